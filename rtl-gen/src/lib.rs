@@ -1,1 +1,45 @@
+//! Generates synthesizable Verilog for the nvl chip-to-chip link.
+//!
+//! ```
+//! let config = rtl_gen::Config::from_toml("prefix = \"uplink\"\nlanes = 4")?;
+//! let output = rtl_gen::generate(&config)?;
+//! assert!(output.files().any(|(name, _)| name == "uplink.f"));
+//! # anyhow::Ok(())
+//! ```
 
+#![warn(missing_docs)]
+
+mod blocks;
+mod config;
+mod export;
+mod hub;
+mod link;
+mod output;
+mod regmap;
+mod rtl;
+mod transaction;
+
+pub use config::*;
+pub use output::Output;
+pub use rtl::{Direction, Port};
+
+/// Generates every top module that `config` allows, with its register maps, constraints and file lists.
+pub fn generate(config: &Config) -> anyhow::Result<Output> {
+    let modules = rtl::elaborate(&config.style(), || {
+        [
+            link::tops(config),
+            transaction::tops(config),
+            hub::tops(config),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
+    })?;
+    let maps = [
+        link::register_maps(config),
+        transaction::register_maps(config),
+        hub::register_maps(config),
+    ];
+    let maps: Vec<_> = maps.into_iter().flatten().collect();
+    Ok(Output::new(export::files(config, &modules, &maps), modules))
+}

@@ -1,0 +1,129 @@
+//! FIFOs with the streams `in` and `out`, at one word a clock. `depth` is a power of two, from 2.
+//! `out_data` is never X after a reset.
+
+use super::{block_ram, lut_ram};
+use crate::rtl::{Instance, Module, Signal, Stream, Width, bits_for};
+
+/// In LUT RAM, for depths up to about 32. It holds `depth + 1` words.
+pub(crate) fn fifo(width: Width, depth: u32) -> Module {
+    let m = Module::new(
+        format!("fifo_{depth}x{width}"),
+        "A FIFO in LUT RAM, with an output register.",
+    )
+    .latency("2 clocks");
+    let (input, output): (Stream, Stream) = (
+        m.inputs("in", Stream::of(width)),
+        m.outputs("out", Stream::of(width)),
+    );
+    let ram = m.instance("ram", lut_ram(width, depth));
+    let (read_pointer, stored) = write_side(&m, ram, input, depth);
+
+    let valid = m.reg("valid", 1).reset(0);
+    let room = m.wire("room", !valid | output.ready);
+    m.update(valid).when(room, stored);
+    m.update(read_pointer).when(room & stored, read_pointer + 1);
+    ram.drive("read_address", read_pointer.low(depth.ilog2()));
+    m.assign(
+        output.data,
+        m.capture("data", room & stored, ram.port("read_data"))
+            .reset(0),
+    );
+    m.assign(output.valid, valid);
+
+    keeps_data_and_order(&m, input, output, depth + 1);
+    m
+}
+
+/// In block RAM. It holds `depth + 2` words.
+pub(crate) fn block_fifo(width: Width, depth: u32) -> Module {
+    let m = Module::new(
+        format!("block_fifo_{depth}x{width}"),
+        "A FIFO in block RAM, with an output register.",
+    )
+    .latency("3 clocks");
+    let (input, output): (Stream, Stream) = (
+        m.inputs("in", Stream::of(width)),
+        m.outputs("out", Stream::of(width)),
+    );
+    let ram = m.instance("ram", block_ram(width, depth));
+    let (read_pointer, stored) = write_side(&m, ram, input, depth);
+    read_out(&m, ram, read_pointer, stored, output);
+
+    keeps_data_and_order(&m, input, output, depth + 2);
+    m
+}
+
+/// Returns the read pointer, for the caller to move, and whether the RAM holds anything.
+fn write_side(m: &Module, ram: Instance, input: Stream, depth: u32) -> (Signal, Signal) {
+    let bits = depth.ilog2();
+    let write_pointer = m
+        .reg("write_pointer", bits + 1)
+        .reset(0)
+        .doc("The top bit tells full from empty");
+    let read_pointer = m.reg("read_pointer", bits + 1).reset(0);
+    m.assign(input.ready, (write_pointer ^ read_pointer).ne(depth));
+    m.update(write_pointer)
+        .when(input.moves(), write_pointer + 1);
+    ram.drive("write", input.moves())
+        .drive("write_address", write_pointer.low(bits))
+        .drive("write_data", input.data);
+    (
+        read_pointer,
+        m.wire("stored", write_pointer.ne(read_pointer)),
+    )
+}
+
+/// Streams a block RAM out while `stored` says that `pointer` is at a word. The RAM's own register and
+/// one more form a pipeline that stalls by clock enables, so the data path has no logic.
+pub(crate) fn read_out(m: &Module, ram: Instance, pointer: Signal, stored: Signal, output: Stream) {
+    let fetched = m
+        .reg("fetched", 1)
+        .reset(0)
+        .doc("The RAM's register holds a word");
+    let valid = m.reg("valid", 1).reset(0);
+    let room = m.wire("room", !valid | output.ready);
+    let fetch = m.wire("fetch", !fetched | room);
+    m.update(pointer).when(fetch & stored, pointer + 1);
+    m.update(fetched).when(fetch, stored);
+    m.update(valid).when(room, fetched);
+    m.assign(
+        output.data,
+        m.capture("data", room & fetched, ram.port("read_data"))
+            .reset(0),
+    );
+    m.assign(output.valid, valid);
+    ram.drive("read", fetch).drive(
+        "read_address",
+        pointer.low(ram.port("read_address").width()),
+    );
+}
+
+/// Follows one word, chosen by the solver, from `input` to `output`.
+fn keeps_data_and_order(m: &Module, input: Stream, output: Stream, capacity: u32) {
+    m.in_proofs(|| {
+        let held = m.reg("held", bits_for(capacity + 1)).reset(0);
+        m.next(held, held.plus(input.moves()).minus(output.moves()));
+        let following = m.reg("following", 1).reset(0);
+        let choose = m.wire(
+            "choose",
+            m.any_value("pick", 1) & input.moves() & !following,
+        );
+        let word = m.capture("followed", choose, input.data);
+        let ahead = m.reg("ahead", held.width());
+        let leaves = m.wire("leaves", following & ahead.eq(0) & output.moves());
+        m.update(ahead)
+            .when(choose, held.minus(output.moves()))
+            .when(output.moves(), ahead - 1);
+        m.update(following).when(choose, 1).when(leaves, 0);
+
+        m.ensure("keeps_data_and_order", leaves.implies(output.data.eq(word)));
+        m.ensure("invents_nothing", output.valid.implies(held.ne(0)));
+        m.ensure("stays_within_capacity", held.le(capacity));
+        m.cover("fills_up", held.eq(capacity));
+        m.cover("delivers_while_full", leaves & !input.ready);
+    });
+    m.ensure(
+        "output_stands",
+        m.offer_stands("out", output.valid, output.ready, output.data),
+    );
+}

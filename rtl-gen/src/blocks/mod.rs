@@ -1,0 +1,10 @@
+//! Building blocks that know nothing of links.
+
+mod arbiter;
+pub(crate) mod crossing;
+mod fifo;
+mod ram;
+
+pub(crate) use arbiter::{arbiter, encode, priority_grant};
+pub(crate) use fifo::{block_fifo, fifo, read_out};
+pub(crate) use ram::{block_ram, lut_ram};

@@ -1,0 +1,329 @@
+//! The configuration. It is checked once, as it is read, so every [`Config`] is valid.
+
+mod axi;
+mod hub;
+mod key;
+mod text;
+
+pub use axi::*;
+pub use hub::*;
+pub use text::read_text;
+
+use crate::rtl::{Style, check_identifier};
+use anyhow::{Context, Result, bail};
+use key::{Key, Table};
+use serde::{Deserialize, Serialize};
+use std::path::Path;
+
+/// Whether the receiver has a clock of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Clocking {
+    /// `lane_rx` is on `rx_clk`, which is recovered from the partner.
+    Async,
+    /// Both ends share `clk`.
+    Sync,
+}
+
+/// How the transmitter chooses among virtual channels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Arbitration {
+    /// One packet each in turn.
+    RoundRobin,
+    /// As many packets in a turn as the channel's weight.
+    Weighted,
+    /// The lowest-numbered channel first.
+    Priority,
+}
+
+/// How registers are reset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum ResetStyle {
+    /// The port `rst`: synchronous, active high.
+    SyncHigh,
+    /// The port `rst_n`: asynchronous, active low.
+    AsyncLow,
+}
+
+/// What to generate.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Config {
+    prefix: String,
+    lanes: u32,
+    lane_width: u32,
+    vcs: u32,
+    replay_flits: u32,
+    rx_buffer_flits: u32,
+    clocking: Clocking,
+    arbitration: Arbitration,
+    weights: Vec<u32>,
+    max_skew_bits: u32,
+    replay_timeout: u32,
+    fast_retry: bool,
+    training_timeout: u32,
+    diagnostics: bool,
+    counter_bits: u32,
+    reset_style: ResetStyle,
+    timescale: String,
+    axi: AxiConfig,
+    hub: HubConfig,
+}
+
+pub(crate) const MAX_WEIGHT: u32 = 15;
+const MAX_PREFIX_CHARS: usize = 64;
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            prefix: "nvl".into(),
+            lanes: 8,
+            lane_width: 16,
+            vcs: 4,
+            replay_flits: 512,
+            rx_buffer_flits: 512,
+            clocking: Clocking::Async,
+            arbitration: Arbitration::Weighted,
+            weights: Vec::new(),
+            max_skew_bits: 112,
+            replay_timeout: 0,
+            fast_retry: true,
+            training_timeout: 16384,
+            diagnostics: true,
+            counter_bits: 32,
+            reset_style: ResetStyle::SyncHigh,
+            timescale: "1ns/1ps".into(),
+            axi: AxiConfig::default(),
+            hub: HubConfig::default(),
+        }
+    }
+}
+
+impl Table for Config {
+    fn keys(&mut self) -> Vec<Key<'_>> {
+        let prefix_rule = format!(
+            "a Verilog identifier of up to {MAX_PREFIX_CHARS} letters, digits and `_`, no keyword, with no digit first"
+        );
+        let weights_rule =
+            format!("a list with a number from 1 to {MAX_WEIGHT} for each VC, or [] for all 1");
+        vec![
+            Key::new("prefix", &mut self.prefix, prefix_rule, |prefix| {
+                prefix.len() <= MAX_PREFIX_CHARS && check_identifier(prefix).is_ok()
+            })
+            .means("Starts the name of every module, macro and file."),
+            Key::power_of_two("lanes", &mut self.lanes, 1..=8).means("Lanes in each direction."),
+            Key::power_of_two("lane_width", &mut self.lane_width, 16..=64)
+                .means("Bits that a transceiver moves in a clock. All lanes together have at most 128."),
+            Key::range("vcs", &mut self.vcs, 1..=8).means("Virtual channels."),
+            Key::power_of_two("replay_flits", &mut self.replay_flits, 64..=2048)
+                .means("Size of the replay buffer. For full bandwidth it must cover the round trip."),
+            Key::power_of_two("rx_buffer_flits", &mut self.rx_buffer_flits, 32..=2048)
+                .means("Size of each VC's receive buffer."),
+            Key::choice("clocking", &mut self.clocking, r#""async" or "sync""#)
+                .means(r#""sync" is for ends that share a clock: it has no rx_clk and no clock crossing."#),
+            Key::choice("arbitration", &mut self.arbitration, r#""round-robin", "weighted" or "priority""#)
+                .means(r#"How VCs share the link. Under "priority", VC 0 goes first."#),
+            Key::new("weights", &mut self.weights, weights_rule, |weights| {
+                weights.iter().all(|weight| (1..=MAX_WEIGHT).contains(weight))
+            })
+            .means(r#"Packets that each VC may send in a turn under "weighted", until software changes them."#),
+            Key::range("max_skew_bits", &mut self.max_skew_bits, 0..=208)
+                .means("The most by which one lane may lag another."),
+            Key::new("replay_timeout", &mut self.replay_timeout, "from 64 to 65535, or 0 for twice replay_flits", |flits| {
+                matches!(flits, 0 | 64..=65535)
+            })
+            .means("Flit times without an ACK before a replay, until software changes it. Keep it above the round trip."),
+            Key::flag("fast_retry", &mut self.fast_retry)
+                .means("Replay as soon as the partner reports an error, until software changes it."),
+            Key::power_of_two("training_timeout", &mut self.training_timeout, 4096..=1 << 28)
+                .means("Clocks before training starts over. It needs 40 x lane_width + 1000, and three round trips."),
+            Key::flag("diagnostics", &mut self.diagnostics)
+                .means("Include counters, lane status, polarity override, loopback, error injection and the PRBS test."),
+            Key::range("counter_bits", &mut self.counter_bits, 8..=32).means("Width of the event counters, which saturate."),
+            Key::choice("reset_style", &mut self.reset_style, r#""sync-high" or "async-low""#)
+                .means(r#""sync-high" has the port rst, and "async-low" has rst_n."#),
+            Key::new("timescale", &mut self.timescale, r#"a unit and a precision no coarser, such as "1ns/1ps", or "none""#, |text| {
+                text == "none" || is_timescale(text)
+            })
+            .means("The `timescale of every Verilog file."),
+        ]
+    }
+
+    fn check(&self, _: &Config) -> Result<()> {
+        let Self {
+            lanes,
+            lane_width,
+            vcs,
+            weights,
+            ..
+        } = self;
+        if lanes * lane_width > 128 {
+            bail!(
+                "`lanes = {lanes}` and `lane_width = {lane_width}` conflict: lanes x lane_width must be at most 128"
+            );
+        }
+        if !weights.is_empty() && weights.len() != *vcs as usize {
+            bail!(
+                "`weights = {weights:?}` and `vcs = {vcs}` conflict: there must be one weight for each VC"
+            );
+        }
+        if !weights.is_empty() && self.arbitration != Arbitration::Weighted {
+            bail!(
+                r#"`weights = {weights:?}` conflicts with `arbitration`: weights need `arbitration = "weighted"`"#
+            );
+        }
+        Ok(())
+    }
+}
+
+fn is_timescale(text: &str) -> bool {
+    let exponent = |time: &str| {
+        let time = time.trim_matches(' ');
+        let (number, unit) = time.split_at(time.find(|c: char| !c.is_ascii_digit())?);
+        let unit = ["fs", "ps", "ns", "us", "ms", "s"]
+            .iter()
+            .position(|known| *known == unit.trim_start_matches(' '))?;
+        Some(
+            3 * unit
+                + ["1", "10", "100"]
+                    .iter()
+                    .position(|known| *known == number)?,
+        )
+    };
+    text.split_once('/')
+        .and_then(|(unit, precision)| Some(exponent(unit)? >= exponent(precision)?))
+        == Some(true)
+}
+
+macro_rules! getters {
+    ($($(#[$doc:meta])* $name:ident: $kind:ty,)*) => {$(
+        $(#[$doc])*
+        pub fn $name(&self) -> $kind {
+            self.$name
+        }
+    )*};
+}
+
+impl Config {
+    /// Reads a configuration. Keys that `text` leaves out keep their defaults.
+    pub fn from_toml(text: &str) -> Result<Self> {
+        let mut given: toml::Table = text.trim_start_matches('\u{feff}').parse()?;
+        let mut config = Self::default();
+        for (name, table) in config.tables() {
+            match given.remove(name) {
+                Some(toml::Value::Table(inner)) => {
+                    key::read(table, &inner, &format!("{name}."), &[])?
+                }
+                Some(other) => {
+                    bail!("`{name} = {other}`: must be a table, which starts with `[{name}]`")
+                }
+                None => {}
+            }
+        }
+        let table_names = config.tables().map(|(name, _)| name);
+        key::read(&mut config, &given, "", &table_names)?;
+        config.check(&config)?;
+        config.axi.check(&config)?;
+        config.hub.check(&config)?;
+        Ok(config)
+    }
+
+    /// Reads a configuration file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        Self::from_toml(&read_text(path)?)
+            .with_context(|| format!("bad configuration in {}", path.display()))
+    }
+
+    /// This configuration as a file, with a comment on every key.
+    pub fn to_toml(&self) -> String {
+        let mut config = self.clone();
+        let mut text = format!(
+            "# An nvl configuration. Every key is optional.\n{}",
+            key::write(&mut config)
+        );
+        for (name, table) in config.tables() {
+            text += &format!("\n[{name}]\n{}", key::write(table));
+        }
+        text
+    }
+
+    fn tables(&mut self) -> [(&'static str, &mut dyn Table); 2] {
+        [("axi", &mut self.axi), ("hub", &mut self.hub)]
+    }
+
+    pub(crate) fn style(&self) -> Style {
+        Style {
+            prefix: self.prefix.clone(),
+            async_reset: self.reset_style == ResetStyle::AsyncLow,
+            timescale: Some(self.timescale.clone()).filter(|timescale| timescale != "none"),
+            banner: crate::output::BANNER.into(),
+        }
+    }
+
+    /// What starts the name of every module and file.
+    pub fn prefix(&self) -> &str {
+        &self.prefix
+    }
+
+    getters! {
+        /// Lanes in each direction.
+        lanes: u32,
+        /// Bits on a lane in a clock.
+        lane_width: u32,
+        /// Virtual channels.
+        vcs: u32,
+        /// Size of the replay buffer.
+        replay_flits: u32,
+        /// Size of each VC's receive buffer.
+        rx_buffer_flits: u32,
+        /// Whether the receiver has a clock of its own.
+        clocking: Clocking,
+        /// How VCs share the link.
+        arbitration: Arbitration,
+        /// The most by which one lane may lag another.
+        max_skew_bits: u32,
+        /// Whether fast retry is on after a reset.
+        fast_retry: bool,
+        /// Clocks before training starts over.
+        training_timeout: u32,
+        /// Whether the counters and test modes are included.
+        diagnostics: bool,
+        /// Width of the event counters.
+        counter_bits: u32,
+        /// How registers are reset.
+        reset_style: ResetStyle,
+    }
+
+    /// Each VC's weight after a reset.
+    pub fn weights(&self) -> Vec<u32> {
+        if self.weights.is_empty() {
+            vec![1; self.vcs as usize]
+        } else {
+            self.weights.clone()
+        }
+    }
+
+    /// The replay timeout after a reset, in flit times.
+    pub fn replay_timeout(&self) -> u32 {
+        if self.replay_timeout == 0 {
+            2 * self.replay_flits
+        } else {
+            self.replay_timeout
+        }
+    }
+
+    /// The `[axi]` table.
+    pub fn axi(&self) -> &AxiConfig {
+        &self.axi
+    }
+
+    /// The `[hub]` table.
+    pub fn hub(&self) -> &HubConfig {
+        &self.hub
+    }
+}

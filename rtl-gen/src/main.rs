@@ -1,0 +1,64 @@
+//! The `rtl-gen` command.
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use rtl_gen::Config;
+use std::{io::Write, path::PathBuf, process::ExitCode};
+
+/// Generates synthesizable Verilog for the nvl chip-to-chip link.
+///
+/// It writes one module a file, a file list (PREFIX.f), register maps (C, SystemRDL, Markdown),
+/// clock-crossing constraints (XDC, SDC) and a FuseSoC core file.
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES)]
+struct Args {
+    /// A TOML configuration. Keys that it leaves out keep their defaults
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+
+    /// The folder to write into. Give each configuration its own: files from an earlier run are removed
+    #[arg(long, value_name = "DIR", default_value = "hdl/generated")]
+    out: PathBuf,
+
+    /// Print the configuration with a comment on every key, and write nothing
+    #[arg(long)]
+    print_config: bool,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  rtl-gen                                    the default x8 link, in hdl/generated
+  rtl-gen --print-config > link.toml         start a configuration of your own
+  rtl-gen --config link.toml --out rtl/link  generate from it";
+
+fn main() -> ExitCode {
+    match run(&Args::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(args: &Args) -> Result<()> {
+    let config = args
+        .config
+        .as_ref()
+        .map_or_else(|| Ok(Config::default()), Config::load)?;
+    let report = if args.print_config {
+        config.to_toml()
+    } else {
+        let output = rtl_gen::generate(&config)?;
+        output.write(&args.out)?;
+        let list = args.out.join(format!("{}.f", config.prefix()));
+        format!(
+            "Wrote {} files; {} lists the Verilog.\n",
+            output.files().count(),
+            list.display()
+        )
+    };
+    std::io::stdout()
+        .write_all(report.as_bytes())
+        .context("cannot write to standard output")
+}

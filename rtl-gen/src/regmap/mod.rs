@@ -1,0 +1,162 @@
+//! The one description of a register map, from which its RTL and its exports are derived.
+
+mod axi_lite;
+mod counters;
+mod file;
+
+pub(crate) use axi_lite::{AxiLite, axi_lite_shape};
+
+use crate::rtl::{Field, Width, bits_for};
+
+pub(crate) struct RegisterMap {
+    /// What follows the prefix in file and macro names. The link's is empty.
+    pub name: &'static str,
+    pub doc: String,
+    pub address_bits: Width,
+    pub registers: Vec<Register>,
+}
+
+pub(crate) struct Register {
+    pub name: String,
+    pub offset: u32,
+    pub doc: String,
+    pub fields: Vec<RegisterField>,
+}
+
+pub(crate) struct RegisterField {
+    /// Empty for the only field of a register.
+    pub name: String,
+    pub bits: Field,
+    pub access: Access,
+    pub doc: String,
+    /// Names of the values from 0 up, if it is an enumeration.
+    pub values: &'static [&'static str],
+}
+
+/// How a field behaves. Its port on the register file is its register's name and its own, in lower case.
+#[derive(Clone, Copy)]
+pub(crate) enum Access {
+    /// An input.
+    ReadOnly,
+    /// No port.
+    Constant(u32),
+    /// An output, with this reset value.
+    ReadWrite(u32),
+    /// An output that holds the written bits for one clock, and otherwise zero. It reads as zero.
+    Pulse,
+    /// Each bit is set by an input, and cleared by writing 1. The output `{port}_pending` shows it.
+    Sticky,
+    /// An input that is added at each clock. A map's counters lie within one aligned block of 128 bytes,
+    /// and none may gain more than `max_per_scan` in [`SCAN_CLOCKS`] clocks.
+    Counter { step_bits: Width, max_per_scan: u32 },
+}
+
+/// How often each counter's total is brought up to date.
+pub(crate) const SCAN_CLOCKS: u32 = 32;
+
+impl RegisterMap {
+    pub(crate) fn stem(&self, prefix: &str) -> String {
+        if self.name.is_empty() {
+            prefix.to_owned()
+        } else {
+            format!("{prefix}_{}", self.name)
+        }
+    }
+}
+
+impl Register {
+    pub(crate) fn new(name: impl Into<String>, offset: u32, doc: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            offset,
+            doc: doc.into(),
+            fields: Vec::new(),
+        }
+    }
+
+    /// Adds a field of `width` bits from bit `low` up.
+    pub(crate) fn field(
+        mut self,
+        name: impl Into<String>,
+        low: Width,
+        width: Width,
+        access: Access,
+        doc: impl Into<String>,
+    ) -> Self {
+        self.fields.push(RegisterField {
+            name: name.into(),
+            bits: Field { low, width },
+            access,
+            doc: doc.into(),
+            values: &[],
+        });
+        self
+    }
+
+    /// Makes the register a single number.
+    pub(crate) fn value(self, width: Width, access: Access) -> Self {
+        self.field("", 0, width, access, "")
+    }
+
+    /// Makes the register a counter of one-clock events.
+    pub(crate) fn counter(self, width: Width) -> Self {
+        self.value(
+            width,
+            Access::Counter {
+                step_bits: 1,
+                max_per_scan: SCAN_CLOCKS,
+            },
+        )
+    }
+
+    /// Adds a read-only field that holds an index into `values`.
+    pub(crate) fn enumeration(
+        mut self,
+        name: &str,
+        low: Width,
+        values: &'static [&'static str],
+        doc: &str,
+    ) -> Self {
+        let bits = Field {
+            low,
+            width: bits_for(values.len() as u32 - 1),
+        };
+        self.fields.push(RegisterField {
+            name: name.into(),
+            bits,
+            access: Access::ReadOnly,
+            doc: doc.into(),
+            values,
+        });
+        self
+    }
+
+    pub(crate) fn field_name(&self, field: &RegisterField) -> String {
+        if field.name.is_empty() {
+            self.name.clone()
+        } else {
+            format!("{}_{}", self.name, field.name)
+        }
+    }
+}
+
+impl RegisterField {
+    pub(crate) fn mask(&self) -> u32 {
+        (u32::MAX >> (32 - self.bits.width)) << self.bits.low
+    }
+
+    /// The doc, with the values of an enumeration.
+    pub(crate) fn description(&self) -> String {
+        let values: Vec<String> = self
+            .values
+            .iter()
+            .enumerate()
+            .map(|(value, name)| format!("{value} {name}"))
+            .collect();
+        if values.is_empty() {
+            self.doc.clone()
+        } else {
+            format!("{}: {}", self.doc, values.join(", "))
+        }
+    }
+}

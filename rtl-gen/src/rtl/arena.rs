@@ -1,0 +1,163 @@
+//! Storage for expressions and faults. Keeping them here lets a [`Signal`] be a `Copy` handle, and lets
+//! operators report a mistake without returning a `Result`.
+
+use super::signal::{Signal, Width};
+use std::{cell::RefCell, panic::Location, rc::Rc};
+
+pub(super) type Origin = &'static Location<'static>;
+
+pub(super) enum Node {
+    Literal(u128),
+    Net(RefCell<Net>),
+    Slice {
+        net: Signal,
+        low: Width,
+    },
+    /// Bits of a net from a computed position.
+    Window {
+        net: Signal,
+        low: Signal,
+    },
+    /// Least significant part first.
+    Concat(Vec<Signal>),
+    Repeat(Signal),
+    Not(Signal),
+    Reduce(&'static str, Signal),
+    Binary(&'static str, Signal, Signal),
+    Mux(Signal, Signal, Signal),
+    Read {
+        memory: Signal,
+        address: Signal,
+    },
+    Random,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Input,
+    Output,
+    Wire,
+    Register,
+    Memory {
+        depth: u32,
+    },
+    Constant(u128),
+    /// A value that the solver chooses.
+    Free,
+    ChildInput,
+    ChildOutput,
+}
+
+/// The condition under which a net or statement is compiled.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Guard {
+    Always,
+    Formal,
+    /// A macro, named without the prefix.
+    Defined(&'static str),
+}
+
+#[derive(Clone)]
+pub(super) struct Net {
+    pub name: String,
+    pub kind: Kind,
+    pub module: usize,
+    /// `None` for a signal that belongs to no clock.
+    pub clock: Option<usize>,
+    pub guard: Guard,
+    pub origin: Origin,
+    pub driven: bool,
+    pub reset: Option<Signal>,
+    pub attributes: Vec<String>,
+    pub doc: Option<String>,
+}
+
+#[derive(Default)]
+struct Arena {
+    nodes: Vec<Rc<Node>>,
+    modules: usize,
+    faults: Vec<String>,
+}
+
+thread_local! {
+    static ARENA: RefCell<Arena> = RefCell::default();
+}
+
+pub(super) fn add(width: Width, node: Node) -> Signal {
+    ARENA.with_borrow_mut(|arena| {
+        arena.nodes.push(Rc::new(node));
+        Signal {
+            id: arena.nodes.len() - 1,
+            width,
+        }
+    })
+}
+
+pub(super) fn new_module_id() -> usize {
+    ARENA.with_borrow_mut(|arena| {
+        arena.modules += 1;
+        arena.modules
+    })
+}
+
+#[track_caller]
+pub(super) fn fault(message: String) {
+    fault_at(Location::caller(), message);
+}
+
+pub(super) fn fault_at(origin: Origin, message: String) {
+    let fault = format!("{}:{}: {message}", origin.file(), origin.line());
+    ARENA.with_borrow_mut(|arena| {
+        if !arena.faults.contains(&fault) {
+            arena.faults.push(fault);
+        }
+    });
+}
+
+/// Frees every node, and returns the faults.
+pub(super) fn clear() -> Vec<String> {
+    ARENA.take().faults
+}
+
+impl Signal {
+    pub(super) fn node(self) -> Rc<Node> {
+        ARENA.with_borrow(|arena| arena.nodes[self.id].clone())
+    }
+
+    pub(super) fn net(self) -> Option<Net> {
+        match &*self.node() {
+            Node::Net(net) => Some(net.borrow().clone()),
+            _ => None,
+        }
+    }
+
+    #[track_caller]
+    pub(super) fn edit_net(self, edit: impl FnOnce(&mut Net)) -> Self {
+        match &*self.node() {
+            Node::Net(net) => edit(&mut net.borrow_mut()),
+            _ => fault(format!("`{self}` is an expression, not a named signal")),
+        }
+        self
+    }
+
+    /// Calls `visit` with each net that this expression reads, and the range of its bits.
+    pub(super) fn visit_reads(self, visit: &mut impl FnMut(Signal, std::ops::Range<Width>)) {
+        let operands = match &*self.node() {
+            Node::Net(_) => return visit(self, 0..self.width),
+            Node::Slice { net, low } => return visit(*net, *low..low + self.width),
+            Node::Literal(_) | Node::Random => vec![],
+            Node::Concat(parts) => parts.clone(),
+            Node::Repeat(a) | Node::Not(a) | Node::Reduce(_, a) => vec![*a],
+            Node::Window { net: a, low: b }
+            | Node::Binary(_, a, b)
+            | Node::Read {
+                memory: a,
+                address: b,
+            } => vec![*a, *b],
+            Node::Mux(a, b, c) => vec![*a, *b, *c],
+        };
+        for operand in operands {
+            operand.visit_reads(visit);
+        }
+    }
+}

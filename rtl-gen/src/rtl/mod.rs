@@ -1,0 +1,62 @@
+//! A small typed builder for synchronous hardware, and its Verilog-2005 printer.
+//!
+//! A design is a function that returns a [`Module`]. [`elaborate`] runs it, and either prints every
+//! module or reports each mistake with the Rust line that made it.
+
+mod arena;
+mod bundle;
+mod clocking;
+mod instance;
+mod keywords;
+mod layout;
+mod module;
+mod ops;
+mod property;
+mod signal;
+#[cfg(test)]
+mod tests;
+mod verilog;
+
+pub(crate) use bundle::{Bundle, Flow, Stream, bundle};
+pub(crate) use clocking::Domain;
+pub(crate) use instance::Instance;
+pub(crate) use keywords::check_identifier;
+pub(crate) use layout::{Field, pack};
+pub(crate) use module::Module;
+pub(crate) use ops::{all, any, concat, mux, one_hot_mux, select};
+pub(crate) use signal::{Signal, Value, Width, bits_for, lit, ones, zeros};
+pub use verilog::{Direction, Port};
+pub(crate) use verilog::{Printed, Style};
+
+use anyhow::{Result, bail};
+
+/// Builds the top modules and prints them and everything in them, each module once, children first.
+pub(crate) fn elaborate(style: &Style, tops: impl FnOnce() -> Vec<Module>) -> Result<Vec<Printed>> {
+    arena::clear();
+    let mut printed = Vec::new();
+    for top in tops() {
+        print_tree(&top, style, &mut printed);
+    }
+    let faults = arena::clear();
+    if !faults.is_empty() {
+        bail!("the design is inconsistent:\n  {}", faults.join("\n  "));
+    }
+    Ok(printed)
+}
+
+fn print_tree(module: &Module, style: &Style, printed: &mut Vec<Printed>) {
+    module.check_complete();
+    let body = module.body.borrow();
+    for child in &body.children {
+        print_tree(&child.module, style, printed);
+    }
+    let this = verilog::print(&body, style);
+    match printed.iter().find(|other| other.name == this.name) {
+        None => printed.push(this),
+        Some(other) if other.text == this.text => {}
+        Some(_) => arena::fault_at(
+            body.origin,
+            format!("two different modules are named `{}`", body.name),
+        ),
+    }
+}
