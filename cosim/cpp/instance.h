@@ -1,0 +1,22 @@
+// What Rust sees of a Verilated model, whether it is linked in or loaded at run time.
+#pragma once
+#include <cstdint>
+#include <string>
+
+namespace nvl {
+
+class Instance {
+public:
+    virtual ~Instance() = default;
+
+    // Passes "+argument" to the model's $test$plusargs. Call it before start().
+    virtual void add_plusarg(const std::string& argument) = 0;
+
+    // Creates the model with random contents. An empty path means no such file.
+    virtual void start(int32_t seed, const std::string& wave, const std::string& coverage) = 0;
+
+    // Applies the inputs in a `struct nvl_ports`, settles the model and fills in the outputs.
+    virtual void eval(uint8_t* ports) = 0;
+};
+
+}  // namespace nvl

@@ -1,0 +1,85 @@
+// Implements nvl::Instance for the model `Vtop`, whose ports are listed in the generated ports.h.
+#include <cstring>
+#include <memory>
+#include <stdexcept>
+
+#include "Vtop.h"
+#include "instance.h"
+#include "ports.h"
+#include "verilated.h"
+#if VM_TRACE
+#include "verilated_fst_c.h"
+#endif
+#if VM_COVERAGE
+#include "verilated_cov.h"
+#endif
+
+// Verilator would end the process, and every other scenario with it.
+void vl_fatal(const char* file, int line, const char*, const char* message) {
+    throw std::runtime_error(std::string(file ? file : "") + ":" + std::to_string(line) + ": " + message);
+}
+
+void vl_finish(const char* file, int line, const char* scope) { vl_fatal(file, line, scope, "$finish"); }
+
+namespace {
+
+class Simulation final : public nvl::Instance {
+public:
+    ~Simulation() override {
+        Verilated::threadContextp(&context);
+#if VM_TRACE
+        wave.close();
+#endif
+#if VM_COVERAGE
+        if (top && !coverage_path.empty()) context.coveragep()->write(coverage_path.c_str());
+#endif
+    }
+
+    void add_plusarg(const std::string& argument) override {
+        const char* arguments[] = {argument.c_str()};
+        context.commandArgsAdd(1, arguments);
+    }
+
+    void start(int32_t seed, const std::string& wave_path, const std::string& coverage) override {
+        Verilated::threadContextp(&context);
+        context.threads(1);
+        context.randReset(2);
+        context.randSeed(seed);
+        context.traceEverOn(VM_TRACE);
+        context.commandArgsAdd(0, nullptr);  // Without any call, $test$plusargs is an error.
+        top = std::make_unique<Vtop>(&context, "top");
+        coverage_path = coverage;
+        if (wave_path.empty()) return;
+#if VM_TRACE
+        top->trace(&wave, 99);
+        wave.open(wave_path.c_str());
+#endif
+    }
+
+    void eval(uint8_t* bytes) override {
+        nvl_ports& ports = *reinterpret_cast<nvl_ports*>(bytes);
+        Vtop& model = *top;
+        Verilated::threadContextp(&context);
+#define APPLY(port) std::memcpy(&model.port, &ports.port, sizeof model.port);
+        NVL_INPUTS(APPLY)
+        model.eval();
+#define SAMPLE(port) std::memcpy(&ports.port, &model.port, sizeof model.port);
+        NVL_OUTPUTS(SAMPLE)
+#if VM_TRACE
+        context.timeInc(1);
+        if (wave.isOpen()) wave.dump(context.time());
+#endif
+    }
+
+private:
+    VerilatedContext context;
+    std::unique_ptr<Vtop> top;
+    std::string coverage_path;
+#if VM_TRACE
+    VerilatedFstC wave;
+#endif
+};
+
+}  // namespace
+
+extern "C" __attribute__((visibility("default"))) nvl::Instance* nvl_new_instance() { return new Simulation; }

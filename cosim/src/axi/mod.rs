@@ -1,0 +1,11 @@
+//! The transaction layer's reference model and scenarios.
+
+use crate::scenario::Scenario;
+
+pub(crate) fn scenarios() -> Vec<Scenario> {
+    Vec::new()
+}
+
+pub(crate) fn benches() -> Vec<Scenario> {
+    Vec::new()
+}

@@ -1,0 +1,124 @@
+//! The `cosim` command.
+
+mod bench;
+mod options;
+mod regress;
+mod report;
+mod run;
+
+use std::io::Write;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result};
+use clap::{Parser, Subcommand};
+use options::Options;
+
+use crate::scenario::{Context, Scenario};
+use crate::{axi, link, system};
+
+const EXAMPLES: &str = "\
+Examples:
+  cosim run                                  Check the default configuration
+  cosim run link --config x4.toml --seed 7   Check the link of another
+  cosim run --rtl my/edited                  Check Verilog that you have edited
+  cosim send photo.jpg --out copy.jpg --ber 1e-5
+  cosim regress --seeds 100 --shard 1/4
+
+Environment:
+  NVL_CACHE       Folder for compiled models [default: ~/.cache/nvl]
+  VERILATOR       The Verilator to use [default: verilator]
+  CXX, CXXFLAGS   The C++ compiler for models, and more flags for it";
+
+/// Checks nvl's Verilog against reference models, flit for flit
+#[derive(Parser)]
+#[command(name = "cosim", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run scenarios on all cores and print a table
+    Run(run::RunArgs),
+    /// List the scenarios and benchmarks
+    List,
+    /// Run scenarios with many seeds and write JUnit XML
+    Regress(regress::RegressArgs),
+    /// Measure efficiency, latency and simulation speed
+    Bench(bench::BenchArgs),
+    /// Carry a file over the simulated link, under lockstep
+    Send(link::SendArgs),
+    /// Simulate a system of hubs, built in or from a topology file
+    System(system::SystemArgs),
+}
+
+/// Runs the command that the process's arguments give.
+pub fn main() -> ExitCode {
+    let Cli { command, options } = Cli::parse();
+    match execute(&command, &options) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn execute(command: &Command, options: &Options) -> Result<()> {
+    let context = |name| anyhow::Ok(Context::with_setup(name, options.setup()?, options.seed));
+    match command {
+        Command::Run(args) => run::run(args, options),
+        Command::List => list(),
+        Command::Regress(args) => regress::regress(args, options),
+        Command::Bench(args) => bench::bench(args, options),
+        Command::Send(args) => context("send")?.guard(|cx| link::send(args, cx)),
+        Command::System(args) => context("system")?.guard(|cx| system::system(args, cx)),
+    }
+}
+
+fn scenarios() -> Vec<Scenario> {
+    [link::scenarios(), axi::scenarios(), system::scenarios()]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+fn benches() -> Vec<Scenario> {
+    [link::benches(), axi::benches(), system::benches()]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+fn list() -> Result<()> {
+    for (title, group) in [("Scenarios", scenarios()), ("Benchmarks", benches())] {
+        report::say(format!("{title}:"));
+        let width = report::name_width(&group);
+        for Scenario {
+            name,
+            about,
+            is_long,
+            ..
+        } in group
+        {
+            let note = if is_long { " (long)" } else { "" };
+            report::say(format!("  {name:width$}  {about}{note}"));
+        }
+    }
+    Ok(())
+}
+
+/// Replaces a file in one step, so that an interruption leaves either the old or the new.
+fn save(path: &Path, contents: &[u8]) -> Result<()> {
+    let write = || -> std::io::Result<()> {
+        std::fs::create_dir_all(path.parent().unwrap_or(path))?;
+        let partial = path.with_extension(format!("partial{}", std::process::id()));
+        std::fs::File::create(&partial)?.write_all(contents)?;
+        std::fs::rename(partial, path)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}

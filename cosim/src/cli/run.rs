@@ -1,0 +1,94 @@
+//! `cosim run`: each scenario once.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Result, ensure};
+use rayon::prelude::*;
+
+use super::options::Options;
+use super::{report, save, scenarios};
+use crate::scenario::{Scenario, Setup, Verdict, select};
+
+const EXAMPLES: &str = "\
+Examples:
+  cosim run
+  cosim run link axi --config x4.toml --seed 7
+  cosim run --smoke link --rtl my/netlist";
+
+/// Which scenarios to run, and on how many threads.
+#[derive(clap::Args)]
+pub(super) struct Selection {
+    /// Names of scenarios, or their beginnings (see `cosim list`) [default: all]
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    /// Include the long scenarios
+    #[arg(long)]
+    long: bool,
+    /// Only the short scenarios that need nothing but this top module
+    #[arg(long, value_name = "TOP", value_parser = ["link", "axi"])]
+    smoke: Option<String>,
+    /// Threads to use [default: one for each core]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+}
+
+impl Selection {
+    /// Also sizes the thread pool.
+    pub fn apply(&self) -> Result<Vec<Scenario>> {
+        let threads = self.jobs.map_or(0, usize::from);
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build_global()?;
+        let mut chosen = select(scenarios(), &self.names, self.long)?;
+        if let Some(wanted) = &self.smoke {
+            chosen.retain(|it| it.smoke_test_of.is_some_and(|top| top.name() == wanted));
+        }
+        ensure!(
+            !chosen.is_empty(),
+            "no scenario matches; the long ones need --long"
+        );
+        Ok(chosen)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct RunArgs {
+    #[command(flatten)]
+    selection: Selection,
+    /// Start no more scenarios after a failure
+    #[arg(long)]
+    fail_fast: bool,
+    /// Write the outcomes, with their functional coverage, as JSON
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Write Verilator's line coverage into this folder, in one folder for each top module
+    #[arg(long, value_name = "DIR")]
+    line_coverage: Option<PathBuf>,
+}
+
+pub(super) fn run(args: &RunArgs, options: &Options) -> Result<()> {
+    let setup = Setup {
+        line_coverage: args.line_coverage.clone(),
+        ..options.setup()?
+    };
+    let scenarios = args.selection.apply()?;
+    let width = report::name_width(&scenarios);
+    let failed = AtomicBool::new(false);
+    let outcomes: Vec<_> = scenarios
+        .iter()
+        .take_while(|_| !(args.fail_fast && failed.load(Ordering::Relaxed)))
+        .par_bridge()
+        .map(|scenario| {
+            let outcome = scenario.run(&setup, options.seed);
+            failed.fetch_or(outcome.verdict == Verdict::Failed, Ordering::Relaxed);
+            report::row(&outcome, width);
+            outcome
+        })
+        .collect();
+    if let Some(path) = &args.json {
+        save(path, &serde_json::to_vec_pretty(&outcomes)?)?;
+    }
+    report::conclude(&outcomes, "run", options)
+}

@@ -1,0 +1,5 @@
+//! The `cosim` command.
+
+fn main() -> std::process::ExitCode {
+    cosim::main()
+}

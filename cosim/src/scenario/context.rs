@@ -1,0 +1,216 @@
+//! What a scenario is given, and what it leaves behind.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context as _, Result};
+use rand::SeedableRng;
+use rtl_gen::Config;
+use serde::{Deserialize, Serialize};
+
+use super::skip;
+use crate::sim::{Design, Model, Probes, Spec, Start};
+
+pub(crate) type Rng = rand::rngs::SmallRng;
+
+/// What the user chose, for all scenarios of a run.
+#[derive(Clone, Default)]
+pub(crate) struct Setup {
+    pub config: Config,
+    /// Verilog for `config`, to simulate in place of the generator's.
+    pub rtl: Option<PathBuf>,
+    /// Extra inputs of that Verilog and their values.
+    pub ties: Vec<(String, u128)>,
+    pub waves: Option<PathBuf>,
+    pub line_coverage: Option<PathBuf>,
+    pub artifacts: PathBuf,
+}
+
+/// What a scenario reported on its way.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub points: BTreeMap<String, u64>,
+    pub counts: BTreeMap<String, u64>,
+    pub figures: BTreeMap<String, f64>,
+    /// Figures that missed their targets.
+    pub shortfalls: Vec<String>,
+}
+
+pub(crate) struct Context {
+    name: String,
+    seed: u64,
+    setup: Setup,
+    record: Mutex<Record>,
+    /// How many models have had each label, so that no two write the same file.
+    labels: Mutex<BTreeMap<String, u32>>,
+}
+
+impl Context {
+    #[cfg(test)]
+    pub fn new(config: Config, seed: u64) -> Self {
+        Self::with_setup(
+            "test",
+            Setup {
+                config,
+                ..Setup::default()
+            },
+            seed,
+        )
+    }
+
+    pub fn with_setup(name: &str, setup: Setup, seed: u64) -> Self {
+        Self {
+            name: name.into(),
+            seed,
+            setup,
+            record: Mutex::default(),
+            labels: Mutex::default(),
+        }
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.setup.config
+    }
+
+    /// The user's configuration with the keys in `changes`, which is TOML, replaced.
+    pub fn config_with(&self, changes: &str) -> Result<Config> {
+        let mut table: toml::Table = self.config().to_toml().parse()?;
+        overlay(&mut table, changes.parse()?);
+        match Config::from_toml(&table.to_string()) {
+            Ok(config) => Ok(config),
+            Err(error) if *self.config() == Config::default() => Err(error)?,
+            Err(error) => Err(skip(format!("conflicts with the configuration: {error}"))),
+        }
+    }
+
+    pub fn seed(&self) -> u64 {
+        self.seed
+    }
+
+    /// A random stream of its own for each label, so that one user's draws never shift another's.
+    pub fn rng(&self, label: &str) -> Rng {
+        Rng::seed_from_u64(self.seed_for(label))
+    }
+
+    fn seed_for(&self, label: &str) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (self.seed, &self.name, label).hash(&mut hasher);
+        hasher.finish()
+    }
+
+    /// A new instance of `spec`, with the user's Verilog and instrumentation.
+    pub fn model(&self, spec: &Spec, label: &str) -> Result<Model> {
+        let Setup {
+            config,
+            rtl,
+            ties,
+            waves,
+            line_coverage,
+            ..
+        } = &self.setup;
+        let as_configured = spec.config == *config && !spec.is_edited();
+        if rtl.is_some() && !as_configured {
+            return Err(skip("needs other Verilog than --rtl gives"));
+        }
+        let line_coverage = line_coverage.as_ref().filter(|_| as_configured);
+        let probes = Probes {
+            trace: waves.is_some(),
+            coverage: line_coverage.is_some(),
+        };
+        let design = Design::get(spec, rtl.as_deref(), probes)?;
+
+        let stem = format!("{}-{}", self.name, self.unique(label));
+        let top = spec.top.name();
+        let start = Start {
+            seed: self.seed_for(label),
+            wave: waves
+                .as_ref()
+                .map(|dir| file_in(dir, &format!("{stem}.fst")))
+                .transpose()?,
+            coverage: line_coverage
+                .map(|dir| file_in(&dir.join(top), &format!("{stem}-{}.dat", self.seed)))
+                .transpose()?,
+        };
+        let mut model = Model::start(design, spec, &start)?;
+        for (input, value) in ties {
+            model.set(model.port(input)?, *value);
+        }
+        Ok(model)
+    }
+
+    fn unique(&self, label: &str) -> String {
+        let label = label.replace(|c: char| !c.is_alphanumeric(), "_");
+        let mut labels = self.labels.lock().unwrap_or_else(PoisonError::into_inner);
+        let uses = labels
+            .entry(label.clone())
+            .and_modify(|uses| *uses += 1)
+            .or_insert(1);
+        if *uses == 1 {
+            label
+        } else {
+            format!("{label}-{uses}")
+        }
+    }
+
+    /// Adds to a functional coverage point of the test plan.
+    pub fn cover(&self, point: impl AsRef<str>, hits: u64) {
+        if hits > 0 {
+            *self
+                .record()
+                .points
+                .entry(point.as_ref().into())
+                .or_default() += hits;
+        }
+    }
+
+    /// Adds to a total that a regression sums over all its runs.
+    pub fn count(&self, total: &str, amount: u64) {
+        *self.record().counts.entry(total.into()).or_default() += amount;
+    }
+
+    /// Records a benchmark's result.
+    pub fn figure(&self, name: impl AsRef<str>, value: f64) {
+        self.record().figures.insert(name.as_ref().into(), value);
+    }
+
+    /// Records a benchmark's result, and fails the run at its end if that is below `target`.
+    pub fn figure_at_least(&self, name: impl AsRef<str>, value: f64, target: f64) {
+        let name = name.as_ref();
+        self.figure(name, value);
+        if value.is_nan() || value < target {
+            self.record()
+                .shortfalls
+                .push(format!("{name} is {value:.4}, below {target}"));
+        }
+    }
+
+    /// Where a benchmark puts a file such as a plot.
+    pub fn artifact(&self, name: &str) -> PathBuf {
+        self.setup.artifacts.join(name)
+    }
+
+    pub(super) fn record(&self) -> MutexGuard<'_, Record> {
+        self.record.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Creates the file at once: Verilator would give no usable error later.
+fn file_in(dir: &Path, name: &str) -> Result<PathBuf> {
+    let path = dir.join(name);
+    fs::create_dir_all(dir)
+        .and_then(|()| fs::File::create(&path))
+        .with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(path)
+}
+
+fn overlay(table: &mut toml::Table, changes: toml::Table) {
+    for (key, change) in changes {
+        match (table.get_mut(&key), change) {
+            (Some(toml::Value::Table(inner)), toml::Value::Table(change)) => overlay(inner, change),
+            (_, change) => drop(table.insert(key, change)),
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Named, seeded checks of the RTL, and what runs them.
+
+mod context;
+mod runner;
+
+use std::fmt;
+
+use anyhow::{Result, bail};
+pub(crate) use context::{Context, Record, Rng, Setup};
+pub(crate) use runner::{Outcome, Verdict};
+
+use crate::sim::Top;
+
+type Body = dyn Fn(&Context) -> Result<String> + Send + Sync;
+
+pub(crate) struct Scenario {
+    pub name: String,
+    pub about: String,
+    pub is_long: bool,
+    pub smoke_test_of: Option<Top>,
+    body: Box<Body>,
+}
+
+impl Scenario {
+    /// `body` returns a few words for the table, or what went wrong.
+    pub fn new(
+        name: impl Into<String>,
+        about: impl Into<String>,
+        body: impl Fn(&Context) -> Result<String> + Send + Sync + 'static,
+    ) -> Self {
+        let (name, about) = (name.into(), about.into());
+        Self {
+            name,
+            about,
+            is_long: false,
+            smoke_test_of: None,
+            body: Box::new(body),
+        }
+    }
+
+    /// Runs only with `--long`, or by its full name.
+    pub fn long(self) -> Self {
+        Self {
+            is_long: true,
+            ..self
+        }
+    }
+
+    /// Short, and needs only `top` in the user's configuration: fit for netlists and mutants.
+    pub fn smoke(self, top: Top) -> Self {
+        Self {
+            smoke_test_of: Some(top),
+            ..self
+        }
+    }
+}
+
+/// The scenarios that `names` ask for, each by its full name or else as a prefix.
+pub(crate) fn select(
+    mut all: Vec<Scenario>,
+    names: &[String],
+    long: bool,
+) -> Result<Vec<Scenario>> {
+    let known: Vec<String> = all.iter().map(|scenario| scenario.name.clone()).collect();
+    for name in names {
+        if !known.iter().any(|known| known.starts_with(name)) {
+            let nearest = known
+                .iter()
+                .min_by_key(|known| strsim::levenshtein(known, name));
+            let hint = nearest
+                .map(|name| format!("; the nearest is {name}"))
+                .unwrap_or_default();
+            bail!("no name starts with `{name}`{hint}");
+        }
+    }
+    all.retain(|scenario| {
+        let is_prefix = |name: &String| !known.contains(name) && scenario.name.starts_with(name);
+        let in_group = names.is_empty() || names.iter().any(is_prefix);
+        names.contains(&scenario.name) || in_group && (long || !scenario.is_long)
+    });
+    Ok(all)
+}
+
+/// The error with which a scenario says that it does not apply.
+pub(crate) fn skip(reason: impl Into<String>) -> anyhow::Error {
+    Skip(reason.into()).into()
+}
+
+#[derive(Debug)]
+struct Skip(String);
+
+impl fmt::Display for Skip {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Skip {}

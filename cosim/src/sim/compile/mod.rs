@@ -1,0 +1,164 @@
+//! From Verilog to object code. The build script includes this module too, so the built-in model
+//! and those made at run time are built alike.
+
+mod cache;
+mod ports;
+mod sources;
+mod toolchain;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+pub(crate) use cache::{Cache, digest};
+pub(crate) use ports::Layout;
+pub(crate) use sources::Sources;
+pub(crate) use toolchain::Toolchain;
+use toolchain::run;
+
+const GLUE: [(&str, &str); 2] = [
+    ("instance.h", include_str!("../../../cpp/instance.h")),
+    ("model.cpp", include_str!("../../../cpp/model.cpp")),
+];
+
+/// Lint has its own tests: a warning must not stop a run of edited or synthesised Verilog.
+const VERILATOR_FLAGS: &str =
+    "--cc --prefix Vtop --Mdir . -O3 --x-assign fast --x-initial unique --no-timing -Wno-fatal";
+
+/// Everything that decides what a model does.
+#[derive(Clone, Default, Hash)]
+pub(crate) struct Job {
+    pub top: String,
+    pub sources: Sources,
+    pub defines: Vec<String>,
+    pub trace: bool,
+    pub coverage: bool,
+    pub optimise: bool,
+}
+
+/// A finished model in the cache.
+pub(crate) struct Built {
+    /// Verilator's declaration of the top module.
+    pub header: PathBuf,
+    /// The model and Verilator's runtime. The model's folder holds them as `model.so` too.
+    pub objects: Vec<PathBuf>,
+}
+
+impl Job {
+    pub fn fingerprint(&self) -> String {
+        digest(self)
+    }
+
+    /// Builds the model unless the cache has it, or has it better optimised.
+    pub fn build(&self, tools: &Toolchain, cache: &Cache) -> Result<Built> {
+        let name = |job: &Job| {
+            let key = digest(&(job, tools, GLUE, VERILATOR_FLAGS, job.level()));
+            format!("{}-{key}", job.top)
+        };
+        let optimised = cache.find(&name(&Job {
+            optimise: true,
+            ..self.clone()
+        }));
+        let dir = match optimised {
+            Some(dir) => dir,
+            None => cache.entry(&name(self), |dir| self.build_in(dir, tools, cache))?,
+        };
+        Built::collect(&dir, tools, cache)
+    }
+
+    /// `-Og` compiles almost as fast as `-O0`, and inlines Verilator's word accessors.
+    fn level(&self) -> &'static str {
+        if self.optimise { "-O2" } else { "-Og" }
+    }
+
+    fn build_in(&self, dir: &Path, tools: &Toolchain, cache: &Cache) -> Result<()> {
+        self.verilate(dir, tools)?;
+        let layout = Layout::parse(&fs::read_to_string(dir.join("Vtop.h"))?)?;
+        fs::write(dir.join("ports.h"), layout.c_header())?;
+        for (name, text) in GLUE {
+            fs::write(dir.join(name), text)?;
+        }
+
+        // One translation unit: reading Verilator's headers is most of the cost of a small file.
+        let mut parts = listed(dir, &["VM_CLASSES", "VM_SUPPORT"])?;
+        parts.push("model".into());
+        let unit: String = parts
+            .iter()
+            .map(|part| format!("#include \"{part}.cpp\"\n"))
+            .collect();
+        fs::write(dir.join("unit.cpp"), unit)?;
+        run(tools
+            .cxx(dir)
+            .arg(format!("-DVM_TRACE={}", u8::from(self.trace)))
+            .arg(format!("-DVM_TRACE_FST={}", u8::from(self.trace)))
+            .arg(format!("-DVM_COVERAGE={}", u8::from(self.coverage)))
+            .args([self.level(), "-c", "unit.cpp", "-o", "model.o"]))?;
+
+        let mut link = tools.cxx(dir);
+        link.args(["-shared", "-pthread", "-o", "model.so"]);
+        link.args(Built::collect(dir, tools, cache)?.objects);
+        if self.trace {
+            link.args(tools.fst_libraries());
+        }
+        run(&mut link)?;
+        for part in parts {
+            fs::remove_file(dir.join(format!("{part}.cpp")))?;
+        }
+        Ok(())
+    }
+
+    fn verilate(&self, dir: &Path, tools: &Toolchain) -> Result<()> {
+        let mut verilator = tools.verilator(dir);
+        verilator
+            .args(VERILATOR_FLAGS.split(' '))
+            .args(["--top-module", &self.top]);
+        verilator.args(self.defines.iter().map(|name| format!("-D{name}")));
+        verilator.args(self.trace.then_some("--trace-fst"));
+        verilator.args(self.coverage.then_some("--coverage-line"));
+        for (name, text) in &self.sources.files {
+            fs::write(dir.join(name), text)?;
+            verilator.arg(name);
+        }
+        run(&mut verilator).with_context(|| format!("Verilator cannot build {}", self.top))?;
+        Ok(())
+    }
+}
+
+impl Built {
+    /// Each file of Verilator's runtime is compiled once, for all models.
+    fn collect(dir: &Path, tools: &Toolchain, cache: &Cache) -> Result<Self> {
+        let mut built = Built {
+            header: dir.join("Vtop.h"),
+            objects: vec![dir.join("model.o")],
+        };
+        for part in listed(dir, &["VM_GLOBAL"])? {
+            let entry = cache.entry(&format!("{part}-{}", digest(tools)), |dir| {
+                let source = tools.include().join(format!("{part}.cpp"));
+                run(tools
+                    .cxx(dir)
+                    .args(["-O1", "-o", "runtime.o", "-c"])
+                    .arg(source))
+                .map(drop)
+            })?;
+            built.objects.push(entry.join("runtime.o"));
+        }
+        let Built { header, objects } = &built;
+        anyhow::ensure!(
+            objects.iter().chain([header]).all(|file| file.exists()),
+            "the model cache is damaged: remove {}",
+            dir.parent().unwrap_or(dir).display()
+        );
+        Ok(built)
+    }
+}
+
+/// The C++ files that Verilator lists under make variables with these prefixes.
+fn listed(dir: &Path, prefixes: &[&str]) -> Result<Vec<String>> {
+    let makefile = fs::read_to_string(dir.join("Vtop_classes.mk"))?.replace("\\\n", " ");
+    Ok(makefile
+        .lines()
+        .filter(|line| prefixes.iter().any(|prefix| line.starts_with(prefix)))
+        .filter_map(|line| line.split_once("+="))
+        .flat_map(|(_, files)| files.split_whitespace().map(String::from))
+        .collect())
+}

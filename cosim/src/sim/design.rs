@@ -1,0 +1,114 @@
+//! A compiled model, linked in or loaded from the cache, from which instances are made.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+use rtl_gen::Config;
+
+use super::bridge::{NewInstance, nvl_new_instance};
+use super::compile::{Cache, Job, Layout, Sources, Toolchain, digest};
+use super::memo::Memo;
+use super::spec::Spec;
+
+pub(super) const BUILT_IN_HEADER: &str = include_str!(concat!(env!("OUT_DIR"), "/Vtop.h"));
+
+pub(crate) struct Design {
+    pub(super) module: String,
+    pub(super) layout: Layout,
+    pub(super) new_instance: NewInstance,
+}
+
+/// Instrumentation, which slows a model many times even when it is not in use.
+#[derive(Clone, Copy, Default, Hash)]
+pub(crate) struct Probes {
+    pub trace: bool,
+    pub coverage: bool,
+}
+
+impl Design {
+    /// Builds `spec` from the Verilog in `rtl`, or else from freshly generated Verilog.
+    pub fn get(spec: &Spec, rtl: Option<&Path>, probes: Probes) -> Result<Arc<Self>> {
+        static DESIGNS: Memo<Design> = Memo::new();
+        DESIGNS.get(digest(&(spec.key(), rtl, probes)), || {
+            let sources = match rtl {
+                Some(dir) => Sources::read(dir, spec.config.prefix())?,
+                None => Sources::clone(&*generated(&spec.config)?),
+            };
+            Self::build(Job {
+                top: spec.module(),
+                sources: spec.select(sources)?,
+                defines: spec.defines.clone(),
+                trace: probes.trace,
+                coverage: probes.coverage,
+                optimise: spec.optimise,
+            })
+        })
+    }
+
+    fn build(job: Job) -> Result<Self> {
+        static TOOLCHAIN: Memo<Toolchain> = Memo::new();
+        let module = job.top.clone();
+        let good_enough = [
+            &job,
+            &Job {
+                optimise: true,
+                ..job.clone()
+            },
+        ]
+        .map(Job::fingerprint);
+        if good_enough
+            .iter()
+            .any(|fingerprint| fingerprint == env!("NVL_BUILT_IN"))
+        {
+            let layout = Layout::parse(BUILT_IN_HEADER)?;
+            return Ok(Self {
+                module,
+                layout,
+                new_instance: nvl_new_instance,
+            });
+        }
+        let tools = TOOLCHAIN.get(String::new(), || Toolchain::find(env!("NVL_TARGET")))?;
+        let header = job.build(&tools, &cache()?)?.header;
+        let layout = Layout::parse(&fs::read_to_string(&header)?)?;
+        Ok(Self {
+            module,
+            layout,
+            new_instance: load(&header.with_file_name("model.so"))?,
+        })
+    }
+}
+
+fn generated(config: &Config) -> Result<Arc<Sources>> {
+    static SOURCES: Memo<Sources> = Memo::new();
+    SOURCES.get(digest(config), || {
+        let dir = tempfile::tempdir()?;
+        rtl_gen::generate(config)?.write(dir.path())?;
+        Sources::read(dir.path(), config.prefix())
+    })
+}
+
+fn cache() -> Result<Cache> {
+    let user_cache = || {
+        let xdg = env::var_os("XDG_CACHE_HOME")
+            .map(PathBuf::from)
+            .filter(|dir| dir.is_absolute());
+        Some(Cache::new(
+            xdg.or_else(|| Some(env::home_dir()?.join(".cache")))?
+                .join("nvl"),
+        ))
+    };
+    Cache::from_env()
+        .or_else(user_cache)
+        .context("set NVL_CACHE to a folder for compiled models")
+}
+
+fn load(path: &Path) -> Result<NewInstance> {
+    // SAFETY: the library was built from `cpp/model.cpp`, which gives the symbol this type. It is
+    // never unloaded, so the pointer stays valid.
+    unsafe {
+        let library = Box::leak(Box::new(libloading::Library::new(path)?));
+        Ok(*library.get::<NewInstance>(b"nvl_new_instance")?)
+    }
+}

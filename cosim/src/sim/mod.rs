@@ -1,0 +1,16 @@
+//! Verilated models: building, loading and stepping them.
+
+mod axi_lite;
+mod bridge;
+mod compile;
+mod design;
+mod memo;
+mod model;
+mod spec;
+
+pub(crate) use axi_lite::AxiLite;
+pub(crate) use compile::digest;
+pub(crate) use design::{Design, Probes};
+pub(crate) use model::Start;
+pub use model::{Clocks, LinkPorts, Model, Port};
+pub use spec::{Spec, Top};
