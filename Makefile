@@ -1,0 +1,79 @@
+# `make help` lists the targets. Each installs the tools that it needs.
+#
+#   CONFIG=file   the generator's configuration     SEED=n       the random seed
+#   RTL=dir       edited Verilog to check           ONLY=names   scenarios or benchmarks, by prefix
+#   TOP=name      link, axi or hub, for synthesis   PROFILE=dev  cargo's profile (default: release)
+
+PROFILE ?= release
+export NVL_PROFILE := $(PROFILE)
+export NVL_CACHE ?= $(CURDIR)/target/models
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+export PYTHONPATH := $(CURDIR)/scripts
+
+option = $(if $(2),--$(1) '$(2)')
+RTL_GEN = cargo run --profile $(PROFILE) -p rtl-gen --
+COSIM = cargo run --profile $(PROFILE) -p cosim --
+CONFIG_OPTION = $(call option,config,$(CONFIG))
+SEED_OPTION = $(call option,seed,$(SEED))
+COSIM_OPTIONS = $(ONLY) $(CONFIG_OPTION) $(SEED_OPTION) $(call option,rtl,$(RTL))
+FLOW = .tools/bin/python -m flows
+
+.DEFAULT_GOAL := help
+.PHONY: help rtl cosim test check bench regress coverage mutants synth timing netlist fpga clean
+.PHONY: simulator icarus python-tools
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 12
+	@sed -n '2,5s/^# \{0,3\}//p' Makefile
+
+rtl: ## Write the Verilog into hdl/generated
+	$(RTL_GEN) $(CONFIG_OPTION)
+
+cosim: simulator ## Check the Verilog in lockstep with the reference models
+	$(COSIM) run $(COSIM_OPTIONS)
+
+test: simulator icarus python-tools ## Run the unit tests, scenarios, linters and outside clients
+	cargo test --profile $(PROFILE) --workspace
+	$(COSIM) run --json target/outcomes.json
+	$(FLOW).plan target/outcomes.json
+	.tools/bin/pytest
+
+check: simulator python-tools ## Check the style and types of the Rust and Python sources
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets -- -D warnings
+	.tools/bin/ruff format --check
+	.tools/bin/ruff check
+	.tools/bin/mypy
+
+bench: simulator python-tools ## Measure efficiency, latency and speed into target/bench.json
+	$(COSIM) bench $(COSIM_OPTIONS)
+	$(if $(ONLY)$(CONFIG)$(RTL),,$(FLOW).speed target/bench.json)
+
+regress: simulator ## Run the scenarios with SEEDS=n seeds
+	$(COSIM) regress $(COSIM_OPTIONS) $(call option,seeds,$(SEEDS))
+
+coverage: simulator python-tools ## Measure line coverage, and functional coverage of the test plan
+	$(FLOW).coverage $(SEED_OPTION)
+
+mutants: simulator python-tools ## Count the random faults that lockstep catches
+	$(FLOW).mutants $(SEED_OPTION) $(call option,top,$(TOP))
+
+synth: python-tools ## Synthesise for ECP5 and Xilinx 7-series, with a table by module
+	$(FLOW).synth $(CONFIG_OPTION) $(call option,top,$(TOP))
+
+timing: python-tools ## Place and route on ECP5 with three seeds, and update the figures in the docs
+	$(FLOW).timing $(ONLY)
+
+netlist: simulator python-tools ## Check the synthesised netlist in lockstep
+	$(FLOW).netlist $(CONFIG_OPTION) $(SEED_OPTION)
+
+fpga: python-tools ## Build the self-test bitstream for the ECP5-5G evaluation board
+	$(FLOW).fpga
+
+clean: ## Remove all that was built or installed here
+	rm -rf target .tools
+
+simulator icarus python-tools:
+	@scripts/setup.sh $@
+
+-include mk/*.mk
