@@ -1,6 +1,15 @@
 //! The link's reference models, channel and scenarios.
 
+mod channel;
+mod check;
+mod model;
+
 use anyhow::Result;
+
+pub(crate) use self::channel::{Arrival, Channel, Oscillator};
+pub use self::channel::{Cable, Outage};
+pub(crate) use self::check::{Event, Pins, WireChecker};
+pub use self::model::packet::Packet;
 
 use crate::scenario::{Context, Scenario};
 

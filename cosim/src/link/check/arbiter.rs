@@ -1,0 +1,37 @@
+//! Checks the choice among ready VCs.
+
+use anyhow::{Result, bail};
+use rtl_gen::Arbitration;
+
+use crate::link::model::MAX_VCS;
+
+#[derive(Default)]
+pub(super) struct ArbiterCheck {
+    turns: u64,
+    /// The turn in which each VC was last served. Those that never were may go in any order.
+    served_in: [u64; MAX_VCS],
+    packets_since_served: [u32; MAX_VCS],
+}
+
+impl ArbiterCheck {
+    /// Checks that `chosen` may go before every VC in the mask `ready`.
+    pub fn check(&self, policy: Arbitration, chosen: usize, ready: u8) -> Result<()> {
+        let rank = |vc: usize| match policy {
+            Arbitration::Priority => vc as u64,
+            _ => self.served_in[vc],
+        };
+        match (0..MAX_VCS).find(|&vc| ready >> vc & 1 == 1 && rank(vc) < rank(chosen)) {
+            Some(vc) => bail!("VC: the arbiter chose VC {chosen}, but it is the turn of VC {vc}"),
+            None => Ok(()),
+        }
+    }
+
+    pub fn packet_sent(&mut self, policy: Arbitration, vc: usize, weight: u32) {
+        self.packets_since_served[vc] += 1;
+        if policy != Arbitration::Weighted || self.packets_since_served[vc] >= weight {
+            self.packets_since_served[vc] = 0;
+            self.turns += 1;
+            self.served_in[vc] = self.turns;
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! The checker's receiving side: what the words on `lane_rx` permit an end to do, and oblige it to.
+
+use super::trace::Role;
+use super::{Arriving, Event, RECEIVE_CLOCKS, WireChecker};
+use crate::link::model::header::{Header, Kind};
+use crate::link::model::phy_receiver::PhyEvent;
+use crate::link::model::receiver::{Accepted, Impossible, Verdict, Verified};
+use crate::link::model::training::Session;
+use crate::link::model::{MARKERS_TO_END_HUNT, MAX_CREDITS};
+
+impl WireChecker {
+    /// Takes the word that an edge of `rx_clk` samples.
+    pub fn receive(&mut self, lane_rx: u128) {
+        if self.in_reset {
+            return;
+        }
+        let now = self.now;
+        self.link.word_arrived(now);
+        match self.phy.receive(lane_rx) {
+            Some(PhyEvent::Flit(flit)) => self.take_flit(flit),
+            Some(PhyEvent::Slot { bad_lanes, fatal }) => self.take_slot(bad_lanes, fatal),
+            Some(PhyEvent::Closing) => self.interrupt_reception(),
+            None => {}
+        }
+        if !self.link.up
+            && self
+                .phy
+                .message()
+                .is_some_and(|m| m.session == Session::New)
+        {
+            self.link.restart.excuse(now);
+        }
+    }
+
+    /// Stops taking data, because the end has.
+    pub(super) fn end_reception(&mut self) {
+        if self.phy.takes_data() {
+            self.phy.end_data();
+            self.interrupt_reception();
+        }
+    }
+
+    fn interrupt_reception(&mut self) {
+        let now = self.now;
+        self.reception.interrupt(now);
+        self.sender.interrupt();
+        let in_doubt = self.reception.in_doubt().flits;
+        for (sink, flits) in self
+            .streams
+            .iter_mut()
+            .flat_map(|s| &mut s.sinks)
+            .zip(in_doubt)
+        {
+            sink.interrupt(flits);
+        }
+        let Arriving {
+            crc_error_at,
+            slot: (slot_at, bad_lanes),
+            ..
+        } = std::mem::take(&mut self.arriving);
+        let is_recent = |at: u64| now <= at + RECEIVE_CLOCKS || now != self.link.since;
+        let leeway = &mut self.tally.leeway;
+        leeway.crc_errors += u64::from(crc_error_at.is_some_and(is_recent));
+        for (lane, errors) in leeway.lane_errors.iter_mut().enumerate() {
+            *errors += u64::from(bad_lanes >> lane & 1 == 1 && is_recent(slot_at));
+        }
+        // A replay may have begun inside the end without reaching the wire.
+        leeway.replays += u64::from(now == self.link.since);
+    }
+
+    fn take_slot(&mut self, bad_lanes: u8, fatal: bool) {
+        self.link.words_dropped(self.params.geometry.flit_clocks);
+        self.received.push(self.now, Role::Slot, 0);
+        self.arriving.slot = (self.now, bad_lanes);
+        for (lane, errors) in self.tally.counts.lane_errors.iter_mut().enumerate() {
+            *errors += u64::from(bad_lanes >> lane & 1);
+        }
+        if fatal && self.link.up {
+            self.link
+                .fall
+                .demand(self.now, "a lane had three bad slots in a row");
+        }
+    }
+
+    fn take_flit(&mut self, flit: u128) {
+        // An end that had agreed has closed too by now. Any other takes no notice of this data.
+        self.arriving.flits += 1;
+        if self.arriving.flits == u64::from(MARKERS_TO_END_HUNT) && !self.lanes.has_closed() {
+            self.tally.coverage.hit("training/closed_unagreed");
+            return self.end_reception();
+        }
+        let was_hunting = self.is_hunting();
+        let role = match self.reception.take(flit, self.now) {
+            Verdict::Payload => Role::Payload,
+            Verdict::Hunting => Role::Ignored,
+            Verdict::CrcError => {
+                self.tally.counts.crc_errors += 1;
+                self.arriving.crc_error_at = Some(self.now);
+                Role::Rejected
+            }
+            Verdict::Accepted(accepted) => {
+                self.take_accepted(&accepted, was_hunting);
+                Role::Header
+            }
+        };
+        self.received.push(self.now, role, flit);
+    }
+
+    fn take_accepted(&mut self, accepted: &Accepted, ends_hunt: bool) {
+        if let Some(impossible) = accepted.impossible {
+            self.must_restart(impossible);
+        }
+        if !self
+            .sender
+            .take_ack(self.now, accepted.header.ack, ends_hunt)
+        {
+            self.must_restart(Impossible::Ack);
+        }
+        if accepted.marker_asks_for_replay || accepted.hunting_rose && self.controls.fast_retry {
+            self.sender.replays.add_reason(self.now);
+        }
+        for Verified {
+            header, duplicate, ..
+        } in accepted.verified.iter().flatten()
+        {
+            if !duplicate {
+                self.commit(header);
+            }
+        }
+    }
+
+    fn commit(&mut self, header: &Header) {
+        let (vc, credit_vc) = (usize::from(header.vc), usize::from(header.credit_vc));
+        let is_packet = header.kind == Kind::Packet && vc < self.params.vcs;
+        let received = self.reception.usable.newest().flits[vc] as i64;
+        if self.credits(credit_vc) > MAX_CREDITS
+            || is_packet && received > self.sender.payments.paid[vc]
+        {
+            self.must_restart(Impossible::Credit);
+        }
+        if !is_packet {
+            return;
+        }
+        self.tally.counts.rx_packets += 1;
+        self.tally.counts.rx_flits += header.flits() as u64;
+        self.tally.coverage.lengths[vc][usize::from(header.length)] += 1;
+        let mut packet = self.reception.receiver.packet(header);
+        packet.set_first(std::mem::take(&mut self.next_is_first[vc]));
+        match &mut self.streams {
+            Some(streams) => streams.sinks[vc].commit(self.now, packet),
+            None => self.events.push_back(Event::Committed(packet)),
+        }
+    }
+
+    fn must_restart(&mut self, impossible: Impossible) {
+        if std::mem::replace(&mut self.restarting, true) {
+            return;
+        }
+        let (point, cause) = match impossible {
+            Impossible::Ack => ("impossible/ack", "an impossible ACK arrived"),
+            Impossible::Marker => ("impossible/marker", "an impossible marker arrived"),
+            Impossible::Credit => ("impossible/credit", "an impossible credit count arrived"),
+        };
+        self.tally.coverage.hit(point);
+        // If the link is going down anyway, the end may never see it.
+        if self.link.up && !self.link.fall.is_permitted(self.now) && self.streams.is_some() {
+            self.link.restart.demand(self.now, cause);
+        }
+        self.link.restart.excuse(self.now);
+        self.link.fall.excuse(self.now);
+    }
+}

@@ -1,0 +1,168 @@
+//! Checks that the link goes up, goes down and restarts when it should, and only then.
+
+use anyhow::{Result, bail, ensure};
+
+use super::REACTION_CLOCKS;
+use crate::link::model::SILENT_CLOCKS_FOR_DOWN;
+use crate::link::model::phy_receiver::PhyReceiver;
+use crate::link::model::training::{FRAME_WORDS, Message, Session};
+
+/// Clocks within which a cause takes effect on `link_up` or `peer_reset`.
+const EFFECT_CLOCKS: u64 = 160;
+/// Words that can be gained on the clock without overflowing any crossing.
+const SAFE_SURPLUS_WORDS: u64 = 2;
+/// Frames for which the model's receiver may be behind the RTL's in locking.
+const LOCK_LEEWAY_FRAMES: u32 = 12;
+
+/// Something that the RTL may do only for a cause, and must do for some.
+#[derive(Default)]
+pub(super) struct Duty {
+    requested: bool,
+    excused_until: u64,
+    due: Option<(u64, &'static str)>,
+}
+
+impl Duty {
+    /// Permits it once, at any later time.
+    pub fn request(&mut self) {
+        self.requested = true;
+    }
+
+    pub fn excuse(&mut self, now: u64) {
+        self.excused_until = now + EFFECT_CLOCKS;
+    }
+
+    pub fn demand(&mut self, now: u64, cause: &'static str) {
+        self.excuse(now);
+        self.due.get_or_insert((now + EFFECT_CLOCKS, cause));
+    }
+
+    pub fn is_permitted(&self, now: u64) -> bool {
+        self.requested || now < self.excused_until
+    }
+
+    /// Notes that it happened, and returns whether it was permitted.
+    pub fn perform(&mut self, now: u64) -> bool {
+        let permitted = self.is_permitted(now);
+        (self.requested, self.due) = (false, None);
+        permitted
+    }
+
+    fn overdue(&self, now: u64) -> Option<&'static str> {
+        self.due
+            .filter(|&(due, _)| now >= due)
+            .map(|(_, cause)| cause)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct LinkState {
+    pub up: bool,
+    /// When `link_up` last changed.
+    pub since: u64,
+    pub fall: Duty,
+    pub restart: Duty,
+    silent_clocks: u64,
+    surplus_words: u64,
+    /// Clocks for which data has been sent while the link was down, and received too.
+    clocks_sending_down: u64,
+    clocks_both_closed: u64,
+    was_up_in_this_data: bool,
+    pub last_message: Message,
+    established: bool,
+    restarted_at: u64,
+    frames_heard_in_vain: u32,
+}
+
+impl LinkState {
+    pub fn word_arrived(&mut self, now: u64) {
+        self.silent_clocks = 0;
+        self.surplus_words += 1;
+        if self.surplus_words > SAFE_SURPLUS_WORDS + 1 {
+            self.fall.excuse(now);
+        }
+    }
+
+    pub fn words_dropped(&mut self, words: u64) {
+        self.surplus_words = self.surplus_words.saturating_sub(words);
+    }
+
+    /// Checks one clock. `sends` and `receives` say whether each closing frame has begun.
+    pub fn clock(&mut self, now: u64, sends: bool, receives: bool) -> Result<()> {
+        self.words_dropped(if receives { 1 } else { u64::MAX });
+        self.silent_clocks += 1;
+        if self.up && self.silent_clocks > SILENT_CLOCKS_FOR_DOWN + 8 {
+            self.fall.demand(now, "rx_clk has stopped");
+        } else if self.silent_clocks > SILENT_CLOCKS_FOR_DOWN - 8 {
+            self.fall.excuse(now);
+        }
+        if let Some(cause) = self.fall.overdue(now) {
+            bail!("PHY: the link stays up although {cause}");
+        }
+        if let Some(cause) = self.restart.overdue(now) {
+            bail!("data link: there is no restart although {cause}");
+        }
+        ensure!(
+            !self.up || sends,
+            "PHY: link_up is high while training frames are sent"
+        );
+        ensure!(
+            !self.up || receives,
+            "PHY: link_up is high, but no closing frame has arrived"
+        );
+
+        self.was_up_in_this_data = sends && (self.up || self.was_up_in_this_data);
+        let count = |clocks: u64, holds: bool| if holds && !self.up { clocks + 1 } else { 0 };
+        self.clocks_sending_down = count(self.clocks_sending_down, self.was_up_in_this_data);
+        self.clocks_both_closed = count(self.clocks_both_closed, sends && receives);
+        // The end of data shows only after a whole flit time.
+        ensure!(
+            self.clocks_sending_down <= REACTION_CLOCKS + 8,
+            "PHY: data goes on after link_up fell"
+        );
+        ensure!(
+            self.clocks_both_closed < EFFECT_CLOCKS,
+            "PHY: both ends closed, but link_up is low"
+        );
+        Ok(())
+    }
+
+    pub fn restarted(&mut self, now: u64) {
+        self.established = false;
+        self.restarted_at = now;
+    }
+
+    /// Checks a message that the end sent. Returns whether it shows a restart that was not known.
+    pub fn take_message(&mut self, now: u64, message: Message, phy: &PhyReceiver) -> Result<bool> {
+        // A message may change at any symbol, so only one that repeats is sure to be whole.
+        let repeats = std::mem::replace(&mut self.last_message, message) == message;
+        if !repeats || now < self.restarted_at + FRAME_WORDS as u64 + REACTION_CLOCKS {
+            return Ok(false);
+        }
+        let is_established = message.session == Session::Established;
+        ensure!(
+            message.session != Session::Torn
+                && (!message.agreed || message.heard && is_established)
+                && !(message.heard && message.asleep),
+            "PHY: a training message contradicts itself: {message:?}"
+        );
+        let hears = phy.is_aligned()
+            && phy
+                .message()
+                .is_some_and(|m| m.matches(&message) && !m.asleep);
+        self.frames_heard_in_vain = if message.heard && !hears {
+            self.frames_heard_in_vain + 1
+        } else {
+            0
+        };
+        ensure!(
+            self.frames_heard_in_vain < LOCK_LEEWAY_FRAMES,
+            "PHY: `heard` is sent, but no aligned and matching partner is awake"
+        );
+        Ok(std::mem::replace(&mut self.established, is_established) && !is_established)
+    }
+
+    pub fn closing_sent(&mut self) {
+        self.established = true;
+    }
+}

@@ -1,0 +1,133 @@
+//! What an end has received: at most, by the model's count, and at least, by the RTL's deadlines.
+
+use anyhow::{Result, ensure};
+
+use super::lagging::Lagging;
+use super::{REACTION_CLOCKS, RECEIVE_CLOCKS};
+use crate::link::model::MAX_VCS;
+use crate::link::model::header::{Header, Kind, Seq};
+use crate::link::model::receiver::{Receiver, Verdict, Verified};
+
+/// The sum of all commits since the last restart.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Ledger {
+    pub expected: Seq,
+    pub packets: u64,
+    pub flits: [u64; MAX_VCS],
+    pub credits: [u64; MAX_VCS],
+}
+
+pub(super) struct Reception {
+    pub receiver: Receiver,
+    /// As the ACKs that the end sends show it.
+    pub acknowledged: Lagging<Ledger>,
+    /// As the end's sender acts on it.
+    pub usable: Lagging<Ledger>,
+    hunting: Lagging<bool>,
+}
+
+impl Reception {
+    pub fn new(vcs: usize) -> Self {
+        Self {
+            receiver: Receiver::new(vcs),
+            acknowledged: Lagging::new(Ledger::default(), RECEIVE_CLOCKS),
+            usable: Lagging::new(Ledger::default(), REACTION_CLOCKS),
+            hunting: Lagging::new(true, RECEIVE_CLOCKS),
+        }
+    }
+
+    pub fn take(&mut self, flit: u128, now: u64) -> Verdict {
+        let verdict = self.receiver.take(flit);
+        if self.receiver.is_hunting() != *self.hunting.newest() {
+            self.hunting.push(self.receiver.is_hunting(), now);
+        }
+        if let Verdict::Accepted(accepted) = &verdict {
+            accepted
+                .verified
+                .iter()
+                .flatten()
+                .for_each(|packet| self.enter(packet, now));
+        }
+        verdict
+    }
+
+    fn enter(
+        &mut self,
+        &Verified {
+            header,
+            end,
+            duplicate,
+        }: &Verified,
+        now: u64,
+    ) {
+        if duplicate {
+            // If the RTL missed this packet as the link went down, it commits it now.
+            self.acknowledged
+                .confirm(now, |ledger| ledger.expected == end);
+            self.usable.confirm(now, |ledger| ledger.expected == end);
+            return;
+        }
+        let mut ledger = Ledger {
+            expected: end,
+            ..*self.usable.newest()
+        };
+        ledger.credits[usize::from(header.credit_vc)] += u64::from(header.credits);
+        if header.kind == Kind::Packet {
+            ledger.packets += 1;
+            ledger.flits[usize::from(header.vc)] += header.flits() as u64;
+        }
+        self.acknowledged.push(ledger, now);
+        self.usable.push(ledger, now);
+    }
+
+    pub fn advance(&mut self, now: u64) {
+        self.acknowledged.advance(now);
+        self.usable.advance(now);
+        self.hunting.advance(now);
+    }
+
+    /// The link is down: what arrived last may or may not have been taken in.
+    pub fn interrupt(&mut self, now: u64) {
+        self.receiver.retrain();
+        self.acknowledged.doubt();
+        self.usable.doubt();
+        self.hunting.push(true, now);
+    }
+
+    pub fn data_begins(&mut self) {
+        self.hunting = Lagging::new(true, RECEIVE_CLOCKS);
+    }
+
+    /// The commits that the RTL may lack.
+    pub fn in_doubt(&self) -> Ledger {
+        let (certain, newest) = (self.acknowledged.certain(), self.acknowledged.newest());
+        Ledger {
+            packets: newest.packets - certain.packets,
+            flits: std::array::from_fn(|vc| newest.flits[vc] - certain.flits[vc]),
+            ..Ledger::default()
+        }
+    }
+
+    /// Checks that a header tells the truth about the receiver, and is not stale.
+    pub fn check_feedback(&mut self, header: &Header) -> Result<()> {
+        ensure!(
+            self.acknowledged
+                .observe(|ledger| ledger.expected == header.ack),
+            "data link: ack is {}, but must be a packet boundary from {} to {}",
+            header.ack,
+            self.acknowledged.certain().expected,
+            self.acknowledged.newest().expected
+        );
+        ensure!(
+            self.hunting.observe(|&hunting| hunting == header.hunting),
+            "data link: hunting is {}, but the bits that arrived leave the receiver {}",
+            u8::from(header.hunting),
+            if header.hunting {
+                "in frame"
+            } else {
+                "hunting"
+            }
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,130 @@
+//! Checks that every replay has a reason, and every reason its replay.
+
+use std::collections::VecDeque;
+
+use anyhow::{Result, ensure};
+
+use super::REACTION_CLOCKS;
+use crate::link::model::{MAX_PAYLOAD_FLITS, TIMEOUTS_FOR_DOWN};
+
+struct Reason {
+    at: u64,
+    /// False once a replay has started that may have served it.
+    binding: bool,
+}
+
+pub(super) struct ReplayRules {
+    flit_clocks: u64,
+    reasons: VecDeque<Reason>,
+    last_marker_at: u64,
+    /// Bounds on the RTL's timer, which starts and stops later than the model can tell.
+    timer_at_least: u64,
+    timer_at_most: u64,
+    flits_at_rest: u64,
+    may_time_out_until: u64,
+    timeouts_without_progress: u32,
+}
+
+impl ReplayRules {
+    pub fn new(flit_clocks: u64) -> Self {
+        Self {
+            flit_clocks,
+            reasons: VecDeque::new(),
+            last_marker_at: 0,
+            timer_at_least: 0,
+            timer_at_most: 0,
+            flits_at_rest: 0,
+            may_time_out_until: 0,
+            timeouts_without_progress: 0,
+        }
+    }
+
+    /// The flits by which the RTL's timer may be ahead of the model's, or behind it.
+    fn leeway(&self) -> u64 {
+        (REACTION_CLOCKS >> self.flit_clocks.ilog2()) + 8
+    }
+
+    pub fn add_reason(&mut self, now: u64) {
+        self.reasons.push_back(Reason {
+            at: now,
+            binding: true,
+        });
+    }
+
+    pub fn ack_advanced(&mut self) {
+        (
+            self.timer_at_least,
+            self.timer_at_most,
+            self.timeouts_without_progress,
+        ) = (0, 0, 0);
+    }
+
+    /// An ACK has arrived that the RTL may have missed before.
+    pub fn ack_may_have_advanced(&mut self) {
+        self.timer_at_least = 0;
+    }
+
+    pub fn marker_sent(&mut self, now: u64) {
+        (self.timer_at_least, self.timer_at_most, self.last_marker_at) = (0, 0, now);
+    }
+
+    /// Counts any other flit. `at_rest`: nothing is outstanding, and the receiver is in frame.
+    pub fn flit_sent(&mut self, now: u64, at_rest: bool, timeout: u64) {
+        self.flits_at_rest = if at_rest { self.flits_at_rest + 1 } else { 0 };
+        self.timer_at_least = if at_rest { 0 } else { self.timer_at_least + 1 };
+        self.timer_at_most += 1;
+        if self.flits_at_rest > self.leeway() {
+            self.ack_advanced();
+        } else if self.timer_at_most + self.leeway() >= timeout {
+            let longest_packet = (MAX_PAYLOAD_FLITS as u64 + 2) * self.flit_clocks;
+            self.may_time_out_until = now + REACTION_CLOCKS + longest_packet;
+        }
+    }
+
+    /// Whether enough timeouts may have passed to bring the link down.
+    pub fn may_give_up(&self, now: u64) -> bool {
+        self.timeouts_without_progress + 1 >= TIMEOUTS_FOR_DOWN && now <= self.may_time_out_until
+    }
+
+    pub fn data_begins(&mut self) {
+        self.reasons.clear();
+    }
+
+    /// Checks a replay that is not the start of data. Returns whether only the timer explains it.
+    pub fn replay_starts(&mut self, now: u64) -> Result<bool> {
+        let only_the_timer = self.reasons.is_empty();
+        if now <= self.may_time_out_until {
+            self.timeouts_without_progress += 1;
+        } else {
+            ensure!(
+                self.reasons.pop_front().is_some(),
+                "data link: a replay starts for no reason"
+            );
+        }
+        self.reasons
+            .retain(|reason| now < reason.at + REACTION_CLOCKS);
+        self.reasons
+            .iter_mut()
+            .for_each(|reason| reason.binding = false);
+        Ok(only_the_timer)
+    }
+
+    /// Checks that a header may be something other than a marker.
+    pub fn replay_does_not_start(&mut self, now: u64, timeout: u64) -> Result<()> {
+        while let Some(reason) = self.reasons.front()
+            && now > reason.at.max(self.last_marker_at) + REACTION_CLOCKS
+        {
+            ensure!(
+                !reason.binding,
+                "data link: the partner's `hunting` got no replay"
+            );
+            self.reasons.pop_front();
+        }
+        ensure!(
+            self.timer_at_least <= timeout + self.leeway(),
+            "data link: no replay starts, {} flits into a timeout of {timeout}",
+            self.timer_at_least
+        );
+        Ok(())
+    }
+}

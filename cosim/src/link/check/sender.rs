@@ -1,0 +1,429 @@
+//! Predicts every flit that an end sends, from the choices that the protocol leaves to it.
+
+use std::fmt;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::arbiter::ArbiterCheck;
+use super::lagging::Lagging;
+use super::payments::PaymentCheck;
+use super::reception::Reception;
+use super::replay::ReplayRules;
+use super::tally::Tally;
+use super::trace::Role;
+use super::{REACTION_CLOCKS, Streams};
+use crate::link::model::header::{Header, Kind, Seq, compare_fields};
+use crate::link::model::packet::Packet;
+use crate::link::model::params::{Controls, Params};
+use crate::link::model::{MARKERS_SENT, MAX_VCS, crc};
+
+/// Credits for which nvl may wait, whatever the packet's length.
+pub(super) const CREDITS_TO_START: u64 = 24;
+/// Room that nvl leaves in its replay buffer when it starts a packet.
+const REPLAY_RESERVE_FLITS: usize = 32;
+/// Idles that may follow markers or resending although there is something to send.
+const IDLES_AFTER_REPLAY: u8 = 8;
+/// Flits that may have been numbered before a replay without having been on the wire.
+pub(super) const HIDDEN_FLITS: usize = 8;
+
+/// The rest of the end, as its sender's check needs it.
+pub(super) struct Surroundings<'a> {
+    /// The clock in which the flit began.
+    pub now: u64,
+    /// The link has been up, and the controls unchanged, for long enough to expect promptness.
+    pub settled: bool,
+    pub params: &'a Params,
+    pub controls: &'a mut Controls,
+    pub reception: &'a mut Reception,
+    pub streams: Option<&'a mut Streams>,
+    pub tally: &'a mut Tally,
+}
+
+pub(super) struct SenderCheck {
+    /// Every sequenced flit, by number. Headers are without their fresh fields.
+    history: Vec<u128>,
+    /// The number after the last flit that was ever on the wire.
+    next_new: Seq,
+    position: Seq,
+    acks: Lagging<Seq>,
+    last_header_at: u64,
+    /// The packet that `next_new` is in, and how many of its flits have not been sent yet.
+    newest_packet: Packet,
+    unsent_flits: usize,
+    payload_left: u8,
+    remainder: u32,
+    starts_data: bool,
+    markers_left: u8,
+    idles_allowed: u8,
+    /// New flits that could still be ones that were numbered before the last replay.
+    maybe_hidden: usize,
+    pub spent: [u64; MAX_VCS],
+    pub replays: ReplayRules,
+    pub payments: PaymentCheck,
+    arbiter: ArbiterCheck,
+}
+
+impl SenderCheck {
+    pub fn new(params: &Params) -> Self {
+        Self {
+            history: vec![0; Seq::COUNT],
+            next_new: Seq::default(),
+            position: Seq::default(),
+            acks: Lagging::new(Seq::default(), REACTION_CLOCKS),
+            last_header_at: 0,
+            newest_packet: Packet::new(0, 0, &[]),
+            unsent_flits: 0,
+            payload_left: 0,
+            remainder: crc::START,
+            starts_data: true,
+            markers_left: 0,
+            idles_allowed: 0,
+            maybe_hidden: 0,
+            spent: [0; MAX_VCS],
+            replays: ReplayRules::new(params.geometry.flit_clocks),
+            payments: PaymentCheck::default(),
+            arbiter: ArbiterCheck::default(),
+        }
+    }
+
+    pub fn outstanding(&self) -> usize {
+        self.next_new.since(*self.acks.newest())
+    }
+
+    /// The packet that was last sent for the first time.
+    pub fn newest_packet(&self) -> &Packet {
+        &self.newest_packet
+    }
+
+    /// Takes the ACK of an accepted header. Returns whether it is possible.
+    pub fn take_ack(&mut self, now: u64, ack: Seq, ends_hunt: bool) -> bool {
+        let advance = ack.since(*self.acks.newest());
+        if advance > self.outstanding() {
+            return false;
+        }
+        if advance > 0 {
+            self.acks.push(ack, now);
+            self.replays.ack_advanced();
+        } else if ends_hunt {
+            self.acks.confirm(now, |_| true);
+            self.replays.ack_may_have_advanced();
+        }
+        true
+    }
+
+    pub fn interrupt(&mut self) {
+        self.acks.doubt();
+    }
+
+    pub fn data_begins(&mut self) {
+        (self.payload_left, self.markers_left, self.remainder) = (0, 0, crc::START);
+        self.starts_data = true;
+        self.replays.data_begins();
+    }
+
+    /// Checks one flit. Returns its role, and whether it completes the newest packet.
+    pub fn take(&mut self, flit: u128, end: &mut Surroundings) -> Result<(Role, bool)> {
+        let is_new = self.position == self.next_new;
+        let (role, kind) = if self.payload_left > 0 {
+            self.take_payload(flit, end)?;
+            (Role::Payload, Kind::Packet)
+        } else {
+            let header = self.take_header(flit, end)?;
+            let is_resent = header.is_sequenced() && !is_new;
+            (
+                if is_resent {
+                    Role::ResentHeader
+                } else {
+                    Role::Header
+                },
+                header.kind,
+            )
+        };
+        if kind == Kind::Marker {
+            self.replays.marker_sent(end.now);
+            return Ok((role, false));
+        }
+        if kind != Kind::Idle {
+            self.step_position(is_new, end);
+        }
+        let at_rest = self.outstanding() == 0 && !end.reception.receiver.is_hunting();
+        self.replays
+            .flit_sent(end.now, at_rest, end.controls.timeout);
+        Ok((
+            role,
+            is_new && kind == Kind::Packet && self.unsent_flits == 0,
+        ))
+    }
+
+    fn step_position(&mut self, is_new: bool, end: &mut Surroundings) {
+        self.position = self.position.plus(1);
+        if is_new {
+            self.next_new = self.position;
+            self.unsent_flits -= 1;
+            self.maybe_hidden = self.maybe_hidden.saturating_sub(1);
+            if self.position == Seq::default() {
+                end.tally.coverage.hit("sequence_wraps");
+            }
+        } else if self.position == self.next_new {
+            self.idles_allowed = IDLES_AFTER_REPLAY;
+        }
+    }
+
+    fn take_payload(&mut self, flit: u128, end: &Surroundings) -> Result<()> {
+        if self.position == self.next_new {
+            if end.streams.is_none() {
+                self.newest_packet.push(flit);
+            }
+            let beat = match end.streams {
+                Some(_) => self
+                    .newest_packet
+                    .beat(self.newest_packet.flits() - self.unsent_flits),
+                None => flit,
+            };
+            self.history[self.position.index()] = beat;
+        }
+        let expected = self.history[self.position.index()];
+        ensure!(
+            flit == expected,
+            "data link: payload flit {} is wrong\n    expected {expected:#034x}\n    actual   {flit:#034x}",
+            self.position
+        );
+        self.payload_left -= 1;
+        self.remainder = crc::step(self.remainder, flit);
+        Ok(())
+    }
+
+    fn take_header(&mut self, mut flit: u128, end: &mut Surroundings) -> Result<Header> {
+        let actual = Header::decode(flit);
+        let remainder = std::mem::replace(&mut self.remainder, crc::START);
+        let sealed = crc::seal(remainder, actual.encode());
+        if flit ^ sealed == 1 && end.controls.errors_to_inject > 0 {
+            end.controls.errors_to_inject -= 1;
+            flit = sealed;
+        }
+        ensure!(
+            flit == sealed,
+            "data link: a header has a wrong CRC, or is scrambled wrongly\n{}",
+            compare_fields(sealed, flit)
+        );
+        end.reception.check_feedback(&actual)?;
+        // A replay takes its number before the packet on the wire has ended.
+        self.acks
+            .advance(std::mem::replace(&mut self.last_header_at, end.now));
+
+        let expected = Header {
+            ack: actual.ack,
+            hunting: actual.hunting,
+            ..self.predict(&actual, end)?
+        };
+        ensure!(
+            actual == expected,
+            "data link: the header at sequence number {} is wrong\n{}",
+            self.position,
+            compare_fields(crc::seal(remainder, expected.encode()), flit)
+        );
+        self.payload_left = actual.length;
+        Ok(actual)
+    }
+
+    /// Checks the choices that `actual` shows, and returns the header that follows from them.
+    fn predict(&mut self, actual: &Header, end: &mut Surroundings) -> Result<Header> {
+        if self.markers_left == 0 && (actual.kind == Kind::Marker || self.starts_data) {
+            self.start_replay(actual, end)?;
+        }
+        if self.markers_left > 0 {
+            self.markers_left -= 1;
+            return Ok(Header::marker(self.position));
+        }
+        if end.settled {
+            self.replays
+                .replay_does_not_start(end.now, end.controls.timeout)?;
+        }
+        if actual.kind == Kind::Idle {
+            self.check_idle(end)?;
+            return Ok(Header::default());
+        }
+        if self.position == self.next_new {
+            self.history[self.position.index()] = self.new_header(actual, end)?.encode();
+        } else if self.position.since(*self.acks.certain())
+            > self.next_new.since(*self.acks.certain())
+        {
+            end.tally.coverage.hit("replay/overtaken_by_ack");
+        }
+        Ok(Header::decode(self.history[self.position.index()]))
+    }
+
+    fn start_replay(&mut self, actual: &Header, end: &mut Surroundings) -> Result<()> {
+        ensure!(
+            actual.kind == Kind::Marker,
+            "data link: data does not start with markers"
+        );
+        let number = actual.marker_number();
+        ensure!(
+            self.acks.observe(|&ack| ack == number),
+            "data link: a replay starts from {number}, but the last ACK is from {} to {}",
+            self.acks.certain(),
+            self.acks.newest()
+        );
+        if !std::mem::take(&mut self.starts_data) {
+            let by_timer = self.replays.replay_starts(end.now)?;
+            end.tally.counts.replays += 1;
+            end.tally
+                .coverage
+                .hit(match (by_timer, number == self.next_new) {
+                    (true, false) => "replay/ack_timeout",
+                    (true, true) => "replay/hunt_timeout",
+                    (false, _) => "replay/asked_for",
+                });
+            if self.position != self.next_new {
+                end.tally.coverage.hit("replay/during_replay");
+            }
+        }
+        self.position = number;
+        self.markers_left = MARKERS_SENT;
+        self.idles_allowed = IDLES_AFTER_REPLAY;
+        self.maybe_hidden = HIDDEN_FLITS;
+        Ok(())
+    }
+
+    fn check_idle(&mut self, end: &Surroundings) -> Result<()> {
+        if self.idles_allowed > 0 {
+            self.idles_allowed -= 1;
+        } else if end.settled {
+            ensure!(
+                self.position == self.next_new,
+                "data link: an idle is sent in mid-replay"
+            );
+            self.maybe_hidden = 0;
+            if self.surely_may_start(end) {
+                let ready = self.surely_ready(end);
+                ensure!(
+                    ready == 0,
+                    "VC: an idle is sent although VC {} is ready",
+                    ready.ilog2()
+                );
+                self.payments.check_none_is_due(end.now)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn surely_may_start(&self, end: &Surroundings) -> bool {
+        let outstanding = self.next_new.since(*self.acks.certain());
+        !end.controls.sleep && outstanding + REPLAY_RESERVE_FLITS < end.params.replay_flits
+    }
+
+    /// A mask of the VCs that the RTL must know to be ready.
+    fn surely_ready(&self, end: &Surroundings) -> u8 {
+        let granted = &end.reception.usable.certain().credits;
+        let sources = end
+            .streams
+            .iter()
+            .flat_map(|streams| streams.sources.iter().enumerate());
+        sources
+            .filter(|&(vc, source)| {
+                granted[vc] >= self.spent[vc] + CREDITS_TO_START
+                    && source.surely_waiting(end.now).is_some()
+            })
+            .fold(0, |mask, (vc, _)| mask | 1 << vc)
+    }
+
+    fn new_header(&mut self, actual: &Header, end: &mut Surroundings) -> Result<Header> {
+        let timely = end.settled && self.maybe_hidden == 0;
+        self.idles_allowed = if self.maybe_hidden > 0 {
+            IDLES_AFTER_REPLAY
+        } else {
+            0
+        };
+        ensure!(
+            !(timely && end.controls.sleep),
+            "data link: a packet starts on the way to sleep"
+        );
+        ensure!(
+            self.outstanding() + REPLAY_RESERVE_FLITS < end.params.replay_flits,
+            "data link: a packet starts with {} flits outstanding",
+            self.outstanding()
+        );
+        let mut header = Header {
+            kind: actual.kind,
+            ..Header::default()
+        };
+        if actual.credits > 0 {
+            let vc = usize::from(actual.credit_vc);
+            ensure!(
+                vc < end.params.vcs,
+                "VC: credits are returned for VC {vc}, which does not exist"
+            );
+            let freed = match &end.streams {
+                Some(streams) => streams.sinks[vc].freed_at_most(),
+                None => {
+                    end.params.rx_buffer_flits as i64
+                        + end.reception.usable.newest().flits[vc] as i64
+                }
+            };
+            self.payments.pay(end.now, actual, freed, timely)?;
+            (header.credit_vc, header.credits) = (actual.credit_vc, actual.credits);
+        } else if actual.kind == Kind::Credit {
+            bail!("VC: a credit packet returns nothing");
+        } else if timely {
+            self.payments.check_none_is_due(end.now)?;
+        }
+        let ready = if timely { self.surely_ready(end) } else { 0 };
+        if actual.kind == Kind::Packet {
+            header.length = self.new_packet(actual, ready, end)?;
+            (header.vc, header.user) = (actual.vc, self.newest_packet.user());
+        } else {
+            ensure!(
+                ready == 0,
+                "VC: a credit packet is sent although VC {} is ready",
+                ready.ilog2()
+            );
+        }
+        self.unsent_flits = header.flits();
+        Ok(header)
+    }
+
+    /// Checks that the packet may start, and returns its length.
+    fn new_packet(&mut self, actual: &Header, ready: u8, end: &mut Surroundings) -> Result<u8> {
+        let vc = usize::from(actual.vc);
+        ensure!(
+            vc < end.params.vcs,
+            "VC: a packet is sent on VC {vc}, which does not exist"
+        );
+        self.arbiter.check(end.params.policy, vc, ready)?;
+        self.arbiter
+            .packet_sent(end.params.policy, vc, end.controls.weights[vc]);
+        let flits = match &mut end.streams {
+            Some(streams) => {
+                self.newest_packet = streams.sources[vc]
+                    .pop()
+                    .with_context(|| format!("VC: a packet is sent on VC {vc}, which has none"))?;
+                self.newest_packet.flits()
+            }
+            None => {
+                self.newest_packet = Packet::new(vc, actual.user, &[]);
+                actual.flits()
+            }
+        };
+        let credits = end.reception.usable.newest().credits[vc] - self.spent[vc];
+        ensure!(
+            flits as u64 <= credits,
+            "VC: a packet of {flits} flits starts on VC {vc}, which has {credits} credits"
+        );
+        self.spent[vc] += flits as u64;
+        end.tally.counts.tx_packets += 1;
+        end.tally.counts.tx_flits += flits as u64;
+        Ok(flits as u8 - 1)
+    }
+}
+
+impl fmt::Display for SenderCheck {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let acked = self.acks.newest();
+        write!(
+            f,
+            "acknowledged up to {acked}, sending {}, next new {}",
+            self.position, self.next_new
+        )
+    }
+}

@@ -1,0 +1,44 @@
+//! What the model counted: the RTL's counters, and functional coverage.
+
+use std::collections::BTreeMap;
+
+use crate::link::model::{MAX_LANES, MAX_PAYLOAD_FLITS, MAX_VCS};
+
+/// The model's value for each of an end's counters, since its last reset.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Counts {
+    pub tx_flits: u64,
+    pub tx_packets: u64,
+    pub rx_flits: u64,
+    pub rx_packets: u64,
+    pub crc_errors: u64,
+    pub replays: u64,
+    pub retrains: u64,
+    pub restarts: u64,
+    pub oversize: u64,
+    pub lane_errors: [u64; MAX_LANES],
+    /// Clocks in which a packet surely waited for credits.
+    pub credit_stalls: [u64; MAX_VCS],
+}
+
+/// How often each corner was reached. It outlasts resets.
+#[derive(Default)]
+pub(crate) struct Coverage {
+    /// Committed packets, by VC and length.
+    pub lengths: [[u64; MAX_PAYLOAD_FLITS + 1]; MAX_VCS],
+    pub points: BTreeMap<&'static str, u64>,
+}
+
+impl Coverage {
+    pub fn hit(&mut self, point: &'static str) {
+        *self.points.entry(point).or_default() += 1;
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Tally {
+    pub counts: Counts,
+    /// By how much the RTL may rightly differ, through events just as the link went down.
+    pub leeway: Counts,
+    pub coverage: Coverage,
+}

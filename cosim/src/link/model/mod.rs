@@ -1,0 +1,27 @@
+//! The protocol of `docs/protocol.md` as plain Rust, shared by the checker and the link partner.
+
+pub(crate) mod crc;
+#[cfg(test)]
+mod crc_guarantees;
+pub(crate) mod geometry;
+pub(crate) mod header;
+mod lane_lock;
+pub(crate) mod packet;
+pub(crate) mod params;
+pub(crate) mod phy_receiver;
+pub(crate) mod receiver;
+pub(crate) mod scrambler;
+pub(crate) mod training;
+
+pub(crate) const MAX_LANES: usize = 8;
+pub(crate) const MAX_VCS: usize = 8;
+pub(crate) const MAX_PAYLOAD_FLITS: usize = 17;
+/// Flit times from one slot to the next.
+pub(crate) const SLOT_PERIOD: u64 = 1024;
+pub(crate) const BAD_SLOTS_FOR_DOWN: u8 = 3;
+pub(crate) const SILENT_CLOCKS_FOR_DOWN: u64 = 32;
+pub(crate) const TIMEOUTS_FOR_DOWN: u32 = 32;
+pub(crate) const MARKERS_SENT: u8 = 38;
+pub(crate) const MARKERS_TO_END_HUNT: u8 = 36;
+pub(crate) const MAX_CREDITS: u64 = 2048;
+pub(crate) const MAX_CREDITS_IN_HEADER: u8 = 31;

@@ -1,0 +1,51 @@
+//! The configuration, as the models need it.
+
+use rtl_gen::{Arbitration, Config};
+
+use super::MAX_VCS;
+use super::geometry::Geometry;
+
+/// The settings that software can change.
+#[derive(Clone, Copy)]
+pub(crate) struct Controls {
+    pub timeout: u64,
+    pub fast_retry: bool,
+    pub weights: [u32; MAX_VCS],
+    pub sleep: bool,
+    pub prbs: bool,
+    pub errors_to_inject: u32,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Params {
+    pub geometry: Geometry,
+    pub vcs: usize,
+    pub replay_flits: usize,
+    pub rx_buffer_flits: usize,
+    pub policy: Arbitration,
+    pub training_timeout: u64,
+    /// As they are after a reset.
+    pub controls: Controls,
+}
+
+impl Params {
+    pub fn of(config: &Config) -> Self {
+        let weights = config.weights();
+        Self {
+            geometry: Geometry::new(config.lanes() as usize, config.lane_width() as usize),
+            vcs: config.vcs() as usize,
+            replay_flits: config.replay_flits() as usize,
+            rx_buffer_flits: config.rx_buffer_flits() as usize,
+            policy: config.arbitration(),
+            training_timeout: config.training_timeout().into(),
+            controls: Controls {
+                timeout: config.replay_timeout().into(),
+                fast_retry: config.fast_retry(),
+                weights: std::array::from_fn(|vc| weights.get(vc).copied().unwrap_or(1)),
+                sleep: false,
+                prbs: false,
+                errors_to_inject: 0,
+            },
+        }
+    }
+}

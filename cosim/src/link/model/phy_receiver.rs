@@ -1,0 +1,203 @@
+//! The receiving PHY: from raw lane words to descrambled flits.
+
+use super::geometry::Geometry;
+use super::lane_lock::{Framing, LaneLock};
+use super::scrambler::KeyStream;
+use super::training::{FRAME_WORDS, INVERTED_MARK, Message};
+use super::{BAD_SLOTS_FOR_DOWN, MAX_LANES, SLOT_PERIOD};
+
+pub(crate) enum PhyEvent {
+    /// The closing frame has begun.
+    Closing,
+    /// `bad_lanes` is a mask of the receiver's own lanes. `fatal` brings the link down.
+    Slot {
+        bad_lanes: u8,
+        fatal: bool,
+    },
+    Flit(u128),
+}
+
+/// Where to find one of the sender's lanes.
+#[derive(Clone, Copy, Default)]
+struct Tap {
+    lane: usize,
+    delay: usize,
+    framing: Framing,
+}
+
+struct DataPhase {
+    taps: [Tap; MAX_LANES],
+    closing_words_left: usize,
+    flit_times: u64,
+    buses: u128,
+    bits: usize,
+    key: KeyStream,
+    bad_slots: [u8; MAX_LANES],
+}
+
+pub(crate) struct PhyReceiver {
+    geometry: Geometry,
+    /// The last frame's worth of raw words, by phase and lane.
+    history: [[u64; MAX_LANES]; FRAME_WORDS],
+    phase: usize,
+    lanes: [LaneLock; MAX_LANES],
+    searching: bool,
+    data: Option<DataPhase>,
+}
+
+impl PhyReceiver {
+    pub fn new(geometry: Geometry) -> Self {
+        Self {
+            geometry,
+            history: Default::default(),
+            phase: 0,
+            lanes: Default::default(),
+            searching: true,
+            data: None,
+        }
+    }
+
+    /// Stops looking for training frames, and forgets them. Data keeps its own alignment.
+    pub fn stop_searching(&mut self) {
+        self.searching = false;
+        self.lanes = Default::default();
+    }
+
+    /// Stops taking data, and looks for training frames.
+    pub fn end_data(&mut self) {
+        self.searching = true;
+        self.data = None;
+    }
+
+    pub fn takes_data(&self) -> bool {
+        self.data.is_some()
+    }
+
+    /// The last message accepted on lane 0.
+    pub fn message(&self) -> Option<Message> {
+        self.lanes[0].accepted
+    }
+
+    /// Whether every lane is locked, and in an order that the protocol accepts.
+    pub fn is_aligned(&self) -> bool {
+        self.taps().is_some_and(|taps| {
+            (0..self.geometry.lanes).all(|n| self.lanes[taps[n].lane].number == Some(n as u8))
+        })
+    }
+
+    pub fn receive(&mut self, bus: u128) -> Option<PhyEvent> {
+        let older = self.phase;
+        self.phase = (self.phase + 1) % FRAME_WORDS;
+        for lane in 0..self.geometry.lanes {
+            self.history[self.phase][lane] = self.geometry.word(bus, lane);
+        }
+        if self.searching {
+            for (lane, lock) in self.lanes[..self.geometry.lanes].iter_mut().enumerate() {
+                let (older, newer) = (self.history[older][lane], self.history[self.phase][lane]);
+                lock.take(&self.geometry, self.phase, older, newer);
+            }
+            if let Some(taps) = self.closing_taps() {
+                self.data = Some(DataPhase::new(taps));
+                return Some(PhyEvent::Closing);
+            }
+        }
+        let bus = self.deskewed(&self.data.as_ref()?.taps);
+        self.data.as_mut()?.take(&self.geometry, bus)
+    }
+
+    /// The taps that make the marks coincide, in the sender's lane order.
+    fn taps(&self) -> Option<[Tap; MAX_LANES]> {
+        let lanes = self.geometry.lanes;
+        let reversed = self.message()?.lane != 0;
+        let mut taps = [Tap::default(); MAX_LANES];
+        for (number, tap) in taps[..lanes].iter_mut().enumerate() {
+            tap.lane = if reversed { lanes - 1 - number } else { number };
+            tap.framing = self.lanes[tap.lane].locked()?;
+        }
+        let wait =
+            |tap: &Tap, phase: usize| (phase + FRAME_WORDS - tap.framing.phase) % FRAME_WORDS;
+        let longest_wait = |&phase: &usize| taps[..lanes].iter().map(|tap| wait(tap, phase)).max();
+        let latest = taps[..lanes]
+            .iter()
+            .map(|tap| tap.framing.phase)
+            .min_by_key(longest_wait)?;
+        Some(taps.map(|tap| Tap {
+            delay: wait(&tap, latest),
+            ..tap
+        }))
+    }
+
+    /// The taps, if the closing frame begins with this word.
+    fn closing_taps(&self) -> Option<[Tap; MAX_LANES]> {
+        let expects_mark = |lane: &LaneLock| lane.locked().is_some_and(|f| f.phase == self.phase);
+        if !self.lanes.iter().any(expects_mark) {
+            return None;
+        }
+        let taps = self.taps()?;
+        let at_marks = (taps[0].framing.phase + taps[0].delay) % FRAME_WORDS == self.phase;
+        let bus = self.deskewed(&taps);
+        let closes = |lane| self.geometry.word(bus, lane) as u16 == INVERTED_MARK;
+        (at_marks && (0..self.geometry.lanes).any(closes)).then_some(taps)
+    }
+
+    fn deskewed(&self, taps: &[Tap; MAX_LANES]) -> u128 {
+        self.geometry.bus(|number| {
+            let Tap {
+                lane,
+                delay,
+                framing,
+            } = taps[number];
+            let raw =
+                |ago: usize| self.history[(self.phase + FRAME_WORDS - ago) % FRAME_WORDS][lane];
+            framing.word(&self.geometry, raw(delay + 1), raw(delay))
+        })
+    }
+}
+
+impl DataPhase {
+    fn new(taps: [Tap; MAX_LANES]) -> Self {
+        Self {
+            taps,
+            closing_words_left: FRAME_WORDS - 1,
+            flit_times: 0,
+            buses: 0,
+            bits: 0,
+            key: KeyStream::new(),
+            bad_slots: [0; MAX_LANES],
+        }
+    }
+
+    fn take(&mut self, geometry: &Geometry, bus: u128) -> Option<PhyEvent> {
+        if self.closing_words_left > 0 {
+            self.closing_words_left -= 1;
+            return None;
+        }
+        self.buses |= bus << self.bits;
+        self.bits = (self.bits + geometry.bus_bits()) % 128;
+        if self.bits != 0 {
+            return None;
+        }
+        let buses = std::mem::take(&mut self.buses);
+        let is_slot = self.flit_times.is_multiple_of(SLOT_PERIOD);
+        self.flit_times += 1;
+        Some(if is_slot {
+            self.check_slot(geometry, buses)
+        } else {
+            PhyEvent::Flit(self.key.apply(geometry.gather(buses)))
+        })
+    }
+
+    fn check_slot(&mut self, geometry: &Geometry, buses: u128) -> PhyEvent {
+        let mut bad_lanes = 0;
+        for (number, in_a_row) in self.bad_slots[..geometry.lanes].iter_mut().enumerate() {
+            let bad = geometry.word(buses, number) as u16 != INVERTED_MARK;
+            *in_a_row = if bad { in_a_row.saturating_add(1) } else { 0 };
+            bad_lanes |= u8::from(bad) << self.taps[number].lane;
+        }
+        let fatal = self
+            .bad_slots
+            .iter()
+            .any(|&in_a_row| in_a_row >= BAD_SLOTS_FOR_DOWN);
+        PhyEvent::Slot { bad_lanes, fatal }
+    }
+}

@@ -1,0 +1,177 @@
+//! The receiving data link layer: CRC verdicts, hunting, duplicates and commits.
+
+use super::header::{Header, Kind, Seq};
+use super::packet::Packet;
+use super::{MARKERS_TO_END_HUNT, MAX_PAYLOAD_FLITS, crc};
+
+/// The most by which a marker's number can be behind the expected one.
+const REPLAY_WINDOW: usize = 2048;
+
+/// Something that no correct partner sends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Impossible {
+    Ack,
+    Marker,
+    Credit,
+}
+
+/// A packet or credit packet whose flits have all been verified.
+#[derive(Clone, Copy)]
+pub(crate) struct Verified {
+    pub header: Header,
+    /// The sequence number after its last flit.
+    pub end: Seq,
+    pub duplicate: bool,
+}
+
+pub(crate) struct Accepted {
+    pub header: Header,
+    /// The packet before this header if it had a payload, then this one if it has none.
+    pub verified: [Option<Verified>; 2],
+    /// Rule 3 gives a reason for replay.
+    pub marker_asks_for_replay: bool,
+    /// Rule 4 gives a reason for replay, if fast retry is on.
+    pub hunting_rose: bool,
+    pub impossible: Option<Impossible>,
+}
+
+pub(crate) enum Verdict {
+    Hunting,
+    Payload,
+    CrcError,
+    Accepted(Accepted),
+}
+
+pub(crate) struct Receiver {
+    vcs: u8,
+    expected: Seq,
+    position: Seq,
+    /// The markers seen in a row, while hunting.
+    hunt: Option<u8>,
+    remainder: u32,
+    payload: [u128; MAX_PAYLOAD_FLITS],
+    payload_flits: usize,
+    unverified: Option<Verified>,
+    after_marker: bool,
+    partner_hunting: bool,
+}
+
+impl Receiver {
+    pub fn new(vcs: usize) -> Self {
+        Self {
+            vcs: vcs as u8,
+            expected: Seq::default(),
+            position: Seq::default(),
+            hunt: Some(0),
+            remainder: crc::START,
+            payload: [0; MAX_PAYLOAD_FLITS],
+            payload_flits: 0,
+            unverified: None,
+            after_marker: false,
+            partner_hunting: true,
+        }
+    }
+
+    /// Keeps only what survives training.
+    pub fn retrain(&mut self) {
+        *self = Self {
+            expected: self.expected,
+            ..Self::new(usize::from(self.vcs))
+        };
+    }
+
+    pub fn expected(&self) -> Seq {
+        self.expected
+    }
+
+    pub fn is_hunting(&self) -> bool {
+        self.hunt.is_some()
+    }
+
+    /// The packet of a header that the last flit verified.
+    pub fn packet(&self, header: &Header) -> Packet {
+        Packet::new(
+            usize::from(header.vc),
+            header.user,
+            &self.payload[..usize::from(header.length)],
+        )
+    }
+
+    pub fn take(&mut self, flit: u128) -> Verdict {
+        let remainder = crc::step(self.remainder, flit);
+        if let Some(packet) = &self.unverified
+            && self.payload_flits < usize::from(packet.header.length)
+        {
+            self.payload[self.payload_flits] = flit;
+            self.payload_flits += 1;
+            self.remainder = remainder;
+            return Verdict::Payload;
+        }
+        self.remainder = crc::START;
+        self.payload_flits = 0;
+        let header = Header::decode(flit);
+        if let Some(markers) = &mut self.hunt {
+            let is_marker = remainder == 0 && header.kind == Kind::Marker && header.length == 0;
+            *markers = if is_marker { *markers + 1 } else { 0 };
+            if *markers < MARKERS_TO_END_HUNT {
+                return Verdict::Hunting;
+            }
+            self.hunt = None;
+        } else if remainder != 0 || usize::from(header.length) > MAX_PAYLOAD_FLITS {
+            self.hunt = Some(0);
+            self.unverified = None;
+            self.after_marker = false;
+            return Verdict::CrcError;
+        }
+        Verdict::Accepted(self.accept(header))
+    }
+
+    fn accept(&mut self, header: Header) -> Accepted {
+        let is_marker = header.kind == Kind::Marker;
+        let mut accepted = Accepted {
+            header,
+            verified: [self.unverified.take(), None],
+            marker_asks_for_replay: is_marker && header.hunting && !self.after_marker,
+            hunting_rose: header.hunting && !self.partner_hunting,
+            impossible: None,
+        };
+        self.after_marker = is_marker;
+        self.partner_hunting = header.hunting;
+        self.commit(accepted.verified[0]);
+        if is_marker {
+            self.position = header.marker_number();
+            if self.expected.since(self.position) > REPLAY_WINDOW {
+                accepted.impossible = Some(Impossible::Marker);
+            }
+        } else if header.is_sequenced() {
+            let duplicate = self.position != self.expected;
+            self.position = self.position.plus(header.flits());
+            let packet = Some(Verified {
+                header,
+                end: self.position,
+                duplicate,
+            });
+            if header.vc >= self.vcs || header.credit_vc >= self.vcs {
+                accepted.impossible = Some(Impossible::Credit);
+            }
+            if header.length == 0 {
+                accepted.verified[1] = packet;
+                self.commit(packet);
+            } else {
+                self.unverified = packet;
+            }
+        }
+        accepted
+    }
+
+    fn commit(&mut self, packet: Option<Verified>) {
+        if let Some(Verified {
+            end,
+            duplicate: false,
+            ..
+        }) = packet
+        {
+            self.expected = end;
+        }
+    }
+}
