@@ -113,7 +113,7 @@ fn list() -> Result<()> {
 }
 
 /// Replaces a file in one step, so that an interruption leaves either the old or the new.
-fn save(path: &Path, contents: &[u8]) -> Result<()> {
+pub(crate) fn save(path: &Path, contents: &[u8]) -> Result<()> {
     let write = || -> std::io::Result<()> {
         std::fs::create_dir_all(path.parent().unwrap_or(path))?;
         let partial = path.with_extension(format!("partial{}", std::process::id()));

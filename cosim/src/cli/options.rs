@@ -22,6 +22,9 @@ pub(super) struct Options {
     /// Hold an input that the Verilog in --rtl has added at a value
     #[arg(long, global = true, value_name = "INPUT=N", value_parser = parse_tie, requires = "rtl")]
     tie: Vec<(String, u128)>,
+    /// Optimise every model: slower to build, and faster in a long run
+    #[arg(long, global = true)]
+    fast: bool,
     /// Write an FST waveform of each model into this folder
     #[arg(long, global = true, value_name = "DIR")]
     wave: Option<PathBuf>,
@@ -48,6 +51,7 @@ impl Options {
             config,
             rtl,
             ties,
+            fast: self.fast,
             waves,
             ..Setup::default()
         })

@@ -24,6 +24,8 @@ pub(crate) struct Setup {
     pub rtl: Option<PathBuf>,
     /// Extra inputs of that Verilog and their values.
     pub ties: Vec<(String, u128)>,
+    /// Optimise every model, whatever its scenario asks for.
+    pub fast: bool,
     pub waves: Option<PathBuf>,
     pub line_coverage: Option<PathBuf>,
     pub artifacts: PathBuf,
@@ -119,6 +121,11 @@ impl Context {
         let probes = Probes {
             trace: waves.is_some(),
             coverage: line_coverage.is_some(),
+        };
+        let spec = &if self.setup.fast {
+            spec.clone().fast()
+        } else {
+            spec.clone()
         };
         let design = Design::get(spec, rtl.as_deref(), probes)?;
 

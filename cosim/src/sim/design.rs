@@ -12,11 +12,13 @@ use super::compile::{Cache, Job, Layout, Sources, Toolchain, digest};
 use super::memo::Memo;
 use super::spec::Spec;
 
-pub(super) const BUILT_IN_HEADER: &str = include_str!(concat!(env!("OUT_DIR"), "/Vtop.h"));
+const BUILT_IN_HEADER: &str = include_str!(concat!(env!("OUT_DIR"), "/Vtop.h"));
 
 pub(crate) struct Design {
     pub(super) module: String,
     pub(super) layout: Layout,
+    /// Whether `layout` is that of the built-in link, and so of `LinkPorts`.
+    pub(super) has_link_ports: bool,
     pub(super) new_instance: NewInstance,
 }
 
@@ -49,7 +51,7 @@ impl Design {
 
     fn build(job: Job) -> Result<Self> {
         static TOOLCHAIN: Memo<Toolchain> = Memo::new();
-        let module = job.top.clone();
+        let built_in = Layout::parse(BUILT_IN_HEADER)?;
         let good_enough = [
             &job,
             &Job {
@@ -58,24 +60,19 @@ impl Design {
             },
         ]
         .map(Job::fingerprint);
-        if good_enough
-            .iter()
-            .any(|fingerprint| fingerprint == env!("NVL_BUILT_IN"))
-        {
-            let layout = Layout::parse(BUILT_IN_HEADER)?;
-            return Ok(Self {
-                module,
-                layout,
-                new_instance: nvl_new_instance,
-            });
-        }
-        let tools = TOOLCHAIN.get(String::new(), || Toolchain::find(env!("NVL_TARGET")))?;
-        let header = job.build(&tools, &cache()?)?.header;
-        let layout = Layout::parse(&fs::read_to_string(&header)?)?;
+        let (layout, new_instance) = if good_enough.iter().any(|it| it == env!("NVL_BUILT_IN")) {
+            (built_in.clone(), nvl_new_instance as NewInstance)
+        } else {
+            let tools = TOOLCHAIN.get(String::new(), || Toolchain::find(env!("NVL_TARGET")))?;
+            let header = job.build(&tools, &cache()?)?.header;
+            let layout = Layout::parse(&fs::read_to_string(&header)?)?;
+            (layout, load(&header.with_file_name("model.so"))?)
+        };
         Ok(Self {
-            module,
+            module: job.top,
+            has_link_ports: layout == built_in,
             layout,
-            new_instance: load(&header.with_file_name("model.so"))?,
+            new_instance,
         })
     }
 }

@@ -9,7 +9,7 @@ use cxx::{UniquePtr, let_cxx_string};
 
 use super::bridge::Instance;
 use super::compile::Layout;
-use super::design::{BUILT_IN_HEADER, Design, Probes};
+use super::design::{Design, Probes};
 use super::spec::Spec;
 
 mod bindings {
@@ -186,9 +186,8 @@ impl Model {
     /// All ports as named fields, if they are those of the default `nvl_link`. Bits beyond a
     /// port's width must stay zero.
     pub fn link_ports(&mut self) -> Result<&mut LinkPorts> {
-        let matches = self.design.layout.c_header() == Layout::parse(BUILT_IN_HEADER)?.c_header();
         ensure!(
-            matches,
+            self.design.has_link_ports,
             "{} does not have the ports of the default link",
             self.design.module
         );

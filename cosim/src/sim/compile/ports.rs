@@ -2,11 +2,13 @@
 
 use anyhow::{Context, Result};
 
+#[derive(Clone, PartialEq)]
 pub(crate) struct Layout {
     pub ports: Vec<Declaration>,
 }
 
 /// One port. Its words follow those of the port before it.
+#[derive(Clone, PartialEq)]
 pub(crate) struct Declaration {
     pub name: String,
     pub is_input: bool,
