@@ -1,5 +1,7 @@
 //! The transaction layer's reference model and scenarios.
 
+pub(crate) mod agents;
+
 use crate::scenario::Scenario;
 
 pub(crate) fn scenarios() -> Vec<Scenario> {

@@ -1,0 +1,188 @@
+//! Whole reads and writes, as a manager's user sees them.
+
+use super::burst::{BUS_BYTES, Burst, ReadBeat, WriteBeat};
+
+/// What AWUSER\[3:0\] asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Operation {
+    Write,
+    Flush,
+    Add,
+    And,
+    Or,
+    Xor,
+    Swap,
+    CompareAndSwap,
+    SignedMin,
+    SignedMax,
+    UnsignedMin,
+    UnsignedMax,
+}
+
+impl Operation {
+    pub const ATOMICS: [Self; 10] = [
+        Self::Add,
+        Self::And,
+        Self::Or,
+        Self::Xor,
+        Self::Swap,
+        Self::CompareAndSwap,
+        Self::SignedMin,
+        Self::SignedMax,
+        Self::UnsignedMin,
+        Self::UnsignedMax,
+    ];
+    /// The bit of AWUSER that asks for an atomic's old value.
+    pub const WITH_RESULT: u8 = 0x10;
+
+    pub fn decode(user: u8) -> Option<Self> {
+        let mut all = [Self::Write, Self::Flush].into_iter().chain(Self::ATOMICS);
+        all.nth(usize::from(user & 0xF))
+    }
+
+    /// What this atomic stores over `old`, or `None` if it leaves memory alone. `operands` is WDATA.
+    pub fn apply(self, size: u8, old: u64, operands: u128) -> Option<u64> {
+        let spare_bits = u64::BITS - (8 << size);
+        let cut = |value: u64| value << spare_bits >> spare_bits;
+        let signed = |value: u64| (value << spare_bits) as i64;
+        let (operand, compare) = (cut(operands as u64), cut((operands >> u64::BITS) as u64));
+        match self {
+            Self::Write | Self::Flush => None,
+            Self::Add => Some(cut(old.wrapping_add(operand))),
+            Self::And => Some(old & operand),
+            Self::Or => Some(old | operand),
+            Self::Xor => Some(old ^ operand),
+            Self::Swap => Some(operand),
+            Self::CompareAndSwap => (old == compare).then_some(operand),
+            Self::SignedMin => (signed(operand) < signed(old)).then_some(operand),
+            Self::SignedMax => (signed(operand) > signed(old)).then_some(operand),
+            Self::UnsignedMin => (operand < old).then_some(operand),
+            Self::UnsignedMax => (operand > old).then_some(operand),
+        }
+    }
+}
+
+/// A read, or a write with its beats.
+#[derive(Clone, Debug)]
+pub(crate) struct Access {
+    pub burst: Burst,
+    pub beats: Vec<WriteBeat>,
+}
+
+impl Access {
+    /// One burst, so at most to the end of the 4 KiB page.
+    pub fn read(address: u64, bytes: usize) -> Self {
+        Self {
+            burst: Burst::covering(address, bytes),
+            beats: Vec::new(),
+        }
+    }
+
+    /// One burst that is not bufferable.
+    pub fn write(address: u64, bytes: &[u8]) -> Self {
+        let burst = Burst::covering(address, bytes.len());
+        let mut beats = vec![WriteBeat::default(); burst.beats];
+        for (place, &byte) in (address % BUS_BYTES..).zip(bytes) {
+            let (beat, lane) = (&mut beats[(place / BUS_BYTES) as usize], place % BUS_BYTES);
+            beat.data |= u128::from(byte) << (8 * lane);
+            beat.strobes |= 1 << lane;
+        }
+        beats[burst.beats - 1].last = true;
+        Self { burst, beats }
+    }
+
+    pub fn flush() -> Self {
+        Self::atomic(Operation::Flush, 0, 0, 0, 0).without_result()
+    }
+
+    /// An atomic on 2^`size` bytes that returns the old value.
+    pub fn atomic(
+        operation: Operation,
+        address: u64,
+        size: u8,
+        operand: u64,
+        compare: u64,
+    ) -> Self {
+        let user = operation as u8 | Operation::WITH_RESULT;
+        let data = u128::from(compare) << u64::BITS | u128::from(operand);
+        Self {
+            burst: Burst {
+                size,
+                user,
+                ..Burst::covering(address, 1)
+            },
+            beats: vec![WriteBeat {
+                data,
+                strobes: 0,
+                last: true,
+            }],
+        }
+    }
+
+    pub fn without_result(mut self) -> Self {
+        self.burst.user &= !Operation::WITH_RESULT;
+        self
+    }
+
+    pub fn posted(mut self) -> Self {
+        self.burst.cache |= 1;
+        self
+    }
+
+    pub fn with_id(mut self, id: u16) -> Self {
+        self.burst.id = id;
+        self
+    }
+
+    pub fn is_write(&self) -> bool {
+        !self.beats.is_empty()
+    }
+}
+
+/// An access that has been answered.
+#[derive(Clone, Debug)]
+pub(crate) struct Completion {
+    pub access: Access,
+    /// BRESP, or the OR of all RRESP.
+    pub status: u8,
+    /// BUSER.
+    pub result: u64,
+    pub read: Vec<ReadBeat>,
+    /// From the handshake of its address to that of its last response.
+    pub clocks: u64,
+}
+
+impl Completion {
+    /// What a read returned in the lanes of its beats.
+    pub fn bytes(&self) -> Vec<u8> {
+        let in_lanes = |(index, beat): (usize, &ReadBeat)| {
+            let lanes = self.access.burst.lanes(index);
+            let bytes = beat.data.to_le_bytes().into_iter();
+            bytes
+                .skip(lanes.trailing_zeros() as usize)
+                .take(lanes.count_ones() as usize)
+        };
+        self.read.iter().enumerate().flat_map(in_lanes).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn atomics_of_32_bits_ignore_the_upper_halves() {
+        let operands = 0xAAAA_AAAA_0000_0005_BBBB_BBBB_FFFF_FFFE;
+        assert_eq!(Operation::Add.apply(2, 5, operands), Some(3));
+        assert_eq!(
+            Operation::CompareAndSwap.apply(2, 5, operands),
+            Some(0xFFFF_FFFE)
+        );
+        assert_eq!(Operation::CompareAndSwap.apply(3, 5, operands), None);
+        assert_eq!(
+            Operation::SignedMin.apply(2, 5, operands),
+            Some(0xFFFF_FFFE)
+        );
+        assert_eq!(Operation::UnsignedMin.apply(2, 5, operands), None);
+    }
+}

@@ -1,0 +1,170 @@
+//! What AXI4's five channels carry, and its rules for addresses and byte lanes.
+
+use std::ops::RangeInclusive;
+
+pub(crate) const BUS_BYTES: u64 = 16;
+/// No burst crosses a multiple of this.
+pub(crate) const PAGE_BYTES: u64 = 4096;
+
+pub(crate) const FIXED: u8 = 0;
+pub(crate) const INCR: u8 = 1;
+pub(crate) const WRAP: u8 = 2;
+
+pub(crate) const OKAY: u8 = 0;
+pub(crate) const EXOKAY: u8 = 1;
+pub(crate) const SLVERR: u8 = 2;
+pub(crate) const DECERR: u8 = 3;
+
+/// A transfer on AW or AR.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Burst {
+    pub id: u16,
+    pub address: u64,
+    pub beats: usize,
+    pub size: u8,
+    pub kind: u8,
+    pub lock: bool,
+    pub cache: u8,
+    pub prot: u8,
+    pub qos: u8,
+    pub user: u8,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct WriteBeat {
+    pub data: u128,
+    pub strobes: u16,
+    pub last: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct WriteResponse {
+    pub id: u16,
+    pub status: u8,
+    pub user: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct ReadBeat {
+    pub id: u16,
+    pub data: u128,
+    pub status: u8,
+    pub last: bool,
+}
+
+impl Burst {
+    /// Full-width incrementing beats that hold `bytes` bytes from `address` on.
+    pub fn covering(address: u64, bytes: usize) -> Self {
+        Self {
+            address,
+            beats: (address % BUS_BYTES + bytes as u64).div_ceil(BUS_BYTES) as usize,
+            size: BUS_BYTES.ilog2() as u8,
+            kind: INCR,
+            ..Self::default()
+        }
+    }
+
+    pub fn beat_bytes(&self) -> u64 {
+        1 << self.size
+    }
+
+    pub fn is_aligned(&self) -> bool {
+        self.address.is_multiple_of(self.beat_bytes())
+    }
+
+    pub fn is_bufferable(&self) -> bool {
+        self.cache & 1 == 1
+    }
+
+    fn total_bytes(&self) -> u64 {
+        self.beats as u64 * self.beat_bytes()
+    }
+
+    pub fn beat_address(&self, beat: usize) -> u64 {
+        let aligned = self.address & !(self.beat_bytes() - 1);
+        let next = aligned.wrapping_add(beat as u64 * self.beat_bytes());
+        match self.kind {
+            WRAP => (self.address & !(self.total_bytes() - 1)) | (next % self.total_bytes()),
+            INCR if beat > 0 => next,
+            _ => self.address,
+        }
+    }
+
+    /// The byte lanes that a beat may use: from its address to the end of its container.
+    pub fn lanes(&self, beat: usize) -> u16 {
+        let first = self.beat_address(beat) % BUS_BYTES;
+        let end = (first | (self.beat_bytes() - 1)) + 1;
+        ((1u32 << end) - (1 << first)) as u16
+    }
+
+    /// The lowest and highest address that it may touch.
+    pub fn span(&self) -> RangeInclusive<u64> {
+        let within_beat = self.beat_bytes() - 1;
+        let within_wrap = self.total_bytes() - 1;
+        match self.kind {
+            WRAP => self.address & !within_wrap..=self.address | within_wrap,
+            _ => self.address..=self.beat_address(self.beats - 1) | within_beat,
+        }
+    }
+
+    /// The rule of AXI4 that it breaks, if any.
+    pub fn fault(&self) -> Option<&'static str> {
+        let page = |address: &u64| address / PAGE_BYTES;
+        match self.kind {
+            _ if self.beat_bytes() > BUS_BYTES => Some("is wider than the bus"),
+            FIXED if self.beats > 16 => Some("is FIXED and has over 16 beats"),
+            WRAP if ![2, 4, 8, 16].contains(&self.beats) => Some("wraps with a bad length"),
+            WRAP if !self.is_aligned() => Some("wraps and is unaligned"),
+            INCR if page(self.span().start()) != page(self.span().end()) => Some("crosses 4 KiB"),
+            FIXED | INCR | WRAP => None,
+            _ => Some("has the reserved burst type"),
+        }
+    }
+}
+
+/// The data bits that `strobes` enable.
+pub(crate) fn byte_mask(strobes: u16) -> u128 {
+    u128::from_le_bytes(std::array::from_fn(|lane| {
+        0xFF * (strobes >> lane & 1) as u8
+    }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn walk(kind: u8, address: u64) -> Vec<(u64, u16)> {
+        let burst = Burst {
+            address,
+            beats: 4,
+            size: 2,
+            kind,
+            ..Burst::default()
+        };
+        (0..4)
+            .map(|beat| (burst.beat_address(beat), burst.lanes(beat)))
+            .collect()
+    }
+
+    #[test]
+    fn beats_follow_the_rules_of_axi() {
+        assert_eq!(
+            walk(INCR, 0x07),
+            [(0x07, 0x80), (0x08, 0xF00), (0x0C, 0xF000), (0x10, 0xF)]
+        );
+        assert_eq!(
+            walk(WRAP, 0x38),
+            [(0x38, 0xF00), (0x3C, 0xF000), (0x30, 0xF), (0x34, 0xF0)]
+        );
+        assert_eq!(walk(FIXED, 0x15), [(0x15, 0xE0); 4]);
+    }
+
+    #[test]
+    fn a_burst_may_end_at_a_page_boundary_but_not_cross_it() {
+        assert_eq!(Burst::covering(u64::MAX - 30, 31).fault(), None);
+        assert_eq!(
+            Burst::covering(u64::MAX - 30, 32).fault(),
+            Some("crosses 4 KiB")
+        );
+    }
+}
