@@ -4,7 +4,7 @@ use super::arena::{self, Guard, Kind, Net, Node, Origin, fault, fault_at};
 use super::clocking::Domain;
 use super::instance::Child;
 use super::property::Claim;
-use super::{Signal, Value, Width, bits_for, check_identifier, lit};
+use super::{Signal, Value, Width, bits_for, check_identifier, concat, lit};
 use std::{cell::RefCell, collections::HashSet, panic::Location};
 
 pub(crate) struct Module {
@@ -144,6 +144,17 @@ impl Module {
         let register = self.reg(name, value.width);
         self.next(register, value);
         register
+    }
+
+    /// `value` from `clocks` clocks before, or zero if that was before the reset.
+    #[track_caller]
+    pub(crate) fn delay_line(&self, name: &str, value: Signal, clocks: u32) -> Signal {
+        if value.literal() == Some(0) {
+            return value;
+        }
+        let line = self.reg(name, clocks * value.width).reset(0);
+        self.next(line, concat([value, line.low(line.width - value.width)]));
+        line.above(line.width - value.width)
     }
 
     /// A register that takes `value` when `enable` is high.

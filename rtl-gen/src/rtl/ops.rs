@@ -110,6 +110,20 @@ impl Signal {
         }
     }
 
+    /// `self >= threshold` in a form that takes a LUT or two, where a comparison takes a carry chain.
+    #[track_caller]
+    pub(crate) fn reaches(self, threshold: u32) -> Signal {
+        let (low, high) = (threshold.trailing_zeros(), threshold.ilog2() + 1);
+        let middle = self.slice(low, high - low);
+        let all_ones = (threshold >> low) + 1 == 1 << (high - low);
+        self.above(high).any()
+            | if all_ones {
+                middle.all()
+            } else {
+                middle.ge(threshold >> low)
+            }
+    }
+
     /// This value plus a narrower one.
     #[track_caller]
     pub(crate) fn plus(self, narrower: Signal) -> Signal {

@@ -1,0 +1,57 @@
+//! The data link layer: framing, CRC, sequence numbers and replay.
+
+mod crc;
+mod deframer;
+mod receiver;
+mod replay_buffer;
+mod replay_timer;
+mod transmitter;
+mod xor_network;
+
+pub(super) use replay_timer::TIMEOUT_BITS;
+
+use crate::{Config, rtl::Module};
+
+pub(super) fn data_link(config: &Config) -> Module {
+    let m = Module::new(
+        "data_link",
+        "Delivers every sequenced flit once and in order over a channel that corrupts some.",
+    )
+    .latency("see its transmitter and receiver");
+    let receiver = m.instance("receiver", receiver::receiver(config.vcs()));
+    let transmitter = m.instance("transmitter", transmitter::transmitter(config));
+
+    receiver
+        .export_as("flit", "rx_flit")
+        .export_as("valid", "rx_flit_valid")
+        .export(&["accepting", "fast_retry", "hunting", "crc_error", "bad_*"])
+        .export(&[
+            "write",
+            "commit_*",
+            "beat",
+            "last",
+            "is_header",
+            "retires",
+            "credit*",
+            "packet_*",
+        ]);
+    transmitter
+        .drive_from(receiver, &["expected", "hunting", "acked", "replay_req"])
+        .export_as("flit*", "tx_flit*")
+        .export(&[
+            "tick",
+            "live",
+            "link_up",
+            "sleep",
+            "timeout",
+            "fresh_*",
+            "may_start",
+            "drained",
+            "replays_failed",
+            "bad_ack",
+        ]);
+    if config.diagnostics() {
+        transmitter.export(&["inject_error", "replay_started"]);
+    }
+    m
+}

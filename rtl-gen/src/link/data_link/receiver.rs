@@ -1,0 +1,168 @@
+//! The receiving half of the data link layer.
+
+use super::deframer::deframer;
+use crate::link::format::{MARKERS_NEEDED, MAX_BUFFER_FLITS, SEQUENCE_BITS, header, kind};
+use crate::rtl::{Field, Module, bits_for, concat};
+
+/// The deframer runs ahead of the count of markers, and must follow lengths again before the hunt ends.
+const RESYNC_MARKERS: u32 = 32;
+
+pub(crate) fn receiver(vcs: u32) -> Module {
+    let m = Module::new(
+        "dl_receiver",
+        "Decides what each arriving flit means: it hunts for markers after an error, drops duplicates, and commits packets \
+         once their CRC is verified.",
+    )
+    .latency("3 clocks from `flit` to `write`")
+    .duty("Keep what `write` stores hidden until a commit, and forget it while `hunting` is high.");
+    let accepting = m.input("accepting", 1);
+    let fast_retry = m.input("fast_retry", 1);
+    let hunting = m.reg("hunting", 1).reset(1);
+    let run = m
+        .reg("run", bits_for(MARKERS_NEEDED))
+        .reset(0)
+        .doc("Markers in a row, while hunting");
+
+    let deframer = m
+        .instance("deframer", deframer())
+        .export(&["valid", "flit", "beat", "last"])
+        .export_as("header", "is_header");
+    deframer.drive(
+        "resync",
+        m.delay("resync", hunting & !run.reaches(RESYNC_MARKERS))
+            .reset(1),
+    );
+    let [good, is_header, payload, marker] =
+        ["good", "header", "payload", "marker"].map(|port| deframer.port(port));
+    let next = deframer.port("next_flit");
+    m.unused(next);
+    let field = |name: &str, field: Field| m.delay(name, next.field(field));
+    let is_kind = |kind: u32| next.field(header::KIND).eq(kind);
+
+    m.comment("Framing");
+    let ends_hunt = m.reg("ends_hunt", 1).reset(0).doc("One more marker does");
+    let verified = m.wire("verified", good & !hunting);
+    let accepted = m.wire("accepted", verified | marker & ends_hunt);
+    let crc_error = m.wire("lost_framing", is_header & !good & !hunting);
+    let arrives = m.wire("arrives", is_header | payload);
+    m.update(hunting)
+        .when(!accepting | crc_error, 1)
+        .when(marker & ends_hunt, 0);
+    m.update(run)
+        .when(!accepting | !hunting | arrives & !marker, 0)
+        .when(marker, run + 1);
+    m.update(ends_hunt)
+        .when(!accepting, 0)
+        .when(arrives, marker & hunting & run.eq(MARKERS_NEEDED - 2));
+
+    m.comment(
+        "Duplicates. `expected_q` may lag at the first markers of a run, but they are all alike, and the last one counts.",
+    );
+    let expected = m.reg("expected", SEQUENCE_BITS).reset(0);
+    let distance = m.delay("distance", expected - next.field(header::MARKER_SEQUENCE));
+    let is_marker = m.delay("is_marker", is_kind(kind::MARKER));
+    let sequenced = m.delay("sequenced", is_kind(kind::PACKET) | is_kind(kind::CREDIT));
+    let behind = m
+        .reg("behind", SEQUENCE_BITS)
+        .reset(0)
+        .doc("Flits still to come that were committed before");
+    let duplicate = m.reg("duplicate", 1).reset(0);
+    let positioned = m.wire("positioned", marker & hunting | verified & is_marker);
+    let skipped = m.wire(
+        "skipped",
+        duplicate & !hunting & (good & sequenced | payload),
+    );
+    m.update(behind)
+        .when(positioned, distance)
+        .when(skipped, behind - 1);
+    m.update(duplicate)
+        .when(positioned, distance.any())
+        .when(skipped, behind.ne(1));
+
+    m.comment("Packets go to their VCs at once, and commit with the next header, or their own if that is all.");
+    let new = m.wire("is_new", verified & !duplicate);
+    let for_vc = m.delay(
+        "for_vc",
+        concat((0..vcs).map(|vc| is_kind(kind::PACKET) & next.field(header::VC).eq(vc))),
+    );
+    let opens = m.wire("opens", for_vc.gated(new));
+    let (last, open) = (
+        deframer.port("last"),
+        m.reg("open", vcs)
+            .reset(0)
+            .doc("The VC whose packet awaits its verdict"),
+    );
+    m.update(open)
+        .when(hunting, 0)
+        .when(is_header, opens.gated(!last));
+    m.output("write", opens | open.gated(payload & !hunting));
+    m.output("commit_earlier", open.gated(verified))
+        .doc("All that was written before this clock");
+    m.output("commit_this", opens.gated(last))
+        .doc("The flit of this clock too");
+
+    m.comment("A packet of one flit retires a clock after its header, so no two retire in the same clock.");
+    let starts = m.wire("starts", new & sequenced);
+    let pending =
+        |name: &str, value| m.capture(&format!("pending_{name}"), is_header, m.delay(name, value));
+    let flits = pending("flits", next.field(header::LENGTH) + 1);
+    let credit_vc = pending("credit_vc", next.field(header::CREDIT_VC));
+    let credits = pending("credits", next.field(header::CREDITS));
+    let is_packet = pending("is_packet", is_kind(kind::PACKET));
+    let awaiting = m.reg("awaiting", 1).reset(0);
+    m.update(awaiting)
+        .when(hunting, 0)
+        .when(is_header, starts & !last);
+    let retires = m
+        .delay(
+            "retires",
+            m.delay("single", starts & last).reset(0) | awaiting & verified,
+        )
+        .reset(0);
+    let flits = m.delay("retired_flits", flits);
+    m.update(expected).when(retires, expected.plus(flits));
+    m.output("retires", retires);
+    m.output("credit_vc", m.delay("retired_credit_vc", credit_vc))
+        .doc("With `retires`");
+    m.output("credits", m.delay("retired_credits", credits))
+        .doc("With `retires`");
+    m.output(
+        "packet_retires",
+        retires & m.delay("retired_packet", is_packet),
+    );
+    m.output("packet_flits", flits).doc("With `packet_retires`");
+
+    m.comment("News for the sender");
+    let acked = m
+        .capture("acked", accepted, field("ack", header::ACK))
+        .reset(0);
+    let partner_hunts = field("partner_hunts", header::HUNTING);
+    let (hunted, in_run) = (
+        m.reg("partner_hunted", 1).reset(1),
+        m.reg("in_run", 1).reset(0),
+    );
+    m.update(hunted)
+        .when(!accepting, 1)
+        .when(accepted, partner_hunts);
+    m.update(in_run).when(accepted, is_marker).when(hunting, 0);
+    let replay_req = accepted & partner_hunts & (is_marker & !in_run | fast_retry & !hunted);
+    m.output("replay_req", m.delay("replay_req", replay_req).reset(0));
+    m.output("acked", acked);
+    m.output("expected", expected);
+    m.output("hunting", hunting);
+    m.output("crc_error", m.delay("crc_error", crc_error).reset(0))
+        .doc("A pulse");
+
+    let too_far = behind.reaches(MAX_BUFFER_FLITS) & behind.low(MAX_BUFFER_FLITS.ilog2()).any();
+    m.output(
+        "bad_marker",
+        m.delay("bad_marker", too_far & !hunting).reset(0),
+    );
+    let no_such_vc = next.field(header::VC).gt(vcs - 1) | next.field(header::CREDIT_VC).gt(vcs - 1);
+    m.output(
+        "bad_vc",
+        m.delay("bad_vc", starts & m.delay("no_such_vc", no_such_vc))
+            .reset(0),
+    );
+    m
+}

@@ -1,0 +1,47 @@
+//! The bit-error test of one lane.
+
+use crate::link::format::prbs31::TAPS;
+use crate::rtl::{Module, Signal, Width, concat};
+
+/// An error upsets the check for 31 more bits, which is at most this many words.
+const BLANKED_WORDS: u32 = 3;
+/// The fewest clocks from one error to the next.
+pub(crate) const ERROR_SPACING: u32 = BLANKED_WORDS + 1;
+
+pub(super) fn prbs_checker(width: Width) -> Module {
+    let m = Module::new(
+        "phy_prbs_checker",
+        format!(
+            "Checks a raw lane against PRBS31 in either polarity. It predicts each bit from earlier ones, so it needs no \
+             alignment. Errors within {ERROR_SPACING} words count as one."
+        ),
+    )
+    .latency("4 clocks");
+    let enable = m.input("enable", 1);
+    let word = m.delay("word", m.input("raw", width));
+
+    let history = m.reg("history", TAPS[0]);
+    let bits = concat([history, word]);
+    m.next(history, bits.above(width));
+    let residue = m.delay(
+        "residue",
+        word ^ bits.low(width) ^ bits.slice(TAPS[0] - TAPS[1], width),
+    );
+    let uniform = |value: Signal| value.all() | !value.any();
+    let wrong = m.delay("wrong", !uniform(residue));
+
+    m.comment(
+        "A lane that is stuck obeys the recurrence too, but PRBS31 never holds still for 32 bits.",
+    );
+    let still = m.delay("still", uniform(word));
+    let stuck = m.delay(
+        "stuck",
+        still & m.delay("was_still", still) & m.delay("same_level", word.bit(0).eq(history.msb())),
+    );
+
+    let blanking = m.reg("blanking", BLANKED_WORDS).reset(0);
+    let error = m.wire("counts", enable & (wrong | stuck) & !blanking.any());
+    m.next(blanking, concat([error, blanking.low(BLANKED_WORDS - 1)]));
+    m.output("error", blanking.bit(0));
+    m
+}

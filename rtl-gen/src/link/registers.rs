@@ -1,0 +1,415 @@
+//! The link's register map.
+
+use super::format::{MAX_PACKET_FLITS, header, message};
+use super::{data_link::TIMEOUT_BITS, phy, vc};
+use crate::regmap::Access::{self, Constant, Pulse, ReadOnly, ReadWrite, Sticky};
+use crate::regmap::{Register, RegisterMap, SCAN_CLOCKS};
+use crate::rtl::bits_for;
+use crate::{Arbitration, Clocking, Config};
+
+/// From bit 0 up.
+pub(super) const INTERRUPTS: [(&str, &str); 9] = [
+    ("LINK_UP", "The link came up"),
+    ("LINK_DOWN", "The link went down"),
+    (
+        "RESTART",
+        "This end restarted, so packets may have been lost",
+    ),
+    (
+        "PROTOCOL_ERROR",
+        "The partner sent an impossible ACK, marker or credit",
+    ),
+    ("MISMATCH", "The partner was found not to match"),
+    ("TRAINING_FAILED", "rx_reset_req was raised"),
+    ("CRC_ERROR", "A header did not verify"),
+    ("OVERSIZE", "A packet of more than 18 beats was dropped"),
+    ("ASLEEP", "The link has drained and sleeps"),
+];
+
+pub(super) fn register_map(config: &Config) -> RegisterMap {
+    let mut registers = [identity(config), status(config), controls(config)]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>();
+    if config.diagnostics() {
+        registers.extend(diagnostics(config).into_iter().chain(counters(config)));
+    }
+    registers.sort_by_key(|register| register.offset);
+    RegisterMap {
+        name: "",
+        doc: "The management registers of one link.".into(),
+        address_bits: 12,
+        registers,
+    }
+}
+
+fn identity(config: &Config) -> Vec<Register> {
+    vec![
+        Register::new("ID", 0x00, "Identifies the core")
+            .field(
+                "VERSION",
+                0,
+                8,
+                Constant(message::PROTOCOL_VERSION),
+                "Of the protocol",
+            )
+            .field("MAGIC", 8, 24, Constant(0x4E_564C), "NVL in ASCII"),
+        Register::new("CONFIG", 0x04, "How the core was generated")
+            .field("LANES", 0, 4, Constant(config.lanes()), "Lanes")
+            .field("VCS", 4, 4, Constant(config.vcs()), "Virtual channels")
+            .field(
+                "LANE_WIDTH",
+                8,
+                8,
+                Constant(config.lane_width()),
+                "Bits on a lane in a clock",
+            )
+            .field(
+                "REPLAY_LOG2",
+                16,
+                4,
+                Constant(config.replay_flits().ilog2()),
+                "log2 of replay_flits",
+            )
+            .field(
+                "RX_BUFFER_LOG2",
+                20,
+                4,
+                Constant(config.rx_buffer_flits().ilog2()),
+                "log2 of rx_buffer_flits",
+            )
+            .field(
+                "ASYNC",
+                24,
+                1,
+                Constant((config.clocking() == Clocking::Async).into()),
+                "There is an rx_clk",
+            )
+            .field(
+                "DIAGNOSTICS",
+                25,
+                1,
+                Constant(config.diagnostics().into()),
+                "Counters, lane registers and test modes exist",
+            ),
+    ]
+}
+
+fn status(config: &Config) -> Vec<Register> {
+    let with_interrupts = |register: Register, access: Access| {
+        INTERRUPTS
+            .iter()
+            .zip(0..)
+            .fold(register, |register, ((name, doc), bit)| {
+                register.field(*name, bit, 1, access, *doc)
+            })
+    };
+    vec![
+        Register::new("STATUS", 0x08, "The state of the link")
+            .field("LINK_UP", 0, 1, ReadOnly, "Packets can flow")
+            .field("HUNTING", 1, 1, ReadOnly, "The receiver has no framing")
+            .field("PHY_DOWN", 2, 1, ReadOnly, "The phy_down input")
+            .field(
+                "ASLEEP",
+                3,
+                1,
+                ReadOnly,
+                "CONTROL.SLEEP is set, and the link is down",
+            )
+            .enumeration("STATE", 4, &phy::STATES, "Training state")
+            .field(
+                "ALIGNED",
+                7,
+                1,
+                ReadOnly,
+                "All lanes are locked, deskewed and in order",
+            )
+            .enumeration("SESSION", 8, &phy::SESSIONS, "Session")
+            .field(
+                "LOCKED",
+                16,
+                config.lanes(),
+                ReadOnly,
+                "The lanes that are locked",
+            ),
+        Register::new("CAUSE", 0x0C, "What last went wrong")
+            .enumeration("RETRAIN", 0, &phy::RETRAIN_CAUSES, "Why link_up last fell")
+            .enumeration(
+                "RESTART",
+                4,
+                &phy::RESTART_CAUSES,
+                "Why this end last restarted",
+            ),
+        Register::new("PARTNER", 0x10, "The last training message accepted")
+            .field("PRESENT", 0, 1, ReadOnly, "Lane 0 has stayed locked since")
+            .field(
+                "WRONG_VERSION",
+                1,
+                1,
+                ReadOnly,
+                "The link stays down: the protocol versions differ",
+            )
+            .field(
+                "WRONG_LANES",
+                2,
+                1,
+                ReadOnly,
+                "The link stays down: the numbers of lanes differ",
+            )
+            .field(
+                "WRONG_VCS",
+                3,
+                1,
+                ReadOnly,
+                "The link stays down: the numbers of VCs differ",
+            )
+            .field(
+                "VERSION",
+                4,
+                message::VERSION.width,
+                ReadOnly,
+                "Its protocol version",
+            )
+            .field(
+                "LANES_LOG2",
+                8,
+                message::LANES.width,
+                ReadOnly,
+                "log2 of its lanes",
+            )
+            .field(
+                "LAST_VC",
+                12,
+                message::VCS.width,
+                ReadOnly,
+                "Its number of VCs, less 1",
+            )
+            .field(
+                "HEARS",
+                16,
+                1,
+                ReadOnly,
+                "Its receiver is aligned to this end",
+            )
+            .field("ASLEEP", 17, 1, ReadOnly, "It was told to sleep"),
+        with_interrupts(
+            Register::new("IRQ_STATUS", 0x28, "Events since each bit was cleared"),
+            Sticky,
+        ),
+        with_interrupts(
+            Register::new("IRQ_ENABLE", 0x2C, "The events that raise irq"),
+            ReadWrite(0),
+        ),
+    ]
+}
+
+fn controls(config: &Config) -> Vec<Register> {
+    let mut control = Register::new("CONTROL", 0x14, "Modes")
+        .field(
+            "FAST_RETRY",
+            0,
+            1,
+            ReadWrite(config.fast_retry().into()),
+            "Replay as soon as the partner starts hunting",
+        )
+        .field(
+            "SLEEP",
+            1,
+            1,
+            ReadWrite(0),
+            "Drain, then keep the link down until cleared. Nothing is lost",
+        );
+    let mut command = Register::new("COMMAND", 0x18, "Actions")
+        .field("RETRAIN", 0, 1, Pulse, "Train again. Nothing is lost")
+        .field(
+            "RESTART",
+            1,
+            1,
+            Pulse,
+            "Restart both ends. Packets on their way are lost",
+        );
+    if config.diagnostics() {
+        control = control
+            .field(
+                "LOOPBACK",
+                2,
+                1,
+                ReadWrite(0),
+                "Send packets to this end's own receiver. A change is a restart",
+            )
+            .field(
+                "PRBS",
+                3,
+                1,
+                ReadWrite(0),
+                "Hold the link down, send PRBS31 and count each lane's errors",
+            );
+        command = command.field(
+            "INJECT_ERROR",
+            2,
+            1,
+            Pulse,
+            "Spoil the CRC of the next header",
+        );
+    }
+    let timeout = Register::new(
+        "TIMEOUT",
+        0x1C,
+        "Flit times without an ACK before a replay. Keep it above the round trip, and 64",
+    )
+    .value(TIMEOUT_BITS, ReadWrite(config.replay_timeout()));
+    let weights = (config.arbitration() == Arbitration::Weighted).then(|| {
+        let register = Register::new(
+            "WEIGHTS",
+            0x20,
+            "Packets in each VC's turn, from its next turn on. 0 acts as 1",
+        );
+        config
+            .weights()
+            .into_iter()
+            .zip(0..)
+            .fold(register, |register, (weight, vc)| {
+                register.field(
+                    format!("VC{vc}"),
+                    vc * vc::WEIGHT_BITS,
+                    vc::WEIGHT_BITS,
+                    ReadWrite(weight),
+                    format!("Weight of VC {vc}"),
+                )
+            })
+    });
+    [control, command, timeout]
+        .into_iter()
+        .chain(weights)
+        .collect()
+}
+
+fn diagnostics(config: &Config) -> Vec<Register> {
+    let polarity = Register::new(
+        "POLARITY",
+        0x24,
+        "Overrides the receiver's polarity, from the next training on",
+    )
+    .field(
+        "FORCE",
+        0,
+        config.lanes(),
+        ReadWrite(0),
+        "The lanes that lock only with the polarity given here",
+    )
+    .field(
+        "INVERTED",
+        8,
+        config.lanes(),
+        ReadWrite(0),
+        "Those of them that are inverted",
+    );
+    let lanes = (0..config.lanes()).map(|lane| {
+        Register::new(
+            format!("LANE{lane}"),
+            0x40 + 4 * lane,
+            format!("What training found on receive lane {lane}"),
+        )
+        .field("LOCKED", 0, 1, ReadOnly, "It is locked")
+        .field("INVERTED", 1, 1, ReadOnly, "Its polarity is inverted")
+        .field(
+            "REVERSED",
+            2,
+            1,
+            ReadOnly,
+            "The order of the lanes is reversed",
+        )
+        .field(
+            "DELAY",
+            8,
+            phy::delay_bits(config),
+            ReadOnly,
+            "Bits of delay added to it. Differences between lanes are their skew",
+        )
+    });
+    let credits = (0..config.vcs()).map(|vc| {
+        Register::new(
+            format!("CREDITS{vc}"),
+            0x60 + 4 * vc,
+            format!("Credits that VC {vc} holds"),
+        )
+        .value(vc::CREDIT_BITS, ReadOnly)
+    });
+    [polarity].into_iter().chain(lanes).chain(credits).collect()
+}
+
+fn counters(config: &Config) -> Vec<Register> {
+    let counter = |name: &str, slot: u32, doc: &str, step_bits, max_per_scan| {
+        Register::new(name, 0x80 + 4 * slot, doc).value(
+            config.counter_bits(),
+            Access::Counter {
+                step_bits,
+                max_per_scan,
+            },
+        )
+    };
+    let mut counters = vec![
+        counter(
+            "TX_FLITS",
+            0,
+            "Flits of packets sent, not counting replays",
+            1,
+            SCAN_CLOCKS,
+        ),
+        counter(
+            "TX_PACKETS",
+            1,
+            "Packets sent, not counting replays",
+            1,
+            SCAN_CLOCKS,
+        ),
+        counter(
+            "RX_FLITS",
+            2,
+            "Flits of packets committed",
+            header::LENGTH.width,
+            SCAN_CLOCKS + MAX_PACKET_FLITS,
+        ),
+        counter("RX_PACKETS", 3, "Packets committed", 1, SCAN_CLOCKS),
+        // A run of markers, or a stay in DOWN, lasts longer than a scan.
+        counter(
+            "CRC_ERRORS",
+            4,
+            "Times that the receiver lost framing",
+            1,
+            1,
+        ),
+        counter(
+            "REPLAYS",
+            5,
+            "Replays, except the one that follows each training",
+            1,
+            1,
+        ),
+        counter("RETRAINS", 6, "Falls of link_up", 1, 1),
+        counter("RESTARTS", 7, "Restarts", 1, SCAN_CLOCKS / 2 - 1),
+        counter(
+            "OVERSIZE",
+            8,
+            "Packets dropped for having more than 18 beats",
+            bits_for(config.vcs()),
+            2 * config.vcs(),
+        ),
+    ];
+    counters.extend((0..config.lanes()).map(|lane| {
+        let doc = format!("Bad slots on receive lane {lane}, or its errors in the PRBS test");
+        counter(
+            &format!("LANE_ERRORS{lane}"),
+            16 + lane,
+            &doc,
+            1,
+            SCAN_CLOCKS / phy::ERROR_SPACING + 2,
+        )
+    }));
+    counters.extend((0..config.vcs()).map(|vc| {
+        let doc =
+            format!("Clocks in which the link was up and a packet on VC {vc} waited for credits");
+        counter(&format!("CREDIT_STALLS{vc}"), 24 + vc, &doc, 1, SCAN_CLOCKS)
+    }));
+    counters
+}

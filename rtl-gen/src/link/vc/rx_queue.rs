@@ -1,0 +1,83 @@
+//! One VC's receive buffer.
+
+use crate::blocks::{block_ram, read_out};
+use crate::link::PacketStream;
+use crate::link::format::{FLIT_BITS, header};
+use crate::rtl::{Module, Stream, concat, mux};
+
+pub(super) fn rx_queue(depth: u32) -> Module {
+    let m = Module::new("rx_queue", "Holds one VC's flits, shows them to the sink only once they commit, and counts the credits owed for them.")
+        .latency("3 clocks from a commit to `m_axis_tvalid`; 2 from `pay` to `owed`");
+    let write = m.input("write", 1);
+    let beat = m.input("beat", FLIT_BITS);
+    let last = m.input("last", 1);
+    let is_header = m.input("is_header", 1);
+    let commit_earlier = m
+        .input("commit_earlier", 1)
+        .doc("All that was written before this clock");
+    let commit_this = m.input("commit_this", 1).doc("The flit of this clock too");
+    let forget = m.input("forget", 1).doc("All that has not committed");
+    let restart = m
+        .input("restart", 1)
+        .doc("A pulse, under `forget`: owe the free space anew");
+    let pay = m.input("pay", 1);
+    let payment = m.input("payment", header::CREDITS.width);
+    let sink: PacketStream = m.outputs("m_axis", PacketStream::SHAPE);
+
+    let bits = depth.ilog2();
+    let [written, committed, read, paid] =
+        ["written", "committed", "read", "paid"].map(|name| m.reg(name, bits + 1).reset(0));
+    let limit = m
+        .wire("limit", read ^ depth)
+        .doc("Where the free space ends");
+
+    m.comment("A partner that sends without credits loses its packet, and harms no earlier one.");
+    let full = m.wire("full", written.eq(limit));
+    let overrun = m.reg("overrun", 1).reset(0);
+    let after = m.wire("after", written + 1);
+    let commit_now = m.wire("commit_now", commit_this & !full);
+    let commits = m.wire("commits", (commit_earlier | commit_now) & !overrun);
+    m.update(overrun).when(restart, 0).when(write & full, 1);
+    m.update(written)
+        .when(forget, committed)
+        .when(write & !full, after);
+    m.update(committed)
+        .when(commits, mux(commit_now, after, written));
+
+    m.comment("The next free word is written at every clock; only the pointer decides what stays.");
+    let first = m
+        .reg("first", 1)
+        .reset(1)
+        .doc("Nothing has committed since the restart");
+    m.update(first)
+        .when(restart, 1)
+        .when(commit_earlier | commit_this, 0);
+    let flag = header::FIRST_SINCE_RESTART;
+    let flagged = beat.with(flag, beat.field(flag) | is_header & first & !commit_earlier);
+    let ram = m.instance("ram", block_ram(FLIT_BITS + 1, depth));
+    ram.drive("write", !full)
+        .drive("write_address", written.low(bits))
+        .drive("write_data", concat([flagged, last]));
+    let word = m.forward("word", FLIT_BITS + 1);
+    read_out(
+        &m,
+        ram,
+        read,
+        m.wire("stored", committed.ne(read)),
+        Stream {
+            data: word,
+            valid: sink.tvalid,
+            ready: sink.tready,
+        },
+    );
+    m.assign(sink.tdata, word.low(FLIT_BITS));
+    m.assign(sink.tlast, word.msb());
+
+    m.comment("Credits");
+    m.update(paid)
+        .when(restart, committed)
+        .when(pay, paid.plus(payment));
+    m.output("owed", m.delay("owed", limit - paid).reset(0));
+    m.output("overrun", overrun);
+    m
+}
