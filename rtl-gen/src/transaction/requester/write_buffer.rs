@@ -15,7 +15,7 @@ use crate::transaction::queue::{SHALLOW, queue};
 bundle! {
     /// What all packets of a burst share.
     struct Burst {
-        id: Forward, page: Forward, size: Forward, cache: Forward, prot: Forward, qos: Forward, user: Forward,
+        id: Forward, page: Forward, size: Forward, cache: Forward, prot: Forward, qos: Forward,
     }
 }
 
@@ -49,7 +49,6 @@ pub(super) fn write_buffer(id_width: Width) -> Module {
         cache: aw.cache,
         prot: aw.prot,
         qos: aw.qos,
-        user,
     };
     let bursts = queue(&m, "bursts", SHALLOW, aw.valid & aw.ready, burst);
     let packets = queue(
@@ -103,7 +102,7 @@ pub(super) fn write_buffer(id_width: Width) -> Module {
 }
 
 fn header(m: &Module, burst: Burst, packet: Packet, address: Signal) -> Signal {
-    let operation = burst.user.field(USER_OPERATION);
+    let operation = packet.user.field(USER_OPERATION);
     let plain = m.wire("plain", operation.eq(Operation::Write.declare(m)));
     let flush = m.wire("flush", operation.eq(Operation::Flush.declare(m)));
     let [write, posted, atomic] =
@@ -114,7 +113,7 @@ fn header(m: &Module, burst: Burst, packet: Packet, address: Signal) -> Signal {
         KIND.is(mux(plain, mux(bufferable, posted, write), atomic)),
         HAS_ENABLES.is(packet.has_holes),
         SIZE.is(burst.size),
-        WANTS_RESULT.is(!plain & burst.user.field(USER_WANTS_RESULT)),
+        WANTS_RESULT.is(packet.user.field(USER_WANTS_RESULT)),
         LEN.is(packet.len),
         LAST_LANE.is(packet.last_lane.gated(solid)),
         FIRST_LANE.is(mux(solid, packet.first_lane, operation)),

@@ -14,8 +14,7 @@ bundle! {
         offset: Forward,
         within_beat: Forward,
         strobes: Forward,
-        /// A flush or an atomic, whose strobes mean nothing.
-        special: Forward,
+        user: Forward,
         /// The next beat is not at the next address.
         ends_run: Forward,
         ends_burst: Forward,
@@ -28,7 +27,7 @@ impl Beat {
         offset: PAGE_BITS,
         within_beat: LANE_BITS,
         strobes: LANES,
-        special: 1,
+        user: USER_BITS,
         ends_run: 1,
         ends_burst: 1,
         valid: 1,
@@ -44,11 +43,11 @@ pub(super) fn write_intake(id_width: Width) -> Module {
     let accepting = m.input("accepting", 1).doc("a burst may start");
     let room = m.input("room", 1).doc("a beat may be taken");
     let aw: Address = m.inputs("aw", Address::of(id_width));
-    let user = m.input("aw_user", USER_BITS);
+    let aw_user = m.input("aw_user", USER_BITS);
     let w: WriteData = m.inputs("w", WriteData::SHAPE);
     let beat: Beat = m.outputs("beat", Beat::SHAPE);
     m.unused(concat([
-        aw.id, aw.addr, aw.len, aw.lock, aw.cache, aw.prot, aw.qos, user,
+        aw.id, aw.addr, aw.len, aw.lock, aw.cache, aw.prot, aw.qos,
     ]));
 
     let busy = m.reg("busy", 1).reset(0);
@@ -59,12 +58,22 @@ pub(super) fn write_intake(id_width: Width) -> Module {
         .when(!busy, aw.valid & accepting)
         .when(taken & w.last, 0);
 
-    let operation = user.field(USER_OPERATION);
-    let special = m.capture("special", !busy, operation.ne(Operation::Write.declare(&m)));
-    let has_data = m.capture(
+    m.comment("An `aw_user` that is left open takes the last branch, so it acts in simulation as if tied low.");
+    let marked = m.wire(
+        "marked",
+        aw_user
+            .field(USER_OPERATION)
+            .ne(Operation::Write.declare(&m)),
+    );
+    let (user, special) = (
+        m.reg("user", USER_BITS),
+        m.reg("special", 1).doc("A flush or an atomic"),
+    );
+    m.update(user).when(!busy & marked, aw_user).when(!busy, 0);
+    m.update(special).when(!busy & marked, 1).when(!busy, 0);
+    let has_data = m.wire(
         "has_data",
-        !busy,
-        operation.ne(Operation::Flush.declare(&m)),
+        user.field(USER_OPERATION).ne(Operation::Flush.declare(&m)),
     );
     let within = m.capture("within_beat", !busy, within_beat(aw.size));
 
@@ -92,7 +101,7 @@ pub(super) fn write_intake(id_width: Width) -> Module {
     m.assign(beat.offset, m.delay("beat_offset", offset));
     m.assign(beat.within_beat, m.delay("beat_within_beat", within));
     m.assign(beat.strobes, m.delay("beat_strobes", w.strb));
-    m.assign(beat.special, m.delay("beat_special", special));
+    m.assign(beat.user, m.delay("beat_user", user));
     m.assign(beat.ends_run, m.delay("beat_ends_run", w.last | wraps));
     m.assign(beat.ends_burst, m.delay("beat_ends_burst", w.last));
 

@@ -3,14 +3,14 @@
 use super::write_intake::Beat;
 use crate::rtl::{Module, Width, bundle, concat, mux, zeros};
 use crate::transaction::axi4::{LANES, PAGE_BITS};
-use crate::transaction::format::{LEN, MAX_BEATS, MAX_BEATS_WITH_ENABLES};
+use crate::transaction::format::{LEN, MAX_BEATS, MAX_BEATS_WITH_ENABLES, USER_BITS};
 use crate::transaction::lanes::{LANE_BITS, lane_number};
 
 bundle! {
     /// What a write's header says about its beats.
     struct Packet {
         offset: Forward, len: Forward, first_lane: Forward, last_lane: Forward, has_holes: Forward,
-        ends_burst: Forward,
+        ends_burst: Forward, user: Forward,
     }
 }
 
@@ -22,6 +22,7 @@ impl Packet {
         last_lane: LANE_BITS,
         has_holes: 1,
         ends_burst: 1,
+        user: USER_BITS,
     };
 }
 
@@ -41,24 +42,28 @@ pub(super) fn write_packer() -> Module {
         strobes & !concat([zeros(1), strobes.low(LANES - 1)]),
     );
     let falls = m.wire("falls", strobes & !strobes.above(1).extend(LANES));
+    let special = m
+        .wire("special", beat.user.any())
+        .doc("A flush or an atomic, whose strobes mean nothing");
     let valid = m.delay("valid", beat.valid).reset(0);
     let one_stretch = m.delay(
         "one_stretch",
-        beat.special | (strobes.any() & (rises & (rises - 1)).eq(0)),
+        special | (strobes.any() & (rises & (rises - 1)).eq(0)),
     );
     let from_bottom = m.delay(
         "from_bottom",
-        beat.special | strobes.window(lane & !beat.within_beat, 1),
+        special | strobes.window(lane & !beat.within_beat, 1),
     );
     let to_top = m.delay(
         "to_top",
-        beat.special | strobes.window(lane | beat.within_beat, 1),
+        special | strobes.window(lane | beat.within_beat, 1),
     );
     let lowest = m.delay("lowest", lane_number(rises));
     let highest = m.delay("highest", lane_number(falls));
     let offset = m.delay("offset", beat.offset);
     let ends_run = m.delay("ends_run", beat.ends_run);
     let ends_burst = m.delay("ends_burst", beat.ends_burst);
+    let user = m.delay("user", beat.user);
     let strobes = m.delay("strobes", strobes);
 
     m.comment("The packet being gathered. A hole that comes too late for byte enables starts the next one.");
@@ -96,6 +101,7 @@ pub(super) fn write_packer() -> Module {
         packet.ends_burst,
         m.capture("packet_ends_burst", valid, ends_burst),
     );
+    m.assign(packet.user, m.capture("packet_user", valid, user));
     m.assign(packet.len, len);
     m.assign(packet.has_holes, has_holes);
     m.output("packet_valid", closed | (valid & splits));
