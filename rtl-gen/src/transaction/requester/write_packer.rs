@@ -104,7 +104,22 @@ pub(super) fn write_packer() -> Module {
     m.assign(packet.user, m.capture("packet_user", valid, user));
     m.assign(packet.len, len);
     m.assign(packet.has_holes, has_holes);
-    m.output("packet_valid", closed | (valid & splits));
+    let finished = m.output("packet_valid", closed | (valid & splits));
+    let too_long_for_enables = len.reaches(MAX_BEATS_WITH_ENABLES);
+    m.ensure(
+        "holes_only_in_short_packets",
+        finished.implies(!(has_holes & too_long_for_enables)),
+    );
+    m.ensure(
+        "long_means_eight_beats",
+        open.implies(long.eq(len.ge(MAX_BEATS_WITH_ENABLES - 1))),
+    );
+    m.ensure(
+        "open_packets_have_room",
+        open.implies(len.ne(MAX_BEATS - 1) & !(long & has_holes)),
+    );
+    m.cover("late_hole_splits", valid & splits);
+    m.cover("sixteen_beats", finished & len.eq(MAX_BEATS - 1));
 
     m.comment("The BE flit, gathered in case it is needed.");
     let mut enables = vec![m.capture("enables0", valid & starts, strobes)];
