@@ -25,12 +25,7 @@ fn main() -> Result<()> {
     let config = Config::default();
     rtl_gen::generate(&config)?.write(&rtl)?;
     let top = format!("{}_link", config.prefix());
-    let mut sources = Sources::read(&rtl, config.prefix())?;
-    if sources.used_by(&top).is_err() {
-        let empty = "module nvl_link(input clk);\nendmodule\n";
-        sources.files.push(("nvl_link.v".into(), empty.into()));
-    }
-    let sources = sources.used_by(&top)?;
+    let sources = Sources::read(&rtl, config.prefix())?.used_by(&top)?;
     let job = Job {
         top,
         sources,

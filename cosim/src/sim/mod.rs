@@ -7,6 +7,8 @@ mod design;
 mod memo;
 mod model;
 mod spec;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use axi_lite::AxiLite;
 pub(crate) use compile::digest;
