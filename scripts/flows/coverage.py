@@ -1,0 +1,71 @@
+"""Measures the scenarios' line coverage of the default Verilog, and their functional coverage."""
+
+import argparse
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from flows import plan
+from flows.rtl import generate
+from flows.tools import TARGET, VERILATOR, FlowError, launch, program, run, table
+
+BAR = 0.98
+
+
+def line_hits(folder: Path) -> dict[tuple[str, int], bool]:
+    """Whether any model ran each line. A module is the same file under every top that uses it."""
+    records = [path.relative_to(folder) for path in folder.glob("lines/*/*.dat")]
+    tool = Path(shutil.which(VERILATOR) or VERILATOR).with_name("verilator_coverage")
+    # Verilator keeps a module's places in the hierarchy apart, and takes the least run of them.
+    for record in records:
+        text = (folder / record).read_text()
+        (folder / record).write_text(re.sub(r"\x01h\x02[^\x01']*", "", text))
+    run(tool, "--write-info", "coverage.info", *records, cwd=folder)
+    hits = {}
+    for entry in (folder / "coverage.info").read_text().splitlines():
+        kind, _, value = entry.partition(":")
+        if kind == "SF":
+            file = value
+        elif kind == "DA":
+            line, count = map(int, value.split(",")[:2])
+            hits[file, line] = count > 0
+    return hits
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="scenarios; by default all the short ones")
+    parser.add_argument("--seed", default="1")
+    args = parser.parse_args()
+    rtl = generate(TARGET / "coverage")
+    outcomes = rtl.folder / "outcomes.json"
+    options = ["--seed", args.seed, "--json", outcomes, "--line-coverage", rtl.folder / "lines"]
+    if subprocess.call([program("cosim"), "run", *args.names, *options]) != 0:
+        raise FlowError("coverage means nothing while scenarios fail")
+
+    hits = line_hits(rtl.folder)
+    print("\nLines that never ran:")
+    for file, line in sorted(place for place, hit in hits.items() if not hit):
+        source = (rtl.folder / file).read_text().splitlines()[line - 1]
+        print(f"  {file}:{line}: {source.strip()}")
+
+    rows, short = [], []
+    for top in rtl.tops():
+        files = {f"{rtl.module(name)}.v" for name in rtl.used_by(top)}
+        lines = [hit for (file, _), hit in hits.items() if file in files]
+        simulated = any(file == f"{rtl.module(top)}.v" for file, _ in hits)
+        simulated |= (rtl.folder / "lines" / top).exists()
+        share = sum(lines) / len(lines) if simulated else 0
+        rows.append([rtl.module(top), len(lines), sum(lines), f"{share:.1%}"])
+        if share < BAR:
+            short.append(rtl.module(top))
+    print(f"\n{table(['Top module', 'Lines', 'Run', 'Coverage'], rows)}\n")
+    print(f"For genhtml and editors: {rtl.folder / 'coverage.info'}")
+    plan.check(outcomes)
+    if short:
+        raise FlowError(f"line coverage is below {BAR:.0%} for {', '.join(short)}")
+
+
+if __name__ == "__main__":
+    launch(main)

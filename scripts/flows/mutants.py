@@ -1,0 +1,110 @@
+"""Plants random faults with Yosys's `mutate`, and counts those that the scenarios catch."""
+
+import argparse
+import json
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from flows.rtl import Rtl, generate
+from flows.tools import CORES, TARGET, FlowError, launch, program, yosys
+
+COUNTS = {"link": 200, "axi": 100}
+BAR = 0.9
+SELECT = "mutant"
+TIMEOUT_SECONDS = 1800
+
+
+@dataclass(frozen=True)
+class Mutant:
+    rtl: Rtl
+    top: str
+    number: int
+    """The value of the select input. 0 is the design without a fault."""
+    command: str
+
+    def caught_by(self) -> str | None:
+        """The scenario that fails: one of the smoke tests, or else of all the short ones."""
+        return self.first_failure("--smoke", self.top) or self.first_failure(f"{self.top}_")
+
+    def first_failure(self, *selection: str) -> str | None:
+        outcomes = self.rtl.folder / "outcomes" / f"{self.number}.json"
+        outcomes.unlink(missing_ok=True)
+        command: list[str | Path] = [program("cosim"), "run", *selection, "--json", outcomes]
+        command += ["--rtl", self.rtl.folder, "--tie", f"{SELECT}={self.number}"]
+        command += ["--fast", "--fail-fast", "--jobs", "1"]
+        try:
+            result = subprocess.run(command, capture_output=True, timeout=TIMEOUT_SECONDS)
+        except subprocess.TimeoutExpired as error:
+            raise FlowError(f"cosim hangs on {self}") from error
+        # Only a scenario's verdict counts: a crash of the harness catches nothing.
+        if not outcomes.exists():
+            raise FlowError(f"cosim broke down on {self}:\n{result.stderr.decode()}")
+        failed = [it for it in json.loads(outcomes.read_text()) if it["verdict"] == "failed"]
+        if failed and self.number == 0:
+            raise FlowError(f"the design fails without any fault:\n{result.stdout.decode()}")
+        return str(failed[0]["scenario"]) if failed else None
+
+    def __str__(self) -> str:
+        fields = re.findall(r"-(mode|port|portbit|ctrlbit|wire|wirebit) (\S+)", self.command)
+        text = f"{self.top} {self.number}: {' '.join(f'{key}={it}' for key, it in fields)}"
+        for file, line in sorted(set(re.findall(r"-src (\w+\.v):(\d+)", self.command))):
+            source = (self.rtl.folder / file).read_text().splitlines()[int(line) - 1]
+            text += f"\n    {file}:{line}: {source.strip()[:120]}"
+        return text
+
+
+def plant(top: str, seed: int) -> list[Mutant]:
+    """Writes one design that holds all of a top's mutants, with an input to choose among them."""
+    rtl = generate(TARGET / "mutants" / top)
+    # The link inside nvl_axi has mutants of its own, so these all go into the bridge.
+    modules = rtl.used_by(top) - (set() if top == "link" else rtl.used_by("link"))
+    selection = " ".join(sorted(map(rtl.module, modules)))
+    count = COUNTS[top]
+    control = f"-ctrl {SELECT} {count.bit_length()} 1"
+    script = [
+        *rtl.read_into_yosys(top),
+        f"prep -top {rtl.module(top)}",
+        f"mutate -list {count} -seed {seed} {control} -o mutations.ys {selection}",
+        "script mutations.ys",
+        "opt_clean -purge; write_verilog -noattr mutants.v",
+    ]
+    yosys(script, rtl.folder)
+    (rtl.folder / f"{rtl.prefix}.f").write_text("mutants.v\n")
+    commands = ["", *(rtl.folder / "mutations.ys").read_text().splitlines()]
+    return [Mutant(rtl, top, number, command) for number, command in enumerate(commands)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--top", choices=list(COUNTS))
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--jobs", type=int, default=CORES)
+    args = parser.parse_args()
+
+    scores = {}
+    for top in [args.top] if args.top else COUNTS:
+        print(f"Building the mutants of nvl_{top}", flush=True)
+        original, *mutants = plant(top, args.seed)
+        original.caught_by()
+        caught = 0
+        with ThreadPoolExecutor(args.jobs) as pool:
+            for mutant, scenario in zip(mutants, pool.map(Mutant.caught_by, mutants), strict=True):
+                caught += scenario is not None
+                verdict = f"{top} {mutant.number}: caught by {scenario}"
+                print(verdict if scenario else f"SURVIVED {mutant}", flush=True)
+        scores[top] = (caught, len(mutants))
+
+    folder = (TARGET / "mutants").relative_to(TARGET.parent)
+    print(f"\nTo run one: cosim run TOP --rtl {folder}/TOP --tie {SELECT}=NUMBER --fast")
+    caught, total = map(sum, zip(*scores.values(), strict=True))
+    by_top = ", ".join(f"nvl_{top} {hit} of {of}" for top, (hit, of) in scores.items())
+    print(f"Caught {caught} of {total} mutants ({caught / total:.1%}; {by_top}); bar {BAR:.0%}")
+    sys.exit(caught < BAR * total)
+
+
+if __name__ == "__main__":
+    launch(main)

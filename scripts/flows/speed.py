@@ -1,0 +1,88 @@
+"""Runs the speed benchmark's traffic under cocotb, and adds the ratio to cosim's figures."""
+
+import argparse
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from flows.rtl import Rtl, generate
+from flows.tools import CORES, ROOT, TARGET, VERILATOR, FlowError, launch, run
+
+TARGET_RATIO = 30
+COCOTB_2_NEEDS_VERILATOR = 5.036
+OLDER_COCOTB = "cocotb==1.8.1"
+
+
+def cocotb_folder() -> Path:
+    """The programs of a cocotb that works with the Verilator that cosim uses."""
+    if float(run(VERILATOR, "--version").split()[1]) >= COCOTB_2_NEEDS_VERILATOR:
+        return Path(sys.executable).parent
+    venv = Path(sys.prefix) / "cocotb-1"
+    if not (venv / "bin" / "cocotb-config").exists():
+        print(f"Installing {OLDER_COCOTB} into {venv}, as cocotb 2 needs a newer Verilator")
+        run(sys.executable, "-m", "venv", venv)
+        run(venv / "bin" / "pip", "install", OLDER_COCOTB)
+    return venv / "bin"
+
+
+def pair(rtl: Rtl) -> str:
+    """Two links with their lanes joined in Verilog, which spares cocotb that work."""
+    ports, body = ["input wire clk", "input wire rst"], ""
+    for end, partner in [("a", "b"), ("b", "a")]:
+        ports += [f"input wire [127:0] {end}_tdata", f"input wire {end}_tvalid, {end}_tlast"]
+        inputs = {
+            "(rx_)?clk": "clk",
+            "rst": "rst",
+            "lane_rx": f"{partner}_lane_tx",
+            "s_axis_vc0_(t.*)": rf"{end}_\1",
+            "m_axis_vc0_tready": "1'b1",
+        }
+        body += rtl.instance("link", end, inputs)
+    return f"`timescale 1ns/1ps\nmodule pair ({', '.join(ports)});\n{body}endmodule\n"
+
+
+def cocotb_clocks_per_second() -> float:
+    rtl = generate(TARGET / "speed")
+    (rtl.folder / "pair.v").write_text(pair(rtl))
+    sources = ["pair.v", *(f"{rtl.module(name)}.v" for name in sorted(rtl.used_by("link")))]
+    cocotb = cocotb_folder()
+    verilator = Path(shutil.which(VERILATOR) or VERILATOR).parent
+    run(
+        "env",
+        f"PATH={cocotb}:{verilator}:{os.environ['PATH']}",
+        f"PYTHONPATH={ROOT / 'tests' / 'speed'}",
+        f"VIRTUAL_ENV={cocotb.parent}",
+        "make",
+        f"--file={run(cocotb / 'cocotb-config', '--makefiles').strip()}/Makefile.sim",
+        "SIM=verilator",
+        "TOPLEVEL=pair",
+        "MODULE=saturate",
+        f"VERILOG_SOURCES={' '.join(sources)}",
+        "EXTRA_ARGS=-O3",
+        f"BUILD_ARGS=-j{CORES} OPT_FAST=-O2 OPT_GLOBAL=-O2 CXX=c++ LINK=c++ AR=ar",
+        cwd=rtl.folder,
+    )
+    result = rtl.folder / "clocks_per_second.txt"
+    if not result.exists():
+        raise FlowError(f"the cocotb bench failed: see {rtl.folder / 'results.xml'}")
+    return float(result.read_text())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("figures", type=Path, help="the bench.json that `cosim bench` just wrote")
+    path = parser.parse_args().figures
+    figures = json.loads(path.read_text())
+    speed = cocotb_clocks_per_second()
+    ratio = figures["lockstep_clocks_per_second"] / speed
+    figures |= {"cocotb_clocks_per_second": speed, "lockstep_vs_cocotb": ratio}
+    path.write_text(json.dumps(figures, indent=2, sort_keys=True))
+    print(f"cocotb runs {speed:,.0f} clocks a second; lockstep is {ratio:.1f} times as fast")
+    if ratio < TARGET_RATIO:
+        raise FlowError(f"lockstep_vs_cocotb is below {TARGET_RATIO}")
+
+
+if __name__ == "__main__":
+    launch(main)

@@ -1,0 +1,93 @@
+"""Places and routes the published configurations on ECP5, and updates their table in the docs."""
+
+import argparse
+import re
+import statistics
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from flows.nextpnr import Result, nextpnr
+from flows.rtl import CONFIGS, generate
+from flows.synth import ECP5, synthesise
+from flows.tools import CORES, ROOT, TARGET, FlowError, launch, table
+
+PAGE = ROOT / "docs" / "performance.md"
+TABLE = re.compile(r"(?<=<!-- timing -->\n).*?(?=<!-- /timing -->)", re.DOTALL)
+HEADING = ["Design", "`TRELLIS_COMB`", "Flip-flops", "Block RAMs", "`clk`, MHz", "`rx_clk`, MHz"]
+CLOCKS = ["clk", "rx_clk"]
+SEEDS = [1, 2, 3]
+OPTIONS = ["--out-of-context", "--freq", "200", "--timing-allow-fail"]
+
+
+@dataclass(frozen=True)
+class Design:
+    title: str
+    top: str
+    config: Path | None = None
+
+
+DESIGNS = {
+    "link": Design("`nvl_link`, default", "link"),
+    "minimal": Design("`nvl_link`, 1 VC, sync, no diagnostics", "link", CONFIGS / "minimal.toml"),
+    "x4": Design("`nvl_link`, 4 lanes of 32 bits", "link", CONFIGS / "x4.toml"),
+    "axi": Design("`nvl_axi`, default", "axi"),
+}
+
+
+def netlist(name: str) -> Path:
+    rtl = generate(TARGET / "timing" / name, DESIGNS[name].config)
+    synthesise(rtl, DESIGNS[name].top, ECP5.flat, "netlist")
+    return rtl.folder / "netlist.json"
+
+
+def route(path: Path, seed: int) -> Result:
+    result = nextpnr(path, f"seed{seed}", *OPTIONS, "--seed", str(seed))
+    clocks = ", ".join(f"{clock} {mhz:.1f} MHz" for clock, mhz in result.mhz.items())
+    print(f"{path.with_name(f'seed{seed}.log').relative_to(ROOT)}: {clocks}", flush=True)
+    return result
+
+
+def row(design: Design, results: list[Result]) -> list[object]:
+    def speed(clock: str) -> str:
+        figures = [result.mhz[clock] for result in results if clock in result.mhz]
+        if not figures:
+            return "none"
+        return f"{statistics.median(figures):.1f} ({min(figures):.0f} to {max(figures):.0f})"
+
+    area = results[0]
+    return [design.title, area.logic, area.flip_flops, area.block_rams, *map(speed, CLOCKS)]
+
+
+def publish(new_row: list[object]) -> None:
+    """Replaces one row of the page's table, and keeps those of other designs."""
+    page = PAGE.read_text()
+    old = TABLE.search(page)
+    if not old:
+        raise FlowError(f"{PAGE} has no <!-- timing --> and <!-- /timing --> lines")
+    lines = [line.strip("|").split("|") for line in old.group().splitlines()]
+    rows: dict[object, list[object]] = {it[0].strip(): [*map(str.strip, it)] for it in lines}
+    rows[new_row[0]] = new_row
+    text = table(HEADING, [rows[it.title] for it in DESIGNS.values() if it.title in rows])
+    PAGE.write_text(f"{page[: old.start()]}{text}\n{page[old.end() :]}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("designs", nargs="*", help=f"any of {', '.join(DESIGNS)}; by default all")
+    names = parser.parse_args().designs or list(DESIGNS)
+    if unknown := set(names) - set(DESIGNS):
+        raise FlowError(f"no design is called {unknown.pop()}: choose from {', '.join(DESIGNS)}")
+
+    rows = []
+    with ThreadPoolExecutor(CORES) as pool:
+        netlists = pool.map(netlist, names)
+        runs = [[pool.submit(route, path, seed) for seed in SEEDS] for path in netlists]
+        for name, seeds in zip(names, runs, strict=True):
+            rows.append(row(DESIGNS[name], [run.result() for run in seeds]))
+            publish(rows[-1])
+    print(f"\n{table(HEADING, rows)}\n\nUpdated {PAGE.relative_to(ROOT)}")
+
+
+if __name__ == "__main__":
+    launch(main)
