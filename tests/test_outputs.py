@@ -1,0 +1,43 @@
+"""What rtl-gen writes beside the Verilog is accepted by the tools that it is meant for."""
+
+import re
+
+import pytest
+
+from flows.tools import ROOT, program, run
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_committed_verilog_is_fresh(tmp_path):
+    run(program("rtl-gen"), "--out", tmp_path)
+    fresh, committed = contents(tmp_path), contents(ROOT / "hdl" / "generated")
+    stale = sorted(name for name in fresh | committed if fresh.get(name) != committed.get(name))
+    assert not stale, "run `make rtl`, and commit hdl/generated"
+
+
+@pytest.mark.parametrize("name", ["default", "smallest", "largest", "odd"])
+def test_systemrdl_agrees_with_the_c_header(generated, name):
+    maps = list(generated(name).folder.glob("*.rdl"))
+    assert maps
+    for rdl in maps:
+        header = rdl.with_suffix(".h")
+        run("cc", "-std=c99", "-Wall", "-Werror", "-fsyntax-only", header)
+        macros = dict(re.findall(r"#define (\w+) (0x\w+)u", header.read_text()))
+        registers = re.findall(r"^(0x\w+)-0x\w+: \w+\.(\w+)$", run("peakrdl", "dump", rdl), re.M)
+        assert registers
+        stem = rdl.stem.removesuffix("_regs")
+        for offset, register in registers:
+            assert int(macros[f"{stem}_{register}".upper()], 16) == int(offset, 16)
+
+
+def test_fusesoc_lints_every_top(generated, tmp_path):
+    rtl = generated("default")
+    targets = re.findall(r"^  (lint\w*):", (rtl.folder / "nvl.core").read_text(), re.M)
+    assert len(targets) == len(rtl.tops())
+    (tmp_path / "fusesoc.conf").write_text(f"[main]\ncache_root = {tmp_path}\n")
+    for target in targets:
+        command = ["fusesoc", "--cores-root", rtl.folder, "run", "--target", target, "::nvl"]
+        assert "verilator" in run(*command, cwd=tmp_path)
