@@ -1,7 +1,7 @@
 //! Puts requests on VC 0, flit by flit.
 
 use super::Request;
-use crate::rtl::{Module, Stream, Width, concat, mux, one_hot_mux};
+use crate::rtl::{Module, Stream, Width, concat, mux};
 use crate::transaction::Flits;
 use crate::transaction::axi4::ensure_handshake;
 use crate::transaction::format::{FLIT_BITS, HAS_ENABLES, HAS_EXTENSION, KIND, Kind, LEN, flit_of};
@@ -36,14 +36,9 @@ pub(super) fn request_sender(id_width: Width) -> Module {
     .map(|name| m.reg(name, 1).reset(0));
     let at_header = m.reg("at_header", 1).reset(1);
     let writes_turn = m.reg("writes_turn", 1).reset(0);
-    let pick_read = m.wire(
-        "pick_read",
-        at_header & read.valid & !(write.valid & writes_turn),
-    );
-    let pick_write = m.wire(
-        "pick_write",
-        at_header & write.valid & (writes_turn | !read.valid),
-    );
+    let reads_turn = m.wire("reads_turn", read.valid & !(write.valid & writes_turn));
+    let pick_read = m.wire("pick_read", at_header & reads_turn);
+    let pick_write = m.wire("pick_write", at_header & write.valid & !reads_turn);
 
     let (read_header, write_header) = (flit_of(read.header), flit_of(write.header));
     let (read_extends, write_extends) = (
@@ -115,20 +110,20 @@ pub(super) fn request_sender(id_width: Width) -> Module {
         "discard",
         mux(
             at_header,
-            mux(pick_read, reads_failing, writes_failing),
+            mux(reads_turn, reads_failing, writes_failing),
             discarding,
         ),
     );
     m.next(discarding, discard);
     m.update(valid).when(advance, sends & !discard);
-    let flit = one_hot_mux([
-        (pick_read, read_header),
-        (pick_write, write_header),
-        (at_read_extension, read.extension.extend(FLIT_BITS)),
-        (at_write_extension, write.extension.extend(FLIT_BITS)),
-        (at_enables, enables.data),
-        (at_data, data.data),
-    ]);
+    let header = mux(reads_turn, read_header, write_header);
+    let extension = mux(at_read_extension, read.extension, write.extension).extend(FLIT_BITS);
+    let payload = mux(at_enables, enables.data, data.data);
+    let flit = mux(
+        at_enables | at_data,
+        payload,
+        mux(at_header, header, extension),
+    );
     m.assign(out.tdata, m.capture("flit", advance, flit));
     m.assign(out.tlast, m.capture("last", advance, ends));
     m.assign(out.tvalid, valid);

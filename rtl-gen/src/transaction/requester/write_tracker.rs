@@ -93,10 +93,9 @@ pub(super) fn write_tracker(id_width: Width) -> Module {
     m.assign(b.resp, resp);
     m.assign(b.valid, valid);
     let result = m.reg("result", RESULT_BITS).reset(0);
-    m.update(result).when(
-        !valid,
-        answer.result.gated(writes.valid & answers.valid & answered),
-    );
+    m.update(result)
+        .when(!valid & (failing | write.posted), 0)
+        .when(!valid, answer.result);
     m.output("b_user", result);
     ensure_handshake(&m, "b", b);
     m.ensure(

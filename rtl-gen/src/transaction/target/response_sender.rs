@@ -2,7 +2,7 @@
 
 use super::read_issuer::ReadBeat;
 use super::write_completer::Reply;
-use crate::rtl::{Module, Width, mux, one_hot_mux, pack, zeros};
+use crate::rtl::{Module, Width, mux, pack, zeros};
 use crate::transaction::Flits;
 use crate::transaction::axi4::ensure_handshake;
 use crate::transaction::format::{FLIT_BITS, KIND, Kind, RESULT_BITS, STATUS, TAG, is_error};
@@ -79,11 +79,11 @@ pub(super) fn response_sender(atomics: bool) -> Module {
             STATUS.is(mux(reply.valid, reply.status, status)),
         ],
     );
-    let flit = one_hot_mux([
-        (!at_data & !at_result, header),
-        (at_data, data),
-        (at_result, result.extend(FLIT_BITS)),
-    ]);
+    let flit = mux(
+        at_data,
+        data,
+        mux(at_result, result.extend(FLIT_BITS), header),
+    );
     let ends = mux(
         at_data,
         data_ends,

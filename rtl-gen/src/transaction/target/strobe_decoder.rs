@@ -1,11 +1,9 @@
 //! From a write's header and BE flit back to WSTRB.
 
 use super::request_parser::Parsed;
-use crate::rtl::{Module, Width, bundle, mux, ones, select};
+use crate::rtl::{Module, Width, bundle, concat, mux, ones};
 use crate::transaction::axi4::{DATA_BITS, LANES};
-use crate::transaction::format::{
-    ADDRESS, FIRST_LANE, HAS_ENABLES, LAST_LANE, MAX_BEATS_WITH_ENABLES, SIZE,
-};
+use crate::transaction::format::{ADDRESS, FIRST_LANE, HAS_ENABLES, LAST_LANE, SIZE};
 use crate::transaction::lanes::{LANE_BITS, beat_lanes, within_beat};
 
 bundle! {
@@ -57,21 +55,14 @@ pub(super) fn strobe_decoder(atomics: bool) -> Module {
         from_first & mux(parsed.last, up_to_last, ones(LANES)),
     );
 
-    let has_enables = m.capture("has_enables", is_header, flit.field(HAS_ENABLES));
-    let enables = m.capture("enables", parsed.is_enables, flit);
-    let index = m.reg("index", MAX_BEATS_WITH_ENABLES.ilog2());
-    m.update(index)
-        .when(is_header, 0)
-        .when(parsed.is_data, index + 1);
-    let chosen = m.wire(
-        "chosen",
-        trimmed
-            & mux(
-                has_enables,
-                select(index, &enables.chunks(LANES)),
-                ones(LANES),
-            ),
-    );
+    let enables = m
+        .reg("enables", DATA_BITS)
+        .doc("Of this beat and those after it; all ones without a BE flit");
+    m.update(enables)
+        .when(is_header, ones(DATA_BITS))
+        .when(parsed.is_enables, flit)
+        .when(parsed.is_data, concat([enables.above(LANES), ones(LANES)]));
+    let chosen = m.wire("chosen", trimmed & enables.low(LANES));
 
     let (mut data, mut strobes, mut valid) = (flit, chosen, parsed.is_data);
     if atomics {
