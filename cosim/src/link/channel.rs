@@ -178,6 +178,11 @@ impl Channel {
         self.outage = Some(outage);
     }
 
+    /// Ends an outage, and keeps the cable and what is in it.
+    pub fn reconnect(&mut self) {
+        self.outage = None;
+    }
+
     pub fn cable(&self) -> Cable {
         self.cable
     }
@@ -190,6 +195,11 @@ impl Channel {
     /// Sets the probability, in each clock, of a burst of up to 25 bits on one lane.
     pub fn set_burst_rate(&mut self, rate: f64) {
         self.bursts = RareEvents::new(rate, &mut self.rng);
+    }
+
+    /// Inverts one bit of the next `lane_tx`.
+    pub fn flip_bit(&mut self, bit: usize) {
+        self.errors.chances_to_next = bit as u64;
     }
 
     /// Makes a lane gain or lose one bit, whichever does not widen the skew.

@@ -1,29 +1,32 @@
-//! The link's reference models, channel and scenarios.
+//! Two `nvl_link`s under lockstep with the reference models, for your own tests.
+//!
+//! ```
+//! use cosim::Config;
+//! use cosim::link::{Packet, Side, Testbench};
+//!
+//! let mut bench = Testbench::new(&Config::default(), 1)?;
+//! bench.set_ber(1e-5);
+//! let packet = Packet::new(0, 0xCAFE, &[1, 2, 3]);
+//! bench.send(Side::A, packet)?;
+//! bench.drain()?;
+//! assert_eq!(bench.receive(Side::B), Some(packet));
+//! # anyhow::Ok(())
+//! ```
 
 mod channel;
 mod check;
 mod model;
-
-use anyhow::Result;
+mod partner;
+mod scenarios;
+mod send;
+mod testbench;
 
 pub(crate) use self::channel::{Arrival, Channel, Oscillator};
 pub use self::channel::{Cable, Outage};
 pub(crate) use self::check::{Event, Pins, WireChecker};
 pub use self::model::packet::Packet;
-
-use crate::scenario::{Context, Scenario};
-
-pub(crate) fn scenarios() -> Vec<Scenario> {
-    Vec::new()
-}
-
-pub(crate) fn benches() -> Vec<Scenario> {
-    Vec::new()
-}
-
-#[derive(clap::Args)]
-pub(crate) struct SendArgs {}
-
-pub(crate) fn send(_: &SendArgs, _: &Context) -> Result<()> {
-    anyhow::bail!("this build has no send command")
-}
+pub(crate) use self::model::params::Params;
+pub(crate) use self::partner::{Manners, Partner};
+pub(crate) use self::scenarios::{benches, scenarios};
+pub(crate) use self::send::{SendArgs, send};
+pub use self::testbench::{Side, Testbench};

@@ -1,5 +1,6 @@
 //! The checker's receiving side: what the words on `lane_rx` permit an end to do, and oblige it to.
 
+use super::sinks::SinkModel;
 use super::trace::Role;
 use super::{Arriving, Event, RECEIVE_CLOCKS, WireChecker};
 use crate::link::model::header::{Header, Kind};
@@ -59,13 +60,13 @@ impl WireChecker {
             ..
         } = std::mem::take(&mut self.arriving);
         let is_recent = |at: u64| now <= at + RECEIVE_CLOCKS || now != self.link.since;
-        let leeway = &mut self.tally.leeway;
-        leeway.crc_errors += u64::from(crc_error_at.is_some_and(is_recent));
-        for (lane, errors) in leeway.lane_errors.iter_mut().enumerate() {
+        let fewer = &mut self.tally.fewer;
+        fewer.crc_errors += u64::from(crc_error_at.is_some_and(is_recent));
+        for (lane, errors) in fewer.lane_errors.iter_mut().enumerate() {
             *errors += u64::from(bad_lanes >> lane & 1 == 1 && is_recent(slot_at));
         }
         // A replay may have begun inside the end without reaching the wire.
-        leeway.replays += u64::from(now == self.link.since);
+        self.tally.more.replays += u64::from(now == self.link.since);
     }
 
     fn take_slot(&mut self, bad_lanes: u8, fatal: bool) {
@@ -133,9 +134,13 @@ impl WireChecker {
         let (vc, credit_vc) = (usize::from(header.vc), usize::from(header.credit_vc));
         let is_packet = header.kind == Kind::Packet && vc < self.params.vcs;
         let received = self.reception.usable.newest().flits[vc] as i64;
-        if self.credits(credit_vc) > MAX_CREDITS
-            || is_packet && received > self.sender.payments.paid[vc]
-        {
+        let sink = self
+            .streams
+            .as_ref()
+            .and_then(|streams| streams.sinks.get(vc));
+        let room = sink.map_or(0, SinkModel::freed_at_least);
+        let overflows = is_packet && received > room.max(self.sender.payments.paid[vc]);
+        if self.credits(credit_vc) > MAX_CREDITS || overflows {
             self.must_restart(Impossible::Credit);
         }
         if !is_packet {

@@ -40,6 +40,8 @@ use super::model::{MAX_PAYLOAD_FLITS, MAX_VCS};
 const RECEIVE_CLOCKS: u64 = 32;
 /// Clocks within which an end acts on anything else.
 const REACTION_CLOCKS: u64 = 48;
+/// Flits that may have left a transmit queue without having been on the wire.
+const UNSEEN_FLITS: u64 = (HIDDEN_FLITS + MAX_PAYLOAD_FLITS) as u64;
 
 /// An end's ports before a clock edge.
 #[derive(Clone, Copy)]
@@ -167,10 +169,18 @@ impl WireChecker {
     }
 
     pub fn phy_is_down(&mut self) {
+        self.link_must_fall("phy_down is high");
+    }
+
+    pub fn link_must_fall(&mut self, cause: &'static str) {
         if self.link.up {
-            self.link.fall.demand(self.now, "phy_down is high");
+            self.link.fall.demand(self.now, cause);
         }
         self.link.fall.excuse(self.now);
+    }
+
+    pub fn link_must_restart(&mut self, cause: &'static str) {
+        self.link.restart.demand(self.now, cause);
     }
 
     /// The settings that the end is held to, for a caller who changes its registers.
@@ -181,6 +191,10 @@ impl WireChecker {
 
     pub fn now(&self) -> u64 {
         self.now
+    }
+
+    pub fn is_training(&self) -> bool {
+        !self.lanes.has_closed()
     }
 
     pub fn sends_prbs(&self) -> bool {
@@ -292,17 +306,24 @@ impl WireChecker {
         let Some(Streams { sources, sinks }) = &mut self.streams else {
             return Ok(());
         };
-        let (now, counts) = (self.now, &mut self.tally.counts);
-        let granted = &self.reception.usable.newest().credits;
+        let Tally { counts, more, .. } = &mut self.tally;
+        let (now, usable) = (self.now, &self.reception.usable);
         for (vc, pins) in pins.iter().enumerate() {
             sources[vc].check_ready(pins.input_ready)?;
             if let Some(beat) = pins.input.filter(|_| pins.input_ready) {
                 counts.oversize += u64::from(sources[vc].accept(now, beat));
             }
             sinks[vc].check(now, pins.output, pins.output_ready)?;
-            let lacks_credits = granted[vc] < self.sender.spent[vc] + CREDITS_TO_START;
-            let stalls = self.link.up && lacks_credits && sources[vc].surely_waiting(now).is_some();
-            counts.credit_stalls[vc] += u64::from(stalls);
+            if self.link.up && sources[vc].packets() > 0 {
+                let spent = self.sender.spent[vc];
+                if usable.newest().credits[vc] <= spent + MAX_PAYLOAD_FLITS as u64
+                    && sources[vc].surely_waiting(now).is_some()
+                {
+                    counts.credit_stalls[vc] += 1;
+                } else if usable.certain().credits[vc] < spent + CREDITS_TO_START + UNSEEN_FLITS {
+                    more.credit_stalls[vc] += 1;
+                }
+            }
         }
         let freed = || std::array::from_fn(|vc| sinks.get(vc).map_or(0, SinkModel::freed_at_least));
         self.sender.payments.sample(now, freed);
@@ -374,15 +395,16 @@ impl WireChecker {
         }
         let Tally {
             counts,
-            leeway,
+            fewer,
+            more,
             coverage,
         } = &mut self.tally;
         counts.restarts += 1;
         coverage.hit("training/restart");
-        leeway.rx_packets += in_doubt.packets;
-        leeway.rx_flits += in_doubt.flits.iter().sum::<u64>();
-        leeway.tx_packets += HIDDEN_FLITS as u64;
-        leeway.tx_flits += (HIDDEN_FLITS + MAX_PAYLOAD_FLITS) as u64;
+        fewer.rx_packets += in_doubt.packets;
+        fewer.rx_flits += in_doubt.flits.iter().sum::<u64>();
+        more.tx_packets += HIDDEN_FLITS as u64;
+        more.tx_flits += UNSEEN_FLITS;
         self.reception = Reception::new(self.params.vcs);
         self.sender = SenderCheck::new(&self.params);
         self.link.restarted(self.now);

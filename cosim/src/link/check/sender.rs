@@ -17,8 +17,8 @@ use crate::link::model::packet::Packet;
 use crate::link::model::params::{Controls, Params};
 use crate::link::model::{MARKERS_SENT, MAX_VCS, crc};
 
-/// Credits for which nvl may wait, whatever the packet's length.
-pub(super) const CREDITS_TO_START: u64 = 24;
+/// Credits for which nvl waits, whatever the packet's length.
+pub(super) const CREDITS_TO_START: u64 = 20;
 /// Room that nvl leaves in its replay buffer when it starts a packet.
 const REPLAY_RESERVE_FLITS: usize = 32;
 /// Idles that may follow markers or resending although there is something to send.

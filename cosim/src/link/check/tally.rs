@@ -38,7 +38,8 @@ impl Coverage {
 #[derive(Default)]
 pub(crate) struct Tally {
     pub counts: Counts,
-    /// By how much the RTL may rightly differ, through events just as the link went down.
-    pub leeway: Counts,
+    /// By how much the RTL may rightly differ, mostly through events just as the link went down.
+    pub fewer: Counts,
+    pub more: Counts,
     pub coverage: Coverage,
 }

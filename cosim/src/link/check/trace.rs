@@ -35,7 +35,7 @@ impl fmt::Display for Entry {
             Role::ResentHeader => write!(f, "{header} (resent)"),
             Role::Payload => write!(f, "  payload {:032x}", self.flit),
             Role::Slot => write!(f, "slot"),
-            Role::Rejected => write!(f, "rejected: {header}"),
+            Role::Rejected => write!(f, "REJECTS a header that reads: {header}"),
             Role::Ignored => write!(f, "ignored while hunting"),
         }
     }
@@ -52,28 +52,59 @@ impl Trace {
         self.0.push_back(Entry { clock, role, flit });
     }
 
-    pub fn last(&self) -> Option<&Entry> {
-        self.0.back()
+    /// The last flit, if it came in `clock`.
+    pub fn at(&self, clock: u64) -> Option<&Entry> {
+        self.0.back().filter(|entry| entry.clock == clock)
     }
 }
 
 impl fmt::Display for Trace {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&condense(
-            self.0.iter().map(|entry| (entry.clock, entry.to_string())),
-        ))
+        let mut transcript = Transcript::default();
+        self.0.iter().for_each(|entry| transcript.push("", entry));
+        transcript
+            .lines
+            .iter()
+            .try_for_each(|line| writeln!(f, "{line}"))
     }
 }
 
-/// One line for each run of equal texts, with its first clock.
-pub(crate) fn condense(texts: impl Iterator<Item = (u64, String)>) -> String {
-    let texts: Vec<_> = texts.collect();
-    let line = |run: &[(u64, String)]| match run {
-        [(clock, text)] => format!("{clock:>10}  {text}\n"),
-        _ => format!("{:>10}  {} (x{})\n", run[0].0, run[0].1, run.len()),
-    };
-    texts
-        .chunk_by(|one, other| one.1 == other.1)
-        .map(line)
-        .collect()
+/// A flit, and how many equal ones followed it directly.
+pub(crate) struct Line {
+    pub clock: u64,
+    pub source: &'static str,
+    pub text: String,
+    pub flits: u64,
+}
+
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{:>10}  {}{}", self.clock, self.source, self.text)?;
+        if self.flits > 1 {
+            write!(f, " (x{})", self.flits)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Flits from several sources in order of time, with one line for each run of equal ones.
+#[derive(Default)]
+pub(crate) struct Transcript {
+    pub lines: VecDeque<Line>,
+}
+
+impl Transcript {
+    pub fn push(&mut self, source: &'static str, entry: &Entry) {
+        let text = entry.to_string();
+        match self.lines.iter_mut().rfind(|line| line.source == source) {
+            Some(line) if line.text == text => line.flits += 1,
+            _ => self.lines.push_back(Line {
+                clock: entry.clock,
+                source,
+                text,
+                flits: 1,
+            }),
+        }
+    }
 }

@@ -1,0 +1,79 @@
+//! How a partner uses the freedom that the protocol gives it, and how it can break the rules.
+
+use rand::prelude::*;
+
+use crate::link::model::training::VERSION;
+
+/// Timing and choices. Every value but `version` and `acknowledges` keeps to the protocol.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Manners {
+    /// The chance of sending a packet, or paying credits, at each opportunity.
+    pub eagerness: f64,
+    /// The chance, at each header, that `ack` and `hunting` are brought up to date.
+    pub freshness: f64,
+    /// The chance, at each frame, that the message is brought up to date.
+    pub responsiveness: f64,
+    /// Whether payments are of any amount, instead of the largest.
+    pub pays_in_parts: bool,
+    /// Whether the fields that a receiver ignores are filled at random.
+    pub fills_ignored_fields: bool,
+    pub fast_retry: bool,
+    pub hold_clocks: u64,
+    pub version: u8,
+    pub acknowledges: bool,
+}
+
+impl Manners {
+    pub const PROMPT: Self = Self {
+        eagerness: 1.0,
+        freshness: 1.0,
+        responsiveness: 1.0,
+        pays_in_parts: false,
+        fills_ignored_fields: false,
+        fast_retry: true,
+        hold_clocks: 64,
+        version: VERSION,
+        acknowledges: true,
+    };
+
+    pub fn random(rng: &mut impl Rng) -> Self {
+        let mut chance = |least: f64| {
+            if rng.random() {
+                1.0
+            } else {
+                rng.random_range(least..1.0)
+            }
+        };
+        Self {
+            eagerness: chance(0.1),
+            freshness: chance(0.05),
+            responsiveness: chance(0.2),
+            pays_in_parts: rng.random(),
+            fills_ignored_fields: rng.random(),
+            fast_retry: rng.random(),
+            hold_clocks: rng.random_range(64..500),
+            ..Self::PROMPT
+        }
+    }
+}
+
+/// One deliberate breach of the protocol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mischief {
+    /// One header's `ack` is this many flits later, modulo 4096, than it should be.
+    AckOffBy(usize),
+    /// The markers of one replay are this many flits later, modulo 4096, than they should be.
+    MarkerOffBy(usize),
+    /// It returns this many credits for VC 0 that it does not owe.
+    ExtraCredits(u64),
+    /// It spends this many credits on VC 0 that it does not have.
+    Overdraft(u64),
+    /// It sends a packet on this VC.
+    PacketOnVc(u8),
+    /// It returns a credit for this VC.
+    CreditForVc(u8),
+    /// One header has this length, and a good CRC.
+    Length(u8),
+    /// Its next replay has only this many markers.
+    FewMarkers(u8),
+}

@@ -1,0 +1,75 @@
+//! The partner's transmitting PHY: training frames, then slots and scrambled flits.
+
+use crate::link::model::SLOT_PERIOD;
+use crate::link::model::geometry::Geometry;
+use crate::link::model::scrambler::KeyStream;
+use crate::link::model::training::{FRAME_WORDS, INVERTED_MARK, frame_bus, mark_bus, slot_buses};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sending {
+    Frames,
+    Closing,
+    Data,
+}
+
+pub(super) struct Transmitter {
+    geometry: Geometry,
+    pub sending: Sending,
+    word: usize,
+    message: u32,
+    flit_times: u64,
+    buses: u128,
+    key: KeyStream,
+}
+
+impl Transmitter {
+    pub fn new(geometry: Geometry) -> Self {
+        Self {
+            geometry,
+            sending: Sending::Frames,
+            word: 0,
+            message: 0,
+            flit_times: 0,
+            buses: 0,
+            key: KeyStream::new(),
+        }
+    }
+
+    pub fn is_at_boundary(&self) -> bool {
+        self.word == 0
+    }
+
+    /// Decides, at a boundary, what the next 32 words are.
+    pub fn begin_frame(&mut self, wants_data: bool, message: u32) {
+        self.message = message;
+        self.sending = match (wants_data, self.sending) {
+            (_, Sending::Closing) => Sending::Data,
+            (false, _) => Sending::Frames,
+            (true, Sending::Frames) => {
+                (self.flit_times, self.key) = (0, KeyStream::new());
+                Sending::Closing
+            }
+            (true, Sending::Data) => Sending::Data,
+        };
+    }
+
+    pub fn next_bus(&mut self, next_flit: impl FnOnce() -> u128) -> u128 {
+        let (geometry, word) = (&self.geometry, self.word);
+        self.word = (word + 1) % FRAME_WORDS;
+        match self.sending {
+            Sending::Closing if word == 0 => mark_bus(geometry, INVERTED_MARK),
+            Sending::Frames | Sending::Closing => frame_bus(geometry, self.message, word),
+            Sending::Data => {
+                let place = word % geometry.flit_clocks as usize;
+                if place == 0 {
+                    self.buses = match self.flit_times % SLOT_PERIOD {
+                        0 => slot_buses(geometry),
+                        _ => geometry.stripe(self.key.apply(next_flit())),
+                    };
+                    self.flit_times += 1;
+                }
+                self.buses >> (place * geometry.bus_bits()) & geometry.bus_mask()
+            }
+        }
+    }
+}

@@ -1,0 +1,259 @@
+//! The registers that tell software what the link is doing.
+
+use anyhow::{Context as _, Result, ensure};
+
+use super::faults::Fault;
+use super::{NOTICE_FLITS, needs, pair};
+use crate::link::testbench::flow::Load;
+use crate::link::testbench::registers::nth;
+use crate::link::{Outage, Side, Testbench};
+use crate::regs::*;
+use crate::scenario::{Context, Scenario};
+use crate::sim::Top;
+
+const IRQ_BITS: u32 = 2 * NVL_IRQ_STATUS_ASLEEP_MASK - 1;
+
+pub(super) fn scenarios() -> Vec<Scenario> {
+    [
+        Scenario::new(
+            "link_status",
+            "STATUS and PARTNER follow training, and CAUSE names each fault",
+            status,
+        ),
+        Scenario::new(
+            "link_interrupts",
+            "Each event sets its bit, and raises irq if enabled",
+            interrupts,
+        ),
+        Scenario::new(
+            "link_counters",
+            "Errors by lane and stalls by VC are counted exactly; writes clear",
+            counters,
+        ),
+    ]
+    .map(|scenario| scenario.smoke(Top::Link))
+    .into()
+}
+
+fn status(cx: &Context) -> Result<String> {
+    let mut bench = pair(cx)?;
+    let (lanes, vcs) = (cx.config().lanes(), cx.config().vcs());
+    let locked = NVL_STATUS_ALIGNED_MASK | ((1 << lanes) - 1) << NVL_STATUS_LOCKED_SHIFT;
+    let state = |state: u32| state << NVL_STATUS_STATE_SHIFT;
+    let partner = NVL_PARTNER_PRESENT_MASK
+        | 1 << NVL_PARTNER_VERSION_SHIFT
+        | lanes.ilog2() << NVL_PARTNER_LANES_LOG2_SHIFT
+        | (vcs - 1) << NVL_PARTNER_LAST_VC_SHIFT;
+
+    bench.rtl(Side::A).set_phy_down(true);
+    bench.run(4000)?;
+    bench.expect(
+        Side::A,
+        NVL_STATUS,
+        u32::MAX,
+        NVL_STATUS_HUNTING_MASK | NVL_STATUS_PHY_DOWN_MASK,
+    )?;
+    bench.expect(Side::A, NVL_CAUSE, u32::MAX, 0)?;
+    let joined = NVL_STATUS_SESSION_JOINED << NVL_STATUS_SESSION_SHIFT;
+    bench.expect(
+        Side::B,
+        NVL_STATUS,
+        u32::MAX,
+        NVL_STATUS_HUNTING_MASK | state(NVL_STATUS_STATE_TRAIN) | locked | joined,
+    )?;
+    bench.expect(Side::B, NVL_PARTNER, u32::MAX, partner)?;
+
+    bench.rtl(Side::A).set_phy_down(false);
+    bench.drain()?;
+    let established = NVL_STATUS_SESSION_ESTABLISHED << NVL_STATUS_SESSION_SHIFT;
+    bench.expect(
+        Side::A,
+        NVL_STATUS,
+        u32::MAX,
+        NVL_STATUS_LINK_UP_MASK | state(NVL_STATUS_STATE_UP) | locked | established,
+    )?;
+    bench.expect(
+        Side::A,
+        NVL_PARTNER,
+        u32::MAX,
+        partner | NVL_PARTNER_HEARS_MASK,
+    )?;
+
+    causes(&mut bench)?;
+    bench.conclude(cx)
+}
+
+fn causes(bench: &mut Testbench) -> Result<()> {
+    let mut cases = vec![
+        (Fault::Retrain, Side::A, NVL_CAUSE_RETRAIN_REQUEST),
+        (Fault::PhyDown, Side::A, NVL_CAUSE_RETRAIN_PHY_DOWN),
+        (Fault::Sleep, Side::A, NVL_CAUSE_RETRAIN_SLEEP),
+        (Fault::Slip, Side::B, NVL_CAUSE_RETRAIN_LANE_LOST),
+        (Fault::Restart, Side::A, NVL_CAUSE_RETRAIN_RESTART),
+    ];
+    let has_rx_clk = bench.rtl(Side::A).has_rx_clk();
+    if has_rx_clk {
+        cases.push((
+            Fault::LooseContact(Outage::ClockStopped),
+            Side::B,
+            NVL_CAUSE_RETRAIN_RX_STOPPED,
+        ));
+    }
+    for (fault, side, cause) in cases {
+        fault.strike(bench, side, 300)?;
+        bench.go_down(Side::A)?;
+        bench
+            .expect(Side::A, NVL_CAUSE, NVL_CAUSE_RETRAIN_MASK, cause)
+            .with_context(|| format!("{fault:?}"))?;
+        bench.drain()?;
+    }
+    for (side, cause) in [
+        (Side::A, NVL_CAUSE_RESTART_REQUEST),
+        (Side::B, NVL_CAUSE_RESTART_PARTNER),
+    ] {
+        bench.expect(
+            side,
+            NVL_CAUSE,
+            NVL_CAUSE_RESTART_MASK,
+            cause << NVL_CAUSE_RESTART_SHIFT,
+        )?;
+    }
+    if has_rx_clk {
+        // Far more than the slots can absorb. The crossing must not slip in silence.
+        bench.slow_down(Side::A, 40_000);
+        bench.set_load(Load::MIXED);
+        bench.go_down(Side::A)?;
+        bench.expect(
+            Side::A,
+            NVL_CAUSE,
+            NVL_CAUSE_RETRAIN_MASK,
+            NVL_CAUSE_RETRAIN_OVERFLOW,
+        )?;
+        bench.slow_down(Side::A, 0);
+    }
+    Ok(())
+}
+
+/// Checks that exactly `events` are pending, that each raises irq only if enabled, and clears them.
+fn take_interrupts(bench: &mut Testbench, events: u32) -> Result<()> {
+    let irq = bench.rtl(Side::A).model.port("irq")?;
+    let mut pending = events;
+    for bit in (0..IRQ_BITS.count_ones()).map(|bit| 1 << bit) {
+        bench.expect(Side::A, NVL_IRQ_STATUS, u32::MAX, pending)?;
+        for (enabled, cleared) in [(bit, 0), (IRQ_BITS ^ bit, 0), (bit, bit)] {
+            bench.write(Side::A, NVL_IRQ_ENABLE, enabled)?;
+            bench.write(Side::A, NVL_IRQ_STATUS, cleared)?;
+            pending &= !cleared;
+            bench.run(4)?;
+            let raised = bench.rtl(Side::A).model.bit(irq);
+            ensure!(
+                raised == (pending & enabled != 0),
+                "irq is {raised} with {pending:#x} pending and {enabled:#x} enabled"
+            );
+        }
+    }
+    bench.expect(Side::A, NVL_IRQ_STATUS, u32::MAX, 0)
+}
+
+fn interrupts(cx: &Context) -> Result<String> {
+    let mut bench = pair(cx)?;
+    bench.drain()?;
+    take_interrupts(&mut bench, NVL_IRQ_STATUS_LINK_UP_MASK)?;
+
+    bench.spoil_a_flit(Side::B)?;
+    bench.drain()?;
+    take_interrupts(&mut bench, NVL_IRQ_STATUS_CRC_ERROR_MASK)?;
+
+    bench.flow(Side::A).load = Load {
+        oversize: 1.0,
+        ..Load::MIXED
+    };
+    bench.run(100)?;
+    bench.drain()?;
+    take_interrupts(&mut bench, NVL_IRQ_STATUS_OVERSIZE_MASK)?;
+
+    bench.set_control(Side::A, NVL_CONTROL_SLEEP_MASK, true)?;
+    bench.run(300)?;
+    take_interrupts(
+        &mut bench,
+        NVL_IRQ_STATUS_LINK_DOWN_MASK | NVL_IRQ_STATUS_ASLEEP_MASK,
+    )?;
+
+    Fault::Reset.strike(&mut bench, Side::B, 16)?;
+    bench.set_control(Side::A, NVL_CONTROL_SLEEP_MASK, false)?;
+    bench.drain()?;
+    take_interrupts(
+        &mut bench,
+        NVL_IRQ_STATUS_RESTART_MASK | NVL_IRQ_STATUS_LINK_UP_MASK,
+    )?;
+    bench.conclude(cx)
+}
+
+fn counters(cx: &Context) -> Result<String> {
+    needs(
+        cx.config().diagnostics() && cx.config().counter_bits() >= 16,
+        "16-bit counters",
+    )?;
+    let mut bench = pair(cx)?;
+    bench.plug_random_cables();
+    bench.drain()?;
+    // Two bad slots in a row on each lane are counted, and are no reason to retrain.
+    let period = 1024 * bench.params.geometry.flit_clocks;
+    for (mask, slots) in [
+        (0x55, 2),
+        (0xAA, 2),
+        (0x0F, 0),
+        (0x00, 1),
+        (0x33, 1),
+        (0x0F, 1),
+    ] {
+        bench.channel(Side::B).set_dead_lanes(mask);
+        bench.run(slots * period)?;
+    }
+    bench.channel(Side::B).set_dead_lanes(0);
+    bench.run_flits(NOTICE_FLITS)?;
+    let counts = bench.counts(Side::A);
+    ensure!(
+        counts.retrains == 0 && counts.lane_errors[0] == 4,
+        "bad slots give {counts:?}"
+    );
+
+    for vc in 0..bench.params.vcs {
+        bench.flow(Side::A).load = Load {
+            stalled_vcs: u8::MAX,
+            ..Load::saturating(1 << vc, 17)
+        };
+        bench.run_flits(bench.params.rx_buffer_flits as u64 + 300)?;
+        let (before, start) = (
+            bench.read(Side::A, nth(NVL_CREDIT_STALLS0, vc))?,
+            bench.now(),
+        );
+        bench.run(300)?;
+        let stalls = u64::from(bench.read(Side::A, nth(NVL_CREDIT_STALLS0, vc))? - before);
+        ensure!(
+            stalls.abs_diff(bench.now() - start) <= 40,
+            "VC {vc} counts {stalls} stalls in {} clocks",
+            bench.now() - start
+        );
+        let credits = bench.rtl(Side::A).checker.credits(vc);
+        bench.expect(Side::A, nth(NVL_CREDITS0, vc), u32::MAX, credits as u32)?;
+        bench.drain()?;
+    }
+    // A write clears its own counter and no other.
+    bench.audit(Side::A)?;
+    let counters = bench.rtl(Side::A).counters();
+    for (name, offset, allowed) in &counters {
+        let value = u64::from(bench.read(Side::A, *offset)?);
+        ensure!(
+            allowed.contains(&value),
+            "{name} changes to {value} as another counter is cleared"
+        );
+        bench.write(Side::A, *offset, u32::MAX)?;
+        bench.expect(Side::A, *offset, u32::MAX, 0)?;
+    }
+    bench.clear_counters(Side::A)?;
+    bench.set_load(Load::MIXED);
+    bench.run_flits(500)?;
+    bench.finish(cx)?;
+    Ok(format!("{} counters", counters.len()))
+}

@@ -1,0 +1,108 @@
+//! The link's named scenarios and benchmarks.
+
+mod configurations;
+mod faults;
+mod hostile;
+mod management;
+mod modes;
+mod rates;
+mod recovery;
+mod register_port;
+mod speed;
+mod traffic;
+mod training;
+
+use anyhow::Result;
+use rand::prelude::*;
+
+use super::partner::Manners;
+use super::{Side, Testbench};
+use crate::scenario::{Context, Scenario, skip};
+use crate::sim::{Spec, Top};
+
+/// Flit times in which three slots pass, so that the link has gone down if it is going to.
+const NOTICE_FLITS: u64 = 3 * 1024 + 200;
+
+pub(crate) fn scenarios() -> Vec<Scenario> {
+    let groups = [
+        traffic::scenarios,
+        hostile::scenarios,
+        training::scenarios,
+        management::scenarios,
+        register_port::scenarios,
+        modes::scenarios,
+        rates::scenarios,
+        recovery::scenarios,
+        configurations::scenarios,
+    ];
+    groups.into_iter().flat_map(|group| group()).collect()
+}
+
+pub(crate) fn benches() -> Vec<Scenario> {
+    rates::benches()
+        .into_iter()
+        .chain([speed::bench()])
+        .collect()
+}
+
+fn link(cx: &Context) -> Spec {
+    Spec::new(Top::Link, cx.config())
+}
+
+/// Two ends of the user's configuration on ideal cables, still in reset.
+fn pair(cx: &Context) -> Result<Testbench> {
+    Testbench::of_rtl(cx, [&link(cx); 2], "")
+}
+
+/// The same with the Rust partner as end B.
+fn with_partner(cx: &Context, manners: Manners) -> Result<Testbench> {
+    Testbench::of_partner(cx, &link(cx), cx.config(), manners)
+}
+
+fn needs(condition: bool, what: &str) -> Result<()> {
+    if condition {
+        Ok(())
+    } else {
+        Err(skip(format!("needs {what}")))
+    }
+}
+
+impl Testbench {
+    fn run_flits(&mut self, flit_times: u64) -> Result<()> {
+        self.run(flit_times * self.params.geometry.flit_clocks)
+    }
+
+    fn go_down(&mut self, side: Side) -> Result<u64> {
+        self.run_until("the link to go down", |bench| !bench.is_up(side))
+    }
+
+    /// Hits two flit times in a row, because one may be a slot.
+    fn spoil_a_flit(&mut self, from: Side) -> Result<()> {
+        (0..2).try_for_each(|_| {
+            self.channel(from).flip_bit(0);
+            self.run_flits(1)
+        })
+    }
+
+    fn random_side(&mut self) -> Side {
+        Side::BOTH[self.rng.random_range(0..2)]
+    }
+
+    /// Finishes, and sums up the run for the table.
+    fn conclude(&mut self, cx: &Context) -> Result<String> {
+        self.finish(cx)?;
+        let counts = self.counts(Side::A);
+        let figures = [
+            (self.packets_delivered(), "packets"),
+            (self.bit_errors(), "bit errors"),
+            (counts.replays, "replays"),
+            (counts.retrains, "retrains"),
+            (counts.restarts, "restarts"),
+        ];
+        let shown = figures.iter().filter(|(count, _)| *count > 0);
+        Ok(shown
+            .map(|(count, what)| format!("{count} {what}"))
+            .collect::<Vec<_>>()
+            .join(", "))
+    }
+}

@@ -1,0 +1,293 @@
+//! The controls and test modes that software can set.
+
+use anyhow::{Result, ensure};
+use rand::prelude::*;
+
+use super::traffic::vary_traffic;
+use super::{NOTICE_FLITS, needs, pair};
+use crate::link::testbench::flow::Load;
+use crate::link::testbench::registers::nth;
+use crate::link::{Cable, Side, Testbench};
+use crate::regs::*;
+use crate::scenario::{Context, Scenario};
+use crate::sim::Top;
+
+pub(super) fn scenarios() -> Vec<Scenario> {
+    [
+        Scenario::new(
+            "link_error_injection",
+            "An injected error is replayed at once, or without fast retry at the timeout",
+            injection,
+        ),
+        Scenario::new(
+            "link_sleep",
+            "Either end or both drain, sleep and wake under load, and lose nothing",
+            sleep,
+        ),
+        Scenario::new(
+            "link_loopback",
+            "Packets come back to their own end, with no partner",
+            loopback,
+        ),
+        Scenario::new(
+            "link_polarity_override",
+            "A lane locks only with the polarity that is forced on it",
+            polarity,
+        ),
+        Scenario::new(
+            "link_prbs",
+            "The PRBS31 test counts each lane's errors, in either polarity",
+            prbs,
+        ),
+    ]
+    .map(|scenario| scenario.smoke(Top::Link))
+    .into()
+}
+
+fn pair_with_diagnostics(cx: &Context) -> Result<Testbench> {
+    needs(cx.config().diagnostics(), "diagnostics")?;
+    let mut bench = pair(cx)?;
+    bench.plug_random_cables();
+    bench.drain()?;
+    Ok(bench)
+}
+
+fn expect_state(bench: &mut Testbench, side: Side, state: u32) -> Result<()> {
+    bench.expect(
+        side,
+        NVL_STATUS,
+        NVL_STATUS_STATE_MASK,
+        state << NVL_STATUS_STATE_SHIFT,
+    )
+}
+
+fn injection(cx: &Context) -> Result<String> {
+    let mut bench = pair_with_diagnostics(cx)?;
+    let mut delays = Vec::new();
+    for (fast_retry, load) in [
+        (true, Load::MIXED),
+        (false, Load::saturating(1, 0)),
+        (false, Load::NONE),
+    ] {
+        bench.set_control(Side::A, NVL_CONTROL_FAST_RETRY_MASK, fast_retry)?;
+        bench.set_load(load);
+        bench.run_flits(200)?;
+        let before = Side::BOTH.map(|side| bench.counts(side));
+        bench.write(Side::A, NVL_COMMAND, NVL_COMMAND_INJECT_ERROR_MASK)?;
+        delays.push(bench.run_until("a replay", |bench| {
+            bench.counts(Side::A).replays > before[0].replays
+        })?);
+        bench.drain()?;
+        let errors = bench.counts(Side::B).crc_errors - before[1].crc_errors;
+        ensure!(errors == 1, "one injection gives {errors} CRC errors");
+    }
+    bench.finish(cx)?;
+    Ok(format!(
+        "a replay after {} clocks, or {} without fast retry",
+        delays[0], delays[1]
+    ))
+}
+
+fn sleep(cx: &Context) -> Result<String> {
+    let mut bench = pair(cx)?;
+    bench.plug_random_cables();
+    for sleepers in [&[Side::A][..], &[Side::B], &Side::BOTH] {
+        bench.set_load(Load::MIXED);
+        bench.bring_up()?;
+        bench.run_flits(400)?;
+        let sleeper = sleepers[0];
+        bench.set_control(sleeper, NVL_CONTROL_SLEEP_MASK, true)?;
+        bench.go_down(sleeper)?;
+        ensure!(
+            bench.rtl(sleeper).checker.outstanding() == 0,
+            "the link sleeps before it has drained"
+        );
+        sleepers
+            .iter()
+            .try_for_each(|&side| bench.set_control(side, NVL_CONTROL_SLEEP_MASK, true))?;
+        bench.run_flits(NOTICE_FLITS + 2000)?;
+        for side in Side::BOTH {
+            let flag = |side, mask| if sleepers.contains(&side) { mask } else { 0 };
+            bench.expect(
+                side,
+                NVL_STATUS,
+                NVL_STATUS_ASLEEP_MASK | NVL_STATUS_LINK_UP_MASK,
+                flag(side, NVL_STATUS_ASLEEP_MASK),
+            )?;
+            bench.expect(
+                side,
+                NVL_PARTNER,
+                NVL_PARTNER_ASLEEP_MASK,
+                flag(side.other(), NVL_PARTNER_ASLEEP_MASK),
+            )?;
+        }
+        sleepers
+            .iter()
+            .try_for_each(|&side| bench.set_control(side, NVL_CONTROL_SLEEP_MASK, false))?;
+    }
+    bench.drain()?;
+    ensure!(bench.packets_discarded() == 0, "sleep loses packets");
+    bench.conclude(cx)
+}
+
+fn loopback(cx: &Context) -> Result<String> {
+    let mut bench = pair_with_diagnostics(cx)?;
+    let peer_reset = bench.rtl(Side::A).model.port("peer_reset")?;
+    for on in [true, false] {
+        bench.set_loopback(Side::A, on)?;
+        bench.run_until("a restart", |bench| {
+            bench.rtl(Side::A).model.bit(peer_reset)
+        })?;
+        bench.run_until("link_up", |bench| bench.is_up(Side::A))?;
+        let cause = NVL_CAUSE_RESTART_LOOPBACK << NVL_CAUSE_RESTART_SHIFT;
+        bench.expect(Side::A, NVL_CAUSE, NVL_CAUSE_RESTART_MASK, cause)?;
+        expect_state(
+            &mut bench,
+            Side::A,
+            if on {
+                NVL_STATUS_STATE_LOOPBACK
+            } else {
+                NVL_STATUS_STATE_UP
+            },
+        )?;
+        let before = bench.packets_delivered();
+        bench.flow(Side::A).load = Load::MIXED;
+        bench.run_flits(NOTICE_FLITS)?;
+        bench.write(Side::A, NVL_COMMAND, NVL_COMMAND_INJECT_ERROR_MASK)?;
+        bench.flow(Side::A).load = Load::NONE;
+        bench.run_until("the packets to arrive", |bench| {
+            bench.rtl(Side::A).streams_are_idle() && bench.flow(Side::A).is_empty()
+        })?;
+        ensure!(
+            bench.packets_delivered() > before + 50,
+            "few packets arrive"
+        );
+        ensure!(
+            bench.is_up(Side::B) != on,
+            "the partner is up only without loopback"
+        );
+        bench.expect(Side::A, NVL_CRC_ERRORS, u32::MAX, 1)?;
+    }
+    bench.finish(cx)?;
+    Ok(format!("{} packets", bench.packets_delivered()))
+}
+
+fn polarity(cx: &Context) -> Result<String> {
+    let mut bench = pair_with_diagnostics(cx)?;
+    let all_lanes = u32::from(u8::MAX >> (8 - bench.params.geometry.lanes));
+    let mut wrong = bench.rng.random::<u32>() & all_lanes | 1;
+    for inverted in [0x5A, 0xA5, 0x5A, 0xA5] {
+        bench.plug(
+            Side::B,
+            Cable {
+                inverted: inverted as u8,
+                ..Cable::default()
+            },
+        );
+        let forcing = |force: u32, inverted: u32| {
+            force | (inverted & all_lanes) << NVL_POLARITY_INVERTED_SHIFT
+        };
+        bench.write(Side::A, NVL_POLARITY, forcing(all_lanes, inverted ^ wrong))?;
+        Side::BOTH
+            .into_iter()
+            .try_for_each(|side| bench.retrain(side))?;
+        bench.run(4000)?;
+        bench.expect(
+            Side::A,
+            NVL_STATUS,
+            NVL_STATUS_LOCKED_MASK,
+            (all_lanes ^ wrong) << NVL_STATUS_LOCKED_SHIFT,
+        )?;
+        bench.write(
+            Side::A,
+            NVL_POLARITY,
+            forcing(all_lanes ^ wrong, inverted ^ wrong),
+        )?;
+        bench.retrain(Side::A)?;
+        bench.drain()?;
+        wrong ^= if inverted == 0xA5 { all_lanes } else { 0 };
+    }
+    bench.conclude(cx)
+}
+
+fn prbs(cx: &Context) -> Result<String> {
+    const ERRORS: u32 = 3;
+    let mut bench = pair_with_diagnostics(cx)?;
+    let lanes = bench.params.geometry.lanes;
+    bench.set_load(Load::MIXED);
+    bench.run_flits(300)?;
+    Side::BOTH
+        .into_iter()
+        .try_for_each(|side| bench.set_control(side, NVL_CONTROL_PRBS_MASK, true))?;
+    bench.run(300)?;
+    ensure!(
+        bench.rtl(Side::A).checker.sends_prbs(),
+        "the lanes do not carry PRBS31"
+    );
+    expect_state(&mut bench, Side::A, NVL_STATUS_STATE_PRBS)?;
+    bench.expect(
+        Side::A,
+        NVL_CAUSE,
+        NVL_CAUSE_RETRAIN_MASK,
+        NVL_CAUSE_RETRAIN_TEST,
+    )?;
+    let errors = |bench: &mut Testbench| -> Result<Vec<u32>> {
+        let counts = (0..lanes)
+            .map(|lane| bench.read(Side::A, nth(NVL_LANE_ERRORS0, lane)))
+            .collect();
+        (0..lanes).try_for_each(|lane| bench.write(Side::A, nth(NVL_LANE_ERRORS0, lane), 0))?;
+        counts
+    };
+    for (lane, inverted) in (0..lanes).flat_map(|lane| [(lane, 0x00), (lane, 0xFF)]) {
+        let cable = Cable {
+            inverted,
+            reversed: false,
+            ..bench.random_cable()
+        };
+        bench.plug(Side::B, cable);
+        bench.run(100)?;
+        errors(&mut bench)?;
+        for _ in 0..ERRORS {
+            let bit = lane * bench.params.geometry.width
+                + bench.rng.random_range(0..bench.params.geometry.width);
+            bench.channel(Side::B).flip_bit(bit);
+            bench.run(60)?;
+        }
+        let counted = errors(&mut bench)?;
+        // A self-synchronising checker sees an error three times, and those may fall into two counts.
+        let is_right = |(other, &count): (usize, &u32)| {
+            if other == lane {
+                (ERRORS..=2 * ERRORS).contains(&count)
+            } else {
+                count == 0
+            }
+        };
+        ensure!(
+            counted.iter().enumerate().all(is_right),
+            "{ERRORS} errors on lane {lane} are counted as {counted:?}"
+        );
+        bench.channel(Side::B).set_dead_lanes(1 << lane);
+        bench.run(200)?;
+        bench.channel(Side::B).set_dead_lanes(0);
+        bench.run(20)?;
+        let counted = errors(&mut bench)?;
+        ensure!(
+            (45..=55).contains(&counted[lane]),
+            "200 stuck words on lane {lane} are counted as {counted:?}"
+        );
+    }
+    Side::BOTH
+        .into_iter()
+        .try_for_each(|side| bench.set_control(side, NVL_CONTROL_PRBS_MASK, false))?;
+    bench.drain()?;
+    Side::BOTH
+        .into_iter()
+        .try_for_each(|side| bench.clear_counters(side))?;
+    vary_traffic(&mut bench, 1)?;
+    ensure!(
+        bench.packets_discarded() == 0,
+        "the PRBS test loses packets"
+    );
+    bench.finish(cx)?;
+    Ok(format!("errors told apart on {lanes} lanes"))
+}

@@ -1,0 +1,332 @@
+//! Bandwidth, fairness and latency.
+
+use anyhow::{Result, ensure};
+use rtl_gen::{Arbitration, Config};
+
+use super::configurations::variant;
+use super::{needs, pair};
+use crate::link::model::MAX_VCS;
+use crate::link::testbench::flow::{Delivered, Load};
+use crate::link::{Cable, Packet, Side, Testbench};
+use crate::scenario::{Context, Scenario};
+use crate::sim::{Spec, Top};
+
+const FULL_SHARE: f64 = 0.94;
+/// Flit times that hold a whole number of slots and of 17-flit packets, so that a short
+/// measurement is exact.
+const WINDOW: u64 = 17 * 1024;
+
+/// A figure that is both a scenario and a benchmark.
+#[derive(Clone, Copy)]
+struct Rate {
+    name: &'static str,
+    about: &'static str,
+    target: f64,
+    vcs: u8,
+    payload_flits: usize,
+    ber: f64,
+    ppm: u32,
+    windows: u64,
+}
+
+const ONE_VC: Rate = Rate {
+    name: "link_rate_one_vc",
+    about: "Payload share of 16-flit payloads, both ways at once, on one VC",
+    target: FULL_SHARE,
+    vcs: 1,
+    payload_flits: 16,
+    ber: 0.0,
+    ppm: 0,
+    windows: 1,
+};
+
+const ONE_FLIT: Rate = Rate {
+    name: "link_rate_one_flit",
+    about: "One-flit packets a flit time, on one VC",
+    target: 0.99,
+    payload_flits: 0,
+    ..ONE_VC
+};
+
+const RATES: [Rate; 6] = [
+    ONE_VC,
+    Rate {
+        name: "link_rate_all_vcs",
+        about: "Payload share on all VCs",
+        vcs: u8::MAX,
+        ..ONE_VC
+    },
+    ONE_FLIT,
+    Rate {
+        name: "link_rate_one_flit_all_vcs",
+        about: "One-flit packets a flit time, on all VCs",
+        vcs: u8::MAX,
+        ..ONE_FLIT
+    },
+    Rate {
+        name: "link_rate_ber_1e_6",
+        about: "Payload share at BER 1e-6",
+        target: 0.91,
+        ber: 1e-6,
+        windows: 16,
+        ..ONE_VC
+    },
+    Rate {
+        name: "link_rate_600_ppm",
+        about: "Payload share with clocks 600 ppm apart",
+        target: 0.938,
+        ppm: 600,
+        windows: 2,
+        ..ONE_VC
+    },
+];
+
+pub(super) fn scenarios() -> Vec<Scenario> {
+    let rates = RATES.map(|rate| {
+        let scenario = Scenario::new(rate.name, rate.about, move |cx| {
+            let value = rate.measure(cx)?;
+            ensure!(value >= rate.target, "{value:.4} is below {}", rate.target);
+            Ok(format!("{value:.4}"))
+        });
+        if rate.vcs == u8::MAX {
+            scenario.smoke(Top::Link)
+        } else {
+            scenario
+        }
+    });
+    let others = [
+        Scenario::new(
+            "link_isolation",
+            "A stalled sink and a paused source leave other VCs at full rate",
+            isolation,
+        ),
+        Scenario::new(
+            "link_weights",
+            "Weights set by register give the stated shares",
+            weights,
+        )
+        .smoke(Top::Link),
+        Scenario::new(
+            "link_long_cable",
+            "A round trip beyond the replay buffer costs only bandwidth",
+            long_cable,
+        ),
+        Scenario::new(
+            "link_latency",
+            "Clocks from accepting a one-flit packet to delivering it",
+            |cx| Ok(format!("{} clocks", latency(cx, cx.config())?)),
+        ),
+    ];
+    rates.into_iter().chain(others).collect()
+}
+
+pub(super) fn benches() -> Vec<Scenario> {
+    let rates = RATES.map(|rate| {
+        Scenario::new(rate.name, rate.about, move |cx| {
+            let value = rate.measure(cx)?;
+            cx.figure_at_least(rate.name, value, rate.target);
+            Ok(format!("{value:.4}"))
+        })
+    });
+    let latency = Scenario::new(
+        "link_latency",
+        "Latency of a one-flit packet, in both clockings",
+        |cx| {
+            let mut results = Vec::new();
+            for clocking in ["async", "sync"] {
+                let clocks = latency(cx, &variant(cx, &format!("clocking = '{clocking}'"))?)?;
+                cx.figure(format!("link_latency_{clocking}_clocks"), clocks as f64);
+                results.push(format!("{clocks} clocks {clocking}"));
+            }
+            Ok(results.join(", "))
+        },
+    );
+    rates.into_iter().chain([latency]).collect()
+}
+
+/// Whether the buffers cover the round trip of two ends on a short cable.
+pub(super) fn has_full_rate(config: &Config) -> bool {
+    config.replay_flits() >= 256 && config.rx_buffer_flits() >= 256
+}
+
+impl Rate {
+    fn measure(&self, cx: &Context) -> Result<f64> {
+        needs(has_full_rate(cx.config()), "buffers of 256 flits")?;
+        needs(self.ber == 0.0 || cx.config().fast_retry(), "fast retry")?;
+        let mut bench = pair(cx)?;
+        needs(
+            self.ppm == 0 || bench.rtl(Side::A).has_rx_clk(),
+            "asynchronous clocking",
+        )?;
+        bench.slow_down(Side::B, self.ppm);
+        bench.set_ber(self.ber);
+        let load = Load::saturating(self.vcs, self.payload_flits);
+        let value = match self.payload_flits {
+            0 => worse_way(deliveries(&mut bench, load, WINDOW)?, |d| d.packets) / WINDOW as f64,
+            _ => payload_share(&mut bench, load, self.windows * WINDOW)?,
+        };
+        bench.finish(cx)?;
+        Ok(value)
+    }
+}
+
+/// What arrives each way in `flit_times`, once `load` has settled.
+pub(super) fn deliveries(
+    bench: &mut Testbench,
+    load: Load,
+    flit_times: u64,
+) -> Result<[Delivered; 2]> {
+    bench.drain()?;
+    let to_fill_stalled_buffers =
+        u64::from(load.stalled_vcs != 0) * 8 * bench.params.rx_buffer_flits as u64;
+    bench.set_load(load);
+    bench.run_flits(1500 + to_fill_stalled_buffers)?;
+    let before = Side::BOTH.map(|side| bench.flow(side).delivered);
+    bench.run_flits(flit_times)?;
+    Ok(Side::BOTH.map(|side| bench.flow(side).delivered.since(&before[side as usize])))
+}
+
+fn worse_way(ways: [Delivered; 2], count: impl Fn(Delivered) -> [u64; MAX_VCS]) -> f64 {
+    let [a, b] = ways.map(|way| count(way).iter().sum::<u64>());
+    a.min(b) as f64
+}
+
+/// The share of flit times that carry payload, in the worse direction.
+fn payload_share(bench: &mut Testbench, load: Load, flit_times: u64) -> Result<f64> {
+    Ok(worse_way(deliveries(bench, load, flit_times)?, |d| d.payload_flits) / flit_times as f64)
+}
+
+pub(super) fn ensure_full_rate(bench: &mut Testbench, load: Load) -> Result<f64> {
+    let share = payload_share(bench, load, WINDOW)?;
+    ensure!(
+        share >= FULL_SHARE,
+        "the payload share is {share:.4}, below {FULL_SHARE}"
+    );
+    Ok(share)
+}
+
+fn isolation(cx: &Context) -> Result<String> {
+    needs(
+        has_full_rate(cx.config()) && cx.config().vcs() > 1,
+        "2 VCs and buffers of 256 flits",
+    )?;
+    let mut bench = pair(cx)?;
+    let all = Load::saturating(u8::MAX, 16);
+    let stalled = ensure_full_rate(
+        &mut bench,
+        Load {
+            stalled_vcs: 1,
+            ..all.clone()
+        },
+    )?;
+    let paused = ensure_full_rate(
+        &mut bench,
+        Load {
+            paused_vcs: 1,
+            ..all
+        },
+    )?;
+    bench.finish(cx)?;
+    Ok(format!(
+        "{stalled:.4} beside a stalled sink, {paused:.4} beside a paused source"
+    ))
+}
+
+/// Checks that busy VCs share packets as `weights` say.
+pub(super) fn ensure_shares(bench: &mut Testbench, weights: &[u32]) -> Result<Vec<u64>> {
+    let [delivered, _] = deliveries(bench, Load::saturating(u8::MAX, 3), 3000)?;
+    let packets = &delivered.packets[..weights.len()];
+    let turns = packets.iter().sum::<u64>() as f64 / f64::from(weights.iter().sum::<u32>());
+    for (&sent, &weight) in packets.iter().zip(weights) {
+        ensure!(
+            turns > 2.0 && (sent as f64 / f64::from(weight) - turns).abs() <= 1.0,
+            "weights {weights:?} give {packets:?} packets"
+        );
+    }
+    Ok(packets.to_vec())
+}
+
+fn weights(cx: &Context) -> Result<String> {
+    let config = cx.config();
+    needs(
+        config.arbitration() == Arbitration::Weighted && config.vcs() > 1,
+        "weighted VCs",
+    )?;
+    needs(has_full_rate(config), "buffers of 256 flits")?;
+    let mut bench = pair(cx)?;
+    let mut result = String::new();
+    for weights in [[15, 7, 11, 13, 3, 9, 5, 14], [8, 4, 2, 1, 1, 2, 4, 8]] {
+        let weights = &weights[..bench.params.vcs];
+        bench.drain()?;
+        bench.set_weights(Side::A, weights)?;
+        result = format!(
+            "{weights:?} gives {:?} packets",
+            ensure_shares(&mut bench, weights)?
+        );
+    }
+    bench.finish(cx)?;
+    Ok(result)
+}
+
+fn long_cable(cx: &Context) -> Result<String> {
+    let mut bench = pair(cx)?;
+    let (replay_flits, flit_clocks) = (
+        bench.params.replay_flits as u64,
+        bench.params.geometry.flit_clocks,
+    );
+    let mut shares = Vec::new();
+    // The second round trip is longer than the default timeout too.
+    for delay in [replay_flits * 3 / 4, replay_flits * 2] {
+        needs(
+            8 * delay * flit_clocks < bench.params.training_timeout,
+            "a longer training_timeout",
+        )?;
+        for side in Side::BOTH {
+            bench.plug(
+                side,
+                Cable {
+                    delay: (delay * flit_clocks) as usize,
+                    ..Cable::default()
+                },
+            );
+        }
+        bench.run_flits(1000)?;
+        shares.push(payload_share(
+            &mut bench,
+            Load::saturating(u8::MAX, 16),
+            WINDOW,
+        )?);
+        bench.set_ber(1e-6);
+        bench.run_flits(WINDOW)?;
+        bench.set_ber(0.0);
+        bench.drain()?;
+    }
+    ensure!(
+        shares.iter().all(|&share| share > 0.05),
+        "the payload shares are {shares:.3?}"
+    );
+    bench.finish(cx)?;
+    Ok(format!(
+        "{:.3} at a round trip of 1.5 buffers, {:.3} at 4",
+        shares[0], shares[1]
+    ))
+}
+
+/// The median, in clocks, from the edge that accepts a one-flit packet to the one that delivers it.
+fn latency(cx: &Context, config: &Config) -> Result<u64> {
+    let spec = Spec::new(Top::Link, config);
+    let mut bench = Testbench::of_rtl(cx, [&spec; 2], "")?;
+    let mut samples = Vec::new();
+    for sample in 0..31 {
+        bench.drain()?;
+        bench.run(sample)?;
+        bench.send(Side::A, Packet::new(0, sample.into(), &[]))?;
+        bench.run_until_accepted(Side::A)?;
+        samples.push(bench.run_until("the packet to arrive", |bench| {
+            bench.flow(Side::A).is_empty()
+        })?);
+    }
+    bench.finish(cx)?;
+    samples.sort_unstable();
+    Ok(samples[samples.len() / 2])
+}

@@ -1,0 +1,301 @@
+//! The link recovers from every fault without software, whenever the fault strikes.
+
+use anyhow::{Context as _, Result, ensure};
+use rand::prelude::*;
+
+use super::faults::Fault;
+use super::rates::{ensure_full_rate, has_full_rate};
+use super::traffic::{change_loads, vary_traffic};
+use super::{NOTICE_FLITS, link, pair, with_partner};
+use crate::link::partner::Manners;
+use crate::link::testbench::flow::Load;
+use crate::link::{Outage, Side, Testbench};
+use crate::scenario::{Context, Scenario};
+use crate::sim::Top;
+
+#[derive(Clone, Copy)]
+enum Phase {
+    Training,
+    Replay,
+}
+
+pub(super) fn scenarios() -> Vec<Scenario> {
+    let sweeps = [
+        ("training", Phase::Training, 29),
+        ("replay", Phase::Replay, 11),
+    ]
+    .map(|(name, phase, stride)| {
+        let about = |clocks| format!("Faults strike at {clocks} of a whole {name}");
+        [
+            Scenario::new(
+                format!("link_sweep_{name}"),
+                about("a sample of the clocks"),
+                move |cx| sweep(cx, phase, Some(stride)),
+            ),
+            Scenario::new(
+                format!("link_sweep_{name}_fully"),
+                about("every clock"),
+                move |cx| sweep(cx, phase, None),
+            )
+            .long(),
+        ]
+    });
+    let others = [
+        Scenario::new(
+            "link_retrains",
+            "A slip, a dead lane, a stopped clock and phy_down lose nothing",
+            |cx| {
+                let stopped = Fault::PullOne(Outage::ClockStopped);
+                lossless(
+                    cx,
+                    &[Fault::Slip, Fault::DeadLane, stopped, Fault::PhyDown],
+                    &[NOTICE_FLITS],
+                )
+            },
+        )
+        .smoke(Top::Link),
+        Scenario::new(
+            "link_cable_pulls",
+            "Pulls of every kind and length lose nothing",
+            |cx| {
+                let faults: Vec<_> = Fault::all()
+                    .into_iter()
+                    .filter(|fault| fault.keeps_every_packet())
+                    .collect();
+                lossless(cx, &faults, &[1, 40, NOTICE_FLITS, 21_000])
+            },
+        ),
+        Scenario::new(
+            "link_resets",
+            "One end is reset under load; both restart, and tell their users",
+            resets,
+        )
+        .smoke(Top::Link),
+        Scenario::new(
+            "link_soak",
+            "All faults mixed, between two RTL ends",
+            |cx| soak(cx, pair(cx)?, 200_000, 4),
+        ),
+        Scenario::new(
+            "link_soak_partner",
+            "All faults mixed, against the Rust partner",
+            |cx| soak(cx, with_partner(cx, Manners::PROMPT)?, 200_000, 4),
+        ),
+        Scenario::new(
+            "link_soak_1e8",
+            "All faults mixed, until 10^8 flits have arrived",
+            |cx| {
+                soak(
+                    cx,
+                    Testbench::of_rtl(cx, [&link(cx).fast(); 2], "")?,
+                    100_000_000,
+                    60,
+                )
+            },
+        )
+        .long(),
+    ];
+    others
+        .into_iter()
+        .chain(sweeps.into_iter().flatten())
+        .collect()
+}
+
+fn lossless(cx: &Context, faults: &[Fault], durations: &[u64]) -> Result<String> {
+    let mut bench = pair(cx)?;
+    bench.plug_random_cables();
+    bench.drain()?;
+    for (&fault, &flit_times) in faults
+        .iter()
+        .flat_map(|f| durations.iter().map(move |d| (f, d)))
+    {
+        let side = bench.random_side();
+        let before = bench.counts(side.other()).retrains;
+        bench.set_load(Load::MIXED);
+        bench.run_flits(300)?;
+        let clocks = flit_times * bench.params.geometry.flit_clocks;
+        let recovered = fault
+            .strike(&mut bench, side, clocks)
+            .and_then(|()| bench.drain());
+        recovered.with_context(|| format!("{fault:?} for {clocks} clocks at end {side:?}"))?;
+        let retrained = bench.counts(side.other()).retrains > before;
+        ensure!(
+            retrained || flit_times < NOTICE_FLITS,
+            "{fault:?} causes no retraining"
+        );
+    }
+    for side in Side::BOTH {
+        ensure!(
+            bench.counts(side).restarts == 0,
+            "end {side:?} restarts, and may lose packets"
+        );
+    }
+    bench.conclude(cx)
+}
+
+fn resets(cx: &Context) -> Result<String> {
+    let mut bench = pair(cx)?;
+    bench.plug_random_cables();
+    let loads = [
+        Load::MIXED,
+        Load {
+            stalled_vcs: 0x55,
+            paused_vcs: 0xAA,
+            ..Load::MIXED
+        },
+    ];
+    for (side, load) in Side::BOTH.into_iter().zip(loads) {
+        bench.drain()?;
+        bench.set_load(load);
+        bench.run_flits(600)?;
+        let before = bench.counts(side.other()).restarts;
+        // A reset must work without rx_clk.
+        bench.pull(side.other(), Outage::ClockStopped);
+        Fault::Reset.strike(&mut bench, side, 16)?;
+        bench.channel(side.other()).reconnect();
+        bench.bring_up()?;
+        bench.run_flits(600)?;
+        ensure!(
+            bench.counts(side.other()).restarts == before + 1,
+            "peer_reset does not pulse once"
+        );
+    }
+    let share = has_full_rate(cx.config())
+        .then(|| ensure_full_rate(&mut bench, Load::saturating(u8::MAX, 16)));
+    let share = share
+        .transpose()?
+        .map(|share| format!(", then a share of {share:.4}"));
+    bench.finish(cx)?;
+    Ok(format!(
+        "{} packets discarded{}",
+        bench.packets_discarded(),
+        share.unwrap_or_default()
+    ))
+}
+
+impl Phase {
+    /// Starts the phase under load, at the same point of it each time.
+    fn begin(self, bench: &mut Testbench, with_restart: bool) -> Result<()> {
+        bench.set_load(Load::MIXED);
+        bench.run_flits(150)?;
+        match self {
+            Self::Replay => bench.spoil_a_flit(Side::A)?,
+            Self::Training if with_restart => {
+                bench.reset(Side::A);
+                Fault::PhyDown.strike(bench, Side::B, 18)?;
+            }
+            Self::Training => {
+                bench.rtl(Side::A).set_phy_down(true);
+                Fault::PhyDown.strike(bench, Side::B, 18)?;
+                bench.rtl(Side::A).set_phy_down(false);
+            }
+        }
+        Ok(())
+    }
+
+    /// The clocks that the phase takes when nothing disturbs it, until packets flow again.
+    fn measure(self, bench: &mut Testbench) -> Result<u64> {
+        bench.drain()?;
+        self.begin(bench, true)?;
+        let hunts = |bench: &mut Testbench| bench.rtl(Side::B).checker.is_hunting();
+        let clocks = bench.run_until("the receiver to hunt", hunts)?
+            + bench.run_until("the hunt to end", |bench| !hunts(bench))?;
+        Ok(clocks + 100 * bench.params.geometry.flit_clocks)
+    }
+}
+
+/// Strikes every `stride` flit times, or else at every clock.
+fn sweep(cx: &Context, phase: Phase, stride: Option<u64>) -> Result<String> {
+    let mut bench = pair(cx)?;
+    bench.plug_random_cables();
+    let length = phase.measure(&mut bench)?;
+    let stride = stride.map_or(1, |flit_times| {
+        flit_times * bench.params.geometry.flit_clocks
+    });
+    let mut strikes = 0;
+    for clock in (bench.rng.random_range(0..stride)..length).step_by(stride as usize) {
+        let faults = [
+            Fault::Reset,
+            Fault::PhyDown,
+            Fault::PullOne(Outage::Noise),
+            Fault::random(&mut bench.rng),
+        ];
+        for (fault, side) in faults
+            .into_iter()
+            .flat_map(|fault| Side::BOTH.map(|side| (fault, side)))
+        {
+            bench.drain()?;
+            let with_restart = matches!(phase, Phase::Training) && bench.rng.random();
+            let discarded = bench.packets_discarded();
+            phase.begin(&mut bench, with_restart)?;
+            bench.run(clock)?;
+            let recovered = fault
+                .strike(&mut bench, side, 20)
+                .and_then(|()| bench.drain());
+            recovered.with_context(|| format!("{fault:?} at end {side:?}, {clock} clocks in"))?;
+            let may_lose = with_restart || !fault.keeps_every_packet();
+            ensure!(
+                may_lose || bench.packets_discarded() == discarded,
+                "{fault:?} loses packets"
+            );
+            strikes += 1;
+        }
+    }
+    bench.finish(cx)?;
+    Ok(format!("{strikes} faults across {length} clocks"))
+}
+
+/// Mixes every fault, load and error rate until `flits` more have been delivered. Between bouts of
+/// faults come `calm_phases` kinds of traffic.
+pub(super) fn soak(
+    cx: &Context,
+    mut bench: Testbench,
+    flits: u64,
+    calm_phases: u32,
+) -> Result<String> {
+    let (enough, mut strikes) = (bench.flits_delivered() + flits, 0);
+    bench.plug_random_cables();
+    while bench.flits_delivered() < enough {
+        change_conditions(&mut bench);
+        let (discarded, mut may_lose) = (bench.packets_discarded(), false);
+        // Faults follow one another at any distance, so some strike during recovery from others.
+        for _ in 0..bench.rng.random_range(1..4) {
+            let [gap, clocks] =
+                [(); 2].map(|()| 2_f64.powf(bench.rng.random_range(0.0..13.0)) as u64);
+            let (fault, side) = (Fault::random(&mut bench.rng), bench.random_side());
+            bench.run(gap)?;
+            fault.strike(&mut bench, side, clocks)?;
+            may_lose |= !fault.keeps_every_packet();
+            strikes += 1;
+        }
+        bench.bring_up()?;
+        vary_traffic(&mut bench, calm_phases)?;
+        bench.set_ber(0.0);
+        bench.drain()?;
+        ensure!(
+            may_lose || bench.packets_discarded() == discarded,
+            "packets are lost without a reset"
+        );
+    }
+    bench.finish(cx)?;
+    cx.count("faults_injected", strikes);
+    Ok(format!(
+        "{} flits, {} bit errors, {strikes} faults, {} packets discarded by restarts, 0 lost",
+        bench.flits_delivered(),
+        bench.bit_errors(),
+        bench.packets_discarded()
+    ))
+}
+
+fn change_conditions(bench: &mut Testbench) {
+    change_loads(bench);
+    let ber = [0.0, 1e-7, 1e-6, 1e-6, 1e-5, 1e-4][bench.rng.random_range(0..6)];
+    bench.set_ber(ber);
+    let (side, ppm) = (bench.random_side(), bench.rng.random_range(0..=900));
+    bench.slow_down(side, ppm);
+    let burst_rate = [0.0, 1e-4][bench.rng.random_range(0..2)];
+    bench.channel(side).set_burst_rate(burst_rate);
+    if !bench.is_rtl(Side::B) {
+        bench.partner().manners = Manners::random(&mut bench.rng);
+    }
+}

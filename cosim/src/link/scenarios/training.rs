@@ -1,0 +1,240 @@
+//! Training succeeds over any cable and in any order, and says why when it cannot.
+
+use anyhow::{Context as _, Result, ensure};
+use rand::prelude::*;
+
+use super::traffic::vary_traffic;
+use super::{link, needs, pair, with_partner};
+use crate::link::partner::Manners;
+use crate::link::testbench::flow::Load;
+use crate::link::testbench::registers::nth;
+use crate::link::{Cable, Outage, Side, Testbench};
+use crate::regs::*;
+use crate::scenario::{Context, Scenario};
+use crate::sim::Top;
+
+/// Long enough to lock and read a message, in any geometry.
+const LISTENING_CLOCKS: u64 = 5000;
+
+pub(super) fn scenarios() -> Vec<Scenario> {
+    vec![
+        Scenario::new(
+            "link_cables",
+            "Any polarity, reversal and skew; the lane registers tell which",
+            |cx| cables(cx, 24),
+        )
+        .smoke(Top::Link),
+        Scenario::new(
+            "link_power_up",
+            "Either end starts first, from random contents, with errors on the line",
+            power_up,
+        ),
+        Scenario::new(
+            "link_mismatch",
+            "Another version, or other lanes or VCs, is refused, and a register says why",
+            mismatch,
+        )
+        .smoke(Top::Link),
+        Scenario::new(
+            "link_miswired",
+            "Crossed or dead lanes keep the link down, and the registers show it",
+            miswired,
+        )
+        .smoke(Top::Link),
+        Scenario::new(
+            "link_training_fails",
+            "Noise never trains; every fourth timeout raises rx_reset_req",
+            training_fails,
+        )
+        .smoke(Top::Link),
+    ]
+}
+
+fn cables(cx: &Context, count: u32) -> Result<String> {
+    let mut bench = pair(cx)?;
+    for _ in 0..count {
+        bench.plug_random_cables();
+        Side::BOTH
+            .into_iter()
+            .try_for_each(|side| bench.retrain(side))?;
+        bench.set_load(Load::MIXED);
+        bench.run(20)?;
+        bench.bring_up()?;
+        bench.run_flits(200)?;
+        for side in Side::BOTH.into_iter().filter(|_| cx.config().diagnostics()) {
+            let cable = bench.channel(side.other()).cable();
+            check_lane_registers(&mut bench, side, &cable).with_context(|| format!("{cable:?}"))?;
+        }
+    }
+    ensure!(
+        bench.counts(Side::A).retrains < count.into(),
+        "the link needs a second training"
+    );
+    bench.finish(cx)?;
+    Ok(format!("{} cables", 2 * count))
+}
+
+fn check_lane_registers(bench: &mut Testbench, side: Side, cable: &Cable) -> Result<()> {
+    let lanes = bench.params.geometry.lanes;
+    let mut arrivals = Vec::new();
+    for lane in 0..lanes {
+        let expected = NVL_LANE0_LOCKED_MASK
+            | u32::from(cable.inverted >> lane & 1) << NVL_LANE0_INVERTED_SHIFT
+            | u32::from(cable.reversed && lanes > 1) << NVL_LANE0_REVERSED_SHIFT;
+        bench.expect(
+            side,
+            nth(NVL_LANE0, lane),
+            (1 << NVL_LANE0_DELAY_SHIFT) - 1,
+            expected,
+        )?;
+        arrivals.push(
+            cable.skew[lane] + (bench.read(side, nth(NVL_LANE0, lane))? >> NVL_LANE0_DELAY_SHIFT),
+        );
+    }
+    ensure!(
+        arrivals.iter().all(|&bits| bits == arrivals[0]),
+        "skew plus DELAY is {arrivals:?}"
+    );
+    Ok(())
+}
+
+fn power_up(cx: &Context) -> Result<String> {
+    const STARTS: u64 = 60;
+    let mut longest = 0;
+    for start in 0..STARTS {
+        let mut bench = Testbench::of_rtl(cx, [&link(cx); 2], &start.to_string())?;
+        bench.plug_random_cables();
+        bench.set_ber([0.0, 1e-4][start as usize % 2]);
+        let (late, wait) = (
+            bench.random_side(),
+            16 + bench.rng.random_range(0..60_u64).pow(2),
+        );
+        bench.slow_down(late, 900);
+        bench.hold_reset(late, wait);
+        bench.run(wait)?;
+        longest = longest.max(bench.bring_up()?);
+        vary_traffic(&mut bench, 1)?;
+        bench.finish(cx)?;
+        ensure!(
+            bench.packets_discarded() == 0,
+            "packets that were accepted before training are lost"
+        );
+    }
+    Ok(format!("{STARTS} starts, up within {longest} clocks"))
+}
+
+fn stays_down(bench: &mut Testbench, clocks: u64) -> Result<()> {
+    for _ in 0..clocks {
+        bench.step()?;
+        ensure!(
+            !bench.is_up(Side::A),
+            "the link comes up at clock {}",
+            bench.now()
+        );
+    }
+    Ok(())
+}
+
+fn mismatch(cx: &Context) -> Result<String> {
+    let config = cx.config();
+    let (lanes, vcs) = (config.lanes(), config.vcs());
+    let lane_counts = [1, 2, 4, 8]
+        .into_iter()
+        .filter(|&n| n != lanes && n * config.lane_width() <= 128);
+    let cases: Vec<_> = [0, 3, 5]
+        .map(|version| (version, lanes, vcs, NVL_PARTNER_WRONG_VERSION_MASK))
+        .into_iter()
+        .chain(lane_counts.map(|lanes| (1, lanes, vcs, NVL_PARTNER_WRONG_LANES_MASK)))
+        .chain([1, 2, 4].map(|bit| (1, lanes, ((vcs - 1) ^ bit) + 1, NVL_PARTNER_WRONG_VCS_MASK)))
+        .collect();
+    for &(version, lanes, vcs, reason) in &cases {
+        let far = cx.config_with(&format!("lanes = {lanes}\nvcs = {vcs}\nweights = []"))?;
+        let mut bench = Testbench::of_partner(
+            cx,
+            &link(cx),
+            &far,
+            Manners {
+                version,
+                ..Manners::PROMPT
+            },
+        )?;
+        stays_down(&mut bench, LISTENING_CLOCKS)?;
+        let expected = NVL_PARTNER_PRESENT_MASK
+            | reason
+            | u32::from(version) << NVL_PARTNER_VERSION_SHIFT
+            | lanes.ilog2() << NVL_PARTNER_LANES_LOG2_SHIFT
+            | (vcs - 1) << NVL_PARTNER_LAST_VC_SHIFT;
+        bench.expect(Side::A, NVL_PARTNER, u32::MAX, expected)?;
+        bench.expect(
+            Side::A,
+            NVL_IRQ_STATUS,
+            u32::MAX,
+            NVL_IRQ_STATUS_MISMATCH_MASK,
+        )?;
+        bench.expect(Side::A, NVL_STATUS, NVL_STATUS_SESSION_MASK, 0)?;
+    }
+    Ok(format!("{} partners refused", cases.len()))
+}
+
+fn miswired(cx: &Context) -> Result<String> {
+    needs(cx.config().lanes() >= 4, "4 lanes")?;
+    let mut bench = with_partner(cx, Manners::PROMPT)?;
+    let lanes = bench.params.geometry.lanes;
+    let all_lanes = u32::from(u8::MAX >> (8 - lanes));
+    let status = NVL_STATUS_LOCKED_MASK | NVL_STATUS_ALIGNED_MASK;
+    for lane in 0..lanes {
+        bench.plug(
+            Side::B,
+            Cable {
+                reversed: lane % 2 == 1,
+                ..Cable::default()
+            },
+        );
+        bench
+            .channel(Side::B)
+            .cross(lane, lane ^ 1 << (lane / 2 % lanes.ilog2() as usize));
+        bench.reset(Side::A);
+        stays_down(&mut bench, LISTENING_CLOCKS / 4)?;
+        bench.expect(Side::A, NVL_STATUS, NVL_STATUS_ALIGNED_MASK, 0)?;
+
+        bench.plug(Side::B, Cable::default());
+        bench.channel(Side::B).set_dead_lanes(1 << lane);
+        stays_down(&mut bench, LISTENING_CLOCKS / 4)?;
+        bench.expect(
+            Side::A,
+            NVL_STATUS,
+            status,
+            (all_lanes ^ 1 << lane) << NVL_STATUS_LOCKED_SHIFT,
+        )?;
+        bench.channel(Side::B).set_dead_lanes(0);
+    }
+    bench.conclude(cx)
+}
+
+fn training_fails(cx: &Context) -> Result<String> {
+    let timeout = u64::from(cx.config().training_timeout());
+    needs(timeout <= 1 << 16, "a training_timeout of up to 65536")?;
+    let mut bench = with_partner(cx, Manners::PROMPT)?;
+    let request = bench.rtl(Side::A).model.port("rx_reset_req")?;
+    let requests = |bench: &mut Testbench| bench.rtl(Side::A).model.bit(request);
+    bench.pull(Side::B, Outage::Noise);
+    bench.run(16)?;
+    let waited = bench.run_until("rx_reset_req", |bench| {
+        requests(bench) || bench.is_up(Side::A)
+    })?;
+    ensure!(
+        (4 * timeout..4 * timeout + 500).contains(&waited),
+        "rx_reset_req comes after {waited} clocks"
+    );
+    let held = bench.run_until("rx_reset_req to fall", |bench| !requests(bench))?;
+    ensure!(held == 64, "rx_reset_req is high for {held} clocks");
+    bench.expect(
+        Side::A,
+        NVL_IRQ_STATUS,
+        u32::MAX,
+        NVL_IRQ_STATUS_TRAINING_FAILED_MASK,
+    )?;
+    bench.plug_random_cables();
+    bench.finish(cx)?;
+    Ok(format!("rx_reset_req after {waited} clocks"))
+}

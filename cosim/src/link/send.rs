@@ -1,0 +1,192 @@
+//! `cosim send`: carries a file over the RTL link.
+
+use std::fs::{self, File};
+use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, ensure};
+use indicatif::{ProgressBar, ProgressStyle};
+use tempfile::TempPath;
+
+use super::check::trace::Transcript;
+use super::{Packet, Side, Testbench};
+use crate::scenario::Context;
+use crate::sim::{Spec, Top};
+
+const FLIT_BYTES: usize = 16;
+const PACKET_BYTES: usize = 16 * FLIT_BYTES;
+/// Lines that the trace holds back, so that it can count the flits that repeat them.
+const HELD_LINES: usize = 256;
+
+#[derive(clap::Args)]
+pub(crate) struct SendArgs {
+    /// The file to send
+    file: PathBuf,
+    /// Where to write what arrives
+    #[arg(long, value_name = "COPY")]
+    out: PathBuf,
+    /// The probability with which each bit on the cable is inverted, such as 1e-5
+    #[arg(long, default_value_t = 0.0, value_parser = parse_ber, allow_negative_numbers = true)]
+    ber: f64,
+    /// Print every flit that each end sends, decoded
+    #[arg(long)]
+    trace: bool,
+}
+
+fn parse_ber(text: &str) -> Result<f64> {
+    let ber = text.parse().ok().filter(|ber| (0.0..=1.0).contains(ber));
+    ber.context("a bit error rate is a number from 0 to 1")
+}
+
+/// The copy, which takes its name only once it is whole.
+struct Destination {
+    writer: BufWriter<File>,
+    rename: Option<(TempPath, PathBuf)>,
+}
+
+impl Destination {
+    fn create(path: &Path) -> io::Result<Self> {
+        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        if path.exists() && !path.is_file() {
+            // A device or a pipe must not be replaced.
+            let writer = BufWriter::new(File::options().write(true).open(path)?);
+            return Ok(Self {
+                writer,
+                rename: None,
+            });
+        }
+        let (file, partial) = tempfile::Builder::new()
+            .permissions(fs::Permissions::from_mode(0o666))
+            .tempfile_in(path.parent().unwrap_or(&path))?
+            .into_parts();
+        Ok(Self {
+            writer: BufWriter::new(file),
+            rename: Some((partial, path)),
+        })
+    }
+
+    fn finish(mut self) -> io::Result<()> {
+        self.writer.flush()?;
+        self.rename
+            .map_or(Ok(()), |(partial, path)| Ok(partial.persist(path)?))
+    }
+}
+
+/// The file's next packet, with its length in bytes as the user bits.
+fn read_packet(file: &mut impl Read) -> io::Result<Option<Packet>> {
+    let mut bytes = Vec::with_capacity(PACKET_BYTES);
+    file.take(PACKET_BYTES as u64).read_to_end(&mut bytes)?;
+    let flit = |bytes: &[u8]| {
+        bytes
+            .iter()
+            .rev()
+            .fold(0, |flit, &byte| flit << 8 | u128::from(byte))
+    };
+    let payload: Vec<u128> = bytes.chunks(FLIT_BYTES).map(flit).collect();
+    Ok((!bytes.is_empty()).then(|| Packet::new(0, bytes.len() as u128, &payload)))
+}
+
+fn bytes_of(packet: &Packet) -> Vec<u8> {
+    packet
+        .payload()
+        .iter()
+        .flat_map(|flit| flit.to_le_bytes())
+        .take(packet.user() as usize)
+        .collect()
+}
+
+fn print_trace(transcript: &mut Transcript, held_lines: usize) {
+    let ready = transcript.lines.len().saturating_sub(held_lines);
+    for line in transcript.lines.drain(..ready) {
+        // A reader that has seen enough, such as `head`, must not stop the copy.
+        let _ = writeln!(io::stdout(), "{line}");
+    }
+}
+
+fn progress_bar(bytes: u64) -> Result<ProgressBar> {
+    let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}, {eta} left")?;
+    Ok(ProgressBar::new(bytes).with_style(style))
+}
+
+pub(crate) fn send(args: &SendArgs, cx: &Context) -> Result<()> {
+    let cannot_read = || format!("cannot read {}", args.file.display());
+    let cannot_write = || format!("cannot write {}", args.out.display());
+    let file = File::open(&args.file).with_context(cannot_read)?;
+    let size = file.metadata().with_context(cannot_read)?.len();
+    let mut reader = BufReader::new(file);
+    let mut next = read_packet(&mut reader).with_context(cannot_read)?;
+    let mut copy = Destination::create(&args.out).with_context(cannot_write)?;
+
+    let spec = Spec::new(Top::Link, cx.config());
+    let mut bench = Testbench::of_rtl(cx, [&spec; 2], "")?;
+    bench.flow(Side::A).kept = Some(Default::default());
+    bench.plug_random_cables();
+    bench.set_ber(args.ber);
+    let too_noisy = |error: anyhow::Error| match args.ber > 1e-4 {
+        true => error.context("the link is made for a BER of up to 1e-4"),
+        false => error,
+    };
+    bench.drain().map_err(too_noisy)?;
+
+    let progress = if args.trace {
+        ProgressBar::hidden()
+    } else {
+        progress_bar(size)?
+    };
+    let mut transcript = Transcript::default();
+    let (start, mut bytes) = (bench.now(), 0);
+    while next.is_some() || !bench.flow(Side::A).is_empty() {
+        while bench.flow(Side::A).backlog() < 16
+            && let Some(packet) = next
+        {
+            bench.send(Side::A, packet)?;
+            next = read_packet(&mut reader).with_context(cannot_read)?;
+        }
+        let mut arrived = None;
+        let waited = bench.run_until("the next packet of the file", |bench| {
+            if args.trace {
+                bench.transcribe(&mut transcript);
+                print_trace(&mut transcript, HELD_LINES);
+            }
+            arrived = bench.receive(Side::B);
+            arrived.is_some()
+        });
+        waited
+            .map_err(too_noisy)
+            .inspect_err(|_| print_trace(&mut transcript, 0))?;
+        let data = arrived.iter().flat_map(bytes_of).collect::<Vec<_>>();
+        copy.writer.write_all(&data).with_context(cannot_write)?;
+        bytes += data.len() as u64;
+        progress.set_position(bytes);
+    }
+    let clocks = bench.now() - start;
+    progress.finish_and_clear();
+    print_trace(&mut transcript, 0);
+    bench.finish(cx)?;
+    ensure!(
+        bench.packets_discarded() == 0,
+        "the link restarted, and lost part of the file"
+    );
+    copy.finish().with_context(cannot_write)?;
+    let _ = writeln!(io::stdout(), "{}", summary(&mut bench, bytes, clocks));
+    Ok(())
+}
+
+fn summary(bench: &mut Testbench, bytes: u64, clocks: u64) -> String {
+    let raw_bytes = clocks * bench.params.geometry.bus_bits() as u64 / 8;
+    let [a, b] = Side::BOTH.map(|side| bench.counts(side));
+    format!(
+        "{bytes} bytes arrived unchanged in {clocks} clocks\n\
+         efficiency  {:.1}%\n\
+         bit errors  {}\n\
+         CRC errors  {}\n\
+         replays     {}\n\
+         retrains    {}",
+        100.0 * bytes as f64 / raw_bytes.max(1) as f64,
+        bench.bit_errors(),
+        a.crc_errors + b.crc_errors,
+        a.replays + b.replays,
+        a.retrains.max(b.retrains),
+    )
+}

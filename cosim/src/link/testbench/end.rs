@@ -1,0 +1,101 @@
+//! Either kind of link end, as the test bench sees it.
+
+use std::fmt;
+
+use anyhow::Result;
+
+use super::flow::Flow;
+use super::rtl_end::RtlEnd;
+use crate::link::channel::Arrival;
+use crate::link::partner::Partner;
+
+pub(super) enum End {
+    Rtl(Box<RtlEnd>),
+    Model(Box<Partner>),
+}
+
+impl End {
+    pub fn lane_tx(&self) -> u128 {
+        match self {
+            Self::Rtl(end) => end.lane_tx(),
+            Self::Model(partner) => partner.lane_tx(),
+        }
+    }
+
+    pub fn is_up(&self) -> bool {
+        match self {
+            Self::Rtl(end) => end.is_up(),
+            Self::Model(partner) => partner.is_up(),
+        }
+    }
+
+    pub fn buffer_flits(&self) -> u64 {
+        match self {
+            Self::Rtl(end) => end.config.rx_buffer_flits().into(),
+            Self::Model(partner) => partner.params.rx_buffer_flits as u64,
+        }
+    }
+
+    /// Whether it has nothing to do, and holds `credits` for every VC.
+    pub fn is_at_rest(&self, credits: u64) -> bool {
+        match self {
+            Self::Rtl(end) if !end.in_lockstep => end.streams_are_idle(),
+            Self::Rtl(end) => {
+                end.streams_are_idle()
+                    && end.checker.outstanding() == 0
+                    && !end.checker.is_hunting()
+                    && (0..end.config.vcs() as usize).all(|vc| end.checker.credits(vc) == credits)
+            }
+            Self::Model(partner) => {
+                partner.is_at_rest()
+                    && (0..partner.params.vcs).all(|vc| partner.credits(vc) == credits)
+            }
+        }
+    }
+
+    /// `routes` are the indices of its outgoing and its incoming flow.
+    pub fn step(
+        &mut self,
+        ticks: bool,
+        arrival: Arrival,
+        flows: &mut [Flow; 2],
+        routes: [usize; 2],
+    ) -> Result<()> {
+        let partner = match self {
+            Self::Rtl(end) => return end.step(ticks, arrival, flows, routes),
+            Self::Model(partner) => partner,
+        };
+        (0..arrival.edges).for_each(|_| partner.receive(arrival.word));
+        if !ticks {
+            return Ok(());
+        }
+        let [outgoing, incoming] = routes;
+        if partner.clock() {
+            flows[outgoing].sender_restarted();
+        }
+        for vc in 0..partner.params.vcs {
+            if partner.queue(vc).is_none() && !flows[outgoing].source_pauses(vc, false) {
+                *partner.queue(vc) = flows[outgoing].next_packet(vc);
+                partner
+                    .queue(vc)
+                    .iter()
+                    .for_each(|packet| flows[outgoing].accepted(packet));
+            }
+            if !flows[incoming].sink_stalls(vc)
+                && let Some(packet) = partner.deliver(vc)
+            {
+                flows[incoming].deliver(&packet)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for End {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Rtl(end) => end.checker.fmt(f),
+            Self::Model(partner) => partner.fmt(f),
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! The test bench's public face.
+
+use std::collections::VecDeque;
+
+use anyhow::Result;
+use rand::prelude::*;
+use rtl_gen::Config;
+
+use super::end::End;
+use super::flow::Load;
+use super::{RESET_CLOCKS, RtlEnd, Side, Testbench};
+use crate::link::channel::{Cable, Outage};
+use crate::link::model::packet::Packet;
+use crate::sim::{Model, Spec, Top};
+
+/// Clocks for which nothing must happen before the link counts as drained.
+const QUIET_CLOCKS: u64 = 64;
+
+impl Testbench {
+    /// Builds `nvl_link` for `config`, unless it is cached, and joins two of them by ideal cables.
+    /// Both start in reset, with register contents and all later errors drawn from `seed`.
+    pub fn new(config: &Config, seed: u64) -> Result<Self> {
+        let mut rng = SmallRng::seed_from_u64(seed);
+        let mut end = || -> Result<End> {
+            let model = Model::new(&Spec::new(Top::Link, config), rng.random())?;
+            Ok(End::Rtl(Box::new(RtlEnd::new(model, config)?)))
+        };
+        let mut bench = Self::join([end()?, end()?], [config; 2], rng);
+        bench
+            .flows
+            .iter_mut()
+            .for_each(|flow| flow.kept = Some(VecDeque::new()));
+        Ok(bench)
+    }
+
+    /// The clocks simulated so far.
+    pub fn now(&self) -> u64 {
+        self.now
+    }
+
+    /// The end's `link_up`.
+    pub fn is_up(&self, side: Side) -> bool {
+        self.ends[side as usize].is_up()
+    }
+
+    /// Queues a packet for the `s_axis` port of `from`. It is an error if its VC does not exist.
+    pub fn send(&mut self, from: Side, packet: Packet) -> Result<()> {
+        self.flow(from).enqueue(packet)
+    }
+
+    /// The oldest packet that has left an `m_axis` port of `at` and has not been taken yet.
+    pub fn receive(&mut self, at: Side) -> Option<Packet> {
+        self.flow(at.other()).kept.as_mut()?.pop_front()
+    }
+
+    /// Sets the probability, from 0 to 1, with which each bit is inverted, in both directions.
+    pub fn set_ber(&mut self, ber: f64) {
+        self.channels
+            .iter_mut()
+            .for_each(|channel| channel.set_ber(ber));
+    }
+
+    /// Pulls the cable on which `from` sends.
+    pub fn pull(&mut self, from: Side, outage: Outage) {
+        self.channel(from).pull(outage);
+    }
+
+    /// Gives `from` a new cable to send on. What was in the old one is gone.
+    pub fn plug(&mut self, from: Side, cable: Cable) {
+        self.channel(from).plug(cable);
+    }
+
+    /// Holds one end in reset for the next 16 clocks.
+    pub fn reset(&mut self, side: Side) {
+        self.hold_reset(side, RESET_CLOCKS);
+    }
+
+    /// Simulates `clocks` clocks.
+    pub fn run(&mut self, clocks: u64) -> Result<()> {
+        (0..clocks).try_for_each(|_| self.step())
+    }
+
+    /// Runs until both ends are up, and returns the clocks that this took.
+    pub fn bring_up(&mut self) -> Result<u64> {
+        self.run_until("both ends to come up", |bench| {
+            Side::BOTH.iter().all(|&side| bench.is_up(side))
+        })
+    }
+
+    /// Runs until every packet is delivered and acknowledged, and all credits are home.
+    pub fn drain(&mut self) -> Result<()> {
+        self.set_load(Load::NONE);
+        let mut quiet_clocks = 0;
+        self.run_until(
+            "all packets to arrive and all credits to come home",
+            |bench| {
+                quiet_clocks = if bench.is_at_rest() {
+                    quiet_clocks + 1
+                } else {
+                    0
+                };
+                quiet_clocks > QUIET_CLOCKS
+            },
+        )?;
+        self.flows.iter_mut().for_each(|flow| flow.write_off());
+        Ok(())
+    }
+
+    /// Reads a register through the management port. [`regs`](crate::regs) has the offsets.
+    pub fn read(&mut self, side: Side, offset: u32) -> Result<u32> {
+        self.access(side, offset, None)
+    }
+}
