@@ -20,10 +20,10 @@ FLOW = .tools/bin/python -m flows
 
 .DEFAULT_GOAL := help
 .PHONY: help rtl cosim test check bench regress coverage mutants synth timing netlist fpga clean
-.PHONY: simulator icarus python-tools
+.PHONY: test-install simulator icarus python-tools
 
 help: ## List the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 12
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 14
 	@sed -n '2,5s/^# \{0,3\}//p' Makefile
 
 rtl: ## Write the Verilog into hdl/generated
@@ -37,6 +37,9 @@ test: simulator icarus python-tools ## Run the unit tests, scenarios, linters an
 	$(COSIM) run --json target/outcomes.json
 	$(FLOW).plan target/outcomes.json
 	.tools/bin/pytest
+
+test-install: simulator ## Install both crates from git and from packages, and use them elsewhere
+	scripts/test-install.sh
 
 check: simulator python-tools ## Check the style and types of the Rust and Python sources
 	cargo fmt --all --check

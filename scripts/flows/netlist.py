@@ -8,6 +8,12 @@ from pathlib import Path
 from flows.rtl import generate
 from flows.tools import TARGET, launch, program, yosys
 
+# Yosys's own model is a tree of multiplexers, for the sake of X, and makes the netlist huge.
+LUT4 = """module LUT4 #(parameter [15:0] INIT = 0) (input A, B, C, D, output Z);
+    assign Z = INIT >> {D, C, B, A};
+endmodule
+"""
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -24,12 +30,14 @@ def main() -> None:
     yosys([*rtl.read_into_yosys("link"), *synthesis, "write_verilog -noattr cells.v"], rtl.folder)
 
     # Verilator is far quicker with the cells' models folded in than with thousands of instances.
+    (rtl.folder / "lut4.v").write_text(LUT4)
     fold = [
-        "read_verilog -defer -nooverwrite -I+/ecp5 +/ecp5/cells_sim.v",
+        "read_verilog -defer -I+/ecp5 +/ecp5/cells_sim.v",
+        "read_verilog -defer -overwrite lut4.v",
         f"read_verilog -lib {' '.join(f'{ram}.v' for ram in rams)}",
         "read_verilog cells.v",
         f"hierarchy -check -top {top}",
-        "proc; flatten -wb; opt_expr; splitnets; opt_clean -purge",
+        "proc; flatten -wb; opt_expr; splitnets; opt_clean -purge; rename -hide",
         f"select {top}; write_verilog -noattr -selected netlist.v",
     ]
     yosys(fold, rtl.folder, "fold")

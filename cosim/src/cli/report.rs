@@ -1,5 +1,6 @@
 //! Outcomes as text for the terminal.
 
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::io::Write;
 
@@ -52,14 +53,16 @@ pub(super) fn failure(outcome: &Outcome, subcommand: &str, options: &Options) ->
     )
 }
 
-/// Prints each failure and the totals. Fails if any run did, or if none checked anything.
+/// Prints each distinct failure and the totals. Fails if any run did, or if none checked anything.
 pub(super) fn conclude(outcomes: &[Outcome], subcommand: &str, options: &Options) -> Result<()> {
     let with = |verdict| {
         outcomes
             .iter()
             .filter(move |outcome| outcome.verdict == verdict)
     };
-    for outcome in with(Verdict::Failed) {
+    // Verilog that does not build fails every scenario with one long message.
+    let mut shown = HashSet::new();
+    for outcome in with(Verdict::Failed).filter(|outcome| shown.insert(&outcome.message)) {
         say(format!("\n{}", failure(outcome, subcommand, options)));
     }
     let [passed, skipped, failed] =

@@ -96,3 +96,27 @@ impl fmt::Display for Skip {
 }
 
 impl std::error::Error for Skip {}
+
+#[test]
+fn a_name_selects_itself_and_a_prefix_the_short_scenarios() -> Result<()> {
+    let selected = |names: &[&str], long| {
+        let named = |name| Scenario::new(name, "", |_| Ok(String::new()));
+        let all = vec![
+            named("a_x"),
+            named("a_x2"),
+            named("a_soak").long(),
+            named("b_x"),
+        ];
+        let names: Vec<_> = names.iter().map(|name| name.to_string()).collect();
+        let chosen = select(all, &names, long)?
+            .into_iter()
+            .map(|scenario| scenario.name);
+        anyhow::Ok(chosen.collect::<Vec<_>>().join(" "))
+    };
+    assert_eq!(selected(&[], false)?, "a_x a_x2 b_x");
+    assert_eq!(selected(&["a"], true)?, "a_x a_x2 a_soak");
+    assert_eq!(selected(&["a_x", "a_soak", "b"], false)?, "a_x a_soak b_x");
+    let error = selected(&["a_sok"], false).unwrap_err().to_string();
+    assert_eq!(error, "no name starts with `a_sok`; the nearest is a_soak");
+    Ok(())
+}

@@ -2,6 +2,8 @@
 
 mod journal;
 mod junit;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
@@ -16,7 +18,7 @@ use rayon::prelude::*;
 use super::options::Options;
 use super::run::Selection;
 use super::{report, save};
-use crate::scenario::{Outcome, Verdict};
+use crate::scenario::{Outcome, Scenario, Verdict};
 
 const EXAMPLES: &str = "\
 Each result goes into DIR/shard-I-of-N.jsonl as it finishes, and DIR/shard-I-of-N.xml is the JUnit
@@ -68,8 +70,11 @@ impl Shard {
 }
 
 pub(super) fn regress(args: &RegressArgs, options: &Options) -> Result<()> {
+    run_shard(&args.selection.apply()?, args, options)
+}
+
+fn run_shard(scenarios: &[Scenario], args: &RegressArgs, options: &Options) -> Result<()> {
     let setup = options.setup()?;
-    let scenarios = args.selection.apply()?;
     let Shard { index, count } = args.shard;
     let stem = args.out.join(format!("shard-{index}-of-{count}"));
     let names: Vec<_> = scenarios.iter().map(|scenario| &scenario.name).collect();
