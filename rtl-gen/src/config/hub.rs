@@ -3,11 +3,60 @@
 use super::key::{Key, Table};
 
 /// The settings of `nvl_hub`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct HubConfig {}
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct HubConfig {
+    links: u32,
+    map_entries: u32,
+    copy_engines: u32,
+    copy_buffer_flits: u32,
+}
+
+impl Default for HubConfig {
+    fn default() -> Self {
+        Self {
+            links: 4,
+            map_entries: 8,
+            copy_engines: 8,
+            copy_buffer_flits: 256,
+        }
+    }
+}
+
+impl HubConfig {
+    /// The number of links, each with a memory port of its own.
+    pub fn links(&self) -> u32 {
+        self.links
+    }
+
+    /// The number of entries in the address map.
+    pub fn map_entries(&self) -> u32 {
+        self.map_entries
+    }
+
+    /// The number of copy engines.
+    pub fn copy_engines(&self) -> u32 {
+        self.copy_engines
+    }
+
+    /// The flits of a copy's data that each link buffers in each direction.
+    pub fn copy_buffer_flits(&self) -> u32 {
+        self.copy_buffer_flits
+    }
+}
 
 impl Table for HubConfig {
     fn keys(&mut self) -> Vec<Key<'_>> {
-        Vec::new()
+        vec![
+            Key::range("links", &mut self.links, 1..=6)
+                .means("Links of the hub. Each has a memory port of its own."),
+            Key::range("map_entries", &mut self.map_entries, 1..=16)
+                .means("Entries of the address map. Each leads to one link or gang."),
+            Key::range("copy_engines", &mut self.copy_engines, 1..=16)
+                .means("Copies that software can have started at one time."),
+            Key::power_of_two("copy_buffer_flits", &mut self.copy_buffer_flits, 64..=2048).means(
+                "A copy's buffer on each link and direction.\n\
+                 For the full rate, 64 more than the source's read latency in clocks.",
+            ),
+        ]
     }
 }

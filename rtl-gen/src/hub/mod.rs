@@ -1,11 +1,31 @@
-//! The hub.
+//! `nvl_hub`: several links behind one address map, with gangs and copy engines.
 
-use crate::{Config, regmap::RegisterMap, rtl::Module};
+mod address_map;
+mod atomic_lock;
+mod axi_mux;
+mod channel;
+mod copy;
+mod flush;
+mod gang;
+mod host;
+mod port;
+mod registers;
+mod top;
 
-pub(crate) fn tops(_config: &Config) -> Vec<Module> {
-    Vec::new()
+use crate::rtl::{Module, Width};
+use crate::transaction::axi4::{ADDRESS_BITS, PAGE_BITS};
+use crate::{Config, regmap::RegisterMap};
+
+const PAGE_NUMBER_BITS: Width = ADDRESS_BITS - PAGE_BITS;
+
+pub(crate) fn tops(config: &Config) -> Vec<Module> {
+    Vec::from_iter(config.has_axi().then(|| top::hub(config)))
 }
 
-pub(crate) fn register_maps(_config: &Config) -> Vec<RegisterMap> {
-    Vec::new()
+pub(crate) fn register_maps(config: &Config) -> Vec<RegisterMap> {
+    Vec::from_iter(
+        config
+            .has_axi()
+            .then(|| registers::register_map(config.hub())),
+    )
 }

@@ -1,0 +1,90 @@
+//! From a hub address to a far address and a gang.
+
+use super::gang::first_members;
+use super::registers::SIZE_BITS;
+use super::{ADDRESS_BITS, PAGE_BITS, PAGE_NUMBER_BITS};
+use crate::HubConfig;
+use crate::blocks::priority_grant;
+use crate::rtl::{Module, Signal, Width, all, bundle, concat, one_hot_mux, ones};
+
+bundle! {
+    /// A question to the address map and its answer, in the same clock. No `gang` means unmapped.
+    struct Lookup { page: Forward, far_page: Backward, gang: Backward }
+}
+
+pub(super) fn lookup_shape(links: Width) -> Lookup<Width> {
+    Lookup {
+        page: PAGE_NUMBER_BITS,
+        far_page: PAGE_NUMBER_BITS,
+        gang: links,
+    }
+}
+
+struct Entry {
+    base: Signal,
+    far: Signal,
+    links: Signal,
+    /// The bits of a page number that the entry compares and replaces.
+    mask: Signal,
+}
+
+pub(super) fn address_map(hub: &HubConfig) -> Module {
+    let m = Module::new(
+        "hub_address_map",
+        "Looks up the pages of a read, a write and a copy in the address map.",
+    )
+    .latency("none");
+    let entry = |index| {
+        let input = |field: &str, width| m.input(&format!("map{index}_{field}"), width);
+        let (base, far) = (
+            input("base", PAGE_NUMBER_BITS),
+            input("far", PAGE_NUMBER_BITS),
+        );
+        let mask = m.wire(
+            &format!("map{index}_mask"),
+            ones(ADDRESS_BITS) << input("size", SIZE_BITS),
+        );
+        m.unused(mask.low(PAGE_BITS));
+        Entry {
+            base,
+            far,
+            links: input("links", hub.links()),
+            mask: mask.above(PAGE_BITS),
+        }
+    };
+    let entries: Vec<_> = (0..hub.map_entries()).map(entry).collect();
+
+    for client in ["read", "write", "copy"] {
+        m.comment(&format!("The lowest entry that holds the {client}"));
+        let lookup: Lookup = m.inputs(client, lookup_shape(hub.links()));
+        let mut pages = vec![lookup.page];
+        if client == "copy" {
+            pages.push(m.input("copy_last_page", PAGE_NUMBER_BITS));
+        }
+        let holds = |(index, entry): (usize, &Entry)| {
+            let inside = pages
+                .iter()
+                .map(|&page| ((page ^ entry.base) & entry.mask).eq(0));
+            m.wire(
+                &format!("{client}_in_map{index}"),
+                entry.links.any() & all(inside),
+            )
+        };
+        let holders = concat(entries.iter().enumerate().map(holds));
+        let winner = m.wire(&format!("{client}_entry"), priority_grant(holders));
+        let won = |name: &str, field: fn(&Entry) -> Signal| {
+            let cases = winner.bits().into_iter().zip(entries.iter().map(field));
+            m.wire(&format!("{client}_entry_{name}"), one_hot_mux(cases))
+        };
+        let (mask, far) = (
+            won("mask", |entry| entry.mask),
+            won("far", |entry| entry.far),
+        );
+        m.assign(lookup.far_page, far & mask | lookup.page & !mask);
+        m.assign(
+            lookup.gang,
+            first_members(won("links", |entry| entry.links)),
+        );
+    }
+    m
+}

@@ -1,0 +1,88 @@
+//! Gangs: sets of links, one bit each, that act as one.
+
+use super::PAGE_NUMBER_BITS;
+use crate::rtl::{Module, Signal, Width, concat, lit, one_hot_mux, zeros};
+
+const MAX_MEMBERS: u32 = 4;
+const COUNT_BITS: Width = 3;
+
+fn count(links: Signal) -> Signal {
+    links
+        .bits()
+        .into_iter()
+        .fold(zeros(COUNT_BITS), Signal::plus)
+}
+
+/// `links` without those after the fourth.
+pub(super) fn first_members(links: Signal) -> Signal {
+    let surplus = |link| {
+        if link < MAX_MEMBERS {
+            lit(1, 0)
+        } else {
+            count(links.low(link)).ge(MAX_MEMBERS)
+        }
+    };
+    links & !concat((0..links.width()).map(surplus))
+}
+
+pub(super) fn spreader(links: Width) -> Module {
+    let m = Module::new(
+        "hub_spreader",
+        "Picks the member of a gang that carries a page. Every bit of the page number has a say, so that \
+         any power-of-two stride uses all members alike.",
+    )
+    .latency("none")
+    .duty("Set at most four bits of `gang`.");
+    let page = m.input("page", PAGE_NUMBER_BITS);
+    let gang = m.input("gang", links);
+    m.unused(page);
+
+    let members = m.wire("members", count(gang));
+    m.unused(members);
+    let choice = |size| {
+        let member = match size {
+            2 => page.parity(),
+            3 => modulo_3(&m, page),
+            _ => xor_of_digits(page),
+        };
+        (members.eq(size), member.extend(COUNT_BITS))
+    };
+    let choices = (2..=links.min(MAX_MEMBERS)).map(choice);
+    let member = m.wire("member", one_hot_mux(choices).extend(COUNT_BITS));
+    let link = m.output(
+        "link",
+        gang & concat((0..links).map(|link| count(gang.low(link)).eq(member))),
+    );
+
+    m.require("has_four_members_at_most", members.le(MAX_MEMBERS));
+    m.ensure(
+        "picks_one_member",
+        count(link).eq(gang.any().extend(COUNT_BITS)),
+    );
+    m.cover("picks_the_last_link", link.msb());
+    m
+}
+
+/// The bits of `page` whose positions are even (0) or odd (1).
+fn alternate_bits(page: Signal, odd: u32) -> Signal {
+    page & (0x5555_5555_5555_5555u64 >> (64 - page.width())) << odd
+}
+
+fn xor_of_digits(page: Signal) -> Signal {
+    concat([0, 1].map(|odd| alternate_bits(page, odd).parity()))
+}
+
+/// Even bits weigh 1 modulo 3 and odd bits 2. The weights are added as a tree of one-hot digits, a whole
+/// level at a time, which needs no carry chain and simulates in a few word operations.
+fn modulo_3(m: &Module, page: Signal) -> Signal {
+    let [mut ones, mut twos] = [0, 1].map(|odd| alternate_bits(page, odd));
+    while ones.width() > 1 {
+        let half = ones.width().div_ceil(2);
+        let [(a1, b1), (a2, b2)] =
+            [ones, twos].map(|digits| (digits.low(half), digits.above(half).extend(half)));
+        let differ = m.wire(&format!("differ_of_{half}"), (a1 | b2) ^ (a2 | b1));
+        ones = m.wire(&format!("ones_of_{half}"), (a2 | b2) ^ differ);
+        twos = m.wire(&format!("twos_of_{half}"), (a1 | b1) ^ differ);
+    }
+    concat([ones, twos])
+}

@@ -1,0 +1,155 @@
+//! The hub's own registers.
+
+use super::PAGE_BITS;
+use crate::HubConfig;
+use crate::regmap::Access::{Constant, Pulse, ReadOnly, ReadWrite, Sticky};
+use crate::regmap::{Register, RegisterMap};
+use crate::rtl::{Instance, Signal, Width, concat};
+
+/// The hub's registers, and those of each link, take one block of this many address bits.
+pub(super) const BLOCK_BITS: Width = 12;
+/// Room for six links, whatever their number. What is not a link's belongs to the hub's register file.
+pub(super) const MANAGEMENT_BITS: Width = BLOCK_BITS + 3;
+pub(super) const SIZE_BITS: Width = 6;
+const FIRST_ENTRY: u32 = 0x100;
+const FIRST_ENGINE: u32 = 0x400;
+const STRIDE: u32 = 0x20;
+
+pub(super) fn register_map(hub: &HubConfig) -> RegisterMap {
+    let (links, engines) = (hub.links(), hub.copy_engines());
+    let mut registers = vec![
+        Register::new("INFO", 0x000, "How the hub was generated")
+            .field("LINKS", 0, 8, Constant(links), "Links")
+            .field(
+                "MAP_ENTRIES",
+                8,
+                8,
+                Constant(hub.map_entries()),
+                "Entries of the address map",
+            )
+            .field("COPY_ENGINES", 16, 8, Constant(engines), "Copy engines"),
+        Register::new("LINKS_UP", 0x004, "The links that are up").value(links, ReadOnly),
+        Register::new(
+            "LINKS_TIMED_OUT",
+            0x008,
+            "The links whose accesses fail at once",
+        )
+        .value(links, ReadOnly),
+        Register::new("LINKS_IRQ", 0x00C, "The links that ask for an interrupt")
+            .value(links, ReadOnly),
+        Register::new("COPY_DONE", 0x010, "The engines whose copy has ended")
+            .value(engines, Sticky),
+        Register::new(
+            "COPY_IRQ_ENABLE",
+            0x014,
+            "The bits of COPY_DONE that raise irq",
+        )
+        .value(engines, ReadWrite(0)),
+    ];
+    registers.extend((0..hub.map_entries()).flat_map(|entry| map_entry(entry, links)));
+    registers.extend((0..engines).flat_map(|engine| copy_engine(engine, links)));
+    RegisterMap {
+        name: "hub",
+        doc: "The hub's address map and copy engines. The registers of link n follow at 0x1000 * (n + 1).".into(),
+        address_bits: MANAGEMENT_BITS,
+        registers,
+    }
+}
+
+/// The value of a pair of registers `{name}_LO` and `{name}_HI`.
+pub(super) fn pair(file: Instance, name: &str) -> Signal {
+    concat(["lo", "hi"].map(|half| file.port(&format!("{name}_{half}"))))
+}
+
+/// Two registers for a 64-bit address, without its bits below `low`.
+fn address(name: String, offset: u32, low: Width, doc: &str) -> [Register; 2] {
+    [
+        Register::new(
+            format!("{name}_LO"),
+            offset,
+            format!("{doc}, bits 31:{low}"),
+        )
+        .field("", low, 32 - low, ReadWrite(0), ""),
+        Register::new(
+            format!("{name}_HI"),
+            offset + 4,
+            format!("{doc}, bits 63:32"),
+        )
+        .value(32, ReadWrite(0)),
+    ]
+}
+
+fn map_entry(entry: u32, links: u32) -> impl Iterator<Item = Register> {
+    let (name, at) = (
+        |register: &str| format!("MAP{entry}_{register}"),
+        FIRST_ENTRY + entry * STRIDE,
+    );
+    let base = address(name("BASE"), at, PAGE_BITS, "The entry's first hub address");
+    let far = address(
+        name("FAR"),
+        at + 0x08,
+        PAGE_BITS,
+        "The far address that it becomes",
+    );
+    base.into_iter().chain(far).chain([
+        Register::new(
+            name("SIZE"),
+            at + 0x10,
+            "The entry maps 2^SIZE bytes, at least 4 KiB",
+        )
+        .value(SIZE_BITS, ReadWrite(0)),
+        Register::new(name("LINKS"), at + 0x14, "Its gang; zero switches it off")
+            .value(links, ReadWrite(0)),
+    ])
+}
+
+fn copy_engine(engine: u32, links: u32) -> impl Iterator<Item = Register> {
+    let (name, at) = (
+        |register: &str| format!("COPY{engine}_{register}"),
+        FIRST_ENGINE + engine * STRIDE,
+    );
+    let local = address(name("LOCAL"), at, 0, "The copy's address in local memory");
+    let remote = address(
+        name("REMOTE"),
+        at + 0x08,
+        0,
+        "Its hub address in remote memory",
+    );
+    local.into_iter().chain(remote).chain([
+        Register::new(name("LENGTH"), at + 0x10, "The bytes to copy").value(32, ReadWrite(0)),
+        Register::new(
+            name("START"),
+            at + 0x14,
+            "Starts the copy, unless the engine is busy",
+        )
+        .field("PUSH", 0, 1, Pulse, "From local to remote memory")
+        .field("PULL", 1, 1, Pulse, "From remote to local memory"),
+        Register::new(
+            name("STATUS"),
+            at + 0x18,
+            "Zero once the copy has ended well",
+        )
+        .field("BUSY", 0, 1, ReadOnly, "The copy has not ended")
+        .field(
+            "UNMAPPED",
+            1,
+            1,
+            ReadOnly,
+            "No one entry holds its first and last byte",
+        )
+        .field(
+            "LOCAL_ERROR",
+            2,
+            1,
+            ReadOnly,
+            "Local memory answered with an error",
+        )
+        .field(
+            "FAILED_LINKS",
+            8,
+            links,
+            ReadOnly,
+            "The links that answered with an error",
+        ),
+    ])
+}
