@@ -1,20 +1,21 @@
-//! Systems of hubs.
+//! Whole systems of RTL hubs, and the workloads that run on them.
+//!
+//! A [`topology`] and a [`workload`] give a [`plan`]. The [`scheduler`] turns that into copies
+//! between neighbours, which each node's [`driver`] has its hub in the [`machine`] carry out.
 
-use anyhow::Result;
+mod cli;
+mod driver;
+mod fault;
+mod machine;
+mod picture;
+mod plan;
+mod report;
+mod rings;
+mod run;
+mod scenarios;
+mod scheduler;
+mod topology;
+mod workload;
 
-use crate::scenario::{Context, Scenario};
-
-pub(crate) fn scenarios() -> Vec<Scenario> {
-    Vec::new()
-}
-
-pub(crate) fn benches() -> Vec<Scenario> {
-    Vec::new()
-}
-
-#[derive(clap::Args)]
-pub(crate) struct SystemArgs {}
-
-pub(crate) fn system(_: &SystemArgs, _: &Context) -> Result<()> {
-    anyhow::bail!("this build has no system command")
-}
+pub(crate) use cli::{SystemArgs, system};
+pub(crate) use scenarios::{benches, scenarios};

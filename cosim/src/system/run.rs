@@ -1,0 +1,309 @@
+//! One workload on one system, from reset to the report.
+
+use std::time::Instant;
+
+use anyhow::{Result, bail, ensure};
+use indicatif::ProgressBar;
+use rtl_gen::Config;
+
+use super::driver::{Driver, link_register};
+use super::fault::Fault;
+use super::machine::{Hub, Machine, STEP_NS};
+use super::plan::Plan;
+use super::report::{Counters, LinkReport, Report};
+use super::scheduler::Scheduler;
+use super::topology::{Cable, End, Topology};
+use super::workload::{Workload, duration_ns};
+use crate::regs::*;
+use crate::scenario::{Context, skip};
+use crate::sim::{Spec, Top};
+
+/// Many times what training takes.
+const PATIENCE_STEPS: u64 = 100_000;
+/// More failures than this mean a link that comes up again and again but carries nothing.
+const MAX_FAILED_COPIES: u64 = 1000;
+/// How often progress is shown and checked.
+const REVIEW_STEPS: u64 = 1024;
+const COUNTERS: [u32; 3] = [NVL_CRC_ERRORS, NVL_REPLAYS, NVL_RETRAINS];
+
+pub(super) struct Run {
+    pub system: String,
+    pub topology: Topology,
+    pub workload: Workload,
+    pub size: usize,
+    pub faults: Vec<Fault>,
+    /// Replaces the configuration's `axi.timeout`, in clocks.
+    pub link_timeout: Option<u32>,
+    /// Whether an optimised model is worth its longer build.
+    pub optimised: bool,
+    pub progress: ProgressBar,
+}
+
+impl Run {
+    pub fn new(system: &str, workload: Workload, size: usize) -> Result<Self> {
+        Ok(Self {
+            system: system.into(),
+            topology: Topology::load(system)?,
+            workload,
+            size,
+            faults: Vec::new(),
+            link_timeout: None,
+            optimised: false,
+            progress: ProgressBar::hidden(),
+        })
+    }
+
+    /// Simulates the run. A wrong result is an error.
+    pub fn execute(&self, cx: &Context) -> Result<Report> {
+        let topology = &self.topology;
+        let faults = self
+            .faults
+            .iter()
+            .map(|fault| Ok((fault, fault.cables(topology)?)));
+        let faults = faults.collect::<Result<Vec<_>>>()?;
+        let (plan, rating) = self.workload.plan(topology, self.size, cx.seed())?;
+        let mut scheduler = Scheduler::new(topology, &plan, plan.initial_memories()?);
+        let config = cx.config_with(&format!("[hub]\nlinks = {}", topology.hub_links))?;
+        if !config.has_axi() {
+            return Err(skip("a hub needs at least 2 VCs"));
+        }
+        let spec = Spec::new(Top::Hub, &config);
+        let mut machine = Machine::new(
+            cx,
+            &if self.optimised { spec.fast() } else { spec },
+            &config,
+            topology,
+        )?;
+
+        let began = Instant::now();
+        let mut drivers = self.boot(&mut machine, &config, &mut scheduler.memories)?;
+        self.progress.set_length(self.link_bytes(&plan));
+        self.progress.reset();
+        let patience =
+            PATIENCE_STEPS + u64::from(self.link_timeout.unwrap_or(config.axi().timeout()));
+        self.work(
+            &mut machine,
+            &mut drivers,
+            &mut scheduler,
+            &faults,
+            patience,
+        )?;
+
+        let time_ns = duration_ns(&scheduler.timeline);
+        Ok(Report {
+            system: self.system.clone(),
+            workload: self.workload,
+            size_bytes: self.size,
+            seed: cx.seed(),
+            nodes: topology.nodes.clone(),
+            checked_bytes: plan.check(topology, &scheduler.memories)?,
+            time_us: time_ns / 1e3,
+            figures: rating(&scheduler.timeline),
+            failed_copies: drivers.iter().map(|driver| driver.failed_copies).sum(),
+            links: self.link_reports(&mut machine, &mut scheduler.memories, &config, time_ns)?,
+            host_seconds: began.elapsed().as_secs_f64(),
+        })
+    }
+
+    /// Sets the hubs up, and waits until every link can carry transactions.
+    fn boot(
+        &self,
+        machine: &mut Machine,
+        config: &Config,
+        memories: &mut [Vec<u8>],
+    ) -> Result<Vec<Driver>> {
+        let hubs = machine.hubs.iter_mut().enumerate();
+        let drivers = hubs.map(|(node, hub)| Driver::new(node, &self.topology, config.hub(), hub));
+        let drivers = drivers.collect::<Result<_>>()?;
+        loop {
+            let states = self.read_links(machine, memories, NVL_AXI_STATUS)?;
+            let Some(late) = states
+                .iter()
+                .position(|state| state & NVL_AXI_STATUS_ONLINE_MASK == 0)
+            else {
+                break;
+            };
+            ensure!(
+                machine.steps < PATIENCE_STEPS,
+                "{} did not come up",
+                self.topology.cables[late / 2].name
+            );
+        }
+        // Training leaves counts of its own.
+        let clears = COUNTERS.map(|counter| (counter, 0));
+        let timeout = self.link_timeout.map(|clocks| (NVL_AXI_TIMEOUT, clocks));
+        for (offset, value) in clears.into_iter().chain(timeout) {
+            for End { node, link } in self.topology.ends() {
+                machine.hubs[node]
+                    .management
+                    .write(link_register(link, offset), value);
+            }
+        }
+        finish_accesses(machine, memories)?;
+        Ok(drivers)
+    }
+
+    /// Runs the drivers until the plan is done. It gives up `patience` steps after the last byte
+    /// or the last change of a fault.
+    fn work(
+        &self,
+        machine: &mut Machine,
+        drivers: &mut [Driver],
+        scheduler: &mut Scheduler,
+        faults: &[(&Fault, Vec<usize>)],
+        patience: u64,
+    ) -> Result<()> {
+        let mut changes: Vec<f64> = faults
+            .iter()
+            .flat_map(|(fault, _)| [fault.span_ns.start, fault.span_ns.end])
+            .collect();
+        changes.retain(|time| time.is_finite());
+        changes.sort_by(|a, b| b.total_cmp(a));
+        let (mut steps, mut last_progress, mut moved) = (0, 0, 0);
+        while !scheduler.finished() {
+            let now = steps as f64 * STEP_NS;
+            scheduler.now = now;
+            while changes.pop_if(|time| *time <= now).is_some() {
+                for cable in 0..self.topology.cables.len() {
+                    let active = faults.iter().filter(|(fault, cables)| {
+                        fault.span_ns.contains(&now) && cables.contains(&cable)
+                    });
+                    machine.set_effects(
+                        cable,
+                        &active.map(|(fault, _)| fault.effect).collect::<Vec<_>>(),
+                    );
+                }
+            }
+            for (driver, hub) in drivers.iter_mut().zip(&mut machine.hubs) {
+                driver.step(hub, scheduler, steps)?;
+            }
+            machine.step(&mut scheduler.memories)?;
+            steps += 1;
+
+            if steps % REVIEW_STEPS == 0 {
+                let bytes = self
+                    .topology
+                    .ends()
+                    .map(|end| machine.bytes_received(end))
+                    .sum();
+                self.progress.set_position(bytes);
+                if std::mem::replace(&mut moved, bytes) != bytes || !changes.is_empty() {
+                    last_progress = steps;
+                }
+                let failed: u64 = drivers.iter().map(|driver| driver.failed_copies).sum();
+                ensure!(
+                    failed <= MAX_FAILED_COPIES,
+                    "gave up after {failed} failed copies: a link comes up but does not carry them"
+                );
+                if steps - last_progress > patience {
+                    bail!(
+                        "the workload stands still at {:.0} us: {}",
+                        now / 1e3,
+                        self.obstacle(scheduler)
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn obstacle(&self, scheduler: &Scheduler) -> String {
+        match scheduler
+            .cut_off()
+            .map(|pair| pair.map(|node| &self.topology.nodes[node]))
+        {
+            Some([from, to]) => format!("no working links lead from `{from}` to `{to}`"),
+            None => "copies neither end nor fail".into(),
+        }
+    }
+
+    /// About the bytes that all links together will carry.
+    fn link_bytes(&self, plan: &Plan) -> u64 {
+        let hops = |from: usize, to| self.topology.hops_to(to, |_, _| true)[from].unwrap_or(0);
+        plan.transfers()
+            .map(|(from, to)| (from.bytes * hops(from.node, to.node)) as u64)
+            .sum()
+    }
+
+    /// One register of each end of each cable.
+    fn read_links(
+        &self,
+        machine: &mut Machine,
+        memories: &mut [Vec<u8>],
+        offset: u32,
+    ) -> Result<Vec<u32>> {
+        for End { node, link } in self.topology.ends() {
+            machine.hubs[node]
+                .management
+                .read(link_register(link, offset));
+        }
+        let mut answers = finish_accesses(machine, memories)?;
+        let mut values: Vec<_> = self
+            .topology
+            .ends()
+            .rev()
+            .filter_map(|end| answers[end.node].pop())
+            .collect();
+        values.reverse();
+        Ok(values)
+    }
+
+    fn link_reports(
+        &self,
+        machine: &mut Machine,
+        memories: &mut [Vec<u8>],
+        config: &Config,
+        time_ns: f64,
+    ) -> Result<Vec<LinkReport>> {
+        let capacity = time_ns / STEP_NS * f64::from(config.lanes() * config.lane_width() / 8);
+        let [crc_errors, replays, retrains] =
+            COUNTERS.map(|counter| self.read_links(machine, memories, counter));
+        let counters = [crc_errors?, replays?, retrains?];
+        let report = |(index, cable): (usize, &Cable)| {
+            let [crc_errors, replays, retrains] = counters
+                .each_ref()
+                .map(|ends| ends[2 * index..][..2].iter().copied().map(u64::from).sum());
+            let payload_bytes = [1, 0].map(|receiver| machine.bytes_received(cable.ends[receiver]));
+            LinkReport {
+                name: cable.name.clone(),
+                between: cable.ends.map(|end| self.topology.nodes[end.node].clone()),
+                payload_bytes,
+                utilisation: payload_bytes.map(|bytes| bytes as f64 / capacity.max(1.0)),
+                counters: config.diagnostics().then_some(Counters {
+                    crc_errors,
+                    replays,
+                    retrains,
+                }),
+            }
+        };
+        Ok(self
+            .topology
+            .cables
+            .iter()
+            .enumerate()
+            .map(report)
+            .collect())
+    }
+}
+
+/// Runs until all queued register accesses are answered, and returns the answers of each hub.
+fn finish_accesses(machine: &mut Machine, memories: &mut [Vec<u8>]) -> Result<Vec<Vec<u32>>> {
+    let deadline = machine.steps + PATIENCE_STEPS;
+    while let Some(node) = machine
+        .hubs
+        .iter()
+        .position(|hub| !hub.management.is_idle())
+    {
+        ensure!(
+            machine.steps < deadline,
+            "hub {node} does not answer a register access"
+        );
+        machine.step(memories)?;
+    }
+    let answers = |hub: &mut Hub| {
+        std::iter::from_fn(|| hub.management.response())
+            .map(|answer| answer.data)
+            .collect()
+    };
+    Ok(machine.hubs.iter_mut().map(answers).collect())
+}
