@@ -83,6 +83,8 @@ pub(super) fn aligner(geometry: Geometry, diagnostics: bool) -> Module {
         )
         .reset(0);
 
+    m.unused(reversed);
+
     m.comment("Deskew: read every lane one clock behind the writes of the lane that lags most.");
     let all_locked = m.delay("all_locked", each("locked").all()).reset(0);
     let all_recent = m.delay("all_recent", each("recent").all()).reset(0);
