@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -64,20 +65,28 @@ pub(crate) fn system(args: &SystemArgs, cx: &Context) -> Result<()> {
         );
     }
     let style = ProgressStyle::with_template(
-        "{wide_bar} {bytes} of {total_bytes} over the links, {eta} left",
+        "{spinner} {msg} {wide_bar} {percent}%, {elapsed} so far, {eta} left",
     )?;
     let run = Run {
         faults: args.fault.clone(),
-        optimised: true,
+        on_all_cores: true,
         progress: ProgressBar::no_length()
             .with_style(style)
             .with_finish(ProgressFinish::AndClear),
         ..Run::new(system, args.workload, args.size)?
     };
+    run.progress.enable_steady_tick(Duration::from_millis(200));
     let report = run.execute(cx)?;
     run.progress.finish_and_clear();
     // The tables come first, so that a bad path does not lose the figures of a long run.
     print(&report.to_string())?;
+    if args
+        .fault
+        .iter()
+        .any(|fault| fault.span_ns.start >= report.time_us * 1e3)
+    {
+        eprintln!("warning: the workload had ended before a --fault began");
+    }
     if let Some(path) = &args.json {
         save(
             path,

@@ -2,7 +2,7 @@
 
 use super::topology::Topology;
 
-/// Bounds the search, which is exponential. The built-in systems need under a thousandth of it.
+/// Bounds the search, which is exponential.
 const MAX_SEARCH_STEPS: u32 = 5_000_000;
 
 /// The GPUs in the order in which a ring visits them.

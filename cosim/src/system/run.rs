@@ -16,7 +16,6 @@ use super::topology::{Cable, End, Topology};
 use super::workload::{Workload, duration_ns};
 use crate::regs::*;
 use crate::scenario::{Context, skip};
-use crate::sim::{Spec, Top};
 
 /// Many times what training takes.
 const PATIENCE_STEPS: u64 = 100_000;
@@ -34,8 +33,8 @@ pub(super) struct Run {
     pub faults: Vec<Fault>,
     /// Replaces the configuration's `axi.timeout`, in clocks.
     pub link_timeout: Option<u32>,
-    /// Whether an optimised model is worth its longer build.
-    pub optimised: bool,
+    /// Whether the hubs are simulated side by side. Scenarios share the cores among themselves instead.
+    pub on_all_cores: bool,
     pub progress: ProgressBar,
 }
 
@@ -48,7 +47,7 @@ impl Run {
             size,
             faults: Vec::new(),
             link_timeout: None,
-            optimised: false,
+            on_all_cores: false,
             progress: ProgressBar::hidden(),
         })
     }
@@ -67,18 +66,16 @@ impl Run {
         if !config.has_axi() {
             return Err(skip("a hub needs at least 2 VCs"));
         }
-        let spec = Spec::new(Top::Hub, &config);
-        let mut machine = Machine::new(
-            cx,
-            &if self.optimised { spec.fast() } else { spec },
-            &config,
-            topology,
-        )?;
+        self.progress
+            .set_message("building the model, unless it is cached");
+        let mut machine = Machine::new(cx, &config, topology, self.on_all_cores)?;
 
         let began = Instant::now();
+        self.progress.set_message("training the links");
         let mut drivers = self.boot(&mut machine, &config, &mut scheduler.memories)?;
         self.progress.set_length(self.link_bytes(&plan));
-        self.progress.reset();
+        self.progress.set_message("running");
+        self.progress.reset_eta();
         let patience =
             PATIENCE_STEPS + u64::from(self.link_timeout.unwrap_or(config.axi().timeout()));
         self.work(

@@ -21,7 +21,7 @@ pub(crate) fn scenarios() -> Vec<Scenario> {
             format!("system_{name}"),
             format!("An exact result on {system}"),
             move |cx| {
-                let report = Run::new(system, workload, size)?.execute(cx)?;
+                let report = measure(cx, system, workload, size)?;
                 let mut counters = report.links.iter().filter_map(|link| link.counters);
                 ensure!(
                     counters.all(|link| link == Counters::default()) && report.failed_copies == 0,
@@ -209,11 +209,7 @@ pub(crate) fn benches() -> Vec<Scenario> {
 }
 
 fn measure(cx: &Context, system: &str, workload: Workload, size: usize) -> Result<Report> {
-    Run {
-        optimised: true,
-        ..Run::new(system, workload, size)?
-    }
-    .execute(cx)
+    Run::new(system, workload, size)?.execute(cx)
 }
 
 fn p2p_bandwidth(cx: &Context) -> Result<String> {

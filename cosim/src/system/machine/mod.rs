@@ -2,16 +2,17 @@
 
 mod memory;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use memory::MemoryPort;
 use rand::prelude::*;
+use rayon::prelude::*;
 use rtl_gen::Config;
 
 use super::fault::Effect;
 use super::topology::{End, Topology};
 use crate::link::{Cable, Channel, Oscillator, Outage};
 use crate::scenario::Context;
-use crate::sim::{AxiLite, Clocks, Model, Port, Spec};
+use crate::sim::{AxiLite, Clocks, Model, Port, Spec, Top};
 
 /// One period of the nominal 1.25 GHz. Every hub's clock is a little slower.
 pub(super) const STEP_NS: f64 = 0.8;
@@ -26,6 +27,7 @@ pub(super) struct Machine {
     /// The two directions of cable n are 2n, from its first end, and 2n + 1.
     wires: Vec<Wire>,
     pub steps: u64,
+    on_all_cores: bool,
 }
 
 pub(super) struct Hub {
@@ -75,12 +77,18 @@ impl Hub {
 }
 
 impl Machine {
-    /// Builds and cables the hubs of `spec`, and resets them.
-    pub fn new(cx: &Context, spec: &Spec, config: &Config, topology: &Topology) -> Result<Self> {
+    /// Builds and cables the hubs, and resets them.
+    pub fn new(
+        cx: &Context,
+        config: &Config,
+        topology: &Topology,
+        on_all_cores: bool,
+    ) -> Result<Self> {
+        let spec = Spec::new(Top::Hub, config);
         let mut rng = cx.rng("machine");
         let mut hubs = Vec::new();
         for (node, name) in topology.nodes.iter().enumerate() {
-            let mut model = cx.model(spec, name)?;
+            let mut model = cx.model(&spec, name)?;
             // Without a receive clock the design is for systems with one clock.
             let spread = if model.has_port("link0_rx_clk") {
                 CLOCK_SPREAD_PPM
@@ -139,6 +147,7 @@ impl Machine {
             hubs,
             wires,
             steps: 0,
+            on_all_cores,
         })
     }
 
@@ -157,10 +166,17 @@ impl Machine {
                 receiver.rx_edges = receiver.rx_edges | wire.rx_clk;
             }
         }
-        let mut hubs = self.hubs.iter_mut().zip(memories).enumerate();
-        hubs.try_for_each(|(node, (hub, memory))| {
-            hub.step(memory).with_context(|| format!("in hub {node}"))
-        })
+        if self.on_all_cores {
+            self.hubs
+                .par_iter_mut()
+                .zip(memories)
+                .try_for_each(|(hub, memory)| hub.step(memory))
+        } else {
+            self.hubs
+                .iter_mut()
+                .zip(memories)
+                .try_for_each(|(hub, memory)| hub.step(memory))
+        }
     }
 
     /// Puts both directions of a cable under these effects, and no others.
