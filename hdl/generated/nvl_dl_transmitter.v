@@ -143,7 +143,7 @@ module nvl_dl_transmitter (
   assign is_header = marking_q || !in_payload_q;
 
   always @(posedge clk) begin
-    flit_q <= (marking_q ? {60'd0, base_q, 56'h180000000000} : (fresh_flit | buffer_resent_flit)) | {90'd0,
+    flit_q <= (marking_q ? {60'd0, base_q, 56'h00180000000000} : (fresh_flit | buffer_resent_flit)) | {90'd0,
         hunting && is_header, is_header ? expected : 12'd0, 25'd0};
     flit_is_header_q <= is_header || !merge_live_q[3];
     if (rst) flit_valid_q <= 1'b0;

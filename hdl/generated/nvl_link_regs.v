@@ -151,7 +151,7 @@ module nvl_link_regs (
   input  wire         credit_stalls3
 );
 
-  localparam [31:0] COUNTER_SLOTS = 32'hfff01ff;
+  localparam [31:0] COUNTER_SLOTS = 32'h0fff01ff;
   wire         bus_start;
   wire         bus_writing;
   wire [9:0]   bus_word;
@@ -642,7 +642,7 @@ module nvl_link_regs (
         lane0_selected_q || lane1_selected_q || lane2_selected_q || lane3_selected_q || lane4_selected_q ||
         lane5_selected_q || lane6_selected_q || lane7_selected_q || credits0_selected_q || credits1_selected_q
         || credits2_selected_q || credits3_selected_q || counter_selected_q);
-    read_data_q <= (id_selected_q ? 32'h4e564c01 : 32'd0) | (config_selected_q ? 32'h3991048 : 32'd0) |
+    read_data_q <= (id_selected_q ? 32'h4e564c01 : 32'd0) | (config_selected_q ? 32'h03991048 : 32'd0) |
         (status_selected_q ? {8'd0, status_locked, 6'd0, status_session, status_aligned, status_state,
         status_asleep, status_phy_down, status_hunting, status_link_up} : 32'd0) | (cause_selected_q ? {25'd0,
         cause_restart, cause_retrain} : 32'd0) | (partner_selected_q ? {14'd0, partner_asleep, partner_hears,

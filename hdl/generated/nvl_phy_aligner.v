@@ -464,23 +464,12 @@ module nvl_phy_aligner (
   end
 
   assign valid = valid_q;
-  assign data = {lanes_q[0], lanes_q[16], lanes_q[32], lanes_q[48], lanes_q[64], lanes_q[80], lanes_q[96],
-      lanes_q[112], lanes_q[1], lanes_q[17], lanes_q[33], lanes_q[49], lanes_q[65], lanes_q[81], lanes_q[97],
-      lanes_q[113], lanes_q[2], lanes_q[18], lanes_q[34], lanes_q[50], lanes_q[66], lanes_q[82], lanes_q[98],
-      lanes_q[114], lanes_q[3], lanes_q[19], lanes_q[35], lanes_q[51], lanes_q[67], lanes_q[83], lanes_q[99],
-      lanes_q[115], lanes_q[4], lanes_q[20], lanes_q[36], lanes_q[52], lanes_q[68], lanes_q[84], lanes_q[100],
-      lanes_q[116], lanes_q[5], lanes_q[21], lanes_q[37], lanes_q[53], lanes_q[69], lanes_q[85], lanes_q[101],
-      lanes_q[117], lanes_q[6], lanes_q[22], lanes_q[38], lanes_q[54], lanes_q[70], lanes_q[86], lanes_q[102],
-      lanes_q[118], lanes_q[7], lanes_q[23], lanes_q[39], lanes_q[55], lanes_q[71], lanes_q[87], lanes_q[103],
-      lanes_q[119], lanes_q[8], lanes_q[24], lanes_q[40], lanes_q[56], lanes_q[72], lanes_q[88], lanes_q[104],
-      lanes_q[120], lanes_q[9], lanes_q[25], lanes_q[41], lanes_q[57], lanes_q[73], lanes_q[89], lanes_q[105],
-      lanes_q[121], lanes_q[10], lanes_q[26], lanes_q[42], lanes_q[58], lanes_q[74], lanes_q[90],
-      lanes_q[106], lanes_q[122], lanes_q[11], lanes_q[27], lanes_q[43], lanes_q[59], lanes_q[75],
-      lanes_q[91], lanes_q[107], lanes_q[123], lanes_q[12], lanes_q[28], lanes_q[44], lanes_q[60],
-      lanes_q[76], lanes_q[92], lanes_q[108], lanes_q[124], lanes_q[13], lanes_q[29], lanes_q[45],
-      lanes_q[61], lanes_q[77], lanes_q[93], lanes_q[109], lanes_q[125], lanes_q[14], lanes_q[30],
-      lanes_q[46], lanes_q[62], lanes_q[78], lanes_q[94], lanes_q[110], lanes_q[126], lanes_q[15],
-      lanes_q[31], lanes_q[47], lanes_q[63], lanes_q[79], lanes_q[95], lanes_q[111], lanes_q[127]};
+
+  nvl_phy_unstripe u_unstripe (
+    .in  (lanes_q),
+    .out (data)
+  );
+
   assign aligned = aligned_q;
   assign partner_closed = in_data_q;
   assign locked = {lane7_locked, lane6_locked, lane5_locked, lane4_locked, lane3_locked, lane2_locked,

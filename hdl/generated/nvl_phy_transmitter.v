@@ -64,21 +64,21 @@ module nvl_phy_transmitter (
   reg  [15:0]  lane7_pattern_q;
   wire [127:0] key_key;
   wire [127:0] scrambled;
-  wire [127:0] striped;
+  wire [127:0] stripe_out;
   reg  [127:0] lane_tx_q;
   reg          closed_q;
   reg          busy_q;
 
   // Plan each word ahead by the length of the transmit pipeline.
   always @(posedge clk) begin
-    if (rst) frame_ends_q <= 1'b0;
+    if (rst) frame_ends_q <= 1'b1;
     else frame_ends_q <= word_q == 5'd30;
   end
 
   assign in_data = mode_q == DATA;
 
   always @(posedge clk) begin
-    if (rst) word_q <= 5'd0;
+    if (rst) word_q <= 5'd31;
     else word_q <= word_q + 5'd1;
     if (!in_data) frames_sent_q <= 5'd0;
     else if (frame_ends_q) frames_sent_q <= frames_sent_q + 5'd1;
@@ -104,8 +104,7 @@ module nvl_phy_transmitter (
   assign live = live_q;
 
   always @(posedge clk) begin
-    if (rst) said_q <= 31'd0;
-    else if (frame_ends_q) said_q <= message;
+    if (frame_ends_q) said_q <= message;
   end
 
   assign symbols = {said_q, 1'b0};
@@ -184,30 +183,15 @@ module nvl_phy_transmitter (
   );
 
   assign scrambled = flit ^ key_key;
-  assign striped = {scrambled[0], scrambled[8], scrambled[16], scrambled[24], scrambled[32], scrambled[40],
-      scrambled[48], scrambled[56], scrambled[64], scrambled[72], scrambled[80], scrambled[88], scrambled[96],
-      scrambled[104], scrambled[112], scrambled[120], scrambled[1], scrambled[9], scrambled[17],
-      scrambled[25], scrambled[33], scrambled[41], scrambled[49], scrambled[57], scrambled[65], scrambled[73],
-      scrambled[81], scrambled[89], scrambled[97], scrambled[105], scrambled[113], scrambled[121],
-      scrambled[2], scrambled[10], scrambled[18], scrambled[26], scrambled[34], scrambled[42], scrambled[50],
-      scrambled[58], scrambled[66], scrambled[74], scrambled[82], scrambled[90], scrambled[98],
-      scrambled[106], scrambled[114], scrambled[122], scrambled[3], scrambled[11], scrambled[19],
-      scrambled[27], scrambled[35], scrambled[43], scrambled[51], scrambled[59], scrambled[67], scrambled[75],
-      scrambled[83], scrambled[91], scrambled[99], scrambled[107], scrambled[115], scrambled[123],
-      scrambled[4], scrambled[12], scrambled[20], scrambled[28], scrambled[36], scrambled[44], scrambled[52],
-      scrambled[60], scrambled[68], scrambled[76], scrambled[84], scrambled[92], scrambled[100],
-      scrambled[108], scrambled[116], scrambled[124], scrambled[5], scrambled[13], scrambled[21],
-      scrambled[29], scrambled[37], scrambled[45], scrambled[53], scrambled[61], scrambled[69], scrambled[77],
-      scrambled[85], scrambled[93], scrambled[101], scrambled[109], scrambled[117], scrambled[125],
-      scrambled[6], scrambled[14], scrambled[22], scrambled[30], scrambled[38], scrambled[46], scrambled[54],
-      scrambled[62], scrambled[70], scrambled[78], scrambled[86], scrambled[94], scrambled[102],
-      scrambled[110], scrambled[118], scrambled[126], scrambled[7], scrambled[15], scrambled[23],
-      scrambled[31], scrambled[39], scrambled[47], scrambled[55], scrambled[63], scrambled[71], scrambled[79],
-      scrambled[87], scrambled[95], scrambled[103], scrambled[111], scrambled[119], scrambled[127]};
+
+  nvl_phy_stripe u_stripe (
+    .in  (scrambled),
+    .out (stripe_out)
+  );
 
   always @(posedge clk) begin
     if (rst) lane_tx_q <= 128'd0;
-    else lane_tx_q <= is_scrambled_q[6] ? striped : {lane7_pattern_q, lane6_pattern_q, lane5_pattern_q,
+    else lane_tx_q <= is_scrambled_q[6] ? stripe_out : {lane7_pattern_q, lane6_pattern_q, lane5_pattern_q,
         lane4_pattern_q, lane3_pattern_q, lane2_pattern_q, lane1_pattern_q, lane0_pattern_q};
   end
 

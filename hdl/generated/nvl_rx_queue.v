@@ -35,9 +35,12 @@ module nvl_rx_queue (
   reg  [9:0]   read_q;
   reg  [9:0]   paid_q;
   wire [9:0]   limit;  // Where the free space ends
-  wire         full;
   reg          overrun_q;
   wire [9:0]   after;
+  reg          was_full_q;
+  reg          one_was_left_q;
+  reg          wrote_q;
+  wire         full;
   wire         commit_now;
   wire         commits;
   reg          first_q;  // Nothing has committed since the restart
@@ -54,8 +57,18 @@ module nvl_rx_queue (
   assign limit = read_q ^ 10'h200;
 
   // A partner that sends without credits loses its packet, and harms no earlier one.
-  assign full = written_q == limit;
   assign after = written_q + 10'd1;
+
+  always @(posedge clk) begin
+    if (rst) was_full_q <= 1'b0;
+    else was_full_q <= written_q == limit;
+    if (rst) one_was_left_q <= 1'b0;
+    else one_was_left_q <= after == limit;
+    if (rst) wrote_q <= 1'b0;
+    else wrote_q <= write;
+  end
+
+  assign full = was_full_q || (one_was_left_q && wrote_q);
   assign commit_now = commit_this && !full;
   assign commits = (commit_earlier || commit_now) && !overrun_q;
 

@@ -28,7 +28,7 @@ module nvl_synchroniser_56 (
 
 `ifdef NVL_LATE_CROSSINGS
   always @(posedge clk) begin
-    if (|lfsr_q) lfsr_q <= {lfsr_q[30:0], 1'b0} ^ (lfsr_q[31] ? 32'h4c11db7 : 32'd0);
+    if (|lfsr_q) lfsr_q <= {lfsr_q[30:0], 1'b0} ^ (lfsr_q[31] ? 32'h04c11db7 : 32'd0);
     else lfsr_q <= $random;
     earlier_q <= in;
   end

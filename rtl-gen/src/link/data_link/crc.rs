@@ -22,8 +22,10 @@ fn powers() -> impl Iterator<Item = u32> {
 /// Reduces `width` coefficients, from that of x^`low` up.
 fn reduction(low: Width, width: Width) -> XorNetwork {
     XorNetwork::factor(
-        CRC.width,
-        powers().skip(low as usize).take(width as usize).collect(),
+        &powers()
+            .skip(low as usize)
+            .take(width as usize)
+            .collect::<Vec<_>>(),
     )
 }
 
@@ -33,10 +35,13 @@ static STATE: LazyLock<XorNetwork> = LazyLock::new(|| reduction(FLIT_BITS, CRC.w
 fn reducer(name: &str, purpose: &str, width: Width, network: &XorNetwork) -> Module {
     let m = Module::new(
         name,
-        format!("{purpose}, for the CRC's polynomial g. Each term is shared by several bits."),
+        format!("{purpose}, for the CRC's polynomial g. A bit of `shared` is one LUT, and serves several outputs."),
     )
     .latency("none");
-    m.output("remainder", network.build(&m, "r", m.input("value", width)));
+    m.output(
+        "remainder",
+        network.build(&m, m.input("value", width), CRC.width),
+    );
     m
 }
 

@@ -1,99 +1,107 @@
-//! Factors a matrix of XORs into shared terms that each fit one LUT.
+//! Factors a matrix of XORs, in a form that is both small in LUTs and fast to simulate.
+//!
+//! The rows of a CRC's matrix are nearly shifts of each other, so one pattern of four inputs recurs all
+//! along them. A single word-wide expression computes that pattern at every position, each in one LUT, and
+//! every output is then the parity of masked inputs and masked terms. Terms picked one by one would save a
+//! further quarter of the CRC's LUTs, but slow the whole link's simulation by about as much.
 
-use crate::rtl::{Module, Signal, concat};
+use crate::rtl::{Module, Signal, concat, lit};
 
 const LUT_INPUTS: usize = 4;
-/// How many of the most widely shared pairs are tried as the start of a term.
-const CANDIDATES: usize = 48;
+/// How many of the best patterns are kept while they grow by one input.
+const BEAM: usize = 12;
 
 /// The outputs that an input or a term goes to, a bit for each.
-pub(super) type Outputs = u32;
+type Outputs = u32;
 
 pub(super) struct XorNetwork {
-    outputs: u32,
+    /// How far above its own position each term finds its inputs.
+    pattern: Vec<usize>,
     /// Where each input still goes by itself.
     direct: Vec<Outputs>,
-    /// The inputs of each shared term, and where it goes.
-    terms: Vec<(Vec<usize>, Outputs)>,
+    /// Where the term at each position goes.
+    terms: Vec<Outputs>,
 }
 
 impl XorNetwork {
-    /// Takes the best term again and again. Terms are made of inputs only, so sharing adds no depth.
-    pub fn factor(outputs: u32, mut direct: Vec<Outputs>) -> Self {
-        let mut terms = Vec::new();
-        while let Some((inputs, users)) = best_term(&direct) {
-            inputs.iter().for_each(|&input| direct[input] &= !users);
-            terms.push((inputs, users));
+    /// `columns` says where each input goes.
+    pub fn factor(columns: &[Outputs]) -> Self {
+        let mut patterns = vec![vec![0]];
+        for _ in 1..LUT_INPUTS {
+            let grown = |pattern: &Vec<usize>| {
+                let further = (1..columns.len()).filter(|offset| !pattern.contains(offset));
+                let mut grown: Vec<_> = further
+                    .map(|offset| [&pattern[..], &[offset]].concat())
+                    .collect();
+                grown.iter_mut().for_each(|pattern| pattern.sort_unstable());
+                grown
+            };
+            patterns = patterns.iter().flat_map(grown).collect();
+            patterns.sort_by_cached_key(|pattern| {
+                (Self::with(pattern, columns).cost(), pattern.clone())
+            });
+            patterns.dedup();
+            patterns.truncate(BEAM);
+        }
+        Self::with(&patterns[0], columns)
+    }
+
+    fn with(pattern: &[usize], columns: &[Outputs]) -> Self {
+        let (mut direct, mut terms) = (columns.to_vec(), vec![0; columns.len()]);
+        for at in 0..columns.len() - pattern[pattern.len() - 1] {
+            let users = pattern
+                .iter()
+                .fold(Outputs::MAX, |users, offset| users & direct[at + offset]);
+            if (pattern.len() - 1) * users.count_ones() as usize > LUT_INPUTS - 1 {
+                pattern
+                    .iter()
+                    .for_each(|offset| direct[at + offset] &= !users);
+                terms[at] = users;
+            }
         }
         Self {
-            outputs,
+            pattern: pattern.to_vec(),
             direct,
             terms,
         }
     }
 
-    /// Builds the network in `m`, and returns its outputs.
-    pub fn build(&self, m: &Module, name: &str, input: Signal) -> Signal {
-        let shared = self
-            .terms
+    /// In two-input XORs, of which a LUT does three.
+    fn cost(&self) -> usize {
+        let uses: u32 = self
+            .direct
             .iter()
-            .enumerate()
-            .map(|(index, (inputs, users))| {
-                let bits = concat(inputs.iter().map(|&bit| input.bit(bit as u32)));
-                (
-                    m.wire(&format!("{name}_term{index}"), bits.parity()),
-                    *users,
-                )
-            });
-        let sources: Vec<(Signal, Outputs)> = input
-            .bits()
-            .into_iter()
-            .zip(self.direct.clone())
-            .chain(shared)
-            .collect();
+            .chain(&self.terms)
+            .map(|users| users.count_ones())
+            .sum();
+        uses as usize + (LUT_INPUTS - 1) * self.terms.iter().filter(|&&users| users != 0).count()
+    }
+
+    /// Builds the network in `m`, and returns its first `outputs` outputs.
+    pub fn build(&self, m: &Module, input: Signal, outputs: u32) -> Signal {
+        let shifted = |offset: &usize| input.above(*offset as u32).extend(input.width());
+        let shared = m.wire(
+            "shared",
+            self.pattern[1..]
+                .iter()
+                .map(shifted)
+                .fold(input, |sum, part| sum ^ part),
+        );
         let output = |bit: u32| {
-            concat(
-                sources
-                    .iter()
-                    .filter(|(_, users)| users >> bit & 1 == 1)
-                    .map(|&(source, _)| source),
+            let mask = |columns: &[Outputs]| {
+                lit(
+                    input.width(),
+                    columns
+                        .iter()
+                        .rev()
+                        .fold(0, |mask, users| mask << 1 | u128::from(users >> bit & 1)),
+                )
+            };
+            m.wire(
+                &format!("r{bit}"),
+                (input & mask(&self.direct) ^ shared & mask(&self.terms)).parity(),
             )
-            .parity()
         };
-        concat(
-            (0..self.outputs)
-                .map(|bit| m.wire(&format!("{name}{bit}"), output(bit)))
-                .collect::<Vec<_>>(),
-        )
+        concat((0..outputs).map(output).collect::<Vec<_>>())
     }
-}
-
-/// The XOR inputs that a term saves, less the three that its own LUT could have taken.
-fn saving(inputs: usize, users: Outputs) -> i32 {
-    (inputs as i32 - 1) * users.count_ones() as i32 - (LUT_INPUTS as i32 - 1)
-}
-
-fn best_term(direct: &[Outputs]) -> Option<(Vec<usize>, Outputs)> {
-    let pairs = (0..direct.len()).flat_map(|b| (0..b).map(move |a| (a, b)));
-    let mut pairs: Vec<_> = pairs
-        .filter(|&(a, b)| (direct[a] & direct[b]).count_ones() > 1)
-        .collect();
-    pairs.sort_by_cached_key(|&(a, b)| (direct[a] & direct[b]).count_zeros());
-
-    let mut candidates = Vec::new();
-    for &(a, b) in pairs.iter().take(CANDIDATES) {
-        let (mut inputs, mut users) = (vec![a, b], direct[a] & direct[b]);
-        while inputs.len() < LUT_INPUTS {
-            let others = (0..direct.len()).filter(|input| !inputs.contains(input));
-            let next = others.max_by_key(|&input| (direct[input] & users).count_ones())?;
-            inputs.push(next);
-            users &= direct[next];
-            candidates.push((inputs.clone(), users));
-        }
-    }
-    let (mut inputs, users) = candidates
-        .into_iter()
-        .max_by_key(|(inputs, users)| saving(inputs.len(), *users))?;
-    inputs.sort_unstable();
-    (saving(inputs.len(), users) > 0).then_some((inputs, users))
 }

@@ -2,7 +2,7 @@
 
 use super::geometry::Geometry;
 use super::lane::{DESKEW_WORDS, MARK_PHASE, RECENT_PHASE, lane};
-use super::{message_reader::message_reader, prbs_checker::prbs_checker};
+use super::{message_reader::message_reader, prbs_checker::prbs_checker, striping::unstripe};
 use crate::link::format::{frame, message};
 use crate::rtl::{Instance, Module, Signal, any, bits_for, concat, lit, mux, ones};
 
@@ -134,8 +134,13 @@ pub(super) fn aligner(geometry: Geometry, diagnostics: bool) -> Module {
         .when(slot_ends, 1);
 
     m.output("valid", valid);
-    m.output("data", geometry.unstripe(words))
-        .doc("Still scrambled");
+    m.output(
+        "data",
+        m.instance("unstripe", unstripe(geometry))
+            .drive("in", words)
+            .port("out"),
+    )
+    .doc("Still scrambled");
     m.output("aligned", aligned);
     m.output("partner_closed", in_data);
     m.output("locked", each("locked"));

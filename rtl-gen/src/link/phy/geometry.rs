@@ -1,8 +1,8 @@
-//! How a flit's bits lie on the lanes.
+//! The sizes that follow from the number and width of the lanes.
 
 use crate::Config;
 use crate::link::format::{FLIT_BITS, SLOT_PERIOD};
-use crate::rtl::{Signal, Width, concat};
+use crate::rtl::Width;
 
 #[derive(Clone, Copy)]
 pub(super) struct Geometry {
@@ -39,22 +39,5 @@ impl Geometry {
     /// The width of a counter of the words from one slot to the next.
     pub fn period_bits(self) -> Width {
         (SLOT_PERIOD * self.clocks_per_flit()).ilog2()
-    }
-
-    /// Deals one clock's part of a flit to the lanes, from its top bit down.
-    pub fn stripe(self, part: Signal) -> Signal {
-        let lane = |lane| {
-            (0..self.lane_width)
-                .map(move |bit| part.bit(self.bits() - 1 - (bit * self.lanes + lane)))
-        };
-        concat((0..self.lanes).flat_map(lane))
-    }
-
-    pub fn unstripe(self, lanes: Signal) -> Signal {
-        concat(
-            (0..self.bits())
-                .rev()
-                .map(|turn| lanes.bit(turn % self.lanes * self.lane_width + turn / self.lanes)),
-        )
     }
 }

@@ -8,6 +8,7 @@ mod lane;
 mod message_reader;
 mod prbs_checker;
 mod receiver;
+mod striping;
 mod supervisor;
 mod transmitter;
 

@@ -1,6 +1,6 @@
 //! What goes on the lanes: training frames, or scrambled flits between slots.
 
-use super::{geometry::Geometry, key_stream::key_stream};
+use super::{geometry::Geometry, key_stream::key_stream, striping::stripe};
 use crate::link::FLIT_LEAD;
 use crate::link::format::{FLIT_BITS, frame, message};
 use crate::rtl::{Module, Signal, concat, lit, mux, select, zeros};
@@ -19,11 +19,11 @@ pub(super) fn transmitter(geometry: Geometry) -> Module {
     m.comment("Plan each word ahead by the length of the transmit pipeline.");
     let (mode, [frames, closing, data, prbs]) =
         m.states("mode", ["FRAMES", "CLOSING", "DATA", "PRBS"]);
-    let word = m.reg("word", frame::WORDS.ilog2()).reset(0);
+    let word = m.reg("word", frame::WORDS.ilog2()).reset(frame::WORDS - 1);
     let frames_sent = m
         .reg("frames_sent", geometry.period_bits() - word.width())
         .doc("Since the last slot");
-    let frame_ends = m.delay("frame_ends", word.eq(frame::WORDS - 2)).reset(0);
+    let frame_ends = m.delay("frame_ends", word.eq(frame::WORDS - 2)).reset(1);
     let in_data = m.wire("in_data", mode.eq(data));
     m.next(word, word + 1);
     m.update(frames_sent)
@@ -49,7 +49,7 @@ pub(super) fn transmitter(geometry: Geometry) -> Module {
     m.output("live", m.delay("live", in_data).reset(0))
         .doc("With `tick`: the flit will be sent");
 
-    let said = m.capture("said", frame_ends, message).reset(0);
+    let said = m.capture("said", frame_ends, message);
     let symbols = m.wire("symbols", concat([zeros(1), said]));
     let numbers_lane =
         (0..geometry.lanes.ilog2()).map(|bit| !in_data & word.eq(1 + message::LANE.low + bit));
@@ -92,7 +92,10 @@ pub(super) fn transmitter(geometry: Geometry) -> Module {
         .drive("advance", is_scrambled);
     let parts: Vec<Signal> = flit.chunks(geometry.bits()).into_iter().rev().collect();
     let scrambled = m.wire("scrambled", select(part, &parts) ^ key.port("key"));
-    let striped = m.wire("striped", geometry.stripe(scrambled));
+    let striped = m
+        .instance("stripe", stripe(geometry))
+        .drive("in", scrambled)
+        .port("out");
     m.output(
         "lane_tx",
         m.delay("lane_tx", mux(is_scrambled, striped, patterns))

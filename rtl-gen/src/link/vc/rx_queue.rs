@@ -37,7 +37,10 @@ pub(super) fn rx_queue(depth: u32) -> Module {
     // It may lag behind `read`, since space that was freed a clock ago has not been paid for yet.
     let was_full = m.delay("was_full", written.eq(limit)).reset(0);
     let one_was_left = m.delay("one_was_left", after.eq(limit)).reset(0);
-    let full = m.wire("full", was_full | one_was_left & m.delay("wrote", write).reset(0));
+    let full = m.wire(
+        "full",
+        was_full | one_was_left & m.delay("wrote", write).reset(0),
+    );
     let commit_now = m.wire("commit_now", commit_this & !full);
     let commits = m.wire("commits", (commit_earlier | commit_now) & !overrun);
     m.update(overrun).when(restart, 0).when(write & full, 1);

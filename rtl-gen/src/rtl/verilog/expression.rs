@@ -8,7 +8,10 @@ pub(super) fn literal(width: Width, value: u128) -> String {
     match (width, value) {
         (1, _) => format!("1'b{value}"),
         (_, 0..=127) => format!("{width}'d{value}"),
-        _ => format!("{width}'h{value:x}"),
+        _ => format!(
+            "{width}'h{value:0digits$x}",
+            digits = width.div_ceil(4) as usize
+        ),
     }
 }
 

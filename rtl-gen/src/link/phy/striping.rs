@@ -1,0 +1,83 @@
+//! Deals a flit's bits to the lanes and gathers them again.
+//!
+//! Bit `b` of lane `i` is bit `b * lanes + i` from the top. In terms of a bit's index, that is a rotation
+//! and an inversion. Each step below puts one bit of the index right by swapping masked groups of bits,
+//! which a simulator does a word at a time, and which synthesis reduces to wires.
+
+use super::geometry::Geometry;
+use crate::rtl::{Module, concat, lit, zeros};
+
+/// Exchanges each bit in `lower` with the one `distance` above it.
+#[derive(Clone, Copy)]
+struct Swap {
+    lower: u128,
+    distance: u32,
+}
+
+pub(super) fn stripe(geometry: Geometry) -> Module {
+    let purpose = "Deals `in` to the lanes, from its top bit down, one bit to each lane in turn.";
+    permutation("phy_stripe", purpose, geometry, swaps(geometry))
+}
+
+pub(super) fn unstripe(geometry: Geometry) -> Module {
+    let purpose = "Takes one bit from each lane in turn, and fills `out` from its top bit down.";
+    permutation(
+        "phy_unstripe",
+        purpose,
+        geometry,
+        swaps(geometry).into_iter().rev().collect(),
+    )
+}
+
+fn permutation(name: &str, purpose: &str, geometry: Geometry, swaps: Vec<Swap>) -> Module {
+    let m = Module::new(
+        name,
+        format!("{purpose} It is only wires, written as masked swaps so that it simulates fast."),
+    )
+    .latency("none");
+    let width = geometry.bits();
+    let mut bits = m.input("in", width);
+    for (step, Swap { lower, distance }) in swaps.into_iter().enumerate() {
+        let staying = bits & !lit(width, lower | lower << distance);
+        let rising =
+            concat([zeros(distance), bits.low(width - distance)]) & lit(width, lower << distance);
+        let falling = bits.above(distance).extend(width) & lit(width, lower);
+        bits = m.wire(&format!("step{step}"), staying | rising | falling);
+    }
+    m.output("out", bits);
+    m
+}
+
+fn swaps(geometry: Geometry) -> Vec<Swap> {
+    let index_bits = geometry.bits().ilog2() as usize;
+    let indices_where = |test: &dyn Fn(u32) -> bool| {
+        (0..geometry.bits())
+            .filter(|&index| test(index))
+            .map(|index| 1 << index)
+            .sum()
+    };
+    // Which bit of the flit's index each bit of the current index is, and whether it is inverted yet.
+    let mut origins: Vec<(usize, bool)> = (0..index_bits).map(|bit| (bit, false)).collect();
+    let mut swaps = Vec::new();
+    for low in 0..index_bits {
+        let wanted = (low + geometry.lanes.ilog2() as usize) % index_bits;
+        let high = (low..index_bits)
+            .find(|&bit| origins[bit].0 == wanted)
+            .unwrap_or(low);
+        let invert = !origins[high].1;
+        let (low_bit, high_bit) = (1 << low, 1 << high);
+        if invert {
+            swaps.push(Swap {
+                lower: indices_where(&|index| index & (low_bit | high_bit) == 0),
+                distance: low_bit | high_bit,
+            });
+        } else if high != low {
+            swaps.push(Swap {
+                lower: indices_where(&|index| index & (low_bit | high_bit) == low_bit),
+                distance: high_bit - low_bit,
+            });
+        }
+        origins[high] = (origins[low].0, origins[low].1 ^ invert);
+    }
+    swaps
+}
