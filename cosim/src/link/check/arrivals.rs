@@ -20,8 +20,7 @@ impl WireChecker {
         match self.phy.receive(lane_rx) {
             Some(PhyEvent::Flit(flit)) => self.take_flit(flit),
             Some(PhyEvent::Slot { bad_lanes, fatal }) => self.take_slot(bad_lanes, fatal),
-            Some(PhyEvent::Closing) => self.interrupt_reception(),
-            None => {}
+            Some(PhyEvent::Closing) | None => {}
         }
         if !self.link.up
             && self
@@ -35,13 +34,10 @@ impl WireChecker {
 
     /// Stops taking data, because the end has.
     pub(super) fn end_reception(&mut self) {
-        if self.phy.takes_data() {
-            self.phy.end_data();
-            self.interrupt_reception();
+        if !self.phy.takes_data() {
+            return;
         }
-    }
-
-    fn interrupt_reception(&mut self) {
+        self.phy.end_data();
         let now = self.now;
         self.reception.interrupt(now);
         self.sender.interrupt();

@@ -3,14 +3,12 @@
 //! The model acts on each bit as it arrives, and the RTL some clocks later. So the model's state
 //! bounds what the RTL may do, and the state of some clocks ago bounds what it must do.
 
-mod arbiter;
 mod arrivals;
+mod clocked;
 mod lagging;
 mod lanes;
 mod link_state;
-mod payments;
 mod reception;
-mod replay;
 mod report;
 mod sender;
 mod sinks;
@@ -20,28 +18,26 @@ pub(crate) mod trace;
 
 use std::collections::VecDeque;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use rtl_gen::Config;
 
-use self::lanes::{LaneCheck, Sent};
+use self::lanes::LaneCheck;
 use self::link_state::LinkState;
 use self::reception::Reception;
-use self::sender::{CREDITS_TO_START, HIDDEN_FLITS, SenderCheck, Surroundings};
+use self::sender::SenderCheck;
 use self::sinks::SinkModel;
 use self::sources::SourceModel;
 use self::tally::{Counts, Tally};
-use self::trace::{Role, Trace};
+use self::trace::Trace;
+use super::model::MAX_VCS;
 use super::model::packet::Packet;
 use super::model::params::{Controls, Params};
 use super::model::phy_receiver::PhyReceiver;
-use super::model::{MAX_PAYLOAD_FLITS, MAX_VCS};
 
 /// Clocks by which `ack` and `hunting` may be behind the bits at the receiver.
 const RECEIVE_CLOCKS: u64 = 32;
 /// Clocks within which an end acts on anything else.
 const REACTION_CLOCKS: u64 = 48;
-/// Flits that may have left a transmit queue without having been on the wire.
-const UNSEEN_FLITS: u64 = (HIDDEN_FLITS + MAX_PAYLOAD_FLITS) as u64;
 
 /// An end's ports before a clock edge.
 #[derive(Clone, Copy)]
@@ -252,164 +248,5 @@ impl WireChecker {
         if self.streams.is_none() {
             self.events.push_back(event());
         }
-    }
-
-    fn check_clock(&mut self, pins: Pins, peer_reset: bool, streams: &[StreamPins]) -> Result<()> {
-        let now = self.now;
-        if pins.link_up != self.link.up {
-            self.link_changes(pins.link_up)?;
-        }
-        if self.link.up {
-            self.reception
-                .advance(now.saturating_sub(self.params.geometry.flit_clocks - 1));
-        }
-        self.check_streams(streams)?;
-        if peer_reset {
-            ensure!(
-                self.link.restart.perform(now),
-                "data link: peer_reset pulses for no reason"
-            );
-            ensure!(
-                !self.link.up,
-                "data link: peer_reset pulses while link_up is high"
-            );
-            self.restart();
-        }
-        if let Some(sent) = self.lanes.take(pins.lane_tx, self.controls.prbs)? {
-            self.check_sent(sent)?;
-        }
-        if self.sender.replays.may_give_up(now) || self.controls.sleep && self.outstanding() == 0 {
-            self.link.fall.excuse(now);
-        }
-        self.link
-            .clock(now, self.lanes.has_closed(), self.phy.takes_data())
-    }
-
-    fn link_changes(&mut self, up: bool) -> Result<()> {
-        (self.link.up, self.link.since) = (up, self.now);
-        if up {
-            self.phy.stop_searching();
-            self.tally.coverage.hit("training/close_to_up");
-            return Ok(());
-        }
-        ensure!(
-            self.link.fall.perform(self.now),
-            "PHY: link_up falls for no reason"
-        );
-        self.tally.counts.retrains += 1;
-        self.tally.coverage.hit("training/up_to_down");
-        self.end_reception();
-        Ok(())
-    }
-
-    fn check_streams(&mut self, pins: &[StreamPins]) -> Result<()> {
-        let Some(Streams { sources, sinks }) = &mut self.streams else {
-            return Ok(());
-        };
-        let Tally { counts, more, .. } = &mut self.tally;
-        let (now, usable) = (self.now, &self.reception.usable);
-        for (vc, pins) in pins.iter().enumerate() {
-            sources[vc].check_ready(pins.input_ready)?;
-            if let Some(beat) = pins.input.filter(|_| pins.input_ready) {
-                counts.oversize += u64::from(sources[vc].accept(now, beat));
-            }
-            sinks[vc].check(now, pins.output, pins.output_ready)?;
-            if self.link.up && sources[vc].packets() > 0 {
-                let spent = self.sender.spent[vc];
-                if usable.newest().credits[vc] <= spent + MAX_PAYLOAD_FLITS as u64
-                    && sources[vc].surely_waiting(now).is_some()
-                {
-                    counts.credit_stalls[vc] += 1;
-                } else if usable.certain().credits[vc] < spent + CREDITS_TO_START + UNSEEN_FLITS {
-                    more.credit_stalls[vc] += 1;
-                }
-            }
-        }
-        let freed = || std::array::from_fn(|vc| sinks.get(vc).map_or(0, SinkModel::freed_at_least));
-        self.sender.payments.sample(now, freed);
-        Ok(())
-    }
-
-    fn check_sent(&mut self, sent: Sent) -> Result<()> {
-        match sent {
-            Sent::Flit(flit) if !self.restarting => self.check_flit(flit)?,
-            Sent::Flit(_) => {}
-            Sent::Slot => self.sent.push(self.now, Role::Slot, 0),
-            Sent::Message(message) => {
-                if self.link.take_message(self.now, message, &self.phy)? {
-                    ensure!(
-                        self.streams.is_none(),
-                        "PHY: the session is dropped without peer_reset"
-                    );
-                    self.link.restart.perform(self.now);
-                    self.restart();
-                }
-            }
-            Sent::ClosingBegins => {
-                self.link.closing_sent();
-                self.reception.data_begins();
-                self.sender.data_begins();
-                self.restarting = false;
-                self.tally.coverage.hit("training/train_to_close");
-            }
-            Sent::DataEnded => {
-                if self.now > self.link.since + 2 * REACTION_CLOCKS {
-                    self.tally.coverage.hit("training/close_to_down");
-                }
-                self.end_reception();
-            }
-        }
-        Ok(())
-    }
-
-    fn check_flit(&mut self, flit: u128) -> Result<()> {
-        let now = self.now + 1 - self.params.geometry.flit_clocks;
-        let mut end = Surroundings {
-            now,
-            settled: self.link.up
-                && now > self.link.since.max(self.controls_changed_at) + REACTION_CLOCKS,
-            params: &self.params,
-            controls: &mut self.controls,
-            reception: &mut self.reception,
-            streams: self.streams.as_mut(),
-            tally: &mut self.tally,
-        };
-        let (role, completes_packet) = self.sender.take(flit, &mut end)?;
-        self.sent.push(self.now, role, flit);
-        if completes_packet && self.streams.is_none() {
-            self.events
-                .push_back(Event::Sent(*self.sender.newest_packet()));
-        }
-        Ok(())
-    }
-
-    fn restart(&mut self) {
-        self.end_reception();
-        let in_doubt = self.reception.in_doubt();
-        if let Some(Streams { sources, sinks }) = &mut self.streams {
-            sources.iter_mut().for_each(SourceModel::restart);
-            sinks
-                .iter_mut()
-                .zip(in_doubt.flits)
-                .for_each(|(sink, flits)| sink.restart(flits));
-        }
-        let Tally {
-            counts,
-            fewer,
-            more,
-            coverage,
-        } = &mut self.tally;
-        counts.restarts += 1;
-        coverage.hit("training/restart");
-        fewer.rx_packets += in_doubt.packets;
-        fewer.rx_flits += in_doubt.flits.iter().sum::<u64>();
-        more.tx_packets += HIDDEN_FLITS as u64;
-        more.tx_flits += UNSEEN_FLITS;
-        self.reception = Reception::new(self.params.vcs);
-        self.sender = SenderCheck::new(&self.params);
-        self.link.restarted(self.now);
-        self.restarting = true;
-        self.next_is_first = [true; MAX_VCS];
-        self.emit(|| Event::Restart);
     }
 }

@@ -96,7 +96,10 @@ impl PhyReceiver {
                 let (older, newer) = (self.history[older][lane], self.history[self.phase][lane]);
                 lock.take(&self.geometry, self.phase, older, newer);
             }
-            if let Some(taps) = self.closing_taps() {
+            // The first slot looks like another closing frame.
+            if self.data.is_none()
+                && let Some(taps) = self.closing_taps()
+            {
                 self.data = Some(DataPhase::new(taps));
                 return Some(PhyEvent::Closing);
             }

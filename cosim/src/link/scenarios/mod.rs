@@ -5,9 +5,12 @@ mod faults;
 mod hostile;
 mod management;
 mod modes;
+mod planted;
 mod rates;
 mod recovery;
 mod register_port;
+#[cfg(test)]
+mod replay_figure;
 mod speed;
 mod traffic;
 mod training;
@@ -33,6 +36,7 @@ pub(crate) fn scenarios() -> Vec<Scenario> {
         modes::scenarios,
         rates::scenarios,
         recovery::scenarios,
+        planted::scenarios,
         configurations::scenarios,
     ];
     groups.into_iter().flat_map(|group| group()).collect()

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::REACTION_CLOCKS;
+use crate::link::check::REACTION_CLOCKS;
 use crate::link::model::header::Header;
 use crate::link::model::{MAX_CREDITS_IN_HEADER, MAX_VCS};
 
@@ -12,10 +12,10 @@ const URGENT_DEBT: i64 = 32;
 const PREPARE_CLOCKS: u64 = 16;
 
 /// For each VC, the buffer space that has become free since the last restart.
-pub(super) type Freed = [i64; MAX_VCS];
+pub(crate) type Freed = [i64; MAX_VCS];
 
 #[derive(Default)]
-pub(super) struct PaymentCheck {
+pub(crate) struct PaymentCheck {
     pub paid: [i64; MAX_VCS],
     paid_at: [u64; MAX_VCS],
     last_payment_at: u64,

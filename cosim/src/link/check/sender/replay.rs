@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use anyhow::{Result, ensure};
 
-use super::REACTION_CLOCKS;
+use crate::link::check::REACTION_CLOCKS;
 use crate::link::model::{MAX_PAYLOAD_FLITS, TIMEOUTS_FOR_DOWN};
 
 struct Reason {
@@ -13,7 +13,7 @@ struct Reason {
     binding: bool,
 }
 
-pub(super) struct ReplayRules {
+pub(crate) struct ReplayRules {
     flit_clocks: u64,
     reasons: VecDeque<Reason>,
     last_marker_at: u64,
