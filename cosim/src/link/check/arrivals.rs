@@ -2,7 +2,7 @@
 
 use super::sinks::SinkModel;
 use super::trace::Role;
-use super::{Arriving, Event, RECEIVE_CLOCKS, WireChecker};
+use super::{Event, RECEIVE_CLOCKS, WireChecker};
 use crate::link::model::header::{Header, Kind};
 use crate::link::model::phy_receiver::PhyEvent;
 use crate::link::model::receiver::{Accepted, Impossible, Verdict, Verified};
@@ -38,9 +38,19 @@ impl WireChecker {
             return;
         }
         self.phy.end_data();
-        let now = self.now;
-        self.reception.interrupt(now);
-        self.sender.interrupt();
+        self.reception.retrain(self.now);
+self.arriving.flits = 0;
+self.doubt_last_arrivals();
+// A replay may have begun inside the end without reaching the wire.
+self.tally.more.replays += u64::from(self.now == self.link.since);
+}
+
+/// What is still on its way through the receiver may never come out: the link went down, or
+/// `rx_clk` stopped.
+pub(super) fn doubt_last_arrivals(&mut self) {
+let now = self.now;
+self.reception.doubt();
+self.sender.doubt();
         let in_doubt = self.reception.in_doubt().flits;
         for (sink, flits) in self
             .streams
@@ -50,19 +60,13 @@ impl WireChecker {
         {
             sink.interrupt(flits);
         }
-        let Arriving {
-            crc_error_at,
-            slot: (slot_at, bad_lanes),
-            ..
-        } = std::mem::take(&mut self.arriving);
-        let is_recent = |at: u64| now <= at + RECEIVE_CLOCKS || now != self.link.since;
+        let crc_error_at = self.arriving.crc_error_at.take();
+let (slot_at, bad_lanes) = std::mem::take(&mut self.arriving.slot);
+        let is_recent = |at: u64| now <= at + RECEIVE_CLOCKS || !self.link.was_up_in_this_data;
         let fewer = &mut self.tally.fewer;
         fewer.crc_errors += u64::from(crc_error_at.is_some_and(is_recent));
         for (lane, errors) in fewer.lane_errors.iter_mut().enumerate() {
-            *errors += u64::from(bad_lanes >> lane & 1 == 1 && is_recent(slot_at));
-        }
-        // A replay may have begun inside the end without reaching the wire.
-        self.tally.more.replays += u64::from(now == self.link.since);
+            *errors += u64::from(bad_lanes >> lane & 1 == 1 && is_recent(slot_at));}
     }
 
     fn take_slot(&mut self, bad_lanes: u8, fatal: bool) {
@@ -140,6 +144,11 @@ impl WireChecker {
             self.must_restart(Impossible::Credit);
         }
         if !is_packet {
+            // Whether a packet on a VC that does not exist is counted is left open.
+            if header.kind == Kind::Packet {
+                self.tally.more.rx_packets += 1;
+                self.tally.more.rx_flits += header.flits() as u64;
+            }
             return;
         }
         self.tally.counts.rx_packets += 1;

@@ -27,9 +27,11 @@ impl WireChecker {
         if pins.link_up != self.link.up {
             self.link_changes(pins.link_up)?;
         }
-        if self.link.up {
-            self.reception
-                .advance(now.saturating_sub(self.params.geometry.flit_clocks - 1));
+        if self.link.is_starved() && self.phy.takes_data() {
+self.disturbed_at = now;
+self.doubt_last_arrivals();
+}
+if self.link.up { self.reception.advance(now.saturating_sub(self.params.geometry.flit_clocks - 1));
         }
         self.check_streams(streams)?;
         if peer_reset {
@@ -150,7 +152,7 @@ impl WireChecker {
         let mut end = Surroundings {
             now,
             settled: self.link.up
-                && now > self.link.since.max(self.controls_changed_at) + REACTION_CLOCKS,
+                && now > self.link.since.max(self.disturbed_at) + REACTION_CLOCKS,
             params: &self.params,
             controls: &mut self.controls,
             reception: &mut self.reception,
@@ -189,7 +191,7 @@ impl WireChecker {
         more.tx_packets += HIDDEN_FLITS as u64;
         more.tx_flits += UNSEEN_FLITS;
         self.reception = Reception::new(self.params.vcs);
-        self.sender = SenderCheck::new(&self.params);
+        self.sender = SenderCheck::new(&self.params, &self.controls);
         self.link.restarted(self.now);
         self.restarting = true;
         self.next_is_first = [true; MAX_VCS];

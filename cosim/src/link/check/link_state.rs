@@ -67,7 +67,7 @@ pub(super) struct LinkState {
     /// Clocks for which data has been sent while the link was down, and received too.
     clocks_sending_down: u64,
     clocks_both_closed: u64,
-    was_up_in_this_data: bool,
+    pub was_up_in_this_data: bool,
     pub last_message: Message,
     established: bool,
     restarted_at: u64,
@@ -83,7 +83,12 @@ impl LinkState {
         }
     }
 
-    pub fn words_dropped(&mut self, words: u64) {
+    /// Whether `rx_clk` has missed more edges than a slower clock would.
+pub fn is_starved(&self) -> bool {
+self.silent_clocks > 2
+}
+
+pub fn words_dropped(&mut self, words: u64) {
         self.surplus_words = self.surplus_words.saturating_sub(words);
     }
 

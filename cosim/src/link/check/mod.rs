@@ -86,7 +86,8 @@ struct Arriving {
 pub(crate) struct WireChecker {
     params: Params,
     controls: Controls,
-    controls_changed_at: u64,
+    /// The last clock in which the controls changed or `rx_clk` stood still.
+disturbed_at: u64,
     now: u64,
     in_reset: bool,
     lanes: LaneCheck,
@@ -118,7 +119,7 @@ impl WireChecker {
     fn after_reset(params: Params, sees_streams: bool) -> Self {
         Self {
             controls: params.controls,
-            controls_changed_at: 0,
+            disturbed_at: 0,
             now: 0,
             in_reset: true,
             lanes: LaneCheck::new(&params),
@@ -126,7 +127,7 @@ impl WireChecker {
             arriving: Arriving::default(),
             link: LinkState::default(),
             reception: Reception::new(params.vcs),
-            sender: SenderCheck::new(&params),
+            sender: SenderCheck::new(&params, &params.controls),
             restarting: false,
             streams: sees_streams.then(|| Streams {
                 sources: (0..params.vcs).map(SourceModel::new).collect(),
@@ -181,7 +182,7 @@ impl WireChecker {
 
     /// The settings that the end is held to, for a caller who changes its registers.
     pub fn controls(&mut self) -> &mut Controls {
-        self.controls_changed_at = self.now;
+        self.disturbed_at = self.now;
         &mut self.controls
     }
 

@@ -86,12 +86,16 @@ impl Reception {
         self.hunting.advance(now);
     }
 
-    /// The link is down: what arrived last may or may not have been taken in.
-    pub fn interrupt(&mut self, now: u64) {
-        self.receiver.retrain();
-        self.acknowledged.doubt();
-        self.usable.doubt();
-        self.hunting.push(true, now);
+    pub fn retrain(&mut self, now: u64) {
+self.receiver.retrain();
+self.hunting.push(true, now);
+}
+
+/// What arrived last may or may not be taken in.
+pub fn doubt(&mut self) {
+self.acknowledged.doubt();
+self.usable.doubt();
+self.hunting.doubt();
     }
 
     pub fn data_begins(&mut self) {

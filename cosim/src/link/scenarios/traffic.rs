@@ -162,8 +162,8 @@ fn partner(cx: &Context) -> Result<String> {
 fn queues(cx: &Context) -> Result<String> {
     let mut bench = pair(cx)?;
     let vcs = bench.params.vcs;
-    // A queue holds 15 packets, or 60 flits.
-    for (payload_flits, packets) in [(0, 15), (14, 4)] {
+    // A queue holds 14 packets, or 60 flits.
+    for (payload_flits, packets) in [(0, 14), (14, 4)] {
         Side::BOTH
             .into_iter()
             .for_each(|side| bench.rtl(side).set_phy_down(true));

@@ -5,15 +5,22 @@ use rtl_gen::Arbitration;
 
 use crate::link::model::MAX_VCS;
 
-#[derive(Default)]
 pub(super) struct ArbiterCheck {
     turns: u64,
     /// The turn in which each VC was last served. Those that never were may go in any order.
     served_in: [u64; MAX_VCS],
-    packets_since_served: [u32; MAX_VCS],
+    packets_left_in_turn: [u32; MAX_VCS],
 }
 
 impl ArbiterCheck {
+    pub fn new(weights: [u32; MAX_VCS]) -> Self {
+        Self {
+            turns: 0,
+            served_in: [0; MAX_VCS],
+            packets_left_in_turn: weights,
+        }
+    }
+
     /// Checks that `chosen` may go before every VC in the mask `ready`.
     pub fn check(&self, policy: Arbitration, chosen: usize, ready: u8) -> Result<()> {
         let rank = |vc: usize| match policy {
@@ -27,9 +34,10 @@ impl ArbiterCheck {
     }
 
     pub fn packet_sent(&mut self, policy: Arbitration, vc: usize, weight: u32) {
-        self.packets_since_served[vc] += 1;
-        if policy != Arbitration::Weighted || self.packets_since_served[vc] >= weight {
-            self.packets_since_served[vc] = 0;
+        let left = &mut self.packets_left_in_turn[vc];
+        *left = left.saturating_sub(1);
+        if policy != Arbitration::Weighted || *left == 0 {
+            *left = weight;
             self.turns += 1;
             self.served_in[vc] = self.turns;
         }

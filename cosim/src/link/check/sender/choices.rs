@@ -6,7 +6,7 @@ use super::{CREDITS_TO_START, IDLES_AFTER_REPLAY, SenderCheck, Surroundings};
 use crate::link::model::header::{Header, Kind};
 use crate::link::model::packet::Packet;
 
-/// Room that nvl leaves in its replay buffer when it starts a packet.
+/// Room in its replay buffer for which nvl may wait before it starts a packet.
 const REPLAY_RESERVE_FLITS: usize = 32;
 
 impl SenderCheck {
@@ -64,7 +64,7 @@ impl SenderCheck {
             "data link: a packet starts on the way to sleep"
         );
         ensure!(
-            self.outstanding() + REPLAY_RESERVE_FLITS < end.params.replay_flits,
+            self.outstanding() + actual.flits() <= end.params.replay_flits,
             "data link: a packet starts with {} flits outstanding",
             self.outstanding()
         );

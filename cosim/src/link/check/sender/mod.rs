@@ -67,7 +67,7 @@ pub(super) struct SenderCheck {
 }
 
 impl SenderCheck {
-    pub fn new(params: &Params) -> Self {
+    pub fn new(params: &Params, controls: &Controls) -> Self {
         Self {
             history: vec![0; Seq::COUNT],
             next_new: Seq::default(),
@@ -85,7 +85,7 @@ impl SenderCheck {
             spent: [0; MAX_VCS],
             replays: ReplayRules::new(params.geometry.flit_clocks),
             payments: PaymentCheck::default(),
-            arbiter: ArbiterCheck::default(),
+            arbiter: ArbiterCheck::new(controls.weights),
         }
     }
 
@@ -114,8 +114,8 @@ impl SenderCheck {
         true
     }
 
-    pub fn interrupt(&mut self) {
-        self.acks.doubt();
+    pub fn doubt(&mut self) { self.acks.doubt();
+self.replays.doubt();
     }
 
     pub fn data_begins(&mut self) {
@@ -282,6 +282,7 @@ impl SenderCheck {
                 end.tally.coverage.hit("replay/during_replay");
             }
         }
+        self.replays.serve_reasons(end.now);
         self.position = number;
         self.markers_left = MARKERS_SENT;
         self.idles_allowed = IDLES_AFTER_REPLAY;

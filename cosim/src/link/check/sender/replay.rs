@@ -86,7 +86,12 @@ impl ReplayRules {
         self.timeouts_without_progress + 1 >= TIMEOUTS_FOR_DOWN && now <= self.may_time_out_until
     }
 
-    pub fn data_begins(&mut self) {
+    /// The RTL may not learn of the last reasons.
+pub fn doubt(&mut self) {
+self.reasons.iter_mut().for_each(|reason| reason.binding = false);
+}
+
+pub fn data_begins(&mut self) {
         self.reasons.clear();
     }
 
@@ -101,12 +106,14 @@ impl ReplayRules {
                 "data link: a replay starts for no reason"
             );
         }
+        Ok(only_the_timer)
+    }
+
+    /// The first marker of any replay serves every reason that the RTL knows of.
+    pub fn serve_reasons(&mut self, now: u64) {
         self.reasons
             .retain(|reason| now < reason.at + REACTION_CLOCKS);
-        self.reasons
-            .iter_mut()
-            .for_each(|reason| reason.binding = false);
-        Ok(only_the_timer)
+self.doubt();
     }
 
     /// Checks that a header may be something other than a marker.
