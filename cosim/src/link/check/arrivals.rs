@@ -39,18 +39,18 @@ impl WireChecker {
         }
         self.phy.end_data();
         self.reception.retrain(self.now);
-self.arriving.flits = 0;
-self.doubt_last_arrivals();
-// A replay may have begun inside the end without reaching the wire.
-self.tally.more.replays += u64::from(self.now == self.link.since);
-}
+        self.arriving.flits = 0;
+        self.doubt_last_arrivals();
+        // A replay may have begun inside the end without reaching the wire.
+        self.tally.more.replays += u64::from(self.now == self.link.since);
+    }
 
-/// What is still on its way through the receiver may never come out: the link went down, or
-/// `rx_clk` stopped.
-pub(super) fn doubt_last_arrivals(&mut self) {
-let now = self.now;
-self.reception.doubt();
-self.sender.doubt();
+    /// What is still on its way through the receiver may never come out: the link went down, or
+    /// `rx_clk` stopped.
+    pub(super) fn doubt_last_arrivals(&mut self) {
+        let now = self.now;
+        self.reception.doubt();
+        self.sender.doubt();
         let in_doubt = self.reception.in_doubt().flits;
         for (sink, flits) in self
             .streams
@@ -61,12 +61,13 @@ self.sender.doubt();
             sink.interrupt(flits);
         }
         let crc_error_at = self.arriving.crc_error_at.take();
-let (slot_at, bad_lanes) = std::mem::take(&mut self.arriving.slot);
+        let (slot_at, bad_lanes) = std::mem::take(&mut self.arriving.slot);
         let is_recent = |at: u64| now <= at + RECEIVE_CLOCKS || !self.link.was_up_in_this_data;
         let fewer = &mut self.tally.fewer;
         fewer.crc_errors += u64::from(crc_error_at.is_some_and(is_recent));
         for (lane, errors) in fewer.lane_errors.iter_mut().enumerate() {
-            *errors += u64::from(bad_lanes >> lane & 1 == 1 && is_recent(slot_at));}
+            *errors += u64::from(bad_lanes >> lane & 1 == 1 && is_recent(slot_at));
+        }
     }
 
     fn take_slot(&mut self, bad_lanes: u8, fatal: bool) {

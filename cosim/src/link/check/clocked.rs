@@ -28,10 +28,12 @@ impl WireChecker {
             self.link_changes(pins.link_up)?;
         }
         if self.link.is_starved() && self.phy.takes_data() {
-self.disturbed_at = now;
-self.doubt_last_arrivals();
-}
-if self.link.up { self.reception.advance(now.saturating_sub(self.params.geometry.flit_clocks - 1));
+            self.disturbed_at = now;
+            self.doubt_last_arrivals();
+        }
+        if self.link.up {
+            self.reception
+                .advance(now.saturating_sub(self.params.geometry.flit_clocks - 1));
         }
         self.check_streams(streams)?;
         if peer_reset {
@@ -151,8 +153,7 @@ if self.link.up { self.reception.advance(now.saturating_sub(self.params.geometry
         let now = self.now + 1 - self.params.geometry.flit_clocks;
         let mut end = Surroundings {
             now,
-            settled: self.link.up
-                && now > self.link.since.max(self.disturbed_at) + REACTION_CLOCKS,
+            settled: self.link.up && now > self.link.since.max(self.disturbed_at) + REACTION_CLOCKS,
             params: &self.params,
             controls: &mut self.controls,
             reception: &mut self.reception,

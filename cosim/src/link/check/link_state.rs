@@ -84,11 +84,11 @@ impl LinkState {
     }
 
     /// Whether `rx_clk` has missed more edges than a slower clock would.
-pub fn is_starved(&self) -> bool {
-self.silent_clocks > 2
-}
+    pub fn is_starved(&self) -> bool {
+        self.silent_clocks > 2
+    }
 
-pub fn words_dropped(&mut self, words: u64) {
+    pub fn words_dropped(&mut self, words: u64) {
         self.surplus_words = self.surplus_words.saturating_sub(words);
     }
 

@@ -87,7 +87,7 @@ pub(crate) struct WireChecker {
     params: Params,
     controls: Controls,
     /// The last clock in which the controls changed or `rx_clk` stood still.
-disturbed_at: u64,
+    disturbed_at: u64,
     now: u64,
     in_reset: bool,
     lanes: LaneCheck,

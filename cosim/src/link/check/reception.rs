@@ -87,15 +87,15 @@ impl Reception {
     }
 
     pub fn retrain(&mut self, now: u64) {
-self.receiver.retrain();
-self.hunting.push(true, now);
-}
+        self.receiver.retrain();
+        self.hunting.push(true, now);
+    }
 
-/// What arrived last may or may not be taken in.
-pub fn doubt(&mut self) {
-self.acknowledged.doubt();
-self.usable.doubt();
-self.hunting.doubt();
+    /// What arrived last may or may not be taken in.
+    pub fn doubt(&mut self) {
+        self.acknowledged.doubt();
+        self.usable.doubt();
+        self.hunting.doubt();
     }
 
     pub fn data_begins(&mut self) {

@@ -114,8 +114,10 @@ impl SenderCheck {
         true
     }
 
-    pub fn doubt(&mut self) { self.acks.doubt();
-self.replays.doubt();
+    pub fn doubt(&mut self) {
+        self.acks.doubt();
+        self.replays.doubt();
+self.replays.ack_may_have_advanced();
     }
 
     pub fn data_begins(&mut self) {

@@ -59,7 +59,7 @@ impl ReplayRules {
         ) = (0, 0, 0);
     }
 
-    /// An ACK has arrived that the RTL may have missed before.
+    /// The RTL may only now see an ACK that the model saw before.
     pub fn ack_may_have_advanced(&mut self) {
         self.timer_at_least = 0;
     }
@@ -87,11 +87,13 @@ impl ReplayRules {
     }
 
     /// The RTL may not learn of the last reasons.
-pub fn doubt(&mut self) {
-self.reasons.iter_mut().for_each(|reason| reason.binding = false);
-}
+    pub fn doubt(&mut self) {
+        self.reasons
+            .iter_mut()
+            .for_each(|reason| reason.binding = false);
+    }
 
-pub fn data_begins(&mut self) {
+    pub fn data_begins(&mut self) {
         self.reasons.clear();
     }
 
@@ -113,7 +115,7 @@ pub fn data_begins(&mut self) {
     pub fn serve_reasons(&mut self, now: u64) {
         self.reasons
             .retain(|reason| now < reason.at + REACTION_CLOCKS);
-self.doubt();
+        self.doubt();
     }
 
     /// Checks that a header may be something other than a marker.
