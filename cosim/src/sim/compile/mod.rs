@@ -21,9 +21,12 @@ const GLUE: [(&str, &str); 2] = [
     ("model.cpp", include_str!("../../../cpp/model.cpp")),
 ];
 
+const UNITS: [&str; 2] = ["every_clock", "once"];
+
+/// Short functions halve the C++ compiler's time, and run no slower.
 /// Lint has its own tests: a warning must not stop a run of edited or synthesised Verilog.
-const VERILATOR_FLAGS: &str =
-    "--cc --prefix Vtop --Mdir . -O3 --x-assign fast --x-initial unique --no-timing -Wno-fatal";
+const VERILATOR_FLAGS: &str = "--cc --prefix Vtop --Mdir . --x-assign fast --x-initial unique \
+    --no-timing --output-split-cfuncs 500 -Wno-fatal";
 
 /// Everything that decides what a model does.
 #[derive(Clone, Default, Hash)]
@@ -79,20 +82,13 @@ impl Job {
             fs::write(dir.join(name), text)?;
         }
 
-        // One translation unit: reading Verilator's headers is most of the cost of a small file.
-        let mut parts = listed(dir, &["VM_CLASSES", "VM_SUPPORT"])?;
-        parts.push("model".into());
-        let unit: String = parts
-            .iter()
-            .map(|part| format!("#include \"{part}.cpp\"\n"))
-            .collect();
-        fs::write(dir.join("unit.cpp"), unit)?;
-        run(tools
-            .cxx(dir)
-            .arg(format!("-DVM_TRACE={}", u8::from(self.trace)))
-            .arg(format!("-DVM_TRACE_FST={}", u8::from(self.trace)))
-            .arg(format!("-DVM_COVERAGE={}", u8::from(self.coverage)))
-            .args([self.level(), "-c", "unit.cpp", "-o", "model.o"]))?;
+        // Few translation units: reading Verilator's headers is most of the cost of a small file.
+        // A third of the code is "slow", which means that it runs once.
+        let mut every_clock = listed(dir, &["VM_CLASSES_FAST", "VM_SUPPORT_FAST"])?;
+        every_clock.push("model".into());
+        let once = listed(dir, &["VM_CLASSES_SLOW", "VM_SUPPORT_SLOW"])?;
+        self.compile(dir, tools, UNITS[0], &every_clock, self.level())?;
+        self.compile(dir, tools, UNITS[1], &once, "-O0")?;
 
         let mut link = tools.cxx(dir);
         link.args(["-shared", "-pthread", "-o", "model.so"]);
@@ -100,11 +96,34 @@ impl Job {
         if self.trace {
             link.args(tools.fst_libraries());
         }
-        run(&mut link)?;
-        for part in parts {
-            fs::remove_file(dir.join(format!("{part}.cpp")))?;
-        }
-        Ok(())
+        run(&mut link).map(drop)
+    }
+
+    /// Compiles the files `parts` as one, and removes them to keep the cache small.
+    fn compile(
+        &self,
+        dir: &Path,
+        tools: &Toolchain,
+        unit: &str,
+        parts: &[String],
+        level: &str,
+    ) -> Result<()> {
+        let includes = parts
+            .iter()
+            .map(|part| format!("#include \"{part}.cpp\"\n"));
+        fs::write(
+            dir.join(format!("{unit}.cpp")),
+            includes.collect::<String>(),
+        )?;
+        run(tools
+            .cxx(dir)
+            .arg(format!("-DVM_TRACE={}", u8::from(self.trace)))
+            .arg(format!("-DVM_TRACE_FST={}", u8::from(self.trace)))
+            .arg(format!("-DVM_COVERAGE={}", u8::from(self.coverage)))
+            .args([level, "-c", &format!("{unit}.cpp")]))?;
+        parts
+            .iter()
+            .try_for_each(|part| Ok(fs::remove_file(dir.join(format!("{part}.cpp")))?))
     }
 
     fn verilate(&self, dir: &Path, tools: &Toolchain) -> Result<()> {
@@ -113,6 +132,7 @@ impl Job {
             .args(VERILATOR_FLAGS.split(' '))
             .args(["--top-module", &self.top]);
         verilator.args(self.defines.iter().map(|name| format!("-D{name}")));
+        verilator.args(self.optimise.then_some("-O3"));
         verilator.args(self.trace.then_some("--trace-fst"));
         verilator.args(self.coverage.then_some("--coverage-line"));
         for (name, text) in &self.sources.files {
@@ -129,7 +149,7 @@ impl Built {
     fn collect(dir: &Path, tools: &Toolchain, cache: &Cache) -> Result<Self> {
         let mut built = Built {
             header: dir.join("Vtop.h"),
-            objects: vec![dir.join("model.o")],
+            objects: UNITS.map(|unit| dir.join(format!("{unit}.o"))).into(),
         };
         for part in listed(dir, &["VM_GLOBAL"])? {
             let entry = cache.entry(&format!("{part}-{}", digest(tools)), |dir| {

@@ -117,7 +117,7 @@ impl SenderCheck {
     pub fn doubt(&mut self) {
         self.acks.doubt();
         self.replays.doubt();
-self.replays.ack_may_have_advanced();
+        self.replays.ack_may_have_advanced();
     }
 
     pub fn data_begins(&mut self) {
