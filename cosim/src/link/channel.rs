@@ -24,11 +24,7 @@ pub struct Cable {
 }
 
 impl Cable {
-    /// A short cable with any alignment, polarity and order, and up to 112 bits of skew.
-    pub(crate) fn random(rng: &mut impl Rng) -> Self {
-        Self::with_skew_up_to(112, rng)
-    }
-
+    /// A short cable with any alignment, polarity and order.
     pub(crate) fn with_skew_up_to(bits: u32, rng: &mut impl Rng) -> Self {
         let alignment = rng.random_range(0..64);
         // The extremes are what breaks a receiver, so they are drawn often.

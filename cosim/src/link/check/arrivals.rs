@@ -129,19 +129,30 @@ impl WireChecker {
                 self.commit(header);
             }
         }
+        if let Some(header) = self.reception.receiver.arriving()
+            && self.overflows(header.vc.into(), header.flits())
+        {
+            self.must_restart(Impossible::Credit);
+        }
+    }
+
+    /// Whether the committed flits and `more` exceed both the credits given and the room there is.
+    fn overflows(&self, vc: usize, more: usize) -> bool {
+        let received = self.reception.usable.newest().flits[vc] as i64 + more as i64;
+        let sink = self
+            .streams
+            .as_ref()
+            .and_then(|streams| streams.sinks.get(vc));
+        received
+            > sink
+                .map_or(0, SinkModel::freed_at_least)
+                .max(self.sender.payments.paid[vc])
     }
 
     fn commit(&mut self, header: &Header) {
         let (vc, credit_vc) = (usize::from(header.vc), usize::from(header.credit_vc));
         let is_packet = header.kind == Kind::Packet && vc < self.params.vcs;
-        let received = self.reception.usable.newest().flits[vc] as i64;
-        let sink = self
-            .streams
-            .as_ref()
-            .and_then(|streams| streams.sinks.get(vc));
-        let room = sink.map_or(0, SinkModel::freed_at_least);
-        let overflows = is_packet && received > room.max(self.sender.payments.paid[vc]);
-        if self.credits(credit_vc) > MAX_CREDITS || overflows {
+        if self.credits(credit_vc) > MAX_CREDITS || is_packet && self.overflows(vc, 0) {
             self.must_restart(Impossible::Credit);
         }
         if !is_packet {

@@ -84,6 +84,13 @@ impl Receiver {
         self.expected
     }
 
+    /// The header of the new packet whose payload is arriving.
+    pub fn arriving(&self) -> Option<Header> {
+        self.unverified
+            .filter(|packet| !packet.duplicate)
+            .map(|packet| packet.header)
+    }
+
     pub fn is_hunting(&self) -> bool {
         self.hunt.is_some()
     }

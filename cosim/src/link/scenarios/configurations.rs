@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use rtl_gen::{Arbitration, Config};
 
 use super::rates::{deliveries, ensure_full_rate, ensure_shares, has_full_rate};
-use super::recovery::soak;
+use super::recovery::{Length, soak};
 use super::traffic::exercise;
 use super::{link, needs};
 use crate::link::Testbench;
@@ -80,8 +80,7 @@ pub(super) fn scenarios() -> Vec<Scenario> {
                 soak(
                     cx,
                     Testbench::of_rtl(cx, [&link(cx), &small], "")?,
-                    50_000,
-                    4,
+                    Length::Bouts(15),
                 )
             },
         ),
@@ -122,7 +121,7 @@ fn configuration(cx: &Context, config: &Config) -> Result<String> {
         }
     }
     exercise(&mut bench, 2e-5, 10)?;
-    soak(cx, bench, 15_000, 2)?;
+    soak(cx, bench, Length::Bouts(5))?;
     Ok(result + "recovers from faults")
 }
 
@@ -133,5 +132,5 @@ fn late_crossings(cx: &Context) -> Result<String> {
     ));
     let mut bench = Testbench::of_rtl(cx, [&spec; 2], "")?;
     exercise(&mut bench, 1e-5, 20)?;
-    soak(cx, bench, 150_000, 4)
+    soak(cx, bench, Length::Bouts(25))
 }

@@ -72,7 +72,8 @@ impl Fault {
             _ if !bench.is_rtl(side) => bench.partner().go_down(),
             Self::PhyDown => {
                 bench.rtl(side).set_phy_down(true);
-                bench.run(clocks)?;
+                // A synchroniser may miss anything shorter.
+                bench.run(clocks.max(3))?;
                 bench.rtl(side).set_phy_down(false);
             }
             Self::Retrain => bench.retrain(side)?,

@@ -94,7 +94,8 @@ fn framing(cx: &Context) -> Result<String> {
         bench.drain()?;
         bench.partner().misbehave(Mischief::FewMarkers(markers));
         bench.spoil_a_flit(Side::B)?;
-        bench.run_flits(200)?;
+        // Long enough for one replay, and too short for a second.
+        bench.run_flits(120)?;
         ensure!(
             hunts(&mut bench) == (markers < MARKERS_TO_END_HUNT),
             "{markers} markers are miscounted"

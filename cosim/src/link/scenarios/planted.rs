@@ -56,11 +56,11 @@ const FAULTS: [Planted; 6] = [
     },
     Planted {
         name: "arbiter",
-        module: "arbiter_4",
-        context: "r0_before_r1_q <= ",
-        good: "served[1]",
-        bad: "1'b1",
-        complaint: "it is the turn of VC 1",
+        module: "scheduler",
+        context: ".served   (",
+        good: "granted",
+        bad: "granted & 4'b1110",
+        complaint: "the arbiter chose VC 0",
     },
     Planted {
         name: "scrambler",

@@ -9,7 +9,7 @@ use super::traffic::{change_loads, vary_traffic};
 use super::{NOTICE_FLITS, link, pair, with_partner};
 use crate::link::partner::Manners;
 use crate::link::testbench::flow::Load;
-use crate::link::{Outage, Side, Testbench};
+use crate::link::{Outage, Params, Side, Testbench};
 use crate::scenario::{Context, Scenario};
 use crate::sim::Top;
 
@@ -62,7 +62,11 @@ pub(super) fn scenarios() -> Vec<Scenario> {
                     .into_iter()
                     .filter(|fault| fault.keeps_every_packet())
                     .collect();
-                lossless(cx, &faults, &[1, 40, NOTICE_FLITS, 21_000])
+                // The longest outlasts a training timeout.
+                let longest = NOTICE_FLITS
+                    + u64::from(cx.config().training_timeout().min(16384))
+                        / Params::of(cx.config()).geometry.flit_clocks;
+                lossless(cx, &faults, &[1, 40, longest])
             },
         ),
         Scenario::new(
@@ -74,12 +78,12 @@ pub(super) fn scenarios() -> Vec<Scenario> {
         Scenario::new(
             "link_soak",
             "All faults mixed, between two RTL ends",
-            |cx| soak(cx, pair(cx)?, 200_000, 4),
+            |cx| soak(cx, pair(cx)?, Length::Bouts(40)),
         ),
         Scenario::new(
             "link_soak_partner",
             "All faults mixed, against the Rust partner",
-            |cx| soak(cx, with_partner(cx, Manners::PROMPT)?, 200_000, 4),
+            |cx| soak(cx, with_partner(cx, Manners::PROMPT)?, Length::Bouts(40)),
         ),
         Scenario::new(
             "link_soak_1e8",
@@ -88,8 +92,7 @@ pub(super) fn scenarios() -> Vec<Scenario> {
                 soak(
                     cx,
                     Testbench::of_rtl(cx, [&link(cx).fast(); 2], "")?,
-                    100_000_000,
-                    60,
+                    Length::Flits(100_000_000),
                 )
             },
         )
@@ -245,17 +248,24 @@ fn sweep(cx: &Context, phase: Phase, stride: Option<u64>) -> Result<String> {
     Ok(format!("{strikes} faults across {length} clocks"))
 }
 
-/// Mixes every fault, load and error rate until `flits` more have been delivered. Between bouts of
-/// faults come `calm_phases` kinds of traffic.
-pub(super) fn soak(
-    cx: &Context,
-    mut bench: Testbench,
-    flits: u64,
-    calm_phases: u32,
-) -> Result<String> {
-    let (enough, mut strikes) = (bench.flits_delivered() + flits, 0);
+#[derive(Clone, Copy)]
+pub(super) enum Length {
+    /// This many bouts of faults, with little between them.
+    Bouts(u32),
+    /// Until this many flits have arrived, with long runs of traffic between the bouts.
+    Flits(u64),
+}
+
+/// Mixes every fault, load and error rate.
+pub(super) fn soak(cx: &Context, mut bench: Testbench, length: Length) -> Result<String> {
+    let (mut bouts, flits, calm_phases) = match length {
+        Length::Bouts(bouts) => (bouts, 0, 4),
+        Length::Flits(flits) => (0, flits, 60),
+    };
+    let mut strikes = 0;
     bench.plug_random_cables();
-    while bench.flits_delivered() < enough {
+    while bouts > 0 || bench.flits_delivered() < flits {
+        bouts = bouts.saturating_sub(1);
         change_conditions(&mut bench);
         let (discarded, mut may_lose) = (bench.packets_discarded(), false);
         // Faults follow one another at any distance, so some strike during recovery from others.

@@ -76,7 +76,7 @@ fn register_map(config: &Config) -> Vec<Register> {
         fixed(NVL_IRQ_STATUS, 0),
         setting(NVL_IRQ_ENABLE, 0, 2 * NVL_IRQ_ENABLE_ASLEEP_MASK - 1),
     ];
-    if config.arbitration() == Arbitration::Weighted && vcs > 1 {
+    if config.arbitration() == Arbitration::Weighted {
         let weights = config
             .weights()
             .iter()

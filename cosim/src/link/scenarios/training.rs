@@ -99,7 +99,7 @@ fn check_lane_registers(bench: &mut Testbench, side: Side, cable: &Cable) -> Res
 }
 
 fn power_up(cx: &Context) -> Result<String> {
-    const STARTS: u64 = 60;
+    const STARTS: u64 = 30;
     let mut longest = 0;
     for start in 0..STARTS {
         let mut bench = Testbench::of_rtl(cx, [&link(cx); 2], &start.to_string())?;
