@@ -12,6 +12,7 @@ use super::machine::Hub;
 use super::scheduler::{Hop, Scheduler};
 use super::topology::Topology;
 use crate::regs::*;
+use crate::scenario::skip;
 use crate::sim::AxiLite;
 
 /// The memory of node n is at the hub address n << this.
@@ -20,11 +21,6 @@ const PEER_ADDRESS_BITS: u32 = 40;
 const COPIES_PER_PEER: usize = 2;
 /// How often to look whether a failed link is back.
 const POLL_STEPS: u64 = 1024;
-
-/// The address of a register of one link, from its offset in `nvl_axi`.
-pub(super) fn link_register(link: usize, offset: u32) -> u32 {
-    0x1000 * (link as u32 + 1) + offset
-}
 
 fn entry_register(entry: usize, first: u32) -> u32 {
     first + entry as u32 * (NVL_HUB_MAP1_LINKS - NVL_HUB_MAP0_LINKS)
@@ -82,10 +78,11 @@ impl Driver {
         };
         let (neighbours, entries) = (driver.peers.len(), config.map_entries() as usize);
         let name = &topology.nodes[node];
-        ensure!(
-            neighbours <= entries,
-            "`{name}` has {neighbours} neighbours, but `hub.map_entries` is {entries}"
-        );
+        if neighbours > entries {
+            return Err(skip(format!(
+                "`{name}` has {neighbours} neighbours, but `hub.map_entries` is {entries}"
+            )));
+        }
         let bus = &mut hub.management;
         for entry in 0..neighbours {
             let Peer { node, cabled } = driver.peers[entry];

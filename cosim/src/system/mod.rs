@@ -14,6 +14,7 @@ mod rings;
 mod run;
 mod scenarios;
 mod scheduler;
+mod sideband;
 mod topology;
 mod workload;
 

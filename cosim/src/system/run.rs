@@ -1,18 +1,20 @@
 //! One workload on one system, from reset to the report.
 
+use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Result, bail, ensure};
 use indicatif::ProgressBar;
 use rtl_gen::Config;
 
-use super::driver::{Driver, link_register};
+use super::driver::Driver;
 use super::fault::Fault;
-use super::machine::{Hub, Machine, STEP_NS};
+use super::machine::{Machine, STEP_NS};
 use super::plan::Plan;
 use super::report::{Counters, LinkReport, Report};
 use super::scheduler::Scheduler;
-use super::topology::{Cable, End, Topology};
+use super::sideband::Sideband;
+use super::topology::{Cable, Topology};
 use super::workload::{Workload, duration_ns};
 use crate::regs::*;
 use crate::scenario::{Context, skip};
@@ -24,6 +26,13 @@ const MAX_FAILED_COPIES: u64 = 1000;
 /// How often progress is shown and checked.
 const REVIEW_STEPS: u64 = 1024;
 const COUNTERS: [u32; 3] = [NVL_CRC_ERRORS, NVL_REPLAYS, NVL_RETRAINS];
+/// The workloads place their buffers anywhere, whatever windows the configuration has.
+const OPEN_WINDOW: [(u32, u32); 4] = [
+    (NVL_AXI_WINDOW0_FIRST_LO, 0),
+    (NVL_AXI_WINDOW0_FIRST_HI, 0),
+    (NVL_AXI_WINDOW0_LAST_HI, u32::MAX),
+    (NVL_AXI_WINDOW0_ACCESS, u32::MAX),
+];
 
 pub(super) struct Run {
     pub system: String,
@@ -41,7 +50,11 @@ pub(super) struct Run {
 impl Run {
     pub fn new(system: &str, workload: Workload, size: usize) -> Result<Self> {
         Ok(Self {
-            system: system.into(),
+            system: Path::new(system)
+                .file_name()
+                .unwrap_or_default()
+                .display()
+                .to_string(),
             topology: Topology::load(system)?,
             workload,
             size,
@@ -72,7 +85,7 @@ impl Run {
 
         let began = Instant::now();
         self.progress.set_message("training the links");
-        let mut drivers = self.boot(&mut machine, &config, &mut scheduler.memories)?;
+        let mut drivers = self.boot(&mut self.sideband(&mut machine, &mut scheduler), &config)?;
         self.progress.set_length(self.link_bytes(&plan));
         self.progress.set_message("running");
         self.progress.reset_eta();
@@ -97,46 +110,46 @@ impl Run {
             time_us: time_ns / 1e3,
             figures: rating(&scheduler.timeline),
             failed_copies: drivers.iter().map(|driver| driver.failed_copies).sum(),
-            links: self.link_reports(&mut machine, &mut scheduler.memories, &config, time_ns)?,
+            links: self.link_reports(
+                &mut self.sideband(&mut machine, &mut scheduler),
+                &config,
+                time_ns,
+            )?,
             host_seconds: began.elapsed().as_secs_f64(),
         })
     }
 
+    fn sideband<'a>(
+        &'a self,
+        machine: &'a mut Machine,
+        scheduler: &'a mut Scheduler,
+    ) -> Sideband<'a> {
+        Sideband {
+            topology: &self.topology,
+            machine,
+            memories: &mut scheduler.memories,
+        }
+    }
+
     /// Sets the hubs up, and waits until every link can carry transactions.
-    fn boot(
-        &self,
-        machine: &mut Machine,
-        config: &Config,
-        memories: &mut [Vec<u8>],
-    ) -> Result<Vec<Driver>> {
-        let hubs = machine.hubs.iter_mut().enumerate();
+    fn boot(&self, links: &mut Sideband, config: &Config) -> Result<Vec<Driver>> {
+        let hubs = links.machine.hubs.iter_mut().enumerate();
         let drivers = hubs.map(|(node, hub)| Driver::new(node, &self.topology, config.hub(), hub));
         let drivers = drivers.collect::<Result<_>>()?;
-        loop {
-            let states = self.read_links(machine, memories, NVL_AXI_STATUS)?;
-            let Some(late) = states
-                .iter()
-                .position(|state| state & NVL_AXI_STATUS_ONLINE_MASK == 0)
-            else {
-                break;
-            };
+        let offline = |[a, b]: &[u32; 2]| a & b & NVL_AXI_STATUS_ONLINE_MASK == 0;
+        while let Some(late) = links.read(NVL_AXI_STATUS)?.iter().position(offline) {
+            let name = &self.topology.cables[late].name;
             ensure!(
-                machine.steps < PATIENCE_STEPS,
-                "{} did not come up",
-                self.topology.cables[late / 2].name
+                links.machine.steps < PATIENCE_STEPS,
+                "{name} did not come up"
             );
         }
         // Training leaves counts of its own.
         let clears = COUNTERS.map(|counter| (counter, 0));
         let timeout = self.link_timeout.map(|clocks| (NVL_AXI_TIMEOUT, clocks));
-        for (offset, value) in clears.into_iter().chain(timeout) {
-            for End { node, link } in self.topology.ends() {
-                machine.hubs[node]
-                    .management
-                    .write(link_register(link, offset), value);
-            }
+        for (offset, value) in OPEN_WINDOW.into_iter().chain(clears).chain(timeout) {
+            links.write(offset, value)?;
         }
-        finish_accesses(machine, memories)?;
         Ok(drivers)
     }
 
@@ -222,45 +235,21 @@ impl Run {
             .sum()
     }
 
-    /// One register of each end of each cable.
-    fn read_links(
-        &self,
-        machine: &mut Machine,
-        memories: &mut [Vec<u8>],
-        offset: u32,
-    ) -> Result<Vec<u32>> {
-        for End { node, link } in self.topology.ends() {
-            machine.hubs[node]
-                .management
-                .read(link_register(link, offset));
-        }
-        let mut answers = finish_accesses(machine, memories)?;
-        let mut values: Vec<_> = self
-            .topology
-            .ends()
-            .rev()
-            .filter_map(|end| answers[end.node].pop())
-            .collect();
-        values.reverse();
-        Ok(values)
-    }
-
     fn link_reports(
         &self,
-        machine: &mut Machine,
-        memories: &mut [Vec<u8>],
+        links: &mut Sideband,
         config: &Config,
         time_ns: f64,
     ) -> Result<Vec<LinkReport>> {
         let capacity = time_ns / STEP_NS * f64::from(config.lanes() * config.lane_width() / 8);
-        let [crc_errors, replays, retrains] =
-            COUNTERS.map(|counter| self.read_links(machine, memories, counter));
+        let [crc_errors, replays, retrains] = COUNTERS.map(|counter| links.read(counter));
         let counters = [crc_errors?, replays?, retrains?];
         let report = |(index, cable): (usize, &Cable)| {
             let [crc_errors, replays, retrains] = counters
                 .each_ref()
-                .map(|ends| ends[2 * index..][..2].iter().copied().map(u64::from).sum());
-            let payload_bytes = [1, 0].map(|receiver| machine.bytes_received(cable.ends[receiver]));
+                .map(|ends| ends[index].map(u64::from).iter().sum());
+            let payload_bytes =
+                [1, 0].map(|receiver| links.machine.bytes_received(cable.ends[receiver]));
             LinkReport {
                 name: cable.name.clone(),
                 between: cable.ends.map(|end| self.topology.nodes[end.node].clone()),
@@ -281,26 +270,4 @@ impl Run {
             .map(report)
             .collect())
     }
-}
-
-/// Runs until all queued register accesses are answered, and returns the answers of each hub.
-fn finish_accesses(machine: &mut Machine, memories: &mut [Vec<u8>]) -> Result<Vec<Vec<u32>>> {
-    let deadline = machine.steps + PATIENCE_STEPS;
-    while let Some(node) = machine
-        .hubs
-        .iter()
-        .position(|hub| !hub.management.is_idle())
-    {
-        ensure!(
-            machine.steps < deadline,
-            "hub {node} does not answer a register access"
-        );
-        machine.step(memories)?;
-    }
-    let answers = |hub: &mut Hub| {
-        std::iter::from_fn(|| hub.management.response())
-            .map(|answer| answer.data)
-            .collect()
-    };
-    Ok(machine.hubs.iter_mut().map(answers).collect())
 }

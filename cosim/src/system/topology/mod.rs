@@ -72,7 +72,7 @@ impl Topology {
     }
 
     /// Both ends of every cable, in order.
-    pub fn ends(&self) -> impl DoubleEndedIterator<Item = End> {
+    pub fn ends(&self) -> impl Iterator<Item = End> {
         self.cables.iter().flat_map(|cable| cable.ends)
     }
 
