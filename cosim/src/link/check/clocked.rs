@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 
+use super::handshake::MESSAGE_CLOCKS;
 use super::lanes::Sent;
 use super::reception::Reception;
 use super::sender::{CREDITS_TO_START, HIDDEN_FLITS, SenderCheck, Surroundings};
@@ -34,6 +35,8 @@ impl WireChecker {
         if self.link.up {
             self.reception
                 .advance(now.saturating_sub(self.params.geometry.flit_clocks - 1));
+        } else {
+            self.handshake.listen(now, self.phy.message());
         }
         self.check_streams(streams)?;
         if peer_reset {
@@ -109,7 +112,13 @@ impl WireChecker {
             Sent::Slot => self.sent.push(self.now, Role::Slot, 0),
             Sent::Message(message) => {
                 self.cover_message(&message);
-                if self.link.take_message(self.now, message, &self.phy)? {
+                ensure!(
+                    message.asleep == self.controls.sleep
+                        || self.streams.is_none()
+                        || self.now < self.disturbed_at + MESSAGE_CLOCKS,
+                    "PHY: `asleep` does not follow CONTROL.SLEEP"
+                );
+                if self.handshake.take(self.now, message, &self.phy)? {
                     ensure!(
                         self.streams.is_none(),
                         "PHY: the session is dropped without peer_reset"
@@ -119,7 +128,7 @@ impl WireChecker {
                 }
             }
             Sent::ClosingBegins => {
-                self.link.closing_sent();
+                self.handshake.closes(self.now, self.phy.takes_data())?;
                 self.reception.data_begins();
                 self.sender.data_begins();
                 self.restarting = false;
@@ -136,7 +145,10 @@ impl WireChecker {
     }
 
     fn cover_message(&mut self, message: &Message) {
-        let (last, coverage) = (&self.link.last_message, &mut self.tally.coverage);
+        let (last, coverage) = (
+            self.handshake.sent.unwrap_or_default(),
+            &mut self.tally.coverage,
+        );
         if last.heard && !last.agreed && last.attempt != message.attempt {
             coverage.hit("training/train_to_down");
         }
@@ -193,7 +205,7 @@ impl WireChecker {
         more.tx_flits += UNSEEN_FLITS;
         self.reception = Reception::new(self.params.vcs);
         self.sender = SenderCheck::new(&self.params, &self.controls);
-        self.link.restarted(self.now);
+        self.handshake.restarted(self.now);
         self.restarting = true;
         self.next_is_first = [true; MAX_VCS];
         self.emit(|| Event::Restart);

@@ -11,7 +11,7 @@ use crate::link::model::training::{
 };
 
 /// Clocks from the end of a reset within which the first frame must start.
-const FIRST_FRAME_CLOCKS: usize = 64;
+const FIRST_FRAME_CLOCKS: usize = 16;
 
 pub(super) enum Sent {
     Message(Message),

@@ -4,15 +4,11 @@ use anyhow::{Result, bail, ensure};
 
 use super::REACTION_CLOCKS;
 use crate::link::model::SILENT_CLOCKS_FOR_DOWN;
-use crate::link::model::phy_receiver::PhyReceiver;
-use crate::link::model::training::{FRAME_WORDS, Message, Session};
 
 /// Clocks within which a cause takes effect on `link_up` or `peer_reset`.
 const EFFECT_CLOCKS: u64 = 160;
 /// Words that can be gained on the clock without overflowing any crossing.
 const SAFE_SURPLUS_WORDS: u64 = 2;
-/// Frames for which the model's receiver may be behind the RTL's in locking.
-const LOCK_LEEWAY_FRAMES: u32 = 12;
 
 /// Something that the RTL may do only for a cause, and must do for some.
 #[derive(Default)]
@@ -68,10 +64,6 @@ pub(super) struct LinkState {
     clocks_sending_down: u64,
     clocks_both_closed: u64,
     pub was_up_in_this_data: bool,
-    pub last_message: Message,
-    established: bool,
-    restarted_at: u64,
-    frames_heard_in_vain: u32,
 }
 
 impl LinkState {
@@ -130,44 +122,5 @@ impl LinkState {
             "PHY: both ends closed, but link_up is low"
         );
         Ok(())
-    }
-
-    pub fn restarted(&mut self, now: u64) {
-        self.established = false;
-        self.restarted_at = now;
-    }
-
-    /// Checks a message that the end sent. Returns whether it shows a restart that was not known.
-    pub fn take_message(&mut self, now: u64, message: Message, phy: &PhyReceiver) -> Result<bool> {
-        // A message may change at any symbol, so only one that repeats is sure to be whole.
-        let repeats = std::mem::replace(&mut self.last_message, message) == message;
-        if !repeats || now < self.restarted_at + FRAME_WORDS as u64 + REACTION_CLOCKS {
-            return Ok(false);
-        }
-        let is_established = message.session == Session::Established;
-        ensure!(
-            message.session != Session::Torn
-                && (!message.agreed || message.heard && is_established)
-                && !(message.heard && message.asleep),
-            "PHY: a training message contradicts itself: {message:?}"
-        );
-        let hears = phy.is_aligned()
-            && phy
-                .message()
-                .is_some_and(|m| m.matches(&message) && !m.asleep);
-        self.frames_heard_in_vain = if message.heard && !hears {
-            self.frames_heard_in_vain + 1
-        } else {
-            0
-        };
-        ensure!(
-            self.frames_heard_in_vain < LOCK_LEEWAY_FRAMES,
-            "PHY: `heard` is sent, but no aligned and matching partner is awake"
-        );
-        Ok(std::mem::replace(&mut self.established, is_established) && !is_established)
-    }
-
-    pub fn closing_sent(&mut self) {
-        self.established = true;
     }
 }

@@ -5,6 +5,7 @@
 
 mod arrivals;
 mod clocked;
+mod handshake;
 mod lagging;
 mod lanes;
 mod link_state;
@@ -21,6 +22,7 @@ use std::collections::VecDeque;
 use anyhow::Result;
 use rtl_gen::Config;
 
+use self::handshake::HandshakeCheck;
 use self::lanes::LaneCheck;
 use self::link_state::LinkState;
 use self::reception::Reception;
@@ -94,6 +96,7 @@ pub(crate) struct WireChecker {
     phy: PhyReceiver,
     arriving: Arriving,
     link: LinkState,
+    handshake: HandshakeCheck,
     reception: Reception,
     sender: SenderCheck,
     /// A restart is under way, so the flits up to the end of data follow no rule.
@@ -126,6 +129,7 @@ impl WireChecker {
             phy: PhyReceiver::new(params.geometry),
             arriving: Arriving::default(),
             link: LinkState::default(),
+            handshake: HandshakeCheck::default(),
             reception: Reception::new(params.vcs),
             sender: SenderCheck::new(&params, &params.controls),
             restarting: false,

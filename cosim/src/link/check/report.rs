@@ -27,7 +27,7 @@ impl fmt::Display for WireChecker {
             } else {
                 "not aligned"
             };
-            writeln!(f, "  sends:    {:?}", self.link.last_message)?;
+            writeln!(f, "  sends:    {:?}", self.handshake.sent)?;
             writeln!(f, "  hears:    {:?}, lanes {lanes}", self.phy.message())?;
         }
         let framing = if self.is_hunting() {

@@ -14,8 +14,7 @@ pub(crate) enum Session {
     New,
     Joined,
     Established,
-    /// The unused code, which a message that changes between two symbols can show.
-    Torn,
+    Unused,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -49,7 +48,7 @@ impl Message {
     }
 
     pub fn decode(bits: u32) -> Self {
-        use Session::{Established, Joined, New, Torn};
+        use Session::{Established, Joined, New, Unused};
         let field = |shift: u32, width: u32| (bits >> shift & ((1 << width) - 1)) as u8;
         Self {
             version: field(0, 3),
@@ -57,7 +56,7 @@ impl Message {
             lanes_log2: field(6, 2),
             vcs_less_1: field(8, 3),
             usable: field(11, 8),
-            session: [New, Joined, Established, Torn][usize::from(field(19, 2))],
+            session: [New, Joined, Established, Unused][usize::from(field(19, 2))],
             attempt: field(21, 2),
             echo: field(23, 2),
             heard: field(25, 1) == 1,

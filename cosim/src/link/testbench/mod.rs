@@ -24,6 +24,8 @@ use crate::scenario::Context;
 use crate::sim::Spec;
 
 const RESET_CLOCKS: u64 = 16;
+/// A wait for a longer training timeout than this counts as a hang.
+const LONGEST_AWAITED_TIMEOUT: u64 = 1 << 20;
 
 /// One end of the link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,7 +76,8 @@ impl Testbench {
             in_loopback: [false; 2],
             now: 0,
             transcribed_at: 0,
-            patience: 3 * params.training_timeout + flit_times * params.geometry.flit_clocks,
+            patience: 3 * params.training_timeout.min(LONGEST_AWAITED_TIMEOUT)
+                + flit_times * params.geometry.flit_clocks,
             params,
             rng,
         };
