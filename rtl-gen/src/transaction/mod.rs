@@ -63,7 +63,7 @@ pub(crate) fn axi_core(config: &Config, id_width: Width) -> Module {
 }
 
 fn described(m: Module) -> Module {
-    m.latency("docs/axi.md has the figures")
+    m.latency("a read takes two crossings of the link, and about 17 clocks in the bridges")
         .duty("Reset the managers and subordinates on both AXI4 ports together with this module.")
 }
 
