@@ -1,13 +1,18 @@
-//! The transaction layer's reference model and scenarios.
+//! The transaction layer and the hub: reference models, AXI4 agents and scenarios.
 
-pub(crate) mod agents;
+mod agents;
+mod bench;
+mod hub;
+mod model;
+mod scenarios;
+mod testbench;
 
 use crate::scenario::Scenario;
 
 pub(crate) fn scenarios() -> Vec<Scenario> {
-    Vec::new()
+    scenarios::all().chain(hub::scenarios::all()).collect()
 }
 
 pub(crate) fn benches() -> Vec<Scenario> {
-    Vec::new()
+    bench::all()
 }

@@ -129,6 +129,11 @@ impl Access {
         self
     }
 
+    pub fn at(mut self, address: u64) -> Self {
+        self.burst.address = address;
+        self
+    }
+
     pub fn with_id(mut self, id: u16) -> Self {
         self.burst.id = id;
         self

@@ -60,13 +60,13 @@ impl Memory {
         *line ^= (*line ^ data) & byte_mask(strobes);
     }
 
-    pub fn read(&self, mut address: u64, mut bytes: &mut [u8]) {
-        while !bytes.is_empty() {
-            let lane = (address % BUS_BYTES) as usize;
-            let (now, later) = bytes.split_at_mut(bytes.len().min(BUS_BYTES as usize - lane));
-            now.copy_from_slice(&self.line(address).to_le_bytes()[lane..][..now.len()]);
-            (address, bytes) = (address.wrapping_add(now.len() as u64), later);
-        }
+    pub fn bytes(&self, address: u64, count: usize) -> Vec<u8> {
+        let lines =
+            (address / BUS_BYTES..).flat_map(|line| self.line(line * BUS_BYTES).to_le_bytes());
+        lines
+            .skip((address % BUS_BYTES) as usize)
+            .take(count)
+            .collect()
     }
 
     pub fn write(&mut self, mut address: u64, mut bytes: &[u8]) {
@@ -82,9 +82,9 @@ impl Memory {
 
     /// The little-endian number in the 2^`size` bytes at `address`.
     pub fn number(&self, address: u64, size: u8) -> u64 {
-        let mut bytes = [0; 8];
-        self.read(address, &mut bytes[..1 << size]);
-        u64::from_le_bytes(bytes)
+        self.bytes(address, 1 << size)
+            .iter()
+            .rfold(0, |number, &byte| number << 8 | u64::from(byte))
     }
 
     /// The address of every line in a page that has been written to.

@@ -4,26 +4,30 @@
 
 mod access;
 mod burst;
+mod driver;
 mod manager;
 mod memory;
 mod pace;
 mod port;
 mod protocol;
 mod reference;
+mod spare_vcs;
 mod stream;
 mod subordinate;
 mod traffic;
 
 pub(crate) use access::{Access, Completion, Operation};
 pub(crate) use burst::{
-    BUS_BYTES, Burst, DECERR, EXOKAY, FIXED, INCR, OKAY, PAGE_BYTES, ReadBeat, SLVERR, WRAP,
-    WriteBeat, WriteResponse, byte_mask,
+    BUS_BYTES, Burst, DECERR, EXOKAY, FIXED, INCR, OKAY, PAGE_BYTES, ReadBeat, SLVERR, WriteBeat,
+    WriteResponse, byte_mask,
 };
+pub(crate) use driver::Driver;
 pub(crate) use manager::Manager;
 pub(crate) use memory::Memory;
 pub(crate) use pace::{Pace, Paces};
 pub(crate) use port::Cycle;
 pub(crate) use reference::Reference;
+pub(crate) use spare_vcs::Streams;
 pub(crate) use stream::{Beat, Sink, Source};
 pub(crate) use subordinate::{Behaviour, Subordinate};
 pub(crate) use traffic::Mix;

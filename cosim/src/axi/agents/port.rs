@@ -129,9 +129,15 @@ impl Payload<4> for ReadBeat {
 pub(crate) struct Handshake<T> {
     pub offered: Option<T>,
     pub ready: bool,
+    /// It was on offer in the clock before, too.
+    pub has_waited: bool,
 }
 
 impl<T: Copy> Handshake<T> {
+    pub fn first_offer(&self) -> Option<T> {
+        self.offered.filter(|_| !self.has_waited)
+    }
+
     pub fn taken(&self) -> Option<T> {
         self.offered.filter(|_| self.ready)
     }
@@ -216,8 +222,13 @@ impl<T: Payload<N>, const N: usize> Channel<T, N> {
             self.name,
             self.waiting
         );
+        let has_waited = self.is_waiting();
         self.waiting = offered.filter(|_| !ready);
-        Ok(Handshake { offered, ready })
+        Ok(Handshake {
+            offered,
+            ready,
+            has_waited,
+        })
     }
 
     pub fn forget(&mut self) {

@@ -95,6 +95,7 @@ mod tests {
         Handshake {
             offered: Some(payload),
             ready: true,
+            has_waited: false,
         }
     }
 

@@ -13,6 +13,8 @@ pub(crate) struct Reference {
     pub memory: Memory,
     /// Restarts may happen, so any access may fail, and any posted write may be lost.
     pub is_lossy: bool,
+    /// A flush covers every earlier write, as it does on one link.
+    pub predicts_flushes: bool,
     /// For each line, the bytes that a lost write may or may not have changed.
     unknown: BTreeMap<u64, u16>,
     has_posted_failed: bool,
@@ -23,6 +25,7 @@ impl Reference {
         Self {
             memory,
             is_lossy: false,
+            predicts_flushes: true,
             unknown: BTreeMap::new(),
             has_posted_failed: false,
         }
@@ -55,8 +58,9 @@ impl Reference {
             None => (SLVERR, 0),
         };
         let actual = (done.status, done.result);
-        let is_excused =
-            self.is_lossy && (done.status >= SLVERR || burst.user == Operation::Flush as u8);
+        let is_flush = burst.user == Operation::Flush as u8;
+        let is_excused = is_flush && !self.predicts_flushes
+            || self.is_lossy && (is_flush || done.status >= SLVERR);
         ensure!(
             actual == expected || is_excused,
             "{burst:x?} gave (BRESP, BUSER) = {actual:x?}, and the reference memory {expected:x?}"

@@ -1,6 +1,7 @@
 //! Random accesses that between them make all legal AXI4 traffic.
 
 use rand::prelude::*;
+use rtl_gen::Config;
 
 use super::access::{Access, Operation};
 use super::burst::{Burst, FIXED, INCR, PAGE_BYTES, WRAP, WriteBeat};
@@ -21,20 +22,20 @@ pub(crate) struct Mix {
 }
 
 impl Mix {
-    pub fn everything(pages: Vec<u64>, id_width: u32) -> Self {
+    pub fn everything(pages: Vec<u64>, config: &Config) -> Self {
         Self {
             reads: 10,
             writes: 12,
             flushes: 1,
-            atomics: 3,
+            atomics: if config.axi().atomics() { 3 } else { 0 },
             pages,
             most_beats: 256,
-            id_width,
+            id_width: config.axi().id_width(),
         }
     }
 
     /// An access to `memory`, whose contents suggest operands that make comparisons close.
-    pub fn draw(&self, memory: &Memory, rng: &mut Rng) -> Access {
+    pub fn draw(&self, memory: Option<&Memory>, rng: &mut Rng) -> Access {
         let burst = self.burst(rng);
         let choice = rng.random_range(0..self.reads + self.writes + self.flushes + self.atomics);
         if choice < self.reads {
@@ -140,7 +141,7 @@ fn beats(burst: &Burst, rng: &mut Rng) -> Vec<WriteBeat> {
     (0..burst.beats).map(beat).collect()
 }
 
-fn atomic(like: Burst, memory: &Memory, rng: &mut Rng) -> Access {
+fn atomic(like: Burst, memory: Option<&Memory>, rng: &mut Rng) -> Access {
     let size = rng.random_range(2..=3);
     let address = like.address >> size << size;
     let spare_half = if size == 2 {
@@ -148,7 +149,7 @@ fn atomic(like: Burst, memory: &Memory, rng: &mut Rng) -> Access {
     } else {
         0
     };
-    let old = memory.number(address, size) | spare_half;
+    let old = memory.map_or(0, |memory| memory.number(address, size)) | spare_half;
     let mut value = || {
         let near = old ^ 1 << rng.random_range(0..8 << size);
         pick(
