@@ -33,6 +33,10 @@ module nvl_arbiter_4 (
   reg  [2:0]   r1_passed_over_q;
   reg  [2:0]   r2_passed_over_q;
   reg  [2:0]   r3_passed_over_q;
+  wire [3:0]   r0_place;
+  wire [3:0]   r1_place;
+  wire [3:0]   r2_place;
+  wire [3:0]   r3_place;
 `endif
 
   always @(posedge clk) begin
@@ -79,8 +83,22 @@ module nvl_arbiter_4 (
     else if ((|served) && (served == grant)) r3_passed_over_q <= r3_passed_over_q + 3'd1;
   end
 
+  assign r0_place = {3'd0, !r0_before_r1_q} + {3'd0, !r0_before_r2_q} + {3'd0, !r0_before_r3_q};
+  assign r1_place = {3'd0, r0_before_r1_q} + {3'd0, !r1_before_r2_q} + {3'd0, !r1_before_r3_q};
+  assign r2_place = {3'd0, r0_before_r2_q} + {3'd0, r1_before_r2_q} + {3'd0, !r2_before_r3_q};
+  assign r3_place = {3'd0, r0_before_r3_q} + {3'd0, r1_before_r3_q} + {3'd0, r2_before_r3_q};
   always @(posedge clk) if (!rst) grants_one_requester: assert (((grant & (grant - 4'd1)) == 4'd0) && ((grant
       & ~requests) == 4'd0) && ((|grant) == (|requests)));
+  always @(posedge clk) if (!rst) order_is_total: assert ((!r0_before_r1_q || (r0_place < r1_place)) &&
+      (!r0_before_r2_q || (r0_place < r2_place)) && (!r0_before_r3_q || (r0_place < r3_place)) &&
+      (r0_before_r1_q || (r1_place < r0_place)) && (!r1_before_r2_q || (r1_place < r2_place)) &&
+      (!r1_before_r3_q || (r1_place < r3_place)) && (r0_before_r2_q || (r2_place < r0_place)) &&
+      (r1_before_r2_q || (r2_place < r1_place)) && (!r2_before_r3_q || (r2_place < r3_place)) &&
+      (r0_before_r3_q || (r3_place < r0_place)) && (r1_before_r3_q || (r3_place < r1_place)) &&
+      (r2_before_r3_q || (r3_place < r2_place)));
+  always @(posedge clk) if (!rst) waiting_moves_up: assert (((r0_place + {1'b0, r0_passed_over_q}) < 4'd4) &&
+      ((r1_place + {1'b0, r1_passed_over_q}) < 4'd4) && ((r2_place + {1'b0, r2_passed_over_q}) < 4'd4) &&
+      ((r3_place + {1'b0, r3_passed_over_q}) < 4'd4));
   always @(posedge clk) if (!rst) starves_none: assert ((r0_passed_over_q < 3'd4) && (r1_passed_over_q < 3'd4)
       && (r2_passed_over_q < 3'd4) && (r3_passed_over_q < 3'd4));
 `ifdef NVL_ARBITER_4_ALONE

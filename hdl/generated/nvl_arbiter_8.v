@@ -63,6 +63,14 @@ module nvl_arbiter_8 (
   reg  [3:0]   r5_passed_over_q;
   reg  [3:0]   r6_passed_over_q;
   reg  [3:0]   r7_passed_over_q;
+  wire [4:0]   r0_place;
+  wire [4:0]   r1_place;
+  wire [4:0]   r2_place;
+  wire [4:0]   r3_place;
+  wire [4:0]   r4_place;
+  wire [4:0]   r5_place;
+  wire [4:0]   r6_place;
+  wire [4:0]   r7_place;
 `endif
 
   always @(posedge clk) begin
@@ -185,8 +193,58 @@ module nvl_arbiter_8 (
     else if ((|served) && (served == grant)) r7_passed_over_q <= r7_passed_over_q + 4'd1;
   end
 
+  assign r0_place = {4'd0, !r0_before_r1_q} + {4'd0, !r0_before_r2_q} + {4'd0, !r0_before_r3_q} + {4'd0,
+      !r0_before_r4_q} + {4'd0, !r0_before_r5_q} + {4'd0, !r0_before_r6_q} + {4'd0, !r0_before_r7_q};
+  assign r1_place = {4'd0, r0_before_r1_q} + {4'd0, !r1_before_r2_q} + {4'd0, !r1_before_r3_q} + {4'd0,
+      !r1_before_r4_q} + {4'd0, !r1_before_r5_q} + {4'd0, !r1_before_r6_q} + {4'd0, !r1_before_r7_q};
+  assign r2_place = {4'd0, r0_before_r2_q} + {4'd0, r1_before_r2_q} + {4'd0, !r2_before_r3_q} + {4'd0,
+      !r2_before_r4_q} + {4'd0, !r2_before_r5_q} + {4'd0, !r2_before_r6_q} + {4'd0, !r2_before_r7_q};
+  assign r3_place = {4'd0, r0_before_r3_q} + {4'd0, r1_before_r3_q} + {4'd0, r2_before_r3_q} + {4'd0,
+      !r3_before_r4_q} + {4'd0, !r3_before_r5_q} + {4'd0, !r3_before_r6_q} + {4'd0, !r3_before_r7_q};
+  assign r4_place = {4'd0, r0_before_r4_q} + {4'd0, r1_before_r4_q} + {4'd0, r2_before_r4_q} + {4'd0,
+      r3_before_r4_q} + {4'd0, !r4_before_r5_q} + {4'd0, !r4_before_r6_q} + {4'd0, !r4_before_r7_q};
+  assign r5_place = {4'd0, r0_before_r5_q} + {4'd0, r1_before_r5_q} + {4'd0, r2_before_r5_q} + {4'd0,
+      r3_before_r5_q} + {4'd0, r4_before_r5_q} + {4'd0, !r5_before_r6_q} + {4'd0, !r5_before_r7_q};
+  assign r6_place = {4'd0, r0_before_r6_q} + {4'd0, r1_before_r6_q} + {4'd0, r2_before_r6_q} + {4'd0,
+      r3_before_r6_q} + {4'd0, r4_before_r6_q} + {4'd0, r5_before_r6_q} + {4'd0, !r6_before_r7_q};
+  assign r7_place = {4'd0, r0_before_r7_q} + {4'd0, r1_before_r7_q} + {4'd0, r2_before_r7_q} + {4'd0,
+      r3_before_r7_q} + {4'd0, r4_before_r7_q} + {4'd0, r5_before_r7_q} + {4'd0, r6_before_r7_q};
   always @(posedge clk) if (!rst) grants_one_requester: assert (((grant & (grant - 8'd1)) == 8'd0) && ((grant
       & ~requests) == 8'd0) && ((|grant) == (|requests)));
+  always @(posedge clk) if (!rst) order_is_total: assert ((!r0_before_r1_q || (r0_place < r1_place)) &&
+      (!r0_before_r2_q || (r0_place < r2_place)) && (!r0_before_r3_q || (r0_place < r3_place)) &&
+      (!r0_before_r4_q || (r0_place < r4_place)) && (!r0_before_r5_q || (r0_place < r5_place)) &&
+      (!r0_before_r6_q || (r0_place < r6_place)) && (!r0_before_r7_q || (r0_place < r7_place)) &&
+      (r0_before_r1_q || (r1_place < r0_place)) && (!r1_before_r2_q || (r1_place < r2_place)) &&
+      (!r1_before_r3_q || (r1_place < r3_place)) && (!r1_before_r4_q || (r1_place < r4_place)) &&
+      (!r1_before_r5_q || (r1_place < r5_place)) && (!r1_before_r6_q || (r1_place < r6_place)) &&
+      (!r1_before_r7_q || (r1_place < r7_place)) && (r0_before_r2_q || (r2_place < r0_place)) &&
+      (r1_before_r2_q || (r2_place < r1_place)) && (!r2_before_r3_q || (r2_place < r3_place)) &&
+      (!r2_before_r4_q || (r2_place < r4_place)) && (!r2_before_r5_q || (r2_place < r5_place)) &&
+      (!r2_before_r6_q || (r2_place < r6_place)) && (!r2_before_r7_q || (r2_place < r7_place)) &&
+      (r0_before_r3_q || (r3_place < r0_place)) && (r1_before_r3_q || (r3_place < r1_place)) &&
+      (r2_before_r3_q || (r3_place < r2_place)) && (!r3_before_r4_q || (r3_place < r4_place)) &&
+      (!r3_before_r5_q || (r3_place < r5_place)) && (!r3_before_r6_q || (r3_place < r6_place)) &&
+      (!r3_before_r7_q || (r3_place < r7_place)) && (r0_before_r4_q || (r4_place < r0_place)) &&
+      (r1_before_r4_q || (r4_place < r1_place)) && (r2_before_r4_q || (r4_place < r2_place)) &&
+      (r3_before_r4_q || (r4_place < r3_place)) && (!r4_before_r5_q || (r4_place < r5_place)) &&
+      (!r4_before_r6_q || (r4_place < r6_place)) && (!r4_before_r7_q || (r4_place < r7_place)) &&
+      (r0_before_r5_q || (r5_place < r0_place)) && (r1_before_r5_q || (r5_place < r1_place)) &&
+      (r2_before_r5_q || (r5_place < r2_place)) && (r3_before_r5_q || (r5_place < r3_place)) &&
+      (r4_before_r5_q || (r5_place < r4_place)) && (!r5_before_r6_q || (r5_place < r6_place)) &&
+      (!r5_before_r7_q || (r5_place < r7_place)) && (r0_before_r6_q || (r6_place < r0_place)) &&
+      (r1_before_r6_q || (r6_place < r1_place)) && (r2_before_r6_q || (r6_place < r2_place)) &&
+      (r3_before_r6_q || (r6_place < r3_place)) && (r4_before_r6_q || (r6_place < r4_place)) &&
+      (r5_before_r6_q || (r6_place < r5_place)) && (!r6_before_r7_q || (r6_place < r7_place)) &&
+      (r0_before_r7_q || (r7_place < r0_place)) && (r1_before_r7_q || (r7_place < r1_place)) &&
+      (r2_before_r7_q || (r7_place < r2_place)) && (r3_before_r7_q || (r7_place < r3_place)) &&
+      (r4_before_r7_q || (r7_place < r4_place)) && (r5_before_r7_q || (r7_place < r5_place)) &&
+      (r6_before_r7_q || (r7_place < r6_place)));
+  always @(posedge clk) if (!rst) waiting_moves_up: assert (((r0_place + {1'b0, r0_passed_over_q}) < 5'd8) &&
+      ((r1_place + {1'b0, r1_passed_over_q}) < 5'd8) && ((r2_place + {1'b0, r2_passed_over_q}) < 5'd8) &&
+      ((r3_place + {1'b0, r3_passed_over_q}) < 5'd8) && ((r4_place + {1'b0, r4_passed_over_q}) < 5'd8) &&
+      ((r5_place + {1'b0, r5_passed_over_q}) < 5'd8) && ((r6_place + {1'b0, r6_passed_over_q}) < 5'd8) &&
+      ((r7_place + {1'b0, r7_passed_over_q}) < 5'd8));
   always @(posedge clk) if (!rst) starves_none: assert ((r0_passed_over_q < 4'd8) && (r1_passed_over_q < 4'd8)
       && (r2_passed_over_q < 4'd8) && (r3_passed_over_q < 4'd8) && (r4_passed_over_q < 4'd8) &&
       (r5_passed_over_q < 4'd8) && (r6_passed_over_q < 4'd8) && (r7_passed_over_q < 4'd8));

@@ -2,7 +2,7 @@
 //
 // AXI4 over a link: an access on `s_axi` comes out of the partner's `m_axi`.
 //
-// Latency: docs/axi.md has the figures
+// Latency: a read takes two crossings of the link, and about 17 clocks in the bridges
 // Clocks:  clk, rx_clk
 // Reset:   rst (synchronous, active high)
 // Caller:  Reset the managers and subordinates on both AXI4 ports together with this module.

@@ -2,7 +2,7 @@
 //
 // One of several links with an AXI4 bridge, which share a memory.
 //
-// Latency: docs/axi.md has the figures
+// Latency: a read takes two crossings of the link, and about 17 clocks in the bridges
 // Clocks:  clk, rx_clk
 // Reset:   rst (synchronous, active high)
 // Caller:  Reset the managers and subordinates on both AXI4 ports together with this module.

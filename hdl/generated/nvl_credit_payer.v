@@ -96,6 +96,14 @@ module nvl_credit_payer (
   end
 
   assign pay = pay_q;
+`ifdef FORMAL
+  always @(posedge clk) if (!rst) settles_after_choosing: assert (((settling_q & (settling_q + 4'd1)) == 4'd0)
+      && (!load || (settling_q[3] && !offered_q && !(|pay))));
+  always @(posedge clk) if (!rst) settles_after_paying: assert (!(|pay) || settling_q[2]);
+`ifdef NVL_CREDIT_PAYER_ALONE
+  always @* if ($initstate) assume (rst);
+`endif
+`endif
 
 endmodule
 

@@ -2,44 +2,46 @@
 //
 // Looks up the pages of a read, a write and a copy in the address map.
 //
-// Latency: none
+// Latency: none for a lookup; 1 clock for a change of size
+// Clocks:  clk
 
 `timescale 1ns/1ps
 `default_nettype none
 
 module nvl_hub_address_map (
+  input  wire         clk,
   input  wire [51:0]  map0_base,
   input  wire [51:0]  map0_far,
-  input  wire [5:0]   map0_size,
   input  wire [3:0]   map0_links,
+  input  wire [5:0]   map0_size,
   input  wire [51:0]  map1_base,
   input  wire [51:0]  map1_far,
-  input  wire [5:0]   map1_size,
   input  wire [3:0]   map1_links,
+  input  wire [5:0]   map1_size,
   input  wire [51:0]  map2_base,
   input  wire [51:0]  map2_far,
-  input  wire [5:0]   map2_size,
   input  wire [3:0]   map2_links,
+  input  wire [5:0]   map2_size,
   input  wire [51:0]  map3_base,
   input  wire [51:0]  map3_far,
-  input  wire [5:0]   map3_size,
   input  wire [3:0]   map3_links,
+  input  wire [5:0]   map3_size,
   input  wire [51:0]  map4_base,
   input  wire [51:0]  map4_far,
-  input  wire [5:0]   map4_size,
   input  wire [3:0]   map4_links,
+  input  wire [5:0]   map4_size,
   input  wire [51:0]  map5_base,
   input  wire [51:0]  map5_far,
-  input  wire [5:0]   map5_size,
   input  wire [3:0]   map5_links,
+  input  wire [5:0]   map5_size,
   input  wire [51:0]  map6_base,
   input  wire [51:0]  map6_far,
-  input  wire [5:0]   map6_size,
   input  wire [3:0]   map6_links,
+  input  wire [5:0]   map6_size,
   input  wire [51:0]  map7_base,
   input  wire [51:0]  map7_far,
-  input  wire [5:0]   map7_size,
   input  wire [3:0]   map7_links,
+  input  wire [5:0]   map7_size,
   input  wire [51:0]  read_page,
   output wire [51:0]  read_far_page,
   output wire [3:0]   read_gang,
@@ -53,13 +55,21 @@ module nvl_hub_address_map (
 );
 
   wire [63:0]  map0_mask;
+  reg  [51:0]  map0_mask_q;
   wire [63:0]  map1_mask;
+  reg  [51:0]  map1_mask_q;
   wire [63:0]  map2_mask;
+  reg  [51:0]  map2_mask_q;
   wire [63:0]  map3_mask;
+  reg  [51:0]  map3_mask_q;
   wire [63:0]  map4_mask;
+  reg  [51:0]  map4_mask_q;
   wire [63:0]  map5_mask;
+  reg  [51:0]  map5_mask_q;
   wire [63:0]  map6_mask;
+  reg  [51:0]  map6_mask_q;
   wire [63:0]  map7_mask;
+  reg  [51:0]  map7_mask_q;
   wire         read_in_map0;
   wire         read_in_map1;
   wire         read_in_map2;
@@ -69,7 +79,8 @@ module nvl_hub_address_map (
   wire         read_in_map6;
   wire         read_in_map7;
   wire [7:0]   read_entry;
-  wire [51:0]  read_entry_mask;
+  wire [5:0]   read_entry_size;
+  wire [63:0]  read_mask;
   wire [51:0]  read_entry_far;
   wire [3:0]   read_entry_links;
   wire         write_in_map0;
@@ -81,9 +92,11 @@ module nvl_hub_address_map (
   wire         write_in_map6;
   wire         write_in_map7;
   wire [7:0]   write_entry;
-  wire [51:0]  write_entry_mask;
+  wire [5:0]   write_entry_size;
+  wire [63:0]  write_mask;
   wire [51:0]  write_entry_far;
   wire [3:0]   write_entry_links;
+  wire [51:0]  copy_span;
   wire         copy_in_map0;
   wire         copy_in_map1;
   wire         copy_in_map2;
@@ -93,28 +106,68 @@ module nvl_hub_address_map (
   wire         copy_in_map6;
   wire         copy_in_map7;
   wire [7:0]   copy_entry;
-  wire [51:0]  copy_entry_mask;
+  wire [5:0]   copy_entry_size;
+  wire [63:0]  copy_mask;
   wire [51:0]  copy_entry_far;
   wire [3:0]   copy_entry_links;
 
   assign map0_mask = {64{1'b1}} << map0_size;
+
+  always @(posedge clk) begin
+    map0_mask_q <= map0_mask[63:12];
+  end
+
   assign map1_mask = {64{1'b1}} << map1_size;
+
+  always @(posedge clk) begin
+    map1_mask_q <= map1_mask[63:12];
+  end
+
   assign map2_mask = {64{1'b1}} << map2_size;
+
+  always @(posedge clk) begin
+    map2_mask_q <= map2_mask[63:12];
+  end
+
   assign map3_mask = {64{1'b1}} << map3_size;
+
+  always @(posedge clk) begin
+    map3_mask_q <= map3_mask[63:12];
+  end
+
   assign map4_mask = {64{1'b1}} << map4_size;
+
+  always @(posedge clk) begin
+    map4_mask_q <= map4_mask[63:12];
+  end
+
   assign map5_mask = {64{1'b1}} << map5_size;
+
+  always @(posedge clk) begin
+    map5_mask_q <= map5_mask[63:12];
+  end
+
   assign map6_mask = {64{1'b1}} << map6_size;
+
+  always @(posedge clk) begin
+    map6_mask_q <= map6_mask[63:12];
+  end
+
   assign map7_mask = {64{1'b1}} << map7_size;
 
+  always @(posedge clk) begin
+    map7_mask_q <= map7_mask[63:12];
+  end
+
   // The lowest entry that holds the read
-  assign read_in_map0 = (|map0_links) && (((read_page ^ map0_base) & map0_mask[63:12]) == 52'd0);
-  assign read_in_map1 = (|map1_links) && (((read_page ^ map1_base) & map1_mask[63:12]) == 52'd0);
-  assign read_in_map2 = (|map2_links) && (((read_page ^ map2_base) & map2_mask[63:12]) == 52'd0);
-  assign read_in_map3 = (|map3_links) && (((read_page ^ map3_base) & map3_mask[63:12]) == 52'd0);
-  assign read_in_map4 = (|map4_links) && (((read_page ^ map4_base) & map4_mask[63:12]) == 52'd0);
-  assign read_in_map5 = (|map5_links) && (((read_page ^ map5_base) & map5_mask[63:12]) == 52'd0);
-  assign read_in_map6 = (|map6_links) && (((read_page ^ map6_base) & map6_mask[63:12]) == 52'd0);
-  assign read_in_map7 = (|map7_links) && (((read_page ^ map7_base) & map7_mask[63:12]) == 52'd0);
+  assign read_in_map0 = (|map0_links) && (((read_page ^ map0_base) & map0_mask_q) == 52'd0);
+  assign read_in_map1 = (|map1_links) && (((read_page ^ map1_base) & map1_mask_q) == 52'd0);
+  assign read_in_map2 = (|map2_links) && (((read_page ^ map2_base) & map2_mask_q) == 52'd0);
+  assign read_in_map3 = (|map3_links) && (((read_page ^ map3_base) & map3_mask_q) == 52'd0);
+  assign read_in_map4 = (|map4_links) && (((read_page ^ map4_base) & map4_mask_q) == 52'd0);
+  assign read_in_map5 = (|map5_links) && (((read_page ^ map5_base) & map5_mask_q) == 52'd0);
+  assign read_in_map6 = (|map6_links) && (((read_page ^ map6_base) & map6_mask_q) == 52'd0);
+  assign read_in_map7 = (|map7_links) && (((read_page ^ map7_base) & map7_mask_q) == 52'd0);
   assign read_entry = {read_in_map7 && !(|{read_in_map6, read_in_map5, read_in_map4, read_in_map3,
       read_in_map2, read_in_map1, read_in_map0}), read_in_map6 && !(|{read_in_map5, read_in_map4,
       read_in_map3, read_in_map2, read_in_map1, read_in_map0}), read_in_map5 && !(|{read_in_map4,
@@ -122,15 +175,16 @@ module nvl_hub_address_map (
       read_in_map2, read_in_map1, read_in_map0}), read_in_map3 && !(|{read_in_map2, read_in_map1,
       read_in_map0}), read_in_map2 && !(|{read_in_map1, read_in_map0}), read_in_map1 && !read_in_map0,
       read_in_map0};
-  assign read_entry_mask = (read_entry[0] ? map0_mask[63:12] : 52'd0) | (read_entry[1] ? map1_mask[63:12] :
-      52'd0) | (read_entry[2] ? map2_mask[63:12] : 52'd0) | (read_entry[3] ? map3_mask[63:12] : 52'd0) |
-      (read_entry[4] ? map4_mask[63:12] : 52'd0) | (read_entry[5] ? map5_mask[63:12] : 52'd0) | (read_entry[6]
-      ? map6_mask[63:12] : 52'd0) | (read_entry[7] ? map7_mask[63:12] : 52'd0);
+  assign read_entry_size = (read_entry[0] ? map0_size : 6'd0) | (read_entry[1] ? map1_size : 6'd0) |
+      (read_entry[2] ? map2_size : 6'd0) | (read_entry[3] ? map3_size : 6'd0) | (read_entry[4] ? map4_size :
+      6'd0) | (read_entry[5] ? map5_size : 6'd0) | (read_entry[6] ? map6_size : 6'd0) | (read_entry[7] ?
+      map7_size : 6'd0);
+  assign read_mask = {64{1'b1}} << read_entry_size;
   assign read_entry_far = (read_entry[0] ? map0_far : 52'd0) | (read_entry[1] ? map1_far : 52'd0) |
       (read_entry[2] ? map2_far : 52'd0) | (read_entry[3] ? map3_far : 52'd0) | (read_entry[4] ? map4_far :
       52'd0) | (read_entry[5] ? map5_far : 52'd0) | (read_entry[6] ? map6_far : 52'd0) | (read_entry[7] ?
       map7_far : 52'd0);
-  assign read_far_page = (read_entry_far & read_entry_mask) | (read_page & ~read_entry_mask);
+  assign read_far_page = (read_entry_far & read_mask[63:12]) | (read_page & ~read_mask[63:12]);
   assign read_entry_links = (read_entry[0] ? map0_links : 4'd0) | (read_entry[1] ? map1_links : 4'd0) |
       (read_entry[2] ? map2_links : 4'd0) | (read_entry[3] ? map3_links : 4'd0) | (read_entry[4] ? map4_links
       : 4'd0) | (read_entry[5] ? map5_links : 4'd0) | (read_entry[6] ? map6_links : 4'd0) | (read_entry[7] ?
@@ -138,14 +192,14 @@ module nvl_hub_address_map (
   assign read_gang = read_entry_links;
 
   // The lowest entry that holds the write
-  assign write_in_map0 = (|map0_links) && (((write_page ^ map0_base) & map0_mask[63:12]) == 52'd0);
-  assign write_in_map1 = (|map1_links) && (((write_page ^ map1_base) & map1_mask[63:12]) == 52'd0);
-  assign write_in_map2 = (|map2_links) && (((write_page ^ map2_base) & map2_mask[63:12]) == 52'd0);
-  assign write_in_map3 = (|map3_links) && (((write_page ^ map3_base) & map3_mask[63:12]) == 52'd0);
-  assign write_in_map4 = (|map4_links) && (((write_page ^ map4_base) & map4_mask[63:12]) == 52'd0);
-  assign write_in_map5 = (|map5_links) && (((write_page ^ map5_base) & map5_mask[63:12]) == 52'd0);
-  assign write_in_map6 = (|map6_links) && (((write_page ^ map6_base) & map6_mask[63:12]) == 52'd0);
-  assign write_in_map7 = (|map7_links) && (((write_page ^ map7_base) & map7_mask[63:12]) == 52'd0);
+  assign write_in_map0 = (|map0_links) && (((write_page ^ map0_base) & map0_mask_q) == 52'd0);
+  assign write_in_map1 = (|map1_links) && (((write_page ^ map1_base) & map1_mask_q) == 52'd0);
+  assign write_in_map2 = (|map2_links) && (((write_page ^ map2_base) & map2_mask_q) == 52'd0);
+  assign write_in_map3 = (|map3_links) && (((write_page ^ map3_base) & map3_mask_q) == 52'd0);
+  assign write_in_map4 = (|map4_links) && (((write_page ^ map4_base) & map4_mask_q) == 52'd0);
+  assign write_in_map5 = (|map5_links) && (((write_page ^ map5_base) & map5_mask_q) == 52'd0);
+  assign write_in_map6 = (|map6_links) && (((write_page ^ map6_base) & map6_mask_q) == 52'd0);
+  assign write_in_map7 = (|map7_links) && (((write_page ^ map7_base) & map7_mask_q) == 52'd0);
   assign write_entry = {write_in_map7 && !(|{write_in_map6, write_in_map5, write_in_map4, write_in_map3,
       write_in_map2, write_in_map1, write_in_map0}), write_in_map6 && !(|{write_in_map5, write_in_map4,
       write_in_map3, write_in_map2, write_in_map1, write_in_map0}), write_in_map5 && !(|{write_in_map4,
@@ -153,15 +207,16 @@ module nvl_hub_address_map (
       write_in_map2, write_in_map1, write_in_map0}), write_in_map3 && !(|{write_in_map2, write_in_map1,
       write_in_map0}), write_in_map2 && !(|{write_in_map1, write_in_map0}), write_in_map1 && !write_in_map0,
       write_in_map0};
-  assign write_entry_mask = (write_entry[0] ? map0_mask[63:12] : 52'd0) | (write_entry[1] ? map1_mask[63:12] :
-      52'd0) | (write_entry[2] ? map2_mask[63:12] : 52'd0) | (write_entry[3] ? map3_mask[63:12] : 52'd0) |
-      (write_entry[4] ? map4_mask[63:12] : 52'd0) | (write_entry[5] ? map5_mask[63:12] : 52'd0) |
-      (write_entry[6] ? map6_mask[63:12] : 52'd0) | (write_entry[7] ? map7_mask[63:12] : 52'd0);
+  assign write_entry_size = (write_entry[0] ? map0_size : 6'd0) | (write_entry[1] ? map1_size : 6'd0) |
+      (write_entry[2] ? map2_size : 6'd0) | (write_entry[3] ? map3_size : 6'd0) | (write_entry[4] ? map4_size
+      : 6'd0) | (write_entry[5] ? map5_size : 6'd0) | (write_entry[6] ? map6_size : 6'd0) | (write_entry[7] ?
+      map7_size : 6'd0);
+  assign write_mask = {64{1'b1}} << write_entry_size;
   assign write_entry_far = (write_entry[0] ? map0_far : 52'd0) | (write_entry[1] ? map1_far : 52'd0) |
       (write_entry[2] ? map2_far : 52'd0) | (write_entry[3] ? map3_far : 52'd0) | (write_entry[4] ? map4_far :
       52'd0) | (write_entry[5] ? map5_far : 52'd0) | (write_entry[6] ? map6_far : 52'd0) | (write_entry[7] ?
       map7_far : 52'd0);
-  assign write_far_page = (write_entry_far & write_entry_mask) | (write_page & ~write_entry_mask);
+  assign write_far_page = (write_entry_far & write_mask[63:12]) | (write_page & ~write_mask[63:12]);
   assign write_entry_links = (write_entry[0] ? map0_links : 4'd0) | (write_entry[1] ? map1_links : 4'd0) |
       (write_entry[2] ? map2_links : 4'd0) | (write_entry[3] ? map3_links : 4'd0) | (write_entry[4] ?
       map4_links : 4'd0) | (write_entry[5] ? map5_links : 4'd0) | (write_entry[6] ? map6_links : 4'd0) |
@@ -169,22 +224,15 @@ module nvl_hub_address_map (
   assign write_gang = write_entry_links;
 
   // The lowest entry that holds the copy
-  assign copy_in_map0 = (|map0_links) && (((copy_page ^ map0_base) & map0_mask[63:12]) == 52'd0) &&
-      (((copy_last_page ^ map0_base) & map0_mask[63:12]) == 52'd0);
-  assign copy_in_map1 = (|map1_links) && (((copy_page ^ map1_base) & map1_mask[63:12]) == 52'd0) &&
-      (((copy_last_page ^ map1_base) & map1_mask[63:12]) == 52'd0);
-  assign copy_in_map2 = (|map2_links) && (((copy_page ^ map2_base) & map2_mask[63:12]) == 52'd0) &&
-      (((copy_last_page ^ map2_base) & map2_mask[63:12]) == 52'd0);
-  assign copy_in_map3 = (|map3_links) && (((copy_page ^ map3_base) & map3_mask[63:12]) == 52'd0) &&
-      (((copy_last_page ^ map3_base) & map3_mask[63:12]) == 52'd0);
-  assign copy_in_map4 = (|map4_links) && (((copy_page ^ map4_base) & map4_mask[63:12]) == 52'd0) &&
-      (((copy_last_page ^ map4_base) & map4_mask[63:12]) == 52'd0);
-  assign copy_in_map5 = (|map5_links) && (((copy_page ^ map5_base) & map5_mask[63:12]) == 52'd0) &&
-      (((copy_last_page ^ map5_base) & map5_mask[63:12]) == 52'd0);
-  assign copy_in_map6 = (|map6_links) && (((copy_page ^ map6_base) & map6_mask[63:12]) == 52'd0) &&
-      (((copy_last_page ^ map6_base) & map6_mask[63:12]) == 52'd0);
-  assign copy_in_map7 = (|map7_links) && (((copy_page ^ map7_base) & map7_mask[63:12]) == 52'd0) &&
-      (((copy_last_page ^ map7_base) & map7_mask[63:12]) == 52'd0);
+  assign copy_span = copy_page ^ copy_last_page;
+  assign copy_in_map0 = (|map0_links) && ((((copy_page ^ map0_base) | copy_span) & map0_mask_q) == 52'd0);
+  assign copy_in_map1 = (|map1_links) && ((((copy_page ^ map1_base) | copy_span) & map1_mask_q) == 52'd0);
+  assign copy_in_map2 = (|map2_links) && ((((copy_page ^ map2_base) | copy_span) & map2_mask_q) == 52'd0);
+  assign copy_in_map3 = (|map3_links) && ((((copy_page ^ map3_base) | copy_span) & map3_mask_q) == 52'd0);
+  assign copy_in_map4 = (|map4_links) && ((((copy_page ^ map4_base) | copy_span) & map4_mask_q) == 52'd0);
+  assign copy_in_map5 = (|map5_links) && ((((copy_page ^ map5_base) | copy_span) & map5_mask_q) == 52'd0);
+  assign copy_in_map6 = (|map6_links) && ((((copy_page ^ map6_base) | copy_span) & map6_mask_q) == 52'd0);
+  assign copy_in_map7 = (|map7_links) && ((((copy_page ^ map7_base) | copy_span) & map7_mask_q) == 52'd0);
   assign copy_entry = {copy_in_map7 && !(|{copy_in_map6, copy_in_map5, copy_in_map4, copy_in_map3,
       copy_in_map2, copy_in_map1, copy_in_map0}), copy_in_map6 && !(|{copy_in_map5, copy_in_map4,
       copy_in_map3, copy_in_map2, copy_in_map1, copy_in_map0}), copy_in_map5 && !(|{copy_in_map4,
@@ -192,15 +240,16 @@ module nvl_hub_address_map (
       copy_in_map2, copy_in_map1, copy_in_map0}), copy_in_map3 && !(|{copy_in_map2, copy_in_map1,
       copy_in_map0}), copy_in_map2 && !(|{copy_in_map1, copy_in_map0}), copy_in_map1 && !copy_in_map0,
       copy_in_map0};
-  assign copy_entry_mask = (copy_entry[0] ? map0_mask[63:12] : 52'd0) | (copy_entry[1] ? map1_mask[63:12] :
-      52'd0) | (copy_entry[2] ? map2_mask[63:12] : 52'd0) | (copy_entry[3] ? map3_mask[63:12] : 52'd0) |
-      (copy_entry[4] ? map4_mask[63:12] : 52'd0) | (copy_entry[5] ? map5_mask[63:12] : 52'd0) | (copy_entry[6]
-      ? map6_mask[63:12] : 52'd0) | (copy_entry[7] ? map7_mask[63:12] : 52'd0);
+  assign copy_entry_size = (copy_entry[0] ? map0_size : 6'd0) | (copy_entry[1] ? map1_size : 6'd0) |
+      (copy_entry[2] ? map2_size : 6'd0) | (copy_entry[3] ? map3_size : 6'd0) | (copy_entry[4] ? map4_size :
+      6'd0) | (copy_entry[5] ? map5_size : 6'd0) | (copy_entry[6] ? map6_size : 6'd0) | (copy_entry[7] ?
+      map7_size : 6'd0);
+  assign copy_mask = {64{1'b1}} << copy_entry_size;
   assign copy_entry_far = (copy_entry[0] ? map0_far : 52'd0) | (copy_entry[1] ? map1_far : 52'd0) |
       (copy_entry[2] ? map2_far : 52'd0) | (copy_entry[3] ? map3_far : 52'd0) | (copy_entry[4] ? map4_far :
       52'd0) | (copy_entry[5] ? map5_far : 52'd0) | (copy_entry[6] ? map6_far : 52'd0) | (copy_entry[7] ?
       map7_far : 52'd0);
-  assign copy_far_page = (copy_entry_far & copy_entry_mask) | (copy_page & ~copy_entry_mask);
+  assign copy_far_page = (copy_entry_far & copy_mask[63:12]) | (copy_page & ~copy_mask[63:12]);
   assign copy_entry_links = (copy_entry[0] ? map0_links : 4'd0) | (copy_entry[1] ? map1_links : 4'd0) |
       (copy_entry[2] ? map2_links : 4'd0) | (copy_entry[3] ? map3_links : 4'd0) | (copy_entry[4] ? map4_links
       : 4'd0) | (copy_entry[5] ? map5_links : 4'd0) | (copy_entry[6] ? map6_links : 4'd0) | (copy_entry[7] ?
@@ -208,8 +257,8 @@ module nvl_hub_address_map (
   assign copy_gang = copy_entry_links;
 
   // These bits are left unread on purpose.
-  wire unused = &{1'b0, {map7_mask[11:0], map6_mask[11:0], map5_mask[11:0], map4_mask[11:0], map3_mask[11:0],
-      map2_mask[11:0], map1_mask[11:0], map0_mask[11:0]}};
+  wire unused = &{1'b0, {copy_mask[11:0], write_mask[11:0], read_mask[11:0], map7_mask[11:0], map6_mask[11:0],
+      map5_mask[11:0], map4_mask[11:0], map3_mask[11:0], map2_mask[11:0], map1_mask[11:0], map0_mask[11:0]}};
 
 endmodule
 

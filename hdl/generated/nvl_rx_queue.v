@@ -5,6 +5,7 @@
 // Latency: 3 clocks from a commit to `m_axis_tvalid`; 2 from `pay` to `owed`
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
+// Caller:  Do not write in the clock after `forget`.
 
 `timescale 1ns/1ps
 `default_nettype none
@@ -53,6 +54,14 @@ module nvl_rx_queue (
   wire         fetch;
   reg  [128:0] data_q;
   reg  [9:0]   owed_q;
+`ifdef FORMAL
+  reg          sink_was_waiting_q;
+  reg  [1:0]   sink_was_offered_q;
+  (* anyconst = "1" *)
+  wire [9:0]   watched;
+  reg  [1:0]   watched_bits_q;
+  reg  [9:0]   delivered_q;
+`endif
 
   assign limit = read_q ^ 10'h200;
 
@@ -131,6 +140,37 @@ module nvl_rx_queue (
 
   assign owed = owed_q;
   assign overrun = overrun_q;
+`ifdef FORMAL
+  always @(posedge clk) begin
+    if (rst) sink_was_waiting_q <= 1'b0;
+    else sink_was_waiting_q <= m_axis_tvalid && !m_axis_tready;
+    sink_was_offered_q <= word[128:127];
+  end
+
+  always @(posedge clk) begin
+    if (write && !full && (written_q == watched)) watched_bits_q <= {last, beat[127]};
+    if (rst) delivered_q <= 10'd0;
+    else if (m_axis_tvalid && m_axis_tready) delivered_q <= delivered_q + 10'd1;
+  end
+
+  always @(posedge clk) if (!rst) output_stands: assert (!sink_was_waiting_q || (m_axis_tvalid &&
+      (word[128:127] == sink_was_offered_q)));
+  always @(posedge clk) if (!rst) shows_only_what_committed: assert (!m_axis_tvalid || (delivered_q !=
+      committed_q));
+  always @(posedge clk) if (!rst) keeps_data_and_order: assert (!(m_axis_tvalid && (delivered_q == watched))
+      || (word[128:127] == watched_bits_q));
+`ifdef NVL_RX_QUEUE_ALONE
+  always @* if ($initstate) assume (rst);
+  always @(posedge clk) if (!rst) commits_only_what_stays: assume ((!(commit_earlier || commit_this) ||
+      !forget) && (!commit_this || write));
+  always @(posedge clk) if (!rst) forgets_through_a_restart: assume (!restart || forget);
+  always @(posedge clk) if (!rst) overruns: cover (overrun_q && m_axis_tvalid);
+`else
+  always @(posedge clk) if (!rst) commits_only_what_stays: assert ((!(commit_earlier || commit_this) ||
+      !forget) && (!commit_this || write));
+  always @(posedge clk) if (!rst) forgets_through_a_restart: assert (!restart || forget);
+`endif
+`endif
 
 endmodule
 

@@ -137,6 +137,15 @@ module nvl_scheduler (
   end
 
   assign fresh_continues = payload_follows_q[1];
+`ifdef FORMAL
+  always @(posedge clk) if (!rst) starts_one_ready_vc: assert (((granted & (granted - 4'd1)) == 4'd0) &&
+      ((granted & ~ready) == 4'd0));
+  always @(posedge clk) if (!rst) finishes_each_packet_first: assert (!busy_q || (!open_q && (|remaining_q) &&
+      (|current_q) && ((current_q & (current_q - 4'd1)) == 4'd0)));
+`ifdef NVL_SCHEDULER_ALONE
+  always @* if ($initstate) assume (rst);
+`endif
+`endif
 
 endmodule
 

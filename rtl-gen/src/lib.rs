@@ -15,12 +15,14 @@ mod export;
 mod hub;
 mod link;
 mod output;
+mod proof;
 mod regmap;
 mod rtl;
 mod transaction;
 
 pub use config::*;
 pub use output::Output;
+pub use proof::generate_proofs;
 pub use rtl::{Direction, Port};
 
 /// Generates every top module that `config` allows, with its register maps, constraints and file lists.

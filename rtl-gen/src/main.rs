@@ -23,6 +23,10 @@ struct Args {
     /// Print the configuration with a comment on every key, and write nothing
     #[arg(long)]
     print_config: bool,
+
+    /// Write the formal proofs, as SymbiYosys jobs, in place of the design
+    #[arg(long, requires = "out", conflicts_with_all = ["config", "print_config"])]
+    proofs: bool,
 }
 
 const EXAMPLES: &str = "\
@@ -48,6 +52,9 @@ fn run(args: &Args) -> Result<()> {
         .map_or_else(|| Ok(Config::default()), Config::load)?;
     let report = if args.print_config {
         config.to_toml()
+    } else if args.proofs {
+        rtl_gen::generate_proofs()?.write(&args.out)?;
+        format!("Wrote the proofs into {}.\n", args.out.display())
     } else {
         let output = rtl_gen::generate(&config)?;
         output.write(&args.out)?;

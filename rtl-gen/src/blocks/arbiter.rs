@@ -1,6 +1,6 @@
 //! Arbiters. Requests and grants have a bit for each requester.
 
-use crate::rtl::{Module, Signal, all, any, bits_for, concat};
+use crate::rtl::{Module, Signal, all, any, bits_for, concat, zeros};
 
 /// Round-robin, as a matrix of who goes before whom, which keeps a grant two LUTs deep.
 pub(crate) fn arbiter(requesters: u32) -> Module {
@@ -51,6 +51,27 @@ pub(crate) fn arbiter(requesters: u32) -> Module {
                 count
             });
             let passed_over: Vec<_> = passed_over.collect();
+            let place = |me: u32| {
+                rivals(me).fold(zeros(bits_for(requesters) + 1), |ahead, rival| {
+                    ahead.plus(before[&(rival, me)])
+                })
+            };
+            let places: Vec<_> = (0..requesters)
+                .map(|me| m.wire(&format!("r{me}_place"), place(me)))
+                .collect();
+            m.ensure(
+                "order_is_total",
+                all(before.iter().map(|(&(a, b), first)| {
+                    first.implies(places[a as usize].lt(places[b as usize]))
+                })),
+            );
+            m.ensure(
+                "waiting_moves_up",
+                all(places
+                    .iter()
+                    .zip(&passed_over)
+                    .map(|(place, count)| place.plus(*count).lt(requesters))),
+            );
             m.ensure(
                 "starves_none",
                 all(passed_over.iter().map(|count| count.lt(requesters))),

@@ -136,7 +136,8 @@ pub(crate) fn stream_crossing(width: Width, depth: u32) -> Module {
         .reset(0);
     m.output(
         "overflow",
-        m.delay("overflow", level.ge(depth - 6)).reset(0),
+        m.delay("overflow", level.ge(depth.saturating_sub(6)))
+            .reset(0),
     );
     m
 }

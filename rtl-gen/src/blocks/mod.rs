@@ -3,8 +3,10 @@
 mod arbiter;
 pub(crate) mod crossing;
 mod fifo;
+mod proofs;
 mod ram;
 
 pub(crate) use arbiter::{arbiter, encode, priority_grant};
 pub(crate) use fifo::{block_fifo, fifo, read_out};
+pub(crate) use proofs::proofs;
 pub(crate) use ram::{block_ram, lut_ram};

@@ -256,6 +256,10 @@ impl Config {
         [("axi", &mut self.axi), ("hub", &mut self.hub)]
     }
 
+    pub(crate) fn with_vcs(self, vcs: u32) -> Self {
+        Self { vcs, ..self }
+    }
+
     pub(crate) fn style(&self) -> Style {
         Style {
             prefix: self.prefix.clone(),

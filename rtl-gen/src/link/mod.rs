@@ -9,6 +9,7 @@ mod vc;
 
 pub(crate) use phy::domains;
 
+use crate::proof::Proof;
 use crate::regmap::RegisterMap;
 use crate::rtl::{Domain, Module, Signal, Width, bundle};
 use crate::{Clocking, Config};
@@ -44,6 +45,13 @@ pub(crate) fn tops(config: &Config) -> Vec<Module> {
 
 pub(crate) fn register_maps(config: &Config) -> Vec<RegisterMap> {
     vec![registers::register_map(config)]
+}
+
+pub(crate) fn proofs() -> Vec<Proof> {
+    vc::proofs()
+        .into_iter()
+        .chain(data_link::proofs())
+        .collect()
 }
 
 fn described(name: &str, purpose: &str, config: &Config) -> Module {
@@ -98,7 +106,11 @@ pub(crate) fn link_core(config: &Config) -> Module {
 
     let phy = m.instance_across("phy", phy::phy(config), &domains(&m, config));
     let session = Domain::CORE.reset_by(m.delay("session_reset", phy.port("restart")).reset(1));
-    let data_link = m.instance_across("dl", data_link::data_link(config), &[session]);
+    let data_link = m.instance_across(
+        "dl",
+        data_link::data_link(data_link::Sizes::of(config)),
+        &[session],
+    );
     let channels = m.instance("vcs", vc::virtual_channels(config));
 
     for (port, doc) in [

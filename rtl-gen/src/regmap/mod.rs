@@ -6,6 +6,7 @@ mod file;
 
 pub(crate) use axi_lite::{AxiLite, axi_lite_shape};
 
+use crate::proof::{Method, Proof};
 use crate::rtl::{Field, Width, bits_for};
 
 pub(crate) struct RegisterMap {
@@ -53,6 +54,12 @@ pub(crate) enum Access {
 
 /// How often each counter's total is brought up to date.
 pub(crate) const SCAN_CLOCKS: u32 = 32;
+
+pub(crate) fn proofs() -> Vec<Proof> {
+    vec![Proof::new("axi_lite_port", Method::Reachability, || {
+        axi_lite::axi_lite_port(4)
+    })]
+}
 
 impl RegisterMap {
     pub(crate) fn stem(&self, prefix: &str) -> String {

@@ -2,7 +2,7 @@
 
 use super::arena::{Kind, Origin, fault, fault_at};
 use super::module::Statement;
-use super::{Domain, Module, Signal, Value, zeros};
+use super::{Domain, Module, Signal, Value, Width, zeros};
 use std::panic::Location;
 
 pub(super) struct Child {
@@ -26,6 +26,23 @@ impl Module {
     #[track_caller]
     pub(crate) fn instance(&self, name: &str, child: Module) -> Instance<'_> {
         self.instance_across(name, child, &[self.domain()])
+    }
+
+    fn width_at(&self, path: &str) -> Option<Width> {
+        let body = self.body.borrow();
+        match path.split_once('.') {
+            Some((name, rest)) => body
+                .children
+                .iter()
+                .find(|child| child.name == name)?
+                .module
+                .width_at(rest),
+            None => body
+                .nets
+                .iter()
+                .find(|net| net.to_string() == path)
+                .map(|net| net.width()),
+        }
     }
 
     /// Places a child that has several clocks: `domains` go to its `clk`, then to each further clock.
@@ -102,6 +119,36 @@ impl Instance<'_> {
     pub(crate) fn drive(self, name: &str, value: impl Value) -> Self {
         self.parent.assign(self.port(name), value);
         self
+    }
+
+    /// A net inside the child, for a proof: `peek("u_ram.read_data_q")`. Yosys joins it up as it flattens.
+    #[track_caller]
+    pub(crate) fn peek(&self, path: &str) -> Signal {
+        let (name, width) = {
+            let child = &self.parent.body.borrow().children[self.index];
+            (
+                format!("\\{}.{path} ", child.name),
+                child.module.width_at(path),
+            )
+        };
+        if let Some(&known) = self
+            .parent
+            .body
+            .borrow()
+            .nets
+            .iter()
+            .find(|net| net.to_string() == name)
+        {
+            return known;
+        }
+        let Some(width) = width else {
+            fault(format!("there is no net `{name}`"));
+            return zeros(1);
+        };
+        let placeholder = name[1..name.len() - 1].replace('.', "_");
+        let net = self.parent.declare(&placeholder, width, Kind::Free);
+        net.attribute("hierconn", "1")
+            .edit_net(|net| net.name = name)
     }
 
     /// Drives each of these inputs from the output of the same name on `source`.

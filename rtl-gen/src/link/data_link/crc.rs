@@ -45,11 +45,11 @@ fn reducer(name: &str, purpose: &str, width: Width, network: &XorNetwork) -> Mod
     m
 }
 
-fn flit_part() -> Module {
+pub(super) fn flit_part() -> Module {
     reducer("crc_of_flit", "`value` mod g", FLIT_BITS, &FLIT)
 }
 
-fn state_part() -> Module {
+pub(super) fn state_part() -> Module {
     reducer("crc_of_state", "`value` x^128 mod g", CRC.width, &STATE)
 }
 

@@ -1,10 +1,10 @@
 //! Tells headers from payload, and checks them.
 
-use super::crc::crc_checker;
-use crate::link::format::{FLIT_BITS, MAX_PACKET_FLITS, header, kind};
+use super::Sizes;
+use crate::link::format::{FLIT_BITS, header, kind};
 use crate::rtl::{Module, concat, mux, pack};
 
-pub(super) fn deframer() -> Module {
+pub(super) fn deframer(sizes: Sizes) -> Module {
     let m = Module::new(
         "dl_deframer",
         "Tells headers from payload, and judges each header. It follows a length before the verdict on it is known, which does no \
@@ -31,7 +31,7 @@ pub(super) fn deframer() -> Module {
         m.delay("header1", at_header),
     );
     let crc = m
-        .instance("crc", crc_checker())
+        .instance("crc", (sizes.crc_checker)())
         .drive("valid", valid)
         .drive("flit", flit)
         .drive("is_header", header1);
@@ -46,7 +46,7 @@ pub(super) fn deframer() -> Module {
     let sane2 = m
         .delay(
             "sane2",
-            valid1 & header1 & !flit1.field(header::LENGTH).reaches(MAX_PACKET_FLITS),
+            valid1 & header1 & !flit1.field(header::LENGTH).reaches(sizes.max_packet_flits),
         )
         .reset(0);
     let marker2 = m

@@ -2,24 +2,28 @@
 
 mod crc;
 mod deframer;
+mod proofs;
 mod receiver;
 mod replay_buffer;
 mod replay_timer;
+mod sizes;
 mod transmitter;
 mod xor_network;
 
+pub(super) use proofs::proofs;
 pub(super) use replay_timer::TIMEOUT_BITS;
+pub(super) use sizes::Sizes;
 
-use crate::{Config, rtl::Module};
+use crate::rtl::Module;
 
-pub(super) fn data_link(config: &Config) -> Module {
+pub(super) fn data_link(sizes: Sizes) -> Module {
     let m = Module::new(
         "data_link",
         "Delivers every sequenced flit once and in order over a channel that corrupts some.",
     )
     .latency("see its transmitter and receiver");
-    let receiver = m.instance("receiver", receiver::receiver(config.vcs()));
-    let transmitter = m.instance("transmitter", transmitter::transmitter(config));
+    let receiver = m.instance("receiver", receiver::receiver(sizes));
+    let transmitter = m.instance("transmitter", transmitter::transmitter(sizes));
 
     receiver
         .export_as("flit", "rx_flit")
@@ -50,7 +54,7 @@ pub(super) fn data_link(config: &Config) -> Module {
             "replays_failed",
             "bad_ack",
         ]);
-    if config.diagnostics() {
+    if sizes.diagnostics {
         transmitter.export(&["inject_error", "replay_started"]);
     }
     m

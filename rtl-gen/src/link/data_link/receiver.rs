@@ -1,13 +1,19 @@
 //! The receiving half of the data link layer.
 
-use super::deframer::deframer;
-use crate::link::format::{MARKERS_NEEDED, MAX_BUFFER_FLITS, SEQUENCE_BITS, header, kind};
-use crate::rtl::{Field, Module, bits_for, concat};
+use super::{Sizes, deframer::deframer};
+use crate::link::format::{header, kind};
+use crate::rtl::{Module, bits_for, concat};
 
-/// The deframer runs ahead of the count of markers, and must follow lengths again before the hunt ends.
-const RESYNC_MARKERS: u32 = 32;
+/// The deframer runs this many flits ahead of the count of markers, and must follow lengths again once the hunt ends.
+const DEFRAMER_LEAD: u32 = 4;
 
-pub(crate) fn receiver(vcs: u32) -> Module {
+pub(crate) fn receiver(sizes: Sizes) -> Module {
+    let Sizes {
+        vcs,
+        sequence_bits,
+        markers_needed,
+        ..
+    } = sizes;
     let m = Module::new(
         "dl_receiver",
         "Decides what each arriving flit means: it hunts for markers after an error, drops duplicates, and commits packets \
@@ -19,24 +25,27 @@ pub(crate) fn receiver(vcs: u32) -> Module {
     let fast_retry = m.input("fast_retry", 1);
     let hunting = m.reg("hunting", 1).reset(1);
     let run = m
-        .reg("run", bits_for(MARKERS_NEEDED))
+        .reg("run", bits_for(markers_needed))
         .reset(0)
         .doc("Markers in a row, while hunting");
 
     let deframer = m
-        .instance("deframer", deframer())
+        .instance("deframer", deframer(sizes))
         .export(&["valid", "flit", "beat", "last"])
         .export_as("header", "is_header");
     deframer.drive(
         "resync",
-        m.delay("resync", hunting & !run.reaches(RESYNC_MARKERS))
-            .reset(1),
+        m.delay(
+            "resync",
+            hunting & !run.reaches(markers_needed - DEFRAMER_LEAD),
+        )
+        .reset(1),
     );
     let [good, is_header, payload, marker] =
         ["good", "header", "payload", "marker"].map(|port| deframer.port(port));
     let next = deframer.port("next_flit");
     m.unused(next);
-    let field = |name: &str, field: Field| m.delay(name, next.field(field));
+
     let is_kind = |kind: u32| next.field(header::KIND).eq(kind);
 
     m.comment("Framing");
@@ -53,17 +62,20 @@ pub(crate) fn receiver(vcs: u32) -> Module {
         .when(marker, run + 1);
     m.update(ends_hunt)
         .when(!accepting, 0)
-        .when(arrives, marker & hunting & run.eq(MARKERS_NEEDED - 2));
+        .when(arrives, marker & hunting & run.eq(markers_needed - 2));
 
     m.comment(
         "Duplicates. `expected_q` may lag at the first markers of a run, but they are all alike, and the last one counts.",
     );
-    let expected = m.reg("expected", SEQUENCE_BITS).reset(0);
-    let distance = m.delay("distance", expected - next.field(header::MARKER_SEQUENCE));
+    let expected = m.reg("expected", sequence_bits).reset(0);
+    let distance = m.delay(
+        "distance",
+        expected - next.field(header::MARKER_SEQUENCE).low(sequence_bits),
+    );
     let is_marker = m.delay("is_marker", is_kind(kind::MARKER));
     let sequenced = m.delay("sequenced", is_kind(kind::PACKET) | is_kind(kind::CREDIT));
     let behind = m
-        .reg("behind", SEQUENCE_BITS)
+        .reg("behind", sequence_bits)
         .reset(0)
         .doc("Flits still to come that were committed before");
     let duplicate = m.reg("duplicate", 1).reset(0);
@@ -134,9 +146,13 @@ pub(crate) fn receiver(vcs: u32) -> Module {
 
     m.comment("News for the sender");
     let acked = m
-        .capture("acked", accepted, field("ack", header::ACK))
+        .capture(
+            "acked",
+            accepted,
+            m.delay("ack", next.field(header::ACK).low(sequence_bits)),
+        )
         .reset(0);
-    let partner_hunts = field("partner_hunts", header::HUNTING);
+    let partner_hunts = m.delay("partner_hunts", next.field(header::HUNTING));
     let (hunted, in_run) = (
         m.reg("partner_hunted", 1).reset(1),
         m.reg("in_run", 1).reset(0),
@@ -153,7 +169,7 @@ pub(crate) fn receiver(vcs: u32) -> Module {
     m.output("crc_error", m.delay("crc_error", crc_error).reset(0))
         .doc("A pulse");
 
-    let too_far = behind.reaches(MAX_BUFFER_FLITS) & behind.low(MAX_BUFFER_FLITS.ilog2()).any();
+    let too_far = behind.msb() & behind.low(sequence_bits - 1).any();
     m.output(
         "bad_marker",
         m.delay("bad_marker", too_far & !hunting).reset(0),

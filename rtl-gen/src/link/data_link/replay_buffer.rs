@@ -1,29 +1,33 @@
 //! Keeps sequenced flits until they are acknowledged, and reads them again.
 
+use super::Sizes;
 use crate::blocks::block_ram;
-use crate::link::format::{FLIT_BITS, SEQUENCE_BITS};
+use crate::link::format::FLIT_BITS;
 use crate::rtl::{Module, concat};
 
-/// Room for the longest packet, and for the flits that start before `room` can fall.
-const WINDOW_MARGIN: u32 = 32;
-
-pub(super) fn replay_buffer(depth: u32) -> Module {
+pub(super) fn replay_buffer(sizes: Sizes) -> Module {
+    let Sizes {
+        replay_flits: depth,
+        sequence_bits,
+        window_margin,
+        ..
+    } = sizes;
     let m = Module::new("replay_buffer", "Numbers and keeps every sequenced flit, and resends from the last ACK on demand.")
         .latency("2 clocks from `tick` to `resent_flit`")
         .duty("Start packets only while `room` is high and `resending` is low, and finish them before `rewind` falls.");
     let write = m.input("write", 1);
     let flit = m.input("flit", FLIT_BITS);
     let continues = m.input("continues", 1).doc("Payload follows this flit");
-    let acked = m.input("acked", SEQUENCE_BITS);
+    let acked = m.input("acked", sequence_bits);
     let rewind = m
         .input("rewind", 1)
         .doc("Resend from `base` once this falls");
-    let base = m.input("base", SEQUENCE_BITS);
+    let base = m.input("base", sequence_bits);
     let tick = m.input("tick", 1);
     m.unused(base);
 
     m.comment("Fewer than 2048 flits are ever outstanding, so a top bit in either difference means an impossible ACK.");
-    let next = m.reg("next_sequence", SEQUENCE_BITS).reset(0);
+    let next = m.reg("next_sequence", sequence_bits).reset(0);
     m.update(next).when(write, next + 1);
     let outstanding = m.delay("outstanding", next - acked).reset(0);
     let step = m
@@ -55,7 +59,7 @@ pub(super) fn replay_buffer(depth: u32) -> Module {
         .doc("Zero if there is none");
     m.output("resent_continues", resent.msb());
     m.output("resending", resending);
-    m.output("room", !outstanding.reaches(depth - WINDOW_MARGIN));
+    m.output("room", !outstanding.reaches(depth - window_margin));
     m.output(
         "all_acked",
         m.delay("all_acked", !outstanding.any()).reset(1),

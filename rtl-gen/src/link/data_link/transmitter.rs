@@ -1,15 +1,20 @@
 //! The sending half of the data link layer.
 
-use super::{crc::crc_inserter, replay_buffer::replay_buffer, replay_timer::replay_timer};
-use crate::Config;
-use crate::link::format::{FLIT_BITS, MARKERS_SENT, SEQUENCE_BITS, header, kind};
+use super::{Sizes, replay_buffer::replay_buffer, replay_timer::replay_timer};
+
+use crate::link::format::{FLIT_BITS, header, kind};
 use crate::link::{FLIT_LEAD, FRESH_LEAD};
 use crate::rtl::{Module, bits_for, concat, lit, mux, pack};
 
 /// From `may_start` falling until a packet that started just before shows as outstanding.
 const DRAIN_CLOCKS: u32 = FRESH_LEAD + 5;
 
-pub(crate) fn transmitter(config: &Config) -> Module {
+pub(crate) fn transmitter(sizes: Sizes) -> Module {
+    let Sizes {
+        sequence_bits,
+        markers_sent,
+        ..
+    } = sizes;
     let m = Module::new(
         "dl_transmitter",
         "Sends fresh flits, replay markers, resent flits and idles, and completes their headers.\n\nEvery fresh flit goes into \
@@ -29,9 +34,9 @@ pub(crate) fn transmitter(config: &Config) -> Module {
         .doc("Payload follows this flit");
     let link_up = m.input("link_up", 1);
     let sleep = m.input("sleep", 1);
-    let expected = m.input("expected", SEQUENCE_BITS).doc("The ACK to send");
+    let expected = m.input("expected", sequence_bits).doc("The ACK to send");
     let hunting = m.input("hunting", 1);
-    let acked = m.input("acked", SEQUENCE_BITS);
+    let acked = m.input("acked", sequence_bits);
     let replay_req = m.input("replay_req", 1);
 
     let read_tick = m.delay_line("read_tick", tick, FRESH_LEAD - 2);
@@ -42,10 +47,10 @@ pub(crate) fn transmitter(config: &Config) -> Module {
         .reset(1)
         .doc("The next flit is a marker");
     let base = m
-        .reg("base", SEQUENCE_BITS)
+        .reg("base", sequence_bits)
         .reset(0)
         .doc("The number in the markers");
-    let buffer = m.instance("buffer", replay_buffer(config.replay_flits()));
+    let buffer = m.instance("buffer", replay_buffer(sizes));
     buffer
         .drive("write", fresh_valid)
         .drive("flit", fresh)
@@ -68,7 +73,7 @@ pub(crate) fn transmitter(config: &Config) -> Module {
 
     m.comment("A replay starts between packets. Data starts with one.");
     let wanted = m.reg("wanted", 1).reset(0);
-    let markers = m.reg("markers", bits_for(MARKERS_SENT - 1)).reset(0);
+    let markers = m.reg("markers", bits_for(markers_sent - 1)).reset(0);
     let last_marker = m.reg("last_marker", 1).reset(0);
     let continues = m.wire(
         "continues",
@@ -86,7 +91,7 @@ pub(crate) fn transmitter(config: &Config) -> Module {
         .when(tick, markers + 1);
     m.update(last_marker)
         .when(!live, 0)
-        .when(tick, markers.eq(MARKERS_SENT - 2));
+        .when(tick, markers.eq(markers_sent - 2));
 
     m.comment(
         "The sources are zero when silent, so an OR merges them, and gives an idle if all are.",
@@ -99,13 +104,13 @@ pub(crate) fn transmitter(config: &Config) -> Module {
         FLIT_BITS,
         [
             header::KIND.is(kind::MARKER),
-            header::MARKER_SEQUENCE.is(base),
+            header::MARKER_SEQUENCE.is(base.extend(header::MARKER_SEQUENCE.width)),
         ],
     );
     let status = pack(
         FLIT_BITS,
         [
-            header::ACK.is(expected.gated(is_header)),
+            header::ACK.is(expected.gated(is_header).extend(header::ACK.width)),
             header::HUNTING.is(hunting & is_header),
         ],
     );
@@ -118,7 +123,7 @@ pub(crate) fn transmitter(config: &Config) -> Module {
     let flit_live = m.delay("flit_live", live).reset(0);
 
     let mut spoil = lit(1, 0);
-    if config.diagnostics() {
+    if sizes.diagnostics {
         let armed = m.reg("injection_armed", 1).reset(0);
         spoil = m.wire("spoil", armed & flit_valid & flit_live & flit_is_header);
         m.update(armed)
@@ -137,7 +142,7 @@ pub(crate) fn transmitter(config: &Config) -> Module {
             .doc("A pulse, except for the replay that starts data");
     }
     let crc = m
-        .instance("crc", crc_inserter())
+        .instance("crc", (sizes.crc_inserter)())
         .drive("valid", flit_valid)
         .drive("flit", flit);
     crc.drive("is_header", flit_is_header)

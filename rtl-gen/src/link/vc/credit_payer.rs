@@ -70,6 +70,15 @@ pub(super) fn credit_payer(vcs: u32, owed_bits: Width) -> Module {
         ),
     )
     .doc("With `offered` or `pay`");
-    m.output("pay", m.delay("pay", chosen).reset(0));
+    let pay = m.output("pay", m.delay("pay", chosen).reset(0));
+
+    m.ensure(
+        "settles_after_choosing",
+        (settling & (settling + 1)).eq(0) & load.implies(settling.msb() & !offered & !pay.any()),
+    );
+    m.ensure(
+        "settles_after_paying",
+        pay.any().implies(settling.bit(SETTLING_CLOCKS - 2)),
+    );
     m
 }

@@ -2,11 +2,13 @@
 
 mod credit_counter;
 mod credit_payer;
+mod proofs;
 mod rx_queue;
 mod scheduler;
 mod tx_queue;
 
 pub(super) use credit_counter::CREDIT_BITS;
+pub(super) use proofs::proofs;
 pub(super) use scheduler::WEIGHT_BITS;
 
 use super::format::{FLIT_BITS, header};

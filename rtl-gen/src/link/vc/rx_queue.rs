@@ -3,11 +3,12 @@
 use crate::blocks::{block_ram, read_out};
 use crate::link::PacketStream;
 use crate::link::format::{FLIT_BITS, header};
-use crate::rtl::{Module, Stream, concat, mux};
+use crate::rtl::{Module, Stream, bits_for, concat, mux};
 
 pub(super) fn rx_queue(depth: u32) -> Module {
     let m = Module::new("rx_queue", "Holds one VC's flits, shows them to the sink only once they commit, and counts the credits owed for them.")
-        .latency("3 clocks from a commit to `m_axis_tvalid`; 2 from `pay` to `owed`");
+        .latency("3 clocks from a commit to `m_axis_tvalid`; 2 from `pay` to `owed`")
+.duty("Do not write in the clock after `forget`.");
     let write = m.input("write", 1);
     let beat = m.input("beat", FLIT_BITS);
     let last = m.input("last", 1);
@@ -21,7 +22,7 @@ pub(super) fn rx_queue(depth: u32) -> Module {
         .input("restart", 1)
         .doc("A pulse, under `forget`: owe the free space anew");
     let pay = m.input("pay", 1);
-    let payment = m.input("payment", header::CREDITS.width);
+    let payment = m.input("payment", header::CREDITS.width.min(bits_for(depth)));
     let sink: PacketStream = m.outputs("m_axis", PacketStream::SHAPE);
 
     let bits = depth.ilog2();
@@ -85,5 +86,34 @@ pub(super) fn rx_queue(depth: u32) -> Module {
         .when(pay, paid.plus(payment));
     m.output("owed", m.delay("owed", limit - paid).reset(0));
     m.output("overrun", overrun);
+
+    m.require(
+        "commits_only_what_stays",
+        (commit_earlier | commit_this).implies(!forget) & commit_this.implies(write),
+    );
+    m.require("forgets_through_a_restart", restart.implies(forget));
+    m.ensure(
+        "output_stands",
+        m.offer_stands("sink", sink.tvalid, sink.tready, word.above(FLIT_BITS - 1)),
+    );
+    m.in_proofs(|| {
+        let watched = m.any_constant("watched", bits + 1);
+        let stored = m.capture(
+            "watched_bits",
+            write & !full & written.eq(watched),
+            concat([beat.msb(), last]),
+        );
+        let delivered = m.reg("delivered", bits + 1).reset(0);
+        m.update(delivered).when(sink.moves(), delivered + 1);
+        m.ensure(
+            "shows_only_what_committed",
+            sink.tvalid.implies(delivered.ne(committed)),
+        );
+        m.ensure(
+            "keeps_data_and_order",
+            (sink.tvalid & delivered.eq(watched)).implies(word.above(FLIT_BITS - 1).eq(stored)),
+        );
+    });
+    m.cover("overruns", overrun & sink.tvalid);
     m
 }

@@ -77,6 +77,15 @@ pub(super) fn scheduler(config: &Config) -> Module {
         "fresh_continues",
         m.delay_line("payload_follows", busy & read.any(), FRESH_LEAD - 2),
     );
+
+    m.ensure(
+        "starts_one_ready_vc",
+        (start & (start - 1)).eq(0) & (start & !ready).eq(0),
+    );
+    m.ensure(
+        "finishes_each_packet_first",
+        busy.implies(!open & remaining.any() & current.any() & (current & (current - 1)).eq(0)),
+    );
     m
 }
 

@@ -1,0 +1,97 @@
+//! Proofs of the building blocks, at sizes where a solver finds the invariants.
+
+use super::crossing::stream_crossing;
+use super::{arbiter, block_fifo, fifo, priority_grant};
+use crate::proof::{Method, Proof};
+use crate::rtl::{Domain, Module, lit};
+
+pub(crate) fn proofs() -> Vec<Proof> {
+    let arbiter = |size| {
+        Proof::new(format!("arbiter_{size}"), Method::Induction(2), move || {
+            arbiter(size)
+        })
+    };
+    vec![
+        Proof::new("fifo", Method::Reachability, || fifo(2, 4)),
+        Proof::new("block_fifo", Method::Reachability, || block_fifo(2, 4)),
+        Proof::new("crossing_fifo", Method::Reachability, crossing_fifo)
+            .with_free_clocks()
+            .covers_within(40),
+        Proof::new("priority_arbiter", Method::Induction(1), priority_arbiter),
+        arbiter(2),
+        arbiter(3),
+        arbiter(4),
+        arbiter(8),
+    ]
+}
+
+fn priority_arbiter() -> Module {
+    let m =
+        Module::new("priority_arbiter_proof", "The grant is the lowest request.").latency("none");
+    let requests = m.input("requests", 8);
+    let grant = m.output("grant", priority_grant(requests));
+    m.ensure("grants_the_lowest", grant.eq(requests & !(requests - 1)));
+    m.cover("passes_one_over", grant.ne(requests));
+    m
+}
+
+fn crossing_fifo() -> Module {
+    const DEPTH: u32 = 4;
+    let m = Module::new(
+        "crossing_fifo_proof",
+        "Follows one place in the stream through the crossing, with unrelated clocks.",
+    )
+    .latency("none")
+    .crossing();
+    // The synchroniser has no reset, so the reset must last until it has settled.
+    let reset = m
+        .delay("reset", !m.delay_line("settled", lit(1, 1), 2))
+        .reset(1);
+    let (sink, source) = (
+        Domain::CORE.reset_by(reset),
+        m.clock_input("source").reset_by(reset),
+    );
+    let fifo = m
+        .instance_across("fifo", stream_crossing(2, DEPTH), &[sink, source])
+        .export(&["in_*"]);
+    let watched = m.any_constant("watched", DEPTH.ilog2());
+    let count = |name: &str, step| {
+        let count = m.reg(name, DEPTH.ilog2()).reset(0);
+        m.update(count).when(step, count + 1);
+        count
+    };
+    let delivered = m.within(sink, || count("delivered", fifo.port("out_valid")));
+    let (written, word) = m.within(source, || {
+        let written = count("written", fifo.port("in_valid"));
+        m.require(
+            "reader_keeps_up",
+            fifo.port("in_valid").implies((written + 1).ne(delivered)),
+        );
+        (
+            written,
+            m.in_proofs(|| {
+                m.capture(
+                    "word",
+                    fifo.port("in_valid") & written.eq(watched),
+                    fifo.port("in_data"),
+                )
+            }),
+        )
+    });
+    m.within(sink, || {
+        m.ensure(
+            "invents_nothing",
+            fifo.port("out_valid").implies(delivered.ne(written)),
+        );
+        m.ensure(
+            "keeps_data_and_order",
+            (fifo.port("out_valid") & delivered.eq(watched))
+                .implies(fifo.port("out_data").eq(word)),
+        );
+        m.cover(
+            "delivers_with_a_backlog",
+            fifo.port("out_valid") & delivered.eq(1) & written.eq(DEPTH - 1),
+        );
+    });
+    m
+}

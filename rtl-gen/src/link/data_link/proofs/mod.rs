@@ -1,0 +1,74 @@
+//! Proofs that span several modules of the data link layer.
+
+mod crc;
+mod end_to_end;
+mod window;
+
+use crate::link::FRESH_LEAD;
+use crate::link::format::header::LENGTH;
+use crate::proof::{Method, Proof};
+use crate::rtl::{Instance, Module, Signal, mux};
+
+pub(crate) fn proofs() -> Vec<Proof> {
+    let window = |depth| {
+        Proof::new(
+            format!("replay_window_{depth}"),
+            Method::Induction(12),
+            move || window::bench(depth),
+        )
+        .covers_within(56)
+    };
+    vec![
+        Proof::new(
+            "crc_bit_serial",
+            Method::Reachability,
+            crc::against_definition,
+        )
+        .covers_within(1),
+        Proof::new("crc_pipelines", Method::Induction(5), crc::pipelines),
+        window(64),
+        window(2048),
+        Proof::new(
+            "end_to_end",
+            Method::Bounded(end_to_end::DEPTH),
+            end_to_end::bench,
+        )
+        .covers_within(end_to_end::DEPTH),
+    ]
+}
+
+/// A flit from [`any_packets`].
+struct Fresh {
+    valid: Signal,
+    is_header: Signal,
+    /// Flits of its packet that follow it.
+    following: Signal,
+    /// Flits of a started packet that are yet to come, this clock's included.
+    remaining: Signal,
+}
+
+/// Offers `sender` any packets at any time that its duties allow. The caller supplies their bits.
+fn any_packets(m: &Module, sender: Instance, tick: Signal, max_flits: u32) -> Fresh {
+    let late_tick = m.delay_line("late_tick", tick, FRESH_LEAD);
+    let allowed = m.delay_line("allowed", sender.port("may_start"), FRESH_LEAD);
+    let remaining = m.reg("remaining", LENGTH.width).reset(0);
+    let length = m.input("length", LENGTH.width);
+    let is_header = m.wire(
+        "starts",
+        late_tick & allowed & remaining.eq(0) & m.input("start", 1),
+    );
+    let valid = m.wire("fresh", is_header | late_tick & remaining.any());
+    let following = m.wire("following", mux(is_header, length, remaining - 1));
+    m.update(remaining).when(valid, following);
+    sender
+        .drive("fresh_valid", valid)
+        .drive("fresh_continues", valid & following.any());
+    m.require("length_is_legal", length.lt(max_flits));
+    m.ensure("remaining_is_legal", remaining.lt(max_flits));
+    Fresh {
+        valid,
+        is_header,
+        following,
+        remaining,
+    }
+}

@@ -1,0 +1,94 @@
+//! The replay RAM never overwrites what may be resent.
+
+use super::any_packets;
+use crate::Config;
+use crate::link::data_link::{Sizes, transmitter::transmitter};
+use crate::rtl::{Module, Signal};
+
+/// The most clocks by which a packet can start after its permission was withdrawn.
+const LAG: u32 = 7;
+
+pub(super) fn bench(replay_flits: u32) -> Module {
+    let m = Module::new(
+        "replay_window_proof",
+        "The real sender, with any packets, legal ACKs, replays and link-downs.",
+    )
+    .latency("none");
+    let sizes = Sizes {
+        replay_flits,
+        diagnostics: false,
+        ..Sizes::of(&Config::default())
+    };
+    let tick = m.input("tick", 1);
+    let sender = m
+        .instance("sender", transmitter(sizes))
+        .drive("tick", tick)
+        .drive("fresh_flit", 0);
+    sender.export(&[
+        "live",
+        "link_up",
+        "sleep",
+        "expected",
+        "hunting",
+        "replay_req",
+        "timeout",
+    ]);
+    let fresh = any_packets(&m, sender, tick, sizes.max_packet_flits);
+
+    let [next, resending] =
+        ["next_sequence_q", "resending_q"].map(|name| sender.peek(&format!("u_buffer.{name}")));
+    let [marking, base, markers, last_marker] =
+        ["marking_q", "base_q", "markers_q", "last_marker_q"].map(|name| sender.peek(name));
+    let acked = m.reg("acked", sizes.sequence_bits).reset(0);
+    let step = m.input("ack_step", sizes.sequence_bits);
+    m.next(acked, acked + step);
+    sender.drive("acked", acked);
+    m.require("acks_only_what_was_sent", step.le(next - acked));
+
+    let resend_under_way = resending & !marking;
+    m.ensure(
+        "spares_what_is_unacknowledged",
+        fresh.valid.implies((next - acked).lt(replay_flits - 1)),
+    );
+    m.ensure(
+        "spares_what_the_markers_promise",
+        (fresh.valid & marking).implies((next - base).lt(replay_flits - 1)),
+    );
+    m.ensure(
+        "writes_nothing_during_a_resend",
+        resend_under_way.implies(!fresh.valid & fresh.remaining.eq(0)),
+    );
+    m.ensure("takes_no_legal_ack_for_impossible", !sender.port("bad_ack"));
+
+    // What the induction needs to know.
+    let most = replay_flits - sizes.window_margin + sizes.max_packet_flits + LAG;
+    let within_window = |from: Signal| {
+        (next - from)
+            .extend(sizes.sequence_bits + 1)
+            .plus(fresh.remaining)
+            .le(most)
+    };
+    let finishes_in_time = markers
+        .extend(8)
+        .plus(fresh.remaining)
+        .le(sizes.max_packet_flits + LAG);
+    m.ensure(
+        "window_holds",
+        within_window(acked) & marking.implies(within_window(base)),
+    );
+    m.ensure(
+        "packet_ends_before_the_markers",
+        (marking & fresh.remaining.any()).implies(finishes_in_time),
+    );
+    m.ensure(
+        "markers_are_counted",
+        markers.lt(sizes.markers_sent)
+            & last_marker.eq(markers.eq(sizes.markers_sent - 1))
+            & marking.implies(markers.any().implies(resending))
+            & (!marking).implies(!markers.any()),
+    );
+
+    m.cover("writes_under_markers", fresh.valid & marking);
+    m.cover("ack_advances", acked.any());
+    m
+}

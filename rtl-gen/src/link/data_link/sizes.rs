@@ -1,0 +1,38 @@
+//! The numbers that shape the data link layer. A proof builds the same logic with smaller ones.
+
+use super::crc;
+use crate::Config;
+use crate::link::format::{MARKERS_NEEDED, MARKERS_SENT, MAX_PACKET_FLITS, SEQUENCE_BITS};
+use crate::rtl::{Module, Width};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Sizes {
+    pub vcs: u32,
+    pub diagnostics: bool,
+    pub replay_flits: u32,
+    /// Room for the longest packet, and for the flits that start before a full window can stop them.
+    pub window_margin: u32,
+    pub max_packet_flits: u32,
+    pub sequence_bits: Width,
+    pub markers_sent: u32,
+    pub markers_needed: u32,
+    pub crc_inserter: fn() -> Module,
+    pub crc_checker: fn() -> Module,
+}
+
+impl Sizes {
+    pub fn of(config: &Config) -> Self {
+        Self {
+            vcs: config.vcs(),
+            diagnostics: config.diagnostics(),
+            replay_flits: config.replay_flits(),
+            window_margin: 32,
+            max_packet_flits: MAX_PACKET_FLITS,
+            sequence_bits: SEQUENCE_BITS,
+            markers_sent: MARKERS_SENT,
+            markers_needed: MARKERS_NEEDED,
+            crc_inserter: crc::crc_inserter,
+            crc_checker: crc::crc_checker,
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! The `rtl-gen` command, as a user runs it.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Output};
+use tempfile::TempDir;
+
+/// A folder with `link.toml` in it, whose output goes into `out`.
+struct Project(TempDir);
+
+impl Project {
+    fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    fn path(&self, name: &str) -> std::path::PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn run(&self, arguments: &[&str]) -> Output {
+        Command::new(env!("CARGO_BIN_EXE_rtl-gen"))
+            .args(arguments)
+            .current_dir(&self.0)
+            .output()
+            .unwrap()
+    }
+
+    fn generate(&self, config: impl AsRef<[u8]>) -> Result<BTreeMap<String, String>, String> {
+        fs::write(self.path("link.toml"), config).unwrap();
+        let result = self.run(&["--config", "link.toml", "--out", "out"]);
+        match result.status.code() {
+            Some(0) => Ok(files(&self.path("out"))),
+            Some(1) => Err(String::from_utf8(result.stderr).unwrap()),
+            _ => panic!("{result:?}"),
+        }
+    }
+}
+
+fn files(dir: &Path) -> BTreeMap<String, String> {
+    let entries = fs::read_dir(dir).unwrap().map(Result::unwrap);
+    entries
+        .map(|entry| {
+            (
+                entry.file_name().into_string().unwrap(),
+                fs::read_to_string(entry.path()).unwrap(),
+            )
+        })
+        .collect()
+}
+
+#[test]
+fn the_printed_default_and_an_empty_file_give_the_same_bytes() {
+    let printed = Project::new().run(&["--print-config"]).stdout;
+    assert!(String::from_utf8_lossy(&printed).contains(
+        "# Lanes in each direction.\n# Must be a power of two from 1 to 8.\nlanes = 8\n"
+    ));
+    assert_eq!(
+        Project::new().generate(printed),
+        Project::new().generate("")
+    );
+}
+
+#[test]
+fn the_file_list_names_every_module_under_the_prefix() {
+    let files = Project::new().generate("prefix = \"uplink\"").unwrap();
+    let mut listed: Vec<&str> = files["uplink.f"].lines().collect();
+    listed.sort_unstable();
+    assert_eq!(
+        listed,
+        files
+            .keys()
+            .filter(|name| name.ends_with(".v"))
+            .collect::<Vec<_>>()
+    );
+    for name in listed {
+        assert!(
+            name.starts_with("uplink_")
+                && files[name].contains(&format!("\nmodule {} (", name.trim_end_matches(".v")))
+        );
+    }
+}
+
+#[test]
+fn reads_a_file_saved_on_windows() {
+    let text = "\u{feff}lanes = 4\r\nvcs = 1\r\n";
+    let plain = Project::new().generate("lanes = 4\nvcs = 1\n").unwrap();
+    assert_eq!(Project::new().generate(text).unwrap(), plain);
+    let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(Project::new().generate(utf16).unwrap(), plain);
+}
+
+#[test]
+fn a_bad_configuration_names_key_value_and_rule_and_writes_nothing() {
+    for (config, message) in [
+        (
+            "Lanes = 4",
+            "`Lanes = 4`: unknown key; did you mean `lanes`?",
+        ),
+        (
+            "lanes = 3",
+            "`lanes = 3`: must be a power of two from 1 to 8",
+        ),
+        ("vcs = -1", "`vcs = -1`: must be a whole number from 1 to 8"),
+        ("vcs = \"4\"", "`vcs = \"4\"`: must be a whole number"),
+        (
+            "clocking = \"Sync\"",
+            "`clocking = \"Sync\"`: must be \"async\" or \"sync\"",
+        ),
+        (
+            "lane_width = 32",
+            "`lanes = 8` and `lane_width = 32` conflict: lanes x lane_width must be at most 128",
+        ),
+        (
+            "weights = [1, 2]",
+            "`weights = [1, 2]` and `vcs = 4` conflict",
+        ),
+        (
+            "prefix = \"../up\"",
+            "`prefix = \"../up\"`: must be a Verilog identifier",
+        ),
+        (
+            "prefix = \"module\"",
+            "`prefix = \"module\"`: must be a Verilog identifier",
+        ),
+        (
+            "timescale = \"1ns/1ps module x;\"",
+            "must be a unit and a precision",
+        ),
+        (
+            "timescale = \"1ps/1ns\"",
+            "must be a unit and a precision no coarser",
+        ),
+        ("[hub]\nlnks = 2", "did you mean `hub.links`?"),
+        ("lanes = ", "line 1"),
+    ] {
+        let project = Project::new();
+        let error = project.generate(config).unwrap_err();
+        assert!(
+            error.contains(message) && error.contains("link.toml"),
+            "{config}: {error}"
+        );
+        assert!(!project.path("out").exists());
+    }
+}
+
+#[test]
+fn regenerating_removes_only_its_own_stale_files() {
+    let project = Project::new();
+    let first = project.generate("").unwrap();
+    fs::write(project.path("out/nvl_mine.v"), &first["nvl_link.v"]).unwrap();
+    fs::write(
+        project.path("out/nvl_reset_bridge.v"),
+        "// rewritten by hand\n",
+    )
+    .unwrap();
+
+    let mut second = project.generate("clocking = \"sync\"").unwrap();
+    assert_eq!(second.remove("nvl_mine.v").unwrap(), first["nvl_link.v"]);
+    assert_eq!(
+        second.remove("nvl_reset_bridge.v").unwrap(),
+        "// rewritten by hand\n"
+    );
+    assert_eq!(
+        second,
+        Project::new().generate("clocking = \"sync\"").unwrap()
+    );
+}
+
+#[test]
+fn refuses_to_replace_a_file_that_it_did_not_write() {
+    let project = Project::new();
+    fs::create_dir(project.path("out")).unwrap();
+    fs::write(project.path("out/nvl_link.v"), "// mine\n").unwrap();
+    assert!(
+        project
+            .generate("")
+            .unwrap_err()
+            .contains("nvl_link.v was not written by rtl-gen")
+    );
+    assert_eq!(
+        files(&project.path("out")),
+        [("nvl_link.v".into(), "// mine\n".into())].into()
+    );
+}
+
+#[test]
+fn the_constraints_name_registers_that_exist() {
+    let files = Project::new().generate("").unwrap();
+    for name in ["cdc_capture_q", "cdc_reset_"] {
+        assert!(files["nvl.xdc"].contains(name) && files["nvl.sdc"].contains(name));
+        assert!(
+            files
+                .iter()
+                .any(|(file, text)| file.ends_with(".v") && text.contains(name))
+        );
+    }
+}
