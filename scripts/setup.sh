@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes sure that a group of tools is there: simulator, icarus or python-tools.
+# Makes sure that a group of tools is there: simulator, icarus, abc or python-tools.
 # System tools that are missing come from apt; Python tools go into .tools/.
 set -eu
 cd "$(dirname "$0")/.."
@@ -75,6 +75,7 @@ python_tools() {
 case ${1:-} in
     simulator) simulator ;;
     icarus) icarus ;;
+    abc) have berkeley-abc || have yosys-abc || need berkeley-abc; install_missing ;;
     python-tools) python_tools ;;
-    *) fail "usage: $0 simulator|icarus|python-tools" ;;
+    *) fail "usage: $0 simulator|icarus|abc|python-tools" ;;
 esac

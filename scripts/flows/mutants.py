@@ -15,7 +15,7 @@ from flows.tools import CORES, TARGET, FlowError, launch, program, yosys
 COUNTS = {"link": 200, "axi": 100}
 BAR = 0.9
 SELECT = "mutant"
-TIMEOUT_SECONDS = 1800
+TIMEOUT_SECONDS = 900
 
 
 @dataclass(frozen=True)
@@ -23,19 +23,21 @@ class Mutant:
     rtl: Rtl
     top: str
     number: int
-    """The value of the select input. 0 is the design without a fault."""
+    """What selects it. 0 is the design without a fault."""
     command: str
 
     def caught_by(self) -> str | None:
-        """The scenario that fails: one of the smoke tests, or else of all the short ones."""
-        return self.first_failure("--smoke", self.top) or self.first_failure(f"{self.top}_")
-
-    def first_failure(self, *selection: str) -> str | None:
+        """The first smoke scenario that fails."""
         outcomes = self.rtl.folder / "outcomes" / f"{self.number}.json"
         outcomes.unlink(missing_ok=True)
-        command: list[str | Path] = [program("cosim"), "run", *selection, "--json", outcomes]
-        command += ["--rtl", self.rtl.folder, "--tie", f"{SELECT}={self.number}"]
-        command += ["--fast", "--fail-fast", "--jobs", "1"]
+        command: list[str | Path] = [
+            program("cosim"),
+            "run",
+            "--smoke",
+            self.top,
+        ]
+        command += ["--rtl", self.rtl.folder, "--plusarg", f"{SELECT}={self.number}"]
+        command += ["--json", outcomes, "--fast", "--fail-fast", "--jobs", "1"]
         try:
             result = subprocess.run(command, capture_output=True, timeout=TIMEOUT_SECONDS)
         except subprocess.TimeoutExpired as error:
@@ -58,7 +60,7 @@ class Mutant:
 
 
 def plant(top: str, seed: int) -> list[Mutant]:
-    """Writes one design that holds all of a top's mutants, with an input to choose among them."""
+    """Writes one design that holds all of a top's mutants, with a plusarg to choose among them."""
     rtl = generate(TARGET / "mutants" / top)
     # The link inside nvl_axi has mutants of its own, so these all go into the bridge.
     modules = rtl.used_by(top) - (set() if top == "link" else rtl.used_by("link"))
@@ -70,9 +72,16 @@ def plant(top: str, seed: int) -> list[Mutant]:
         f"prep -top {rtl.module(top)}",
         f"mutate -list {count} -seed {seed} {control} -o mutations.ys {selection}",
         "script mutations.ys",
-        "opt_clean -purge; write_verilog -noattr mutants.v",
+        f"opt_clean -purge; delete -port {rtl.module(top)}/w:{SELECT}",
+        "write_verilog -noattr mutants.v",
     ]
     yosys(script, rtl.folder)
+
+    # As an input, the selector would make Verilator run all the logic behind it at every change.
+    design = rtl.folder / "mutants.v"
+    selector = rf"(module {rtl.module(top)}\(.*?)wire (\S+ {SELECT};)"
+    constant = rf'\1reg \2 initial if (!$value$plusargs("{SELECT}=%d", {SELECT})) {SELECT} = 0;'
+    design.write_text(re.sub(selector, constant, design.read_text(), count=1, flags=re.DOTALL))
     (rtl.folder / f"{rtl.prefix}.f").write_text("mutants.v\n")
     commands = ["", *(rtl.folder / "mutations.ys").read_text().splitlines()]
     return [Mutant(rtl, top, number, command) for number, command in enumerate(commands)]
@@ -99,7 +108,9 @@ def main() -> None:
         scores[top] = (caught, len(mutants))
 
     folder = (TARGET / "mutants").relative_to(TARGET.parent)
-    print(f"\nTo run one: cosim run TOP --rtl {folder}/TOP --tie {SELECT}=NUMBER --fast")
+    print(
+        f"\nTo run one: cosim run --smoke TOP --rtl {folder}/TOP --plusarg {SELECT}=NUMBER --fast"
+    )
     caught, total = map(sum, zip(*scores.values(), strict=True))
     by_top = ", ".join(f"nvl_{top} {hit} of {of}" for top, (hit, of) in scores.items())
     print(f"Caught {caught} of {total} mutants ({caught / total:.1%}; {by_top}); bar {BAR:.0%}")

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use rtl_gen::Config;
 
 use crate::scenario::Setup;
@@ -19,9 +19,9 @@ pub(super) struct Options {
     /// Simulate the Verilog in this folder, which was generated from the same configuration
     #[arg(long, global = true, value_name = "DIR")]
     rtl: Option<PathBuf>,
-    /// Hold an input that the Verilog in --rtl has added at a value
-    #[arg(long, global = true, value_name = "INPUT=N", value_parser = parse_tie, requires = "rtl")]
-    tie: Vec<(String, u128)>,
+    /// Give the Verilog +TEXT, for its $test$plusargs and $value$plusargs. May be repeated
+    #[arg(long, global = true, value_name = "TEXT")]
+    plusarg: Vec<String>,
     /// Optimise every model: slower to build, and faster in a long run
     #[arg(long, global = true)]
     fast: bool,
@@ -46,13 +46,12 @@ impl Options {
                 list.display()
             );
         }
-        let (rtl, ties, waves) = (self.rtl.clone(), self.tie.clone(), self.wave.clone());
         Ok(Setup {
             config,
-            rtl,
-            ties,
+            rtl: self.rtl.clone(),
+            plusargs: self.plusarg.clone(),
             fast: self.fast,
-            waves,
+            waves: self.wave.clone(),
             ..Setup::default()
         })
     }
@@ -68,27 +67,17 @@ impl Options {
         let mut command = format!("{program} {subcommand} {scenario} --seed {seed}");
         let waves = Path::new(if in_checkout { "target/waves" } else { "waves" });
         let waves = Some(self.wave.as_deref().unwrap_or(waves));
-        for (flag, path) in [
+        let paths = [
             ("config", self.config.as_deref()),
             ("rtl", self.rtl.as_deref()),
             ("wave", waves),
-        ] {
-            if let Some(path) = path.map(Path::to_string_lossy) {
-                command += &format!(" --{flag} {}", shlex::try_quote(&path).unwrap_or_default());
-            }
+        ];
+        let paths = paths
+            .into_iter()
+            .filter_map(|(flag, path)| Some((flag, path?.to_string_lossy())));
+        for (flag, value) in paths.chain(self.plusarg.iter().map(|text| ("plusarg", text.into()))) {
+            command += &format!(" --{flag} {}", shlex::try_quote(&value).unwrap_or_default());
         }
-        command.extend(
-            self.tie
-                .iter()
-                .map(|(input, value)| format!(" --tie {input}={value}")),
-        );
         command
     }
-}
-
-fn parse_tie(text: &str) -> Result<(String, u128)> {
-    let (input, value) = text
-        .split_once('=')
-        .context("expected a name, `=` and a number")?;
-    Ok((input.into(), value.parse()?))
 }

@@ -22,8 +22,7 @@ pub(crate) struct Setup {
     pub config: Config,
     /// Verilog for `config`, to simulate in place of the generator's.
     pub rtl: Option<PathBuf>,
-    /// Extra inputs of that Verilog and their values.
-    pub ties: Vec<(String, u128)>,
+    pub plusargs: Vec<String>,
     /// Optimise every model, whatever its scenario asks for.
     pub fast: bool,
     pub waves: Option<PathBuf>,
@@ -108,7 +107,7 @@ impl Context {
         let Setup {
             config,
             rtl,
-            ties,
+            plusargs,
             waves,
             line_coverage,
             ..
@@ -122,11 +121,10 @@ impl Context {
             trace: waves.is_some(),
             coverage: line_coverage.is_some(),
         };
-        let spec = &if self.setup.fast {
-            spec.clone().fast()
-        } else {
-            spec.clone()
-        };
+        let spec = plusargs
+            .iter()
+            .fold(spec.clone(), |spec, text| spec.plusarg(text));
+        let spec = &if self.setup.fast { spec.fast() } else { spec };
         let design = Design::get(spec, rtl.as_deref(), probes)?;
 
         let stem = format!("{}-{}", self.name, self.unique(label));
@@ -141,11 +139,7 @@ impl Context {
                 .map(|dir| file_in(&dir.join(top), &format!("{stem}-{}.dat", self.seed)))
                 .transpose()?,
         };
-        let mut model = Model::start(design, spec, &start)?;
-        for (input, value) in ties {
-            model.set(model.port(input)?, *value);
-        }
-        Ok(model)
+        Model::start(design, spec, &start)
     }
 
     fn unique(&self, label: &str) -> String {
