@@ -7,7 +7,8 @@ from flows.rtl import generate
 from flows.synth import ECP5, check_block_rams, synthesise
 from flows.tools import TARGET, FlowError
 
-LOGIC_CEILING = 7000
+# A few per cent above the present figure, so that growth is a decision.
+LOGIC_CEILING = 6300
 
 
 def test_default_link_stays_small(generated):
