@@ -2,7 +2,7 @@
 
 use crate::output::{BANNER, Output};
 use crate::rtl::{self, Module};
-use crate::{Config, blocks, link, regmap};
+use crate::{Config, blocks, hub, link, regmap};
 use anyhow::Result;
 use std::collections::BTreeMap;
 
@@ -133,9 +133,14 @@ prep -top {top}
 /// Generates each proof as a SymbiYosys job, `NAME.sby`, and the Verilog that it reads, `NAME.v`.
 pub fn generate_proofs() -> Result<Output> {
     let mut files = BTreeMap::new();
-    for proof in [blocks::proofs(), regmap::proofs(), link::proofs()]
-        .into_iter()
-        .flatten()
+    for proof in [
+        blocks::proofs(),
+        regmap::proofs(),
+        link::proofs(),
+        hub::proofs(),
+    ]
+    .into_iter()
+    .flatten()
     {
         files.extend(proof.files()?);
     }

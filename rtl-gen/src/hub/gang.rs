@@ -59,7 +59,6 @@ pub(super) fn spreader(links: Width) -> Module {
         "picks_one_member",
         count(link).eq(gang.any().extend(COUNT_BITS)),
     );
-    m.cover("picks_the_last_link", link.msb());
     m
 }
 

@@ -9,8 +9,11 @@ mod flush;
 mod gang;
 mod host;
 mod port;
+mod proofs;
 mod registers;
 mod top;
+
+pub(crate) use proofs::proofs;
 
 use crate::rtl::{Module, Width};
 use crate::transaction::axi4::{ADDRESS_BITS, PAGE_BITS};

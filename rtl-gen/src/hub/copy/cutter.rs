@@ -14,7 +14,7 @@ bundle! {
     struct Burst { address: Forward, len: Forward, last: Forward, valid: Forward, ready: Backward }
 }
 
-pub(super) fn cutter() -> Module {
+pub(in crate::hub) fn cutter() -> Module {
     let m = Module::new(
         "hub_copy_cutter",
         "Covers a span of bytes with bursts that end at multiples of 256 bytes.",

@@ -11,6 +11,7 @@ mod engine;
 mod mover;
 mod walker;
 
+pub(super) use cutter::cutter;
 pub(super) use dispatcher::dispatcher;
 pub(super) use engine::engine;
 pub(super) use mover::{Way, mover};
