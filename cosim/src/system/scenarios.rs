@@ -107,12 +107,19 @@ fn gang_balance(cx: &Context) -> Result<String> {
             .all(even),
         "uneven shares:\n{report}"
     );
-    let labels = picture::draw(&run.topology, &report)
-        .matches("<rect")
+    let json = serde_json::to_value(&report)?;
+    let percent = json["links"][3]["utilisation"][1]
+        .as_f64()
+        .map(|share| format!("{:.0}", share * 100.0));
+    let picture = picture::draw(&run.topology, &report);
+    let labels = picture
+        .lines()
+        .filter(|&line| Some(line) == percent.as_deref())
         .count();
     ensure!(
-        labels > 2 * report.links.len(),
-        "the picture has only {labels} labels"
+        labels >= 8,
+        "{labels} of the picture's labels show the JSON's {percent:?}%:
+{picture}"
     );
     Ok(report.summary())
 }
