@@ -252,15 +252,15 @@ fn sweep(cx: &Context, phase: Phase, stride: Option<u64>) -> Result<String> {
 pub(super) enum Length {
     /// This many bouts of faults, with little between them.
     Bouts(u32),
-    /// Until this many flits have arrived, with long runs of traffic between the bouts.
+    /// Until this many flits have arrived, with a long run at full rate after each bout.
     Flits(u64),
 }
 
 /// Mixes every fault, load and error rate.
 pub(super) fn soak(cx: &Context, mut bench: Testbench, length: Length) -> Result<String> {
-    let (mut bouts, flits, calm_phases) = match length {
-        Length::Bouts(bouts) => (bouts, 0, 4),
-        Length::Flits(flits) => (0, flits, 60),
+    let (mut bouts, flits, saturated_flit_times) = match length {
+        Length::Bouts(bouts) => (bouts, 0, 0),
+        Length::Flits(flits) => (0, flits, 30_000),
     };
     let mut strikes = 0;
     bench.plug_random_cables();
@@ -279,7 +279,16 @@ pub(super) fn soak(cx: &Context, mut bench: Testbench, length: Length) -> Result
             strikes += 1;
         }
         bench.bring_up()?;
-        vary_traffic(&mut bench, calm_phases)?;
+        vary_traffic(&mut bench, 4)?;
+        if saturated_flit_times > 0 {
+            bench.set_ber(2e-6);
+            bench.set_load(Load {
+                pause: 0.0,
+                stall: 0.0,
+                ..Load::MIXED
+            });
+            bench.run_flits(saturated_flit_times)?;
+        }
         bench.set_ber(0.0);
         bench.drain()?;
         ensure!(
