@@ -202,10 +202,10 @@ impl Channel {
     pub fn slip(&mut self, lane: usize) {
         let skew = &mut self.cable.skew[..self.geometry.lanes];
         let is_earliest = skew.iter().all(|&other| other >= skew[lane]);
-        skew[lane] = if is_earliest {
-            skew[lane] + 1
-        } else {
-            skew[lane] - 1
+        skew[lane] = match skew.len() {
+            1 => skew[lane] ^ 1,
+            _ if is_earliest => skew[lane] + 1,
+            _ => skew[lane] - 1,
         };
         self.is_straight = false;
     }

@@ -19,7 +19,7 @@ pub(crate) mod trace;
 
 use std::collections::VecDeque;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use rtl_gen::Config;
 
 use self::handshake::HandshakeCheck;
@@ -184,6 +184,14 @@ impl WireChecker {
         self.link.restart.demand(self.now, cause);
     }
 
+    /// Checks a clock in which `rx_reset_req` is high.
+    pub fn check_reset_request(&self) -> Result<()> {
+        if self.link.up || self.now < self.link.since + 4 * self.params.training_timeout {
+            return Err(self.report(&anyhow!("PHY: rx_reset_req is high before four timeouts")));
+        }
+        Ok(())
+    }
+
     /// The settings that the end is held to, for a caller who changes its registers.
     pub fn controls(&mut self) -> &mut Controls {
         self.disturbed_at = self.now;
@@ -245,6 +253,7 @@ impl WireChecker {
                 std::mem::replace(self, Self::after_reset(self.params, self.streams.is_some()));
             (self.now, self.events, self.tally.coverage) =
                 (old.now, old.events, old.tally.coverage);
+            self.link.since = self.now;
             self.emit(|| Event::Restart);
         }
     }

@@ -59,6 +59,9 @@ impl Fault {
                 bench.run(clocks)?;
                 bench.channel(side).reconnect();
             }
+            Self::Slip if bench.params.max_skew_bits == 0 => {
+                (0..bench.params.geometry.lanes).for_each(|lane| bench.channel(side).slip(lane));
+            }
             Self::Slip => bench.channel(side).slip(lane),
             Self::DeadLane => {
                 bench.channel(side).set_dead_lanes(1 << lane);

@@ -152,7 +152,11 @@ pub(super) fn has_full_rate(config: &Config) -> bool {
 impl Rate {
     fn measure(&self, cx: &Context) -> Result<f64> {
         needs(has_full_rate(cx.config()), "buffers of 256 flits")?;
-        needs(self.ber == 0.0 || cx.config().fast_retry(), "fast retry")?;
+        let recovers_fast = cx.config().fast_retry() && cx.config().replay_timeout() <= 1024;
+        needs(
+            self.ber == 0.0 || recovers_fast,
+            "fast retry and a timeout of up to 1024",
+        )?;
         let mut bench = pair(cx)?;
         needs(
             self.ppm == 0 || bench.rtl(Side::A).has_rx_clk(),
@@ -274,6 +278,12 @@ fn long_cable(cx: &Context) -> Result<String> {
         bench.params.replay_flits as u64,
         bench.params.geometry.flit_clocks,
     );
+    needs(
+        bench.params.controls.timeout >= replay_flits,
+        "a timeout of at least replay_flits",
+    )?;
+    let credits = bench.params.vcs * (bench.params.rx_buffer_flits - 20);
+    let window = (replay_flits - 32).min(credits as u64);
     let mut shares = Vec::new();
     // The second round trip is longer than the default timeout too.
     for delay in [replay_flits * 3 / 4, replay_flits * 2] {
@@ -291,20 +301,20 @@ fn long_cable(cx: &Context) -> Result<String> {
             );
         }
         bench.run_flits(1000)?;
-        shares.push(payload_share(
-            &mut bench,
-            Load::saturating(u8::MAX, 16),
-            WINDOW,
-        )?);
+        let share = payload_share(&mut bench, Load::saturating(u8::MAX, 16), WINDOW)?;
+        // One window a round trip is the limit, and needless replays can halve that.
+        let limit = window as f64 / (2 * delay + 100) as f64;
+        ensure!(
+            share > 0.5 * limit,
+            "the payload share is {share:.3}, of {limit:.3} possible"
+        );
+        shares.push(share);
         bench.set_ber(1e-6);
         bench.run_flits(WINDOW)?;
         bench.set_ber(0.0);
         bench.drain()?;
     }
-    ensure!(
-        shares.iter().all(|&share| share > 0.05),
-        "the payload shares are {shares:.3?}"
-    );
+
     bench.finish(cx)?;
     Ok(format!(
         "{:.3} at a round trip of 1.5 buffers, {:.3} at 4",

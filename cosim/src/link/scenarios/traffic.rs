@@ -76,20 +76,24 @@ pub(super) fn vary_traffic(bench: &mut Testbench, phases: u32) -> Result<()> {
     })
 }
 
+fn get_packets_through(bench: &mut Testbench) -> Result<u64> {
+    bench.set_load(Load {
+        oversize: 0.02,
+        ..Load::MIXED
+    });
+    let enough = bench.packets_delivered() + 100;
+    bench.run_until("100 packets to arrive", |bench| {
+        bench.packets_delivered() >= enough
+    })
+}
+
 /// Trains over odd cables with clocks apart, and runs `phases` kinds of traffic.
 pub(super) fn exercise(bench: &mut Testbench, ber: f64, phases: u32) -> Result<()> {
     bench.plug_random_cables();
     let slower = bench.random_side();
     bench.slow_down(slower, 600);
     bench.set_ber(ber);
-    bench.set_load(Load {
-        oversize: 0.02,
-        ..Load::MIXED
-    });
-    let before = bench.packets_delivered();
-    bench.run_until("100 packets to arrive", |bench| {
-        bench.packets_delivered() > before + 100
-    })?;
+    get_packets_through(bench)?;
     vary_traffic(bench, phases)
 }
 
@@ -122,12 +126,8 @@ fn noise(cx: &Context) -> Result<String> {
         Side::BOTH
             .into_iter()
             .for_each(|side| bench.channel(side).set_burst_rate(burst_rate));
-        let before = bench.packets_delivered();
-        vary_traffic(&mut bench, 80)?;
-        ensure!(
-            bench.packets_delivered() > before,
-            "nothing gets through at BER {ber}"
-        );
+        vary_traffic(&mut bench, 60)?;
+        get_packets_through(&mut bench)?;
     }
     bench.conclude(cx)
 }

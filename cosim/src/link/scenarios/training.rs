@@ -217,7 +217,24 @@ fn training_fails(cx: &Context) -> Result<String> {
     let mut bench = with_partner(cx, Manners::PROMPT)?;
     let request = bench.rtl(Side::A).model.port("rx_reset_req")?;
     let requests = |bench: &mut Testbench| bench.rtl(Side::A).model.bit(request);
-    bench.pull(Side::B, Outage::Noise);
+    // Timeouts do not count with a partner that does not match, or while this end sleeps.
+    bench.partner().manners.version += 1;
+    bench.run(LISTENING_CLOCKS.min(timeout))?;
+    for asleep in [false, true] {
+        bench.set_control(Side::A, NVL_CONTROL_SLEEP_MASK, asleep)?;
+        if asleep {
+            bench.pull(Side::B, Outage::Noise);
+        }
+        stays_down(&mut bench, 4 * timeout + 500)?;
+        bench.expect(
+            Side::A,
+            NVL_IRQ_STATUS,
+            NVL_IRQ_STATUS_TRAINING_FAILED_MASK,
+            0,
+        )?;
+    }
+    bench.partner().manners = Manners::PROMPT;
+    bench.reset(Side::A);
     bench.run(16)?;
     let waited = bench.run_until("rx_reset_req", |bench| {
         requests(bench) || bench.is_up(Side::A)

@@ -16,6 +16,7 @@ struct Ports {
     link_up: Port,
     peer_reset: Port,
     phy_down: Port,
+    rx_reset_req: Port,
 }
 
 pub(crate) struct RtlEnd {
@@ -48,6 +49,7 @@ impl RtlEnd {
                 link_up: model.port("link_up")?,
                 peer_reset: model.port("peer_reset")?,
                 phy_down: model.port("phy_down")?,
+                rx_reset_req: model.port("rx_reset_req")?,
             },
             clk: model.clock("clk")?,
             rx_clk: model
@@ -154,6 +156,9 @@ impl RtlEnd {
             .for_each(|(pins, driver)| *pins = driver.sample(model));
         let peer_reset = model.bit(ports.peer_reset);
         if self.in_lockstep {
+            if model.bit(ports.rx_reset_req) && !self.in_reset {
+                self.checker.check_reset_request()?;
+            }
             if model.bit(ports.phy_down) {
                 self.checker.link_must_fall("phy_down is high");
             }
