@@ -32,3 +32,36 @@ pub(super) fn entry(index: usize) -> [u32; 4] {
 pub(super) fn engine(index: usize) -> [u32; 5] {
     [0x00, 0x08, 0x10, 0x14, 0x18].map(|offset| 0x400 + 0x20 * index as u32 + offset)
 }
+
+#[test]
+fn the_hubs_c_header_has_the_published_offsets() {
+    use crate::regs::*;
+    assert_eq!([INFO, LINKS_UP], [NVL_HUB_INFO, NVL_HUB_LINKS_UP]);
+    assert_eq!(
+        [LINKS_TIMED_OUT, LINKS_IRQ],
+        [NVL_HUB_LINKS_TIMED_OUT, NVL_HUB_LINKS_IRQ]
+    );
+    assert_eq!(
+        [COPY_DONE, COPY_IRQ_ENABLE],
+        [NVL_HUB_COPY_DONE, NVL_HUB_COPY_IRQ_ENABLE]
+    );
+    assert_eq!(
+        entry(1),
+        [
+            NVL_HUB_MAP1_BASE_LO,
+            NVL_HUB_MAP1_FAR_LO,
+            NVL_HUB_MAP1_SIZE,
+            NVL_HUB_MAP1_LINKS
+        ]
+    );
+    assert_eq!(
+        engine(1),
+        [
+            NVL_HUB_COPY1_LOCAL_LO,
+            NVL_HUB_COPY1_REMOTE_LO,
+            NVL_HUB_COPY1_LENGTH,
+            NVL_HUB_COPY1_START,
+            NVL_HUB_COPY1_STATUS
+        ]
+    );
+}

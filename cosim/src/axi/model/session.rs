@@ -72,9 +72,10 @@ impl<T: Copy> Session<T> {
         self.timeout != 0 && self.waited + TIMEOUT_SLACK >= self.timeout
     }
 
-    /// Whether this is the first clock in which the timeout may restart the link.
+    /// Whether the timeout may be about to expire, counted since it was online or since the link fell.
     pub fn may_restart_now(&self) -> bool {
-        self.timeout != 0 && self.waited + TIMEOUT_SLACK == self.timeout
+        self.timeout != 0
+            && [self.waited, self.down_for].contains(&self.timeout.saturating_sub(TIMEOUT_SLACK))
     }
 
     pub fn unanswered(&self) -> [usize; 2] {

@@ -2,25 +2,33 @@
 
 use anyhow::{Result, ensure};
 use rand::prelude::*;
+use rtl_gen::Config;
 
 use super::any_page;
 use crate::axi::agents::{Access, DECERR, Memory, OKAY, Operation, PAGE_BYTES, SLVERR};
 use crate::axi::model::Window;
 use crate::axi::testbench::registers::{
-    COUNTERS, IRQ_ENABLE, IRQ_STATUS, LINK_ID, ONLINE, PAGE_BITS, STATUS, TIMEOUT, window,
+    COUNTERS, IRQ_ENABLE, IRQ_STATUS, LINK_ID, LINK_IRQ_ENABLE, LINK_POLARITY, ONLINE, PAGE_BITS,
+    STATUS, TIMEOUT, window,
 };
 use crate::axi::testbench::{Clocked, RESET_CLOCKS, Testbench};
 use crate::scenario::Context;
 
-pub(super) fn registers(cx: &Context) -> Result<String> {
-    let mut bench = Testbench::pair(cx, cx.config(), &Memory::new(0))?;
+pub(super) fn registers(cx: &Context, config: &Config) -> Result<String> {
+    let mut bench = Testbench::pair(cx, config, &Memory::new(0))?;
     bench.run(RESET_CLOCKS)?;
     bench.expect(STATUS, 0)?;
     bench.rest()?;
     bench.expect(0, LINK_ID)?;
+    bench.expect_writable(LINK_POLARITY, 0, 0x101 * ((1 << config.lanes()) - 1))?;
+    // The link has come up, which is one of its own events.
+    for enabled in [u32::MAX, 0] {
+        bench.write(LINK_IRQ_ENABLE, enabled)?;
+        bench.expect_irq(enabled != 0)?;
+    }
     bench.expect(STATUS, ONLINE)?;
     bench.expect(IRQ_STATUS, 0)?;
-    bench.expect_writable(TIMEOUT, cx.config().axi().timeout(), u32::MAX)?;
+    bench.expect_writable(TIMEOUT, config.axi().timeout(), u32::MAX)?;
     bench.expect_writable(IRQ_ENABLE, 0x3, 0x1F)?;
     let windows = bench.near.link.target.admission.windows.clone();
     for (
@@ -56,7 +64,7 @@ pub(super) fn registers(cx: &Context) -> Result<String> {
     ] {
         bench.expect_unmapped(offset)?;
     }
-    bench.expect(TIMEOUT, cx.config().axi().timeout())?;
+    bench.expect(TIMEOUT, config.axi().timeout())?;
     bench.finish()?;
     Ok(format!("{} windows", windows.len()))
 }

@@ -15,7 +15,7 @@ use super::agents::{DECERR, EXOKAY, Memory, Mix, PAGE_BYTES, SLVERR};
 use crate::scenario::{Context, Rng, Scenario};
 use crate::sim::Top;
 
-/// Everything as small as it can be, and the other choice of every option.
+/// The smallest buffers, the other choice of every option, and windows that only together allow all.
 const SMALLEST: &str = r#"
 prefix = "tiny"
 lanes = 2
@@ -31,7 +31,11 @@ id_width = 1
 read_buffer_flits = 64
 timeout = 0
 atomics = false
-windows = [{ first = 0, last = "0xFFFF_FFFF_FFFF_FFFF", access = "read-write" }]
+windows = [
+    { first = "0x9876_5432_1000_0000", last = "0xFFFF_FFFF_FFFF_FFFF", access = "read-write" },
+    { first = 0, last = "0x9876_5432_1ABC_DFFF", access = "read" },
+    { first = 0, last = "0xA000_0000_0000_0FFF", access = "write" },
+]
 "#;
 
 const LARGEST: &str = "
@@ -47,51 +51,52 @@ read_buffer_flits = 4096
 pub(super) type Entry = (&'static str, &'static str, fn(&Context) -> Result<String>);
 
 #[rustfmt::skip]
-const SMOKE: [Entry; 7] = [
+const SMOKE: &[Entry] = &[
     ("axi_random", "All legal traffic both ways, with far errors and stalls", |cx| traffic::random(cx, cx.config(), 12_000)),
-    ("axi_registers", "Reset values, writable bits and unmapped offsets", errors::registers),
+    ("axi_registers", "Reset values, writable bits and unmapped offsets", |cx| errors::registers(cx, cx.config())),
     ("axi_errors", "Far errors, failed posted writes and illegal atomics", errors::far_errors),
     ("axi_malformed_requests", "A Rust partner sends illegal and broken requests", partner::requests),
     ("axi_malformed_responses", "A Rust partner mixes broken responses with true ones", partner::responses),
     ("axi_atomics", "Every operation, and many additions that sum exactly", ordering::atomics),
+    ("axi_paused_read", "A read that pauses does not hold up write responses", ordering::paused_read),
+    ("axi_lost_posted_write", "A flush reports what a restart may have lost", recovery::lost_posted_write),
+    ("axi_silent_partner", "A partner that never answers, or stops in mid-answer", partner::silent_partner),
+    ("axi_windows", "Only what a window allows reaches m_axi", errors::windows),
+    ("axi_timeout", "Accesses fail after the timeout, and not before", recovery::timeout),
+    ("axi_spare_vcs", "Streams on the other VCs run beside memory traffic", traffic::spare_vcs),
+    ("axi_full_queues", "Each channel stands still until every queue is full", traffic::full_queues),
+    ("axi_full_rate", "Saturated traffic keeps the link full", super::bench::full_rate),
     ("axi_partner_reset", "Resets under traffic: no answer is late or missing", recovery::partner_reset),
 ];
 
 #[rustfmt::skip]
-const SHORT: [Entry; 15] = [
-    ("axi_windows", "Only what a window allows reaches m_axi", errors::windows),
-    ("axi_full_queues", "Each channel stands still until every queue is full", traffic::full_queues),
-    ("axi_timeout", "Accesses fail after the timeout, and not before", recovery::timeout),
-    ("axi_lost_posted_write", "A flush reports what a restart may have lost", recovery::lost_posted_write),
+const SHORT: &[Entry] = &[
     ("axi_flush", "A consumer sees all that was posted before a flush", ordering::producer_and_consumer),
-    ("axi_paused_read", "A read that pauses does not hold up write responses", ordering::paused_read),
     ("axi_bad_cable", "Nothing is lost to bit errors and cable pulls", recovery::bad_cable),
-    ("axi_spare_vcs", "Streams on the other VCs run beside memory traffic", traffic::spare_vcs),
-    ("axi_full_rate", "Saturated traffic keeps the link full", super::bench::full_rate),
     ("axi_dma_loop", "Remote reads feed remote writes through one beat of buffer", |cx| ordering::dma_loop(cx, cx.config())),
     ("axi_smallest_dma_loop", "The same in the smallest configuration", |cx| ordering::dma_loop(cx, &cx.config_with(SMALLEST)?)),
     ("axi_smallest_random", "All legal traffic in the smallest configuration", |cx| traffic::random(cx, &cx.config_with(SMALLEST)?, 16_000)),
+    ("axi_smallest_registers", "The configuration sets the reset values", |cx| errors::registers(cx, &cx.config_with(SMALLEST)?)),
     ("axi_smallest_counter", "A counter stops at its largest value", |cx| partner::counter_limit(cx, &cx.config_with(SMALLEST)?)),
     ("frames_packing", "Frames of any length and TKEEP become packets", frames::packing),
     ("frames_unpacking", "Packets become frames, and a lost one ends its frame", frames::unpacking),
 ];
 
 #[rustfmt::skip]
-const LONG: [Entry; 2] = [
+const LONG: &[Entry] = &[
     ("axi_largest_random", "All legal traffic in the largest configuration", |cx| traffic::random(cx, &cx.config_with(LARGEST)?, 100_000)),
     ("axi_soak", "Long traffic with errors, pulls, timeouts and resets", recovery::soak),
 ];
 
-pub(super) fn scenario((name, about, body): Entry) -> Scenario {
+pub(super) fn scenario(&(name, about, body): &Entry) -> Scenario {
     Scenario::new(name, about, body)
 }
 
 pub(super) fn all() -> impl Iterator<Item = Scenario> {
-    let smoke = SMOKE.map(|entry| scenario(entry).smoke(Top::Axi));
+    let smoke = SMOKE.iter().map(|entry| scenario(entry).smoke(Top::Axi));
     smoke
-        .into_iter()
-        .chain(SHORT.map(scenario))
-        .chain(LONG.map(|entry| scenario(entry).long()))
+        .chain(SHORT.iter().map(scenario))
+        .chain(LONG.iter().map(|entry| scenario(entry).long()))
 }
 
 /// A memory with faulty spots, and traffic to it whose pages differ in high and low address bits.

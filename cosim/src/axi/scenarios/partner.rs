@@ -5,12 +5,14 @@ use rand::prelude::*;
 use rtl_gen::Config;
 
 use super::playground;
-use crate::axi::agents::{Behaviour, Memory, Mix, OKAY, Operation, PAGE_BYTES, Paces, SLVERR};
+use crate::axi::agents::{
+    Access, Behaviour, Memory, Mix, OKAY, Operation, PAGE_BYTES, Pace, Paces, SLVERR,
+};
 use crate::axi::model::{
     Extensions, Field, Kind, MOST_BEATS, REQUEST_VC, RESPONSE_VC, Request, Response,
 };
-use crate::axi::testbench::registers::{MALFORMED, STATUS};
-use crate::axi::testbench::{Clocked, Puppet, Testbench};
+use crate::axi::testbench::registers::{MALFORMED, ONLINE, STATUS, TIMED_OUT};
+use crate::axi::testbench::{Clocked, Far, Puppet, RESET_CLOCKS, Testbench};
 use crate::link::Packet;
 use crate::scenario::{Context, Rng};
 
@@ -268,4 +270,60 @@ pub(super) fn counter_limit(cx: &Context, config: &Config) -> Result<String> {
     }
     bench.check_counters()?;
     Ok(format!("{sent} malformed packets"))
+}
+
+/// The link is up, and the partner never says READY. Then it does, and is reset in mid-answer.
+pub(super) fn silent_partner(cx: &Context) -> Result<String> {
+    const TIMEOUT: u32 = 3000;
+    let mut bench = Testbench::with_puppet(cx, cx.config(), &Memory::new(0))?;
+    bench.near.driver.reference = None;
+    bench.run(RESET_CLOCKS)?;
+    bench.set_timeout(TIMEOUT)?;
+    bench.run_until("the link", |bench| bench.near.link.is_up)?;
+    let up_at = bench.now();
+    bench.expect_status(Access::read(0, 40), SLVERR)?;
+    let waited = bench.now() - up_at;
+    ensure!(
+        waited.abs_diff(TIMEOUT.into()) < 32,
+        "a read fails after {waited} clocks offline"
+    );
+    bench.expect(STATUS, TIMED_OUT)?;
+    ensure!(
+        bench.near.link.restarts == 0,
+        "a link that is up was restarted"
+    );
+
+    bench.set_timeout(0)?;
+    for _ in 0..2 {
+        bench.far.send(Response::Ready.encode(0, OKAY, &[]));
+        bench.rest()?;
+        bench.expect(STATUS, ONLINE)?;
+        bench.near.driver.manager.paces.r = Pace::Stopped;
+        bench.near.issue(Access::read(0, 80));
+        bench.run_until("the request", |bench| {
+            bench.far.received[REQUEST_VC].pop_front().is_some()
+        })?;
+        bench.far.send(Response::ReadData.encode(0, OKAY, &[7, 8]));
+        bench.run_while_busy(|bench| bench.far.is_at_rest())?;
+        bench.far.link.reset();
+        bench.run_until("peer_reset", |bench| !bench.near.link.session.is_online())?;
+        bench.run(100)?;
+        bench.near.driver.manager.paces.r = Pace::Full;
+        bench.run_until("the link", |bench| {
+            bench.near.link.is_up && bench.near.driver.manager.is_idle()
+        })?;
+        let read = bench
+            .near
+            .driver
+            .completions
+            .back()
+            .into_iter()
+            .flat_map(|done| &done.read);
+        let beats: Vec<_> = read.map(|beat| (beat.data, beat.status)).collect();
+        ensure!(
+            beats == [(7, OKAY), (8, OKAY), (0, SLVERR), (0, SLVERR), (0, SLVERR)],
+            "a read that is cut off gives {beats:?}"
+        );
+    }
+    Ok(format!("timed out after {waited} clocks"))
 }

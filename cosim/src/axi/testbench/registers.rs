@@ -1,4 +1,4 @@
-//! The bridge's registers, at the offsets that `docs/axi.md` gives.
+//! The bridge's registers, at their published offsets, which must never move.
 
 pub(crate) const STATUS: u32 = 0x400;
 pub(crate) const ONLINE: u32 = 1;
@@ -21,6 +21,34 @@ pub(crate) const PAGE_BITS: u32 = 0xFFFF_F000;
 
 /// What the link has at offset 0.
 pub(crate) const LINK_ID: u32 = u32::from_be_bytes(*b"NVL\x01");
+pub(crate) const LINK_POLARITY: u32 = 0x024;
+pub(crate) const LINK_IRQ_ENABLE: u32 = 0x02C;
 pub(crate) const LINK_COMMAND: u32 = 0x018;
 pub(crate) const RETRAIN: u32 = 1;
 pub(crate) const RESTART: u32 = 2;
+
+#[test]
+fn the_bridges_c_header_has_the_published_offsets() {
+    use crate::regs::*;
+    let counters = [
+        NVL_AXI_POSTED_FAILED_REMOTE,
+        NVL_AXI_POSTED_FAILED_LOCAL,
+        NVL_AXI_REFUSED,
+        NVL_AXI_MALFORMED,
+        NVL_AXI_SESSIONS_LOST,
+    ];
+    assert_eq!(COUNTERS, counters);
+    assert_eq!([STATUS, TIMEOUT], [NVL_AXI_STATUS, NVL_AXI_TIMEOUT]);
+    assert_eq!(
+        [IRQ_STATUS, IRQ_ENABLE],
+        [NVL_AXI_IRQ_STATUS, NVL_AXI_IRQ_ENABLE]
+    );
+    assert_eq!(
+        window(1),
+        [
+            NVL_AXI_WINDOW1_FIRST_LO,
+            NVL_AXI_WINDOW1_LAST_LO,
+            NVL_AXI_WINDOW1_ACCESS
+        ]
+    );
+}

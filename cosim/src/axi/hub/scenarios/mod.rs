@@ -9,7 +9,7 @@ use crate::axi::scenarios::{self, scenario};
 use crate::scenario::Scenario;
 
 #[rustfmt::skip]
-const SCENARIOS: [scenarios::Entry; 11] = [
+const SCENARIOS: &[scenarios::Entry] = &[
     ("hub_registers", "The hub's registers, and every link's through one port", management::registers),
     ("hub_random", "All legal traffic through random maps and gangs", accesses::random),
     ("hub_strides", "Every power-of-two stride uses all members of a gang", accesses::strides),
@@ -24,7 +24,7 @@ const SCENARIOS: [scenarios::Entry; 11] = [
 ];
 
 pub(crate) fn all() -> impl Iterator<Item = Scenario> {
-    SCENARIOS.into_iter().map(scenario)
+    SCENARIOS.iter().map(scenario)
 }
 
 /// Hub addresses from here on lead to [`FAR`] in the scenarios that use [`gang`].
