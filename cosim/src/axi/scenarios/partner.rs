@@ -279,17 +279,16 @@ pub(super) fn silent_partner(cx: &Context) -> Result<String> {
     bench.near.driver.reference = None;
     bench.run(RESET_CLOCKS)?;
     bench.set_timeout(TIMEOUT)?;
-    bench.run_until("the link", |bench| bench.near.link.is_up)?;
-    let up_at = bench.now();
+
     bench.expect_status(Access::read(0, 40), SLVERR)?;
-    let waited = bench.now() - up_at;
+    let waited = bench.now() - RESET_CLOCKS;
     ensure!(
         waited.abs_diff(TIMEOUT.into()) < 32,
         "a read fails after {waited} clocks offline"
     );
     bench.expect(STATUS, TIMED_OUT)?;
     ensure!(
-        bench.near.link.restarts == 0,
+        bench.near.link.is_up && bench.near.link.restarts == 0,
         "a link that is up was restarted"
     );
 
