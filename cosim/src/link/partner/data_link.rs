@@ -142,10 +142,14 @@ impl DataLink {
                 _ => {}
             }
         }
-        crc::seal(
+        let flit = crc::seal(
             std::mem::replace(&mut self.remainder, crc::START),
             header.encode(),
-        )
+        );
+        match self.mischief.take_if(|m| matches!(m, Mischief::CrcBit(_))) {
+            Some(Mischief::CrcBit(bit)) => flit ^ 1 << bit,
+            _ => flit,
+        }
     }
 
     fn run_timer(&mut self) {

@@ -74,6 +74,8 @@ pub(crate) enum Mischief {
     CreditForVc(u8),
     /// One header has this length, and a good CRC.
     Length(u8),
+    /// One header has this bit of its CRC inverted.
+    CrcBit(u32),
     /// Its next replay has only this many markers.
     FewMarkers(u8),
 }

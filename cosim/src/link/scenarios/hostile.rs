@@ -2,12 +2,13 @@
 
 use anyhow::{Context as _, Result, ensure};
 
+use super::management::take_interrupts;
 use super::with_partner;
 use crate::link::model::header::Seq;
-use crate::link::model::{MARKERS_TO_END_HUNT, MAX_CREDITS, MAX_VCS, TIMEOUTS_FOR_DOWN};
+use crate::link::model::{MARKERS_TO_END_HUNT, MAX_CREDITS, MAX_VCS, TIMEOUTS_FOR_DOWN, crc};
 use crate::link::partner::{Manners, Mischief};
 use crate::link::testbench::flow::Load;
-use crate::link::{Packet, Side, Testbench};
+use crate::link::{Outage, Packet, Side, Testbench};
 use crate::regs::*;
 use crate::scenario::{Context, Scenario};
 use crate::sim::Top;
@@ -22,7 +23,7 @@ pub(super) fn scenarios() -> Vec<Scenario> {
         .smoke(Top::Link),
         Scenario::new(
             "link_framing",
-            "A length over 17 starts a hunt, and only 36 markers end it",
+            "Any wrong CRC bit or a length over 17 starts a hunt, and only 36 markers end it",
             framing,
         )
         .smoke(Top::Link),
@@ -79,15 +80,21 @@ fn provoke(bench: &mut Testbench, mischief: Mischief, cause: u32) -> Result<()> 
     let events = NVL_IRQ_STATUS_PROTOCOL_ERROR_MASK
         | NVL_IRQ_STATUS_RESTART_MASK
         | NVL_IRQ_STATUS_LINK_DOWN_MASK;
-    bench.expect(Side::A, NVL_IRQ_STATUS, u32::MAX, events)
+    bench.pull(Side::B, Outage::Silence);
+    take_interrupts(bench, events)?;
+    bench.channel(Side::B).reconnect();
+    Ok(())
 }
 
 fn framing(cx: &Context) -> Result<String> {
     let mut bench = with_partner(cx, Manners::PROMPT)?;
     let hunts = |bench: &mut Testbench| bench.rtl(Side::A).checker.is_hunting();
-    for length in 18..32 {
+    for mischief in (18..32)
+        .map(Mischief::Length)
+        .chain((0..crc::BITS).map(Mischief::CrcBit))
+    {
         bench.drain()?;
-        bench.partner().misbehave(Mischief::Length(length));
+        bench.partner().misbehave(mischief);
         bench.run_until("a hunt", hunts)?;
     }
     for markers in [MARKERS_TO_END_HUNT - 1, MARKERS_TO_END_HUNT] {

@@ -2,11 +2,13 @@
 
 use anyhow::{Context as _, Result, ensure};
 
+use rand::prelude::*;
+
 use super::faults::Fault;
 use super::{NOTICE_FLITS, needs, pair};
 use crate::link::testbench::flow::Load;
 use crate::link::testbench::registers::nth;
-use crate::link::{Outage, Side, Testbench};
+use crate::link::{Outage, Packet, Side, Testbench};
 use crate::regs::*;
 use crate::scenario::{Context, Scenario};
 use crate::sim::Top;
@@ -135,7 +137,7 @@ fn causes(bench: &mut Testbench) -> Result<()> {
 }
 
 /// Checks that exactly `events` are pending, that each raises irq only if enabled, and clears them.
-fn take_interrupts(bench: &mut Testbench, events: u32) -> Result<()> {
+pub(super) fn take_interrupts(bench: &mut Testbench, events: u32) -> Result<()> {
     let irq = bench.rtl(Side::A).model.port("irq")?;
     let mut pending = events;
     for bit in (0..IRQ_BITS.count_ones()).map(|bit| 1 << bit) {
@@ -235,6 +237,25 @@ fn counters(cx: &Context) -> Result<String> {
         bench.expect(Side::A, nth(NVL_CREDITS0, vc), u32::MAX, credits as u32)?;
         bench.drain()?;
     }
+    // CREDITS follows the model down through many values.
+    let credits_left = |bench: &mut Testbench| {
+        (0..bench.params.vcs)
+            .map(|vc| bench.rtl(Side::A).checker.credits(vc))
+            .min()
+    };
+    bench.flow(Side::A).load = Load {
+        stalled_vcs: u8::MAX,
+        ..Load::NONE
+    };
+    while credits_left(&mut bench) > Some(40) {
+        for vc in 0..bench.params.vcs {
+            let payload = &[0; 17][..bench.rng.random_range(0..=17)];
+            bench.send(Side::A, Packet::new(vc, 0, payload))?;
+        }
+        bench.run_flits(50 * bench.params.vcs as u64 + 60)?;
+        bench.audit_credits(Side::A)?;
+    }
+    bench.drain()?;
     // A write clears its own counter and no other.
     bench.audit(Side::A)?;
     let counters = bench.rtl(Side::A).counters();

@@ -12,7 +12,7 @@ fn trace_of_a_replay() -> Result<Transcript> {
     let mut bench = Testbench::new(&Config::default(), 1)?;
     let mut transcript = Transcript::default();
     bench.drain()?;
-    // A stalled sink keeps credit packets out of the picture.
+    // A stalled sink keeps B's credit packets few.
     bench.flow(Side::A).load = Load {
         stalled_vcs: 1,
         ..Load::NONE
@@ -38,20 +38,30 @@ fn trace_of_a_replay() -> Result<Transcript> {
     Ok(transcript)
 }
 
+/// The trace without what depends on the pipeline's timing, so that the figure outlasts tuning.
+fn figure(transcript: &Transcript) -> String {
+    let lines = &transcript.lines;
+    let is_marker = |line: &&Line| line.text.starts_with("marker");
+    let markers: u64 = lines.iter().filter(is_marker).map(|line| line.flits).sum();
+    let mut shown = Vec::new();
+    for (index, line) in lines.iter().enumerate() {
+        let Line { source, text, .. } = line;
+        let (body, ack) = text.split_once(" ack=").unwrap_or((text, ""));
+        if is_marker(&line) {
+            shown.push(format!("{source}{body} (x{markers})\n"));
+        } else if *source == "A: " && body != "idle" || body.starts_with("REJECTS") {
+            shown.push(format!("{source}{body}\n"));
+        } else if ack.ends_with("hunting") || index + 1 == lines.len() {
+            shown.push(format!("{source}ack={ack}\n"));
+        }
+    }
+    shown.dedup();
+    shown.concat()
+}
+
 #[test]
 fn the_documented_replay_is_what_the_rtl_does() -> Result<()> {
-    // Clocks and idles are left out, so that the figure outlasts changes to the pipeline.
-    let line = |Line {
-                    source,
-                    text,
-                    flits,
-                    ..
-                }: &Line| match (*source, text.split(' ').next()) {
-        ("A: ", Some("idle")) => String::new(),
-        (_, Some("marker")) => format!("{source}{text} (x{flits})\n"),
-        _ => format!("{source}{text}\n"),
-    };
-    let figure: String = trace_of_a_replay()?.lines.iter().map(line).collect();
+    let figure = figure(&trace_of_a_replay()?);
     let page = std::fs::read_to_string(concat!(
         env!("CARGO_MANIFEST_DIR"),
         "/../docs/link-verification.md"

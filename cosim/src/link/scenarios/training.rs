@@ -3,8 +3,10 @@
 use anyhow::{Context as _, Result, ensure};
 use rand::prelude::*;
 
+use super::management::take_interrupts;
 use super::traffic::vary_traffic;
 use super::{link, needs, pair, with_partner};
+use crate::link::model::training::FRAME_WORDS;
 use crate::link::partner::Manners;
 use crate::link::testbench::flow::Load;
 use crate::link::testbench::registers::nth;
@@ -165,15 +167,25 @@ fn mismatch(cx: &Context) -> Result<String> {
             | lanes.ilog2() << NVL_PARTNER_LANES_LOG2_SHIFT
             | (vcs - 1) << NVL_PARTNER_LAST_VC_SHIFT;
         bench.expect(Side::A, NVL_PARTNER, u32::MAX, expected)?;
-        bench.expect(
-            Side::A,
-            NVL_IRQ_STATUS,
-            u32::MAX,
-            NVL_IRQ_STATUS_MISMATCH_MASK,
-        )?;
+        take_interrupts(&mut bench, NVL_IRQ_STATUS_MISMATCH_MASK)?;
         bench.expect(Side::A, NVL_STATUS, NVL_STATUS_SESSION_MASK, 0)?;
     }
+    three_frames_make_a_message(cx)?;
     Ok(format!("{} partners refused", cases.len()))
+}
+
+fn three_frames_make_a_message(cx: &Context) -> Result<()> {
+    let mut bench = with_partner(cx, Manners::PROMPT)?;
+    bench.pull(Side::A, Outage::Silence);
+    bench.run(LISTENING_CLOCKS)?;
+    for (frames, events) in [(1, 0), (2, 0), (3, NVL_IRQ_STATUS_MISMATCH_MASK)] {
+        bench.partner().manners.version += 1;
+        bench.run(frames * FRAME_WORDS as u64)?;
+        bench.partner().manners = Manners::PROMPT;
+        bench.run(200)?;
+        bench.expect(Side::A, NVL_IRQ_STATUS, u32::MAX, events)?;
+    }
+    Ok(())
 }
 
 fn miswired(cx: &Context) -> Result<String> {
@@ -245,12 +257,7 @@ fn training_fails(cx: &Context) -> Result<String> {
     );
     let held = bench.run_until("rx_reset_req to fall", |bench| !requests(bench))?;
     ensure!(held == 64, "rx_reset_req is high for {held} clocks");
-    bench.expect(
-        Side::A,
-        NVL_IRQ_STATUS,
-        u32::MAX,
-        NVL_IRQ_STATUS_TRAINING_FAILED_MASK,
-    )?;
+    take_interrupts(&mut bench, NVL_IRQ_STATUS_TRAINING_FAILED_MASK)?;
     bench.plug_random_cables();
     bench.finish(cx)?;
     Ok(format!("rx_reset_req after {waited} clocks"))

@@ -192,6 +192,10 @@ impl Testbench {
                 "{name} reads {actual}, but the model counts {allowed:?}"
             );
         }
+        self.audit_credits(side)
+    }
+
+    pub(crate) fn audit_credits(&mut self, side: Side) -> Result<()> {
         let config = &self.rtl(side).config;
         for vc in 0..if config.diagnostics() {
             config.vcs() as usize
