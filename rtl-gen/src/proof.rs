@@ -2,7 +2,7 @@
 
 use crate::output::{BANNER, Output};
 use crate::rtl::{self, Module};
-use crate::{Config, blocks, hub, link, regmap};
+use crate::{Config, blocks, hub, link, regmap, transaction};
 use anyhow::Result;
 use std::collections::BTreeMap;
 
@@ -137,6 +137,7 @@ pub fn generate_proofs() -> Result<Output> {
         blocks::proofs(),
         regmap::proofs(),
         link::proofs(),
+        transaction::proofs(),
         hub::proofs(),
     ]
     .into_iter()

@@ -52,7 +52,7 @@ pub(super) fn frames() -> Module {
     m
 }
 
-fn frame_sender() -> Module {
+pub(super) fn frame_sender() -> Module {
     let m = Module::new(
         "frame_sender",
         "Cuts frames into packets, each of which waits until its header is known.",
@@ -121,7 +121,7 @@ fn frame_sender() -> Module {
     m
 }
 
-fn frame_receiver() -> Module {
+pub(super) fn frame_receiver() -> Module {
     let m = Module::new(
         "frame_receiver",
         "Joins packets into frames. A frame that a restart has cut short ends in an empty beat with `out_tuser` high.",

@@ -16,9 +16,9 @@ mod target;
 
 use crate::Config;
 use crate::link::{PacketStream as Flits, domains, link_core};
+use crate::proof::{Method, Proof};
 use crate::regmap::{AxiLite, RegisterMap};
 use crate::rtl::{Bundle, Instance, Module, Width, concat};
-use lite_splitter::{Region, lite_splitter};
 
 pub(crate) fn tops(config: &Config) -> Vec<Module> {
     config
@@ -35,6 +35,25 @@ pub(crate) fn register_maps(config: &Config) -> Vec<RegisterMap> {
         .then(|| registers::register_map(config))
         .into_iter()
         .collect()
+}
+
+/// Every AXI and stream output obeys its handshake, at the default sizes and whatever the inputs do.
+pub(crate) fn proofs() -> Vec<Proof> {
+    let mut proofs = vec![
+        proof("axi_lite_splitter", registers::splitter),
+        proof("frame_sender", frames::frame_sender),
+        proof("frame_receiver", frames::frame_receiver),
+    ];
+    let config = Config::default();
+    let id_width = config.axi().id_width();
+    proofs.extend(requester::proofs(id_width, config.read_buffer_flits()));
+    proofs.extend(target::proofs(id_width));
+    proofs
+}
+
+/// The FIFOs in `subject` are there in full, but their own properties have proofs of their own.
+fn proof(name: &str, subject: impl FnOnce() -> Module + 'static) -> Proof {
+    Proof::new(name, Method::Induction(4), subject).leaving_out(&["fifo", "block_fifo"])
 }
 
 fn axi(config: &Config) -> Module {
@@ -96,16 +115,7 @@ fn link_with_bridge<'m>(m: &'m Module, config: &Config, id_width: Width) -> Inst
         link.export(&[&format!("s_axis_vc{vc}_*"), &format!("m_axis_vc{vc}_*")]);
     }
 
-    let address_bits = registers::ADDRESS_BITS;
-    let link_registers = Region {
-        base: 0,
-        size_bits: registers::LINK_OFFSET_BITS,
-        address_bits,
-    };
-    let splitter = m.instance(
-        "splitter",
-        lite_splitter("axi_lite_splitter", address_bits, &[link_registers]),
-    );
+    let splitter = m.instance("splitter", registers::splitter());
     splitter.export(&["s_axil_*"]);
     m.join::<AxiLite>(splitter.bundle("m_axil0"), bridge.bundle("s_axil"));
     m.join::<AxiLite>(splitter.bundle("m_axil1"), link.bundle("s_axil"));

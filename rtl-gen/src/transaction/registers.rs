@@ -1,15 +1,16 @@
 //! The bridge's registers. They lie above the link's, behind the same AXI4-Lite port.
 
 use super::axi4::PAGE_BITS;
+use super::lite_splitter::{Region, lite_splitter};
 use super::session::TIMEOUT_BITS;
 use super::target::Window;
 use crate::Config;
 use crate::regmap::{Access, Register, RegisterMap, SCAN_CLOCKS};
-use crate::rtl::{Instance, Width, concat};
+use crate::rtl::{Instance, Module, Width, concat};
 
-pub(super) const ADDRESS_BITS: Width = 12;
+const ADDRESS_BITS: Width = 12;
 /// The link's registers have the offsets below 2^10.
-pub(super) const LINK_OFFSET_BITS: Width = 10;
+const LINK_OFFSET_BITS: Width = 10;
 
 /// What is counted and can interrupt: name, meaning, and whether it interrupts after a reset.
 pub(super) const EVENTS: [(&str, &str, bool); 5] = [
@@ -78,6 +79,16 @@ pub(super) fn register_map(config: &Config) -> RegisterMap {
         address_bits: ADDRESS_BITS,
         registers,
     }
+}
+
+/// Leads to the bridge's registers on `m_axil0`, and to the link's on `m_axil1`.
+pub(super) fn splitter() -> Module {
+    let link = Region {
+        base: 0,
+        size_bits: LINK_OFFSET_BITS,
+        address_bits: ADDRESS_BITS,
+    };
+    lite_splitter("axi_lite_splitter", ADDRESS_BITS, &[link])
 }
 
 fn window_registers(index: u32, window: &crate::Window) -> Vec<Register> {

@@ -12,7 +12,8 @@ mod write_tracker;
 
 use super::axi4::Axi4;
 use super::format::{EXTENSION_BITS, HEADER_BITS, USER_BITS};
-use super::{Flits, pipe};
+use super::{Flits, pipe, proof};
+use crate::proof::Proof;
 use crate::rtl::{Instance, Module, Signal, Stream, Width, any, bundle};
 use response_parser::Response;
 
@@ -159,4 +160,17 @@ fn failing_until_drained(m: &Module, drained: Signal) -> Signal {
         .when(may_resume & drained, 0);
     m.output("failing", failing);
     failing
+}
+
+pub(super) fn proofs(id_width: Width, read_buffer_flits: u32) -> [Proof; 4] {
+    [
+        proof("axi_r", move || {
+            read_tracker::read_tracker(id_width, read_buffer_flits)
+        }),
+        proof("axi_b", move || write_tracker::write_tracker(id_width)),
+        proof("axi_requests", move || {
+            request_sender::request_sender(id_width)
+        }),
+        proof("axi_write_packets", write_packer::write_packer),
+    ]
 }

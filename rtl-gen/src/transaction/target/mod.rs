@@ -13,7 +13,8 @@ pub(super) use access_check::Window;
 
 use super::axi4::{ADDRESS_BITS, Address, Axi4};
 use super::format::{EXTENSION_BITS, HEADER_BITS, LEN, TAG};
-use super::{Flits, pipe};
+use super::{Flits, pipe, proof};
+use crate::proof::Proof;
 use crate::rtl::{Module, Signal, Width, bundle, concat};
 use read_issuer::ReadBeat;
 use request_parser::Parsed;
@@ -186,4 +187,12 @@ pub(super) fn target(id_width: Width, windows: usize, atomics: bool) -> Module {
         requests.tvalid | completer.port("writes_pending") | !reader.port("idle") | atomic_request;
     m.output("idle", m.delay("idle", !busy).reset(0));
     m
+}
+
+pub(super) fn proofs(id_width: Width) -> [Proof; 3] {
+    [
+        proof("axi_ar", move || read_issuer::read_issuer(id_width)),
+        proof("axi_aw_w", move || write_issuer::write_issuer(id_width)),
+        proof("axi_responses", || response_sender::response_sender(true)),
+    ]
 }
