@@ -42,9 +42,10 @@ pub(super) struct Scheduler<'a> {
     awaited: Vec<usize>,
     ready: Vec<StepId>,
     unfinished: usize,
-    /// By node and peer: the working links, and the bytes queued for them or under way.
+    /// By node and peer, the working links.
     links: Vec<Vec<usize>>,
-    load: Vec<Vec<usize>>,
+    /// By node, peer and goal, the bytes that have been sent that way.
+    routed: Vec<Vec<Vec<usize>>>,
     /// By node: the hops that wait for an engine, and the addresses of idle relay buffers.
     queues: Vec<Vec<Hop>>,
     idle_relays: Vec<Vec<usize>>,
@@ -76,7 +77,7 @@ impl<'a> Scheduler<'a> {
                 .collect(),
             unfinished: steps,
             links: (0..nodes).map(links_of).collect(),
-            load: vec![vec![0; nodes]; nodes],
+            routed: vec![vec![vec![0; nodes]; nodes]; nodes],
             queues: vec![Vec::new(); nodes],
             idle_relays: vec![Vec::new(); nodes],
             stranded: Vec::new(),
@@ -108,14 +109,13 @@ impl<'a> Scheduler<'a> {
     }
 
     pub fn hop_done(&mut self, hop: Hop) {
-        self.load[hop.from.node][hop.to.node] -= hop.from.bytes;
         self.arrive(hop);
         self.begin_ready_steps();
     }
 
     /// Routes the hop's data afresh from where it was.
     pub fn hop_failed(&mut self, hop: Hop) {
-        self.load[hop.from.node][hop.to.node] -= hop.from.bytes;
+        self.routed[hop.from.node][hop.to.node][hop.parcel.goal.node] -= hop.from.bytes;
         if hop.is_relay() {
             self.idle_relays[hop.to.node].push(hop.to.address);
         }
@@ -180,11 +180,15 @@ impl<'a> Scheduler<'a> {
             self.memories[at.node].copy_within(at.range(), goal.address);
             return self.finish_part(parcel.step);
         }
-        let Some(next) = self.next_node(at.node, goal.node) else {
+        let ways = self.nearer_neighbours(at.node, goal.node);
+        let Some(&next) = ways
+            .iter()
+            .min_by_key(|&&peer| self.burden(at.node, peer, goal.node))
+        else {
             return self.stranded.push(parcel);
         };
         if next != goal.node && at.bytes > PARCEL_BYTES {
-            let parts = at.bytes.div_ceil(PARCEL_BYTES);
+            let parts = at.bytes.div_ceil(PARCEL_BYTES).next_multiple_of(ways.len());
             self.awaited[parcel.step] += parts - 1;
             for index in 0..parts {
                 let (at, goal) = (at.part(index, parts, 1), goal.part(index, parts, 1));
@@ -207,21 +211,29 @@ impl<'a> Scheduler<'a> {
             self.memories[next][to.range()].copy_from_slice(&bytes);
             self.arrive(hop);
         } else {
-            self.load[at.node][next] += at.bytes;
+            self.routed[at.node][next][goal.node] += at.bytes;
             self.queues[at.node].push(hop);
         }
     }
 
-    /// The neighbour on a shortest way to `goal` whose links have the least to do.
-    fn next_node(&self, node: usize, goal: usize) -> Option<usize> {
+    /// The neighbours on the shortest working ways to `goal`.
+    fn nearer_neighbours(&self, node: usize, goal: usize) -> Vec<usize> {
         let hops = self
             .topology
             .hops_to(goal, |from, to| self.links[from][to] > 0);
-        let nearer = hops[node]? - 1;
         let reachable =
             |peer: usize| self.links[node][peer] > 0 || self.topology.share_bus(node, peer);
-        let choices = (0..hops.len()).filter(|&peer| hops[peer] == Some(nearer) && reachable(peer));
-        choices.min_by_key(|&peer| self.load[node][peer] / self.links[node][peer].max(1))
+        let nearer = |peer: usize| hops[peer].is_some_and(|left| Some(left + 1) == hops[node]);
+        (0..hops.len())
+            .filter(|&peer| nearer(peer) && reachable(peer))
+            .collect()
+    }
+
+    /// The bytes on each link to `peer`: those for `goal`, then all. Sharing out each goal's data
+    /// evenly balances the later hops too, whose load a node cannot see.
+    fn burden(&self, node: usize, peer: usize, goal: usize) -> [usize; 2] {
+        let routed = &self.routed[node][peer];
+        [routed[goal], routed.iter().sum()].map(|bytes| bytes / self.links[node][peer].max(1))
     }
 
     fn relay_buffer(&mut self, node: usize, bytes: usize) -> Buffer {
