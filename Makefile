@@ -20,7 +20,7 @@ FLOW = .tools/bin/python -m flows
 
 .DEFAULT_GOAL := help
 .PHONY: help rtl cosim test check bench regress coverage mutants synth timing netlist fpga clean
-.PHONY: test-install simulator icarus python-tools
+.PHONY: test-rust test-python test-install simulator icarus python-tools
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 14
@@ -33,9 +33,15 @@ cosim: simulator ## Check the Verilog in lockstep with the reference models
 	$(COSIM) run $(COSIM_OPTIONS)
 
 test: simulator icarus python-tools ## Run the unit tests, scenarios, linters and outside clients
-	cargo test --profile $(PROFILE) --workspace
+	cargo test --profile $(PROFILE) --workspace --no-run
+	NVL_PACKAGES=--workspace $(MAKE) --jobs=2 --output-sync --no-print-directory test-rust test-python
+
+test-rust: simulator python-tools
+	cargo test --profile $(PROFILE) --workspace --quiet
 	$(COSIM) run --json target/outcomes.json
 	$(FLOW).plan target/outcomes.json
+
+test-python: simulator icarus python-tools
 	.tools/bin/pytest
 
 test-install: simulator ## Install both crates from git and from packages, and use them elsewhere

@@ -43,7 +43,9 @@ def run(*command: str | Path, cwd: Path = ROOT) -> str:
 def program(package: str) -> Path:
     """Builds `rtl-gen` or `cosim`, and returns the executable."""
     profile = os.environ.get("NVL_PROFILE", "release")
-    build = ["cargo", "build", "--profile", profile, "-p", package]
+    # Alone, rtl-gen needs no Verilator. With the workspace, it is the build that the tests use.
+    packages = os.environ.get("NVL_PACKAGES", f"--package={package}")
+    build = ["cargo", "build", "--profile", profile, packages, "--bin", package]
     lines = run(*build, "--message-format", "json-render-diagnostics").splitlines()
     messages = [json.loads(line) for line in lines if line.startswith("{")]
     return next(Path(it["executable"]) for it in reversed(messages) if it.get("executable"))
