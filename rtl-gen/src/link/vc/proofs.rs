@@ -7,11 +7,9 @@ use super::{
 use crate::Config;
 use crate::link::format::{MAX_PACKET_FLITS, header};
 use crate::proof::{Method, Proof};
-use crate::rtl::{Instance, Module, Signal, all, concat, mux, zeros};
+use crate::rtl::{Instance, Module, Signal, all, concat};
 
 const BUFFER_FLITS: u32 = 32;
-/// Wide enough that no sum below wraps.
-const SUM_BITS: u32 = 9;
 
 pub(crate) fn proofs() -> Vec<Proof> {
     vec![
@@ -61,7 +59,6 @@ fn credit_loop() -> Module {
 /// Returns whether the VC has room, and what it is owed.
 fn one_channel(m: &Module, vc: u32, scheduler: Instance, payer: Instance) -> (Signal, Signal) {
     let name = |what: &str| format!("vc{vc}_{what}");
-    let wide = |value: Signal| value.extend(SUM_BITS);
     let (spend, pay) = (scheduler.port("read").bit(vc), payer.port("pay").bit(vc));
     let counter = m
         .instance(&name("counter"), credit_counter())
@@ -78,19 +75,19 @@ fn one_channel(m: &Module, vc: u32, scheduler: Instance, payer: Instance) -> (Si
         .export_as("m_axis_tready", &name("sink_ready"));
     let [written, committed, read, paid, limit] =
         ["written_q", "committed_q", "read_q", "paid_q", "limit"].map(|net| queue.peek(net));
-    let uncommitted = wide(written - committed);
+    let total = |what: &str, step: Signal| {
+        let total = m.reg(&name(what), paid.width()).reset(0);
+        m.next(total, total.plus(step));
+        total
+    };
 
-    let flits_flying = m
-        .reg(&name("flits_flying"), BUFFER_FLITS.ilog2() + 1)
-        .reset(0);
+    // The link: flits that were sent arrive at any time, and so do credits.
+    let sent = total("flits_sent", spend);
     let forget = m.input(&name("forget"), 1);
-    let write = m.wire(
-        &name("write"),
-        m.input(&name("arrives"), 1)
-            & flits_flying.any()
-            & !forget
-            & !m.delay(&name("forgot"), forget),
-    );
+    let write = m.input(&name("arrives"), 1)
+        & written.ne(sent)
+        & !forget
+        & !m.delay(&name("forgot"), forget);
     queue
         .drive("forget", forget)
         .drive("write", write)
@@ -99,70 +96,55 @@ fn one_channel(m: &Module, vc: u32, scheduler: Instance, payer: Instance) -> (Si
         "commit_earlier",
         !forget & m.input(&name("commit_earlier"), 1),
     );
-    m.next(
-        flits_flying,
-        flits_flying.plus(spend).minus(write) + (written - committed).gated(forget),
-    );
-
-    let credits_flying = m
-        .reg(&name("credits_flying"), flits_flying.width())
-        .reset(0);
-    let returned = m.input(&name("returned"), header::CREDITS.width);
-    let offer = m.wire(
-        &name("offer"),
-        payer
-            .port("payment")
-            .gated(payer.port("offered") & payer.port("vc").eq(vc)),
-    );
+    let offer = payer
+        .port("payment")
+        .gated(payer.port("offered") & payer.port("vc").eq(vc));
+    let returned = total("credits_sent", offer.gated(scheduler.port("read_header")));
+    let arriving = m.input(&name("credits_arriving"), header::CREDITS.width);
+    let received = total("credits_received", arriving);
     m.require(
-        &name("returns_what_was_paid"),
-        returned.extend(credits_flying.width()).le(credits_flying),
-    );
-    m.next(
-        credits_flying,
-        credits_flying
-            .plus(offer.gated(scheduler.port("read_header")))
-            .minus(returned),
+        &name("receives_what_was_sent"),
+        arriving.extend(paid.width()).le(returned - received),
     );
     counter
-        .drive("receive", returned.any())
-        .drive("received", returned);
+        .drive("receive", arriving.any())
+        .drive("received", arriving);
 
-    // The buffer's pointers cut it into what is unread, what the sender was promised, and what it is still owed.
-    let promised_end = m.wire(
-        &name("promised_end"),
-        paid.plus(payer.port("payment").gated(pay)),
-    );
-    let cuts = [committed, written, promised_end, limit].map(|pointer| pointer - read);
+    // Around the buffer from its oldest word, each credit is in exactly one place.
+    let promised = paid.plus(payer.port("payment").gated(pay));
+    let cuts = [
+        committed, written, sent, received, returned, promised, limit,
+    ]
+    .map(|pointer| pointer - read);
+    let credits = counter.port("credits");
+    let held = credits.low(paid.width());
     m.ensure(
         &name("promises_only_free_space"),
         all(cuts.windows(2).map(|pair| pair[0].le(pair[1]))),
     );
-    let credits = counter.port("credits");
-    let places = [
-        credits.low(paid.width()),
-        counter.peek("change_q") + 1,
-        flits_flying,
-        offer,
-        credits_flying,
-    ];
-    let total = places
-        .into_iter()
-        .fold(zeros(SUM_BITS), |total, place| total + wide(place));
     m.ensure(
-        &name("credits_are_conserved"),
-        credits.le(BUFFER_FLITS) & total.eq(wide(promised_end - written)),
+        &name("payer_conserves_credits"),
+        returned.plus(offer).eq(promised),
     );
+    m.ensure(
+        &name("counter_conserves_credits"),
+        credits.le(BUFFER_FLITS) & (held + counter.peek("change_q") + 1).eq(received - sent),
+    );
+    m.ensure(&name("counter_is_sound"), held.le(received - sent));
     m.ensure(
         &name("never_overflows"),
         !queue.port("overrun") & !counter.port("too_many"),
     );
     let in_packet = scheduler.peek("busy_q") & scheduler.peek("current_q").bit(vc);
-    let needed = mux(in_packet, wide(scheduler.peek("remaining_q")), 0).plus(spend);
-    m.ensure(&name("never_overdrawn"), credits.low(SUM_BITS).ge(needed));
+    let needed = scheduler
+        .peek("remaining_q")
+        .gated(in_packet)
+        .extend(held.width())
+        .plus(spend);
+    m.ensure(&name("never_overdrawn"), held.ge(needed));
     m.cover(
         &name("loses_flits_and_pays"),
-        forget & uncommitted.any() & read.any() & pay,
+        forget & written.ne(committed) & read.any() & pay,
     );
     (counter.port("room"), queue.port("owed"))
 }

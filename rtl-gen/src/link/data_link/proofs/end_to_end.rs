@@ -7,9 +7,12 @@
 use super::any_packets;
 use crate::link::data_link::{Sizes, data_link};
 use crate::link::format::{FLIT_BITS, header, kind};
-use crate::rtl::{Field, Instance, Module, Signal, concat, lit, mux, pack, zeros};
+use crate::rtl::{Field, Instance, Module, Signal, bits_for, concat, lit, mux, pack, zeros};
 
-pub(super) const DEPTH: u32 = 60;
+pub(super) const DEPTH: u32 = 48;
+
+const SCRIPTED_HIT: u32 = 24;
+const SCRIPTED_TIMEOUT: u32 = 9;
 
 const SMALL: Sizes = Sizes {
     vcs: 1,
@@ -42,8 +45,8 @@ pub(super) fn bench() -> Module {
         }
         end.drive("sleep", 0)
     });
-    channel(&m, "forward", a, b);
-    channel(&m, "backward", b, a);
+    let forward_hit = channel(&m, "forward", a, b);
+    let backward_hit = channel(&m, "backward", b, a);
     b.drive("fresh_valid", 0)
         .drive("fresh_continues", 0)
         .drive("fresh_flit", 0);
@@ -95,6 +98,16 @@ pub(super) fn bench() -> Module {
         .any(),
     );
 
+    m.comment("The covers follow a script, which spares the solver the search: no ACK gets through, and one flit is hit.");
+    let clock = m.reg("clock", bits_for(DEPTH)).reset(0);
+    m.next(clock, clock + 1);
+    let eager = fresh.asks & fresh.length.eq(SMALL.max_packet_flits - 1);
+    let as_scripted = eager
+        & backward_hit
+        & forward_hit.eq(clock.eq(SCRIPTED_HIT))
+        & a.port("timeout").eq(SCRIPTED_TIMEOUT)
+        & b.port("timeout").all();
+    let scripted = m.capture("scripted", !as_scripted, lit(1, 0)).reset(1);
     let lost_a_packet = m
         .capture(
             "lost_a_packet",
@@ -104,13 +117,14 @@ pub(super) fn bench() -> Module {
         .reset(0);
     m.cover(
         "delivers_what_was_lost",
-        lost_a_packet & b.port("commit_earlier"),
+        scripted & lost_a_packet & b.port("commit_earlier"),
     );
-    m.cover("drops_a_duplicate", b.peek("u_receiver.skipped"));
+    m.cover("drops_a_duplicate", scripted & b.peek("u_receiver.skipped"));
     m
 }
 
-fn channel(m: &Module, name: &str, from: Instance, to: Instance) {
+/// Returns whether it corrupts the flit of this clock.
+fn channel(m: &Module, name: &str, from: Instance, to: Instance) -> Signal {
     let noise: Signal = m.input(&format!("{name}_noise"), FLIT_BITS);
     to.drive("rx_flit", mux(noise.bit(0), noise, from.port("tx_flit")));
     // The sender's pipeline is full by then.
@@ -122,6 +136,7 @@ fn channel(m: &Module, name: &str, from: Instance, to: Instance) {
             crate::link::FLIT_LEAD,
         ),
     );
+    noise.bit(0)
 }
 
 fn ideal_inserter() -> Module {

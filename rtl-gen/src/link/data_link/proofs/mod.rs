@@ -39,6 +39,9 @@ pub(crate) fn proofs() -> Vec<Proof> {
 
 /// A flit from [`any_packets`].
 struct Fresh {
+    /// The free inputs: whether to start a packet if allowed, and how long.
+    asks: Signal,
+    length: Signal,
     valid: Signal,
     is_header: Signal,
     /// Flits of its packet that follow it.
@@ -52,11 +55,8 @@ fn any_packets(m: &Module, sender: Instance, tick: Signal, max_flits: u32) -> Fr
     let late_tick = m.delay_line("late_tick", tick, FRESH_LEAD);
     let allowed = m.delay_line("allowed", sender.port("may_start"), FRESH_LEAD);
     let remaining = m.reg("remaining", LENGTH.width).reset(0);
-    let length = m.input("length", LENGTH.width);
-    let is_header = m.wire(
-        "starts",
-        late_tick & allowed & remaining.eq(0) & m.input("start", 1),
-    );
+    let (asks, length) = (m.input("asks", 1), m.input("length", LENGTH.width));
+    let is_header = m.wire("starts", late_tick & allowed & remaining.eq(0) & asks);
     let valid = m.wire("fresh", is_header | late_tick & remaining.any());
     let following = m.wire("following", mux(is_header, length, remaining - 1));
     m.update(remaining).when(valid, following);
@@ -66,6 +66,8 @@ fn any_packets(m: &Module, sender: Instance, tick: Signal, max_flits: u32) -> Fr
     m.require("length_is_legal", length.lt(max_flits));
     m.ensure("remaining_is_legal", remaining.lt(max_flits));
     Fresh {
+        asks,
+        length,
         valid,
         is_header,
         following,
