@@ -25,8 +25,10 @@ pub(super) fn against_definition() -> Module {
     let (flit, state) = (m.input("flit", FLIT_BITS), m.input("state", CRC.width));
     let taps = m.constant("TAPS", CRC.width, crc::POLYNOMIAL ^ 1 << CRC.width);
     let mut power = m.constant("ONE", CRC.width, 1);
-    let networks: [(&str, Signal, fn() -> Module); 2] =
-        [("flit", flit, flit_part), ("state", state, state_part)];
+    let networks = [
+        ("flit", flit, flit_part as fn() -> Module),
+        ("state", state, state_part),
+    ];
     for (name, value, network) in networks {
         let mut so_far = zeros(CRC.width);
         for bit in 0..value.width() {
