@@ -84,3 +84,40 @@ fn edited_verilog_is_what_runs() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn a_system_from_a_file_repeats_exactly() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    let (_, topology) = cosim(dir.path(), "system pair --print-topology");
+    fs::write(dir.path().join("my.toml"), topology)?;
+    let [first, second] = [1, 2].map(|run| {
+        let (code, text) = cosim(
+            dir.path(),
+            &format!("system my.toml --size 4KiB --json {run}.json --svg {run}.svg"),
+        );
+        assert_eq!(code, Some(0), "{text}");
+        ["json", "svg"]
+            .map(|kind| fs::read_to_string(dir.path().join(format!("{run}.{kind}"))).unwrap())
+    });
+    assert!(first[0].contains("busbw_gbs") && first[1].contains("gpu1"));
+    assert_eq!(first, second);
+    Ok(())
+}
+
+#[test]
+fn a_regression_does_not_resume_on_other_verilog() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    let top = dir.path().join("rtl/nvl_link.v");
+    rtl_gen::generate(&cosim::Config::default())?.write(dir.path().join("rtl"))?;
+    let regress = || {
+        cosim(
+            dir.path(),
+            "regress link_latency --seeds 1 --rtl rtl --resume",
+        )
+    };
+    assert_eq!(regress().0, Some(0));
+    fs::write(&top, fs::read_to_string(&top)? + "// edited\n")?;
+    let (code, text) = regress();
+    assert!(code == Some(1) && text.contains("cannot resume"), "{text}");
+    Ok(())
+}

@@ -3,13 +3,18 @@
 # Read this after the clocks are defined. Do not also put clk and rx_clk into asynchronous clock groups:
 # that would override the limits below, which keep a Gray-coded pointer and its data within one clock.
 
+# Set these first if your clocks have other names. Each may be a list.
+if {![info exists nvl_clk]} {set nvl_clk clk}
+if {![info exists nvl_rx_clk]} {set nvl_rx_clk *rx_clk}
 # At most the period of clk, in ns.
-set nvl_crossing_ns 4.0
+if {![info exists nvl_crossing_ns]} {set nvl_crossing_ns 4.0}
 
 # Each register that samples the other clock domain. Only the length of the path matters, not the clocks' phase.
 set nvl_captures [get_registers -nowarn {*cdc_capture_q*}]
-set_max_delay -to $nvl_captures 100
-set_min_delay -to $nvl_captures -100
+foreach {from to} [list $nvl_clk $nvl_rx_clk $nvl_rx_clk $nvl_clk] {
+    set_max_delay -from [get_clocks $from] -to [get_clocks $to] 100
+    set_min_delay -from [get_clocks $from] -to [get_clocks $to] -100
+}
 set_net_delay -max $nvl_crossing_ns -from [get_fanins $nvl_captures -synch] -to $nvl_captures
 
 # The receiver's reset is set without a clock, and released by its own.

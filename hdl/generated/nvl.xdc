@@ -3,11 +3,10 @@
 # Read this after the clocks are defined. Do not also put clk and rx_clk into asynchronous clock groups:
 # that would override the limits below, which keep a Gray-coded pointer and its data within one clock.
 
-# At most the period of clk, in ns.
-set nvl_crossing_ns 4.0
-
 # Each register that samples the other clock domain.
 set nvl_captures [get_pins -quiet -hierarchical -filter {NAME =~ *cdc_capture_q_reg*/D}]
+set nvl_clocks [get_clocks -quiet -of_objects [get_cells -quiet -of_objects $nvl_captures]]
+set nvl_crossing_ns [get_property -quiet -min PERIOD $nvl_clocks]
 set_max_delay -quiet -datapath_only $nvl_crossing_ns \
     -from [all_fanin -quiet -flat -startpoints_only $nvl_captures] -to $nvl_captures
 

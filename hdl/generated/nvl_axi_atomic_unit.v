@@ -20,7 +20,10 @@ module nvl_axi_atomic_unit (
   input  wire         loaded,
   input  wire [127:0] loaded_data,
   input  wire [1:0]   loaded_status,
+  input  wire         written,
   input  wire         answered,
+  input  wire         drained,  // no earlier request waits for memory or for the link
+  output wire         busy,
   output wire         request,
   output wire         loads,
   output wire         stores,
@@ -41,6 +44,7 @@ module nvl_axi_atomic_unit (
   localparam [3:0] OP_COMPARE_AND_SWAP = 4'd7;
   reg          busy_q;
   reg          asking_q;
+  reg          request_q;  // Never high while waiting for the link, whose cable may be out
   reg          loads_q;
   reg          comparing_q;
   reg          choosing_q;
@@ -75,14 +79,22 @@ module nvl_axi_atomic_unit (
     else if (answered) busy_q <= 1'b0;
   end
 
-  assign request = busy_q;
+  assign busy = busy_q;
 
   always @(posedge clk) begin
     if (rst) asking_q <= 1'b0;
     else if (arrived) asking_q <= 1'b1;
-    else if (grant) asking_q <= 1'b0;
+    else if (request_q && grant) asking_q <= 1'b0;
+    if (rst) request_q <= 1'b0;
+    else if (written) request_q <= 1'b0;
+    else if (asking_q && drained) request_q <= 1'b1;
+  end
+
+  assign request = request_q;
+
+  always @(posedge clk) begin
     if (rst) loads_q <= 1'b0;
-    else loads_q <= asking_q && grant;
+    else loads_q <= asking_q && request_q && grant;
   end
 
   assign loads = loads_q;

@@ -30,6 +30,7 @@ module nvl_axi_response_sender (
   output wire         out_tlast,
   output wire         out_tvalid,
   input  wire         out_tready,
+  output wire         holds_beat,
   output wire         loaded,
   output wire [127:0] loaded_data,
   output wire [1:0]   loaded_status,
@@ -75,6 +76,7 @@ module nvl_axi_response_sender (
     if (takes) for_atomic_q <= beat_atomic;
   end
 
+  assign holds_beat = held_q;
   assign loaded = held_q && for_atomic_q;
   assign loaded_data = data_q;
   assign loaded_status = status_q;

@@ -116,6 +116,7 @@ module nvl_axi_target_id8 (
   wire         completer_writes_pending;
   wire         completer_oldest_write_known;
   wire [9:0]   completer_oldest_write_stamp;
+  wire         completer_atomic_written;
   wire         completer_atomic_answered;
   wire [127:0] reader_beat_data;
   wire [1:0]   reader_beat_status;
@@ -128,15 +129,18 @@ module nvl_axi_target_id8 (
   wire         reader_idle;
   wire         sender_beat_ready;
   wire         sender_reply_ready;
+  wire         sender_holds_beat;
   wire         sender_loaded;
   wire [127:0] sender_loaded_data;
   wire [1:0]   sender_loaded_status;
+  wire         unit_busy;
   wire         unit_loads;
   wire         unit_stores;
   wire [1:0]   unit_status;
   wire [63:0]  unit_result;
   wire [63:0]  unit_value;
   wire         unit_changes;
+  reg          drained_q;
   reg          broken_q;
   reg          broken_late_q;
   reg          idle_q;
@@ -295,6 +299,7 @@ module nvl_axi_target_id8 (
     .oldest_write_known   (completer_oldest_write_known),
     .oldest_write_stamp   (completer_oldest_write_stamp),
     .posted_failed        (posted_failed),
+    .atomic_written       (completer_atomic_written),
     .atomic_answered      (completer_atomic_answered)
   );
 
@@ -369,6 +374,7 @@ module nvl_axi_target_id8 (
     .out_tlast        (responses_tlast),
     .out_tvalid       (responses_tvalid),
     .out_tready       (responses_tready),
+    .holds_beat       (sender_holds_beat),
     .loaded           (sender_loaded),
     .loaded_data      (sender_loaded_data),
     .loaded_status    (sender_loaded_status),
@@ -385,7 +391,10 @@ module nvl_axi_target_id8 (
     .loaded        (sender_loaded),
     .loaded_data   (sender_loaded_data),
     .loaded_status (sender_loaded_status),
+    .written       (completer_atomic_written),
     .answered      (completer_atomic_answered),
+    .drained       (drained_q),
+    .busy          (unit_busy),
     .request       (atomic_request),
     .loads         (unit_loads),
     .stores        (unit_stores),
@@ -394,6 +403,10 @@ module nvl_axi_target_id8 (
     .value         (unit_value),
     .changes       (unit_changes)
   );
+
+  always @(posedge clk) begin
+    drained_q <= !(completer_writes_pending || !reader_idle) && !(sender_holds_beat || completer_reply_valid);
+  end
 
   // The framing verdict is two clocks ahead of the check's, so that those of two requests could coincide.
   always @(posedge clk) begin
@@ -407,7 +420,7 @@ module nvl_axi_target_id8 (
 
   always @(posedge clk) begin
     if (rst) idle_q <= 1'b0;
-    else idle_q <= !(requests_tvalid || completer_writes_pending || !reader_idle || atomic_request);
+    else idle_q <= !(completer_writes_pending || !reader_idle || unit_busy) && !requests_tvalid;
   end
 
   assign idle = idle_q;

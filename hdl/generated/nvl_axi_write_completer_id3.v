@@ -47,6 +47,7 @@ module nvl_axi_write_completer_id3 (
   output wire         oldest_write_known,
   output wire [9:0]   oldest_write_stamp,
   output wire         posted_failed,
+  output wire         atomic_written,
   output wire         atomic_answered
 );
 
@@ -78,6 +79,7 @@ module nvl_axi_write_completer_id3 (
   reg  [7:0]   tag_q;
   reg  [1:0]   status_q;
   reg          has_result_q;
+  reg          atomic_written_q;
   reg          atomic_q;
 
   nvl_block_fifo_256x25 u_pending (
@@ -162,6 +164,13 @@ module nvl_axi_write_completer_id3 (
 
   assign reply_has_result = has_result_q;
   assign reply_valid = replying_q;
+
+  always @(posedge clk) begin
+    if (rst) atomic_written_q <= 1'b0;
+    else atomic_written_q <= completes && pending_atomic;
+  end
+
+  assign atomic_written = atomic_written_q;
 
   always @(posedge clk) begin
     if (!replying_q) atomic_q <= answers && pending_atomic;

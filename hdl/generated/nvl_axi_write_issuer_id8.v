@@ -2,10 +2,10 @@
 //
 // Queues the addresses and beats of the writes that are allowed, so that AW and W move independently.
 //
-// Latency: 2 clocks
+// Latency: 3 clocks
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
-// Caller:  Hold each command from its first beat to its last.
+// Caller:  Hold the command of each write that has beats for two clocks, and until its last beat.
 
 `timescale 1ns/1ps
 `default_nettype none
@@ -52,12 +52,17 @@ module nvl_axi_write_issuer_id8 (
   output wire         room
 );
 
+  reg          burst_allowed_q;
   wire         bursts_in_ready;
   wire         bursts_out_valid;
   wire         bursts_out_ready;
   wire [83:0]  bursts_word;
   wire         bursts_level_room;
   wire         bursts_level_empty;
+  reg          beat_allowed_q;
+  reg  [127:0] data_q;
+  reg  [15:0]  strobes_q;
+  reg          last_q;
   wire         beats_in_ready;
   wire [144:0] beats_out_data;
   wire         beats_out_valid;
@@ -74,12 +79,18 @@ module nvl_axi_write_issuer_id8 (
   reg  [144:0] w_was_offered_q;
 `endif
 
+  // The verdict comes late in its clock, so both queues are written in the next. The command lasts that long.
+  always @(posedge clk) begin
+    if (rst) burst_allowed_q <= 1'b0;
+    else burst_allowed_q <= command_write && command_performed;
+  end
+
   nvl_fifo_16x84 u_bursts (
     .clk       (clk),
     .rst       (rst),
     .in_data   ({command_len, command_qos, command_prot, command_cache, command_burst, command_size,
         command_address}),
-    .in_valid  (command_write && command_performed),
+    .in_valid  (burst_allowed_q),
     .in_ready  (bursts_in_ready),
     .out_data  (bursts_word),
     .out_valid (bursts_out_valid),
@@ -89,7 +100,7 @@ module nvl_axi_write_issuer_id8 (
   nvl_fifo_level_16 u_bursts_level (
     .clk   (clk),
     .rst   (rst),
-    .push  (command_write && command_performed),
+    .push  (burst_allowed_q),
     .pop   (bursts_out_valid && bursts_out_ready),
     .room  (bursts_level_room),
     .empty (bursts_level_empty)
@@ -107,11 +118,19 @@ module nvl_axi_write_issuer_id8 (
   assign aw_valid = bursts_out_valid;
   assign bursts_out_ready = aw_ready;
 
+  always @(posedge clk) begin
+    if (rst) beat_allowed_q <= 1'b0;
+    else beat_allowed_q <= beat_valid && command_performed;
+    if (beat_valid) data_q <= beat_data;
+    if (beat_valid) strobes_q <= beat_strobes;
+    if (beat_valid) last_q <= beat_last;
+  end
+
   nvl_fifo_16x145 u_beats (
     .clk       (clk),
     .rst       (rst),
-    .in_data   ({beat_last, beat_strobes, beat_data}),
-    .in_valid  (beat_valid && command_performed),
+    .in_data   ({last_q, strobes_q, data_q}),
+    .in_valid  (beat_allowed_q),
     .in_ready  (beats_in_ready),
     .out_data  (beats_out_data),
     .out_valid (beats_out_valid),
@@ -125,7 +144,7 @@ module nvl_axi_write_issuer_id8 (
   nvl_fifo_level_16 u_beats_level (
     .clk   (clk),
     .rst   (rst),
-    .push  (beat_valid && command_performed),
+    .push  (beat_allowed_q),
     .pop   (beats_out_valid && beats_out_ready),
     .room  (beats_level_room),
     .empty (beats_level_empty)

@@ -18,6 +18,7 @@ module nvl_data_link (
   input  wire         fast_retry,
   output wire         hunting,
   output wire         crc_error,  // A pulse
+  output wire         garbled,
   output wire         bad_marker,
   output wire         bad_vc,
   output wire [3:0]   write,
@@ -64,6 +65,7 @@ module nvl_data_link (
     .beat           (beat),
     .last           (last),
     .is_header      (is_header),
+    .garbled        (garbled),
     .write          (write),
     .commit_earlier (commit_earlier),
     .commit_this    (commit_this),

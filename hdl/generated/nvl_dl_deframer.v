@@ -21,6 +21,7 @@ module nvl_dl_deframer (
   output wire         header,
   output wire         payload,
   output wire         marker,  // A marker that verifies alone
+  output wire         good_alone,  // Any flit that verifies alone
   output wire         last,  // A header comes next
   output wire [127:0] beat,  // The flit as its sink will see it
   output wire [127:0] next_flit  // The flit that the other outputs will be about in the next clock
@@ -43,6 +44,7 @@ module nvl_dl_deframer (
   reg          header_q;
   reg          payload_q;
   reg          marker_q;
+  reg          good_alone_q;
   reg          last_q;
   reg  [55:0]  status_q;
   reg  [71:0]  user_q;
@@ -112,6 +114,13 @@ module nvl_dl_deframer (
   end
 
   assign marker = marker_q;
+
+  always @(posedge clk) begin
+    if (rst) good_alone_q <= 1'b0;
+    else good_alone_q <= (header2_q || payload2_q) && crc_good_alone;
+  end
+
+  assign good_alone = good_alone_q;
 
   always @(posedge clk) begin
     last_q <= last2_q;

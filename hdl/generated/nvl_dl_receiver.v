@@ -21,6 +21,7 @@ module nvl_dl_receiver (
   output wire [127:0] beat,  // The flit as its sink will see it
   output wire         last,  // A header comes next
   output wire         is_header,
+  output wire         garbled,
   output wire [3:0]   write,
   output wire [3:0]   commit_earlier,  // All that was written before this clock
   output wire [3:0]   commit_this,  // The flit of this clock too
@@ -44,6 +45,7 @@ module nvl_dl_receiver (
   wire         deframer_header;
   wire         deframer_payload;
   wire         deframer_marker;
+  wire         deframer_good_alone;
   wire         deframer_last;
   wire [127:0] deframer_next_flit;
   reg          resync_q;
@@ -52,6 +54,7 @@ module nvl_dl_receiver (
   wire         accepted;
   wire         lost_framing;
   wire         arrives;
+  reg  [11:0]  unreadable_q;
   reg  [11:0]  expected_q;
   reg  [11:0]  distance_q;
   reg          is_marker_q;
@@ -92,18 +95,19 @@ module nvl_dl_receiver (
   reg          bad_vc_q;
 
   nvl_dl_deframer u_deframer (
-    .clk       (clk),
-    .rst       (rst),
-    .valid     (valid),
-    .flit      (flit),
-    .resync    (resync_q),
-    .good      (deframer_good),
-    .header    (deframer_header),
-    .payload   (deframer_payload),
-    .marker    (deframer_marker),
-    .last      (deframer_last),
-    .beat      (beat),
-    .next_flit (deframer_next_flit)
+    .clk        (clk),
+    .rst        (rst),
+    .valid      (valid),
+    .flit       (flit),
+    .resync     (resync_q),
+    .good       (deframer_good),
+    .header     (deframer_header),
+    .payload    (deframer_payload),
+    .marker     (deframer_marker),
+    .good_alone (deframer_good_alone),
+    .last       (deframer_last),
+    .beat       (beat),
+    .next_flit  (deframer_next_flit)
   );
 
   assign last = deframer_last;
@@ -131,6 +135,15 @@ module nvl_dl_receiver (
     else if (!accepting) ends_hunt_q <= 1'b0;
     else if (arrives) ends_hunt_q <= deframer_marker && hunting_q && (run_q == 6'd34);
   end
+
+  // Slots look alike on all lanes, so they do not show a cable that came back reversed or inverted.
+  always @(posedge clk) begin
+    if (rst) unreadable_q <= 12'd0;
+    else if (!accepting || !hunting_q || deframer_good_alone) unreadable_q <= 12'd0;
+    else if (arrives) unreadable_q <= unreadable_q + 12'd1;
+  end
+
+  assign garbled = &unreadable_q[11:10];
 
   // Duplicates. `expected_q` may lag at the first markers of a run, but they are all alike, and the last one
   // counts.

@@ -67,7 +67,6 @@ module nvl_hub_spreader (
       == {2'd0, |gang});
 `ifdef NVL_HUB_SPREADER_ALONE
   always @* has_four_members_at_most: assume (members <= 3'd4);
-  always @* picks_the_last_link: cover (link[3]);
 `else
   always @* has_four_members_at_most: assert (members <= 3'd4);
 `endif

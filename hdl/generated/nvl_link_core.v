@@ -77,6 +77,7 @@ module nvl_link_core (
 );
 
   wire         phy_tick;
+  wire         phy_rx_clock;
   wire [7:0]   phy_locked;
   wire         phy_aligned;
   wire         phy_informed;
@@ -103,6 +104,7 @@ module nvl_link_core (
   reg          session_reset_q;
   wire         dl_hunting;
   wire         dl_crc_error;
+  wire         dl_garbled;
   wire         dl_bad_marker;
   wire         dl_bad_vc;
   wire [3:0]   dl_write;
@@ -191,6 +193,7 @@ module nvl_link_core (
     .lane_tx         (lane_tx),
     .tick            (phy_tick),
     .lane_rx         (lane_rx),
+    .rx_clock        (phy_rx_clock),
     .locked          (phy_locked),
     .aligned         (phy_aligned),
     .informed        (phy_informed),
@@ -206,6 +209,7 @@ module nvl_link_core (
     .restart_req     (restart_req || regs_command_restart),
     .drained         (dl_drained),
     .replays_failed  (dl_replays_failed),
+    .garbled         (dl_garbled),
     .bad_ack         (dl_bad_ack),
     .bad_marker      (dl_bad_marker),
     .bad_credit      (bad_credit),
@@ -243,6 +247,7 @@ module nvl_link_core (
     .fast_retry      (regs_control_fast_retry),
     .hunting         (dl_hunting),
     .crc_error       (dl_crc_error),
+    .garbled         (dl_garbled),
     .bad_marker      (dl_bad_marker),
     .bad_vc          (dl_bad_vc),
     .write           (dl_write),
@@ -369,6 +374,7 @@ module nvl_link_core (
     .status_state                       (phy_state),
     .status_aligned                     (phy_aligned),
     .status_session                     (phy_session),
+    .status_rx_clock                    (phy_rx_clock),
     .status_locked                      (phy_locked),
     .cause_retrain                      (phy_retrain_cause),
     .cause_restart                      (phy_restart_cause),

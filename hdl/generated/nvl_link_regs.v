@@ -38,6 +38,7 @@ module nvl_link_regs (
   input  wire [2:0]   status_state,  // Training state
   input  wire         status_aligned,  // All lanes are locked, deskewed and in order
   input  wire [1:0]   status_session,  // Session
+  input  wire         status_rx_clock,  // The receive clock has run since the state was last DOWN
   input  wire [7:0]   status_locked,  // The lanes that are locked
   input  wire [3:0]   cause_retrain,  // Why link_up last fell
   input  wire [2:0]   cause_restart,  // Why this end last restarted
@@ -81,7 +82,7 @@ module nvl_link_regs (
   output wire         irq_status_crc_error_pending,
   input  wire         irq_status_oversize,  // A packet of more than 18 beats was dropped
   output wire         irq_status_oversize_pending,
-  input  wire         irq_status_asleep,  // The link has drained and sleeps
+  input  wire         irq_status_asleep,  // STATUS.ASLEEP rose
   output wire         irq_status_asleep_pending,
   output wire         irq_enable_link_up,  // The link came up
   output wire         irq_enable_link_down,  // The link went down
@@ -91,7 +92,7 @@ module nvl_link_regs (
   output wire         irq_enable_training_failed,  // rx_reset_req was raised
   output wire         irq_enable_crc_error,  // A header did not verify
   output wire         irq_enable_oversize,  // A packet of more than 18 beats was dropped
-  output wire         irq_enable_asleep,  // The link has drained and sleeps
+  output wire         irq_enable_asleep,  // STATUS.ASLEEP rose
   input  wire         lane0_locked,  // It is locked
   input  wire         lane0_inverted,  // Its polarity is inverted
   input  wire         lane0_reversed,  // The order of the lanes is reversed
@@ -643,32 +644,32 @@ module nvl_link_regs (
         lane5_selected_q || lane6_selected_q || lane7_selected_q || credits0_selected_q || credits1_selected_q
         || credits2_selected_q || credits3_selected_q || counter_selected_q);
     read_data_q <= (id_selected_q ? 32'h4e564c01 : 32'd0) | (config_selected_q ? 32'h03991048 : 32'd0) |
-        (status_selected_q ? {8'd0, status_locked, 6'd0, status_session, status_aligned, status_state,
-        status_asleep, status_phy_down, status_hunting, status_link_up} : 32'd0) | (cause_selected_q ? {25'd0,
-        cause_restart, cause_retrain} : 32'd0) | (partner_selected_q ? {14'd0, partner_asleep, partner_hears,
-        1'b0, partner_last_vc, 2'd0, partner_lanes_log2, 1'b0, partner_version, partner_wrong_vcs,
-        partner_wrong_lanes, partner_wrong_version, partner_present} : 32'd0) | (control_selected_q ? {28'd0,
-        control_prbs, control_loopback, control_sleep, control_fast_retry} : 32'd0) | (timeout_selected_q ?
-        {16'd0, timeout} : 32'd0) | (weights_selected_q ? {16'd0, weights_vc3, weights_vc2, weights_vc1,
-        weights_vc0} : 32'd0) | (polarity_selected_q ? {16'd0, polarity_inverted, polarity_force} : 32'd0) |
-        (irq_status_selected_q ? {23'd0, irq_status_asleep_pending, irq_status_oversize_pending,
-        irq_status_crc_error_pending, irq_status_training_failed_pending, irq_status_mismatch_pending,
-        irq_status_protocol_error_pending, irq_status_restart_pending, irq_status_link_down_pending,
-        irq_status_link_up_pending} : 32'd0) | (irq_enable_selected_q ? {23'd0, irq_enable_asleep,
-        irq_enable_oversize, irq_enable_crc_error, irq_enable_training_failed, irq_enable_mismatch,
-        irq_enable_protocol_error, irq_enable_restart, irq_enable_link_down, irq_enable_link_up} : 32'd0) |
-        (lane0_selected_q ? {17'd0, lane0_delay, 5'd0, lane0_reversed, lane0_inverted, lane0_locked} : 32'd0)
-        | (lane1_selected_q ? {17'd0, lane1_delay, 5'd0, lane1_reversed, lane1_inverted, lane1_locked} :
-        32'd0) | (lane2_selected_q ? {17'd0, lane2_delay, 5'd0, lane2_reversed, lane2_inverted, lane2_locked}
-        : 32'd0) | (lane3_selected_q ? {17'd0, lane3_delay, 5'd0, lane3_reversed, lane3_inverted,
-        lane3_locked} : 32'd0) | (lane4_selected_q ? {17'd0, lane4_delay, 5'd0, lane4_reversed,
-        lane4_inverted, lane4_locked} : 32'd0) | (lane5_selected_q ? {17'd0, lane5_delay, 5'd0,
-        lane5_reversed, lane5_inverted, lane5_locked} : 32'd0) | (lane6_selected_q ? {17'd0, lane6_delay,
-        5'd0, lane6_reversed, lane6_inverted, lane6_locked} : 32'd0) | (lane7_selected_q ? {17'd0,
-        lane7_delay, 5'd0, lane7_reversed, lane7_inverted, lane7_locked} : 32'd0) | (credits0_selected_q ?
-        {20'd0, credits0} : 32'd0) | (credits1_selected_q ? {20'd0, credits1} : 32'd0) | (credits2_selected_q
-        ? {20'd0, credits2} : 32'd0) | (credits3_selected_q ? {20'd0, credits3} : 32'd0) | (counter_selected_q
-        ? counters_total : 32'd0);
+        (status_selected_q ? {8'd0, status_locked, 5'd0, status_rx_clock, status_session, status_aligned,
+        status_state, status_asleep, status_phy_down, status_hunting, status_link_up} : 32'd0) |
+        (cause_selected_q ? {25'd0, cause_restart, cause_retrain} : 32'd0) | (partner_selected_q ? {14'd0,
+        partner_asleep, partner_hears, 1'b0, partner_last_vc, 2'd0, partner_lanes_log2, 1'b0, partner_version,
+        partner_wrong_vcs, partner_wrong_lanes, partner_wrong_version, partner_present} : 32'd0) |
+        (control_selected_q ? {28'd0, control_prbs, control_loopback, control_sleep, control_fast_retry} :
+        32'd0) | (timeout_selected_q ? {16'd0, timeout} : 32'd0) | (weights_selected_q ? {16'd0, weights_vc3,
+        weights_vc2, weights_vc1, weights_vc0} : 32'd0) | (polarity_selected_q ? {16'd0, polarity_inverted,
+        polarity_force} : 32'd0) | (irq_status_selected_q ? {23'd0, irq_status_asleep_pending,
+        irq_status_oversize_pending, irq_status_crc_error_pending, irq_status_training_failed_pending,
+        irq_status_mismatch_pending, irq_status_protocol_error_pending, irq_status_restart_pending,
+        irq_status_link_down_pending, irq_status_link_up_pending} : 32'd0) | (irq_enable_selected_q ? {23'd0,
+        irq_enable_asleep, irq_enable_oversize, irq_enable_crc_error, irq_enable_training_failed,
+        irq_enable_mismatch, irq_enable_protocol_error, irq_enable_restart, irq_enable_link_down,
+        irq_enable_link_up} : 32'd0) | (lane0_selected_q ? {17'd0, lane0_delay, 5'd0, lane0_reversed,
+        lane0_inverted, lane0_locked} : 32'd0) | (lane1_selected_q ? {17'd0, lane1_delay, 5'd0,
+        lane1_reversed, lane1_inverted, lane1_locked} : 32'd0) | (lane2_selected_q ? {17'd0, lane2_delay,
+        5'd0, lane2_reversed, lane2_inverted, lane2_locked} : 32'd0) | (lane3_selected_q ? {17'd0,
+        lane3_delay, 5'd0, lane3_reversed, lane3_inverted, lane3_locked} : 32'd0) | (lane4_selected_q ?
+        {17'd0, lane4_delay, 5'd0, lane4_reversed, lane4_inverted, lane4_locked} : 32'd0) | (lane5_selected_q
+        ? {17'd0, lane5_delay, 5'd0, lane5_reversed, lane5_inverted, lane5_locked} : 32'd0) |
+        (lane6_selected_q ? {17'd0, lane6_delay, 5'd0, lane6_reversed, lane6_inverted, lane6_locked} : 32'd0)
+        | (lane7_selected_q ? {17'd0, lane7_delay, 5'd0, lane7_reversed, lane7_inverted, lane7_locked} :
+        32'd0) | (credits0_selected_q ? {20'd0, credits0} : 32'd0) | (credits1_selected_q ? {20'd0, credits1}
+        : 32'd0) | (credits2_selected_q ? {20'd0, credits2} : 32'd0) | (credits3_selected_q ? {20'd0,
+        credits3} : 32'd0) | (counter_selected_q ? counters_total : 32'd0);
   end
 
   // These bits are left unread on purpose.

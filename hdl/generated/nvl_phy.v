@@ -18,6 +18,7 @@ module nvl_phy (
   output wire [127:0] lane_tx,
   output wire         tick,  // Asks for a flit
   input  wire [127:0] lane_rx,
+  output wire         rx_clock,  // The aligner has had a clock since `listen` rose
   output wire [7:0]   locked,
   output wire         aligned,
   output wire         informed,  // `partner` still stands
@@ -33,6 +34,7 @@ module nvl_phy (
   input  wire         restart_req,
   input  wire         drained,
   input  wire         replays_failed,
+  input  wire         garbled,
   input  wire         bad_ack,
   input  wire         bad_marker,
   input  wire         bad_credit,
@@ -105,6 +107,7 @@ module nvl_phy (
     .partner         (receiver_partner),
     .partner_spoke   (receiver_partner_spoke),
     .informed        (receiver_informed),
+    .rx_clock        (rx_clock),
     .word_arrived    (receiver_word_arrived),
     .overflow        (receiver_overflow),
     .force_polarity  (force_polarity),
@@ -161,6 +164,7 @@ module nvl_phy (
     .excused        (handshake_excused),
     .drained        (drained),
     .replays_failed (replays_failed),
+    .garbled        (garbled),
     .bad_ack        (bad_ack),
     .bad_marker     (bad_marker),
     .bad_credit     (bad_credit),

@@ -22,6 +22,7 @@ module nvl_phy_receiver (
   output wire [30:0]  partner,  // The last accepted message
   output wire         partner_spoke,  // A pulse: `partner` is new
   output wire         informed,  // `partner` still stands
+  output wire         rx_clock,  // The aligner has had a clock since `listen` rose
   output wire         word_arrived,
   output wire         overflow,
   input  wire [7:0]   force_polarity,
@@ -216,6 +217,7 @@ module nvl_phy_receiver (
 
   assign partner_spoke = partner_spoke_q;
   assign informed = informed_q;
+  assign rx_clock = listening_q;
   assign word_arrived = words_out_valid;
 
   nvl_synchroniser_8 u_rx_force_polarity (

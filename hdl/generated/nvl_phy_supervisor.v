@@ -29,6 +29,7 @@ module nvl_phy_supervisor (
   input  wire         excused,
   input  wire         drained,
   input  wire         replays_failed,
+  input  wire         garbled,
   input  wire         bad_ack,
   input  wire         bad_marker,
   input  wire         bad_credit,
@@ -78,11 +79,11 @@ module nvl_phy_supervisor (
   wire [5:0]   first_demand;
   reg  [2:0]   restart_cause_q;
   wire         timed_out;
-  reg  [8:0]   faults_q;  // In the order of `retrain_cause`
+  reg  [9:0]   faults_q;  // In the order of `retrain_cause`
   reg          abandoned_q;
   reg          has_started_q;
   wire         fall;
-  wire [8:0]   first_fault;
+  wire [9:0]   first_fault;
   reg  [3:0]   retrain_cause_q;
   wire         start;
   wire         finish;
@@ -142,9 +143,9 @@ module nvl_phy_supervisor (
   assign timed_out = in_training && timer_q[14];
 
   always @(posedge clk) begin
-    if (rst) faults_q <= 9'd0;
-    else faults_q <= {replays_failed, in_up && waited, in_up && !aligned, in_up && overflow, in_up && sleep &&
-        drained, prbs_test ^ in_prbs, phy_is_down && !looped_q, retrain_req, restart_wanted_q};
+    if (rst) faults_q <= 10'd0;
+    else faults_q <= {garbled, replays_failed, in_up && waited, in_up && !aligned, in_up && overflow, in_up &&
+        sleep && drained, prbs_test ^ in_prbs, phy_is_down && !looped_q, retrain_req, restart_wanted_q};
     if (rst) abandoned_q <= 1'b0;
     else abandoned_q <= timed_out || ((in_close || (in_train && partner_closed)) && !agreed);
     if (rst) has_started_q <= 1'b0;
@@ -152,16 +153,17 @@ module nvl_phy_supervisor (
   end
 
   assign fall = !in_down && has_started_q && ((|faults_q) || abandoned_q);
-  assign first_fault = {faults_q[8] && !(|faults_q[7:0]), faults_q[7] && !(|faults_q[6:0]), faults_q[6] &&
-      !(|faults_q[5:0]), faults_q[5] && !(|faults_q[4:0]), faults_q[4] && !(|faults_q[3:0]), faults_q[3] &&
-      !(|faults_q[2:0]), faults_q[2] && !(|faults_q[1:0]), faults_q[1] && !faults_q[0], faults_q[0]};
+  assign first_fault = {faults_q[9] && !(|faults_q[8:0]), faults_q[8] && !(|faults_q[7:0]), faults_q[7] &&
+      !(|faults_q[6:0]), faults_q[6] && !(|faults_q[5:0]), faults_q[5] && !(|faults_q[4:0]), faults_q[4] &&
+      !(|faults_q[3:0]), faults_q[3] && !(|faults_q[2:0]), faults_q[2] && !(|faults_q[1:0]), faults_q[1] &&
+      !faults_q[0], faults_q[0]};
 
   always @(posedge clk) begin
     if (rst) retrain_cause_q <= 4'd0;
-    else if (fall && link_up_q) retrain_cause_q <= {first_fault[7] || first_fault[8], first_fault[3] ||
-        first_fault[4] || first_fault[5] || first_fault[6], first_fault[1] || first_fault[2] || first_fault[5]
-        || first_fault[6], first_fault[0] || first_fault[2] || first_fault[4] || first_fault[6] ||
-        first_fault[8]};
+    else if (fall && link_up_q) retrain_cause_q <= {first_fault[7] || first_fault[8] || first_fault[9],
+        first_fault[3] || first_fault[4] || first_fault[5] || first_fault[6], first_fault[1] || first_fault[2]
+        || first_fault[5] || first_fault[6] || first_fault[9], first_fault[0] || first_fault[2] ||
+        first_fault[4] || first_fault[6] || first_fault[8]};
   end
 
   // The states

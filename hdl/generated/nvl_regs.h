@@ -80,6 +80,9 @@
 #define NVL_STATUS_SESSION_NEW 0u
 #define NVL_STATUS_SESSION_JOINED 1u
 #define NVL_STATUS_SESSION_ESTABLISHED 2u
+/* The receive clock has run since the state was last DOWN */
+#define NVL_STATUS_RX_CLOCK_SHIFT 10u
+#define NVL_STATUS_RX_CLOCK_MASK 0x00000400u
 /* The lanes that are locked */
 #define NVL_STATUS_LOCKED_SHIFT 16u
 #define NVL_STATUS_LOCKED_MASK 0x00FF0000u
@@ -99,6 +102,7 @@
 #define NVL_CAUSE_RETRAIN_LANE_LOST 7u
 #define NVL_CAUSE_RETRAIN_RX_STOPPED 8u
 #define NVL_CAUSE_RETRAIN_REPLAYS_FAILED 9u
+#define NVL_CAUSE_RETRAIN_GARBLED 10u
 /* Why this end last restarted */
 #define NVL_CAUSE_RESTART_SHIFT 4u
 #define NVL_CAUSE_RESTART_MASK 0x00000070u
@@ -233,7 +237,7 @@
 /* A packet of more than 18 beats was dropped */
 #define NVL_IRQ_STATUS_OVERSIZE_SHIFT 7u
 #define NVL_IRQ_STATUS_OVERSIZE_MASK 0x00000080u
-/* The link has drained and sleeps */
+/* STATUS.ASLEEP rose */
 #define NVL_IRQ_STATUS_ASLEEP_SHIFT 8u
 #define NVL_IRQ_STATUS_ASLEEP_MASK 0x00000100u
 
@@ -271,7 +275,7 @@
 #define NVL_IRQ_ENABLE_OVERSIZE_SHIFT 7u
 #define NVL_IRQ_ENABLE_OVERSIZE_MASK 0x00000080u
 #define NVL_IRQ_ENABLE_OVERSIZE_RESET 0x0u
-/* The link has drained and sleeps */
+/* STATUS.ASLEEP rose */
 #define NVL_IRQ_ENABLE_ASLEEP_SHIFT 8u
 #define NVL_IRQ_ENABLE_ASLEEP_MASK 0x00000100u
 #define NVL_IRQ_ENABLE_ASLEEP_RESET 0x0u

@@ -20,10 +20,12 @@ mod regmap;
 mod rtl;
 mod transaction;
 
-pub use config::*;
+#[doc(hidden)]
+pub use config::read_text;
+pub use config::{Arbitration, AxiConfig, Clocking, Config, HubConfig, Window};
 pub use output::Output;
+#[doc(hidden)]
 pub use proof::generate_proofs;
-pub use rtl::{Direction, Port};
 
 /// Generates every top module that `config` allows, with its register maps, constraints and file lists.
 pub fn generate(config: &Config) -> anyhow::Result<Output> {
@@ -43,5 +45,5 @@ pub fn generate(config: &Config) -> anyhow::Result<Output> {
         hub::register_maps(config),
     ];
     let maps: Vec<_> = maps.into_iter().flatten().collect();
-    Ok(Output::new(export::files(config, &modules, &maps), modules))
+    Ok(Output::new(export::files(config, &modules, &maps)))
 }

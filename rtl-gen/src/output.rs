@@ -1,6 +1,5 @@
 //! The generated files, and writing them without harm to anything else in the folder.
 
-use crate::rtl::{Port, Printed};
 use anyhow::{Context, Result, bail};
 use std::{collections::BTreeMap, fs, io::ErrorKind, path::Path};
 
@@ -13,12 +12,11 @@ const MANIFEST: &str = "rtl-gen.manifest";
 /// What [`generate`](crate::generate) makes.
 pub struct Output {
     files: BTreeMap<String, String>,
-    modules: Vec<Printed>,
 }
 
 impl Output {
-    pub(crate) fn new(files: BTreeMap<String, String>, modules: Vec<Printed>) -> Self {
-        Self { files, modules }
+    pub(crate) fn new(files: BTreeMap<String, String>) -> Self {
+        Self { files }
     }
 
     /// The name and text of each file.
@@ -28,14 +26,6 @@ impl Output {
             .map(|(name, text)| (name.as_str(), text.as_str()))
     }
 
-    /// The ports of a module, which is named with its prefix: `"nvl_link"`.
-    pub fn ports(&self, module: &str) -> Option<&[Port]> {
-        self.modules
-            .iter()
-            .find(|printed| printed.name == module)
-            .map(|printed| &printed.ports[..])
-    }
-
     /// Writes the files that have changed into `dir`, and removes those that an earlier run wrote there and
     /// this one does not. It refuses, before changing anything, to replace a file that it did not write.
     pub fn write(&self, dir: impl AsRef<Path>) -> Result<()> {
@@ -43,11 +33,12 @@ impl Output {
         let names: String = self.files.keys().map(|name| format!("{name}\n")).collect();
         let manifest = format!("# {BANNER}\n{names}");
 
+        let written_before = read_if_present(&dir.join(MANIFEST))?.unwrap_or_default();
         let mut changed = Vec::new();
         for (name, text) in self.files().chain([(MANIFEST, manifest.as_str())]) {
             match read_if_present(&dir.join(name))? {
                 Some(old) if old == text => {}
-                Some(old) if !is_generated(name, &old) => {
+                Some(old) if !is_generated(name, &old, &written_before) => {
                     bail!(
                         "{} was not written by rtl-gen; move it away or choose another folder",
                         dir.join(name).display()
@@ -56,7 +47,7 @@ impl Output {
                 _ => changed.push((name, text)),
             }
         }
-        let stale = self.stale_files(dir)?;
+        let stale = self.stale_files(dir, &written_before)?;
 
         // Everything is written before anything is replaced, so a full disk leaves the old set whole.
         let cannot_write = || format!("cannot write into {}", dir.display());
@@ -77,8 +68,7 @@ impl Output {
         Ok(())
     }
 
-    fn stale_files(&self, dir: &Path) -> Result<Vec<std::path::PathBuf>> {
-        let manifest = read_if_present(&dir.join(MANIFEST))?.unwrap_or_default();
+    fn stale_files(&self, dir: &Path, manifest: &str) -> Result<Vec<std::path::PathBuf>> {
         let mut stale = Vec::new();
         for name in manifest
             .lines()
@@ -86,7 +76,7 @@ impl Output {
         {
             let path = dir.join(name);
             if path.is_file()
-                && read_if_present(&path)?.is_some_and(|text| is_generated(name, &text))
+                && read_if_present(&path)?.is_some_and(|text| is_generated(name, &text, manifest))
             {
                 stale.push(path);
             }
@@ -110,11 +100,12 @@ fn is_plain_name(name: &str) -> bool {
         .all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '.'))
 }
 
-fn is_generated(name: &str, text: &str) -> bool {
-    match name.strip_suffix(".f") {
-        Some(prefix) => text
-            .lines()
-            .all(|line| line.starts_with(prefix) && is_plain_name(line)),
-        None => text.lines().take(3).any(|line| line.contains(BANNER)),
+/// A file list has no room for the banner. It is ours if the manifest has it, and all that it names.
+fn is_generated(name: &str, text: &str, manifest: &str) -> bool {
+    if name.ends_with(".f") {
+        let mut names = text.lines().chain([name]);
+        names.all(|name| manifest.lines().any(|line| line == name))
+    } else {
+        text.lines().take(3).any(|line| line.contains(BANNER))
     }
 }

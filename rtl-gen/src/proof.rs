@@ -145,5 +145,5 @@ pub fn generate_proofs() -> Result<Output> {
     {
         files.extend(proof.files()?);
     }
-    Ok(Output::new(files, Vec::new()))
+    Ok(Output::new(files))
 }

@@ -131,6 +131,10 @@ fn a_bad_configuration_names_key_value_and_rule_and_writes_nothing() {
             "timescale = \"1ps/1ns\"",
             "must be a unit and a precision no coarser",
         ),
+        (
+            "lanes = 2\nlane_width = 64\ntraining_timeout = 8192",
+            "`training_timeout = 8192` and `lane_width = 64` conflict",
+        ),
         ("[hub]\nlnks = 2", "did you mean `hub.links`?"),
         ("lanes = ", "line 1"),
     ] {
@@ -182,6 +186,20 @@ fn refuses_to_replace_a_file_that_it_did_not_write() {
         files(&project.path("out")),
         [("nvl_link.v".into(), "// mine\n".into())].into()
     );
+}
+
+#[test]
+fn refuses_to_drop_a_users_line_from_the_file_list() {
+    let project = Project::new();
+    let list = project.generate("").unwrap()["nvl.f"].clone() + "nvl_my_ram.v\n";
+    fs::write(project.path("out/nvl.f"), &list).unwrap();
+    assert!(
+        project
+            .generate("")
+            .unwrap_err()
+            .contains("nvl.f was not written by rtl-gen")
+    );
+    assert_eq!(files(&project.path("out"))["nvl.f"], list);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 """Runs every proof with SymbiYosys. Anything but PASS fails."""
 
 import argparse
+import contextlib
 import os
 import re
 import shutil
@@ -33,10 +34,9 @@ class Result:
 
 
 def status(job: Path, task: str) -> str:
-    try:
+    # The status file says how it failed, if it got that far.
+    with contextlib.suppress(FlowError):
         run("timeout", str(TIMEOUT_SECONDS), "yowasp-sby", "-f", job.name, task, cwd=FOLDER)
-    except FlowError:
-        pass  # The status file says how it failed, if it got that far.
     verdict = FOLDER / f"{job.stem}_{task}" / "status"
     return verdict.read_text().split()[0] if verdict.exists() else "UNFINISHED"
 

@@ -42,7 +42,7 @@ class Mutant:
             result = subprocess.run(command, capture_output=True, timeout=TIMEOUT_SECONDS)
         except subprocess.TimeoutExpired as error:
             raise FlowError(f"cosim hangs on {self}") from error
-        # Only a scenario's verdict counts: a crash of the harness catches nothing.
+        # Only a scenario's verdict counts: a cosim that dies catches nothing.
         if not outcomes.exists():
             raise FlowError(f"cosim broke down on {self}:\n{result.stderr.decode()}")
         failed = [it for it in json.loads(outcomes.read_text()) if it["verdict"] == "failed"]

@@ -7,7 +7,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use super::options::Options;
-use super::{benches, report, save};
+use super::{benches, report};
+use crate::output::{save, say};
 use crate::scenario::{Setup, select};
 
 const EXAMPLES: &str = "\
@@ -42,7 +43,7 @@ pub(super) fn bench(args: &BenchArgs, options: &Options) -> Result<()> {
         report::row(&outcome, report::name_width(&benches));
         for (name, value) in &outcome.record.figures {
             let decimals = if value.abs() < 1000.0 { 4 } else { 0 };
-            report::say(format!("    {name:40} {value:12.decimals$}"));
+            say(format!("    {name:40} {value:12.decimals$}"));
         }
         figures.extend(outcome.record.figures.clone());
         save(

@@ -6,14 +6,13 @@ mod regress;
 mod report;
 mod run;
 
-use std::io::Write;
-use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use clap::{Parser, Subcommand};
 use options::Options;
 
+use crate::output::say;
 use crate::scenario::{Context, Scenario};
 use crate::{axi, link, system};
 
@@ -96,7 +95,7 @@ fn benches() -> Vec<Scenario> {
 
 fn list() -> Result<()> {
     for (title, group) in [("Scenarios", scenarios()), ("Benchmarks", benches())] {
-        report::say(format!("{title}:"));
+        say(format!("{title}:"));
         let width = report::name_width(&group);
         for Scenario {
             name,
@@ -106,19 +105,8 @@ fn list() -> Result<()> {
         } in group
         {
             let note = if is_long { " (long)" } else { "" };
-            report::say(format!("  {name:width$}  {about}{note}"));
+            say(format!("  {name:width$}  {about}{note}"));
         }
     }
     Ok(())
-}
-
-/// Replaces a file in one step, so that an interruption leaves either the old or the new.
-pub(crate) fn save(path: &Path, contents: &[u8]) -> Result<()> {
-    let write = || -> std::io::Result<()> {
-        std::fs::create_dir_all(path.parent().unwrap_or(path))?;
-        let partial = path.with_extension(format!("partial{}", std::process::id()));
-        std::fs::File::create(&partial)?.write_all(contents)?;
-        std::fs::rename(partial, path)
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
 }

@@ -65,6 +65,9 @@ impl Options {
             "cosim"
         };
         let mut command = format!("{program} {subcommand} {scenario} --seed {seed}");
+        if self.fast {
+            command += " --fast";
+        }
         let waves = Path::new(if in_checkout { "target/waves" } else { "waves" });
         let waves = Some(self.wave.as_deref().unwrap_or(waves));
         let paths = [

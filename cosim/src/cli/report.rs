@@ -1,18 +1,12 @@
 //! Outcomes as text for the terminal.
 
 use std::collections::HashSet;
-use std::fmt::Display;
-use std::io::Write;
 
 use anyhow::{Result, ensure};
 
 use super::options::Options;
+use crate::output::say;
 use crate::scenario::{Outcome, Scenario, Verdict};
-
-/// Prints a line. A reader that has gone, as `head` does, is no reason to fail.
-pub(super) fn say(line: impl Display) {
-    writeln!(std::io::stdout(), "{line}").ok();
-}
 
 pub(super) fn name_width(scenarios: &[Scenario]) -> usize {
     scenarios

@@ -7,7 +7,8 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use super::options::Options;
-use super::{report, save, scenarios};
+use super::{report, scenarios};
+use crate::output::save;
 use crate::scenario::{Scenario, Setup, Verdict, select};
 
 const EXAMPLES: &str = "\

@@ -1,16 +1,15 @@
 //! `cosim send`: carries a file over the RTL link.
 
-use std::fs::{self, File};
-use std::io::{self, BufReader, BufWriter, Read, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::io::{self, BufReader, Read, Write};
+use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
-use tempfile::TempPath;
 
 use super::check::trace::Transcript;
 use super::{Packet, Side, Testbench};
+use crate::output::{WholeFile, say};
 use crate::scenario::Context;
 use crate::sim::{Spec, Top};
 
@@ -19,7 +18,13 @@ const PACKET_BYTES: usize = 16 * FLIT_BYTES;
 /// Lines that the trace holds back, so that it can count the flits that repeat them.
 const HELD_LINES: usize = 256;
 
+const EXAMPLES: &str = "\
+Examples:
+  cosim send photo.jpg --out copy.jpg --ber 1e-5
+  cosim send note.txt --out copy.txt --ber 1e-4 --trace | less";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct SendArgs {
     /// The file to send
     file: PathBuf,
@@ -37,40 +42,6 @@ pub(crate) struct SendArgs {
 fn parse_ber(text: &str) -> Result<f64> {
     let ber = text.parse().ok().filter(|ber| (0.0..=1.0).contains(ber));
     ber.context("a bit error rate is a number from 0 to 1")
-}
-
-/// The copy, which takes its name only once it is whole.
-struct Destination {
-    writer: BufWriter<File>,
-    rename: Option<(TempPath, PathBuf)>,
-}
-
-impl Destination {
-    fn create(path: &Path) -> io::Result<Self> {
-        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        if path.exists() && !path.is_file() {
-            // A device or a pipe must not be replaced.
-            let writer = BufWriter::new(File::options().write(true).open(path)?);
-            return Ok(Self {
-                writer,
-                rename: None,
-            });
-        }
-        let (file, partial) = tempfile::Builder::new()
-            .permissions(fs::Permissions::from_mode(0o666))
-            .tempfile_in(path.parent().unwrap_or(&path))?
-            .into_parts();
-        Ok(Self {
-            writer: BufWriter::new(file),
-            rename: Some((partial, path)),
-        })
-    }
-
-    fn finish(mut self) -> io::Result<()> {
-        self.writer.flush()?;
-        self.rename
-            .map_or(Ok(()), |(partial, path)| Ok(partial.persist(path)?))
-    }
 }
 
 /// The file's next packet, with its length in bytes as the user bits.
@@ -98,10 +69,7 @@ fn bytes_of(packet: &Packet) -> Vec<u8> {
 
 fn print_trace(transcript: &mut Transcript, held_lines: usize) {
     let ready = transcript.lines.len().saturating_sub(held_lines);
-    for line in transcript.lines.drain(..ready) {
-        // A reader that has seen enough, such as `head`, must not stop the copy.
-        let _ = writeln!(io::stdout(), "{line}");
-    }
+    transcript.lines.drain(..ready).for_each(say);
 }
 
 fn progress_bar(bytes: u64) -> Result<ProgressBar> {
@@ -116,7 +84,7 @@ pub(crate) fn send(args: &SendArgs, cx: &Context) -> Result<()> {
     let size = file.metadata().with_context(cannot_read)?.len();
     let mut reader = BufReader::new(file);
     let mut next = read_packet(&mut reader).with_context(cannot_read)?;
-    let mut copy = Destination::create(&args.out).with_context(cannot_write)?;
+    let mut copy = WholeFile::create(&args.out).with_context(cannot_write)?;
 
     let spec = Spec::new(Top::Link, cx.config());
     let mut bench = Testbench::of_rtl(cx, [&spec; 2], "")?;
@@ -169,7 +137,7 @@ pub(crate) fn send(args: &SendArgs, cx: &Context) -> Result<()> {
         "the link restarted, and lost part of the file"
     );
     copy.finish().with_context(cannot_write)?;
-    let _ = writeln!(io::stdout(), "{}", summary(&mut bench, bytes, clocks));
+    say(summary(&mut bench, bytes, clocks));
     Ok(())
 }
 

@@ -1,8 +1,10 @@
 //! What a scenario is given, and what it leaves behind.
 
 use std::collections::BTreeMap;
+use std::fmt::Debug;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::RangeBounds;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -11,10 +13,12 @@ use rand::SeedableRng;
 use rtl_gen::Config;
 use serde::{Deserialize, Serialize};
 
-use super::skip;
+use super::{needs, skip};
 use crate::sim::{Design, Model, Probes, Spec, Start};
 
 pub(crate) type Rng = rand::rngs::SmallRng;
+
+const OTHER_VERILOG: &str = "other Verilog than --rtl gives";
 
 /// What the user chose, for all scenarios of a run.
 #[derive(Clone, Default)]
@@ -87,6 +91,18 @@ impl Context {
         }
     }
 
+    /// Goes on with [`Self::config_with`] in place of the user's configuration.
+    pub(super) fn reconfigure(&mut self, changes: &str) -> Result<()> {
+        if changes.is_empty() {
+            return Ok(());
+        }
+        needs(self.setup.rtl.is_none(), OTHER_VERILOG)?;
+        self.setup.config = self.config_with(changes)?;
+        // Line coverage is of the user's Verilog only.
+        self.setup.line_coverage = None;
+        Ok(())
+    }
+
     pub fn seed(&self) -> u64 {
         self.seed
     }
@@ -113,9 +129,7 @@ impl Context {
             ..
         } = &self.setup;
         let as_configured = spec.config == *config && !spec.is_edited();
-        if rtl.is_some() && !as_configured {
-            return Err(skip("needs other Verilog than --rtl gives"));
-        }
+        needs(rtl.is_none() || as_configured, OTHER_VERILOG)?;
         let line_coverage = line_coverage.as_ref().filter(|_| as_configured);
         let probes = Probes {
             trace: waves.is_some(),
@@ -127,7 +141,7 @@ impl Context {
         let spec = &if self.setup.fast { spec.fast() } else { spec };
         let design = Design::get(spec, rtl.as_deref(), probes)?;
 
-        let stem = format!("{}-{}", self.name, self.unique(label));
+        let stem = format!("{}-{}-{}", self.name, self.seed, self.unique(label));
         let top = spec.top.name();
         let start = Start {
             seed: self.seed_for(label),
@@ -136,7 +150,7 @@ impl Context {
                 .map(|dir| file_in(dir, &format!("{stem}.fst")))
                 .transpose()?,
             coverage: line_coverage
-                .map(|dir| file_in(&dir.join(top), &format!("{stem}-{}.dat", self.seed)))
+                .map(|dir| file_in(&dir.join(top), &format!("{stem}.dat")))
                 .transpose()?,
         };
         Model::start(design, spec, &start)
@@ -177,14 +191,19 @@ impl Context {
         self.record().figures.insert(name.as_ref().into(), value);
     }
 
-    /// Records a benchmark's result, and fails the run at its end if that is below `target`.
-    pub fn figure_at_least(&self, name: impl AsRef<str>, value: f64, target: f64) {
+    /// Records a benchmark's result. A run of the default configuration fails at its end if that is outside `target`.
+    pub fn figure_within(
+        &self,
+        name: impl AsRef<str>,
+        value: f64,
+        target: impl RangeBounds<f64> + Debug,
+    ) {
         let name = name.as_ref();
         self.figure(name, value);
-        if value.is_nan() || value < target {
+        if !target.contains(&value) && *self.config() == Config::default() {
             self.record()
                 .shortfalls
-                .push(format!("{name} is {value:.4}, below {target}"));
+                .push(format!("{name} is {value:.4}, outside {target:?}"));
         }
     }
 

@@ -7,6 +7,7 @@ use std::fmt;
 
 use anyhow::{Result, bail};
 pub(crate) use context::{Context, Record, Rng, Setup};
+use rtl_gen::Config;
 pub(crate) use runner::{Outcome, Verdict};
 
 use crate::sim::Top;
@@ -18,6 +19,8 @@ pub(crate) struct Scenario {
     pub about: String,
     pub is_long: bool,
     pub smoke_test_of: Option<Top>,
+    /// Gives keys, as TOML, that replace those of the user's configuration.
+    changes: fn(&Config) -> String,
     body: Box<Body>,
 }
 
@@ -34,6 +37,7 @@ impl Scenario {
             about,
             is_long: false,
             smoke_test_of: None,
+            changes: |_| String::new(),
             body: Box::new(body),
         }
     }
@@ -44,6 +48,11 @@ impl Scenario {
             is_long: true,
             ..self
         }
+    }
+
+    /// Runs with the keys that `changes` gives, as TOML, in place of the user's.
+    pub fn reconfigured(self, changes: fn(&Config) -> String) -> Self {
+        Self { changes, ..self }
     }
 
     /// Short, and needs only `top` in the user's configuration: fit for netlists and mutants.
@@ -84,6 +93,15 @@ pub(crate) fn select(
 /// The error with which a scenario says that it does not apply.
 pub(crate) fn skip(reason: impl Into<String>) -> anyhow::Error {
     Skip(reason.into()).into()
+}
+
+/// Skips the scenario unless `condition` holds.
+pub(crate) fn needs(condition: bool, what: &str) -> Result<()> {
+    if condition {
+        Ok(())
+    } else {
+        Err(skip(format!("needs {what}")))
+    }
 }
 
 #[derive(Debug)]

@@ -32,8 +32,10 @@ pub(crate) struct Outcome {
 impl Scenario {
     pub fn run(&self, setup: &Setup, seed: u64) -> Outcome {
         let started = Instant::now();
-        let context = Context::with_setup(&self.name, setup.clone(), seed);
-        let result = context.guard(&self.body);
+        let mut context = Context::with_setup(&self.name, setup.clone(), seed);
+        let result = context
+            .reconfigure(&(self.changes)(&setup.config))
+            .and_then(|()| context.guard(&self.body));
         let record = std::mem::take(&mut *context.record());
         let (verdict, message) = match result {
             Ok(summary) if record.shortfalls.is_empty() => (Verdict::Passed, summary),

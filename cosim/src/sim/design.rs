@@ -30,17 +30,13 @@ pub(crate) struct Probes {
 }
 
 impl Design {
-    /// Builds `spec` from the Verilog in `rtl`, or else from freshly generated Verilog.
+    /// Builds `spec` from its [`sources`].
     pub fn get(spec: &Spec, rtl: Option<&Path>, probes: Probes) -> Result<Arc<Self>> {
         static DESIGNS: Memo<Design> = Memo::new();
         DESIGNS.get(digest(&(spec.key(), rtl, probes)), || {
-            let sources = match rtl {
-                Some(dir) => Sources::read(dir, spec.config.prefix())?,
-                None => Sources::clone(&*generated(&spec.config)?),
-            };
             Self::build(Job {
                 top: spec.module(),
-                sources: spec.select(sources)?,
+                sources: spec.select(sources(&spec.config, rtl)?)?,
                 defines: spec.defines.clone(),
                 trace: probes.trace,
                 coverage: probes.coverage,
@@ -74,6 +70,14 @@ impl Design {
             layout,
             new_instance,
         })
+    }
+}
+
+/// The Verilog in `rtl`, or else freshly generated Verilog.
+pub(crate) fn sources(config: &Config, rtl: Option<&Path>) -> Result<Sources> {
+    match rtl {
+        Some(dir) => Sources::read(dir, config.prefix()),
+        None => Ok(Sources::clone(&*generated(config)?)),
     }
 }
 

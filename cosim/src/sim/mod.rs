@@ -12,7 +12,10 @@ mod tests;
 
 pub(crate) use axi_lite::AxiLite;
 pub(crate) use compile::digest;
-pub(crate) use design::{Design, Probes};
+pub(crate) use design::{Design, Probes, sources};
 pub(crate) use model::Start;
 pub use model::{Clocks, LinkPorts, Model, Port};
 pub use spec::{Spec, Top};
+
+/// How long every top module needs its reset.
+pub(crate) const RESET_CLOCKS: u64 = 16;

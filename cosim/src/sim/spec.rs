@@ -15,7 +15,10 @@ pub enum Top {
     Axi,
     /// `nvl_hub`
     Hub,
-    /// Any other module, by what follows the prefix and its underscore.
+    /// `nvl_frames`
+    Frames,
+    /// A module that a test brings, by what follows the prefix and its underscore.
+    #[cfg(test)]
     Other(&'static str),
 }
 
@@ -25,12 +28,14 @@ impl Top {
             Top::Link => "link",
             Top::Axi => "axi",
             Top::Hub => "hub",
+            Top::Frames => "frames",
+            #[cfg(test)]
             Top::Other(name) => name,
         }
     }
 }
 
-/// Describes a model: a top module, a configuration, and changes to the generated Verilog.
+/// Describes a model: a top module in one configuration.
 #[derive(Clone)]
 pub struct Spec {
     pub(crate) top: Top,
@@ -63,25 +68,26 @@ impl Spec {
     }
 
     /// Defines a Verilog macro, given as `NAME` or `NAME=VALUE`.
-    pub fn define(mut self, name: &str) -> Self {
+    pub(crate) fn define(mut self, name: &str) -> Self {
         self.defines.push(name.into());
         self
     }
 
     /// Makes `$test$plusargs(name)` true. This needs no new build.
-    pub fn plusarg(mut self, name: &str) -> Self {
+    pub(crate) fn plusarg(mut self, name: &str) -> Self {
         self.plusargs.push(format!("+{name}"));
         self
     }
 
     /// Replaces every `from` in the file `PREFIX_module.v`, which must have one, to plant a fault.
-    pub fn edit(mut self, module: &str, from: &str, to: &str) -> Self {
+    pub(crate) fn edit(mut self, module: &str, from: &str, to: &str) -> Self {
         self.edits.push([module.into(), from.into(), to.into()]);
         self
     }
 
     /// Adds a file of Verilog, such as a top module that wraps generated ones.
-    pub fn file(mut self, name: &str, text: &str) -> Self {
+    #[cfg(test)]
+    pub(crate) fn file(mut self, name: &str, text: &str) -> Self {
         self.files.push((name.replace('/', "_"), text.into()));
         self
     }

@@ -112,7 +112,7 @@ fn a_stopped_simulation_fails_its_scenario_and_leaves_a_waveform() -> Result<()>
         outcome.message,
         "nvl_counters stopped the simulation: counters.v:9: $finish"
     );
-    assert!(waves.path().join("stop-a.fst").metadata()?.len() > 0);
+    assert!(waves.path().join("stop-1-a.fst").metadata()?.len() > 0);
     Ok(())
 }
 

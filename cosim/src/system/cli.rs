@@ -1,6 +1,5 @@
 //! The `cosim system` command.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -12,7 +11,7 @@ use super::picture;
 use super::run::Run;
 use super::topology::{BUILT_IN, Topology, built_in_text};
 use super::workload::Workload;
-use crate::cli::save;
+use crate::output::{save, say};
 use crate::scenario::Context;
 
 const EXAMPLES: &str = "\
@@ -56,13 +55,16 @@ pub(crate) struct SystemArgs {
 
 pub(crate) fn system(args: &SystemArgs, cx: &Context) -> Result<()> {
     let Some(system) = &args.system else {
-        let line = |(name, _)| Ok(format!("{name:14}{}\n", Topology::load(name)?.description));
-        return print(&BUILT_IN.into_iter().map(line).collect::<Result<String>>()?);
+        for (name, _) in BUILT_IN {
+            say(format!("{name:14}{}", Topology::load(name)?.description));
+        }
+        return Ok(());
     };
     if args.print_topology {
-        return print(
-            built_in_text(system).with_context(|| format!("`{system}` is no built-in system"))?,
-        );
+        let text =
+            built_in_text(system).with_context(|| format!("`{system}` is no built-in system"))?;
+        say(text.trim_end());
+        return Ok(());
     }
     let style = ProgressStyle::with_template(
         "{spinner} {msg} {wide_bar} {percent}%, {elapsed} so far, {eta} left",
@@ -79,7 +81,7 @@ pub(crate) fn system(args: &SystemArgs, cx: &Context) -> Result<()> {
     let report = run.execute(cx)?;
     run.progress.finish_and_clear();
     // The tables come first, so that a bad path does not lose the figures of a long run.
-    print(&report.to_string())?;
+    say(report.to_string().trim_end());
     if args
         .fault
         .iter()
@@ -97,14 +99,6 @@ pub(crate) fn system(args: &SystemArgs, cx: &Context) -> Result<()> {
         save(path, picture::draw(&run.topology, &report).as_bytes())?;
     }
     Ok(())
-}
-
-/// Unlike `print!`, this does not mind a reader that has seen enough.
-fn print(text: &str) -> Result<()> {
-    match std::io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
 }
 
 fn parse_size(text: &str) -> Result<usize> {

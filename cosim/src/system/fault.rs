@@ -9,8 +9,8 @@ use super::topology::Topology;
 
 /// Above this, hardly a packet gets through; `pull` says so more plainly.
 const MAX_BER: f64 = 1e-3;
-/// Simulating this long takes minutes.
-const MAX_TIME_NS: f64 = 10e6;
+/// Simulating this long takes minutes, on a large system.
+const MAX_TIME_NS: f64 = 1e6;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Effect {
@@ -114,7 +114,7 @@ fn nanoseconds(text: &str) -> Result<f64> {
         .into_iter()
         .find_map(in_unit);
     time.filter(|time| (0.0..=MAX_TIME_NS).contains(time))
-        .with_context(|| format!("the time `{text}` must be 0 to 10ms, with a unit: ns, us or ms"))
+        .with_context(|| format!("the time `{text}` must be 0 to 1ms, with a unit: ns, us or ms"))
 }
 
 #[cfg(test)]
@@ -155,7 +155,7 @@ mod tests {
             ("link=a-b,link=a-c,pull", "given twice"),
             ("link=a-b,ber=nan", "must be 0 to 1e-3"),
             ("link=a-b,pull,at=5", "with a unit"),
-            ("link=a-b,pull,for=-1us", "0 to 10ms"),
+            ("link=a-b,pull,for=-1us", "0 to 1ms"),
             ("link=a-b,cut", "`cut` is none of"),
         ];
         for (text, cause) in mistakes {

@@ -21,6 +21,8 @@ use crate::scenario::{Context, skip};
 
 /// Many times what training takes.
 const PATIENCE_STEPS: u64 = 100_000;
+/// A wait for a longer `axi.timeout` than this counts as standing still.
+const LONGEST_AWAITED_TIMEOUT: u64 = 1 << 20;
 /// More failures than this mean a link that comes up again and again but carries nothing.
 const MAX_FAILED_COPIES: u64 = 1000;
 /// How often progress is shown and checked.
@@ -89,8 +91,8 @@ impl Run {
         self.progress.set_length(self.link_bytes(&plan));
         self.progress.set_message("running");
         self.progress.reset_eta();
-        let patience =
-            PATIENCE_STEPS + u64::from(self.link_timeout.unwrap_or(config.axi().timeout()));
+        let timeout = u64::from(self.link_timeout.unwrap_or(config.axi().timeout()));
+        let patience = PATIENCE_STEPS + timeout.min(LONGEST_AWAITED_TIMEOUT);
         self.work(
             &mut machine,
             &mut drivers,

@@ -7,6 +7,7 @@ use super::report::{Counters, Report, extremes};
 use super::run::Run;
 use super::topology::Topology;
 use super::workload::{Figures, Workload};
+use crate::output::save;
 use crate::scenario::{Context, Scenario, skip};
 
 const KIB: usize = 1 << 10;
@@ -234,7 +235,7 @@ fn p2p_bandwidth(cx: &Context) -> Result<String> {
             bail!("no matrix in:\n{report}")
         };
         let (slowest, _) = extremes(bandwidth_gbs);
-        cx.figure_at_least(name, slowest, target);
+        cx.figure_within(name, slowest, target..);
         summary.push(format!("{system} {slowest:.2} GB/s"));
     }
     Ok(summary.join(", "))
@@ -248,12 +249,12 @@ fn dgx1(cx: &Context) -> Result<String> {
     let Figures::Collective { busbw_gbs, .. } = large.figures else {
         bail!("no bus bandwidth in:\n{large}")
     };
-    cx.figure_at_least("dgx1_allreduce_busbw_gbs", busbw_gbs, 68.0);
+    cx.figure_within("dgx1_allreduce_busbw_gbs", busbw_gbs, 68.0..);
     cx.figure("dgx1_allreduce_bytes", large.size_bytes as f64);
     cx.figure("dgx1_allreduce_1mib_host_seconds", small.host_seconds);
-    std::fs::write(
-        cx.artifact("dgx1.svg"),
-        picture::draw(&Topology::load("dgx1")?, &large),
+    save(
+        &cx.artifact("dgx1.svg"),
+        picture::draw(&Topology::load("dgx1")?, &large).as_bytes(),
     )?;
 
     // Cost is linear if the host's time for each byte that crosses a link stays the same.

@@ -105,7 +105,7 @@ impl Table for AxiConfig {
         ]
     }
 
-    fn check(&self, _: &Config) -> Result<()> {
+    fn check(&self) -> Result<()> {
         for (index, window) in self.windows.iter().enumerate() {
             let (first, last) = (window.first(), window.last());
             let rule = if first % PAGE_BYTES != 0 {

@@ -1,6 +1,5 @@
 //! One description of each key gives its parsing, its check, and its comment in the printed file.
 
-use super::Config;
 use anyhow::{Result, bail};
 use serde::{Serialize, de::DeserializeOwned};
 use std::ops::RangeInclusive;
@@ -10,8 +9,8 @@ use toml::Value;
 pub(super) trait Table {
     fn keys(&mut self) -> Vec<Key<'_>>;
 
-    /// Refuses values that are each valid but conflict, with each other or with the rest of `config`.
-    fn check(&self, _config: &Config) -> Result<()> {
+    /// Refuses values that are each valid but conflict.
+    fn check(&self) -> Result<()> {
         Ok(())
     }
 }

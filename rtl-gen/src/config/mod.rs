@@ -5,8 +5,8 @@ mod hub;
 mod key;
 mod text;
 
-pub use axi::*;
-pub use hub::*;
+pub use axi::{AxiConfig, Window};
+pub use hub::HubConfig;
 pub use text::read_text;
 
 use crate::rtl::{Style, check_identifier};
@@ -42,8 +42,7 @@ pub enum Arbitration {
 /// How registers are reset.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum ResetStyle {
+enum ResetStyle {
     /// The port `rst`: synchronous, active high.
     SyncHigh,
     /// The port `rst_n`: asynchronous, active low.
@@ -140,7 +139,7 @@ impl Table for Config {
             Key::flag("fast_retry", &mut self.fast_retry)
                 .means("Replay as soon as the partner reports an error, until software changes it."),
             Key::power_of_two("training_timeout", &mut self.training_timeout, 4096..=1 << 28)
-                .means("Clocks before training starts over. It needs 40 x lane_width + 1000, and three round trips."),
+                .means("Clocks before training starts over. It must be at least 128 x lane_width + 2048, plus six round trips."),
             Key::flag("diagnostics", &mut self.diagnostics)
                 .means("Include counters, lane status, polarity override, loopback, error injection and the PRBS test."),
             Key::range("counter_bits", &mut self.counter_bits, 8..=32).means("Width of the event counters, which saturate."),
@@ -153,17 +152,24 @@ impl Table for Config {
         ]
     }
 
-    fn check(&self, _: &Config) -> Result<()> {
+    fn check(&self) -> Result<()> {
         let Self {
             lanes,
             lane_width,
             vcs,
             weights,
+            training_timeout,
             ..
         } = self;
         if lanes * lane_width > 128 {
             bail!(
                 "`lanes = {lanes}` and `lane_width = {lane_width}` conflict: lanes x lane_width must be at most 128"
+            );
+        }
+        // Each end searches for the word alignment afresh after its own timeout, and both must have found it at one time.
+        if *training_timeout < 128 * lane_width + 2048 {
+            bail!(
+                "`training_timeout = {training_timeout}` and `lane_width = {lane_width}` conflict: training_timeout must be at least 128 x lane_width + 2048"
             );
         }
         if !weights.is_empty() && weights.len() != *vcs as usize {
@@ -226,9 +232,8 @@ impl Config {
         }
         let table_names = config.tables().map(|(name, _)| name);
         key::read(&mut config, &given, "", &table_names)?;
-        config.check(&config)?;
-        config.axi.check(&config)?;
-        config.hub.check(&config)?;
+        config.check()?;
+        config.axi.check()?;
         Ok(config)
     }
 
@@ -275,32 +280,30 @@ impl Config {
     }
 
     getters! {
-        /// Lanes in each direction.
-        lanes: u32,
-        /// Bits on a lane in a clock.
-        lane_width: u32,
-        /// Virtual channels.
-        vcs: u32,
-        /// Size of the replay buffer.
-        replay_flits: u32,
-        /// Size of each VC's receive buffer.
-        rx_buffer_flits: u32,
-        /// Whether the receiver has a clock of its own.
-        clocking: Clocking,
-        /// How VCs share the link.
-        arbitration: Arbitration,
-        /// The most by which one lane may lag another.
-        max_skew_bits: u32,
-        /// Whether fast retry is on after a reset.
-        fast_retry: bool,
-        /// Clocks before training starts over.
-        training_timeout: u32,
-        /// Whether the counters and test modes are included.
-        diagnostics: bool,
-        /// Width of the event counters.
-        counter_bits: u32,
-        /// How registers are reset.
-        reset_style: ResetStyle,
+    /// Lanes in each direction.
+    lanes: u32,
+    /// Bits on a lane in a clock.
+    lane_width: u32,
+    /// Virtual channels.
+    vcs: u32,
+    /// Size of the replay buffer.
+    replay_flits: u32,
+    /// Size of each VC's receive buffer.
+    rx_buffer_flits: u32,
+    /// Whether the receiver has a clock of its own.
+    clocking: Clocking,
+    /// How VCs share the link.
+    arbitration: Arbitration,
+    /// The most by which one lane may lag another.
+    max_skew_bits: u32,
+    /// Whether fast retry is on after a reset.
+    fast_retry: bool,
+    /// Clocks before training starts over.
+    training_timeout: u32,
+    /// Whether the counters and test modes are included.
+    diagnostics: bool,
+    /// Width of the event counters.
+    counter_bits: u32,
     }
 
     /// Each VC's weight after a reset.

@@ -5,7 +5,9 @@ use crate::regmap::{Access, RegisterMap};
 use crate::rtl::{Direction, Printed};
 
 pub(super) fn ports(tops: &[&Printed]) -> String {
-    let mut text = format!("<!-- {BANNER} -->\n\n# Ports\n");
+    let mut text = format!(
+        "<!-- {BANNER} -->\n\n# Ports\n\nThose with no meaning here are clocks, resets and standard AXI signals.\n"
+    );
     for top in tops {
         text += &format!(
             "\n## `{}`\n\n| Port | Direction | Bits | Meaning |\n|---|---|---|---|\n",

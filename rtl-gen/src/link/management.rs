@@ -65,7 +65,7 @@ pub(super) fn manage(
         .drive("partner_last_vc", partner.field(message::VCS))
         .drive("partner_hears", partner.field(message::HEARD))
         .drive("partner_asleep", partner.field(message::ASLEEP));
-    for name in ["state", "aligned", "session", "locked"] {
+    for name in ["state", "aligned", "session", "rx_clock", "locked"] {
         regs.drive(&format!("status_{name}"), phy.port(name));
     }
     for (name, wrong) in ["version", "lanes", "vcs"].into_iter().zip(mismatch.bits()) {

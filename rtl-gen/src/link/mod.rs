@@ -149,6 +149,7 @@ pub(crate) fn link_core(config: &Config) -> Module {
             "tx_flit",
             "drained",
             "replays_failed",
+            "garbled",
             "bad_ack",
             "bad_marker",
         ],

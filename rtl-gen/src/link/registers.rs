@@ -23,7 +23,7 @@ pub(super) const INTERRUPTS: [(&str, &str); 9] = [
     ("TRAINING_FAILED", "rx_reset_req was raised"),
     ("CRC_ERROR", "A header did not verify"),
     ("OVERSIZE", "A packet of more than 18 beats was dropped"),
-    ("ASLEEP", "The link has drained and sleeps"),
+    ("ASLEEP", "STATUS.ASLEEP rose"),
 ];
 
 pub(super) fn register_map(config: &Config) -> RegisterMap {
@@ -125,6 +125,13 @@ fn status(config: &Config) -> Vec<Register> {
                 "All lanes are locked, deskewed and in order",
             )
             .enumeration("SESSION", 8, &phy::SESSIONS, "Session")
+            .field(
+                "RX_CLOCK",
+                10,
+                1,
+                ReadOnly,
+                "The receive clock has run since the state was last DOWN",
+            )
             .field(
                 "LOCKED",
                 16,

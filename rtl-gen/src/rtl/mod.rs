@@ -25,7 +25,7 @@ pub(crate) use layout::{Field, pack};
 pub(crate) use module::Module;
 pub(crate) use ops::{all, any, concat, mux, one_hot_mux, select};
 pub(crate) use signal::{Signal, Value, Width, bits_for, lit, ones, zeros};
-pub use verilog::{Direction, Port};
+pub(crate) use verilog::Direction;
 pub(crate) use verilog::{Printed, Style};
 
 use anyhow::{Result, bail};

@@ -127,7 +127,7 @@ fn beats(burst: &Burst, rng: &mut Rng) -> Vec<WriteBeat> {
                 rng,
             ),
             false if is_ragged && index == 0 => {
-                from & u16::MAX >> rng.random_range(0..16 - lane) | from * u16::from(!last)
+                from & u16::MAX >> rng.random_range(0..16 - lane) | (from * u16::from(!last))
             }
             false if is_ragged && last => up_to,
             false => u16::MAX,

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::agents::{Access, BUS_BYTES};
 use super::testbench::{Clocked, End, Testbench};
+use crate::output::save;
 use crate::scenario::{Context, Scenario, skip};
 
 const SIZES: [usize; 8] = [16, 32, 48, 64, 96, 128, 192, 256];
@@ -122,14 +123,14 @@ fn efficiency(cx: &Context) -> Result<String> {
             let share = measure(&mut bench, load, bytes, 32 * 1024)?;
             let name = format!("axi_{}_{bytes}", load.name());
             cx.figure(format!("{name}_limit"), load.limit(bytes));
-            cx.figure_at_least(name, share, load.target(bytes));
+            cx.figure_within(name, share, load.target(bytes)..);
             shares.push((bytes, share));
         }
         curves.push((load, shares));
     }
     bench.finish()?;
     let path = cx.artifact("axi-efficiency.svg");
-    plot::draw(&path, &curves)?;
+    save(&path, plot::draw(&curves)?.as_bytes())?;
     Ok(format!("drawn in {}", path.display()))
 }
 
@@ -160,8 +161,6 @@ fn latency(cx: &Context) -> Result<String> {
 
 /// A short form of the benchmark, so that a change that costs bandwidth fails a scenario.
 pub(super) fn full_rate(cx: &Context) -> Result<String> {
-    /// What the ends of so short a window can add or take away.
-    const RESOLUTION: f64 = 0.004;
     let config = cx.config();
     if config
         .replay_flits()
@@ -173,13 +172,13 @@ pub(super) fn full_rate(cx: &Context) -> Result<String> {
     }
     let mut bench = Testbench::online(cx, config)?;
     let mut summary = Vec::new();
-    for (load, bytes) in [(Load::Write, 64), (Load::Read, 64), (Load::Mixed, 256)] {
+    let targets = Load::ALL
+        .into_iter()
+        .flat_map(|load| SIZES.map(|bytes| (load, bytes)));
+    for (load, bytes) in targets.filter(|&(load, bytes)| load.target(bytes) > 0.0) {
         let share = measure(&mut bench, load, bytes, 4096)?;
         summary.push(format!("{} {bytes} B: {share:.3}", load.name()));
-        ensure!(
-            share >= load.target(bytes) - RESOLUTION,
-            "too slow: {summary:?}"
-        );
+        ensure!(share >= load.target(bytes), "too slow: {summary:?}");
     }
     bench.finish()?;
     Ok(summary.join(", "))

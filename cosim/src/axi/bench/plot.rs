@@ -1,7 +1,5 @@
 //! Draws the efficiency curves.
 
-use std::path::Path;
-
 use anyhow::Result;
 use plotters::prelude::*;
 
@@ -10,8 +8,17 @@ use super::Load;
 const FONT: (&str, u32) = ("sans-serif", 17);
 const LIMIT: RGBColor = RGBColor(150, 150, 150);
 
-pub(super) fn draw(path: &Path, curves: &[(Load, Vec<(usize, f64)>)]) -> Result<()> {
-    let canvas = SVGBackend::new(path, (720, 440)).into_drawing_area();
+/// Payload shares by bytes.
+type Curve = (Load, Vec<(usize, f64)>);
+
+pub(super) fn draw(curves: &[Curve]) -> Result<String> {
+    let mut svg = String::new();
+    draw_on(SVGBackend::with_string(&mut svg, (720, 440)), curves)?;
+    Ok(svg)
+}
+
+fn draw_on(backend: SVGBackend, curves: &[Curve]) -> Result<()> {
+    let canvas = backend.into_drawing_area();
     canvas.fill(&WHITE)?;
     let sizes = (0..272usize).with_key_points(super::SIZES.to_vec());
     let mut chart = ChartBuilder::on(&canvas)

@@ -12,10 +12,10 @@ use super::registers::{self, BUSY, COPY_DONE, PULL, PUSH};
 use crate::axi::agents::{
     Access, Behaviour, Cycle, Driver, Memory, Reference, Streams, Subordinate,
 };
-use crate::axi::testbench::{Attachment, Clocked, RESET_CLOCKS};
+use crate::axi::testbench::{Attachment, Clocked};
 use crate::link::{Cable, Channel};
 use crate::scenario::{Context, Rng, skip};
-use crate::sim::{AxiLite, Clocks, Model, Port, Spec, Top};
+use crate::sim::{AxiLite, Clocks, Model, Port, RESET_CLOCKS, Spec, Top};
 
 /// What is outside the hub on one link.
 pub(super) struct Side {

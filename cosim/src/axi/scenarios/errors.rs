@@ -11,8 +11,9 @@ use crate::axi::testbench::registers::{
     COUNTERS, IRQ_ENABLE, IRQ_STATUS, LINK_ID, LINK_IRQ_ENABLE, LINK_POLARITY, ONLINE, PAGE_BITS,
     STATUS, TIMEOUT, window,
 };
-use crate::axi::testbench::{Clocked, RESET_CLOCKS, Testbench};
+use crate::axi::testbench::{Clocked, Testbench};
 use crate::scenario::Context;
+use crate::sim::RESET_CLOCKS;
 
 pub(super) fn registers(cx: &Context, config: &Config) -> Result<String> {
     let mut bench = Testbench::pair(cx, config, &Memory::new(0))?;

@@ -5,10 +5,9 @@ use rand::prelude::*;
 
 use crate::axi::agents::{Beat, Pace, Sink, Source};
 use crate::axi::model::frames::{Unpacker, pack};
-use crate::axi::testbench::RESET_CLOCKS;
 use crate::link::Packet;
 use crate::scenario::{Context, Rng};
-use crate::sim::{Spec, Top};
+use crate::sim::{RESET_CLOCKS, Spec, Top};
 
 const USER_SHIFT: u32 = 56;
 const LENGTH_SHIFT: u32 = 38;
@@ -62,7 +61,7 @@ fn pass(
     output: &[Beat],
 ) -> Result<usize> {
     const TRAILING_CLOCKS: usize = 50;
-    let mut model = cx.model(&Spec::new(Top::Other("frames"), cx.config()), "frames")?;
+    let mut model = cx.model(&Spec::new(Top::Frames, cx.config()), "frames")?;
     let (clk, mut rng) = (model.clock("clk")?, cx.rng("paces"));
     let (mut source, mut sink) = (
         Source::new(&model, from, pace)?,

@@ -53,8 +53,7 @@ pub(super) type Entry = (&'static str, &'static str, fn(&Context) -> Result<Stri
 #[rustfmt::skip]
 const SMOKE: &[Entry] = &[
     ("axi_random", "All legal traffic both ways, with far errors and stalls", |cx| traffic::random(cx, cx.config(), 12_000)),
-    ("axi_registers", "Reset values, writable bits and unmapped offsets", |cx| errors::registers(cx, cx.config())),
-    ("axi_errors", "Far errors, failed posted writes and illegal atomics", errors::far_errors),
+        ("axi_errors", "Far errors, failed posted writes and illegal atomics", errors::far_errors),
     ("axi_malformed_requests", "A Rust partner sends illegal and broken requests", partner::requests),
     ("axi_malformed_responses", "A Rust partner mixes broken responses with true ones", partner::responses),
     ("axi_atomics", "Every operation, and many additions that sum exactly", ordering::atomics),
@@ -89,12 +88,19 @@ const LONG: &[Entry] = &[
 ];
 
 pub(super) fn scenario(&(name, about, body): &Entry) -> Scenario {
-    Scenario::new(name, about, body)
+    Scenario::new(name, about, body).reconfigured(super::unhindered)
 }
 
 pub(super) fn all() -> impl Iterator<Item = Scenario> {
-    let smoke = SMOKE.iter().map(|entry| scenario(entry).smoke(Top::Axi));
-    smoke
+    let about = "Reset values, writable bits and unmapped offsets";
+    let registers = Scenario::new("axi_registers", about, |cx| {
+        errors::registers(cx, cx.config())
+    });
+    SMOKE
+        .iter()
+        .map(scenario)
+        .chain([registers])
+        .map(|it| it.smoke(Top::Axi))
         .chain(SHORT.iter().map(scenario))
         .chain(LONG.iter().map(|entry| scenario(entry).long()))
 }

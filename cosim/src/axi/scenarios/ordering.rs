@@ -7,7 +7,7 @@ use rtl_gen::Config;
 use super::{any_bytes, playground};
 use crate::axi::agents::{Access, Behaviour, Mix, OKAY, Operation, Pace, Paces};
 use crate::axi::testbench::{Clocked, Testbench};
-use crate::scenario::{Context, skip};
+use crate::scenario::{Context, needs};
 
 pub(super) fn producer_and_consumer(cx: &Context) -> Result<String> {
     const ROUNDS: u64 = 10;
@@ -42,9 +42,7 @@ pub(super) fn atomics(cx: &Context) -> Result<String> {
     /// The sum carries through the middle of the word.
     const START: u64 = (1 << 32) - TICKETS / 2;
 
-    if !cx.config().axi().atomics() {
-        return Err(skip("needs atomics"));
-    }
+    needs(cx.config().axi().atomics(), "atomics")?;
     let (memory, mix) = playground(cx, cx.config());
     let mut bench = Testbench::pair(cx, cx.config(), &memory)?;
     bench.perform(Access::write(COUNTER, &START.to_le_bytes()))?;

@@ -12,9 +12,10 @@ use crate::axi::model::{
     Extensions, Field, Kind, MOST_BEATS, REQUEST_VC, RESPONSE_VC, Request, Response,
 };
 use crate::axi::testbench::registers::{MALFORMED, ONLINE, STATUS, TIMED_OUT};
-use crate::axi::testbench::{Clocked, Far, Puppet, RESET_CLOCKS, Testbench};
+use crate::axi::testbench::{Clocked, Far, Puppet, Testbench};
 use crate::link::Packet;
 use crate::scenario::{Context, Rng};
+use crate::sim::RESET_CLOCKS;
 
 const MOST_PAYLOAD: usize = 17;
 

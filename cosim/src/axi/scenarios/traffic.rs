@@ -7,7 +7,7 @@ use rtl_gen::Config;
 use super::{any_bytes, playground};
 use crate::axi::agents::{Access, Behaviour, Operation, Pace, Paces, SLVERR};
 use crate::axi::testbench::{Clocked, End, Testbench};
-use crate::scenario::{Context, Rng, skip};
+use crate::scenario::{Context, Rng, needs};
 
 /// What `docs/axi.md` promises for each direction.
 const OUTSTANDING: usize = 248;
@@ -116,9 +116,7 @@ fn fill(end: &mut End, is_long: bool, of_atomics: bool, rng: &mut Rng) {
 }
 
 pub(super) fn spare_vcs(cx: &Context) -> Result<String> {
-    if cx.config().vcs() <= 2 {
-        return Err(skip("needs a third VC"));
-    }
+    needs(cx.config().vcs() > 2, "a third VC")?;
     let (memory, mix) = playground(cx, cx.config());
     let mut bench = Testbench::pair(cx, cx.config(), &memory)?;
     for end in bench.ends() {

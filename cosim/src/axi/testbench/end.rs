@@ -11,9 +11,8 @@ use crate::axi::agents::{Access, Cycle, Driver, Memory, OKAY, Reference, Streams
 use crate::axi::model::{Client, Fate};
 use crate::link::Arrival;
 use crate::scenario::Context;
-use crate::sim::{AxiLite, Clocks, Model, Port, Spec, Top};
+use crate::sim::{AxiLite, Clocks, Model, Port, RESET_CLOCKS, Spec, Top};
 
-pub(crate) const RESET_CLOCKS: u64 = 16;
 /// Accesses this near to `peer_reset` may fall on either side of it.
 const BOUNDARY_CLOCKS: u64 = 4;
 

@@ -15,7 +15,7 @@ use rtl_gen::Config;
 
 pub(super) use self::attachment::{Attachment, News};
 pub(super) use self::clocked::Clocked;
-pub(super) use self::end::{End, RESET_CLOCKS};
+pub(super) use self::end::End;
 pub(super) use self::far::{Far, Puppet};
 use super::agents::{Behaviour, Driver, Memory, Mix, Paces};
 use super::model::Window;

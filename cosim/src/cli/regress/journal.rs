@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::cli::save;
+use crate::output::save;
 use crate::scenario::Outcome;
 
 pub(super) struct Journal {
@@ -27,7 +27,7 @@ impl Journal {
         };
         ensure!(
             text.starts_with(&heading),
-            "cannot resume: {} is from other scenarios, seeds or configuration",
+            "cannot resume: {} is from other scenarios, seeds, configuration or Verilog",
             path.display()
         );
         // An interruption can cut the last line short.

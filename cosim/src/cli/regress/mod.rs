@@ -16,8 +16,9 @@ use journal::Journal;
 use rayon::prelude::*;
 
 use super::options::Options;
+use super::report;
 use super::run::Selection;
-use super::{report, save};
+use crate::output::{save, say};
 use crate::scenario::{Outcome, Scenario, Verdict};
 
 const EXAMPLES: &str = "\
@@ -78,12 +79,14 @@ fn run_shard(scenarios: &[Scenario], args: &RegressArgs, options: &Options) -> R
     let Shard { index, count } = args.shard;
     let stem = args.out.join(format!("shard-{index}-of-{count}"));
     let names: Vec<_> = scenarios.iter().map(|scenario| &scenario.name).collect();
+    let verilog = crate::sim::sources(&setup.config, setup.rtl.as_deref())?;
     let identity = (
         names,
         options.seed,
         args.seeds,
-        setup.config.to_toml(),
-        &setup.rtl,
+        &setup.config,
+        verilog,
+        &setup.plusargs,
     );
     let identity = crate::sim::digest(&identity);
     let journal = Journal::open(&stem.with_extension("jsonl"), &identity, args.resume)?;
@@ -117,7 +120,7 @@ fn run_shard(scenarios: &[Scenario], args: &RegressArgs, options: &Options) -> R
         let outcome = scenario.run(&setup, seed);
         if outcome.verdict == Verdict::Failed {
             let repeat = options.repeat("run", &scenario.name, seed);
-            progress.suspend(|| report::say(format!("FAIL  {repeat}")));
+            progress.suspend(|| say(format!("FAIL  {repeat}")));
         }
         progress.inc(1);
         let (journal, junit_due) = &mut *state.lock().unwrap_or_else(PoisonError::into_inner);
@@ -135,7 +138,7 @@ fn run_shard(scenarios: &[Scenario], args: &RegressArgs, options: &Options) -> R
     let (journal, _) = state.into_inner().unwrap_or_else(PoisonError::into_inner);
     write_junit(journal.outcomes())?;
     if journal.outcomes().is_empty() {
-        report::say("This shard has no runs.");
+        say("This shard has no runs.");
         return Ok(());
     }
     print_totals(journal.outcomes());
@@ -148,6 +151,6 @@ fn print_totals(outcomes: &[Outcome]) {
         *totals.entry(name).or_default() += amount;
     }
     for (name, total) in totals {
-        report::say(format!("{name:24} {total:>14}"));
+        say(format!("{name:24} {total:>14}"));
     }
 }

@@ -106,6 +106,9 @@ impl WireChecker {
             }
         };
         self.received.push(self.now, role, flit);
+        if self.reception.receiver.is_garbled() {
+            self.link_must_fall("no flit has passed the CRC for three slot periods");
+        }
     }
 
     fn take_accepted(&mut self, accepted: &Accepted, ends_hunt: bool) {

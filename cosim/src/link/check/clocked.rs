@@ -208,6 +208,5 @@ impl WireChecker {
         self.handshake.restarted(self.now);
         self.restarting = true;
         self.next_is_first = [true; MAX_VCS];
-        self.emit(|| Event::Restart);
     }
 }

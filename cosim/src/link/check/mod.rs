@@ -68,7 +68,6 @@ pub(crate) struct StreamPins {
 pub(crate) enum Event {
     Sent(Packet),
     Committed(Packet),
-    Restart,
 }
 
 struct Streams {
@@ -254,13 +253,6 @@ impl WireChecker {
             (self.now, self.events, self.tally.coverage) =
                 (old.now, old.events, old.tally.coverage);
             self.link.since = self.now;
-            self.emit(|| Event::Restart);
-        }
-    }
-
-    fn emit(&mut self, event: impl FnOnce() -> Event) {
-        if self.streams.is_none() {
-            self.events.push_back(event());
         }
     }
 }

@@ -21,6 +21,7 @@ pub(crate) const SLOT_PERIOD: u64 = 1024;
 pub(crate) const BAD_SLOTS_FOR_DOWN: u8 = 3;
 pub(crate) const SILENT_CLOCKS_FOR_DOWN: u64 = 64;
 pub(crate) const TIMEOUTS_FOR_DOWN: u32 = 32;
+pub(crate) const GARBLED_FLITS_FOR_DOWN: u32 = 3072;
 pub(crate) const MARKERS_SENT: u8 = 38;
 pub(crate) const MARKERS_TO_END_HUNT: u8 = 36;
 pub(crate) const MAX_CREDITS: u64 = 2048;

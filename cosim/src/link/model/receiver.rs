@@ -2,7 +2,7 @@
 
 use super::header::{Header, Kind, Seq};
 use super::packet::Packet;
-use super::{MARKERS_TO_END_HUNT, MAX_PAYLOAD_FLITS, crc};
+use super::{GARBLED_FLITS_FOR_DOWN, MARKERS_TO_END_HUNT, MAX_PAYLOAD_FLITS, crc};
 
 /// The most by which a marker's number can be behind the expected one.
 const REPLAY_WINDOW: usize = 2048;
@@ -48,6 +48,8 @@ pub(crate) struct Receiver {
     position: Seq,
     /// The markers seen in a row, while hunting.
     hunt: Option<u8>,
+    /// The flits in a row that have failed the CRC, while hunting.
+    garbled_flits: u32,
     remainder: u32,
     payload: [u128; MAX_PAYLOAD_FLITS],
     payload_flits: usize,
@@ -63,6 +65,7 @@ impl Receiver {
             expected: Seq::default(),
             position: Seq::default(),
             hunt: Some(0),
+            garbled_flits: 0,
             remainder: crc::START,
             payload: [0; MAX_PAYLOAD_FLITS],
             payload_flits: 0,
@@ -95,6 +98,10 @@ impl Receiver {
         self.hunt.is_some()
     }
 
+    pub fn is_garbled(&self) -> bool {
+        self.garbled_flits >= GARBLED_FLITS_FOR_DOWN
+    }
+
     /// The packet of a header that the last flit verified.
     pub fn packet(&self, header: &Header) -> Packet {
         Packet::new(
@@ -118,6 +125,11 @@ impl Receiver {
         self.payload_flits = 0;
         let header = Header::decode(flit);
         if let Some(markers) = &mut self.hunt {
+            self.garbled_flits = if remainder == 0 {
+                0
+            } else {
+                self.garbled_flits + 1
+            };
             let is_marker = remainder == 0 && header.kind == Kind::Marker && header.length == 0;
             *markers = if is_marker { *markers + 1 } else { 0 };
             if *markers < MARKERS_TO_END_HUNT {

@@ -189,6 +189,7 @@ impl Partner {
             State::Train | State::Close => return self.train(),
             State::Up => {
                 if self.link.saw_the_impossible
+                    || self.link.receiver.is_garbled()
                     || self.silent_clocks > SILENT_CLOCKS_FOR_DOWN
                     || self.link.timeouts_without_progress >= TIMEOUTS_FOR_DOWN
                 {

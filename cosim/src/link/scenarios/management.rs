@@ -8,7 +8,7 @@ use super::faults::Fault;
 use super::{NOTICE_FLITS, needs, pair};
 use crate::link::testbench::flow::Load;
 use crate::link::testbench::registers::nth;
-use crate::link::{Outage, Packet, Side, Testbench};
+use crate::link::{Cable, Outage, Packet, Side, Testbench};
 use crate::regs::*;
 use crate::scenario::{Context, Scenario};
 use crate::sim::Top;
@@ -40,7 +40,9 @@ pub(super) fn scenarios() -> Vec<Scenario> {
 fn status(cx: &Context) -> Result<String> {
     let mut bench = pair(cx)?;
     let (lanes, vcs) = (cx.config().lanes(), cx.config().vcs());
-    let locked = NVL_STATUS_ALIGNED_MASK | ((1 << lanes) - 1) << NVL_STATUS_LOCKED_SHIFT;
+    let locked = NVL_STATUS_RX_CLOCK_MASK
+        | NVL_STATUS_ALIGNED_MASK
+        | ((1 << lanes) - 1) << NVL_STATUS_LOCKED_SHIFT;
     let state = |state: u32| state << NVL_STATUS_STATE_SHIFT;
     let partner = NVL_PARTNER_PRESENT_MASK
         | 1 << NVL_PARTNER_VERSION_SHIFT
@@ -107,6 +109,39 @@ fn causes(bench: &mut Testbench) -> Result<()> {
         bench
             .expect(Side::A, NVL_CAUSE, NVL_CAUSE_RETRAIN_MASK, cause)
             .with_context(|| format!("{fault:?}"))?;
+        bench.drain()?;
+    }
+    if bench.params.geometry.lanes > 1 {
+        // With the same delay and no skew, every slot stays good.
+        let cable = Cable {
+            reversed: true,
+            ..Cable::default()
+        };
+        bench.plug(Side::B, Cable::default());
+        bench.retrain(Side::A)?;
+        bench.go_down(Side::A)?;
+        bench.drain()?;
+        bench.plug(Side::B, cable);
+        bench.go_down(Side::A)?;
+        bench.expect(
+            Side::A,
+            NVL_CAUSE,
+            NVL_CAUSE_RETRAIN_MASK,
+            NVL_CAUSE_RETRAIN_GARBLED,
+        )?;
+        bench.drain()?;
+    }
+    if has_rx_clk {
+        bench.pull(Side::B, Outage::ClockStopped);
+        bench.run(500)?;
+        let training = NVL_STATUS_STATE_TRAIN << NVL_STATUS_STATE_SHIFT;
+        bench.expect(
+            Side::A,
+            NVL_STATUS,
+            NVL_STATUS_STATE_MASK | NVL_STATUS_RX_CLOCK_MASK,
+            training,
+        )?;
+        bench.channel(Side::B).reconnect();
         bench.drain()?;
     }
     for (side, cause) in [

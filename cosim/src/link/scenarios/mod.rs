@@ -20,7 +20,7 @@ use rand::prelude::*;
 
 use super::partner::Manners;
 use super::{Side, Testbench};
-use crate::scenario::{Context, Scenario, skip};
+use crate::scenario::{Context, Scenario, needs};
 use crate::sim::{Spec, Top};
 
 /// Flit times in which three slots pass, so that the link has gone down if it is going to.
@@ -61,14 +61,6 @@ fn pair(cx: &Context) -> Result<Testbench> {
 /// The same with the Rust partner as end B.
 fn with_partner(cx: &Context, manners: Manners) -> Result<Testbench> {
     Testbench::of_partner(cx, &link(cx), cx.config(), manners)
-}
-
-fn needs(condition: bool, what: &str) -> Result<()> {
-    if condition {
-        Ok(())
-    } else {
-        Err(skip(format!("needs {what}")))
-    }
 }
 
 impl Testbench {

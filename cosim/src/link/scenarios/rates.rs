@@ -124,7 +124,7 @@ pub(super) fn benches() -> Vec<Scenario> {
     let rates = RATES.map(|rate| {
         Scenario::new(rate.name, rate.about, move |cx| {
             let value = rate.measure(cx)?;
-            cx.figure_at_least(rate.name, value, rate.target);
+            cx.figure_within(rate.name, value, rate.target..);
             Ok(format!("{value:.4}"))
         })
     });
@@ -336,7 +336,17 @@ fn latency(cx: &Context, config: &Config) -> Result<u64> {
             bench.flow(Side::A).is_empty()
         })?);
     }
+    let limit = if bench.rtl(Side::A).has_rx_clk() {
+        24
+    } else {
+        20
+    };
     bench.finish(cx)?;
     samples.sort_unstable();
-    Ok(samples[samples.len() / 2])
+    let median = samples[samples.len() / 2];
+    ensure!(
+        median <= limit || bench.params.geometry.flit_clocks > 1,
+        "a latency of {median} clocks is over {limit}"
+    );
+    Ok(median)
 }

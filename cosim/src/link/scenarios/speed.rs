@@ -62,15 +62,20 @@ fn speed(cx: &Context) -> Result<String> {
         "lockstep_clocks_per_second",
         CLOCKS as f64 / checked_seconds,
     );
-    cx.figure_at_least("lockstep_vs_bare_model", ratio, 0.6);
+    cx.figure_within("lockstep_vs_bare_model", ratio, 0.6..);
 
     let memory = resident_kib()?;
     let long_seconds = checked_seconds + seconds_for(&mut checked, 9 * CLOCKS)?;
-    cx.figure(
+    cx.figure_within(
         "lockstep_time_at_10x_length",
         long_seconds / checked_seconds,
+        ..=13.0,
     );
-    cx.figure("lockstep_memory_at_10x_length", resident_kib()? / memory);
+    cx.figure_within(
+        "lockstep_memory_at_10x_length",
+        resident_kib()? / memory,
+        ..=1.1,
+    );
     checked.finish(cx)?;
     Ok(format!(
         "{:.0} clocks a second, {ratio:.2} of the bare model",

@@ -23,7 +23,6 @@ use super::partner::{Manners, Partner};
 use crate::scenario::Context;
 use crate::sim::Spec;
 
-const RESET_CLOCKS: u64 = 16;
 /// A wait for a longer training timeout than this counts as a hang.
 const LONGEST_AWAITED_TIMEOUT: u64 = 1 << 20;
 

@@ -8,10 +8,10 @@ use rtl_gen::Config;
 
 use super::end::End;
 use super::flow::Load;
-use super::{RESET_CLOCKS, RtlEnd, Side, Testbench};
+use super::{RtlEnd, Side, Testbench};
 use crate::link::channel::{Cable, Outage};
 use crate::link::model::packet::Packet;
-use crate::sim::{Model, Spec, Top};
+use crate::sim::{Model, RESET_CLOCKS, Spec, Top};
 
 /// Clocks for which nothing must happen before the link counts as drained.
 const QUIET_CLOCKS: u64 = 64;

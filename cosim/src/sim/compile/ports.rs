@@ -50,7 +50,8 @@ impl Layout {
     }
 
     pub fn c_header(&self) -> String {
-        let mut text = String::from("struct nvl_ports {\n");
+        let mut text =
+            String::from("/** Each port, in whole words of 128 bits. */\nstruct nvl_ports {\n");
         for port in &self.ports {
             let Declaration { name, width, .. } = port;
             let direction = if port.is_input { "Input" } else { "Output" };

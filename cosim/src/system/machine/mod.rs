@@ -12,7 +12,7 @@ use super::fault::Effect;
 use super::topology::{End, Topology};
 use crate::link::{Cable, Channel, Oscillator, Outage};
 use crate::scenario::Context;
-use crate::sim::{AxiLite, Clocks, Model, Port, Spec, Top};
+use crate::sim::{AxiLite, Clocks, Model, Port, RESET_CLOCKS, Spec, Top};
 
 /// One period of the nominal 1.25 GHz. Every hub's clock is a little slower.
 pub(super) const STEP_NS: f64 = 0.8;
@@ -20,7 +20,6 @@ pub(super) const STEP_NS: f64 = 0.8;
 const CLOCK_SPREAD_PPM: u32 = 200;
 /// About half a metre of copper.
 const CABLE_CLOCKS: usize = 3;
-const RESET_CLOCKS: u32 = 16;
 
 pub(super) struct Machine {
     pub hubs: Vec<Hub>,

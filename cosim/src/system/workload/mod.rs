@@ -19,6 +19,7 @@ use super::topology::Topology;
 /// Collectives and the sort work on 32-bit integers.
 const WORD_BYTES: usize = 4;
 const MAX_SIZE: usize = 64 << 20;
+const MAX_SIZE_OF_ALL_NODES: usize = 512 << 20;
 
 /// PCIe 3.0 x16, each way: 16 lanes of 8 GT/s, 128b/130b, and 24 bytes around 256 of payload.
 const PCIE_GBS: f64 = 16.0 * 8.0 / 8.0 * (128.0 / 130.0) * (256.0 / 280.0);
@@ -75,6 +76,12 @@ impl Workload {
             (1..=MAX_SIZE).contains(&size),
             "--size is {size} bytes, but must be 1 byte to {} MiB",
             MAX_SIZE >> 20
+        );
+        let nodes = topology.nodes.len();
+        ensure!(
+            size * nodes <= MAX_SIZE_OF_ALL_NODES,
+            "--size is {size} bytes on each of {nodes} nodes, over the limit of {} MiB in all",
+            MAX_SIZE_OF_ALL_NODES >> 20
         );
         if self != Self::P2p {
             ensure!(

@@ -62,6 +62,8 @@ pub(super) fn deframer(sizes: Sizes) -> Module {
     flag("header", header2);
     flag("payload", payload2);
     flag("marker", marker2 & crc.port("good_alone")).doc("A marker that verifies alone");
+    flag("good_alone", (header2 | payload2) & crc.port("good_alone"))
+        .doc("Any flit that verifies alone");
     m.output("last", m.delay("last", last2))
         .doc("A header comes next");
     let (status, length) = (m.reg("status", header::USER.low), header::LENGTH);

@@ -28,7 +28,14 @@ pub(super) fn data_link(sizes: Sizes) -> Module {
     receiver
         .export_as("flit", "rx_flit")
         .export_as("valid", "rx_flit_valid")
-        .export(&["accepting", "fast_retry", "hunting", "crc_error", "bad_*"])
+        .export(&[
+            "accepting",
+            "fast_retry",
+            "hunting",
+            "crc_error",
+            "garbled",
+            "bad_*",
+        ])
         .export(&[
             "write",
             "commit_*",

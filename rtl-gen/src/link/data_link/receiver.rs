@@ -7,6 +7,9 @@ use crate::rtl::{Module, bits_for, concat};
 /// The deframer runs this many flits ahead of the count of markers, and must follow lengths again once the hunt ends.
 const DEFRAMER_LEAD: u32 = 4;
 
+/// A partner that gets no ACK has run out of replay buffer by then, and sends idles or markers.
+const GARBLED_FLITS: u32 = 3072;
+
 pub(crate) fn receiver(sizes: Sizes) -> Module {
     let Sizes {
         vcs,
@@ -63,6 +66,13 @@ pub(crate) fn receiver(sizes: Sizes) -> Module {
     m.update(ends_hunt)
         .when(!accepting, 0)
         .when(arrives, marker & hunting & run.eq(markers_needed - 2));
+
+    m.comment("Slots look alike on all lanes, so they do not show a cable that came back reversed or inverted.");
+    let unreadable = m.reg("unreadable", bits_for(GARBLED_FLITS)).reset(0);
+    m.update(unreadable)
+        .when(!accepting | !hunting | deframer.port("good_alone"), 0)
+        .when(arrives, unreadable + 1);
+    m.output("garbled", unreadable.reaches(GARBLED_FLITS));
 
     m.comment(
         "Duplicates. `expected_q` may lag at the first markers of a run, but they are all alike, and the last one counts.",

@@ -45,7 +45,9 @@ pub(super) fn phy(config: &Config) -> Module {
         .export(&["lane_tx", "tick"]);
     receiver
         .drive_from(supervisor, &["listen"])
-        .export(&["lane_rx", "locked", "aligned", "informed", "partner"])
+        .export(&[
+            "lane_rx", "rx_clock", "locked", "aligned", "informed", "partner",
+        ])
         .export_as("flit*", "rx_flit*");
     handshake
         .drive("sleep", sleep)
@@ -74,6 +76,7 @@ pub(super) fn phy(config: &Config) -> Module {
             "restart_req",
             "drained",
             "replays_failed",
+            "garbled",
             "bad_*",
         ])
         .export(&[

@@ -83,6 +83,8 @@ pub(super) fn receiver(config: &Config) -> Module {
     )
     .doc("A pulse: `partner` is new");
     m.output("informed", informed).doc("`partner` still stands");
+    m.output("rx_clock", found.listening)
+        .doc("The aligner has had a clock since `listen` rose");
     m.output("word_arrived", found.valid);
     m.output("overflow", found.overflow);
 

@@ -5,7 +5,7 @@ use crate::blocks::{crossing::synchronised, encode, priority_grant};
 use crate::rtl::{Module, Signal, concat, lit, mux};
 
 pub(crate) const STATES: [&str; 6] = ["DOWN", "TRAIN", "CLOSE", "UP", "LOOPBACK", "PRBS"];
-pub(crate) const RETRAIN_CAUSES: [&str; 10] = [
+pub(crate) const RETRAIN_CAUSES: [&str; 11] = [
     "NONE",
     "RESTART",
     "REQUEST",
@@ -16,6 +16,7 @@ pub(crate) const RETRAIN_CAUSES: [&str; 10] = [
     "LANE_LOST",
     "RX_STOPPED",
     "REPLAYS_FAILED",
+    "GARBLED",
 ];
 pub(crate) const RESTART_CAUSES: [&str; 7] = [
     "NONE",
@@ -63,9 +64,17 @@ pub(super) fn supervisor(config: &Config) -> Module {
     .map(|name| m.input(name, 1));
     let [agreed, both_agreed, partner_reset, excused] =
         ["agreed", "both_agreed", "partner_reset", "excused"].map(|name| m.input(name, 1));
-    let [drained, replays_failed, bad_ack, bad_marker, bad_credit] = [
+    let [
+        drained,
+        replays_failed,
+        garbled,
+        bad_ack,
+        bad_marker,
+        bad_credit,
+    ] = [
         "drained",
         "replays_failed",
+        "garbled",
         "bad_ack",
         "bad_marker",
         "bad_credit",
@@ -138,6 +147,7 @@ pub(super) fn supervisor(config: &Config) -> Module {
         is_up & !aligned,
         is_up & waited,
         replays_failed,
+        garbled,
     ];
     let faults = m
         .delay("faults", concat(faults))

@@ -36,7 +36,7 @@ impl Style {
 
 /// Which way a port's signal goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Direction {
+pub(crate) enum Direction {
     /// Into the module.
     Input,
     /// Out of the module.
@@ -45,8 +45,7 @@ pub enum Direction {
 
 /// A port of a generated module.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Port {
+pub(crate) struct Port {
     /// Its name in the Verilog.
     pub name: String,
     /// Whether it is an input or an output.

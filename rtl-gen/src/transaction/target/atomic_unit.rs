@@ -24,16 +24,26 @@ pub(super) fn atomic_unit() -> Module {
     let loaded = m.input("loaded", 1);
     let loaded_data = m.input("loaded_data", DATA_BITS);
     let loaded_status = m.input("loaded_status", 2);
+    let written = m.input("written", 1);
     let answered = m.input("answered", 1);
+    let drained = m
+        .input("drained", 1)
+        .doc("no earlier request waits for memory or for the link");
     m.unused(header);
 
     m.comment("Each step starts the next.");
     let busy = m.reg("busy", 1).reset(0);
     m.update(busy).when(arrived, 1).when(answered, 0);
-    m.output("request", busy);
+    m.output("busy", busy);
     let asking = m.reg("asking", 1).reset(0);
-    m.update(asking).when(arrived, 1).when(grant, 0);
-    m.output("loads", m.delay("loads", asking & grant).reset(0));
+    let request = m
+        .reg("request", 1)
+        .reset(0)
+        .doc("Never high while waiting for the link, whose cable may be out");
+    m.update(asking).when(arrived, 1).when(request & grant, 0);
+    m.update(request).when(written, 0).when(asking & drained, 1);
+    m.output("request", request);
+    m.output("loads", m.delay("loads", asking & request & grant).reset(0));
     let comparing = m.delay("comparing", loaded).reset(0);
     let choosing = m.delay("choosing", comparing).reset(0);
     m.output("stores", m.delay("stores", choosing).reset(0));

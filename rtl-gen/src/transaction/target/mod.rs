@@ -150,14 +150,20 @@ pub(super) fn target(id_width: Width, windows: usize, atomics: bool) -> Module {
     pipe::<Reply>(&m, "reply", completer, sender);
     m.join(sender.bundle("out"), responses);
 
-    let answered = completer.port("atomic_answered");
+    let [written, answered] =
+        ["atomic_written", "atomic_answered"].map(|name| completer.port(name));
+    let mut busy = completer.port("writes_pending") | !reader.port("idle");
     let atomic_request = m.output_port("atomic_request", 1);
     let atomic_grant = m.input("atomic_grant", 1);
     if atomics {
         let unit = m.instance("unit", atomic_unit::atomic_unit());
         unit.drive("arrived", parser.port("atomic_arrived"))
             .drive("grant", atomic_grant)
+            .drive("written", written)
             .drive("answered", answered);
+        let answering = sender.port("holds_beat") | completer.port("reply_valid");
+        unit.drive("drained", m.delay("drained", !busy & !answering));
+        busy = busy | unit.port("busy");
         unit.drive("header", parser.port("access_header"))
             .drive("operands", parser.port("parsed_flit"));
         unit.drive_from(sender, &["loaded", "loaded_data", "loaded_status"]);
@@ -173,7 +179,7 @@ pub(super) fn target(id_width: Width, windows: usize, atomics: bool) -> Module {
         }
         m.assign(atomic_request, unit.port("request"));
     } else {
-        m.unused(concat([answered, atomic_grant]));
+        m.unused(concat([written, answered, atomic_grant]));
         m.assign(atomic_request, 0);
     }
 
@@ -183,9 +189,7 @@ pub(super) fn target(id_width: Width, windows: usize, atomics: bool) -> Module {
         "malformed",
         m.delay("broken_late", broken).reset(0) | check.port("malformed"),
     );
-    let busy =
-        requests.tvalid | completer.port("writes_pending") | !reader.port("idle") | atomic_request;
-    m.output("idle", m.delay("idle", !busy).reset(0));
+    m.output("idle", m.delay("idle", !busy & !requests.tvalid).reset(0));
     m
 }
 

@@ -30,6 +30,7 @@ pub(super) fn response_sender(atomics: bool) -> Module {
     let (for_atomic, result) = if atomics {
         m.comment("The beat that an atomic reads goes to the atomic unit.");
         let for_atomic = m.capture("for_atomic", takes, next.atomic);
+        m.output("holds_beat", held);
         m.output("loaded", held & for_atomic);
         m.output("loaded_data", data);
         m.output("loaded_status", status);

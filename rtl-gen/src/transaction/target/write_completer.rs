@@ -129,6 +129,10 @@ pub(super) fn write_completer(id_width: Width) -> Module {
     );
     m.assign(reply.valid, replying);
     m.output(
+        "atomic_written",
+        m.delay("atomic_written", completes & write.atomic).reset(0),
+    );
+    m.output(
         "atomic_answered",
         replying & reply.ready & keep("atomic", answers & write.atomic),
     );

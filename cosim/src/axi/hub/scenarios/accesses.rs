@@ -10,11 +10,12 @@ use crate::axi::agents::{
     Access, Behaviour, DECERR, Memory, Mix, OKAY, Operation, PAGE_BYTES, Pace, Paces, SLVERR,
 };
 use crate::axi::hub::model::{Entry, find};
-use crate::axi::hub::registers::failed_link;
+use crate::axi::hub::registers::{LINKS_UP, failed_link};
 use crate::axi::hub::testbench::HubBench;
 use crate::axi::scenarios::{any_bytes, any_page, spotted_memory};
 use crate::axi::testbench::Clocked;
-use crate::scenario::{Context, skip};
+use crate::link::Outage;
+use crate::scenario::{Context, needs};
 
 pub(super) fn random(cx: &Context) -> Result<String> {
     let mut rng = cx.rng("maps");
@@ -205,9 +206,7 @@ pub(super) fn flush(cx: &Context) -> Result<String> {
 
 pub(super) fn atomics(cx: &Context) -> Result<String> {
     const ADDITIONS: u64 = 200;
-    if !cx.config().axi().atomics() {
-        return Err(skip("needs atomics"));
-    }
+    needs(cx.config().axi().atomics(), "atomics")?;
     let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 2)?;
     bench.driver.reference = None;
     let links = bench.sides.len().min(bench.model.map.len()) as u64;
@@ -248,4 +247,45 @@ pub(super) fn atomics(cx: &Context) -> Result<String> {
     );
     bench.close()?;
     Ok(format!("{ADDITIONS} additions over {links} links"))
+}
+
+pub(super) fn atomic_lock(cx: &Context) -> Result<String> {
+    const PULLED: usize = 1;
+    const BEHIND_PULLED: u64 = 1 << 32;
+    needs(cx.config().axi().atomics(), "atomics")?;
+    let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 2)?;
+    bench.driver.reference = None;
+    bench.set_entry(0, Entry { base: 0, ..gang(1) })?;
+    bench.set_entry(
+        1,
+        Entry {
+            base: BEHIND_PULLED,
+            ..gang(1 << PULLED)
+        },
+    )?;
+    bench.memory.write(FAR, &[0; 8]);
+
+    // The read's data comes once the link is down, and is more than the link will queue.
+    bench.sides[PULLED].subordinate.behaviour.paces.r = Pace::Stopped;
+    bench.issue(Access::read(
+        BEHIND_PULLED + PAGE_BYTES,
+        PAGE_BYTES as usize,
+    ));
+    bench.run(100 * bench.flit_clocks())?;
+    bench.issue(Access::atomic(Operation::Add, BEHIND_PULLED, 3, 1, 0));
+    bench.run(200 * bench.flit_clocks())?;
+    bench.sides[PULLED].channel.pull(Outage::Silence);
+    bench.poll("the link to go down", LINKS_UP, |up| up >> PULLED & 1 == 0)?;
+    bench.set_behaviour(&Behaviour::default());
+
+    bench.issue(Access::atomic(Operation::Add, 0, 3, 2, 0));
+    bench.run(400 * bench.flit_clocks())?;
+    ensure!(
+        bench.memory.number(FAR, 3) >= 2,
+        "an atomic waits for a link whose cable is out"
+    );
+    bench.sides[PULLED].channel.reconnect();
+    bench.rest()?;
+    ensure!(bench.memory.number(FAR, 3) == 3, "an addition is lost");
+    Ok(format!("{} clocks", bench.close()?))
 }

@@ -12,7 +12,7 @@ use crate::axi::hub::testbench::HubBench;
 use crate::axi::testbench::Clocked;
 use crate::axi::testbench::registers::{IRQ_STATUS, LINK_ID, PAGE_BITS, TIMEOUT};
 use crate::link::Outage;
-use crate::scenario::{Context, skip};
+use crate::scenario::{Context, needs};
 
 pub(super) fn registers(cx: &Context) -> Result<String> {
     let mut memory = Memory::new(cx.seed());
@@ -178,9 +178,7 @@ pub(super) fn link_removal(cx: &Context) -> Result<String> {
 }
 
 pub(super) fn spare_vcs(cx: &Context) -> Result<String> {
-    if cx.config().vcs() <= 2 {
-        return Err(skip("needs a third VC"));
-    }
+    needs(cx.config().vcs() > 2, "a third VC")?;
     let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 1)?;
     for link in 0..bench.sides.len() {
         bench

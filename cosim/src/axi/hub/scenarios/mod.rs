@@ -15,6 +15,7 @@ const SCENARIOS: &[scenarios::Entry] = &[
     ("hub_strides", "Every power-of-two stride uses all members of a gang", accesses::strides),
     ("hub_flush", "A flush covers its gang, and misses no failed write", accesses::flush),
     ("hub_atomics", "Additions over all links to one word sum exactly", accesses::atomics),
+    ("hub_atomic_lock", "An atomic behind a pulled cable does not hold up those of other links", accesses::atomic_lock),
     ("hub_copy_alignments", "Pushes and pulls at every alignment and awkward length", copies::alignments),
     ("hub_copy_contention", "All engines and s_axi at once, on an awkward memory", copies::contention),
     ("hub_copy_errors", "Unmapped copies, and errors on either side", copies::errors),
@@ -23,8 +24,20 @@ const SCENARIOS: &[scenarios::Entry] = &[
     ("hub_spare_vcs", "Streams on every link's other VCs", management::spare_vcs),
 ];
 
+#[rustfmt::skip]
+const SMALLEST_SCENARIOS: &[scenarios::Entry] = &[
+    ("hub_smallest_registers", "The registers of a hub with one link, entry and engine", management::registers),
+    ("hub_smallest_copies", "Pushes and pulls on that hub", copies::alignments),
+];
+
+const SMALLEST: &str = "vcs = 2\nweights = []\ndiagnostics = false\n\
+                        hub = { links = 1, map_entries = 1, copy_engines = 1, copy_buffer_flits = 64 }";
+
 pub(crate) fn all() -> impl Iterator<Item = Scenario> {
-    SCENARIOS.iter().map(scenario)
+    let smallest = SMALLEST_SCENARIOS.iter().map(scenario);
+    let smallest =
+        smallest.map(|it| it.reconfigured(|config| crate::axi::unhindered(config) + SMALLEST));
+    SCENARIOS.iter().map(scenario).chain(smallest)
 }
 
 /// Hub addresses from here on lead to [`FAR`] in the scenarios that use [`gang`].
