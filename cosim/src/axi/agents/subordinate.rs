@@ -118,7 +118,7 @@ impl Subordinate {
             1 => (false, true),
             _ => (room > 0, room > 0),
         };
-        let sees_write = port.aw.is_waiting() && port.w.is_waiting();
+        let sees_write = port.aw.is_waiting() && (port.w.is_waiting() || !self.beats.is_empty());
         port.aw.set_ready(
             model,
             may_write && (is_eager || sees_write) && paces.aw.goes(rng),

@@ -37,6 +37,10 @@ impl WireChecker {
         if !self.phy.takes_data() {
             return;
         }
+        let (bad_lanes, _) = self.phy.early_bad_slots();
+        for (lane, errors) in self.tally.more.lane_errors.iter_mut().enumerate() {
+            *errors += u64::from(bad_lanes >> lane & 1);
+        }
         self.phy.end_data();
         self.reception.retrain(self.now);
         self.arriving.flits = 0;

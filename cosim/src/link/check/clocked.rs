@@ -67,8 +67,9 @@ impl WireChecker {
             self.tally.coverage.hit("training/close_to_up");
             return Ok(());
         }
+        let (_, lane_is_lost) = self.phy.early_bad_slots();
         ensure!(
-            self.link.fall.perform(self.now),
+            self.link.fall.perform(self.now) || lane_is_lost,
             "PHY: link_up falls for no reason"
         );
         self.tally.counts.retrains += 1;
@@ -201,6 +202,8 @@ impl WireChecker {
         coverage.hit("training/restart");
         fewer.rx_packets += in_doubt.packets;
         fewer.rx_flits += in_doubt.flits.iter().sum::<u64>();
+        // The model counts a packet's flits with its header, and the RTL one by one.
+        fewer.tx_flits += self.sender.unsent_flits as u64;
         more.tx_packets += HIDDEN_FLITS as u64;
         more.tx_flits += UNSEEN_FLITS;
         self.reception = Reception::new(self.params.vcs);

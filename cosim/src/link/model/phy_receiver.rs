@@ -108,6 +108,27 @@ impl PhyReceiver {
         self.data.as_mut()?.take(&self.geometry, bus)
     }
 
+    /// The lanes on which the next slot has arrived already, ahead of the latest lane, and is bad. Also whether that is fatal.
+    pub fn early_bad_slots(&self) -> (u8, bool) {
+        let Some(data) = &self.data else {
+            return (0, false);
+        };
+        let geometry = &self.geometry;
+        let flits_to_slot = data.flit_times.next_multiple_of(SLOT_PERIOD) - data.flit_times;
+        let words_to_slot =
+            data.closing_words_left + (flits_to_slot * geometry.flit_clocks) as usize;
+        let words_past = data.bits / geometry.bus_bits();
+        let (mut bad_lanes, mut fatal) = (0, false);
+        for (tap, in_a_row) in data.taps.iter().zip(data.bad_slots).take(geometry.lanes) {
+            let ago = (tap.delay + words_past).checked_sub(words_to_slot + 1);
+            if ago.is_some_and(|ago| self.word(tap, ago) as u16 != INVERTED_MARK) {
+                bad_lanes |= 1 << tap.lane;
+                fatal |= in_a_row >= BAD_SLOTS_FOR_DOWN - 1;
+            }
+        }
+        (bad_lanes, fatal)
+    }
+
     /// The taps that make the marks coincide, in the sender's lane order.
     fn taps(&self) -> Option<[Tap; MAX_LANES]> {
         let lanes = self.geometry.lanes;
@@ -144,16 +165,15 @@ impl PhyReceiver {
     }
 
     fn deskewed(&self, taps: &[Tap; MAX_LANES]) -> u128 {
-        self.geometry.bus(|number| {
-            let Tap {
-                lane,
-                delay,
-                framing,
-            } = taps[number];
-            let raw =
-                |ago: usize| self.history[(self.phase + FRAME_WORDS - ago) % FRAME_WORDS][lane];
-            framing.word(&self.geometry, raw(delay + 1), raw(delay))
-        })
+        self.geometry
+            .bus(|number| self.word(&taps[number], taps[number].delay))
+    }
+
+    /// The aligned word of a lane that was complete `ago` words back.
+    fn word(&self, tap: &Tap, ago: usize) -> u64 {
+        let raw =
+            |ago: usize| self.history[(self.phase + FRAME_WORDS - ago) % FRAME_WORDS][tap.lane];
+        tap.framing.word(&self.geometry, raw(ago + 1), raw(ago))
     }
 }
 

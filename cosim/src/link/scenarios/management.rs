@@ -239,7 +239,7 @@ fn counters(cx: &Context) -> Result<String> {
         .try_for_each(|side| bench.write(side, NVL_TIMEOUT, 1000))?;
     // Two bad slots in a row on each lane are counted, and are no reason to retrain.
     let period = 1024 * bench.params.geometry.flit_clocks;
-    for (mask, slots) in [(0x55, 2), (0xAA, 2), (0x00, 1), (0x33, 1), (0x0F, 1)] {
+    for (mask, slots) in [(0x55, 2), (0, 1), (0xAA, 2), (0, 1), (0x33, 1), (0x0F, 1)] {
         bench.channel(Side::B).set_dead_lanes(mask);
         bench.run(slots * period)?;
     }

@@ -52,7 +52,7 @@ pub(super) struct SenderCheck {
     last_header_at: u64,
     /// The packet that `next_new` is in, and how many of its flits have not been sent yet.
     newest_packet: Packet,
-    unsent_flits: usize,
+    pub unsent_flits: usize,
     payload_left: u8,
     remainder: u32,
     starts_data: bool,
