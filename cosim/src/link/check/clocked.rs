@@ -92,7 +92,9 @@ impl WireChecker {
             sinks[vc].check(now, pins.output, pins.output_ready)?;
             if self.link.up && sources[vc].packets() > 0 {
                 let spent = self.sender.spent[vc];
-                if usable.newest().credits[vc] <= spent + MAX_PAYLOAD_FLITS as u64
+                // The RTL spends a packet's credits one by one, as it sends the flits.
+                let surely_spent = spent.saturating_sub(self.sender.unsent_flits as u64);
+                if usable.newest().credits[vc] <= surely_spent + MAX_PAYLOAD_FLITS as u64
                     && sources[vc].surely_waiting(now).is_some()
                 {
                     counts.credit_stalls[vc] += 1;

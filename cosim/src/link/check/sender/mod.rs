@@ -153,7 +153,7 @@ impl SenderCheck {
         }
         let at_rest = self.outstanding() == 0 && !end.reception.receiver.is_hunting();
         self.replays
-            .flit_sent(end.now, at_rest, end.controls.timeout);
+            .flit_sent(end.now, at_rest, !is_new, end.controls.timeout);
         Ok((
             role,
             is_new && kind == Kind::Packet && self.unsent_flits == 0,

@@ -69,8 +69,13 @@ impl ReplayRules {
     }
 
     /// Counts any other flit. `at_rest`: nothing is outstanding, and the receiver is in frame.
-    pub fn flit_sent(&mut self, now: u64, at_rest: bool, timeout: u64) {
-        self.flits_at_rest = if at_rest { self.flits_at_rest + 1 } else { 0 };
+    pub fn flit_sent(&mut self, now: u64, at_rest: bool, resends: bool, timeout: u64) {
+        // Behind the flits that it resends, the RTL may hold a numbered packet that the model has yet to see.
+        self.flits_at_rest = if at_rest && !resends {
+            self.flits_at_rest + 1
+        } else {
+            0
+        };
         self.timer_at_least = if at_rest { 0 } else { self.timer_at_least + 1 };
         self.timer_at_most += 1;
         if self.flits_at_rest > self.leeway() {
@@ -105,7 +110,8 @@ impl ReplayRules {
         } else {
             ensure!(
                 self.reasons.pop_front().is_some(),
-                "data link: a replay starts for no reason"
+                "data link: a replay starts for no reason, {} flits into its timeout",
+                self.timer_at_most
             );
         }
         Ok(only_the_timer)
