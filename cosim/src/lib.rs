@@ -24,6 +24,7 @@
 mod axi;
 mod cli;
 pub mod link;
+mod lite_port;
 mod output;
 mod scenario;
 mod sim;

@@ -12,6 +12,7 @@ use rand::prelude::*;
 use rtl_gen::Config;
 
 use super::agents::{DECERR, EXOKAY, Memory, Mix, PAGE_BYTES, SLVERR};
+use crate::lite_port;
 use crate::scenario::{Context, Rng, Scenario};
 use crate::sim::Top;
 
@@ -53,7 +54,7 @@ pub(super) type Entry = (&'static str, &'static str, fn(&Context) -> Result<Stri
 #[rustfmt::skip]
 const SMOKE: &[Entry] = &[
     ("axi_random", "All legal traffic both ways, with far errors and stalls", |cx| traffic::random(cx, cx.config(), 12_000)),
-        ("axi_errors", "Far errors, failed posted writes and illegal atomics", errors::far_errors),
+    ("axi_errors", "Far errors, failed posted writes and illegal atomics", errors::far_errors),
     ("axi_malformed_requests", "A Rust partner sends illegal and broken requests", partner::requests),
     ("axi_malformed_responses", "A Rust partner mixes broken responses with true ones", partner::responses),
     ("axi_atomics", "Every operation, and many additions that sum exactly", ordering::atomics),
@@ -99,7 +100,10 @@ pub(super) fn all() -> impl Iterator<Item = Scenario> {
     SMOKE
         .iter()
         .map(scenario)
-        .chain([registers])
+        .chain([
+            registers,
+            lite_port::pipelined("axi_register_queue", Top::Axi),
+        ])
         .map(|it| it.smoke(Top::Axi))
         .chain(SHORT.iter().map(scenario))
         .chain(LONG.iter().map(|entry| scenario(entry).long()))

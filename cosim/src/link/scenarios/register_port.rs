@@ -1,4 +1,4 @@
-//! The management port as a bus: its map, its reset values, and its handshakes.
+//! The management port as a bus: its map and its reset values, with any handshake timing.
 
 use anyhow::{Result, ensure};
 use rand::prelude::*;
@@ -6,18 +6,18 @@ use rtl_gen::{Arbitration, Clocking, Config};
 
 use super::link;
 use crate::link::testbench::registers::nth;
+use crate::lite_port::{self, Manager, OKAY};
 use crate::regs::*;
-use crate::scenario::{Context, Rng, Scenario};
-use crate::sim::{Clocks, Model, Top};
-
-/// Clocks within which the port must answer. Clearing the counters after a reset takes longest.
-const ANSWER_CLOCKS: u32 = 300;
-const OKAY: u8 = 0;
+use crate::scenario::{Context, Scenario};
+use crate::sim::Top;
 
 pub(super) fn scenarios() -> Vec<Scenario> {
     let about =
         "Every address answers, with any handshake timing and strobes; unmapped ones with an error";
-    vec![Scenario::new("link_register_port", about, register_port).smoke(Top::Link)]
+    vec![
+        Scenario::new("link_register_port", about, register_port).smoke(Top::Link),
+        lite_port::pipelined("link_register_queue", Top::Link).smoke(Top::Link),
+    ]
 }
 
 /// A register of an end that is held down by `phy_down`.
@@ -107,104 +107,11 @@ fn register_map(config: &Config) -> Vec<Register> {
     map
 }
 
-/// A manager that starts each channel, and takes each response, after a random delay.
-struct Manager {
-    model: Model,
-    clk: Clocks,
-    rng: Rng,
-}
-
-impl Manager {
-    fn set(&mut self, signal: &str, value: u32) -> Result<()> {
-        let port = self.model.port(&format!("s_axil_{signal}"))?;
-        self.model.set(port, value);
-        Ok(())
-    }
-
-    fn get(&self, signal: &str) -> Result<u32> {
-        Ok(self
-            .model
-            .get(self.model.port(&format!("s_axil_{signal}"))?) as u32)
-    }
-
-    /// Makes a read and a write at once. Returns `rdata`, `rresp` and `bresp`.
-    fn access(&mut self, read: u32, write: u32, data: u32, strobes: u32) -> Result<(u32, u8, u8)> {
-        let mut requests = [
-            ("ar", "addr", read),
-            ("aw", "addr", write),
-            ("w", "data", data),
-        ]
-        .map(|request| Some((request, self.rng.random_range(0..6))));
-        let mut responses = [("r", None, false), ("b", None, false)];
-        for clock in 0..ANSWER_CLOCKS {
-            for (index, name) in ["ar", "aw", "w"].into_iter().enumerate() {
-                let offered = requests[index].filter(|&(_, start)| clock >= start);
-                let (noise, payload) =
-                    (self.rng.random(), if index == 2 { "data" } else { "addr" });
-                self.set(&format!("{name}valid"), offered.is_some().into())?;
-                self.set(
-                    &format!("{name}{payload}"),
-                    offered.map_or(noise, |((_, _, value), _)| value),
-                )?;
-                self.set("wstrb", if offered.is_some() { strobes } else { noise })?;
-            }
-            for ready in ["rready", "bready"] {
-                let is_ready = self.rng.random_bool(0.4);
-                self.set(ready, is_ready.into())?;
-            }
-            self.model.settle();
-            let asked = [
-                requests[0].is_none(),
-                requests[1].is_none() && requests[2].is_none(),
-            ];
-            for ((name, seen, taken), asked) in responses.iter_mut().zip(asked) {
-                let data = if *name == "r" { self.get("rdata")? } else { 0 };
-                let shown = (self.get(&format!("{name}valid"))? == 1)
-                    .then_some((data, self.get(&format!("{name}resp"))? as u8));
-                ensure!(
-                    shown.is_none() || asked && !*taken,
-                    "{name}valid is high without a request"
-                );
-                ensure!(
-                    *taken || seen.is_none() || shown == *seen,
-                    "the {name} response changes before it is taken"
-                );
-                *seen = seen.or(shown);
-                *taken |= shown.is_some() && self.get(&format!("{name}ready"))? == 1;
-            }
-            for request in &mut requests {
-                if let Some(((name, ..), start)) = *request
-                    && clock >= start
-                    && self.get(&format!("{name}ready"))? == 1
-                {
-                    *request = None;
-                }
-            }
-            self.model.tick(self.clk);
-            if let [(_, Some((data, rresp)), true), (_, Some((_, bresp)), true)] = responses {
-                return Ok((data, rresp, bresp));
-            }
-        }
-        anyhow::bail!("a read of {read:#x} or a write of {write:#x} gets no answer")
-    }
-}
-
 fn register_port(cx: &Context) -> Result<String> {
     let mut model = cx.model(&link(cx), "a")?;
-    let (clk, words) = (
-        model.clock("clk")?,
-        1 << (model.port("s_axil_araddr")?.width() - 2),
-    );
     model.set(model.port("phy_down")?, true);
-    model.set_reset(true);
-    (0..16).for_each(|_| model.tick(clk));
-    model.set_reset(false);
-    (0..16).for_each(|_| model.tick(clk));
-    let mut manager = Manager {
-        model,
-        clk,
-        rng: cx.rng("manager"),
-    };
+    let mut manager = Manager::new(model, cx.rng("manager"))?;
+    let words = manager.address_space()? as usize / 4;
     let (mut map, mut rng) = (register_map(cx.config()), cx.rng("accesses"));
 
     let mapped: Vec<u32> = map.iter().map(|register| register.offset).collect();

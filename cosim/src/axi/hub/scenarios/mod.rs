@@ -6,7 +6,9 @@ mod management;
 
 use super::model::{Copy, Entry};
 use crate::axi::scenarios::{self, scenario};
+use crate::lite_port;
 use crate::scenario::Scenario;
+use crate::sim::Top;
 
 #[rustfmt::skip]
 const SCENARIOS: &[scenarios::Entry] = &[
@@ -37,7 +39,13 @@ pub(crate) fn all() -> impl Iterator<Item = Scenario> {
     let smallest = SMALLEST_SCENARIOS.iter().map(scenario);
     let smallest =
         smallest.map(|it| it.reconfigured(|config| crate::axi::unhindered(config) + SMALLEST));
-    SCENARIOS.iter().map(scenario).chain(smallest)
+    let register_queue =
+        lite_port::pipelined("hub_register_queue", Top::Hub).reconfigured(crate::axi::unhindered);
+    SCENARIOS
+        .iter()
+        .map(scenario)
+        .chain([register_queue])
+        .chain(smallest)
 }
 
 /// Hub addresses from here on lead to [`FAR`] in the scenarios that use [`gang`].
