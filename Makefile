@@ -21,7 +21,7 @@ COSIM_OPTIONS = $(ONLY) $(CONFIG_OPTION) $(SEED_OPTION) $(call option,rtl,$(RTL)
 FLOW = .tools/bin/python -m flows
 
 .DEFAULT_GOAL := help
-.PHONY: help rtl cosim test check bench regress coverage mutants synth timing netlist fpga clean
+.PHONY: help rtl cosim test check bench corners regress coverage mutants synth timing netlist fpga clean
 .PHONY: test-rust test-python test-install simulator icarus python-tools
 
 help: ## List the targets
@@ -59,6 +59,9 @@ check: simulator python-tools ## Check the style and types of the Rust and Pytho
 bench: simulator python-tools ## Measure efficiency, latency and speed into target/bench.json
 	$(COSIM) bench $(COSIM_OPTIONS)
 	$(if $(ONLY)$(CONFIG)$(RTL),,$(FLOW).speed target/bench.json)
+
+corners: simulator ## Run the scenarios in each configuration in tests/configs
+	for config in tests/configs/*.toml; do $(COSIM) run $(ONLY) $(SEED_OPTION) --config $$config || exit; done
 
 regress: simulator ## Run the scenarios with SEEDS=n seeds
 	$(COSIM) regress $(COSIM_OPTIONS) $(call option,seeds,$(SEEDS))

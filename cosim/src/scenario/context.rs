@@ -14,7 +14,7 @@ use rtl_gen::Config;
 use serde::{Deserialize, Serialize};
 
 use super::{needs, skip};
-use crate::sim::{Design, Model, Probes, Spec, Start};
+use crate::sim::{Design, Model, Probes, Spec, Start, Top};
 
 pub(crate) type Rng = rand::rngs::SmallRng;
 
@@ -128,6 +128,8 @@ impl Context {
             line_coverage,
             ..
         } = &self.setup;
+        let has_bridge = matches!(spec.top, Top::Axi | Top::Hub);
+        needs(!has_bridge || spec.config.has_axi(), "a second VC")?;
         let as_configured = spec.config == *config && !spec.is_edited();
         needs(rtl.is_none() || as_configured, OTHER_VERILOG)?;
         let line_coverage = line_coverage.as_ref().filter(|_| as_configured);

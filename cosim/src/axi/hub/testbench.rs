@@ -53,7 +53,7 @@ impl<'a> HubBench<'a> {
     /// entries or copy engines.
     pub fn online(cx: &'a Context, memory: Memory, least: u32) -> Result<Self> {
         let (config, hub) = (cx.config(), cx.config().hub());
-        if !config.has_axi() || hub.links().min(hub.map_entries()).min(hub.copy_engines()) < least {
+        if hub.links().min(hub.map_entries()).min(hub.copy_engines()) < least {
             return Err(skip(format!(
                 "needs a hub with {least} links, entries and engines"
             )));

@@ -21,7 +21,11 @@ pub(super) fn registers(cx: &Context, config: &Config) -> Result<String> {
     bench.expect(STATUS, 0)?;
     bench.rest()?;
     bench.expect(0, LINK_ID)?;
-    bench.expect_writable(LINK_POLARITY, 0, 0x101 * ((1 << config.lanes()) - 1))?;
+    if config.diagnostics() {
+        bench.expect_writable(LINK_POLARITY, 0, 0x101 * ((1 << config.lanes()) - 1))?;
+    } else {
+        bench.expect_unmapped(LINK_POLARITY)?;
+    }
     // The link has come up, which is one of its own events.
     for enabled in [u32::MAX, 0] {
         bench.write(LINK_IRQ_ENABLE, enabled)?;

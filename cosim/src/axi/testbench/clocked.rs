@@ -9,8 +9,9 @@ use rtl_gen::Config;
 use crate::axi::agents::{Access, Completion, Driver, OKAY};
 use crate::sim::AxiLite;
 
-/// No wait in any scenario is nearly this long.
+/// No wait in any scenario is nearly this long, apart from the replay timeouts that errors cause.
 const PATIENCE_FLITS: u64 = 60_000;
+const PATIENCE_TIMEOUTS: u64 = 8;
 
 /// Flit times in which a packet crosses the link and has its effect.
 const CROSSING_FLITS: u64 = 150;
@@ -40,8 +41,10 @@ pub(crate) trait Clocked: Display + Sized {
         mut happened: impl FnMut(&mut Self) -> bool,
     ) -> Result<u64> {
         let start = self.now();
+        let timeouts = PATIENCE_TIMEOUTS * u64::from(self.config().replay_timeout());
+        let patience = (PATIENCE_FLITS + timeouts) * self.flit_clocks();
         while !happened(self) {
-            if self.now() - start > PATIENCE_FLITS * self.flit_clocks() {
+            if self.now() - start > patience {
                 bail!("a hang: from clock {start} on, waited in vain for {what}\n{self}");
             }
             self.step()

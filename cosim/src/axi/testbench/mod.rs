@@ -20,7 +20,7 @@ pub(super) use self::far::{Far, Puppet};
 use super::agents::{Behaviour, Driver, Memory, Mix, Paces};
 use super::model::Window;
 use crate::link::{Cable, Channel, Outage, Params};
-use crate::scenario::{Context, Rng, skip};
+use crate::scenario::{Context, Rng};
 use crate::sim::AxiLite;
 
 pub(super) struct Testbench<'a, F = End> {
@@ -107,9 +107,6 @@ impl<'a, F: Far> Testbench<'a, F> {
         memory: &Memory,
         far: impl FnOnce(&mut Rng) -> Result<F>,
     ) -> Result<Self> {
-        if !config.has_axi() {
-            return Err(skip("nvl_axi needs two VCs"));
-        }
         let mut rng = cx.rng("bench");
         let near = End::new(cx, config, "near", memory)?;
         let channels = [(); 2].map(|()| Channel::new(config, Cable::default(), rng.random()));

@@ -271,7 +271,10 @@ impl DataLink {
     fn misbehave(&mut self, header: &mut Header) {
         match self.mischief {
             Some(Mischief::ExtraCredits(credits)) => self.owed[0] += credits,
-            Some(Mischief::Overdraft(credits)) => self.credits[0] += credits,
+            // Any sooner, a large buffer's credits would pass the limit, and this end would restart.
+            Some(Mischief::Overdraft(credits)) if self.credits[0] < credits => {
+                self.credits[0] += credits
+            }
             Some(Mischief::PacketOnVc(vc)) => (header.kind, header.vc) = (Kind::Packet, vc),
             Some(Mischief::CreditForVc(vc)) => (header.credit_vc, header.credits) = (vc, 1),
             _ => return,

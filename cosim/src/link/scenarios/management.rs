@@ -158,7 +158,10 @@ fn causes(bench: &mut Testbench) -> Result<()> {
     if has_rx_clk {
         // Far more than the slots can absorb. The crossing must not slip in silence.
         bench.slow_down(Side::A, 40_000);
-        bench.set_load(Load::MIXED);
+        // On narrow lanes the filling crossing delays packets beyond the protocol's bound on ACKs.
+        if bench.params.geometry.flit_clocks == 1 {
+            bench.set_load(Load::MIXED);
+        }
         bench.go_down(Side::A)?;
         bench.expect(
             Side::A,
