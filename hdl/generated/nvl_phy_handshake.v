@@ -88,8 +88,8 @@ module nvl_phy_handshake (
     else both_agreed_q <= agreed_q && echoed && partner[26];
   end
 
-  assign message = {3'd0, sleep, agreed_q && heard_q, heard_q, partner[22:21], attempt_q, session_q,
-      19'h7fbc1};
+  assign message = {3'd0, sleep && !heard_q, agreed_q && heard_q, heard_q, partner[22:21], attempt_q,
+      session_q, 19'h7fbc1};
   assign agreed = agreed_q;
   assign both_agreed = both_agreed_q;
   assign partner_reset = partner_reset_q;

@@ -36,7 +36,7 @@ impl WireChecker {
             self.reception
                 .advance(now.saturating_sub(self.params.geometry.flit_clocks - 1));
         } else {
-            self.handshake.listen(now, self.phy.message());
+            self.handshake.listen(now, &self.phy);
         }
         self.check_streams(streams)?;
         if peer_reset {

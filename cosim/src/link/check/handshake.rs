@@ -31,9 +31,9 @@ pub(super) struct HandshakeCheck {
 
 impl HandshakeCheck {
     /// Call this at every clock in which the link is down.
-    pub fn listen(&mut self, now: u64, accepted: Option<Message>) {
-        self.listening_since = accepted.and(self.listening_since.or(Some(now)));
-        match (accepted, self.recent.last_mut()) {
+    pub fn listen(&mut self, now: u64, phy: &PhyReceiver) {
+        self.listening_since = phy.message().and(self.listening_since.or(Some(now)));
+        match (phy.acceptable_message(), self.recent.last_mut()) {
             (Some(message), Some((last, until))) if message == *last => *until = now,
             (Some(message), _) => {
                 self.recent

@@ -219,6 +219,11 @@ impl WireChecker {
         self.sender.outstanding()
     }
 
+    /// Whether the last training message that the end sent had `heard`.
+    pub fn says_heard(&self) -> bool {
+        self.handshake.sent.is_some_and(|message| message.heard)
+    }
+
     pub fn is_hunting(&self) -> bool {
         self.reception.receiver.is_hunting()
     }

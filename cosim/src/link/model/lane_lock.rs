@@ -1,7 +1,7 @@
 //! What one lane of a receiver learns from training frames.
 
 use super::geometry::Geometry;
-use super::training::{FRAME_WORDS, INVERTED_MARK, MARK, Message, symbol_bit};
+use super::training::{FRAME_WORDS, INVERTED_MARK, MARK, Message, is_symbol, symbol_bit};
 
 /// Marks to lock, misses to lose lock, and equal frames to accept a message.
 const IN_A_ROW: u8 = 3;
@@ -21,17 +21,26 @@ impl Framing {
     }
 }
 
+/// A frame's message, and the bits of it whose symbols arrived undamaged.
+#[derive(Clone, Copy, Default)]
+struct Symbols {
+    bits: u32,
+    certain: u32,
+}
+
 #[derive(Clone, Copy, Default)]
 pub(super) struct LaneLock {
     candidate: Option<Framing>,
     marks: u8,
     misses: u8,
-    bits: u32,
-    previous_bits: u32,
-    equal_frames: u8,
+    /// The frame in progress, and before it the last ones that had good marks in a row.
+    frames: [Symbols; IN_A_ROW as usize],
+    good_frames: u8,
     /// The lane number in the last frame that had a good mark.
     pub number: Option<u8>,
     pub accepted: Option<Message>,
+    /// What a receiver that reads damaged symbols otherwise may have accepted.
+    pub acceptable: Option<Message>,
 }
 
 impl LaneLock {
@@ -58,7 +67,8 @@ impl LaneLock {
         match (phase + FRAME_WORDS - framing.phase) % FRAME_WORDS {
             0 => self.take_mark(word as u16 == MARK),
             index => {
-                self.bits |= u32::from(symbol_bit(word)) << (index - 1);
+                self.frames[0].bits |= u32::from(symbol_bit(word)) << (index - 1);
+                self.frames[0].certain |= u32::from(is_symbol(word)) << (index - 1);
                 if index == FRAME_WORDS - 1 {
                     self.end_frame();
                 }
@@ -79,22 +89,51 @@ impl LaneLock {
     }
 
     fn end_frame(&mut self) {
-        let bits = std::mem::take(&mut self.bits);
+        let frames = self.frames;
+        self.frames = [Symbols::default(), frames[0], frames[1]];
         if self.misses > 0 {
-            self.equal_frames = 0;
+            self.good_frames = 0;
             return;
         }
-        let before = if bits == self.previous_bits {
-            self.equal_frames
-        } else {
-            0
-        };
-        self.equal_frames = (before + 1).min(IN_A_ROW);
-        self.previous_bits = bits;
-        let message = Message::decode(bits);
+        self.good_frames = (self.good_frames + 1).min(IN_A_ROW);
+        let message = Message::decode(frames[0].bits);
         self.number = Some(message.lane);
-        if self.equal_frames == IN_A_ROW {
+        if self.good_frames < IN_A_ROW {
+            return;
+        }
+        if frames.iter().all(|frame| frame.bits == frames[0].bits) {
             self.accepted = Some(message);
         }
+        let merged = frames.iter().fold(frames[0].bits, |bits, frame| {
+            bits & !frame.certain | frame.bits & frame.certain
+        });
+        if frames
+            .iter()
+            .all(|frame| (frame.bits ^ merged) & frame.certain == 0)
+        {
+            self.acceptable = Some(Message::decode(merged));
+        }
     }
+}
+
+#[test]
+fn a_damaged_symbol_may_be_read_either_way() {
+    let geometry = Geometry::new(1, 16);
+    let after_third_frame_has = |errors: u64| {
+        let (mut lock, mut older) = (LaneLock::default(), 0);
+        for word in 0..5 * FRAME_WORDS {
+            let (frame, phase) = (word / FRAME_WORDS, word % FRAME_WORDS);
+            let message = if frame < 2 { 0 } else { 1 };
+            let mut newer = super::training::frame_bus(&geometry, message, phase) as u64;
+            if (frame, phase) == (4, 1) {
+                newer ^= errors;
+            }
+            lock.take(&geometry, phase, older, newer);
+            older = newer;
+        }
+        [lock.accepted, lock.acceptable].map(|message| message == Some(Message::decode(1)))
+    };
+    assert_eq!(after_third_frame_has(0), [true, true]);
+    assert_eq!(after_third_frame_has(0xFFFE), [false, true]);
+    assert_eq!(after_third_frame_has(0xFFFF), [false, false]);
 }

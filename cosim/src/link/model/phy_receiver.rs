@@ -78,6 +78,11 @@ impl PhyReceiver {
         self.lanes[0].accepted
     }
 
+    /// The last message that any receiver may have accepted, however it reads a damaged symbol.
+    pub fn acceptable_message(&self) -> Option<Message> {
+        self.lanes[0].acceptable
+    }
+
     /// Whether every lane is locked, and in an order that the protocol accepts.
     pub fn is_aligned(&self) -> bool {
         self.taps().is_some_and(|taps| {

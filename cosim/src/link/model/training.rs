@@ -104,6 +104,11 @@ pub(crate) fn symbol_bit(word: u64) -> bool {
     ((word ^ SYMBOL_0) as u16).count_ones() > 8
 }
 
+/// Whether a word is a symbol without damage.
+pub(crate) fn is_symbol(word: u64) -> bool {
+    matches!((word ^ SYMBOL_0) as u16, 0 | u16::MAX)
+}
+
 /// The buses of a slot.
 pub(crate) fn slot_buses(geometry: &Geometry) -> u128 {
     let symbols = u128::from(SYMBOL_0) << 64 | u128::from(SYMBOL_0);

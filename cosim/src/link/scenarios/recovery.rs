@@ -7,6 +7,7 @@ use super::faults::Fault;
 use super::rates::{ensure_full_rate, has_full_rate};
 use super::traffic::{change_loads, vary_traffic};
 use super::{NOTICE_FLITS, link, pair, with_partner};
+use crate::link::model::training::FRAME_WORDS;
 use crate::link::partner::Manners;
 use crate::link::testbench::flow::Load;
 use crate::link::{Outage, Params, Side, Testbench};
@@ -41,6 +42,11 @@ pub(super) fn scenarios() -> Vec<Scenario> {
         ]
     });
     let others = [
+        Scenario::new(
+            "link_sweep_message",
+            "Commands that strike at each clock of a frame leave its message consistent",
+            sweep_message,
+        ),
         Scenario::new(
             "link_retrains",
             "A slip, a dead lane, a stopped clock and phy_down lose nothing",
@@ -205,6 +211,25 @@ impl Phase {
             + bench.run_until("the hunt to end", |bench| !hunts(bench))?;
         Ok(clocks + 100 * bench.params.geometry.flit_clocks)
     }
+}
+
+/// A message's fields come from registers that follow a command after different delays.
+fn sweep_message(cx: &Context) -> Result<String> {
+    let mut bench = pair(cx)?;
+    let faults = [Fault::Sleep, Fault::Retrain, Fault::Restart, Fault::PhyDown];
+    let says_heard = |bench: &mut Testbench| bench.rtl(Side::A).checker.says_heard();
+    for (clock, fault) in (0..FRAME_WORDS as u64).flat_map(|clock| faults.map(|it| (clock, it))) {
+        bench.drain()?;
+        Phase::Training.begin(&mut bench, false)?;
+        bench.run_until("`heard` to fall", |bench| !says_heard(bench))?;
+        bench.run_until("`heard` to rise", says_heard)?;
+        bench.run(clock)?;
+        let recovered = fault
+            .strike(&mut bench, Side::A, 20)
+            .and_then(|()| bench.drain());
+        recovered.with_context(|| format!("{fault:?}, {clock} clocks into a frame"))?;
+    }
+    bench.conclude(cx)
 }
 
 /// Strikes every `stride` flit times, or else at every clock.

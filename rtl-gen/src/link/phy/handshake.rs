@@ -82,7 +82,8 @@ pub(super) fn handshake(config: &Config) -> Module {
         ECHO.is(partner.field(ATTEMPT)),
         HEARD.is(heard),
         AGREED.is(agreed & heard),
-        ASLEEP.is(sleep),
+        // `heard` falls a clock after `sleep` rises, and no message may have both.
+        ASLEEP.is(sleep & !heard),
     ];
     m.output(
         "message",
