@@ -131,7 +131,8 @@ impl WireChecker {
                 }
             }
             Sent::ClosingBegins => {
-                self.handshake.closes(self.now, self.phy.takes_data())?;
+                self.handshake
+                    .closes(self.now, self.phy.may_have_seen_closing())?;
                 self.reception.data_begins();
                 self.sender.data_begins();
                 self.restarting = false;

@@ -48,6 +48,13 @@ impl LaneLock {
         self.candidate.filter(|_| self.marks == IN_A_ROW)
     }
 
+    /// Whether the raw word `newer` ends an inverted mark, where this locked lane expects a mark.
+    pub fn sees_closing(&self, geometry: &Geometry, phase: usize, older: u64, newer: u64) -> bool {
+        self.locked().is_some_and(|framing| {
+            framing.phase == phase && framing.word(geometry, older, newer) as u16 == INVERTED_MARK
+        })
+    }
+
     /// Takes the raw word `newer`, which came after `older`.
     pub fn take(&mut self, geometry: &Geometry, phase: usize, older: u64, newer: u64) {
         let Some(framing) = self.candidate else {

@@ -42,6 +42,8 @@ pub(crate) struct PhyReceiver {
     phase: usize,
     lanes: [LaneLock; MAX_LANES],
     searching: bool,
+    /// Words for which a receiver may still act on an inverted mark that one lane has seen.
+    closing_words: usize,
     data: Option<DataPhase>,
 }
 
@@ -53,6 +55,7 @@ impl PhyReceiver {
             phase: 0,
             lanes: Default::default(),
             searching: true,
+            closing_words: 0,
             data: None,
         }
     }
@@ -71,6 +74,11 @@ impl PhyReceiver {
 
     pub fn takes_data(&self) -> bool {
         self.data.is_some()
+    }
+
+    /// If one lane sees an inverted mark in the frame in which another loses lock, either may count first.
+    pub fn may_have_seen_closing(&self) -> bool {
+        self.takes_data() || self.closing_words > 0
     }
 
     /// The last message accepted on lane 0.
@@ -96,9 +104,13 @@ impl PhyReceiver {
         for lane in 0..self.geometry.lanes {
             self.history[self.phase][lane] = self.geometry.word(bus, lane);
         }
+        self.closing_words = self.closing_words.saturating_sub(1);
         if self.searching {
             for (lane, lock) in self.lanes[..self.geometry.lanes].iter_mut().enumerate() {
                 let (older, newer) = (self.history[older][lane], self.history[self.phase][lane]);
+                if lock.sees_closing(&self.geometry, self.phase, older, newer) {
+                    self.closing_words = 2 * FRAME_WORDS;
+                }
                 lock.take(&self.geometry, self.phase, older, newer);
             }
             // The first slot looks like another closing frame.
