@@ -12,6 +12,8 @@ ROOT = Path(__file__).resolve().parents[2]
 TARGET = ROOT / "target"
 CORES = os.cpu_count() or 1
 VERILATOR = os.environ.get("VERILATOR", "verilator")
+# A router that does not converge would go on for ever.
+PATIENCE_SECONDS = 3600
 
 
 class FlowError(Exception):
@@ -30,9 +32,13 @@ def run(*command: str | Path, cwd: Path = ROOT) -> str:
             stderr=subprocess.STDOUT,
             text=True,
             errors="replace",
+            timeout=PATIENCE_SECONDS,
         )
     except FileNotFoundError as error:
         raise FlowError(f"cannot run {command[0]}: {error.strerror}") from error
+    except subprocess.TimeoutExpired as error:
+        message = f"{Path(command[0]).name} did not finish within {PATIENCE_SECONDS} s in {cwd}"
+        raise FlowError(message) from error
     if result.returncode != 0:
         last_lines = "\n".join(result.stdout.splitlines()[-40:])
         raise FlowError(f"{Path(command[0]).name} failed in {cwd}:\n{last_lines}")
