@@ -10,7 +10,7 @@ export NVL_CACHE ?= $(CURDIR)/target/models
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 export PYTHONPATH := $(CURDIR)/scripts
 # Cargo and Verilator's make would look for a job server that they cannot reach.
-unexport MAKEFLAGS
+unexport MAKEFLAGS MFLAGS
 
 option = $(if $(2),--$(1) '$(2)')
 RTL_GEN = cargo run --profile $(PROFILE) -p rtl-gen --
