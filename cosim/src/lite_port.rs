@@ -3,10 +3,10 @@
 use anyhow::{Context as _, Result, bail, ensure};
 use rand::prelude::*;
 
+use crate::axi::OKAY;
 use crate::scenario::{Context, Rng, Scenario};
 use crate::sim::{Clocks, Model, RESET_CLOCKS, Spec, Top};
 
-pub(crate) const OKAY: u8 = 0;
 /// Clocks within which the port must answer. Clearing the counters after a reset takes longest.
 const ANSWER_CLOCKS: u32 = 300;
 const QUEUED_ACCESSES: usize = 64;
@@ -95,12 +95,11 @@ impl Manager {
                     "the {name} response changes before it is taken"
                 );
                 *seen = seen.or(shown);
-                *taken |= shown.is_some() && self.get(&format!("{name}ready"))? == 1;
+                *taken |= self.moves(name)?;
             }
             for request in &mut requests {
-                if let Some(((name, ..), start)) = *request
-                    && clock >= start
-                    && self.get(&format!("{name}ready"))? == 1
+                if let Some(((name, ..), _)) = *request
+                    && self.moves(name)?
                 {
                     *request = None;
                 }

@@ -9,6 +9,7 @@ mod testbench;
 
 use rtl_gen::Config;
 
+pub(crate) use self::agents::OKAY;
 use crate::scenario::Scenario;
 
 pub(crate) fn scenarios() -> Vec<Scenario> {

@@ -5,8 +5,9 @@ use rand::prelude::*;
 use rtl_gen::{Arbitration, Clocking, Config};
 
 use super::link;
+use crate::axi::OKAY;
 use crate::link::testbench::registers::nth;
-use crate::lite_port::{self, Manager, OKAY};
+use crate::lite_port::{self, Manager};
 use crate::regs::*;
 use crate::scenario::{Context, Scenario};
 use crate::sim::Top;
