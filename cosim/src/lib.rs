@@ -21,12 +21,14 @@
 //! ```
 #![warn(missing_docs)]
 
-mod axi;
+mod agents;
+mod bench;
+mod bridge;
 mod cli;
+mod frames;
+mod hub;
 pub mod link;
-mod lite_port;
-mod output;
-mod scenario;
+mod runner;
 mod sim;
 mod system;
 

@@ -8,8 +8,8 @@ use anyhow::{Context, Result};
 
 use super::options::Options;
 use super::{benches, report};
-use crate::output::{save, say};
-use crate::scenario::{Setup, select};
+use crate::runner::output::{save, say};
+use crate::runner::{Setup, select};
 
 const EXAMPLES: &str = "\
 Examples:

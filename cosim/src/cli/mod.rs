@@ -12,9 +12,9 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 use options::Options;
 
-use crate::output::say;
-use crate::scenario::{Context, Scenario};
-use crate::{axi, link, system};
+use crate::runner::output::say;
+use crate::runner::{Context, Scenario};
+use crate::{bridge, frames, hub, link, system};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -80,14 +80,20 @@ fn execute(command: &Command, options: &Options) -> Result<()> {
 }
 
 fn scenarios() -> Vec<Scenario> {
-    [link::scenarios(), axi::scenarios(), system::scenarios()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        link::scenarios(),
+        bridge::scenarios(),
+        frames::scenarios(),
+        hub::scenarios(),
+        system::scenarios(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 fn benches() -> Vec<Scenario> {
-    [link::benches(), axi::benches(), system::benches()]
+    [link::benches(), bridge::benches(), system::benches()]
         .into_iter()
         .flatten()
         .collect()

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use rtl_gen::Config;
 
-use crate::scenario::Setup;
+use crate::runner::Setup;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Common options")]

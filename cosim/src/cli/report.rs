@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use anyhow::{Result, ensure};
 
 use super::options::Options;
-use crate::output::say;
-use crate::scenario::{Outcome, Scenario, Verdict};
+use crate::runner::output::say;
+use crate::runner::{Outcome, Scenario, Verdict};
 
 pub(super) fn name_width(scenarios: &[Scenario]) -> usize {
     scenarios

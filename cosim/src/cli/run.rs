@@ -8,8 +8,8 @@ use rayon::prelude::*;
 
 use super::options::Options;
 use super::{report, scenarios};
-use crate::output::save;
-use crate::scenario::{Scenario, Setup, Verdict, select};
+use crate::runner::output::save;
+use crate::runner::{Scenario, Setup, Verdict, select};
 
 const EXAMPLES: &str = "\
 Examples:

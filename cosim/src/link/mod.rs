@@ -13,16 +13,13 @@
 //! # anyhow::Ok(())
 //! ```
 
-mod channel;
 mod check;
-mod model;
+pub(crate) mod model;
 mod partner;
 mod scenarios;
 mod send;
 mod testbench;
 
-pub(crate) use self::channel::{Arrival, Channel, Oscillator};
-pub use self::channel::{Cable, Outage};
 pub(crate) use self::check::{Event, Pins, WireChecker};
 pub use self::model::packet::Packet;
 pub(crate) use self::model::params::Params;
@@ -30,3 +27,5 @@ pub(crate) use self::partner::{Manners, Partner};
 pub(crate) use self::scenarios::{benches, scenarios};
 pub(crate) use self::send::{SendArgs, send};
 pub use self::testbench::{Side, Testbench};
+pub(crate) use crate::bench::{Arrival, Channel, Oscillator};
+pub use crate::bench::{Cable, Outage};

@@ -9,8 +9,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::check::trace::Transcript;
 use super::{Packet, Side, Testbench};
-use crate::output::{WholeFile, say};
-use crate::scenario::Context;
+use crate::runner::Context;
+use crate::runner::output::{WholeFile, say};
 use crate::sim::{Spec, Top};
 
 const FLIT_BYTES: usize = 16;

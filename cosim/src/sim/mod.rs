@@ -1,6 +1,5 @@
 //! Verilated models: building, loading and stepping them.
 
-mod axi_lite;
 mod bridge;
 mod compile;
 mod design;
@@ -10,7 +9,6 @@ mod spec;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use axi_lite::AxiLite;
 pub(crate) use compile::digest;
 pub(crate) use design::{Design, Probes, sources};
 pub(crate) use model::Start;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use rtl_gen::Config;
 
 use super::{Model, Spec, Top};
-use crate::scenario::{Context, Scenario, Setup, Verdict};
+use crate::runner::{Context, Scenario, Setup, Verdict};
 
 const COUNTERS: &str = r#"
 module nvl_counters (

@@ -11,8 +11,8 @@ use super::picture;
 use super::run::Run;
 use super::topology::{BUILT_IN, Topology, built_in_text};
 use super::workload::Workload;
-use crate::output::{save, say};
-use crate::scenario::Context;
+use crate::runner::Context;
+use crate::runner::output::{save, say};
 
 const EXAMPLES: &str = "\
 Examples:

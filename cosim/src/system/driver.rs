@@ -11,9 +11,9 @@ use rtl_gen::HubConfig;
 use super::machine::Hub;
 use super::scheduler::{Hop, Scheduler};
 use super::topology::Topology;
+use crate::agents::AxiLite;
 use crate::regs::*;
-use crate::scenario::skip;
-use crate::sim::AxiLite;
+use crate::runner::skip;
 
 /// The memory of node n is at the hub address n << this.
 const PEER_ADDRESS_BITS: u32 = 40;

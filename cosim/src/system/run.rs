@@ -17,7 +17,7 @@ use super::sideband::Sideband;
 use super::topology::{Cable, Topology};
 use super::workload::{Workload, duration_ns};
 use crate::regs::*;
-use crate::scenario::{Context, skip};
+use crate::runner::{Context, skip};
 
 /// Many times what training takes.
 const PATIENCE_STEPS: u64 = 100_000;

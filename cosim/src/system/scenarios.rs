@@ -7,8 +7,8 @@ use super::report::{Counters, Report, extremes};
 use super::run::Run;
 use super::topology::Topology;
 use super::workload::{Figures, Workload};
-use crate::output::save;
-use crate::scenario::{Context, Scenario, skip};
+use crate::runner::output::save;
+use crate::runner::{Context, Scenario, skip};
 
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::output::save;
-use crate::scenario::Outcome;
+use crate::runner::Outcome;
+use crate::runner::output::save;
 
 pub(super) struct Journal {
     file: File,

@@ -5,7 +5,7 @@ use std::io::Result;
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
-use crate::scenario::{Outcome, Verdict};
+use crate::runner::{Outcome, Verdict};
 
 /// `describe` gives the full text of a failure.
 pub(super) fn report(

@@ -18,8 +18,8 @@ use rayon::prelude::*;
 use super::options::Options;
 use super::report;
 use super::run::Selection;
-use crate::output::{save, say};
-use crate::scenario::{Outcome, Scenario, Verdict};
+use crate::runner::output::{save, say};
+use crate::runner::{Outcome, Scenario, Verdict};
 
 const EXAMPLES: &str = "\
 Each result goes into DIR/shard-I-of-N.jsonl as it finishes, and DIR/shard-I-of-N.xml is the JUnit

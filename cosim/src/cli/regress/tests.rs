@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use clap::Parser;
 
 use crate::cli::{Cli, Command};
-use crate::scenario::Scenario;
+use crate::runner::Scenario;
 
 /// Runs `x` and `y`, which fails with seed 13. Returns the result, and the runs that were made.
 fn regress(out: &Path, flags: &str) -> (Result<()>, Vec<String>) {

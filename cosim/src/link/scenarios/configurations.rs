@@ -10,7 +10,7 @@ use super::{link, needs};
 use crate::link::Testbench;
 use crate::link::model::geometry::Geometry;
 use crate::link::testbench::flow::Load;
-use crate::scenario::{Context, Scenario};
+use crate::runner::{Context, Scenario};
 use crate::sim::{Spec, Top};
 
 const SMALLEST: &str = "lanes = 1\nvcs = 1\nreplay_flits = 64\nrx_buffer_flits = 32\n\

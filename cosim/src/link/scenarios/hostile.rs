@@ -10,7 +10,7 @@ use crate::link::partner::{Manners, Mischief};
 use crate::link::testbench::flow::Load;
 use crate::link::{Outage, Packet, Side, Testbench};
 use crate::regs::*;
-use crate::scenario::{Context, Scenario};
+use crate::runner::{Context, Scenario};
 use crate::sim::Top;
 
 pub(super) fn scenarios() -> Vec<Scenario> {

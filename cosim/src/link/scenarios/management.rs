@@ -10,7 +10,7 @@ use crate::link::testbench::flow::Load;
 use crate::link::testbench::registers::nth;
 use crate::link::{Cable, Outage, Packet, Side, Testbench};
 use crate::regs::*;
-use crate::scenario::{Context, Scenario};
+use crate::runner::{Context, Scenario};
 use crate::sim::Top;
 
 const IRQ_BITS: u32 = 2 * NVL_IRQ_STATUS_ASLEEP_MASK - 1;

@@ -20,7 +20,7 @@ use rand::prelude::*;
 
 use super::partner::Manners;
 use super::{Side, Testbench};
-use crate::scenario::{Context, Scenario, needs};
+use crate::runner::{Context, Scenario, needs};
 use crate::sim::{Spec, Top};
 
 /// Flit times in which three slots pass, so that the link has gone down if it is going to.

@@ -9,7 +9,7 @@ use crate::link::testbench::flow::Load;
 use crate::link::testbench::registers::nth;
 use crate::link::{Cable, Side, Testbench};
 use crate::regs::*;
-use crate::scenario::{Context, Scenario};
+use crate::runner::{Context, Scenario};
 use crate::sim::Top;
 
 pub(super) fn scenarios() -> Vec<Scenario> {

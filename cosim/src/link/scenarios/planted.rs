@@ -5,7 +5,7 @@ use anyhow::{Result, bail, ensure};
 use super::configurations::variant;
 use super::traffic::exercise;
 use crate::link::Testbench;
-use crate::scenario::{Context, Scenario};
+use crate::runner::{Context, Scenario};
 use crate::sim::{Spec, Top};
 
 struct Planted {

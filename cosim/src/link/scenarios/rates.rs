@@ -8,7 +8,7 @@ use super::{needs, pair};
 use crate::link::model::MAX_VCS;
 use crate::link::testbench::flow::{Delivered, Load};
 use crate::link::{Cable, Packet, Side, Testbench};
-use crate::scenario::{Context, Scenario};
+use crate::runner::{Context, Scenario};
 use crate::sim::{Spec, Top};
 
 const FULL_SHARE: f64 = 0.94;

@@ -11,7 +11,7 @@ use crate::link::model::training::FRAME_WORDS;
 use crate::link::partner::Manners;
 use crate::link::testbench::flow::Load;
 use crate::link::{Outage, Params, Side, Testbench};
-use crate::scenario::{Context, Scenario};
+use crate::runner::{Context, Scenario};
 use crate::sim::Top;
 
 #[derive(Clone, Copy)]

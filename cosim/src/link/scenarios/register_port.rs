@@ -5,11 +5,11 @@ use rand::prelude::*;
 use rtl_gen::{Arbitration, Clocking, Config};
 
 use super::link;
-use crate::axi::OKAY;
+use crate::agents::OKAY;
+use crate::agents::lite_port::{self, Manager};
 use crate::link::testbench::registers::nth;
-use crate::lite_port::{self, Manager};
 use crate::regs::*;
-use crate::scenario::{Context, Scenario};
+use crate::runner::{Context, Scenario};
 use crate::sim::Top;
 
 pub(super) fn scenarios() -> Vec<Scenario> {

@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result};
 use super::link;
 use crate::link::Testbench;
 use crate::link::testbench::flow::Load;
-use crate::scenario::{Context, Scenario};
+use crate::runner::{Context, Scenario};
 
 const CLOCKS: u64 = 300_000;
 /// The two benches take turns, so that a busy machine slows both alike.

@@ -7,7 +7,7 @@ use super::{pair, with_partner};
 use crate::link::partner::Manners;
 use crate::link::testbench::flow::Load;
 use crate::link::{Packet, Side, Testbench};
-use crate::scenario::{Context, Scenario};
+use crate::runner::{Context, Scenario};
 use crate::sim::Top;
 
 pub(super) fn scenarios() -> Vec<Scenario> {

@@ -12,7 +12,7 @@ use crate::link::testbench::flow::Load;
 use crate::link::testbench::registers::nth;
 use crate::link::{Cable, Outage, Side, Testbench};
 use crate::regs::*;
-use crate::scenario::{Context, Scenario};
+use crate::runner::{Context, Scenario};
 use crate::sim::Top;
 
 /// Long enough to lock and read a message, in any geometry.

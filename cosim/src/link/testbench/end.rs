@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::flow::Flow;
 use super::rtl_end::RtlEnd;
-use crate::link::channel::Arrival;
+use crate::bench::Arrival;
 use crate::link::partner::Partner;
 
 pub(super) enum End {

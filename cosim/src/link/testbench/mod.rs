@@ -14,13 +14,13 @@ use rtl_gen::Config;
 use self::end::End;
 use self::flow::{Flow, Load};
 pub(crate) use self::rtl_end::RtlEnd;
-use super::channel::{Arrival, Cable, Channel, Oscillator};
 use super::check::tally::Counts;
 use super::check::trace::{Role, Transcript};
 use super::model::header::{Header, Kind};
 use super::model::params::Params;
 use super::partner::{Manners, Partner};
-use crate::scenario::Context;
+use crate::bench::{Arrival, Cable, Channel, Oscillator};
+use crate::runner::Context;
 use crate::sim::Spec;
 
 /// A wait for a longer training timeout than this counts as a hang.

@@ -5,10 +5,11 @@ use rtl_gen::Config;
 
 use super::flow::Flow;
 use super::streams::StreamDriver;
-use crate::link::channel::Arrival;
+use crate::agents::AxiLite;
+use crate::bench::Arrival;
 use crate::link::check::{Pins, StreamPins, WireChecker};
 use crate::link::model::MAX_VCS;
-use crate::sim::{AxiLite, Clocks, Model, Port};
+use crate::sim::{Clocks, Model, Port};
 
 struct Ports {
     lane_tx: Port,

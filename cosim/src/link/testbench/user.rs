@@ -9,7 +9,7 @@ use rtl_gen::Config;
 use super::end::End;
 use super::flow::Load;
 use super::{RtlEnd, Side, Testbench};
-use crate::link::channel::{Cable, Outage};
+use crate::bench::{Cable, Outage};
 use crate::link::model::packet::Packet;
 use crate::sim::{Model, RESET_CLOCKS, Spec, Top};
 

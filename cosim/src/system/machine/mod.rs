@@ -10,9 +10,10 @@ use rtl_gen::Config;
 
 use super::fault::Effect;
 use super::topology::{End, Topology};
+use crate::agents::AxiLite;
 use crate::link::{Cable, Channel, Oscillator, Outage};
-use crate::scenario::Context;
-use crate::sim::{AxiLite, Clocks, Model, Port, RESET_CLOCKS, Spec, Top};
+use crate::runner::Context;
+use crate::sim::{Clocks, Model, Port, RESET_CLOCKS, Spec, Top};
 
 /// One period of the nominal 1.25 GHz. Every hub's clock is a little slower.
 pub(super) const STEP_NS: f64 = 0.8;

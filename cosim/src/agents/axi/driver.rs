@@ -1,0 +1,124 @@
+//! A manager that makes its own traffic, and checks every answer against a reference memory.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use anyhow::Result;
+use rand::prelude::*;
+
+use super::{Access, Completion, Cycle, Manager, Mix, PAGE_BYTES, Reference};
+use crate::runner::Rng;
+use crate::sim::Model;
+
+/// Random accesses that may wait for their address to be taken, in each direction.
+const BACKLOG: usize = 3;
+
+pub(crate) struct Driver {
+    pub manager: Manager,
+    pub reference: Option<Reference>,
+    /// While this is set, it issues random accesses and keeps no completions.
+    pub mix: Option<Mix>,
+    /// Pages that have another address in the reference memory, or none at all.
+    pub moved_pages: BTreeMap<u64, Option<u64>>,
+    pub completions: VecDeque<Completion>,
+    /// Completions by status.
+    pub statuses: [u64; 4],
+    rng: Rng,
+}
+
+impl Driver {
+    pub fn new(model: &Model, reference: Reference, mut rng: Rng) -> Result<Self> {
+        Ok(Self {
+            manager: Manager::new(model, "s_axi", Rng::from_rng(&mut rng))?,
+            reference: Some(reference),
+            mix: None,
+            moved_pages: BTreeMap::new(),
+            completions: VecDeque::new(),
+            statuses: [0; 4],
+            rng,
+        })
+    }
+
+    pub fn finished(&self) -> u64 {
+        self.statuses.iter().sum()
+    }
+
+    /// Tells the reference memory that from now on any access may fail.
+    pub fn expect_losses(&mut self) {
+        self.reference
+            .iter_mut()
+            .for_each(|reference| reference.is_lossy = true);
+    }
+
+    pub fn reset(&mut self) {
+        if let Some(reference) = &mut self.reference {
+            self.manager
+                .open()
+                .for_each(|access| reference.abandon(access));
+        }
+        self.manager.reset();
+    }
+
+    pub fn drive(&mut self, model: &mut Model) {
+        if let Some(mix) = &self.mix
+            && self
+                .manager
+                .backlog()
+                .iter()
+                .any(|&waiting| waiting < BACKLOG)
+        {
+            let memory = self.reference.as_ref().map(|reference| &reference.memory);
+            let access = mix.draw(memory, &mut self.rng);
+            if self.manager.backlog()[usize::from(access.is_write())] < BACKLOG {
+                self.issue_unless_it_races(access);
+            }
+        }
+        self.manager.drive(model);
+    }
+
+    fn issue_unless_it_races(&mut self, access: Access) {
+        if !self
+            .manager
+            .open()
+            .any(|open| Reference::races(open, &access))
+        {
+            self.manager.issue(access);
+        }
+    }
+
+    pub fn observe(&mut self, model: &Model) -> Result<Cycle> {
+        let cycle = self.manager.observe(model)?;
+        while let Some(done) = self.manager.completed() {
+            self.statuses[usize::from(done.status)] += 1;
+            self.check(&done)?;
+            if self.mix.is_none() {
+                self.completions.push_back(done);
+            } else if done.access.is_write()
+                && done.access.burst.user == 0
+                && self.rng.random_ratio(1, 4)
+            {
+                // Reading back at once is what would overtake a posted write.
+                self.issue_unless_it_races(Access {
+                    beats: Vec::new(),
+                    ..done.access
+                });
+            }
+        }
+        Ok(cycle)
+    }
+
+    fn check(&mut self, done: &Completion) -> Result<()> {
+        let Some(reference) = &mut self.reference else {
+            return Ok(());
+        };
+        let offset = done.access.burst.address % PAGE_BYTES;
+        match self.moved_pages.get(&(done.access.burst.address - offset)) {
+            None => reference.check(done),
+            Some(None) => Ok(()),
+            Some(Some(page)) => {
+                let mut moved = done.clone();
+                moved.access.burst.address = page + offset;
+                reference.check(&moved)
+            }
+        }
+    }
+}

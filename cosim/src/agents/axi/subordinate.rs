@@ -1,0 +1,230 @@
+//! An AXI4 subordinate in front of a [`Memory`], as awkward as AXI allows if asked to be.
+
+use std::collections::VecDeque;
+use std::ops::RangeInclusive;
+
+use anyhow::Result;
+use rand::prelude::*;
+
+use super::burst::{Burst, OKAY, ReadBeat, SLVERR, WriteBeat, WriteResponse};
+use super::port::{AxiPort, Cycle};
+use crate::agents::Memory;
+use crate::agents::Paces;
+use crate::runner::Rng;
+use crate::sim::Model;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Behaviour {
+    pub paces: Paces,
+    /// Clocks that it waits before an answer, beyond the one that AXI needs.
+    pub latency: RangeInclusive<u64>,
+    /// How many bursts, reads and writes together, it holds at once.
+    pub depth: usize,
+    /// Answers different IDs in any order, and interleaves their read beats.
+    pub reorders: bool,
+    /// Raises AWREADY only once it has seen both AWVALID and WVALID, and ARREADY after ARVALID.
+    pub waits_for_valid: bool,
+}
+
+impl Default for Behaviour {
+    fn default() -> Self {
+        Self {
+            paces: Paces::default(),
+            latency: 0..=0,
+            depth: 64,
+            reorders: false,
+            waits_for_valid: false,
+        }
+    }
+}
+
+impl Behaviour {
+    pub fn hostile() -> Self {
+        Self {
+            paces: Paces::RANDOM,
+            latency: 0..=24,
+            reorders: true,
+            ..Self::default()
+        }
+    }
+}
+
+struct Pending<T> {
+    burst: Burst,
+    due: u64,
+    beats: T,
+}
+
+/// A read sees memory as it is at its address, and a write lands only as its response is chosen.
+/// So whoever does not wait for a write's response reads stale data.
+pub(crate) struct Subordinate {
+    pub behaviour: Behaviour,
+    port: AxiPort,
+    rng: Rng,
+    now: u64,
+    reads: VecDeque<Pending<VecDeque<ReadBeat>>>,
+    addresses: VecDeque<Burst>,
+    beats: VecDeque<WriteBeat>,
+    writes: VecDeque<Pending<Vec<WriteBeat>>>,
+    response: Option<WriteResponse>,
+}
+
+impl Subordinate {
+    pub fn new(model: &Model, prefix: &str, rng: Rng) -> Result<Self> {
+        Ok(Self {
+            behaviour: Behaviour::default(),
+            port: AxiPort::new(model, prefix)?,
+            rng,
+            now: 0,
+            reads: VecDeque::new(),
+            addresses: VecDeque::new(),
+            beats: VecDeque::new(),
+            writes: VecDeque::new(),
+            response: None,
+        })
+    }
+
+    /// Abandons every burst, as at a reset.
+    pub fn reset(&mut self) {
+        self.port.reset();
+        self.reads.clear();
+        self.addresses.clear();
+        self.beats.clear();
+        self.writes.clear();
+        self.response = None;
+    }
+
+    fn held(&self) -> usize {
+        let answering =
+            usize::from(self.response.is_some()) + usize::from(self.port.r.is_waiting());
+        self.reads.len() + self.addresses.len() + self.writes.len() + answering
+    }
+
+    pub fn drive(&mut self, model: &mut Model) {
+        let room = self.behaviour.depth.saturating_sub(self.held());
+        let Self {
+            behaviour,
+            port,
+            rng,
+            reads,
+            now,
+            ..
+        } = self;
+        let (is_eager, reorders) = (!behaviour.waits_for_valid, behaviour.reorders);
+        let paces = &mut behaviour.paces;
+        // The last place goes to either channel, never to both.
+        let (may_write, may_read) = match room {
+            1 if rng.random() => (true, false),
+            1 => (false, true),
+            _ => (room > 0, room > 0),
+        };
+        let sees_write = port.aw.is_waiting() && (port.w.is_waiting() || !self.beats.is_empty());
+        port.aw.set_ready(
+            model,
+            may_write && (is_eager || sees_write) && paces.aw.goes(rng),
+        );
+        port.w.set_ready(
+            model,
+            (is_eager || !self.addresses.is_empty()) && paces.w.goes(rng),
+        );
+        port.ar.set_ready(
+            model,
+            may_read && (is_eager || port.ar.is_waiting()) && paces.ar.goes(rng),
+        );
+        port.b.offer(model, rng, |_| self.response);
+        port.r.offer(model, rng, |rng| {
+            let place = choose(reads, *now, reorders, rng).filter(|_| paces.r.goes(rng))?;
+            let beat = reads[place].beats.pop_front()?;
+            if beat.last {
+                reads.remove(place);
+            }
+            Some(beat)
+        });
+    }
+
+    pub fn observe(&mut self, model: &Model, memory: &mut Memory) -> Result<Cycle> {
+        let cycle = self.port.watch(model)?;
+        self.now += 1;
+        if let Some(burst) = cycle.ar.taken() {
+            let beat = |index| {
+                let address = burst.beat_address(index);
+                let (data, status) = (memory.line(address), memory.status(address));
+                ReadBeat {
+                    id: burst.id,
+                    data,
+                    status,
+                    last: index + 1 == burst.beats,
+                }
+            };
+            let (beats, due) = ((0..burst.beats).map(beat).collect(), self.due());
+            self.reads.push_back(Pending { burst, due, beats });
+        }
+        self.addresses.extend(cycle.aw.taken());
+        self.beats.extend(cycle.w.taken());
+        if let Some(&burst) = self
+            .addresses
+            .front()
+            .filter(|burst| burst.beats <= self.beats.len())
+        {
+            self.addresses.pop_front();
+            let (beats, due) = (self.beats.drain(..burst.beats).collect(), self.due());
+            self.writes.push_back(Pending { burst, due, beats });
+        }
+        if self.response.is_none() || cycle.b.taken().is_some() {
+            self.response = self.next_write().map(|write| perform(&write, memory));
+        }
+        Ok(cycle)
+    }
+
+    fn due(&mut self) -> u64 {
+        self.now + self.rng.random_range(self.behaviour.latency.clone())
+    }
+
+    fn next_write(&mut self) -> Option<Pending<Vec<WriteBeat>>> {
+        let place = choose(
+            &self.writes,
+            self.now,
+            self.behaviour.reorders,
+            &mut self.rng,
+        )?;
+        self.behaviour
+            .paces
+            .b
+            .goes(&mut self.rng)
+            .then(|| self.writes.remove(place))?
+    }
+}
+
+/// A burst that is due, and is the oldest of its ID.
+fn choose<T>(
+    bursts: &VecDeque<Pending<T>>,
+    now: u64,
+    reorders: bool,
+    rng: &mut Rng,
+) -> Option<usize> {
+    let any = if reorders && !bursts.is_empty() {
+        rng.random_range(0..bursts.len())
+    } else {
+        0
+    };
+    let id = bursts.get(any)?.burst.id;
+    let oldest = bursts.iter().position(|pending| pending.burst.id == id)?;
+    (bursts[oldest].due <= now).then_some(oldest)
+}
+
+fn perform(write: &Pending<Vec<WriteBeat>>, memory: &mut Memory) -> WriteResponse {
+    let mut worst = OKAY;
+    for (index, beat) in write.beats.iter().enumerate() {
+        let address = write.burst.beat_address(index);
+        let status = memory.status(address);
+        if status < SLVERR {
+            memory.write_line(address, beat.data, beat.strobes);
+        }
+        worst = worst.max(status);
+    }
+    WriteResponse {
+        id: write.burst.id,
+        status: worst,
+        user: 0,
+    }
+}

@@ -1,0 +1,97 @@
+//! A sparse memory of 2^64 bytes, parts of which can be faulty.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use rand::prelude::*;
+
+use super::{BUS_BYTES, OKAY, PAGE_BYTES, byte_mask};
+
+const PAGE_LINES: usize = (PAGE_BYTES / BUS_BYTES) as usize;
+
+/// What has not been written is random, and depends only on the seed and the address.
+#[derive(Clone)]
+pub(crate) struct Memory {
+    seed: u64,
+    pages: BTreeMap<u64, Box<[u128; PAGE_LINES]>>,
+    faults: Vec<(RangeInclusive<u64>, u8)>,
+}
+
+impl Memory {
+    pub fn new(seed: u64) -> Self {
+        Self {
+            seed,
+            pages: BTreeMap::new(),
+            faults: Vec::new(),
+        }
+    }
+
+    /// Makes the beats whose addresses are in `range` end with `status`.
+    pub fn set_fault(&mut self, range: RangeInclusive<u64>, status: u8) {
+        self.faults.push((range, status));
+    }
+
+    pub fn status(&self, address: u64) -> u8 {
+        let fault = self
+            .faults
+            .iter()
+            .find(|(range, _)| range.contains(&address));
+        fault.map_or(OKAY, |&(_, status)| status)
+    }
+
+    fn unwritten(seed: u64, address: u64) -> u128 {
+        SmallRng::seed_from_u64(seed.rotate_right(16) ^ (address / BUS_BYTES)).random()
+    }
+
+    /// The 16 aligned bytes around `address`.
+    pub fn line(&self, address: u64) -> u128 {
+        match self.pages.get(&(address / PAGE_BYTES)) {
+            Some(page) => page[(address % PAGE_BYTES / BUS_BYTES) as usize],
+            None => Self::unwritten(self.seed, address),
+        }
+    }
+
+    pub fn write_line(&mut self, address: u64, data: u128, strobes: u16) {
+        let (seed, base) = (self.seed, address - address % PAGE_BYTES);
+        let fresh = |line: usize| Self::unwritten(seed, base + line as u64 * BUS_BYTES);
+        let page = self.pages.entry(address / PAGE_BYTES);
+        let page = page.or_insert_with(|| Box::new(std::array::from_fn(fresh)));
+        let line = &mut page[(address % PAGE_BYTES / BUS_BYTES) as usize];
+        *line ^= (*line ^ data) & byte_mask(strobes);
+    }
+
+    pub fn bytes(&self, address: u64, count: usize) -> Vec<u8> {
+        let lines =
+            (address / BUS_BYTES..).flat_map(|line| self.line(line * BUS_BYTES).to_le_bytes());
+        lines
+            .skip((address % BUS_BYTES) as usize)
+            .take(count)
+            .collect()
+    }
+
+    pub fn write(&mut self, mut address: u64, mut bytes: &[u8]) {
+        while !bytes.is_empty() {
+            let lane = (address % BUS_BYTES) as usize;
+            let (now, later) = bytes.split_at(bytes.len().min(BUS_BYTES as usize - lane));
+            let mut line = self.line(address).to_le_bytes();
+            line[lane..][..now.len()].copy_from_slice(now);
+            self.write_line(address, u128::from_le_bytes(line), u16::MAX);
+            (address, bytes) = (address.wrapping_add(now.len() as u64), later);
+        }
+    }
+
+    /// The little-endian number in the 2^`size` bytes at `address`.
+    pub fn number(&self, address: u64, size: u8) -> u64 {
+        self.bytes(address, 1 << size)
+            .iter()
+            .rfold(0, |number, &byte| number << 8 | u64::from(byte))
+    }
+
+    /// The address of every line in a page that has been written to.
+    pub fn written_lines(&self) -> impl Iterator<Item = u64> {
+        let lines = |page: &u64| {
+            (page * PAGE_BYTES..=page * PAGE_BYTES + (PAGE_BYTES - 1)).step_by(BUS_BYTES as usize)
+        };
+        self.pages.keys().flat_map(lines)
+    }
+}

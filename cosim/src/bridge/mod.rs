@@ -1,0 +1,48 @@
+//! The transaction layer of `nvl_axi`: reference model, lockstep and scenarios.
+
+mod benchmarks;
+pub(crate) mod model;
+pub(crate) mod scenarios;
+pub(crate) mod testbench;
+
+use rtl_gen::Config;
+
+use crate::runner::Scenario;
+
+pub(crate) fn scenarios() -> Vec<Scenario> {
+    scenarios::all().collect()
+}
+
+pub(crate) fn benches() -> Vec<Scenario> {
+    benchmarks::all()
+        .into_iter()
+        .map(|bench| bench.reconfigured(unhindered))
+        .collect()
+}
+
+/// Traffic goes anywhere, and waits for training and for pulled cables. These are the reset values of registers that allow it.
+pub(crate) fn unhindered(config: &Config) -> String {
+    let (axi, default) = (config.axi(), Config::default());
+    let mut changes = String::new();
+    if (1..default.axi().timeout()).contains(&axi.timeout()) {
+        changes += &format!("axi.timeout = {}\n", default.axi().timeout());
+    }
+    if axi.windows()[0] != default.axi().windows()[0] {
+        let open = "{ first = 0, last = '0xFFFF_FFFF_FFFF_FFFF', access = 'read-write' }";
+        let closed =
+            ", { first = 0, last = 0xFFF, access = 'none' }".repeat(axi.windows().len() - 1);
+        changes += &format!("axi.windows = [{open}{closed}]\n");
+    }
+    changes
+}
+
+#[test]
+fn narrow_windows_and_a_short_timeout_do_not_hinder_scenarios() -> anyhow::Result<()> {
+    let narrow = "{ first = 0, last = 0xFFF, access = 'read' }";
+    let config = Config::from_toml(&format!(
+        "axi.timeout = 9\naxi.windows = [{narrow}, {narrow}]"
+    ))?;
+    assert_eq!(Config::from_toml(&unhindered(&config))?, Config::default());
+    assert_eq!(unhindered(&Config::default()), "");
+    Ok(())
+}

@@ -1,0 +1,111 @@
+//! The transaction layer's reference model, written from `docs/transactions.md` alone.
+//!
+//! It takes from the RTL only what the protocol leaves free: when things happen, how reads and
+//! writes interleave, and on which side of a restart an access falls. It predicts all the rest.
+
+mod client;
+mod cutting;
+mod request;
+mod response;
+mod session;
+mod target;
+
+pub(crate) use client::{Client, Expected, Fate};
+pub(crate) use request::{Extensions, Kind, Request};
+pub(crate) use response::Response;
+pub(crate) use session::{Answer, Session};
+pub(crate) use target::{Target, Window};
+
+use anyhow::{Result, ensure};
+
+use crate::link::Packet;
+
+pub(crate) const REQUEST_VC: usize = 0;
+pub(crate) const RESPONSE_VC: usize = 1;
+/// The most beats that one request carries or asks for.
+pub(crate) const MOST_BEATS: usize = 16;
+/// The most beats that a BE flit describes.
+const MOST_BEATS_WITH_HOLES: usize = 8;
+
+/// Bits of a header flit.
+#[derive(Clone, Copy)]
+pub(crate) struct Field {
+    pub name: &'static str,
+    high: u32,
+    low: u32,
+}
+
+impl Field {
+    /// The lowest bit that the link carries for its user.
+    const USER_SHIFT: u32 = 56;
+
+    pub const KIND: Self = Self::new("kind", 127, 124);
+    pub const AE: Self = Self::new("ae", 123, 123);
+    pub const BE: Self = Self::new("be", 122, 122);
+    pub const SIZE: Self = Self::new("size", 121, 119);
+    pub const BURST: Self = Self::new("burst", 118, 117);
+    pub const RESULT: Self = Self::new("result", 116, 116);
+    pub const LEN: Self = Self::new("len", 115, 112);
+    pub const TAG: Self = Self::new("tag", 111, 104);
+    pub const LAST: Self = Self::new("last", 103, 100);
+    pub const FIRST: Self = Self::new("first", 99, 96);
+    pub const ADDRESS: Self = Self::new("address", 95, 56);
+    pub const STATUS: Self = Self::new("status", 97, 96);
+
+    pub const fn new(name: &'static str, high: u32, low: u32) -> Self {
+        Self { name, high, low }
+    }
+
+    fn mask(self) -> u128 {
+        (2 << (self.high - self.low)) - 1
+    }
+
+    /// `value` in its place among a packet's user bits.
+    pub fn with(self, value: impl Into<u128>) -> u128 {
+        (value.into() & self.mask()) << (self.low - Self::USER_SHIFT)
+    }
+
+    pub fn of(self, packet: &Packet) -> u64 {
+        (packet.user() >> (self.low - Self::USER_SHIFT) & self.mask()) as u64
+    }
+}
+
+/// A request or response, field by field and flit by flit.
+pub(crate) fn describe(packet: &Packet) -> String {
+    use Field as F;
+    let fields: &[Field] = match packet.vc() {
+        REQUEST_VC => &[
+            F::KIND,
+            F::AE,
+            F::BE,
+            F::SIZE,
+            F::BURST,
+            F::RESULT,
+            F::LEN,
+            F::TAG,
+            F::LAST,
+            F::FIRST,
+            F::ADDRESS,
+        ],
+        _ => &[F::KIND, F::TAG, F::STATUS],
+    };
+    let fields = fields
+        .iter()
+        .map(|field| format!(" {}={:#x}", field.name, field.of(packet)));
+    let flits = packet
+        .payload()
+        .iter()
+        .map(|flit| format!("\n      {flit:#034x}"));
+    format!("{:#020x}:", packet.user()) + &fields.chain(flits).collect::<String>()
+}
+
+fn compare(expected: &Packet, actual: &Packet) -> Result<()> {
+    ensure!(
+        expected == actual,
+        "transaction layer: a wrong packet on VC {}\n  expected {}\n  actual   {}",
+        actual.vc(),
+        describe(expected),
+        describe(actual)
+    );
+    Ok(())
+}

@@ -1,0 +1,181 @@
+//! The requester as the wire sees it: tags, sticky extensions, sessions and the timeout.
+
+use std::collections::VecDeque;
+
+use anyhow::{Result, ensure};
+
+use super::{Extensions, Field, Kind, Request, Response, compare};
+use crate::agents::{EXOKAY, OKAY};
+use crate::link::Packet;
+
+const MOST_UNANSWERED: usize = 255;
+/// The model takes in a packet at most this long before the RTL acts on it.
+const LEAD_CLOCKS: u64 = 64;
+/// How far the RTL's timeout may be from the model's.
+const TIMEOUT_SLACK: u64 = 8;
+
+/// A well-formed answer to the request of `owner`.
+pub(crate) struct Answer<'a, T> {
+    pub owner: T,
+    pub is_read: bool,
+    pub status: u8,
+    pub data: &'a [u128],
+}
+
+struct Unanswered<T> {
+    owner: T,
+    tag: u8,
+    beats: usize,
+}
+
+/// `T` says whose a request is.
+pub(crate) struct Session<T> {
+    pub timeout: u64,
+    pub malformed: u64,
+    pub posted_failed: u64,
+    pub sessions_lost: u64,
+    /// Clocks since READY came.
+    online_for: Option<u64>,
+    waited: u64,
+    down_for: u64,
+    extensions: Extensions,
+    tags: [u8; 2],
+    unanswered: [VecDeque<Unanswered<T>>; 2],
+}
+
+impl<T: Copy> Session<T> {
+    pub fn new(timeout: u64) -> Self {
+        Self {
+            timeout,
+            malformed: 0,
+            posted_failed: 0,
+            sessions_lost: 0,
+            online_for: None,
+            waited: 0,
+            down_for: 0,
+            extensions: Extensions::default(),
+            tags: [0; 2],
+            unanswered: Default::default(),
+        }
+    }
+
+    pub fn is_online(&self) -> bool {
+        self.online_for.is_some()
+    }
+
+    /// Whether the RTL, too, is surely online.
+    pub fn is_settled(&self) -> bool {
+        self.online_for > Some(LEAD_CLOCKS) && self.down_for == 0
+    }
+
+    pub fn may_have_timed_out(&self) -> bool {
+        self.timeout != 0 && self.waited + TIMEOUT_SLACK >= self.timeout
+    }
+
+    /// Whether the timeout may be about to expire, counted since it was online or since the link fell.
+    pub fn may_restart_now(&self) -> bool {
+        self.timeout != 0
+            && [self.waited, self.down_for].contains(&self.timeout.saturating_sub(TIMEOUT_SLACK))
+    }
+
+    pub fn unanswered(&self) -> [usize; 2] {
+        [0, 1].map(|group| self.unanswered[group].len())
+    }
+
+    pub fn clock(&mut self, link_up: bool) -> Result<()> {
+        self.online_for = self.online_for.map(|clocks| clocks + 1);
+        self.down_for = if link_up { 0 } else { self.down_for + 1 };
+        self.waited = if self.is_settled() {
+            0
+        } else {
+            self.waited + 1
+        };
+        let is_overdue = self.timeout != 0 && self.down_for > self.timeout + 4 * LEAD_CLOCKS;
+        ensure!(
+            !(is_overdue && self.is_online()),
+            "transaction layer: the timeout did not restart the link"
+        );
+        Ok(())
+    }
+
+    pub fn end(&mut self) {
+        self.sessions_lost += u64::from(self.online_for.take().is_some());
+        (self.extensions, self.tags, self.unanswered) = Default::default();
+    }
+
+    /// The request that a packet would be, if it were sent next.
+    pub fn interpret(&self, packet: &Packet) -> Option<Request> {
+        Request::decode(packet, &mut self.extensions.clone())
+    }
+
+    pub fn predict(&self, request: &Request) -> Packet {
+        request.encode(
+            self.tags[request.kind.group()],
+            &mut self.extensions.clone(),
+        )
+    }
+
+    /// Checks that `packet` is `request`.
+    pub fn send(&mut self, request: &Request, owner: T, packet: &Packet) -> Result<()> {
+        ensure!(
+            self.is_online(),
+            "transaction layer: a request is sent before READY has come"
+        );
+        let group = request.kind.group();
+        let tag = self.tags[group];
+        compare(&request.encode(tag, &mut self.extensions), packet)?;
+        if request.kind != Kind::Posted {
+            self.tags[group] = tag.wrapping_add(1);
+            self.unanswered[group].push_back(Unanswered {
+                owner,
+                tag,
+                beats: request.burst.beats,
+            });
+        }
+        let is_within = self.unanswered[group].len() <= MOST_UNANSWERED;
+        ensure!(
+            is_within,
+            "transaction layer: over {MOST_UNANSWERED} requests are unanswered"
+        );
+        Ok(())
+    }
+
+    pub fn receive<'a>(&mut self, packet: &'a Packet) -> Option<Answer<'a, T>> {
+        let (kind, data) = (Response::of(packet), packet.payload());
+        if kind == Some(Response::Ready) && data.is_empty() {
+            self.online_for.get_or_insert(0);
+            return None;
+        }
+        self.online_for?;
+        let is_read = kind == Some(Response::ReadData);
+        let queue = &mut self.unanswered[usize::from(!is_read)];
+        let oldest = queue
+            .front_mut()
+            .filter(|oldest| u64::from(oldest.tag) == Field::TAG.of(packet));
+        let (owner, is_whole) = match (kind, oldest) {
+            (Some(Response::ReadData), Some(oldest))
+                if (1..=oldest.beats).contains(&data.len()) =>
+            {
+                oldest.beats -= data.len();
+                (oldest.owner, oldest.beats == 0)
+            }
+            (Some(Response::Done), Some(oldest)) if data.len() <= 1 => (oldest.owner, true),
+            (Some(Response::PostedFailed), _) if data.is_empty() => {
+                self.posted_failed += 1;
+                return None;
+            }
+            _ => {
+                self.malformed += 1;
+                return None;
+            }
+        };
+        queue.drain(..usize::from(is_whole));
+        let status = Some(Field::STATUS.of(packet) as u8).filter(|&status| status != EXOKAY);
+        Some(Answer {
+            owner,
+            is_read,
+            status: status.unwrap_or(OKAY),
+            data,
+        })
+    }
+}

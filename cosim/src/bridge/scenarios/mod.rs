@@ -1,0 +1,147 @@
+//! The named scenarios of `nvl_axi`.
+
+mod errors;
+mod ordering;
+mod partner;
+mod recovery;
+mod traffic;
+
+use anyhow::Result;
+use rand::prelude::*;
+use rtl_gen::Config;
+
+use crate::agents::lite_port;
+use crate::agents::{DECERR, EXOKAY, Memory, Mix, PAGE_BYTES, SLVERR};
+use crate::runner::{Context, Rng, Scenario};
+use crate::sim::Top;
+
+/// The smallest buffers, the other choice of every option, and windows that only together allow all.
+const SMALLEST: &str = r#"
+prefix = "tiny"
+lanes = 2
+lane_width = 32
+vcs = 2
+replay_flits = 64
+rx_buffer_flits = 32
+clocking = "sync"
+counter_bits = 8
+reset_style = "async-low"
+[axi]
+id_width = 1
+read_buffer_flits = 64
+timeout = 0
+atomics = false
+windows = [
+    { first = "0x9876_5432_1000_0000", last = "0xFFFF_FFFF_FFFF_FFFF", access = "read-write" },
+    { first = 0, last = "0x9876_5432_1ABC_DFFF", access = "read" },
+    { first = 0, last = "0xA000_0000_0000_0FFF", access = "write" },
+]
+"#;
+
+const LARGEST: &str = "
+vcs = 8
+replay_flits = 2048
+rx_buffer_flits = 2048
+[axi]
+id_width = 16
+read_buffer_flits = 4096
+";
+
+/// A scenario's name, what it shows, and its body.
+pub(crate) type Entry = (&'static str, &'static str, fn(&Context) -> Result<String>);
+
+#[rustfmt::skip]
+const SMOKE: &[Entry] = &[
+    ("axi_random", "All legal traffic both ways, with far errors and stalls", |cx| traffic::random(cx, cx.config(), 12_000)),
+    ("axi_errors", "Far errors, failed posted writes and illegal atomics", errors::far_errors),
+    ("axi_malformed_requests", "A Rust partner sends illegal and broken requests", partner::requests),
+    ("axi_malformed_responses", "A Rust partner mixes broken responses with true ones", partner::responses),
+    ("axi_atomics", "Every operation, and many additions that sum exactly", ordering::atomics),
+    ("axi_paused_read", "A read that pauses does not hold up write responses", ordering::paused_read),
+    ("axi_lost_posted_write", "A flush reports what a restart may have lost", recovery::lost_posted_write),
+    ("axi_silent_partner", "A partner that never answers, or stops in mid-answer", partner::silent_partner),
+    ("axi_windows", "Only what a window allows reaches m_axi", errors::windows),
+    ("axi_timeout", "Accesses fail after the timeout, and not before", recovery::timeout),
+    ("axi_spare_vcs", "Streams on the other VCs run beside memory traffic", traffic::spare_vcs),
+    ("axi_full_queues", "Each channel stands still until every queue is full", traffic::full_queues),
+    ("axi_full_rate", "Saturated traffic keeps the link full", super::benchmarks::full_rate),
+    ("axi_partner_reset", "Resets under traffic: no answer is late or missing", recovery::partner_reset),
+];
+
+#[rustfmt::skip]
+const SHORT: &[Entry] = &[
+    ("axi_flush", "A consumer sees all that was posted before a flush", ordering::producer_and_consumer),
+    ("axi_bad_cable", "Nothing is lost to bit errors and cable pulls", recovery::bad_cable),
+    ("axi_dma_loop", "Remote reads feed remote writes through one beat of buffer", |cx| ordering::dma_loop(cx, cx.config())),
+    ("axi_smallest_dma_loop", "The same in the smallest configuration", |cx| ordering::dma_loop(cx, &cx.config_with(SMALLEST)?)),
+    ("axi_smallest_random", "All legal traffic in the smallest configuration", |cx| traffic::random(cx, &cx.config_with(SMALLEST)?, 16_000)),
+    ("axi_smallest_registers", "The configuration sets the reset values", |cx| errors::registers(cx, &cx.config_with(SMALLEST)?)),
+    ("axi_smallest_counter", "A counter stops at its largest value", |cx| partner::counter_limit(cx, &cx.config_with(SMALLEST)?)),
+];
+
+#[rustfmt::skip]
+const LONG: &[Entry] = &[
+    ("axi_largest_random", "All legal traffic in the largest configuration", |cx| traffic::random(cx, &cx.config_with(LARGEST)?, 100_000)),
+    ("axi_soak", "Long traffic with errors, pulls, timeouts and resets", recovery::soak),
+];
+
+pub(crate) fn scenario(&(name, about, body): &Entry) -> Scenario {
+    Scenario::new(name, about, body).reconfigured(super::unhindered)
+}
+
+pub(crate) fn all() -> impl Iterator<Item = Scenario> {
+    let about = "Reset values, writable bits and unmapped offsets";
+    let registers = Scenario::new("axi_registers", about, |cx| {
+        errors::registers(cx, cx.config())
+    });
+    SMOKE
+        .iter()
+        .map(scenario)
+        .chain([
+            registers,
+            lite_port::pipelined("axi_register_queue", Top::Axi),
+        ])
+        .map(|it| it.smoke(Top::Axi))
+        .chain(SHORT.iter().map(scenario))
+        .chain(LONG.iter().map(|entry| scenario(entry).long()))
+}
+
+/// A memory with faulty spots, and traffic to it whose pages differ in high and low address bits.
+fn playground(cx: &Context, config: &Config) -> (Memory, Mix) {
+    let mut rng = cx.rng("playground");
+    let base = any_page(&mut rng);
+    let mut pages = vec![
+        base,
+        !base & !(PAGE_BYTES - 1),
+        0,
+        u64::MAX - (PAGE_BYTES - 1),
+    ];
+    pages.extend((0..12).map(|_| base ^ 1 << rng.random_range(12..40)));
+    pages.extend((0..3).map(|_| base ^ 1 << rng.random_range(40..64)));
+    (
+        spotted_memory(&pages[4..10], &mut rng),
+        Mix::everything(pages, config),
+    )
+}
+
+/// A memory in which parts of these pages answer with other than OKAY.
+pub(crate) fn spotted_memory(pages: &[u64], rng: &mut Rng) -> Memory {
+    let mut memory = Memory::new(rng.random());
+    for (page, status) in pages
+        .iter()
+        .zip([SLVERR, DECERR, EXOKAY].into_iter().cycle())
+    {
+        let first = page + 16 * rng.random_range(0..200);
+        memory.set_fault(first..=first + 0x17F, status);
+        memory.set_fault(first + 0x200..=first + 0x21F, DECERR);
+    }
+    memory
+}
+
+pub(crate) fn any_page(rng: &mut Rng) -> u64 {
+    rng.random::<u64>() & !(PAGE_BYTES - 1)
+}
+
+pub(crate) fn any_bytes(count: usize, rng: &mut Rng) -> Vec<u8> {
+    rng.random_iter().take(count).collect()
+}

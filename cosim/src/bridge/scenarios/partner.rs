@@ -1,0 +1,329 @@
+//! The RTL against a partner in Rust, which need not keep to the protocol.
+
+use anyhow::{Result, ensure};
+use rand::prelude::*;
+use rtl_gen::Config;
+
+use super::playground;
+use crate::agents::{
+    Access, Behaviour, Memory, Mix, OKAY, Operation, PAGE_BYTES, Pace, Paces, SLVERR,
+};
+use crate::bridge::model::{
+    Extensions, Field, Kind, MOST_BEATS, REQUEST_VC, RESPONSE_VC, Request, Response,
+};
+use crate::bridge::testbench::registers::{MALFORMED, ONLINE, STATUS, TIMED_OUT};
+use crate::bridge::testbench::{Clocked, Far, Puppet, Testbench};
+use crate::link::Packet;
+use crate::runner::{Context, Rng};
+use crate::sim::RESET_CLOCKS;
+
+const MOST_PAYLOAD: usize = 17;
+
+fn online<'a>(cx: &'a Context, config: &Config, memory: &Memory) -> Result<Testbench<'a, Puppet>> {
+    let mut bench = Testbench::with_puppet(cx, config, memory)?;
+    bench.far.send(Response::Ready.encode(0, OKAY, &[]));
+    bench.rest()?;
+    Ok(bench)
+}
+
+fn flits(count: usize, rng: &mut Rng) -> Vec<u128> {
+    rng.random_iter().take(count).collect()
+}
+
+pub(super) fn requests(cx: &Context) -> Result<String> {
+    let (memory, mix) = playground(cx, cx.config());
+    let mut bench = online(cx, cx.config(), &memory)?;
+    // Each group starts its session with an extension.
+    for kind in [Kind::Read, Kind::Posted] {
+        let header = Field::KIND.with(kind as u8) | Field::AE.with(true);
+        bench
+            .far
+            .send(Packet::new(REQUEST_VC, header, &[0, 0][..1 + kind.group()]));
+    }
+    let mut tags = [1, 0];
+    for round in 0..6 {
+        bench.near.subordinate.behaviour = if round % 2 == 0 {
+            Behaviour::default()
+        } else {
+            Behaviour::hostile()
+        };
+        for _ in 0..200 {
+            let page = mix.pages[bench.rng.random_range(0..mix.pages.len())];
+            bench.far.send(any_request(page, &mut tags, &mut bench.rng));
+        }
+        // In the last rounds, responses back up into the target.
+        bench.far.listens[RESPONSE_VC] = round < 4;
+        bench.run(if round < 4 { 0 } else { 1500 })?;
+        bench.far.listens[RESPONSE_VC] = true;
+        bench.rest()?;
+    }
+    let (malformed, answers) = (
+        bench.near.link.target.malformed,
+        bench.far.received[RESPONSE_VC].len(),
+    );
+    ensure!(
+        malformed > 200 && answers > 200,
+        "{malformed} were malformed and {answers} answered"
+    );
+    bench.check_counters()?;
+    Ok(format!("{malformed} of 1200 malformed"))
+}
+
+/// A request with random bits in every field, unused ones too. Each rule is kept most of the time,
+/// so that many packets break exactly one.
+fn any_request(page: u64, tags: &mut [u8; 2], rng: &mut Rng) -> Packet {
+    let mut field = |legal: &[u8], limit: u8| match rng.random_ratio(1, 12) {
+        true => rng.random_range(0..limit),
+        false => legal[rng.random_range(0..legal.len())],
+    };
+    let kind = field(&[1, 1, 1, 2, 2, 3, 4, 5, 5], 16);
+    let (is_write, is_atomic) = (matches!(kind, 2 | 3), kind == Kind::Atomic as u8);
+    let ae = field(
+        if kind == Kind::Flush as u8 {
+            &[0]
+        } else {
+            &[0, 1]
+        },
+        2,
+    );
+    let be = field(if is_write { &[0, 1] } else { &[0] }, 2);
+    let size = field(if is_atomic { &[2, 3] } else { &[0, 1, 2, 3, 4] }, 8);
+    let len = field(
+        if is_atomic {
+            &[0]
+        } else {
+            &[0, 1, 1, 2, 3, 3, 7, 8, 15]
+        },
+        MOST_BEATS as u8,
+    );
+    let (burst, is_aligned) = (field(&[0, 1, 1, 2], 4), field(&[1, u8::from(is_atomic)], 2));
+    let first = field(&Operation::ATOMICS.map(|operation| operation as u8), 16);
+    let first = if is_atomic {
+        first
+    } else {
+        rng.random_range(0..16)
+    };
+
+    let to_end = (u64::from(len) + rng.random_range(0..3)) << size;
+    let offset = if rng.random_ratio(1, 4) {
+        PAGE_BYTES - to_end.max(1)
+    } else {
+        rng.random_range(0..PAGE_BYTES)
+    };
+    let offset =
+        (offset >> size << size) + rng.random_range(0..1 << size) * u64::from(1 - is_aligned);
+    let chosen = [
+        (Field::KIND, kind),
+        (Field::AE, ae),
+        (Field::BE, be),
+        (Field::SIZE, size),
+        (Field::BURST, burst),
+        (Field::LEN, len),
+        (Field::FIRST, first),
+    ];
+    let header = chosen
+        .iter()
+        .map(|(field, value)| field.with(*value))
+        .sum::<u128>()
+        | Field::ADDRESS.with(page + offset)
+        | Field::LAST.with(rng.random::<u8>())
+        | Field::RESULT.with(rng.random::<bool>());
+
+    let length = usize::from(ae + be + if is_write || is_atomic { len + 1 } else { 0 });
+    let length = match rng.random_range(0..30) {
+        0 => length + 1,
+        1 => length.saturating_sub(1),
+        2 => length ^ 1 << rng.random_range(0..5),
+        _ => length,
+    };
+    let mut payload = flits(length.min(MOST_PAYLOAD), rng);
+    if let Some(extension) = payload.first_mut().filter(|_| ae == 1) {
+        *extension = *extension >> 24 << 24 | u128::from(page >> 40);
+    }
+    let untagged = Packet::new(REQUEST_VC, header, &payload);
+    let tag =
+        match Request::decode(&untagged, &mut Extensions::default()).map(|request| request.kind) {
+            None | Some(Kind::Posted) => rng.random(),
+            Some(kind) => {
+                let next = tags[kind.group()].wrapping_add(1);
+                std::mem::replace(&mut tags[kind.group()], next)
+            }
+        };
+    Packet::new(REQUEST_VC, header | Field::TAG.with(tag), &payload)
+}
+
+pub(super) fn responses(cx: &Context) -> Result<String> {
+    let (memory, mix) = playground(cx, cx.config());
+    let mut bench = Testbench::with_puppet(cx, cx.config(), &memory)?;
+    bench.near.driver.reference = None;
+    bench.near.driver.mix = Some(Mix {
+        most_beats: 20,
+        ..mix
+    });
+    bench.near.driver.manager.paces = Paces::RANDOM;
+
+    // Until READY, nothing counts.
+    for kind in [0u8, 1, 9, 10, 11, 12] {
+        bench
+            .far
+            .send(Packet::new(RESPONSE_VC, Field::KIND.with(kind), &[]));
+    }
+    bench.far.send(Response::Ready.encode(0, OKAY, &[0]));
+    bench.run_until("the link", |bench| bench.near.link.target.is_open())?;
+    bench.run(200)?;
+    bench.expect(STATUS, 0)?;
+    bench.far.send(Response::Ready.encode(0, OKAY, &[]));
+
+    bench.run_until("accesses to be answered", |bench| {
+        if bench.near.driver.finished() >= 500 {
+            bench.near.driver.mix = None;
+        }
+        if let Some(request) = bench.far.received[REQUEST_VC].pop_front() {
+            answer(&request, &mut bench.far, &mut bench.rng);
+        }
+        bench.near.driver.mix.is_none() && bench.near.driver.manager.is_idle()
+    })?;
+    bench.rest()?;
+    // With nothing unanswered, no tag is right.
+    for tag in 0..=u8::MAX {
+        bench.far.send(Response::Done.encode(tag, OKAY, &[]));
+        bench.far.send(Response::ReadData.encode(tag, OKAY, &[0]));
+    }
+    bench.rest()?;
+    let malformed = bench.near.link.session.malformed;
+    bench.check_counters()?;
+    Ok(format!(
+        "{malformed} malformed among the answers to {} accesses",
+        bench.near.driver.finished()
+    ))
+}
+
+/// Answers with any status, cut anywhere, with junk in unused bits and broken packets in between.
+fn answer(request: &Packet, partner: &mut Puppet, rng: &mut Rng) {
+    let tag = Field::TAG.of(request) as u8;
+    let mut left = Field::LEN.of(request) as usize + 1;
+    while left > 0 {
+        let status = rng.random_range(0..6u8).saturating_sub(2);
+        let has_result = Field::RESULT.of(request) == 1 && status < SLVERR;
+        let (kind, length, too_long) = match Kind::of(request) {
+            Some(Kind::Read) => (
+                Response::ReadData,
+                rng.random_range(1..=2 * left).min(left),
+                left + 1,
+            ),
+            Some(Kind::Posted) if status < SLVERR => return,
+            Some(Kind::Posted) => (Response::PostedFailed, 0, 1),
+            _ => (Response::Done, usize::from(has_result), 2),
+        };
+        left = if kind == Response::ReadData {
+            left - length
+        } else {
+            0
+        };
+        let (any_length, other_tag) = (
+            rng.random_range(too_long..=MOST_PAYLOAD),
+            tag ^ 1 << rng.random_range(0..8),
+        );
+        let broken = match rng.random_range(0..16) {
+            0 => Some(kind.encode(tag, OKAY, &flits(too_long, rng))),
+            1 => Some(kind.encode(tag, OKAY, &flits(any_length, rng))),
+            2 | 3 => Some(kind.encode(other_tag, OKAY, &flits(length, rng))),
+            4 => Some(Response::ReadData.encode(tag, OKAY, &[])),
+            5 => Some(Response::Ready.encode(tag, OKAY, &flits(rng.random_range(0..2), rng))),
+            6 => {
+                let unknown = kind as u8 ^ [4, 8, 12][rng.random_range(0..3)];
+                Some(Packet::new(
+                    RESPONSE_VC,
+                    Field::KIND.with(unknown) | Field::TAG.with(tag),
+                    &flits(length, rng),
+                ))
+            }
+            _ => None,
+        };
+        partner.to_send[RESPONSE_VC].extend(broken);
+        let used_bits = match kind {
+            _ if status >= SLVERR => 0,
+            Response::Done => u64::MAX.into(),
+            _ => u128::MAX,
+        };
+        let data: Vec<_> = flits(length, rng)
+            .iter()
+            .map(|flit| flit & used_bits)
+            .collect();
+        let used_fields =
+            Field::KIND.with(u8::MAX) | Field::TAG.with(u8::MAX) | Field::STATUS.with(u8::MAX);
+        let header = kind.encode(tag, status, &[]).user() | rng.random::<u128>() & !used_fields;
+        partner.send(Packet::new(RESPONSE_VC, header, &data));
+    }
+}
+
+pub(super) fn counter_limit(cx: &Context, config: &Config) -> Result<String> {
+    let mut bench = online(cx, config, &Memory::new(0))?;
+    let (limit, mut sent) = (bench.counter_limit(), 0);
+    // On the way, each bit is seen both high and low.
+    for total in [limit & 0x5555, limit & 0xAAAA, limit + 16] {
+        for _ in sent..total {
+            bench.far.send(Packet::new(RESPONSE_VC, 0, &[]));
+        }
+        sent = sent.max(total);
+        bench.rest()?;
+        bench.expect(MALFORMED, sent.min(limit))?;
+    }
+    bench.check_counters()?;
+    Ok(format!("{sent} malformed packets"))
+}
+
+/// The link is up, and the partner never says READY. Then it does, and is reset in mid-answer.
+pub(super) fn silent_partner(cx: &Context) -> Result<String> {
+    const TIMEOUT: u32 = 3000;
+    let mut bench = Testbench::with_puppet(cx, cx.config(), &Memory::new(0))?;
+    bench.near.driver.reference = None;
+    bench.run(RESET_CLOCKS)?;
+    bench.set_timeout(TIMEOUT)?;
+
+    bench.expect_status(Access::read(0, 40), SLVERR)?;
+    let waited = bench.now() - RESET_CLOCKS;
+    ensure!(
+        waited.abs_diff(TIMEOUT.into()) < 32,
+        "a read fails after {waited} clocks offline"
+    );
+    bench.expect(STATUS, TIMED_OUT)?;
+    ensure!(
+        bench.near.link.is_up && bench.near.link.restarts == 0,
+        "a link that is up was restarted"
+    );
+
+    bench.set_timeout(0)?;
+    for _ in 0..2 {
+        bench.far.send(Response::Ready.encode(0, OKAY, &[]));
+        bench.rest()?;
+        bench.expect(STATUS, ONLINE)?;
+        bench.near.driver.manager.paces.r = Pace::Stopped;
+        bench.near.issue(Access::read(0, 80));
+        bench.run_until("the request", |bench| {
+            bench.far.received[REQUEST_VC].pop_front().is_some()
+        })?;
+        bench.far.send(Response::ReadData.encode(0, OKAY, &[7, 8]));
+        bench.run_while_busy(|bench| bench.far.is_at_rest())?;
+        bench.far.link.reset();
+        bench.run_until("peer_reset", |bench| !bench.near.link.session.is_online())?;
+        bench.run(100)?;
+        bench.near.driver.manager.paces.r = Pace::Full;
+        bench.run_until("the link", |bench| {
+            bench.near.link.is_up && bench.near.driver.manager.is_idle()
+        })?;
+        let read = bench
+            .near
+            .driver
+            .completions
+            .back()
+            .into_iter()
+            .flat_map(|done| &done.read);
+        let beats: Vec<_> = read.map(|beat| (beat.data, beat.status)).collect();
+        ensure!(
+            beats == [(7, OKAY), (8, OKAY), (0, SLVERR), (0, SLVERR), (0, SLVERR)],
+            "a read that is cut off gives {beats:?}"
+        );
+    }
+    Ok(format!("timed out after {waited} clocks"))
+}

@@ -1,0 +1,201 @@
+//! One `nvl_axi` with a manager, a memory and the reference model.
+
+use std::fmt;
+
+use anyhow::{Result, bail, ensure};
+use rtl_gen::Config;
+
+use super::attachment::{Attachment, News};
+use super::{Far, Streams};
+use crate::agents::AxiLite;
+use crate::agents::{Access, Cycle, Driver, Memory, OKAY, Reference, Subordinate};
+use crate::bridge::model::{Client, Fate};
+use crate::link::Arrival;
+use crate::runner::Context;
+use crate::sim::{Clocks, Model, Port, RESET_CLOCKS, Spec, Top};
+
+/// Accesses this near to `peer_reset` may fall on either side of it.
+const BOUNDARY_CLOCKS: u64 = 4;
+
+pub(crate) struct End {
+    pub model: Model,
+    pub config: Config,
+    pub link: Attachment<u64>,
+    pub driver: Driver,
+    pub subordinate: Subordinate,
+    pub memory: Memory,
+    pub management: AxiLite,
+    pub streams: Streams,
+    /// What `s_axi` and `m_axi` did in the last clock.
+    pub s_axi: Cycle,
+    pub m_axi: Cycle,
+    client: Client,
+    clk: Clocks,
+    irq: Port,
+    now: u64,
+    reset_until: u64,
+    session_ended_at: u64,
+}
+
+impl End {
+    /// The far end's memory must start as `memory` too.
+    pub fn new(cx: &Context, config: &Config, label: &str, memory: &Memory) -> Result<Self> {
+        let model = cx.model(&Spec::new(Top::Axi, config), label)?;
+        let rng = |role: &str| cx.rng(&format!("{label} {role}"));
+        let mut end = Self {
+            config: config.clone(),
+            link: Attachment::new(&model, config, "", "link_up")?,
+            driver: Driver::new(&model, Reference::new(memory.clone()), rng("manager"))?,
+            subordinate: Subordinate::new(&model, "m_axi", rng("subordinate"))?,
+            memory: memory.clone(),
+            management: AxiLite::new(&model, "s_axil")?,
+            streams: Streams::new(rng("streams")),
+            s_axi: Cycle::default(),
+            m_axi: Cycle::default(),
+            client: Client::new(),
+            clk: model.clock("clk")?,
+            irq: model.port("irq")?,
+            now: 0,
+            reset_until: 0,
+            session_ended_at: 0,
+
+            model,
+        };
+        end.reset();
+        Ok(end)
+    }
+
+    /// Starts a reset of the RTL and of the agents on its AXI ports.
+    pub fn reset(&mut self) {
+        self.model.set_reset(true);
+        self.reset_until = self.now + RESET_CLOCKS;
+        self.client = Client::new();
+        self.driver.reset();
+        self.subordinate.reset();
+    }
+
+    pub fn issue(&mut self, access: Access) {
+        self.driver.manager.issue(access);
+    }
+
+    pub fn irq(&self) -> bool {
+        self.model.bit(self.irq)
+    }
+
+    fn run_agents(&mut self) -> Result<()> {
+        let model = &mut self.model;
+        self.driver.drive(model);
+        self.subordinate.drive(model);
+        self.streams.drive(model);
+        self.management.drive(model);
+        model.settle();
+        self.s_axi = self.driver.observe(model)?;
+        self.m_axi = self.subordinate.observe(model, &mut self.memory)?;
+        self.streams.observe(model)
+    }
+
+    fn check(&mut self) -> Result<()> {
+        if self.link.clock(&self.model, &self.m_axi)? {
+            self.session_ended_at = self.now;
+            self.client.end_session(self.now - BOUNDARY_CLOCKS);
+        }
+        if self.link.session.may_restart_now() {
+            self.client.endanger();
+        }
+        while let Some(news) = self.link.next_news()? {
+            match news {
+                News::Request(packet) => {
+                    self.client
+                        .send(&packet, &mut self.link.session, |access| access)?
+                }
+                News::Response(packet) => {
+                    if let Some(answer) = self.link.session.receive(&packet) {
+                        self.client.receive(answer.owner, &answer);
+                    }
+                }
+            }
+        }
+        self.check_s_axi()
+    }
+
+    fn check_s_axi(&mut self) -> Result<()> {
+        let Cycle { aw, w, b, ar, r } = self.s_axi;
+        for (burst, is_read) in [(ar.taken(), true), (aw.taken(), false)] {
+            if let Some(burst) = burst {
+                self.client
+                    .accept(burst, is_read, self.fate_of_new_access()?, self.now);
+            }
+        }
+        if let Some(beat) = w.taken() {
+            self.client.accept_beat(beat)?;
+        }
+        if let Some(beat) = r.taken() {
+            self.client.answer_read(beat)?;
+        }
+        if let Some(response) = b.first_offer() {
+            let must_fail = self.client.is_oldest_write_lost()
+                && self.now > self.session_ended_at + BOUNDARY_CLOCKS;
+            ensure!(
+                !must_fail || response.status != OKAY,
+                "transaction layer: a write of an old session gets OKAY"
+            );
+        }
+
+        if let Some(response) = b.taken() {
+            self.client.expected_write()?.check_write(&response)?;
+            self.client.answer_write(response)?;
+        }
+        Ok(())
+    }
+
+    fn fate_of_new_access(&self) -> Result<Fate> {
+        let session = &self.link.session;
+        if session.may_have_timed_out() || self.now <= self.session_ended_at + BOUNDARY_CLOCKS {
+            Ok(Fate::AtRisk)
+        } else if session.is_online() {
+            Ok(Fate::Live)
+        } else {
+            bail!("transaction layer: an access is accepted while the requester is offline")
+        }
+    }
+}
+
+impl Far for End {
+    fn lane_tx(&self) -> u128 {
+        self.link.lane_tx(&self.model)
+    }
+
+    fn is_at_rest(&self) -> bool {
+        self.driver.manager.is_idle() && self.client.is_idle() && self.link.is_at_rest()
+    }
+
+    fn step(&mut self, arrival: Arrival) -> Result<()> {
+        let rx_clk = self.link.arrive(&mut self.model, arrival);
+        if self.now < self.reset_until {
+            self.driver.manager.drive(&mut self.model);
+            self.subordinate.drive(&mut self.model);
+            self.link.clock_in_reset(&self.config)?;
+        } else {
+            self.run_agents()?;
+            self.check()?;
+        }
+        self.model.tick(self.clk | rx_clk);
+        self.now += 1;
+        if self.now == self.reset_until {
+            self.model.set_reset(false);
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for End {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let manager = &self.driver.manager;
+        let (open, backlog) = (manager.open().count(), manager.backlog());
+        writeln!(
+            f,
+            "  s_axi:     {open} accesses open, reads and writes not accepted {backlog:?}"
+        )?;
+        self.link.fmt(f)
+    }
+}

@@ -1,0 +1,172 @@
+//! The frame adapter, each half against its model.
+
+use anyhow::{Result, ensure};
+use rand::prelude::*;
+
+use super::model::{Unpacker, pack};
+use crate::agents::{Beat, Pace, Sink, Source};
+use crate::link::Packet;
+use crate::runner::{Context, Rng, Scenario};
+use crate::sim::{RESET_CLOCKS, Spec, Top};
+
+const USER_SHIFT: u32 = 56;
+const LENGTH_SHIFT: u32 = 38;
+
+#[rustfmt::skip]
+pub(crate) fn scenarios() -> Vec<Scenario> {
+    vec![
+        Scenario::new("frames_packing", "Frames of any length and TKEEP become packets", packing),
+        Scenario::new("frames_unpacking", "Packets become frames, and a lost one ends its frame", unpacking),
+    ]
+}
+
+/// One frame of every length from 1 to 600 bytes, and then frames with any TKEEP on any beat.
+fn frames(rng: &mut Rng) -> Vec<Beat> {
+    let mut beats = Vec::new();
+    for bytes in 1..=600 {
+        for left in (1..=bytes).rev().step_by(16) {
+            let keep = u16::MAX >> (16 - left.min(16));
+            beats.push(Beat {
+                data: rng.random(),
+                keep,
+                last: left <= 16,
+                user: false,
+            });
+        }
+    }
+    for left in (0..3000).rev() {
+        let odd = [0, rng.random(), !(1 << rng.random_range(0..16))];
+        let keep = *odd.get(rng.random_range(0..24)).unwrap_or(&u16::MAX);
+        beats.push(Beat {
+            data: rng.random(),
+            keep,
+            last: left == 0 || rng.random_ratio(1, 20),
+            user: false,
+        });
+    }
+    beats
+}
+
+/// A packet on a stream of the link. `status` is the low bits of its first beat.
+fn on_stream(packet: &Packet, status: u128) -> impl Iterator<Item = Beat> {
+    let flits = [packet.user() << USER_SHIFT | status]
+        .into_iter()
+        .chain(packet.payload().to_vec());
+    let length = packet.payload().len();
+    flits.enumerate().map(move |(index, data)| Beat {
+        data,
+        last: index == length,
+        ..Beat::default()
+    })
+}
+
+/// Feeds `input` to one port, expects `output` on another, and returns the clocks that it took.
+fn pass(
+    cx: &Context,
+    [from, to]: [&str; 2],
+    pace: Pace,
+    input: &[Beat],
+    output: &[Beat],
+) -> Result<usize> {
+    const TRAILING_CLOCKS: usize = 50;
+    let mut model = cx.model(&Spec::new(Top::Frames, cx.config()), "frames")?;
+    let (clk, mut rng) = (model.clock("clk")?, cx.rng("paces"));
+    let (mut source, mut sink) = (
+        Source::new(&model, from, pace)?,
+        Sink::new(&model, to, pace)?,
+    );
+    model.set_reset(true);
+    (0..RESET_CLOCKS).for_each(|_| model.tick(clk));
+    model.set_reset(false);
+    source.beats.extend(input);
+    let mut clocks = 0;
+    for now in 0.. {
+        source.drive(&mut model, &mut rng);
+        sink.drive(&mut model, &mut rng);
+        model.settle();
+        source.observe(&model)?;
+        sink.observe(&model)?;
+        model.tick(clk);
+        if sink.beats.len() < output.len() && now < 20 * input.len() {
+            clocks = now;
+        } else if now > clocks + TRAILING_CLOCKS {
+            break;
+        }
+    }
+    for (index, (actual, expected)) in sink.beats.iter().zip(output).enumerate() {
+        ensure!(
+            actual == expected,
+            "beat {index} on {to} is wrong\n  expected {expected:x?}\n  actual   {actual:x?}"
+        );
+    }
+    ensure!(
+        sink.beats.len() == output.len(),
+        "{to} gives {} beats, not {}",
+        sink.beats.len(),
+        output.len()
+    );
+    Ok(clocks)
+}
+
+fn packing(cx: &Context) -> Result<String> {
+    let ports = ["s_axis", "m_axis_link"];
+    let packed = |beats: &[Beat]| -> Vec<_> {
+        pack(0, beats)
+            .iter()
+            .flat_map(|packet| on_stream(packet, 0))
+            .collect()
+    };
+    let beats = frames(&mut cx.rng("frames"));
+    pass(cx, ports, Pace::Random, &beats, &packed(&beats))?;
+
+    let mut long = vec![
+        Beat {
+            keep: u16::MAX,
+            last: false,
+            ..beats[0]
+        };
+        17 * 200
+    ];
+    long[17 * 200 - 1].last = true;
+    let share = long.len() as f64 / pass(cx, ports, Pace::Full, &long, &packed(&long))? as f64;
+    ensure!(
+        share > 0.935,
+        "a long frame uses {share:.3} of the clocks, not 17 in 18"
+    );
+    Ok(format!(
+        "{} beats; a long frame uses {share:.3} of the clocks",
+        beats.len()
+    ))
+}
+
+fn unpacking(cx: &Context) -> Result<String> {
+    let mut rng = cx.rng("frames");
+    let (mut input, mut model) = (Vec::new(), Unpacker::default());
+    for packet in pack(0, &frames(&mut rng)) {
+        let packet = match rng.random_range(0..40) {
+            0 => continue,
+            1 => Packet::new(0, packet.user(), &[]),
+            _ => packet,
+        };
+        let is_first = rng.random_ratio(1, 30);
+        model.receive(&packet, is_first);
+        input.extend(on_stream(
+            &packet,
+            (packet.payload().len() as u128) << LENGTH_SHIFT | u128::from(is_first),
+        ));
+    }
+    let ports = ["s_axis_link", "m_axis"];
+    pass(cx, ports, Pace::Random, &input, &model.beats)?;
+    let broken = model.beats.iter().filter(|beat| beat.user).count();
+    let clocks = pass(cx, ports, Pace::Full, &input, &model.beats)?;
+    ensure!(
+        clocks <= input.len() + 2 * broken + 8,
+        "{} flits take {clocks} clocks",
+        input.len()
+    );
+    cx.cover("frames/broken", broken as u64);
+    Ok(format!(
+        "{} beats, {broken} broken frames",
+        model.beats.len()
+    ))
+}

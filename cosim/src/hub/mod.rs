@@ -1,0 +1,10 @@
+//! The hub's reference model, test bench and scenarios, written from `docs/hub.md` alone.
+
+mod model;
+mod registers;
+mod scenarios;
+mod testbench;
+
+pub(crate) fn scenarios() -> Vec<crate::runner::Scenario> {
+    scenarios::all().collect()
+}

@@ -1,0 +1,181 @@
+//! One link of the hub: whose each request on the wire is, and each burst on its memory port.
+
+use std::collections::VecDeque;
+
+use anyhow::{Context, Result};
+
+use super::mover::Mover;
+use crate::agents::{Burst, Cycle, EXOKAY, OKAY, SLVERR, WriteBeat};
+use crate::bridge::model::{Answer, Client, Kind, describe};
+use crate::bridge::testbench::{Attachment, News};
+use crate::link::Packet;
+use crate::sim::Model;
+
+/// The ID of the movers on a memory port.
+const MOVER_ID: u16 = 1;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Owner {
+    /// The number of an access on `s_axi`, or none for a mover.
+    access: Option<u64>,
+    /// For a flush: whether it also covers posted writes of the other side.
+    covers_other: Option<bool>,
+}
+
+pub(crate) struct HubLink {
+    pub attachment: Attachment<Owner>,
+    pub client: Client,
+    pub push: Mover,
+    pub pull: Mover,
+    /// For the push mover, and for `s_axi`.
+    unflushed: [bool; 2],
+    in_doubt: [bool; 2],
+    /// The write bursts on the memory port that lack beats, and the beats of the oldest.
+    bursts: VecDeque<Burst>,
+    beats: Vec<WriteBeat>,
+}
+
+impl HubLink {
+    pub fn new(attachment: Attachment<Owner>) -> Self {
+        Self {
+            attachment,
+            client: Client::new(),
+            push: Mover::default(),
+            pull: Mover::default(),
+            unflushed: [false; 2],
+            in_doubt: [false; 2],
+            bursts: VecDeque::new(),
+            beats: Vec::new(),
+        }
+    }
+
+    /// Checks one clock, given what the memory port did in it.
+    pub fn clock(&mut self, model: &Model, port: Cycle) -> Result<()> {
+        let partners = self.take_movers_part(port)?;
+        let restarts = self.attachment.clock(model, &partners)?;
+        if restarts {
+            // An access that is still in the hub has not reached the link, and outlives the session.
+            self.client.end_session(0);
+            self.client.doubt_posted_writes();
+            self.in_doubt = [false; 2];
+        }
+        if restarts || self.attachment.session.may_restart_now() {
+            self.client.endanger();
+            (self.push.is_unchecked, self.pull.is_unchecked) = (true, true);
+        }
+        while let Some(news) = self.attachment.next_news()? {
+            match news {
+                News::Request(packet) => self.request(&packet)?,
+                News::Response(packet) => {
+                    if let Some(answer) = self.attachment.session.receive(&packet) {
+                        self.answer(answer);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks the movers' transfers, and returns the rest.
+    fn take_movers_part(&mut self, mut port: Cycle) -> Result<Cycle> {
+        let okay = |status| if status == EXOKAY { OKAY } else { status };
+        self.bursts.extend(port.aw.first_offer());
+        port.aw.offered.take_if(|burst| burst.id == MOVER_ID);
+        if let Some(beat) = port.w.offered {
+            let burst = *self
+                .bursts
+                .front()
+                .context("hub: W is offered before its AW")?;
+            self.beats.extend(port.w.taken());
+            port.w.offered.take_if(|_| burst.id == MOVER_ID);
+            if beat.last && port.w.ready {
+                self.bursts.pop_front();
+                if burst.id == MOVER_ID {
+                    self.pull.write(Burst { id: 0, ..burst }, &self.beats)?;
+                }
+                self.beats.clear();
+            }
+        }
+        if let Some(response) = port
+            .b
+            .offered
+            .take_if(|response| response.id == MOVER_ID)
+            .filter(|_| port.b.ready)
+        {
+            self.pull.write_answered(okay(response.status));
+        }
+        if let Some(burst) = port
+            .ar
+            .offered
+            .take_if(|burst| burst.id == MOVER_ID)
+            .filter(|_| port.ar.ready)
+        {
+            self.push.read(Burst { id: 0, ..burst })?;
+        }
+        if let Some(beat) = port
+            .r
+            .offered
+            .take_if(|beat| beat.id == MOVER_ID)
+            .filter(|_| port.r.ready)
+        {
+            self.push.read_beat(beat.data, okay(beat.status));
+        }
+        Ok(port)
+    }
+
+    fn request(&mut self, packet: &Packet) -> Result<()> {
+        let session = &mut self.attachment.session;
+        let request = session
+            .interpret(packet)
+            .with_context(|| format!("hub: malformed {}", describe(packet)))?;
+        let mover = if request.kind == Kind::Read {
+            &self.pull
+        } else {
+            &self.push
+        };
+        let is_managers = self.client.awaits(packet, session) || !mover.could_send(&request);
+        let side = usize::from(is_managers);
+        self.unflushed[side] |= request.kind == Kind::Posted;
+        let covers_other =
+            (request.kind == Kind::Flush).then(|| std::mem::take(&mut self.unflushed)[1 - side]);
+        if is_managers {
+            return self.client.send(packet, session, |access| Owner {
+                access: Some(access),
+                covers_other,
+            });
+        }
+        session.send(
+            &request,
+            Owner {
+                access: None,
+                covers_other,
+            },
+            packet,
+        )?;
+        match request.kind {
+            Kind::Read => self.pull.read(request.burst),
+            Kind::Flush => Ok(()),
+            _ => self.push.write(request.burst, &request.beats),
+        }
+    }
+
+    fn answer(&mut self, mut answer: Answer<Owner>) {
+        let Owner {
+            access,
+            covers_other,
+        } = answer.owner;
+        let side = usize::from(access.is_some());
+        if let Some(covers_other) = covers_other {
+            self.in_doubt[1 - side] |= covers_other && answer.status != OKAY;
+            answer.status |= SLVERR * u8::from(std::mem::take(&mut self.in_doubt[side]));
+        }
+        match access {
+            Some(access) => self.client.receive(access, &answer),
+            None if answer.is_read => answer
+                .data
+                .iter()
+                .for_each(|&flit| self.pull.read_beat(flit, answer.status)),
+            None => self.push.flush_answered(answer.status),
+        }
+    }
+}

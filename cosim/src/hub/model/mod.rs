@@ -1,0 +1,234 @@
+//! The hub's reference model: it routes `s_axi` and the copies to the models of the links.
+
+mod link;
+mod map;
+mod mover;
+
+use std::collections::VecDeque;
+
+use anyhow::{Context, Result, ensure};
+
+pub(super) use self::link::HubLink;
+pub(super) use self::map::{Entry, find};
+use self::mover::Share;
+use super::registers::{LOCAL_ERROR, UNMAPPED, failed_link};
+use crate::agents::{
+    Burst, Cycle, DECERR, OKAY, Operation, PAGE_BYTES, ReadBeat, WriteBeat, WriteResponse,
+};
+use crate::bridge::model::{Expected, Fate};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Copy {
+    pub engine: usize,
+    pub is_pull: bool,
+    pub local: u64,
+    pub remote: u64,
+    pub length: u64,
+}
+
+pub(super) struct HubModel {
+    pub map: Vec<Entry>,
+    pub links: Vec<HubLink>,
+    /// The ID and the links of each open access. One that is unmapped has no link.
+    reads: VecDeque<(u16, Vec<usize>)>,
+    writes: VecDeque<(u16, Vec<usize>)>,
+    /// How many of `writes` have all their beats.
+    whole_writes: usize,
+    early_beats: VecDeque<WriteBeat>,
+}
+
+impl HubModel {
+    pub fn new(entries: usize, links: Vec<HubLink>) -> Self {
+        let (reads, writes, early_beats) = Default::default();
+        Self {
+            map: vec![Entry::default(); entries],
+            links,
+            reads,
+            writes,
+            whole_writes: 0,
+            early_beats,
+        }
+    }
+
+    /// Checks what `s_axi` did in one clock, after the links have had theirs.
+    pub fn clock(&mut self, s_axi: &Cycle) -> Result<()> {
+        let in_atomics = self
+            .links
+            .iter()
+            .filter(|link| link.attachment.target.is_in_atomic());
+        ensure!(
+            in_atomics.count() <= 1,
+            "hub: two links perform an atomic at once"
+        );
+        if let Some(burst) = s_axi.ar.taken() {
+            let links = self.route(burst, true);
+            self.reads.push_back((burst.id, links));
+        }
+        if let Some(burst) = s_axi.aw.taken() {
+            let links = self.route(burst, false);
+            self.writes.push_back((burst.id, links));
+        }
+        // A flush may reach one member of a gang before the others have let its beat be taken.
+        self.early_beats.extend(s_axi.w.first_offer());
+        while let Some((_, links)) = self.writes.get(self.whole_writes)
+            && let Some(beat) = self.early_beats.pop_front()
+        {
+            links
+                .iter()
+                .try_for_each(|&link| self.links[link].client.accept_beat(beat))?;
+            self.whole_writes += usize::from(beat.last);
+        }
+        s_axi
+            .r
+            .taken()
+            .map_or(Ok(()), |beat| self.answer_read(beat))?;
+        s_axi
+            .b
+            .taken()
+            .map_or(Ok(()), |response| self.answer_write(response))
+    }
+
+    fn route(&mut self, burst: Burst, is_read: bool) -> Vec<usize> {
+        let Some(entry) = find(&self.map, burst.address, burst.address) else {
+            return Vec::new();
+        };
+        let address = entry.translate(burst.address);
+        let is_flush = !is_read && Operation::decode(burst.user) == Some(Operation::Flush);
+        let links = if is_flush {
+            entry.members()
+        } else {
+            vec![entry.link_for(address)]
+        };
+        for &link in &links {
+            let HubLink {
+                attachment, client, ..
+            } = &mut self.links[link];
+            let fate = if attachment.session.may_have_timed_out() {
+                Fate::AtRisk
+            } else {
+                Fate::Live
+            };
+            client.accept(Burst { address, ..burst }, is_read, fate, 0);
+        }
+        links
+    }
+
+    fn answer_read(&mut self, actual: ReadBeat) -> Result<()> {
+        let (id, links) = self.reads.front().context("hub: R answers no read")?;
+        let unmapped = ReadBeat {
+            id: *id,
+            data: 0,
+            status: DECERR,
+            last: actual.last,
+        };
+        match links[..] {
+            [link] => self.links[link].client.answer_read(actual)?,
+            _ => ensure!(
+                actual == unmapped,
+                "hub: an unmapped read gives {actual:x?}"
+            ),
+        }
+        self.reads.drain(..usize::from(actual.last));
+        Ok(())
+    }
+
+    fn answer_write(&mut self, actual: WriteResponse) -> Result<()> {
+        let (id, links) = self.writes.pop_front().context("hub: B answers no write")?;
+        self.whole_writes = self
+            .whole_writes
+            .checked_sub(1)
+            .context("hub: B is out of order")?;
+        let status = if links.is_empty() { DECERR } else { OKAY };
+        let mut all = Expected {
+            answer: Some(WriteResponse {
+                id,
+                status,
+                user: 0,
+            }),
+            may_fail: false,
+        };
+        for &link in &links {
+            let one = self.links[link].client.expected_write()?;
+            let join = |(all, one): (WriteResponse, WriteResponse)| WriteResponse {
+                status: all.status | one.status,
+                ..one
+            };
+            all = Expected {
+                answer: all.answer.zip(one.answer).map(join),
+                may_fail: all.may_fail || one.may_fail,
+            };
+        }
+        all.check_write(&actual)?;
+        links
+            .iter()
+            .try_for_each(|&link| self.links[link].client.answer_write(actual))
+    }
+
+    /// The entry of a copy that moves anything.
+    pub fn entry_of(&self, copy: &Copy) -> Option<Entry> {
+        find(
+            &self.map,
+            copy.remote,
+            copy.remote.checked_add(copy.length.checked_sub(1)?)?,
+        )
+    }
+
+    pub fn start(&mut self, copy: &Copy) {
+        let Some(entry) = self.entry_of(copy) else {
+            return;
+        };
+        let far = entry.translate(copy.remote);
+        let last = far + (copy.length - 1);
+        let (from, to) = if copy.is_pull {
+            (far, copy.local)
+        } else {
+            (copy.local, far)
+        };
+        for member in entry.members() {
+            let pages = (far / PAGE_BYTES..=last / PAGE_BYTES).map(|page| page * PAGE_BYTES);
+            let piece = |page: u64| {
+                to + (page.max(far) - far)..=to + (last.min(page | (PAGE_BYTES - 1)) - far)
+            };
+            let pieces: Vec<_> = pages
+                .filter(|&page| entry.link_for(page) == member)
+                .map(piece)
+                .collect();
+            let share = Share::new(copy.engine, &pieces, from.wrapping_sub(to), copy.is_pull);
+            let HubLink {
+                attachment,
+                push,
+                pull,
+                ..
+            } = &mut self.links[member];
+            let is_sound = !attachment.session.may_have_timed_out() && attachment.restarts == 0;
+            if copy.is_pull { pull } else { push }.start(share, is_sound);
+        }
+    }
+
+    /// Checks the `STATUS` of a copy that has ended.
+    pub fn finish(&mut self, copy: &Copy, actual: u32) -> Result<()> {
+        let members = self.entry_of(copy).map(|entry| entry.members());
+        let mut expected = UNMAPPED * u32::from(members.is_none() && copy.length > 0);
+        for member in members.unwrap_or_default() {
+            let HubLink { push, pull, .. } = &mut self.links[member];
+            let remote = failed_link(member);
+            let (mover, [of_read, of_write]) = if copy.is_pull {
+                (pull, [remote, LOCAL_ERROR])
+            } else {
+                (push, [LOCAL_ERROR, remote])
+            };
+            expected |= match mover.finish(copy.engine, copy.is_pull)? {
+                Some(share) => {
+                    (of_read * u32::from(share.read_failed))
+                        | (of_write * u32::from(share.write_failed))
+                }
+                None => actual & remote,
+            };
+        }
+        ensure!(
+            actual == expected,
+            "hub: {copy:x?} ends with STATUS {actual:#x}, not {expected:#x}"
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,255 @@
+//! One link's push or pull mover: every burst that it reads and writes.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::RangeInclusive;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::agents::{BUS_BYTES, Burst, OKAY, WriteBeat};
+use crate::bridge::model::{Kind, Request};
+
+const BURST_BYTES: u64 = 256;
+const PROT: u8 = 2;
+
+/// What is left of one mover's share of one copy.
+#[derive(Default)]
+pub(crate) struct Share {
+    engine: usize,
+    /// What to add to a byte's destination to get its source.
+    offset: u64,
+    reads: VecDeque<Burst>,
+    /// Each beat to write: its burst from there on, and its strobes.
+    writes: VecDeque<(Burst, u16)>,
+    /// The addresses of beats that have been asked for, and then their data.
+    asked: VecDeque<u64>,
+    source: BTreeMap<u64, u128>,
+    has_begun: bool,
+    is_muted: bool,
+    unanswered: usize,
+    pub read_failed: bool,
+    pub write_failed: bool,
+}
+
+fn bursts(bytes: RangeInclusive<u64>, cache: u8) -> impl Iterator<Item = Burst> {
+    let (first, last) = (bytes.start() & !(BUS_BYTES - 1), *bytes.end());
+    (first / BURST_BYTES..=last / BURST_BYTES).map(move |block| {
+        let start = first.max(block * BURST_BYTES);
+        let end = last.min(start | (BURST_BYTES - 1));
+        Burst {
+            cache,
+            prot: PROT,
+            ..Burst::covering(start, (end - start) as usize + 1)
+        }
+    })
+}
+
+impl Share {
+    /// `pieces` are in the destination's addresses.
+    pub fn new(engine: usize, pieces: &[RangeInclusive<u64>], offset: u64, is_pull: bool) -> Self {
+        let mut share = Self {
+            engine,
+            offset,
+            ..Self::default()
+        };
+        for piece in pieces {
+            share.reads.extend(bursts(
+                piece.start().wrapping_add(offset)..=piece.end().wrapping_add(offset),
+                3,
+            ));
+            for burst in bursts(piece.clone(), if is_pull { 2 } else { 3 }) {
+                share.writes.extend((0..burst.beats).map(|beat| {
+                    let address = burst.beat_address(beat);
+                    let lanes = (0..BUS_BYTES).filter(|lane| piece.contains(&(address + lane)));
+                    (
+                        Burst {
+                            address,
+                            beats: burst.beats - beat,
+                            ..burst
+                        },
+                        lanes.map(|lane| 1 << lane).sum::<u16>(),
+                    )
+                }));
+            }
+        }
+        share
+    }
+
+    fn is_over(&self) -> bool {
+        self.unanswered == 0
+            && self.asked.is_empty()
+            && (self.writes.is_empty() || self.read_failed || self.write_failed)
+    }
+
+    fn check_beat(&mut self, address: u64, actual: &WriteBeat) -> Result<()> {
+        let (expected, strobes) = self.writes.pop_front().context("it is past the end")?;
+        ensure!(
+            address == expected.address,
+            "{:#x} is due",
+            expected.address
+        );
+        self.is_muted |= self.read_failed && actual.strobes == 0;
+        let strobes = if self.is_muted { 0 } else { strobes };
+        ensure!(
+            actual.strobes == strobes,
+            "the strobes should be {strobes:#x}"
+        );
+        for lane in (0..BUS_BYTES).filter(|lane| strobes >> lane & 1 == 1) {
+            let from = (address + lane).wrapping_add(self.offset);
+            let line = self
+                .source
+                .get(&(from / BUS_BYTES))
+                .context("its source has not been read")?;
+            let byte = (line >> (8 * (from % BUS_BYTES))) as u8;
+            ensure!(
+                (actual.data >> (8 * lane)) as u8 == byte,
+                "lane {lane} should hold {byte:#x}"
+            );
+        }
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Mover {
+    /// Of the copies that have been started. The one that it works on, or last did, is first.
+    shares: VecDeque<Share>,
+    /// Shares without a piece look alike, so these statuses of their flushes go to any of them.
+    idle_flushes: VecDeque<u8>,
+    is_moving: bool,
+    /// Its link has restarted or timed out under it, which hides some of what it does.
+    pub is_unchecked: bool,
+}
+
+impl Mover {
+    pub fn start(&mut self, share: Share, is_link_sound: bool) {
+        if self.shares.is_empty() {
+            *self = Self::default();
+        }
+        self.is_unchecked |= !is_link_sound;
+        self.shares.push_back(share);
+    }
+
+    fn current(&mut self) -> Option<&mut Share> {
+        self.shares
+            .front_mut()
+            .filter(|_| self.is_moving && !self.is_unchecked)
+    }
+
+    /// Whether it has a copy to work on, and `request` has a mover's attributes.
+    pub fn could_send(&self, request: &Request) -> bool {
+        let Burst {
+            cache, prot, qos, ..
+        } = request.burst;
+        !self.shares.is_empty()
+            && (request.kind == Kind::Flush || (cache, prot, qos) == (3, PROT, 0))
+    }
+
+    pub fn read(&mut self, burst: Burst) -> Result<()> {
+        if self.is_unchecked {
+            return Ok(());
+        }
+        let asks = |share: &Share| share.reads.front() == Some(&burst);
+        if !self.current().is_some_and(|share| asks(share)) {
+            let next = self
+                .shares
+                .iter()
+                .position(|share| !share.has_begun && asks(share));
+            let next = next.filter(|_| self.current().is_none_or(|share| share.is_over()));
+            self.shares.swap(
+                0,
+                next.with_context(|| format!("hub: no copy is due to read {burst:x?}"))?,
+            );
+            self.is_moving = true;
+        }
+        let share = &mut self.shares[0];
+        share.has_begun = true;
+        share.reads.pop_front();
+        share
+            .asked
+            .extend((0..burst.beats).map(|beat| burst.beat_address(beat)));
+        Ok(())
+    }
+
+    pub fn read_beat(&mut self, data: u128, status: u8) {
+        let Some(share) = self.current() else { return };
+        let address = share.asked.pop_front().filter(|_| status == OKAY);
+        share
+            .source
+            .extend(address.map(|address| (address / BUS_BYTES, data)));
+        share.read_failed |= status != OKAY;
+    }
+
+    pub fn write(&mut self, burst: Burst, beats: &[WriteBeat]) -> Result<()> {
+        if self.is_unchecked {
+            return Ok(());
+        }
+        let share = self
+            .current()
+            .with_context(|| format!("hub: no copy is due to write {burst:x?}"))?;
+        // Beats without strobes make the link cut a burst into smaller requests.
+        let fits = |due: &Burst| {
+            burst == *due
+                || share.read_failed
+                    && Burst {
+                        beats: due.beats,
+                        ..burst
+                    } == *due
+        };
+        let due = share.writes.front().map(|&(due, _)| due);
+        ensure!(
+            due.as_ref().is_some_and(fits),
+            "hub: a copy writes {burst:x?}, where {due:x?} is due"
+        );
+        share.unanswered += usize::from(!burst.is_bufferable());
+        beats.iter().enumerate().try_for_each(|(index, beat)| {
+            let address = burst.beat_address(index);
+            share
+                .check_beat(address, beat)
+                .with_context(|| format!("hub: a copy writes {beat:x?} to {address:#x}"))
+        })
+    }
+
+    pub fn write_answered(&mut self, status: u8) {
+        if let Some(share) = self.current() {
+            share.unanswered -= 1;
+            share.write_failed |= status != OKAY;
+        }
+    }
+
+    /// A push that never sends its flush is caught at its end, as it is still moving then.
+    pub fn flush_answered(&mut self, status: u8) {
+        match self.current() {
+            Some(share) => share.write_failed |= status != OKAY,
+            None => self.idle_flushes.push_back(status),
+        }
+        self.is_moving = false;
+    }
+
+    /// Ends a copy whose engine is no longer busy. Returns its share, if that was checked.
+    pub fn finish(&mut self, engine: usize, is_pull: bool) -> Result<Option<Share>> {
+        let Some(place) = self.shares.iter().position(|share| share.engine == engine) else {
+            return Ok(None);
+        };
+        let was_moving = place == 0 && std::mem::take(&mut self.is_moving);
+        let Some(mut share) = self.shares.remove(place).filter(|_| !self.is_unchecked) else {
+            return Ok(None);
+        };
+        ensure!(
+            share.is_over(),
+            "hub: copy engine {engine} ends before its writes have"
+        );
+        if !is_pull {
+            let status = if share.has_begun {
+                Some(OKAY)
+            } else {
+                self.idle_flushes.pop_front()
+            };
+            ensure!(
+                status.is_some() && !was_moving,
+                "hub: copy engine {engine} ends before its flush has"
+            );
+            share.write_failed |= status != Some(OKAY);
+        }
+        Ok(Some(share))
+    }
+}

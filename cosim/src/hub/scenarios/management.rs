@@ -1,0 +1,194 @@
+//! The management port, failed links and spare VCs.
+
+use anyhow::{Result, ensure};
+
+use super::{FAR, REMOTE, copy_at, gang};
+use crate::agents::{Access, Memory, OKAY, PAGE_BYTES, Pace, SLVERR};
+use crate::bridge::testbench::Clocked;
+use crate::bridge::testbench::registers::{IRQ_STATUS, LINK_ID, PAGE_BITS, TIMEOUT};
+use crate::hub::model::Copy;
+use crate::hub::registers::{
+    self, BUSY, COPY_DONE, COPY_IRQ_ENABLE, INFO, LINKS_IRQ, LINKS_TIMED_OUT, LINKS_UP, failed_link,
+};
+use crate::hub::testbench::HubBench;
+use crate::link::Outage;
+use crate::runner::{Context, needs};
+
+pub(super) fn registers(cx: &Context) -> Result<String> {
+    let mut memory = Memory::new(cx.seed());
+    memory.set_fault(FAR..=FAR, SLVERR);
+    let mut bench = HubBench::online(cx, memory, 1)?;
+    bench.driver.reference = None;
+    let (all, links, entries, engines) = (
+        bench.all_links(),
+        bench.sides.len(),
+        bench.model.map.len(),
+        bench.engines(),
+    );
+    bench.expect(INFO, (links | entries << 8 | engines << 16) as u32)?;
+    for (offset, value) in [
+        (LINKS_UP, all),
+        (LINKS_TIMED_OUT, 0),
+        (LINKS_IRQ, 0),
+        (COPY_DONE, 0),
+    ] {
+        bench.expect(offset, value)?;
+    }
+    bench.expect_writable(COPY_IRQ_ENABLE, 0, (1 << engines) - 1)?;
+    for [base, far, size, links] in (0..entries).map(registers::entry) {
+        for (offset, mask) in [
+            (base, PAGE_BITS),
+            (base + 4, u32::MAX),
+            (far, PAGE_BITS),
+            (far + 4, u32::MAX),
+            (size, 0x3F),
+            (links, all),
+        ] {
+            bench.expect_writable(offset, 0, mask)?;
+        }
+    }
+    for [local, remote, length, _, status] in (0..engines).map(registers::engine) {
+        [local, local + 4, remote, remote + 4, length]
+            .into_iter()
+            .try_for_each(|offset| bench.expect_writable(offset, 0, u32::MAX))?;
+        bench.expect(status, 0)?;
+    }
+    for offset in [
+        0x018,
+        0x118,
+        registers::entry(entries)[0],
+        registers::engine(engines)[0],
+        0xFFC,
+        0x1FFC,
+        registers::link(links),
+        0x7FFC,
+    ] {
+        bench.expect_unmapped(offset)?;
+    }
+
+    (0..links).try_for_each(|link| {
+        bench.write(registers::link(link) + TIMEOUT, 0x10_0000 + link as u32)
+    })?;
+    for link in 0..links {
+        bench.expect(registers::link(link), LINK_ID)?;
+        bench.expect(registers::link(link) + TIMEOUT, 0x10_0000 + link as u32)?;
+        bench.set_entry(0, gang(1 << link))?;
+        bench.expect_status(Access::write(REMOTE, &[0]).posted(), OKAY)?;
+        bench.expect_status(Access::flush().at(REMOTE), SLVERR)?;
+        bench.expect_irq(true)?;
+        bench.expect(LINKS_IRQ, 1 << link)?;
+        bench.write(registers::link(link) + IRQ_STATUS, u32::MAX)?;
+        bench.expect_irq(false)?;
+    }
+    for engine in 0..engines {
+        bench.write(COPY_IRQ_ENABLE, !(1 << engine))?;
+        let running = bench.start(Copy {
+            engine,
+            ..copy_at(0x100, 64, engine % 2 == 0)
+        })?;
+        bench.expect(registers::engine(engine)[4], BUSY)?;
+        bench.poll("a copy to end", COPY_DONE, |done| done == 1 << engine)?;
+        bench.expect_irq(false)?;
+        bench.write(COPY_IRQ_ENABLE, 1 << engine)?;
+        bench.expect_irq(true)?;
+        bench.finish(running)?;
+        bench.expect_irq(false)?;
+    }
+    bench.close()?;
+    Ok(format!(
+        "{links} links, {entries} entries, {engines} engines"
+    ))
+}
+
+pub(super) fn link_removal(cx: &Context) -> Result<String> {
+    const BAD: usize = 1;
+    const LENGTH: u64 = 12 * PAGE_BYTES;
+    let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 2)?;
+    bench.driver.reference = None;
+    let (all, cable) = (bench.all_links(), bench.sides[BAD].channel.cable());
+    bench.set_entry(0, gang(all))?;
+    let copies = |round: u64| {
+        [0, 1].map(|engine| Copy {
+            engine,
+            ..copy_at((2 * round + engine as u64) * LENGTH, LENGTH, engine == 1)
+        })
+    };
+    let page_on_bad = (0x1000..)
+        .map(|page| page * PAGE_BYTES)
+        .find(|offset| gang(all).link_for(FAR + offset) == BAD)
+        .unwrap_or(0);
+    let (read, write) = (
+        Access::read(REMOTE + page_on_bad, 300),
+        Access::write(REMOTE + page_on_bad + 512, &[1; 300]),
+    );
+
+    // First the cable comes back in time, and then it does not.
+    for (round, timeout, expected) in [(0, 0, 0), (1, 500, failed_link(BAD))] {
+        bench.write(registers::link(BAD) + TIMEOUT, timeout)?;
+        bench.model.links[BAD].attachment.session.timeout = timeout.into();
+        let running = [
+            bench.start(copies(round)[0])?,
+            bench.start(copies(round)[1])?,
+        ];
+        bench.run(300)?;
+        bench.sides[BAD].channel.pull(Outage::ClockStopped);
+        bench.issue(read.clone());
+        bench.issue(write.clone());
+        bench.poll("the link to go down", LINKS_UP, |up| {
+            up == all & !(1 << BAD)
+        })?;
+        if timeout == 0 {
+            bench.sides[BAD].channel.plug(cable);
+        }
+        for running in running {
+            let status = bench.finish(running)?;
+            ensure!(
+                status == expected,
+                "a copy over a pulled cable ends with STATUS {status:#x}"
+            );
+        }
+        bench.rest()?;
+    }
+    ensure!(
+        bench.driver.statuses == [2, 0, 2, 0],
+        "accesses ended with {:?}",
+        bench.driver.statuses
+    );
+    bench.expect(LINKS_TIMED_OUT, 1 << BAD)?;
+    bench.expect_status(Access::flush().at(REMOTE), SLVERR)?;
+    bench.copy(copy_at(page_on_bad, 100, true), failed_link(BAD))?;
+
+    bench.set_entry(0, gang(all & !(1 << BAD)))?;
+    copies(1)
+        .into_iter()
+        .try_for_each(|copy| bench.copy(copy, 0))?;
+    for access in [read.clone(), write, Access::flush().at(REMOTE)] {
+        bench.expect_status(access, OKAY)?;
+    }
+
+    bench.sides[BAD].channel.plug(cable);
+    bench.poll("the link to come back", LINKS_TIMED_OUT, |links| links == 0)?;
+    bench.rest()?;
+    bench.set_entry(0, gang(all))?;
+    bench.expect_status(read, OKAY)?;
+    copies(2)
+        .into_iter()
+        .try_for_each(|copy| bench.copy(copy, 0))?;
+    Ok(format!("{} clocks", bench.close()?))
+}
+
+pub(super) fn spare_vcs(cx: &Context) -> Result<String> {
+    needs(cx.config().vcs() > 2, "a third VC")?;
+    let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 1)?;
+    for link in 0..bench.sides.len() {
+        bench
+            .streams
+            .attach(&bench.rtl, &format!("link{link}_"), cx.config(), 12)?;
+    }
+    bench.streams.set_sinks(Pace::Random);
+    let sent = bench.streams.sent.clone();
+    bench.run_until("the streams", |bench| bench.streams.has_received(&sent))?;
+    let beats = bench.streams.check(&sent)?;
+    bench.close()?;
+    Ok(format!("{beats} stream beats"))
+}

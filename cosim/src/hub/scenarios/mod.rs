@@ -1,0 +1,74 @@
+//! The named scenarios of `nvl_hub`.
+
+mod accesses;
+mod copies;
+mod management;
+
+use super::model::{Copy, Entry};
+use crate::agents::lite_port;
+use crate::bridge::scenarios::{self, scenario};
+use crate::runner::Scenario;
+use crate::sim::Top;
+
+#[rustfmt::skip]
+const SCENARIOS: &[scenarios::Entry] = &[
+    ("hub_registers", "The hub's registers, and every link's through one port", management::registers),
+    ("hub_random", "All legal traffic through random maps and gangs", accesses::random),
+    ("hub_strides", "Every power-of-two stride uses all members of a gang", accesses::strides),
+    ("hub_flush", "A flush covers its gang, and misses no failed write", accesses::flush),
+    ("hub_atomics", "Additions over all links to one word sum exactly", accesses::atomics),
+    ("hub_atomic_lock", "An atomic behind a pulled cable does not hold up those of other links", accesses::atomic_lock),
+    ("hub_copy_alignments", "Pushes and pulls at every alignment and awkward length", copies::alignments),
+    ("hub_copy_contention", "All engines and s_axi at once, on an awkward memory", copies::contention),
+    ("hub_copy_errors", "Unmapped copies, and errors on either side", copies::errors),
+    ("hub_copy_rate", "One push, or one pull, fills all links", copies::rate),
+    ("hub_link_removal", "A cable is pulled, and software goes on without its link", management::link_removal),
+    ("hub_spare_vcs", "Streams on every link's other VCs", management::spare_vcs),
+];
+
+#[rustfmt::skip]
+const SMALLEST_SCENARIOS: &[scenarios::Entry] = &[
+    ("hub_smallest_registers", "The registers of a hub with one link, entry and engine", management::registers),
+    ("hub_smallest_copies", "Pushes and pulls on that hub", copies::alignments),
+];
+
+const SMALLEST: &str = "vcs = 2\nweights = []\ndiagnostics = false\n\
+                        hub = { links = 1, map_entries = 1, copy_engines = 1, copy_buffer_flits = 64 }";
+
+pub(crate) fn all() -> impl Iterator<Item = Scenario> {
+    let smallest = SMALLEST_SCENARIOS.iter().map(scenario);
+    let smallest =
+        smallest.map(|it| it.reconfigured(|config| crate::bridge::unhindered(config) + SMALLEST));
+    let register_queue = lite_port::pipelined("hub_register_queue", Top::Hub)
+        .reconfigured(crate::bridge::unhindered);
+    SCENARIOS
+        .iter()
+        .map(scenario)
+        .chain([register_queue])
+        .chain(smallest)
+}
+
+/// Hub addresses from here on lead to [`FAR`] in the scenarios that use [`gang`].
+const REMOTE: u64 = 0x0123_4500_0000_0000;
+const FAR: u64 = 0xFEDC_BA00_0000_0000;
+const LOCAL: u64 = 0x7654_3210_0000_0000;
+
+fn gang(links: u32) -> Entry {
+    Entry {
+        base: REMOTE,
+        far: FAR,
+        size: 32,
+        links,
+    }
+}
+
+/// A copy between the same offset from [`LOCAL`] and from [`REMOTE`], on engine 0.
+fn copy_at(offset: u64, length: u64, is_pull: bool) -> Copy {
+    Copy {
+        engine: 0,
+        is_pull,
+        local: LOCAL + offset,
+        remote: REMOTE + offset,
+        length,
+    }
+}

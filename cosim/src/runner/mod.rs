@@ -1,0 +1,141 @@
+//! Named, seeded checks of the RTL, and what runs them.
+
+mod context;
+mod outcome;
+pub(crate) mod output;
+
+use std::fmt;
+
+use anyhow::{Result, bail};
+pub(crate) use context::{Context, Record, Rng, Setup};
+pub(crate) use outcome::{Outcome, Verdict};
+use rtl_gen::Config;
+
+use crate::sim::Top;
+
+type Body = dyn Fn(&Context) -> Result<String> + Send + Sync;
+
+pub(crate) struct Scenario {
+    pub name: String,
+    pub about: String,
+    pub is_long: bool,
+    pub smoke_test_of: Option<Top>,
+    /// Gives keys, as TOML, that replace those of the user's configuration.
+    changes: fn(&Config) -> String,
+    body: Box<Body>,
+}
+
+impl Scenario {
+    /// `body` returns a few words for the table, or what went wrong.
+    pub fn new(
+        name: impl Into<String>,
+        about: impl Into<String>,
+        body: impl Fn(&Context) -> Result<String> + Send + Sync + 'static,
+    ) -> Self {
+        let (name, about) = (name.into(), about.into());
+        Self {
+            name,
+            about,
+            is_long: false,
+            smoke_test_of: None,
+            changes: |_| String::new(),
+            body: Box::new(body),
+        }
+    }
+
+    /// Runs only with `--long`, or by its full name.
+    pub fn long(self) -> Self {
+        Self {
+            is_long: true,
+            ..self
+        }
+    }
+
+    /// Runs with the keys that `changes` gives, as TOML, in place of the user's.
+    pub fn reconfigured(self, changes: fn(&Config) -> String) -> Self {
+        Self { changes, ..self }
+    }
+
+    /// Short, and needs only `top` in the user's configuration: fit for netlists and mutants.
+    pub fn smoke(self, top: Top) -> Self {
+        Self {
+            smoke_test_of: Some(top),
+            ..self
+        }
+    }
+}
+
+/// The scenarios that `names` ask for, each by its full name or else as a prefix.
+pub(crate) fn select(
+    mut all: Vec<Scenario>,
+    names: &[String],
+    long: bool,
+) -> Result<Vec<Scenario>> {
+    let known: Vec<String> = all.iter().map(|scenario| scenario.name.clone()).collect();
+    for name in names {
+        if !known.iter().any(|known| known.starts_with(name)) {
+            let nearest = known
+                .iter()
+                .min_by_key(|known| strsim::levenshtein(known, name));
+            let hint = nearest
+                .map(|name| format!("; the nearest is {name}"))
+                .unwrap_or_default();
+            bail!("no name starts with `{name}`{hint}");
+        }
+    }
+    all.retain(|scenario| {
+        let is_prefix = |name: &String| !known.contains(name) && scenario.name.starts_with(name);
+        let in_group = names.is_empty() || names.iter().any(is_prefix);
+        names.contains(&scenario.name) || in_group && (long || !scenario.is_long)
+    });
+    Ok(all)
+}
+
+/// The error with which a scenario says that it does not apply.
+pub(crate) fn skip(reason: impl Into<String>) -> anyhow::Error {
+    Skip(reason.into()).into()
+}
+
+/// Skips the scenario unless `condition` holds.
+pub(crate) fn needs(condition: bool, what: &str) -> Result<()> {
+    if condition {
+        Ok(())
+    } else {
+        Err(skip(format!("needs {what}")))
+    }
+}
+
+#[derive(Debug)]
+struct Skip(String);
+
+impl fmt::Display for Skip {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Skip {}
+
+#[test]
+fn a_name_selects_itself_and_a_prefix_the_short_scenarios() -> Result<()> {
+    let selected = |names: &[&str], long| {
+        let named = |name| Scenario::new(name, "", |_| Ok(String::new()));
+        let all = vec![
+            named("a_x"),
+            named("a_x2"),
+            named("a_soak").long(),
+            named("b_x"),
+        ];
+        let names: Vec<_> = names.iter().map(|name| name.to_string()).collect();
+        let chosen = select(all, &names, long)?
+            .into_iter()
+            .map(|scenario| scenario.name);
+        anyhow::Ok(chosen.collect::<Vec<_>>().join(" "))
+    };
+    assert_eq!(selected(&[], false)?, "a_x a_x2 b_x");
+    assert_eq!(selected(&["a"], true)?, "a_x a_x2 a_soak");
+    assert_eq!(selected(&["a_x", "a_soak", "b"], false)?, "a_x a_soak b_x");
+    let error = selected(&["a_sok"], false).unwrap_err().to_string();
+    assert_eq!(error, "no name starts with `a_sok`; the nearest is a_soak");
+    Ok(())
+}
