@@ -21,7 +21,7 @@ COSIM_OPTIONS = $(ONLY) $(CONFIG_OPTION) $(SEED_OPTION) $(call option,rtl,$(RTL)
 FLOW = .tools/bin/python -m flows
 
 .DEFAULT_GOAL := help
-.PHONY: help rtl cosim test check bench corners regress coverage mutants synth timing netlist fpga clean
+.PHONY: help rtl cosim test check bench corners configs regress coverage mutants synth timing netlist fpga clean
 .PHONY: test-rust test-python test-install simulator icarus python-tools
 
 help: ## List the targets
@@ -62,6 +62,9 @@ bench: simulator python-tools ## Measure efficiency, latency and speed into targ
 
 corners: simulator ## Run the scenarios in each configuration in tests/configs
 	for config in tests/configs/*.toml; do $(COSIM) run $(ONLY) $(SEED_OPTION) --config $$config || exit; done
+
+configs: simulator python-tools ## Run the scenarios in COUNT=n random valid configurations
+	$(FLOW).configs $(ONLY) $(SEED_OPTION) $(call option,count,$(COUNT))
 
 regress: simulator ## Run the scenarios with SEEDS=n seeds
 	$(COSIM) regress $(COSIM_OPTIONS) $(call option,seeds,$(SEEDS))

@@ -1,14 +1,14 @@
 """No tool has anything to say about the Verilog, whatever the configuration."""
 
 import os
-import random
 import re
 
 import pyslang
 import pytest
 
+from flows.configs import write_valid_config
 from flows.rtl import CONFIGS, generate
-from flows.tools import TARGET, VERILATOR, FlowError, program, run, yosys
+from flows.tools import TARGET, VERILATOR, run, yosys
 
 NAMES = ["default", *sorted(path.stem for path in CONFIGS.glob("*.toml"))]
 FIRST_SEED = int(os.environ.get("SEED", 1))
@@ -53,45 +53,11 @@ def test_nothing_is_waived(generated, name):
         assert not re.search(r"lint_off|/\* *verilator|slang lint", path.read_text()), path
 
 
-def allowed_values(rule):
-    """What a rule in `rtl-gen --print-config` allows, favouring the ends of a range."""
-    if span := re.match(r"a power of two from (\d+) to (\d+)", rule):
-        return [1 << n for n in range(32) if int(span[1]) <= 1 << n <= int(span[2])]
-    if span := re.match(r"(?:a whole number )?from (\d+) to (\d+)", rule):
-        low, high = int(span[1]), int(span[2])
-        return [low, high, *range(low, high, (high - low) // 61 + 1)]
-    if rule.startswith("true or false"):
-        return ["true", "false"]
-    return re.findall(r'"[^"]*"', rule)
-
-
-def random_config(rng):
-    """Takes the keys and their rules from the generator, so that a new key is tried at once."""
-    lines = []
-    template = run(program("rtl-gen"), "--print-config")
-    for table, rule, key in re.findall(r"^(\[\w+\])$|^# Must be (.*)\n(\w+) = ", template, re.M):
-        if table:
-            lines.append(table)
-        elif key == "prefix":
-            lines.append(f'prefix = "{rng.choice(["x", "_", "Link_0", "nvl_link"])}"')
-        elif key != "windows" and (values := allowed_values(rule)):
-            lines.append(f"{key} = {rng.choice(values)}")
-    return "\n".join(lines) + "\n"
-
-
 @pytest.mark.parametrize("seed", SEEDS)
 def test_any_valid_configuration_is_lint_clean(seed, tmp_path):
-    rng = random.Random(seed)
     config = tmp_path / "random.toml"
-    for _ in range(100):
-        config.write_text(random_config(rng))
-        try:
-            rtl = generate(TARGET / "tests" / "random", config)
-        except FlowError as error:
-            assert "conflict" in str(error), config.read_text()
-            continue
-        print(config.read_text())
-        verilator(rtl)
-        icarus(rtl)
-        return
-    pytest.fail("every random configuration had a conflict")
+    write_valid_config(config, seed)
+    print(config.read_text())
+    rtl = generate(TARGET / "tests" / "random", config)
+    verilator(rtl)
+    icarus(rtl)
