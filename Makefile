@@ -3,6 +3,7 @@
 #   CONFIG=file   the generator's configuration     SEED=n       the random seed
 #   RTL=dir       edited Verilog to check           ONLY=names   scenarios or benchmarks, by prefix
 #   TOP=name      link, axi or hub, for synthesis   PROFILE=dev  cargo's profile (default: release)
+#   FAR_RTL=dir   other Verilog for the far end of the cable, such as an earlier release's
 
 PROFILE ?= release
 export NVL_PROFILE := $(PROFILE)
@@ -17,7 +18,7 @@ RTL_GEN = cargo run --profile $(PROFILE) -p rtl-gen --
 COSIM = cargo run --profile $(PROFILE) -p cosim --
 CONFIG_OPTION = $(call option,config,$(CONFIG))
 SEED_OPTION = $(call option,seed,$(SEED))
-COSIM_OPTIONS = $(ONLY) $(CONFIG_OPTION) $(SEED_OPTION) $(call option,rtl,$(RTL))
+COSIM_OPTIONS = $(ONLY) $(CONFIG_OPTION) $(SEED_OPTION) $(call option,rtl,$(RTL)) $(call option,far-rtl,$(FAR_RTL))
 FLOW = .tools/bin/python -m flows
 
 .DEFAULT_GOAL := help
@@ -26,7 +27,7 @@ FLOW = .tools/bin/python -m flows
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 14
-	@sed -n '2,5s/^# \{0,3\}//p' Makefile
+	@sed -n '2,6s/^# \{0,3\}//p' Makefile
 
 rtl: ## Write the Verilog into hdl/generated
 	$(RTL_GEN) $(CONFIG_OPTION)
@@ -58,7 +59,7 @@ check: simulator python-tools ## Check the style and types of the Rust and Pytho
 
 bench: simulator python-tools ## Measure efficiency, latency and speed into target/bench.json
 	$(COSIM) bench $(COSIM_OPTIONS)
-	$(if $(ONLY)$(CONFIG)$(RTL),,$(FLOW).speed target/bench.json)
+	$(if $(ONLY)$(CONFIG)$(RTL)$(FAR_RTL),,$(FLOW).speed target/bench.json)
 
 corners: simulator ## Run the scenarios in each configuration in tests/configs
 	for config in tests/configs/*.toml; do $(COSIM) run $(ONLY) $(SEED_OPTION) --config $$config || exit; done

@@ -28,7 +28,7 @@ fn main() -> Result<()> {
     let sources = Sources::read(&rtl, config.prefix())?.used_by(&top)?;
     let job = Job {
         top,
-        sources,
+        sources: sources.with_hazards(config.prefix()),
         optimise,
         ..Job::default()
     };

@@ -16,7 +16,8 @@
 
 // Verilator would end the process, and every other scenario with it.
 void vl_fatal(const char* file, int line, const char*, const char* message) {
-    throw std::runtime_error(std::string(file ? file : "") + ":" + std::to_string(line) + ": " + message);
+    const std::string place = file && *file ? std::string(file) + ":" + std::to_string(line) + ": " : "";
+    throw std::runtime_error(place + message);
 }
 
 void vl_finish(const char* file, int line, const char* scope) { vl_fatal(file, line, scope, "$finish"); }
@@ -40,14 +41,15 @@ public:
         context.commandArgsAdd(1, arguments);
     }
 
-    void start(int32_t seed, const std::string& wave_path, const std::string& coverage) override {
+    void start(int32_t contents, int32_t seed, const std::string& wave_path, const std::string& coverage) override {
         Verilated::threadContextp(&context);
         context.threads(1);
-        context.randReset(2);
-        context.randSeed(seed);
+        context.randReset(contents > 0 ? 2 : -contents);
+        context.randSeed(contents > 0 ? contents : seed);
         context.traceEverOn(VM_TRACE);
         context.commandArgsAdd(0, nullptr);  // Without any call, $test$plusargs is an error.
         top = std::make_unique<Vtop>(&context, "top");
+        context.randSeed(seed);
         coverage_path = coverage;
         if (wave_path.empty()) return;
 #if VM_TRACE
@@ -56,18 +58,18 @@ public:
 #endif
     }
 
-    void eval(uint8_t* bytes) override {
+    void eval(uint8_t* bytes, uint64_t picoseconds) override {
         nvl_ports& ports = *reinterpret_cast<nvl_ports*>(bytes);
         Vtop& model = *top;
         Verilated::threadContextp(&context);
+        context.time(picoseconds);
 #define APPLY(port) std::memcpy(&model.port, &ports.port, sizeof model.port);
         NVL_INPUTS(APPLY)
         model.eval();
 #define SAMPLE(port) std::memcpy(&ports.port, &model.port, sizeof model.port);
         NVL_OUTPUTS(SAMPLE)
 #if VM_TRACE
-        context.timeInc(1);
-        if (wave.isOpen()) wave.dump(context.time());
+        if (wave.isOpen()) wave.dump(picoseconds);
 #endif
     }
 

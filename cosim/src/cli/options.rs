@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use rtl_gen::Config;
 
 use crate::runner::Setup;
+use crate::sim::Sources;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Common options")]
@@ -19,6 +20,9 @@ pub(super) struct Options {
     /// Simulate the Verilog in this folder, which was generated from the same configuration
     #[arg(long, global = true, value_name = "DIR")]
     rtl: Option<PathBuf>,
+    /// The same for the far end of the cable alone, such as the Verilog of an earlier release
+    #[arg(long, global = true, value_name = "DIR")]
+    far_rtl: Option<PathBuf>,
     /// Give the Verilog +TEXT, for its $test$plusargs and $value$plusargs. May be repeated
     #[arg(long, global = true, value_name = "TEXT")]
     plusarg: Vec<String>,
@@ -38,17 +42,18 @@ impl Options {
             .map(Config::load)
             .transpose()?
             .unwrap_or_default();
-        if let Some(dir) = &self.rtl {
-            let list = dir.join(format!("{}.f", config.prefix()));
+        for (flag, dir) in [("rtl", &self.rtl), ("far-rtl", &self.far_rtl)] {
+            let Some(dir) = dir else { continue };
             ensure!(
-                list.is_file(),
-                "--rtl needs the file list {}",
-                list.display()
+                !Sources::lists(dir, config.prefix()).is_empty(),
+                "--{flag} needs the file list {}",
+                dir.join(format!("{}.f", config.prefix())).display()
             );
         }
         Ok(Setup {
             config,
             rtl: self.rtl.clone(),
+            far_rtl: self.far_rtl.clone(),
             plusargs: self.plusarg.clone(),
             fast: self.fast,
             waves: self.wave.clone(),
@@ -73,6 +78,7 @@ impl Options {
         let paths = [
             ("config", self.config.as_deref()),
             ("rtl", self.rtl.as_deref()),
+            ("far-rtl", self.far_rtl.as_deref()),
             ("wave", waves),
         ];
         let paths = paths

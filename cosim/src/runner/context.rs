@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
-use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::RangeBounds;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use rand::SeedableRng;
 use rtl_gen::Config;
 use serde::{Deserialize, Serialize};
@@ -26,6 +25,8 @@ pub(crate) struct Setup {
     pub config: Config,
     /// Verilog for `config`, to simulate in place of the generator's.
     pub rtl: Option<PathBuf>,
+    /// The same for the far end alone.
+    pub far_rtl: Option<PathBuf>,
     pub plusargs: Vec<String>,
     /// Optimise every model, whatever its scenario asks for.
     pub fast: bool,
@@ -54,18 +55,6 @@ pub(crate) struct Context {
 }
 
 impl Context {
-    #[cfg(test)]
-    pub fn new(config: Config, seed: u64) -> Self {
-        Self::with_setup(
-            "test",
-            Setup {
-                config,
-                ..Setup::default()
-            },
-            seed,
-        )
-    }
-
     pub fn with_setup(name: &str, setup: Setup, seed: u64) -> Self {
         Self {
             name: name.into(),
@@ -97,6 +86,7 @@ impl Context {
             return Ok(());
         }
         needs(self.setup.rtl.is_none(), OTHER_VERILOG)?;
+        needs(self.setup.far_rtl.is_none(), OTHER_VERILOG)?;
         self.setup.config = self.config_with(changes)?;
         // Line coverage is of the user's Verilog only.
         self.setup.line_coverage = None;
@@ -120,19 +110,29 @@ impl Context {
 
     /// A new instance of `spec`, with the user's Verilog and instrumentation.
     pub fn model(&self, spec: &Spec, label: &str) -> Result<Model> {
+        self.model_from(self.setup.rtl.as_deref(), spec, label)
+    }
+
+    /// The same for the far end of a cable, which may have Verilog of its own.
+    pub fn far_model(&self, spec: &Spec, label: &str) -> Result<Model> {
+        let Setup { rtl, far_rtl, .. } = &self.setup;
+        self.model_from(far_rtl.as_deref().or(rtl.as_deref()), spec, label)
+    }
+
+    fn model_from(&self, rtl: Option<&Path>, spec: &Spec, label: &str) -> Result<Model> {
         let Setup {
             config,
-            rtl,
             plusargs,
             waves,
             line_coverage,
             ..
         } = &self.setup;
-        let has_bridge = matches!(spec.top, Top::Axi | Top::Hub);
+        let has_bridge = matches!(spec.top, Some(Top::Axi | Top::Hub));
         needs(!has_bridge || spec.config.has_axi(), "a second VC")?;
         let as_configured = spec.config == *config && !spec.is_edited();
         needs(rtl.is_none() || as_configured, OTHER_VERILOG)?;
-        let line_coverage = line_coverage.as_ref().filter(|_| as_configured);
+        let is_users = as_configured && rtl == self.setup.rtl.as_deref();
+        let line_coverage = line_coverage.as_ref().zip(spec.top).filter(|_| is_users);
         let probes = Probes {
             trace: waves.is_some(),
             coverage: line_coverage.is_some(),
@@ -141,19 +141,14 @@ impl Context {
             .iter()
             .fold(spec.clone(), |spec, text| spec.plusarg(text));
         let spec = &if self.setup.fast { spec.fast() } else { spec };
-        let design = Design::get(spec, rtl.as_deref(), probes)?;
+        let design = Design::get(spec, rtl, probes)?;
 
         let stem = format!("{}-{}-{}", self.name, self.seed, self.unique(label));
-        let top = spec.top.name();
         let start = Start {
             seed: self.seed_for(label),
-            wave: waves
-                .as_ref()
-                .map(|dir| file_in(dir, &format!("{stem}.fst")))
-                .transpose()?,
+            wave: waves.as_ref().map(|dir| dir.join(format!("{stem}.fst"))),
             coverage: line_coverage
-                .map(|dir| file_in(&dir.join(top), &format!("{stem}.dat")))
-                .transpose()?,
+                .map(|(dir, top)| dir.join(format!("{}/{stem}.dat", top.name()))),
         };
         Model::start(design, spec, &start)
     }
@@ -217,15 +212,6 @@ impl Context {
     pub(super) fn record(&self) -> MutexGuard<'_, Record> {
         self.record.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-/// Creates the file at once: Verilator would give no usable error later.
-fn file_in(dir: &Path, name: &str) -> Result<PathBuf> {
-    let path = dir.join(name);
-    fs::create_dir_all(dir)
-        .and_then(|()| fs::File::create(&path))
-        .with_context(|| format!("cannot write {}", path.display()))?;
-    Ok(path)
 }
 
 fn overlay(table: &mut toml::Table, changes: toml::Table) {

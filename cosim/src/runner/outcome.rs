@@ -72,3 +72,26 @@ fn describe(panic: &(dyn Any + Send)) -> anyhow::Error {
             .unwrap_or("a panic")
     )
 }
+
+#[test]
+fn a_stopped_simulation_fails_its_scenario_and_leaves_a_waveform() -> Result<()> {
+    let scenario = Scenario::new("stop", "", |cx| {
+        let verilog = "module stops (input clk);\nalways @(posedge clk) $finish;\nendmodule";
+        let mut model = cx.model(&crate::Spec::of_text("stops", verilog, cx.config()), "a")?;
+        model.tick(model.clock("clk")?);
+        Ok(String::new())
+    });
+    let waves = tempfile::tempdir()?;
+    let setup = Setup {
+        waves: Some(waves.path().into()),
+        ..Setup::default()
+    };
+    let outcome = scenario.run(&setup, 1);
+    assert_eq!(outcome.verdict, Verdict::Failed);
+    assert_eq!(
+        outcome.message,
+        "stops stopped the simulation: design.sv:2: $finish"
+    );
+    assert!(waves.path().join("stop-1-a.fst").metadata()?.len() > 0);
+    Ok(())
+}

@@ -12,13 +12,14 @@ mod ffi {
         fn add_plusarg(self: Pin<&mut Instance>, argument: &CxxString);
         fn start(
             self: Pin<&mut Instance>,
+            contents: i32,
             seed: i32,
             wave: &CxxString,
             coverage: &CxxString,
         ) -> Result<()>;
         /// # Safety
         /// `start` has succeeded, and `ports` points to this model's `struct nvl_ports`.
-        unsafe fn eval(self: Pin<&mut Instance>, ports: *mut u8) -> Result<()>;
+        unsafe fn eval(self: Pin<&mut Instance>, ports: *mut u8, picoseconds: u64) -> Result<()>;
     }
 
     impl UniquePtr<Instance> {}

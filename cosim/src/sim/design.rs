@@ -1,7 +1,7 @@
 //! A compiled model, linked in or loaded from the cache, from which instances are made.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
@@ -20,6 +20,15 @@ pub(crate) struct Design {
     /// Whether `layout` is that of the built-in link, and so of `LinkPorts`.
     pub(super) has_link_ports: bool,
     pub(super) new_instance: NewInstance,
+    /// The inputs that have been asked for as clocks, in the order of the bits of `Clocks`.
+    pub(super) clocks: [OnceLock<Pin>; u64::BITS as usize],
+}
+
+/// One bit of a port.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Pin {
+    pub word: u32,
+    pub bit: u32,
 }
 
 /// Instrumentation, which slows a model many times even when it is not in use.
@@ -34,9 +43,10 @@ impl Design {
     pub fn get(spec: &Spec, rtl: Option<&Path>, probes: Probes) -> Result<Arc<Self>> {
         static DESIGNS: Memo<Design> = Memo::new();
         DESIGNS.get(digest(&(spec.key(), rtl, probes)), || {
+            let sources = spec.select(sources(&spec.config, rtl)?)?;
             Self::build(Job {
-                top: spec.module(),
-                sources: spec.select(sources(&spec.config, rtl)?)?,
+                top: spec.module().into(),
+                sources: sources.with_hazards(spec.config.prefix()),
                 defines: spec.defines.clone(),
                 trace: probes.trace,
                 coverage: probes.coverage,
@@ -46,7 +56,6 @@ impl Design {
     }
 
     fn build(job: Job) -> Result<Self> {
-        static TOOLCHAIN: Memo<Toolchain> = Memo::new();
         let built_in = Layout::parse(BUILT_IN_HEADER)?;
         let good_enough = [
             &job,
@@ -59,8 +68,7 @@ impl Design {
         let (layout, new_instance) = if good_enough.iter().any(|it| it == env!("NVL_BUILT_IN")) {
             (built_in.clone(), nvl_new_instance as NewInstance)
         } else {
-            let tools = TOOLCHAIN.get(String::new(), || Toolchain::find(env!("NVL_TARGET")))?;
-            let header = job.build(&tools, &cache()?)?.header;
+            let header = job.build(&*toolchain()?, &cache()?)?.header;
             let layout = Layout::parse(&fs::read_to_string(&header)?)?;
             (layout, load(&header.with_file_name("model.so"))?)
         };
@@ -69,8 +77,14 @@ impl Design {
             has_link_ports: layout == built_in,
             layout,
             new_instance,
+            clocks: std::array::from_fn(|_| OnceLock::new()),
         })
     }
+}
+
+pub(super) fn toolchain() -> Result<Arc<Toolchain>> {
+    static TOOLCHAIN: Memo<Toolchain> = Memo::new();
+    TOOLCHAIN.get(String::new(), || Toolchain::find(env!("NVL_TARGET")))
 }
 
 /// The Verilog in `rtl`, or else freshly generated Verilog.

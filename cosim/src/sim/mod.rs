@@ -3,13 +3,14 @@
 mod bridge;
 mod compile;
 mod design;
+mod instance;
 mod memo;
 mod model;
 mod spec;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use compile::digest;
+pub(crate) use compile::{Sources, digest};
 pub(crate) use design::{Design, Probes, sources};
 pub(crate) use model::Start;
 pub use model::{Clocks, LinkPorts, Model, Port};

@@ -1,15 +1,16 @@
 //! One running instance of a design.
 
+use std::collections::BTreeSet;
+use std::fs::{self, File};
 use std::ops::{BitOr, Range};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
-use cxx::{UniquePtr, let_cxx_string};
 
-use super::bridge::Instance;
 use super::compile::Layout;
-use super::design::{Design, Probes};
+use super::design::{Design, Pin, Probes};
+use super::instance::{Contents, Running};
 use super::spec::Spec;
 
 mod bindings {
@@ -64,69 +65,69 @@ pub(crate) struct Start {
 
 /// A Verilated module that the caller clocks. Inputs start at zero, out of reset, and hold.
 pub struct Model {
-    instance: UniquePtr<Instance>,
+    instance: Running,
     design: Arc<Design>,
     /// The design's `struct nvl_ports`.
     words: Box<[u128]>,
-    /// Inputs whose names end in `clk`. Their bits, in order, are those of [`Clocks`].
-    clocks: Vec<Port>,
     high: Clocks,
+    /// In picoseconds.
+    now: u64,
+    last_edge: u64,
+    next_edge: u64,
 }
 
 impl Model {
     /// Builds `spec`, unless it is cached, and fills its registers and RAMs at random from `seed`.
     pub fn new(spec: &Spec, seed: u64) -> Result<Self> {
-        let design = Design::get(spec, None, Probes::default())?;
-        Self::start(
-            design,
-            spec,
-            &Start {
-                seed,
-                ..Start::default()
-            },
-        )
+        let probes = Probes {
+            trace: spec.wave.is_some(),
+            coverage: false,
+        };
+        let start = Start {
+            seed,
+            wave: spec.wave.clone(),
+            ..Start::default()
+        };
+        Self::start(Design::get(spec, None, probes)?, spec, &start)
     }
 
     pub(crate) fn start(design: Arc<Design>, spec: &Spec, start: &Start) -> Result<Self> {
-        // Seeding one Verilator context restarts the random stream of every thread.
-        static SEEDING: Mutex<()> = Mutex::new(());
-
-        let is_clock = |name: &str| name.ends_with("clk");
-        let inputs = design.layout.ports.iter().filter(|port| port.is_input);
-        let clocks = inputs.filter(|port| is_clock(&port.name));
-        let clocks: Vec<_> = clocks
-            .filter_map(|port| locate(&design.layout, &port.name))
-            .collect();
-        let clock_bits: u32 = clocks.iter().map(|port| port.width).sum();
-        ensure!(
-            clock_bits < u64::BITS,
-            "{} has too many clocks: {clock_bits}",
-            design.module
-        );
-        let mut model = Self {
-            // SAFETY: the function returns a new `nvl::Instance`, which nothing else owns.
-            instance: unsafe { UniquePtr::from_raw((design.new_instance)().cast()) },
-            words: vec![0; design.layout.ports.iter().map(|port| port.words()).sum()].into(),
-            design,
-            clocks,
-            high: Clocks::default(),
-        };
-        for argument in &spec.plusargs {
-            let_cxx_string!(argument = argument);
-            model.instance.pin_mut().add_plusarg(&argument);
+        for path in start.wave.iter().chain(&start.coverage) {
+            // Verilator would give no usable error.
+            fs::create_dir_all(path.parent().unwrap_or(Path::new("")))
+                .and_then(|()| File::create(path))
+                .with_context(|| format!("cannot write {}", path.display()))?;
         }
-        let [wave, coverage] =
-            [&start.wave, &start.coverage].map(|path| path.clone().unwrap_or_default());
-        let_cxx_string!(wave = wave.as_os_str().as_encoded_bytes());
-        let_cxx_string!(coverage = coverage.as_os_str().as_encoded_bytes());
-        // Verilator takes a seed of zero to mean one that cannot be repeated.
-        let seed = (start.seed % i32::MAX as u64) as i32 + 1;
-
-        let _alone = SEEDING.lock().unwrap_or_else(PoisonError::into_inner);
-        model.instance.pin_mut().start(seed, &wave, &coverage)?;
-        model.set_reset(false);
-        model.settle();
+        let size = design.layout.ports.iter().map(|port| port.words()).sum();
+        let mut words: Box<[u128]> = vec![0; size].into();
+        if let Some(port) = locate(&design.layout, "rst_n") {
+            words[port.word as usize] = 1;
+        }
+        let contents = Contents::Random(start.seed);
+        let model = Self {
+            instance: Running::start(&design, spec, start, contents, &mut words)?,
+            design,
+            words,
+            high: Clocks::default(),
+            now: 0,
+            last_edge: 0,
+            next_edge: 0,
+        };
+        // So that these have the same numbers in every build, whichever is asked for first.
+        for name in model.port_names().filter(|name| name.ends_with("clk")) {
+            for bit in 0..model.port(name)?.width {
+                model.clock(&format!("{name}[{bit}]")).ok();
+            }
+        }
         Ok(model)
+    }
+
+    pub(crate) fn module(&self) -> &str {
+        &self.design.module
+    }
+
+    pub(crate) fn port_names(&self) -> impl Iterator<Item = &str> {
+        self.design.layout.ports.iter().map(|it| it.name.as_str())
     }
 
     /// Finds a port by its name in the Verilog.
@@ -140,35 +141,98 @@ impl Model {
         locate(&self.design.layout, name).is_some()
     }
 
-    /// Finds a clock: an input whose name ends in `clk`, or one bit of it, such as `rx_clk[2]`.
+    /// Finds a clock: any input of one bit, or one bit of a wider input, such as `rx_clk[2]`.
     pub fn clock(&self, name: &str) -> Result<Clocks> {
         let indexed = name.strip_suffix(']').and_then(|name| name.split_once('['));
-        let (port, bit) = indexed.unwrap_or((name, "0"));
-        let (port, bit) = (self.port(port)?, bit.parse::<u32>()?);
-        let is_clock = bit < port.width && self.clocks.iter().any(|clock| clock.word == port.word);
-        ensure!(is_clock, "{} has no clock {name}", self.design.module);
-        let earlier = self.clocks.iter().filter(|clock| clock.word < port.word);
-        Ok(Clocks(
-            1 << (earlier.map(|clock| clock.width).sum::<u32>() + bit),
-        ))
+        let (input, bit) = indexed.unwrap_or((name, "0"));
+        let (port, bit) = (self.port(input)?, bit.parse().unwrap_or(u32::MAX));
+        let ports = &self.design.layout.ports;
+        let is_input = ports.iter().any(|it| it.name == input && it.is_input);
+        let is_one_bit = port.width == 1 || indexed.is_some() || name.ends_with("clk");
+        let module = self.module();
+        ensure!(
+            is_input && is_one_bit && bit < port.width,
+            "{module} has no clock {name}"
+        );
+        let pin = Pin {
+            word: port.word + bit / u128::BITS,
+            bit: bit % u128::BITS,
+        };
+        let mut slots = self.design.clocks.iter();
+        let index = slots.position(|slot| *slot.get_or_init(|| pin) == pin);
+        let index = index.with_context(|| format!("{module} has too many clocks"))?;
+        Ok(Clocks(1 << index))
     }
 
-    /// The value of a port, or its low 128 bits.
+    /// The value of a port. Of one wider than 128 bits it gives the low 128, with a warning: use
+    /// [`Self::bytes`] for those.
     #[inline]
     pub fn get(&self, port: Port) -> u128 {
+        if port.width > u128::BITS {
+            self.warn_of_cut(port, "get", "bytes");
+        }
         self.words[port.word as usize]
     }
 
     /// Bit 0 of a port.
     #[inline]
     pub fn bit(&self, port: Port) -> bool {
-        self.get(port) & 1 != 0
+        self.words[port.word as usize] & 1 != 0
     }
 
-    /// Drives an input, or its low 128 bits. Bits beyond its width are dropped.
+    /// Drives an input. Bits beyond its width are dropped. Of one wider than 128 bits it drives the
+    /// low 128, with a warning: use [`Self::set_bytes`] for those.
     #[inline]
     pub fn set(&mut self, port: Port, value: impl Into<u128>) {
+        if port.width > u128::BITS {
+            self.warn_of_cut(port, "set", "set_bytes");
+        }
         self.words[port.word as usize] = value.into() & port.mask();
+    }
+
+    /// Warns once for each port, however many models have it.
+    #[cold]
+    fn warn_of_cut(&self, port: Port, used: &str, better: &str) {
+        static WARNED: Mutex<BTreeSet<(String, u32)>> = Mutex::new(BTreeSet::new());
+        let mut warned = WARNED.lock().unwrap_or_else(PoisonError::into_inner);
+        if warned.insert((self.module().into(), port.word)) {
+            eprintln!(
+                "warning: {} has {} bits, and Model::{used} reaches only the low 128: use Model::{better}",
+                self.describe(port),
+                port.width
+            );
+        }
+    }
+
+    fn describe(&self, port: Port) -> String {
+        let is_it = |name: &&str| self.port(name).is_ok_and(|it| it.word == port.word);
+        let name = self.port_names().find(is_it).unwrap_or("?");
+        format!("{}'s port {name}", self.module())
+    }
+
+    /// A port of any width, least significant byte first.
+    pub fn bytes(&self, port: Port) -> Vec<u8> {
+        let bytes = self.words(port).iter().flat_map(|word| word.to_le_bytes());
+        bytes.take(port.width.div_ceil(8) as usize).collect()
+    }
+
+    /// Drives an input of any width, least significant byte first. Missing bytes are zero. A value
+    /// that does not fit is refused, and changes nothing.
+    pub fn set_bytes(&mut self, port: Port, value: &[u8]) -> Result<()> {
+        let top = value.iter().rposition(|&byte| byte != 0);
+        let bits = top.map_or(0, |top| 8 * top + value[top].ilog2() as usize + 1);
+        ensure!(
+            bits <= port.width as usize,
+            "{} has {} bits, and the value needs {bits}",
+            self.describe(port),
+            port.width
+        );
+        let mut chunks = value.chunks(size_of::<u128>());
+        for word in self.words_mut(port) {
+            let bytes = chunks.next().unwrap_or_default().iter().rev();
+            *word = bytes.fold(0, |word, &byte| word << 8 | u128::from(byte));
+        }
+        Ok(())
     }
 
     /// A port of any width, least significant word first.
@@ -204,10 +268,17 @@ impl Model {
         }
     }
 
+    /// Sets the time of the next edge, for the waveform. Without it, each step takes a picosecond.
+    #[inline]
+    #[cfg_attr(not(test), allow(dead_code))]
+    pub(crate) fn set_time(&mut self, picoseconds: u64) {
+        self.next_edge = picoseconds;
+    }
+
     /// Lowers all clocks, and updates the outputs that follow inputs without a clock.
     #[inline]
     pub fn settle(&mut self) {
-        self.eval(Clocks::default());
+        self.eval(Clocks::default(), self.last_edge.midpoint(self.next_edge));
     }
 
     /// Gives `clocks` one rising edge. The outputs are then those after the edge.
@@ -221,19 +292,23 @@ impl Model {
         if self.high.0 & clocks.0 != 0 {
             self.settle();
         }
-        self.eval(clocks);
+        self.eval(clocks, self.next_edge);
+        self.last_edge = self.now;
     }
 
-    fn eval(&mut self, high: Clocks) {
+    fn eval(&mut self, high: Clocks, time: u64) {
+        let mut changes = self.high.0 ^ high.0;
         self.high = high;
-        let mut levels = high.0;
-        for clock in &self.clocks {
-            self.words[clock.word as usize] = (levels & ((1 << clock.width) - 1)).into();
-            levels >>= clock.width;
+        while changes != 0 {
+            let index = changes.trailing_zeros();
+            changes &= changes - 1;
+            if let Some(&Pin { word, bit }) = self.design.clocks[index as usize].get() {
+                let word = &mut self.words[word as usize];
+                *word = *word & !(1 << bit) | u128::from(high.0 >> index & 1) << bit;
+            }
         }
-        // SAFETY: the instance has started, and `words` was sized from its own layout.
-        if let Err(error) = unsafe { self.instance.pin_mut().eval(self.words.as_mut_ptr().cast()) }
-        {
+        self.now = time.max(self.now + 1);
+        if let Err(error) = self.instance.eval(&mut self.words, self.now) {
             // Not `panic!`: the fault is the Verilog's, and the runner reports it as a failure.
             let message = format!("{} stopped the simulation: {error}", self.design.module);
             std::panic::resume_unwind(Box::new(message));

@@ -1,9 +1,14 @@
 //! Which Verilog a model is made of.
 
+use std::fs::File;
+use std::path::{self, Path, PathBuf};
+
 use anyhow::{Context, Result, ensure};
 use rtl_gen::Config;
 
-use super::compile::{Sources, digest};
+use super::compile::hazards::LATE_CROSSINGS;
+use super::compile::{Sources, digest, run};
+use super::design::toolchain;
 
 /// A module to simulate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -17,9 +22,6 @@ pub enum Top {
     Hub,
     /// `nvl_frames`
     Frames,
-    /// A module that a test brings, by what follows the prefix and its underscore.
-    #[cfg(test)]
-    Other(&'static str),
 }
 
 impl Top {
@@ -29,8 +31,6 @@ impl Top {
             Top::Axi => "axi",
             Top::Hub => "hub",
             Top::Frames => "frames",
-            #[cfg(test)]
-            Top::Other(name) => name,
         }
     }
 }
@@ -38,11 +38,14 @@ impl Top {
 /// Describes a model: a top module in one configuration.
 #[derive(Clone)]
 pub struct Spec {
-    pub(crate) top: Top,
+    /// None for a user's own design.
+    pub(crate) top: Option<Top>,
+    module: String,
     pub(crate) config: Config,
     pub(super) optimise: bool,
     pub(super) defines: Vec<String>,
     pub(super) plusargs: Vec<String>,
+    pub(super) wave: Option<PathBuf>,
     edits: Vec<[String; 3]>,
     files: Vec<(String, String)>,
 }
@@ -51,14 +54,69 @@ impl Spec {
     /// The module `top` as it is generated from `config`.
     pub fn new(top: Top, config: &Config) -> Self {
         Self {
-            top,
+            top: Some(top),
+            module: format!("{}_{}", config.prefix(), top.name()),
             config: config.clone(),
             optimise: false,
             defines: Vec::new(),
             plusargs: Vec::new(),
+            wave: None,
             edits: Vec::new(),
             files: Vec::new(),
         }
+    }
+
+    /// Your own module `top`, from your Verilog or SystemVerilog `files`. It may contain any module
+    /// that is generated from `config`.
+    ///
+    /// The files are read now, in order, so put packages first. An `` `include `` is looked for in
+    /// their folders. Delays are ignored.
+    pub fn of_design(
+        top: &str,
+        files: impl IntoIterator<Item = impl AsRef<Path>>,
+        config: &Config,
+    ) -> Result<Self> {
+        let mut preprocessor = toolchain()?.verilator(Path::new("."));
+        preprocessor.arg("-E");
+        let mut files = files.into_iter().peekable();
+        ensure!(files.peek().is_some(), "{top} needs at least one file");
+        for file in files {
+            let file = file.as_ref();
+            File::open(file).with_context(|| format!("cannot read {}", file.display()))?;
+            ensure!(file.is_file(), "{} is not a file", file.display());
+            let file = path::absolute(file)?;
+            let folder = file.parent().unwrap_or(&file);
+            preprocessor.arg(format!("-I{}", folder.display()));
+            preprocessor.arg(file);
+        }
+        // With its includes in it, the text alone says whether a cached model is still right.
+        let text = run(&mut preprocessor).with_context(|| format!("cannot read {top}'s files"))?;
+        let spec = Self::of_text(top, &text, config);
+        let files = spec.files.clone();
+        Sources { files }.used_by(top)?;
+        Ok(spec)
+    }
+
+    /// The module `top` of this Verilog, which may contain generated modules.
+    pub(crate) fn of_text(top: &str, verilog: &str, config: &Config) -> Self {
+        Self {
+            top: None,
+            module: top.into(),
+            files: vec![("design.sv".into(), format!("{verilog}\n"))],
+            ..Self::new(Top::Link, config)
+        }
+    }
+
+    /// Makes [`Model::new`](super::Model::new) write an FST waveform to `path`. It is complete once
+    /// the model is dropped. Such a model is a build of its own, and is several times slower.
+    pub fn wave(mut self, path: impl Into<PathBuf>) -> Self {
+        self.wave = Some(path.into());
+        self
+    }
+
+    /// Lets each bit into a synchroniser be a clock late at random. This needs no new build.
+    pub fn late_crossings(self) -> Self {
+        self.plusarg(LATE_CROSSINGS)
     }
 
     /// Optimises the model: slower to build, faster to run.
@@ -85,15 +143,8 @@ impl Spec {
         self
     }
 
-    /// Adds a file of Verilog, such as a top module that wraps generated ones.
-    #[cfg(test)]
-    pub(crate) fn file(mut self, name: &str, text: &str) -> Self {
-        self.files.push((name.replace('/', "_"), text.into()));
-        self
-    }
-
-    pub(crate) fn module(&self) -> String {
-        format!("{}_{}", self.config.prefix(), self.top.name())
+    pub(crate) fn module(&self) -> &str {
+        &self.module
     }
 
     pub(crate) fn is_edited(&self) -> bool {
@@ -103,15 +154,17 @@ impl Spec {
     /// The same for any two specs that share a build.
     pub(super) fn key(&self) -> String {
         let Self {
-            top,
+            top: _,
+            module,
             config,
             optimise,
             defines,
             edits,
             files,
             plusargs: _,
+            wave: _,
         } = self;
-        digest(&(top, config, optimise, defines, edits, files))
+        digest(&(module, config, optimise, defines, edits, files))
     }
 
     pub(super) fn select(&self, mut sources: Sources) -> Result<Sources> {
@@ -123,6 +176,6 @@ impl Spec {
             ensure!(text.contains(from), "{file} does not contain `{from}`");
             *text = text.replace(from, to);
         }
-        sources.used_by(&self.module())
+        sources.used_by(&self.module)
     }
 }

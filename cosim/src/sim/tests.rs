@@ -1,10 +1,11 @@
 //! The bridge, on a module small enough to predict by hand.
 
+use std::fs;
+
 use anyhow::Result;
 use rtl_gen::Config;
 
 use super::{Model, Spec, Top};
-use crate::runner::{Context, Scenario, Setup, Verdict};
 
 const COUNTERS: &str = r#"
 module nvl_counters (
@@ -21,7 +22,7 @@ endmodule
 "#;
 
 fn counters() -> Spec {
-    Spec::new(Top::Other("counters"), &Config::default()).file("counters.v", COUNTERS)
+    Spec::of_text("nvl_counters", COUNTERS, &Config::default())
 }
 
 #[test]
@@ -65,9 +66,8 @@ fn the_seed_decides_the_initial_contents() -> Result<()> {
 
 #[test]
 fn plusargs_reach_one_instance_only() -> Result<()> {
-    let cx = Context::new(Config::default(), 1);
     let specs = [(counters().plusarg("stuck"), false), (counters(), true)];
-    let models = specs.map(|(spec, counts)| (cx.model(&spec, "a"), counts));
+    let models = specs.map(|(spec, counts)| (Model::new(&spec, 1), counts));
     for (model, counts) in models {
         let mut model = model?;
         let sum = model.port("sum")?;
@@ -92,27 +92,69 @@ fn an_edit_that_changes_nothing_is_refused() {
 }
 
 #[test]
-fn a_stopped_simulation_fails_its_scenario_and_leaves_a_waveform() -> Result<()> {
-    let scenario = Scenario::new("stop", "", |cx| {
-        let mut model = cx.model(&counters(), "a")?;
-        model.set(model.port("stop")?, true);
-        model.tick(model.clock("clk")?);
-        Ok(String::new())
-    });
-    let waves = tempfile::tempdir()?;
-    let outcome = scenario.run(
-        &Setup {
-            waves: Some(waves.path().into()),
-            ..Setup::default()
-        },
-        1,
-    );
-    assert_eq!(outcome.verdict, Verdict::Failed);
+fn bytes_reach_all_of_a_wide_port_and_no_further() -> Result<()> {
+    let mut model = Model::new(&counters(), 1)?;
+    let (wide, inverse) = (model.port("wide")?, model.port("inverse")?);
+    let mut value: Vec<u8> = (0..37).chain([0x0A]).collect();
+    model.set_bytes(wide, &value)?;
+    value[37] = 0x1A;
     assert_eq!(
-        outcome.message,
-        "nvl_counters stopped the simulation: counters.v:9: $finish"
+        model.set_bytes(wide, &value).unwrap_err().to_string(),
+        "nvl_counters's port wide has 300 bits, and the value needs 301"
     );
-    assert!(waves.path().join("stop-1-a.fst").metadata()?.len() > 0);
+    model.settle();
+    let expected: Vec<u8> = (0..37).map(|byte| !byte).chain([0x05]).collect();
+    assert_eq!(model.bytes(inverse), expected);
+    assert_eq!(model.get(inverse), model.words(inverse)[0]);
+    model.set_bytes(wide, &[7])?;
+    assert_eq!(model.words(wide), [7, 0, 0]);
+    Ok(())
+}
+
+const OWN_DESIGN: &str = r#"
+`timescale 1ns/1ps
+`include "../own/step.svh"
+module own (
+    input logic clock, use_clk, output logic seen, output logic [7:0] count = 0,
+    output logic [63:0] rose_at, fell_at
+);
+    nvl_synchroniser_1 u_seen (.clk(clock), .in(use_clk), .out(seen));
+    always_ff @(posedge clock) count <= count + `STEP;
+    always_ff @(posedge clock) rose_at <= $time;
+    always_ff @(negedge clock) fell_at <= $time;
+endmodule
+"#;
+
+#[test]
+fn a_users_design_has_its_own_clocks_includes_and_waveform() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    let (file, wave) = (dir.path().join("own/own.sv"), dir.path().join("to/own.fst"));
+    let load = |top| Spec::of_design(top, [&file], &Config::default());
+    let complaint = |top| {
+        load(top)
+            .err()
+            .map_or(String::new(), |it| format!("{it:#}"))
+    };
+    assert!(complaint("own").contains("own.sv: No such file"));
+    fs::create_dir(dir.path().join("own"))?;
+    fs::write(&file, OWN_DESIGN)?;
+    assert!(complaint("own").contains("step.svh"));
+    fs::write(file.with_file_name("step.svh"), "`define STEP 3\n")?;
+    assert_eq!(complaint("onw"), "the Verilog has no module onw");
+
+    let mut model = Model::new(&load("own")?.wave(&wave), 1)?;
+    model.set(model.port("use_clk")?, true);
+    for nanoseconds in [10, 20, 30] {
+        model.set_time(1000 * nanoseconds);
+        model.tick(model.clock("clock")?);
+    }
+    let outputs = [("seen", 1), ("count", 9), ("rose_at", 30), ("fell_at", 25)];
+    for (name, value) in outputs {
+        assert_eq!(model.get(model.port(name)?), value, "{name}");
+    }
+    assert!(model.clock("seen").is_err());
+    drop(model);
+    assert!(wave.metadata()?.len() > 0);
     Ok(())
 }
 

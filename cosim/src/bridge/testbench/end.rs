@@ -40,7 +40,10 @@ pub(crate) struct End {
 impl End {
     /// The far end's memory must start as `memory` too.
     pub fn new(cx: &Context, config: &Config, label: &str, memory: &Memory) -> Result<Self> {
-        let model = cx.model(&Spec::new(Top::Axi, config), label)?;
+        let model = match label {
+            "far" => cx.far_model(&Spec::new(Top::Axi, config), label)?,
+            _ => cx.model(&Spec::new(Top::Axi, config), label)?,
+        };
         let rng = |role: &str| cx.rng(&format!("{label} {role}"));
         let mut end = Self {
             config: config.clone(),

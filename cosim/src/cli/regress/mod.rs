@@ -20,6 +20,7 @@ use super::report;
 use super::run::Selection;
 use crate::runner::output::{save, say};
 use crate::runner::{Outcome, Scenario, Verdict};
+use crate::sim::{digest, sources};
 
 const EXAMPLES: &str = "\
 Each result goes into DIR/shard-I-of-N.jsonl as it finishes, and DIR/shard-I-of-N.xml is the JUnit
@@ -79,7 +80,7 @@ fn run_shard(scenarios: &[Scenario], args: &RegressArgs, options: &Options) -> R
     let Shard { index, count } = args.shard;
     let stem = args.out.join(format!("shard-{index}-of-{count}"));
     let names: Vec<_> = scenarios.iter().map(|scenario| &scenario.name).collect();
-    let verilog = crate::sim::sources(&setup.config, setup.rtl.as_deref())?;
+    let verilog = sources(&setup.config, setup.rtl.as_deref())?;
     let identity = (
         names,
         options.seed,
@@ -88,7 +89,10 @@ fn run_shard(scenarios: &[Scenario], args: &RegressArgs, options: &Options) -> R
         verilog,
         &setup.plusargs,
     );
-    let identity = crate::sim::digest(&identity);
+    let identity = match setup.far_rtl.as_deref() {
+        None => digest(&identity),
+        far => digest(&(identity, sources(&setup.config, far)?)),
+    };
     let journal = Journal::open(&stem.with_extension("jsonl"), &identity, args.resume)?;
     let write_junit = |outcomes: &[Outcome]| {
         let describe = |outcome: &Outcome| report::failure(outcome, "run", options);

@@ -21,7 +21,7 @@ use super::model::params::Params;
 use super::partner::{Manners, Partner};
 use crate::bench::{Arrival, Cable, Channel, Oscillator};
 use crate::runner::Context;
-use crate::sim::Spec;
+use crate::sim::{Model, Spec};
 
 /// A wait for a longer training timeout than this counts as a hang.
 const LONGEST_AWAITED_TIMEOUT: u64 = 1 << 20;
@@ -84,18 +84,15 @@ impl Testbench {
         bench
     }
 
-    fn rtl_from(cx: &Context, spec: &Spec, label: &str) -> Result<End> {
-        Ok(End::Rtl(Box::new(RtlEnd::new(
-            cx.model(spec, label)?,
-            &spec.config,
-        )?)))
+    fn rtl_from(model: Model, spec: &Spec) -> Result<End> {
+        Ok(End::Rtl(Box::new(RtlEnd::new(model, &spec.config)?)))
     }
 
     /// RTL at both ends. `label` gives the bench a seed of its own.
     pub(crate) fn of_rtl(cx: &Context, [a, b]: [&Spec; 2], label: &str) -> Result<Self> {
         let ends = [
-            Self::rtl_from(cx, a, &format!("a{label}"))?,
-            Self::rtl_from(cx, b, &format!("b{label}"))?,
+            Self::rtl_from(cx.model(a, &format!("a{label}"))?, a)?,
+            Self::rtl_from(cx.far_model(b, &format!("b{label}"))?, b)?,
         ];
         Ok(Self::join(ends, [&a.config, &b.config], cx.rng(label)))
     }
@@ -110,7 +107,7 @@ impl Testbench {
         let mut rng = cx.rng("partner");
         let partner = Partner::new(Params::of(far), manners, rng.random());
         let ends = [
-            Self::rtl_from(cx, spec, "a")?,
+            Self::rtl_from(cx.model(spec, "a")?, spec)?,
             End::Model(Box::new(partner)),
         ];
         Ok(Self::join(ends, [&spec.config, far], rng))

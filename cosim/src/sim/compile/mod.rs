@@ -2,6 +2,7 @@
 //! and those made at run time are built alike.
 
 mod cache;
+pub(super) mod hazards;
 mod ports;
 mod sources;
 mod toolchain;
@@ -14,7 +15,7 @@ pub(crate) use cache::{Cache, digest};
 pub(crate) use ports::Layout;
 pub(crate) use sources::Sources;
 pub(crate) use toolchain::Toolchain;
-use toolchain::run;
+pub(super) use toolchain::run;
 
 const GLUE: [(&str, &str); 2] = [
     ("instance.h", include_str!("../../../cpp/instance.h")),
@@ -25,8 +26,9 @@ const UNITS: [&str; 2] = ["every_clock", "once"];
 
 /// Short functions halve the C++ compiler's time, and run no slower.
 /// Lint has its own tests: a warning must not stop a run of edited or synthesised Verilog.
+/// Verilator 5.006 gets trees of one-bit operations wrong, such as a CRC in gates.
 const VERILATOR_FLAGS: &str = "--cc --prefix Vtop --Mdir . --x-assign fast --x-initial unique \
-    --no-timing --output-split-cfuncs 500 -Wno-fatal";
+    --no-timing --output-split-cfuncs 500 -Wno-fatal -fno-const-bit-op-tree --timescale-override /1ps";
 
 /// Everything that decides what a model does.
 #[derive(Clone, Default, Hash)]

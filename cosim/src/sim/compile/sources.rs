@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 /// File names, without folders, and their text.
 #[derive(Clone, Default, Hash)]
@@ -13,15 +13,38 @@ pub(crate) struct Sources {
 }
 
 impl Sources {
-    /// Reads the files that `dir/PREFIX.f` lists.
+    /// Reads the files that `dir/PREFIX.f` lists or, without it, the lists of single tops.
     pub fn read(dir: &Path, prefix: &str) -> Result<Self> {
-        let list = read_text(&dir.join(format!("{prefix}.f")))?;
+        let lists = Self::lists(dir, prefix);
+        ensure!(
+            !lists.is_empty(),
+            "cannot find the file list {}",
+            dir.join(format!("{prefix}.f")).display()
+        );
+        let lists = lists.iter().map(|list| Ok(read_text(list)? + "\n"));
+        let list = lists.collect::<Result<String>>()?;
+        let mut seen = BTreeSet::new();
         let names = list.lines().map(str::trim);
         let files = names
             .filter(|name| !(name.is_empty() || name.starts_with("//") || name.starts_with('#')))
+            .filter(|name| seen.insert(*name))
             .map(|name| Ok((name.replace('/', "_"), read_text(&dir.join(name))?)))
             .collect::<Result<_>>()?;
         Ok(Self { files })
+    }
+
+    /// The file lists that [`Self::read`] goes by.
+    pub fn lists(dir: &Path, prefix: &str) -> Vec<PathBuf> {
+        let existing = |suffixes: &[&str]| -> Vec<_> {
+            let lists = suffixes
+                .iter()
+                .map(|it| dir.join(format!("{prefix}{it}.f")));
+            lists.filter(|list| list.is_file()).collect()
+        };
+        match existing(&[""]) {
+            whole if whole.is_empty() => existing(&["_link", "_axi", "_frames", "_hub"]),
+            whole => whole,
+        }
     }
 
     /// Only the files that `top` needs, so that a change to another leaves its model cached.

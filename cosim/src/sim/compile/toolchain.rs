@@ -98,7 +98,7 @@ impl Toolchain {
 }
 
 /// Returns what the command printed, or an error with its complaints.
-pub(super) fn run(command: &mut Command) -> Result<String> {
+pub(crate) fn run(command: &mut Command) -> Result<String> {
     let program = command.get_program().to_string_lossy().into_owned();
     let output = command
         .output()

@@ -1,0 +1,163 @@
+//! Wraps synchronisers and block RAMs in models of what the hardware may do, and a plain simulation
+//! never does. It goes by the names of modules and ports alone, so any Verilog gets the models.
+
+use std::ops::Range;
+
+use regex_lite::{Captures, Regex};
+
+use super::Sources;
+
+/// The plusarg that lets synchronisers be late.
+pub(crate) const LATE_CROSSINGS: &str = "cosim_late_crossings";
+
+const MODELS: &str = include_str!("hazards.sv");
+const SYNCHRONISER_PORTS: [&str; 3] = ["clk", "in", "out"];
+const RAM_PORTS: [&str; 6] = [
+    "clk",
+    "write",
+    "write_address",
+    "read",
+    "read_address",
+    "read_data",
+];
+
+/// A module's definition, as far as a wrapper needs it.
+struct Definition {
+    file: usize,
+    name: String,
+    /// Where the name and the body are in the file.
+    name_at: Range<usize>,
+    body_at: Range<usize>,
+    /// What is between the brackets of the header.
+    ports: String,
+    /// The directions and widths, where the header has only names.
+    declarations: String,
+}
+
+impl Definition {
+    /// Those whose names match `pattern`, and that have no parameters.
+    fn all(sources: &Sources, pattern: &str) -> Vec<Self> {
+        let module = regex(&format!(
+            r"(?s)\bmodule\s+({pattern})\s*\((.*?)\)\s*;(.*?)\bendmodule\b"
+        ));
+        let declaration = regex(r"\b(input|output)\b[^;]*;");
+        let mut found = Vec::new();
+        let name = regex(&format!(r"module\s+{pattern}"));
+        let files = sources.files.iter().enumerate();
+        for (file, (_, text)) in files.filter(|(_, (_, text))| name.is_match(text)) {
+            for parts in module.captures_iter(&without_comments(text)) {
+                let place = |group| parts.get(group).map_or(0..0, |it| it.range());
+                let declarations = declaration.find_iter(&parts[3]).map(|it| it.as_str());
+                let has_directions = regex(r"\binput\b").is_match(&parts[2]);
+                found.push(Self {
+                    file,
+                    name: parts[1].into(),
+                    name_at: place(1),
+                    body_at: place(3),
+                    ports: parts[2].split_whitespace().collect::<Vec<_>>().join(" "),
+                    declarations: declarations.filter(|_| !has_directions).collect(),
+                });
+            }
+        }
+        found
+    }
+
+    fn has_ports(&self, names: &[&str]) -> bool {
+        let words: Vec<_> = self.ports.split([' ', ',', ']']).collect();
+        names.iter().all(|name| words.contains(name))
+    }
+
+    /// A module with these ports, and the one-bit inputs `more` before them.
+    fn wrapper(&self, suffix: &str, more: &[&str], body: &str) -> String {
+        let (mut ports, mut declarations) = (self.ports.clone(), self.declarations.clone());
+        for name in more {
+            if self.declarations.is_empty() {
+                ports = format!("input wire {name}, {ports}");
+            } else {
+                ports = format!("{name}, {ports}");
+                declarations += &format!("input {name};");
+            }
+        }
+        let name = &self.name;
+        format!("module {name}{suffix} ({ports}); {declarations}\n  {body}\nendmodule\n")
+    }
+}
+
+impl Sources {
+    /// The same design with the models in it. Every line stays where it was.
+    pub fn with_hazards(mut self, prefix: &str) -> Self {
+        let mut synchronisers = Definition::all(&self, &format!(r"{prefix}_synchroniser_\d+"));
+        synchronisers.retain(|it| it.has_ports(&SYNCHRONISER_PORTS));
+        let mut rams = Definition::all(&self, &format!(r"{prefix}_block_ram_\w+"));
+        rams.retain(|it| it.has_ports(&RAM_PORTS));
+
+        let mut models = MODELS
+            .replace("PLUSARG", LATE_CROSSINGS)
+            .replace("PREFIX", &prefix.to_uppercase());
+        let mut insertions = Vec::new();
+        for it in &synchronisers {
+            let body = |model| format!("`{model}({}_bare)", it.name);
+            models += &it.wrapper("", &[], &body("COSIM_SYNCHRONISER"));
+            let source = ["source_clk", "source_rst"];
+            models += &it.wrapper("_of_pointer", &source, &body("COSIM_POINTER"));
+        }
+        for it in &rams {
+            models += &it.wrapper("", &[], &format!("`COSIM_BLOCK_RAM({}_bare)", it.name));
+        }
+        for it in synchronisers.iter().chain(&rams) {
+            insertions.push((it.file, it.name_at.end, "_bare".into()));
+        }
+        for crossing in Definition::all(&self, &format!(r"{prefix}_\w+_crossing_\w+")) {
+            insertions.extend(self.pointers_in(&crossing, &synchronisers));
+        }
+
+        insertions.sort();
+        for (file, place, text) in insertions.iter().rev() {
+            self.files[*file].1.insert_str(*place, text);
+        }
+        self.files.push(("cosim_hazards.sv".into(), models));
+        self
+    }
+
+    /// What to insert, and where, to give a crossing's synchronisers the source's clock and reset.
+    fn pointers_in(
+        &self,
+        crossing: &Definition,
+        synchronisers: &[Definition],
+    ) -> Vec<(usize, usize, String)> {
+        let resets = [
+            ("source_rst", "source_rst"),
+            ("source_rst_n", "!source_rst_n"),
+        ];
+        let has = |port| crossing.has_ports(&["source_clk", port]);
+        let Some((_, reset)) = resets.into_iter().find(|(port, _)| has(port)) else {
+            return Vec::new();
+        };
+        let code = without_comments(&self.files[crossing.file].1);
+        let mut insertions = Vec::new();
+        for Definition { name, .. } in synchronisers {
+            let instance = regex(&format!(r"\b{name}\s+\S+\s*\(\s*\."));
+            for found in instance.find_iter(&code[crossing.body_at.clone()]) {
+                let connections = format!("source_clk(source_clk), .source_rst({reset}), .");
+                let texts = [
+                    (found.start() + name.len(), "_of_pointer".into()),
+                    (found.end(), connections),
+                ];
+                let start = crossing.body_at.start;
+                insertions.extend(texts.map(|(at, text)| (crossing.file, start + at, text)));
+            }
+        }
+        insertions
+    }
+}
+
+/// Spaces take the place of comments, so that all else keeps its offset.
+fn without_comments(text: &str) -> String {
+    let blank = |comment: &Captures| " ".repeat(comment[0].len());
+    let comment = regex(r"//.*|(?s:/\*.*?\*/)");
+    comment.replace_all(text, blank).into_owned()
+}
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the patterns are fixed, and names are identifiers")
+}
