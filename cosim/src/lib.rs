@@ -26,6 +26,7 @@ mod bench;
 mod bridge;
 mod cli;
 mod frames;
+mod hazards;
 mod hub;
 pub mod link;
 mod runner;

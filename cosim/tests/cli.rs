@@ -27,6 +27,7 @@ fn mistakes_are_named() -> Result<()> {
         ("run --config bad.toml", "`lanes = 3`"),
         ("run --config absent.toml", "absent.toml"),
         ("run --rtl nowhere", "nowhere/nvl.f"),
+        ("run --far-rtl nowhere", "--far-rtl needs the file list"),
         ("run --jobs 0", "--jobs"),
         ("regress --shard 0/4", "I must be from 1 to N"),
         ("regress --shard 4", "expected I/N"),
@@ -119,5 +120,16 @@ fn a_regression_does_not_resume_on_other_verilog() -> Result<()> {
     fs::write(&top, fs::read_to_string(&top)? + "// edited\n")?;
     let (code, text) = regress();
     assert!(code == Some(1) && text.contains("cannot resume"), "{text}");
+    Ok(())
+}
+
+#[test]
+fn the_file_list_of_one_top_is_enough() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    let rtl = dir.path().join("rtl");
+    rtl_gen::generate(&cosim::Config::default())?.write(&rtl)?;
+    fs::rename(rtl.join("nvl.f"), rtl.join("nvl_link.f"))?;
+    let (code, text) = cosim(dir.path(), "run link_latency --rtl rtl");
+    assert!(code == Some(0) && text.contains("1 passed"), "{text}");
     Ok(())
 }

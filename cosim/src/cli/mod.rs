@@ -14,7 +14,7 @@ use options::Options;
 
 use crate::runner::output::say;
 use crate::runner::{Context, Scenario};
-use crate::{bridge, frames, hub, link, system};
+use crate::{bridge, frames, hazards, hub, link, system};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -86,6 +86,7 @@ fn scenarios() -> Vec<Scenario> {
         frames::scenarios(),
         hub::scenarios(),
         system::scenarios(),
+        hazards::scenarios(),
     ]
     .into_iter()
     .flatten()

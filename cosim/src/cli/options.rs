@@ -61,6 +61,15 @@ impl Options {
         })
     }
 
+    /// The same with all that makes a check harder, and would spoil a measurement.
+    pub fn setup_for_checks(&self) -> Result<Setup> {
+        Ok(Setup {
+            late_crossings: true,
+            twins: true,
+            ..self.setup()?
+        })
+    }
+
     /// The shell command that runs one scenario again, with a waveform.
     pub fn repeat(&self, subcommand: &str, scenario: &str, seed: u64) -> String {
         let in_checkout = Path::new("cosim/Cargo.toml").exists();

@@ -72,7 +72,7 @@ pub(super) struct RunArgs {
 pub(super) fn run(args: &RunArgs, options: &Options) -> Result<()> {
     let setup = Setup {
         line_coverage: args.line_coverage.clone(),
-        ..options.setup()?
+        ..options.setup_for_checks()?
     };
     let scenarios = args.selection.apply()?;
     let width = report::name_width(&scenarios);

@@ -13,11 +13,13 @@ use rtl_gen::Config;
 use serde::{Deserialize, Serialize};
 
 use super::{needs, skip};
-use crate::sim::{Design, Model, Probes, Spec, Start, Top};
+use crate::sim::netlist::Netlist;
+use crate::sim::{Contents, Design, Model, Probes, Spec, Start, Top};
 
 pub(crate) type Rng = rand::rngs::SmallRng;
 
 const OTHER_VERILOG: &str = "other Verilog than --rtl gives";
+const MODELS_WITH_TWINS: u32 = 2;
 
 /// What the user chose, for all scenarios of a run.
 #[derive(Clone, Default)]
@@ -30,6 +32,9 @@ pub(crate) struct Setup {
     pub plusargs: Vec<String>,
     /// Optimise every model, whatever its scenario asks for.
     pub fast: bool,
+    pub late_crossings: bool,
+    /// Whether a scenario's first models have twins that powered up with other contents.
+    pub twins: bool,
     pub waves: Option<PathBuf>,
     pub line_coverage: Option<PathBuf>,
     pub artifacts: PathBuf,
@@ -119,19 +124,32 @@ impl Context {
         self.model_from(far_rtl.as_deref().or(rtl.as_deref()), spec, label)
     }
 
+    /// The structure of `spec` in the user's Verilog.
+    pub fn netlist(&self, spec: &Spec) -> Result<Netlist> {
+        let rtl = self.setup.rtl.as_deref();
+        self.needs_verilog(rtl, spec)?;
+        Netlist::of(spec, rtl)
+    }
+
+    fn is_as_configured(&self, spec: &Spec) -> bool {
+        spec.config == self.setup.config && !spec.is_edited()
+    }
+
+    fn needs_verilog(&self, rtl: Option<&Path>, spec: &Spec) -> Result<()> {
+        let has_bridge = matches!(spec.top, Some(Top::Axi | Top::Hub));
+        needs(!has_bridge || spec.config.has_axi(), "a second VC")?;
+        needs(rtl.is_none() || self.is_as_configured(spec), OTHER_VERILOG)
+    }
+
     fn model_from(&self, rtl: Option<&Path>, spec: &Spec, label: &str) -> Result<Model> {
         let Setup {
-            config,
             plusargs,
             waves,
             line_coverage,
             ..
         } = &self.setup;
-        let has_bridge = matches!(spec.top, Some(Top::Axi | Top::Hub));
-        needs(!has_bridge || spec.config.has_axi(), "a second VC")?;
-        let as_configured = spec.config == *config && !spec.is_edited();
-        needs(rtl.is_none() || as_configured, OTHER_VERILOG)?;
-        let is_users = as_configured && rtl == self.setup.rtl.as_deref();
+        self.needs_verilog(rtl, spec)?;
+        let is_users = self.is_as_configured(spec) && rtl == self.setup.rtl.as_deref();
         let line_coverage = line_coverage.as_ref().zip(spec.top).filter(|_| is_users);
         let probes = Probes {
             trace: waves.is_some(),
@@ -140,7 +158,11 @@ impl Context {
         let spec = plusargs
             .iter()
             .fold(spec.clone(), |spec, text| spec.plusarg(text));
-        let spec = &if self.setup.fast { spec.fast() } else { spec };
+        let spec = if self.setup.fast { spec.fast() } else { spec };
+        let spec = &match self.setup.late_crossings {
+            true => spec.late_crossings(),
+            false => spec,
+        };
         let design = Design::get(spec, rtl, probes)?;
 
         let stem = format!("{}-{}-{}", self.name, self.seed, self.unique(label));
@@ -150,7 +172,24 @@ impl Context {
             coverage: line_coverage
                 .map(|(dir, top)| dir.join(format!("{}/{stem}.dat", top.name()))),
         };
-        Model::start(design, spec, &start)
+        let mut model = Model::start(design, spec, &start)?;
+        if let Some(clocks) = self.twins_lifetime(spec) {
+            model.set_twins(spec, &[Contents::Zeros, Contents::Ones], clocks)?;
+        }
+        Ok(model)
+    }
+
+    /// A missing reset shows at a register's first use, so a scenario's first clocks tell the most.
+    /// The numbers take a like time for each top.
+    fn twins_lifetime(&self, spec: &Spec) -> Option<u64> {
+        let labels = self.labels.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_early = labels.values().sum::<u32>() <= MODELS_WITH_TWINS;
+        let clocks = match spec.top? {
+            Top::Link | Top::Frames => 20_000,
+            Top::Axi => 12_000,
+            Top::Hub => 6_000,
+        };
+        (self.setup.twins && is_early && spec.is_plain()).then_some(clocks)
     }
 
     fn unique(&self, label: &str) -> String {

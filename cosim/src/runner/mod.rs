@@ -8,7 +8,7 @@ use std::fmt;
 
 use anyhow::{Result, bail};
 pub(crate) use context::{Context, Record, Rng, Setup};
-pub(crate) use outcome::{Outcome, Verdict};
+pub(crate) use outcome::{Outcome, Verdict, guard};
 use rtl_gen::Config;
 
 use crate::sim::Top;
@@ -20,6 +20,7 @@ pub(crate) struct Scenario {
     pub about: String,
     pub is_long: bool,
     pub smoke_test_of: Option<Top>,
+    is_punctual: bool,
     /// Gives keys, as TOML, that replace those of the user's configuration.
     changes: fn(&Config) -> String,
     body: Box<Body>,
@@ -38,6 +39,7 @@ impl Scenario {
             about,
             is_long: false,
             smoke_test_of: None,
+            is_punctual: false,
             changes: |_| String::new(),
             body: Box::new(body),
         }
@@ -47,6 +49,14 @@ impl Scenario {
     pub fn long(self) -> Self {
         Self {
             is_long: true,
+            ..self
+        }
+    }
+
+    /// No synchroniser is ever late, as a measure of latency needs.
+    pub fn punctual(self) -> Self {
+        Self {
+            is_punctual: true,
             ..self
         }
     }

@@ -32,9 +32,12 @@ pub(crate) struct Outcome {
 impl Scenario {
     pub fn run(&self, setup: &Setup, seed: u64) -> Outcome {
         let started = Instant::now();
-        let mut context = Context::with_setup(&self.name, setup.clone(), seed);
+        let mut setup = setup.clone();
+        setup.late_crossings &= !self.is_punctual;
+        let changes = (self.changes)(&setup.config);
+        let mut context = Context::with_setup(&self.name, setup, seed);
         let result = context
-            .reconfigure(&(self.changes)(&setup.config))
+            .reconfigure(&changes)
             .and_then(|()| context.guard(&self.body));
         let record = std::mem::take(&mut *context.record());
         let (verdict, message) = match result {
@@ -60,8 +63,13 @@ impl Scenario {
 impl Context {
     /// Turns a stopped simulation, or a checker that faulty Verilog has upset, into an error.
     pub fn guard<T>(&self, body: impl FnOnce(&Context) -> Result<T>) -> Result<T> {
-        catch_unwind(AssertUnwindSafe(|| body(self))).unwrap_or_else(|panic| Err(describe(&*panic)))
+        guard(|| body(self))
     }
+}
+
+/// The same for part of a scenario, so that the error can be given its context.
+pub(crate) fn guard<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(describe(&*panic)))
 }
 
 fn describe(panic: &(dyn Any + Send)) -> anyhow::Error {

@@ -1,5 +1,6 @@
 //! One instance of the C++ model, behind a safe interface.
 
+use std::fmt;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
@@ -13,7 +14,19 @@ use super::spec::Spec;
 /// What the registers and RAMs hold at power-up.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Contents {
+    Zeros,
+    Ones,
     Random(u64),
+}
+
+impl fmt::Display for Contents {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Zeros => "all zeros",
+            Self::Ones => "all ones",
+            Self::Random(_) => "other random contents",
+        })
+    }
 }
 
 pub(super) struct Running {
@@ -47,6 +60,8 @@ impl Running {
         // Verilator takes a seed of zero to mean one that cannot be repeated.
         let positive = |seed| (seed % i32::MAX as u64) as i32 + 1;
         let contents = match contents {
+            Contents::Zeros => 0,
+            Contents::Ones => -1,
             Contents::Random(seed) => positive(seed),
         };
 

@@ -6,12 +6,15 @@ mod design;
 mod instance;
 mod memo;
 mod model;
+pub(crate) mod netlist;
 mod spec;
 #[cfg(test)]
 mod tests;
+mod twins;
 
 pub(crate) use compile::{Sources, digest};
 pub(crate) use design::{Design, Probes, sources};
+pub(crate) use instance::Contents;
 pub(crate) use model::Start;
 pub use model::{Clocks, LinkPorts, Model, Port};
 pub use spec::{Spec, Top};

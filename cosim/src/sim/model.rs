@@ -12,6 +12,7 @@ use super::compile::Layout;
 use super::design::{Design, Pin, Probes};
 use super::instance::{Contents, Running};
 use super::spec::Spec;
+use super::twins::{Phase, Twins};
 
 mod bindings {
     include!(concat!(env!("OUT_DIR"), "/ports.rs"));
@@ -70,6 +71,8 @@ pub struct Model {
     /// The design's `struct nvl_ports`.
     words: Box<[u128]>,
     high: Clocks,
+    seed: u64,
+    twins: Option<Twins>,
     /// In picoseconds.
     now: u64,
     last_edge: u64,
@@ -109,6 +112,8 @@ impl Model {
             design,
             words,
             high: Clocks::default(),
+            seed: start.seed,
+            twins: None,
             now: 0,
             last_edge: 0,
             next_edge: 0,
@@ -120,6 +125,41 @@ impl Model {
             }
         }
         Ok(model)
+    }
+
+    /// Powers up a twin with each of `contents`. From the end of the next reset, for `lifetime`
+    /// clocks, any output in which one differs stops the simulation.
+    pub(crate) fn set_twins(
+        &mut self,
+        spec: &Spec,
+        contents: &[Contents],
+        lifetime: u64,
+    ) -> Result<()> {
+        let start = Start {
+            seed: self.seed,
+            ..Start::default()
+        };
+        let mut ports = self.words.clone();
+        let power_up = |&it| {
+            Ok((
+                it,
+                Running::start(&self.design, spec, &start, it, &mut ports)?,
+            ))
+        };
+        let copies = contents.iter().map(power_up).collect::<Result<_>>()?;
+        let word = |name| anyhow::Ok(self.port(name)?.word as usize);
+        self.twins = Some(Twins {
+            copies,
+            lifetime,
+            clock: word("clk")?,
+            reset: match word("rst_n") {
+                Ok(reset) => (reset, 0),
+                Err(_) => (word("rst")?, 1),
+            },
+            phase: Phase::PoweredUp,
+            ports,
+        });
+        Ok(())
     }
 
     pub(crate) fn module(&self) -> &str {
@@ -308,11 +348,22 @@ impl Model {
             }
         }
         self.now = time.max(self.now + 1);
-        if let Err(error) = self.instance.eval(&mut self.words, self.now) {
+        if let Err(error) = self.eval_with_twins() {
             // Not `panic!`: the fault is the Verilog's, and the runner reports it as a failure.
             let message = format!("{} stopped the simulation: {error}", self.design.module);
             std::panic::resume_unwind(Box::new(message));
         }
+    }
+
+    #[inline]
+    fn eval_with_twins(&mut self) -> Result<()> {
+        self.instance.eval(&mut self.words, self.now)?;
+        if let Some(twins) = &mut self.twins
+            && !twins.follow(&self.words, &self.design.layout, self.now)?
+        {
+            self.twins = None;
+        }
+        Ok(())
     }
 }
 

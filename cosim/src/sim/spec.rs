@@ -151,6 +151,11 @@ impl Spec {
         !self.edits.is_empty()
     }
 
+    /// Neither planted faults nor macros, which may bring randomness of their own.
+    pub(crate) fn is_plain(&self) -> bool {
+        !self.is_edited() && self.defines.is_empty()
+    }
+
     /// The same for any two specs that share a build.
     pub(super) fn key(&self) -> String {
         let Self {

@@ -1,5 +1,6 @@
 //! The bridge, on a module small enough to predict by hand.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use anyhow::Result;
@@ -169,5 +170,76 @@ fn the_default_link_trains_through_its_named_ports() -> Result<()> {
         link.tick(clocks);
     }
     assert_eq!(link.link_ports()?.link_up, 1);
+    Ok(())
+}
+
+const HAZARDS: &str = "
+module hazards (
+    input clk, request, write, input [7:0] in, input [4:0] write_address, read_address,
+    input [31:0] write_data, output [7:0] out, output [31:0] read_data, output in_reset
+);
+    reg requested;
+    always @(posedge clk) requested <= request;
+    nvl_reset_bridge u_bridge (.clk(write), .request(requested), .reset(), .*);
+    nvl_synchroniser_8 u_synchroniser (.*);
+    nvl_block_ram_32x32 u_ram (.read(1'b1), .*);
+endmodule
+";
+
+fn hazards() -> Spec {
+    Spec::of_text("hazards", HAZARDS, &Config::default())
+}
+
+/// Sets inputs, gives one clock, and returns an output.
+fn step(model: &mut Model, inputs: &[(&str, u32)], output: &str) -> Result<u128> {
+    for &(name, value) in inputs {
+        model.set(model.port(name)?, value);
+    }
+    model.tick(model.clock("clk")?);
+    Ok(model.get(model.port(output)?))
+}
+
+#[test]
+fn each_bit_into_a_synchroniser_is_late_by_itself_and_by_one_clock() -> Result<()> {
+    let arrivals = |spec| {
+        let mut model = Model::new(&spec, 1)?;
+        let mut seen = BTreeSet::new();
+        for value in [0, 0xFF].repeat(50) {
+            step(&mut model, &[("in", value)], "out")?;
+            let after_two_clocks = step(&mut model, &[], "out")?;
+            assert_eq!(step(&mut model, &[], "out")?, value.into());
+            seen.insert(after_two_clocks);
+        }
+        anyhow::Ok(seen.len())
+    };
+    assert_eq!(arrivals(hazards())?, 2);
+    assert!(arrivals(hazards().late_crossings())? > 50);
+    Ok(())
+}
+
+#[test]
+fn only_a_read_that_collides_with_a_write_gives_garbage() -> Result<()> {
+    let mut model = Model::new(&hazards(), 1)?;
+    let mut write = |address, data| {
+        let inputs = [
+            ("write_address", address),
+            ("write_data", data),
+            ("write", 1),
+        ];
+        step(&mut model, &inputs, "read_data")
+    };
+    write(0, 5)?;
+    assert_eq!(write(1, 6)?, 5);
+    assert!(![5, 7].contains(&write(0, 7)?));
+    assert_eq!(write(1, 8)?, 7);
+    Ok(())
+}
+
+#[test]
+fn a_reset_bridge_needs_no_clock_whatever_its_request_was_at_power_up() -> Result<()> {
+    for seed in 0..32 {
+        let mut model = Model::new(&hazards(), seed)?;
+        assert_eq!(step(&mut model, &[("request", 1)], "in_reset")?, 1);
+    }
     Ok(())
 }

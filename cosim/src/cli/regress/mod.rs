@@ -76,7 +76,7 @@ pub(super) fn regress(args: &RegressArgs, options: &Options) -> Result<()> {
 }
 
 fn run_shard(scenarios: &[Scenario], args: &RegressArgs, options: &Options) -> Result<()> {
-    let setup = options.setup()?;
+    let setup = options.setup_for_checks()?;
     let Shard { index, count } = args.shard;
     let stem = args.out.join(format!("shard-{index}-of-{count}"));
     let names: Vec<_> = scenarios.iter().map(|scenario| &scenario.name).collect();

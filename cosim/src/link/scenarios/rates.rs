@@ -115,7 +115,8 @@ pub(super) fn scenarios() -> Vec<Scenario> {
             "link_latency",
             "Clocks from accepting a one-flit packet to delivering it",
             |cx| Ok(format!("{} clocks", latency(cx, cx.config())?)),
-        ),
+        )
+        .punctual(),
     ];
     rates.into_iter().chain(others).collect()
 }

@@ -1,5 +1,5 @@
-//! Wraps synchronisers and block RAMs in models of what the hardware may do, and a plain simulation
-//! never does. It goes by the names of modules and ports alone, so any Verilog gets the models.
+//! Wraps synchronisers, reset bridges and block RAMs in models of what hardware does and a plain
+//! simulation does not. It goes by the names of modules and ports alone, so any Verilog gets them.
 
 use std::ops::Range;
 
@@ -91,6 +91,9 @@ impl Sources {
         let mut rams = Definition::all(&self, &format!(r"{prefix}_block_ram_\w+"));
         rams.retain(|it| it.has_ports(&RAM_PORTS));
 
+        let mut bridges = Definition::all(&self, &format!("{prefix}_reset_bridge"));
+        bridges.retain(|it| it.has_ports(&["request"]));
+
         let mut models = MODELS
             .replace("PLUSARG", LATE_CROSSINGS)
             .replace("PREFIX", &prefix.to_uppercase());
@@ -101,10 +104,12 @@ impl Sources {
             let source = ["source_clk", "source_rst"];
             models += &it.wrapper("_of_pointer", &source, &body("COSIM_POINTER"));
         }
-        for it in &rams {
-            models += &it.wrapper("", &[], &format!("`COSIM_BLOCK_RAM({}_bare)", it.name));
+        for (all, model) in [(&rams, "BLOCK_RAM"), (&bridges, "RESET_BRIDGE")] {
+            for it in all {
+                models += &it.wrapper("", &[], &format!("`COSIM_{model}({}_bare)", it.name));
+            }
         }
-        for it in synchronisers.iter().chain(&rams) {
+        for it in synchronisers.iter().chain(&rams).chain(&bridges) {
             insertions.push((it.file, it.name_at.end, "_bare".into()));
         }
         for crossing in Definition::all(&self, &format!(r"{prefix}_\w+_crossing_\w+")) {

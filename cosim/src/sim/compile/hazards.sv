@@ -1,4 +1,4 @@
-// The bodies of the wrappers that hazards.rs puts round synchronisers and block RAMs.
+// The bodies of the wrappers that hazards.rs puts round synchronisers, reset bridges and block RAMs.
 // verilator coverage_off
 `timescale 1ns/1ps
 
@@ -43,6 +43,12 @@
     end \
   end \
   `COSIM_LATE_BITS(bare, (in ^ step_before))
+
+// A request that is high from power-up sets real flip-flops, but has no edge to wake simulated ones.
+`define COSIM_RESET_BRIDGE(bare) \
+  reg risen = 0; \
+  always @* risen = request; \
+  bare u_bare (.request(risen), .*);
 
 // A read of the word that is being written gives neither the old value nor the new.
 `define COSIM_BLOCK_RAM(bare) \

@@ -28,12 +28,8 @@ impl Toolchain {
         let verilator = std::env::var_os("VERILATOR").unwrap_or_else(|| "verilator".into());
         let version = run(Command::new(&verilator).arg("--version"))
             .context("cosim needs Verilator (Debian: apt-get install verilator)")?;
-        let number = version
-            .split(' ')
-            .nth(1)
-            .and_then(|number| number.parse::<f64>().ok());
         ensure!(
-            number.is_some_and(|number| number >= OLDEST_VERILATOR),
+            version_number(&version) >= OLDEST_VERILATOR,
             "cosim needs Verilator {OLDEST_VERILATOR} or later, and found: {version}"
         );
         let root = run(Command::new(&verilator).args(["--getenv", "VERILATOR_ROOT"]))?.into();
@@ -66,6 +62,11 @@ impl Toolchain {
         })
     }
 
+    #[allow(dead_code, reason = "the build script has no use for it")]
+    pub fn version(&self) -> f64 {
+        version_number(&self.versions[0])
+    }
+
     pub fn include(&self) -> PathBuf {
         self.root.join("include")
     }
@@ -95,6 +96,12 @@ impl Toolchain {
             &["-lz"]
         }
     }
+}
+
+/// Of text such as "Verilator 5.006 2023-01-22", or else zero.
+fn version_number(text: &str) -> f64 {
+    let number = text.split(' ').nth(1).unwrap_or_default();
+    number.parse().unwrap_or_default()
 }
 
 /// Returns what the command printed, or an error with its complaints.

@@ -1,0 +1,130 @@
+"""Faults that a plain simulation hides are caught in edited Verilog, each with its own complaint."""
+
+import re
+import shutil
+import subprocess
+from typing import NamedTuple
+
+import pytest
+
+from flows.rtl import CONFIGS, generate
+from flows.tools import TARGET, program, run, yosys
+
+SMALL = """
+vcs = 1
+replay_flits = 64
+rx_buffer_flits = 32
+diagnostics = false
+"""
+
+
+class Fault(NamedTuple):
+    module: str
+    good: str
+    """A regular expression, which must match."""
+    bad: str
+    scenario: str
+    complaint: str
+
+
+STRUCTURE = "link_crossing_structure"
+# Those that are not for STRUCTURE cost a model each.
+FAULTS = {
+    "first_stage_used": Fault(
+        "synchroniser_1",
+        r"assign out = (\w+);",
+        r"assign out = \1 & cdc_capture_q;",
+        STRUCTURE,
+        r"u_toggle\.cdc_capture_q \(clk\) samples \S+ \(rx_clk\), so it may be metastable",
+    ),
+    "logic_between_stages": Fault(
+        "synchroniser_4",
+        r"<= cdc_capture_q;",
+        "<= cdc_capture_q ^ (cdc_capture_q >> 1);",
+        STRUCTURE,
+        r"cdc_capture_q \(clk\) samples \S+write_pointer\S* \(rx_clk\), so it may be metastable",
+    ),
+    "logic_before_a_synchroniser": Fault(
+        "stream_crossing_16x128",
+        r"(\.in +\(\w+)",
+        r"\1 & {4{!source_rst}}",
+        STRUCTURE,
+        r"cdc_capture_q \(clk\) takes .*cdc_reset.* through logic",
+    ),
+    "word_taken_at_any_time": Fault(
+        "word_crossing_31",
+        r"if \(\w+\)\s+(cdc_capture_q <= [a-z])",
+        r"\1",
+        STRUCTURE,
+        r"cdc_capture_q \(clk\) takes \S+ \(rx_clk\) through logic",
+    ),
+    "word_not_held": Fault(
+        "word_crossing_31",
+        r"if \(load\)\s+(\w+ <= in;)",
+        r"\1",
+        STRUCTURE,
+        r"nor a word that is held",
+    ),
+    "reset_released_at_once": Fault(
+        "reset_bridge",
+        r"(cdc_reset_reset_q <= )cdc_reset_chain_q\[1\]",
+        r"\g<1>1'b0",
+        STRUCTURE,
+        r"cdc_reset_reset_q \(rx_clk\) samples the release of",
+    ),
+    "pointer_not_gray": Fault(
+        "stream_crossing_16x128",
+        r"(\.in +\()(\w+)",
+        r"\1\2 ^ {2'b0, {2{\2[2]}}}",
+        "link_clean",
+        r"the pointer into \S+ went from \d+ to \d+, but only one bit may change",
+    ),
+    "arbitrary_count_of_failures": Fault(
+        "phy_supervisor",
+        r"(failures_q <= )2'd0;",
+        r"\1failures_q;",
+        "link_any_contents",
+        r"a register lacks a reset.* rx_reset_req is 0x.",
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def config(tmp_path_factory):
+    path = tmp_path_factory.mktemp("small") / "small.toml"
+    path.write_text(SMALL)
+    return path
+
+
+@pytest.fixture(scope="module")
+def sound(config):
+    return generate(TARGET / "tests" / "hidden_faults", config)
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_hidden_fault_is_caught(config, sound, tmp_path, name):
+    fault = FAULTS[name]
+    shutil.copytree(sound.folder, tmp_path, dirs_exist_ok=True)
+    file = tmp_path / f"{sound.module(fault.module)}.v"
+    text, edits = re.subn(fault.good, fault.bad, file.read_text(), count=1)
+    assert edits, f"{file.name} has changed: plant this fault anew"
+    file.write_text(text)
+    command = [program("cosim"), "run", fault.scenario, "--config", config, "--rtl", tmp_path]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert re.search(fault.complaint, result.stdout), result.stdout
+
+
+@pytest.mark.parametrize("name", ["odd", "smallest"])
+def test_other_resets_and_clockings_cross_soundly(name):
+    config = CONFIGS / f"{name}.toml"
+    assert "1 passed" in run(program("cosim"), "run", STRUCTURE, "--config", config)
+
+
+def test_a_crc_in_gates_is_simulated_rightly(config):
+    """Verilator 5.006 gets it wrong, unless one of its optimisations is off."""
+    rtl = generate(TARGET / "tests" / "gates", config)
+    file = f"{rtl.module('crc_of_flit')}.v"
+    yosys([f"read_verilog {file}", "synth", f"write_verilog -noattr {file}"], rtl.folder)
+    options = ["--config", config, "--rtl", rtl.folder]
+    assert "2 passed" in run(program("cosim"), "run", "link_clean", STRUCTURE, *options)
