@@ -50,7 +50,7 @@ impl WireChecker {
     }
 
     /// What is still on its way through the receiver may never come out: the link went down, or
-    /// `rx_clk` stopped.
+    /// `rx_clk` stopped or ran away.
     pub(super) fn doubt_last_arrivals(&mut self) {
         let now = self.now;
         self.reception.doubt();
@@ -117,13 +117,13 @@ impl WireChecker {
 
     fn take_accepted(&mut self, accepted: &Accepted, ends_hunt: bool) {
         if let Some(impossible) = accepted.impossible {
-            self.must_restart(impossible);
+            self.must_restart(impossible, self.now);
         }
         if !self
             .sender
             .take_ack(self.now, accepted.header.ack, ends_hunt)
         {
-            self.must_restart(Impossible::Ack);
+            self.must_restart(Impossible::Ack, self.now);
         }
         if accepted.marker_asks_for_replay || accepted.hunting_rose && self.controls.fast_retry {
             self.sender.replays.add_reason(self.now);
@@ -139,7 +139,9 @@ impl WireChecker {
         if let Some(header) = self.reception.receiver.arriving()
             && self.overflows(header.vc.into(), header.flits())
         {
-            self.must_restart(Impossible::Credit);
+            // It may be only the last flit that does not fit.
+            let payload_clocks = u64::from(header.length) * self.params.geometry.flit_clocks;
+            self.must_restart(Impossible::Credit, self.now + payload_clocks);
         }
     }
 
@@ -160,7 +162,7 @@ impl WireChecker {
         let (vc, credit_vc) = (usize::from(header.vc), usize::from(header.credit_vc));
         let is_packet = header.kind == Kind::Packet && vc < self.params.vcs;
         if self.credits(credit_vc) > MAX_CREDITS || is_packet && self.overflows(vc, 0) {
-            self.must_restart(Impossible::Credit);
+            self.must_restart(Impossible::Credit, self.now);
         }
         if !is_packet {
             // Whether a packet on a VC that does not exist is counted is left open.
@@ -181,7 +183,8 @@ impl WireChecker {
         }
     }
 
-    fn must_restart(&mut self, impossible: Impossible) {
+    /// `evident_at` is the clock by which all that shows it has arrived.
+    fn must_restart(&mut self, impossible: Impossible, evident_at: u64) {
         if std::mem::replace(&mut self.restarting, true) {
             return;
         }
@@ -193,9 +196,9 @@ impl WireChecker {
         self.tally.coverage.hit(point);
         // If the link is going down anyway, the end may never see it.
         if self.link.up && !self.link.fall.is_permitted(self.now) && self.streams.is_some() {
-            self.link.restart.demand(self.now, cause);
+            self.link.restart.demand(evident_at, cause);
         }
-        self.link.restart.excuse(self.now);
-        self.link.fall.excuse(self.now);
+        self.link.restart.excuse(evident_at);
+        self.link.fall.excuse(evident_at);
     }
 }

@@ -5,14 +5,14 @@ use anyhow::{Result, ensure};
 use super::handshake::MESSAGE_CLOCKS;
 use super::lanes::Sent;
 use super::reception::Reception;
-use super::sender::{CREDITS_TO_START, HIDDEN_FLITS, SenderCheck, Surroundings};
+use super::sender::{HIDDEN_FLITS, SenderCheck, Surroundings};
 use super::sinks::SinkModel;
 use super::sources::SourceModel;
 use super::tally::Tally;
 use super::trace::Role;
 use super::{Event, Pins, REACTION_CLOCKS, StreamPins, Streams, WireChecker};
 use crate::link::model::training::{Message, Session};
-use crate::link::model::{MAX_PAYLOAD_FLITS, MAX_VCS};
+use crate::link::model::{CREDITS_TO_START, MAX_PAYLOAD_FLITS, MAX_VCS};
 
 /// Flits that may have left a transmit queue without having been on the wire.
 const UNSEEN_FLITS: u64 = (HIDDEN_FLITS + MAX_PAYLOAD_FLITS) as u64;
@@ -28,7 +28,8 @@ impl WireChecker {
         if pins.link_up != self.link.up {
             self.link_changes(pins.link_up)?;
         }
-        if self.link.is_starved() && self.phy.takes_data() {
+        // The protocol's deadlines hold only while `rx_clk` runs, and within 976 ppm.
+        if (self.link.is_starved() || self.link.is_flooded()) && self.phy.takes_data() {
             self.disturbed_at = now;
             self.doubt_last_arrivals();
         }

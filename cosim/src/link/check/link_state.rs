@@ -7,8 +7,8 @@ use crate::link::model::SILENT_CLOCKS_FOR_DOWN;
 
 /// Clocks within which a cause takes effect on `link_up` or `peer_reset`.
 const EFFECT_CLOCKS: u64 = 160;
-/// Words that can be gained on the clock without overflowing any crossing.
-const SAFE_SURPLUS_WORDS: u64 = 2;
+/// Words by which arrivals may seem ahead, through the phase of the two clocks alone.
+const PHASE_WORDS: u64 = 2;
 
 /// Something that the RTL may do only for a cause, and must do for some.
 #[derive(Default)]
@@ -25,7 +25,7 @@ impl Duty {
     }
 
     pub fn excuse(&mut self, now: u64) {
-        self.excused_until = now + EFFECT_CLOCKS;
+        self.excused_until = self.excused_until.max(now + EFFECT_CLOCKS);
     }
 
     pub fn demand(&mut self, now: u64, cause: &'static str) {
@@ -59,7 +59,9 @@ pub(super) struct LinkState {
     pub fall: Duty,
     pub restart: Duty,
     silent_clocks: u64,
+    /// Words that have arrived beyond one a clock, and that no slot has made up for.
     surplus_words: u64,
+    slot_words: u64,
     /// Clocks for which data has been sent while the link was down, and received too.
     clocks_sending_down: u64,
     clocks_both_closed: u64,
@@ -67,12 +69,24 @@ pub(super) struct LinkState {
 }
 
 impl LinkState {
+    pub fn new(slot_words: u64) -> Self {
+        Self {
+            slot_words,
+            ..Self::default()
+        }
+    }
+
     pub fn word_arrived(&mut self, now: u64) {
         self.silent_clocks = 0;
         self.surplus_words += 1;
-        if self.surplus_words > SAFE_SURPLUS_WORDS + 1 {
+        if self.is_flooded() {
             self.fall.excuse(now);
         }
+    }
+
+    /// Whether `rx_clk` has gained more than a slot makes up for, so that words pile up in the crossing.
+    pub fn is_flooded(&self) -> bool {
+        self.surplus_words > self.slot_words + PHASE_WORDS
     }
 
     /// Whether `rx_clk` has missed more edges than a slower clock would.

@@ -31,15 +31,15 @@ use self::sinks::SinkModel;
 use self::sources::SourceModel;
 use self::tally::{Counts, Tally};
 use self::trace::Trace;
-use super::model::MAX_VCS;
+use super::model::header::Seq;
 use super::model::packet::Packet;
 use super::model::params::{Controls, Params};
 use super::model::phy_receiver::PhyReceiver;
+use super::model::training::Message;
+use super::model::{MAX_VCS, REACTION_CLOCKS};
 
 /// Clocks by which `ack` and `hunting` may be behind the bits at the receiver.
 const RECEIVE_CLOCKS: u64 = 32;
-/// Clocks within which an end acts on anything else.
-const REACTION_CLOCKS: u64 = 48;
 
 /// An end's ports before a clock edge.
 #[derive(Clone, Copy)]
@@ -87,7 +87,7 @@ struct Arriving {
 pub(crate) struct WireChecker {
     params: Params,
     controls: Controls,
-    /// The last clock in which the controls changed or `rx_clk` stood still.
+    /// The last clock in which the controls changed, or `rx_clk` was too slow or too fast.
     disturbed_at: u64,
     now: u64,
     in_reset: bool,
@@ -127,7 +127,7 @@ impl WireChecker {
             lanes: LaneCheck::new(&params),
             phy: PhyReceiver::new(params.geometry),
             arriving: Arriving::default(),
-            link: LinkState::default(),
+            link: LinkState::new(params.geometry.flit_clocks),
             handshake: HandshakeCheck::default(),
             reception: Reception::new(params.vcs),
             sender: SenderCheck::new(&params, &params.controls),
@@ -219,9 +219,25 @@ impl WireChecker {
         self.sender.outstanding()
     }
 
-    /// Whether the last training message that the end sent had `heard`.
-    pub fn says_heard(&self) -> bool {
-        self.handshake.sent.is_some_and(|message| message.heard)
+    /// The number that the next new flit on the wire will have.
+    pub fn next_sequence(&self) -> Seq {
+        self.sender.next_new
+    }
+
+    /// The last training message that the end sent.
+    pub fn last_message(&self) -> Message {
+        self.handshake.sent.unwrap_or_default()
+    }
+
+    /// Flits that have committed on `vc`, and that its sink has not taken.
+    pub fn buffered_flits(&self, vc: usize) -> usize {
+        self.streams.as_ref().map_or(0, |it| it.sinks[vc].flits())
+    }
+
+    /// The flits and the whole packets that `s_axis` has taken for `vc`, and that wait to be sent.
+    pub fn queued(&self, vc: usize) -> (usize, usize) {
+        let source = self.streams.as_ref().map(|streams| &streams.sources[vc]);
+        source.map_or((0, 0), |source| (source.flits(), source.packets()))
     }
 
     pub fn is_hunting(&self) -> bool {

@@ -29,6 +29,7 @@ pub(super) struct SinkModel {
     vc: usize,
     buffer_flits: i64,
     queue: VecDeque<Buffered>,
+    queued_flits: usize,
     next_beat: usize,
     was_offering: bool,
     last_taken_at: u64,
@@ -44,6 +45,7 @@ impl SinkModel {
             vc,
             buffer_flits,
             queue: VecDeque::new(),
+            queued_flits: 0,
             next_beat: 0,
             was_offering: false,
             last_taken_at: 0,
@@ -53,6 +55,7 @@ impl SinkModel {
     }
 
     pub fn commit(&mut self, now: u64, packet: Packet) {
+        self.queued_flits += packet.flits();
         self.queue.push_back(Buffered {
             packet,
             at: now,
@@ -70,6 +73,10 @@ impl SinkModel {
 
     pub fn packets(&self) -> usize {
         self.queue.len()
+    }
+
+    pub fn flits(&self) -> usize {
+        self.queued_flits - self.next_beat
     }
 
     /// The RTL may lack the last `flits` that were committed.
@@ -138,6 +145,7 @@ impl SinkModel {
             self.last_taken_at = now;
             self.next_beat = if beat.last { 0 } else { index + 1 };
             if beat.last {
+                self.queued_flits -= index + 1;
                 self.queue.pop_front();
             }
         }
@@ -152,6 +160,7 @@ impl SinkModel {
             let flits = entry.packet.flits() as i64;
             if entry.standing == Standing::MaybeLost && entry.packet.beat(0) != beat.data {
                 self.freed_at_least += flits;
+                self.queued_flits -= flits as usize;
                 self.queue.pop_front();
             } else if std::mem::replace(&mut entry.standing, Standing::Committed)
                 == Standing::MaybeLost

@@ -86,6 +86,11 @@ impl SourceModel {
         (now > at + REACTION_CLOCKS).then(|| packet.flits())
     }
 
+    /// With those of a packet that is still coming in.
+    pub fn flits(&self) -> usize {
+        self.queued_flits + usize::from(self.input == Input::Keeping) * self.partial.flits()
+    }
+
     pub fn packets(&self) -> usize {
         self.queue.len()
     }

@@ -26,3 +26,10 @@ pub(crate) const MARKERS_SENT: u8 = 38;
 pub(crate) const MARKERS_TO_END_HUNT: u8 = 36;
 pub(crate) const MAX_CREDITS: u64 = 2048;
 pub(crate) const MAX_CREDITS_IN_HEADER: u8 = 31;
+
+/// Clocks within which nvl acts on anything that arrives.
+pub(crate) const REACTION_CLOCKS: u64 = 48;
+/// Credits for which nvl waits, whatever the packet's length.
+pub(crate) const CREDITS_TO_START: u64 = 20;
+/// Room in its replay buffer for which nvl may wait before it starts a packet.
+pub(crate) const REPLAY_RESERVE_FLITS: usize = 32;

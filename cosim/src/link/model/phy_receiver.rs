@@ -6,6 +6,11 @@ use super::scrambler::KeyStream;
 use super::training::{FRAME_WORDS, INVERTED_MARK, Message};
 use super::{BAD_SLOTS_FOR_DOWN, MAX_LANES, SLOT_PERIOD};
 
+/// Marks that end fewer than this many words apart are of one frame, as no skew is so large.
+const SAME_FRAME_WORDS: u64 = FRAME_WORDS as u64 / 2;
+/// Words by which what an end sends may lag the bits at its receiver.
+const LAG_WORDS: u64 = 64;
+
 pub(crate) enum PhyEvent {
     /// The closing frame has begun.
     Closing,
@@ -42,8 +47,11 @@ pub(crate) struct PhyReceiver {
     phase: usize,
     lanes: [LaneLock; MAX_LANES],
     searching: bool,
-    /// Words for which a receiver may still act on an inverted mark that one lane has seen.
-    closing_words: usize,
+    words: u64,
+    /// The word in which a lane last saw an inverted mark in place of a mark.
+    inverted_mark_at: Option<u64>,
+    /// The word in which a lane last lost lock while all were locked.
+    alignment_lost_at: Option<u64>,
     data: Option<DataPhase>,
 }
 
@@ -55,7 +63,9 @@ impl PhyReceiver {
             phase: 0,
             lanes: Default::default(),
             searching: true,
-            closing_words: 0,
+            words: 0,
+            inverted_mark_at: None,
+            alignment_lost_at: None,
             data: None,
         }
     }
@@ -78,7 +88,11 @@ impl PhyReceiver {
 
     /// If one lane sees an inverted mark in the frame in which another loses lock, either may count first.
     pub fn may_have_seen_closing(&self) -> bool {
-        self.takes_data() || self.closing_words > 0
+        let both = self.inverted_mark_at.zip(self.alignment_lost_at);
+        self.takes_data()
+            || both.is_some_and(|(mark, loss)| {
+                mark.abs_diff(loss) < SAME_FRAME_WORDS && self.words < mark + LAG_WORDS
+            })
     }
 
     /// The last message accepted on lane 0.
@@ -104,14 +118,18 @@ impl PhyReceiver {
         for lane in 0..self.geometry.lanes {
             self.history[self.phase][lane] = self.geometry.word(bus, lane);
         }
-        self.closing_words = self.closing_words.saturating_sub(1);
+        self.words += 1;
         if self.searching {
+            let was_locked = self.is_locked();
             for (lane, lock) in self.lanes[..self.geometry.lanes].iter_mut().enumerate() {
                 let (older, newer) = (self.history[older][lane], self.history[self.phase][lane]);
                 if lock.sees_closing(&self.geometry, self.phase, older, newer) {
-                    self.closing_words = 2 * FRAME_WORDS;
+                    self.inverted_mark_at = Some(self.words);
                 }
                 lock.take(&self.geometry, self.phase, older, newer);
+            }
+            if was_locked && !self.is_locked() {
+                self.alignment_lost_at = Some(self.words);
             }
             // The first slot looks like another closing frame.
             if self.data.is_none()
@@ -144,6 +162,12 @@ impl PhyReceiver {
             }
         }
         (bad_lanes, fatal)
+    }
+
+    /// Whether every lane is locked, and a message stands.
+    fn is_locked(&self) -> bool {
+        let lanes = &self.lanes[..self.geometry.lanes];
+        self.message().is_some() && lanes.iter().all(|lane| lane.locked().is_some())
     }
 
     /// The taps that make the marks coincide, in the sender's lane order.
@@ -240,4 +264,26 @@ impl DataPhase {
             .any(|&in_a_row| in_a_row >= BAD_SLOTS_FOR_DOWN);
         PhyEvent::Slot { bad_lanes, fatal }
     }
+}
+
+#[test]
+fn an_inverted_mark_may_count_only_in_the_frame_that_loses_a_lane() {
+    use super::training::{frame_bus, mark_bus};
+    const FIRST_MISS: usize = 6;
+    let geometry = Geometry::new(2, 16);
+    let may_close = |closing_frame: usize| {
+        let mut receiver = PhyReceiver::new(geometry);
+        for word in 0..=closing_frame * FRAME_WORDS {
+            let mut bus = frame_bus(&geometry, 0, word % FRAME_WORDS);
+            if word == closing_frame * FRAME_WORDS {
+                bus = mark_bus(&geometry, INVERTED_MARK);
+            }
+            let lane_1_is_dead = word >= FIRST_MISS * FRAME_WORDS;
+            receiver.receive(if lane_1_is_dead { bus & 0xFFFF } else { bus });
+        }
+        (receiver.takes_data(), receiver.may_have_seen_closing())
+    };
+    assert_eq!(may_close(FIRST_MISS + 1), (true, true));
+    assert_eq!(may_close(FIRST_MISS + 2), (false, true));
+    assert_eq!(may_close(FIRST_MISS + 3), (false, false));
 }

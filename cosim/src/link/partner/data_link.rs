@@ -17,17 +17,19 @@ pub(super) struct DataLink {
     pub queues: [Option<Packet>; MAX_VCS],
     pub credits: [u64; MAX_VCS],
     pub owed: [u64; MAX_VCS],
+    /// The most credits that it may still pay.
+    pub rations: [u64; MAX_VCS],
     next_is_first: [bool; MAX_VCS],
     /// Every sequenced flit, by number.
     history: Vec<u128>,
     acked: Seq,
     position: Seq,
-    next_new: Seq,
+    pub next_new: Seq,
     payload_left: u8,
     remainder: u32,
     markers_left: u8,
     marker: Header,
-    wants_replay: bool,
+    pub wants_replay: bool,
     timer: u64,
     /// The `ack` and `hunting` that headers show.
     shown: (Seq, bool),
@@ -48,6 +50,7 @@ impl DataLink {
             queues: [None; MAX_VCS],
             credits: [0; MAX_VCS],
             owed: std::array::from_fn(|vc| buffers.get(vc).map_or(0, free) as u64),
+            rations: [u64::MAX; MAX_VCS],
             next_is_first: [true; MAX_VCS],
             history: vec![0; Seq::COUNT],
             acked: Seq::default(),
@@ -92,7 +95,7 @@ impl DataLink {
             self.saw_the_impossible = true;
             return;
         }
-        if advance > 0 {
+        if advance > 0 && manners.heeds_acks {
             (self.acked, self.timer, self.timeouts_without_progress) = (header.ack, 0, 0);
         }
         self.wants_replay |=
@@ -118,6 +121,11 @@ impl DataLink {
             self.remainder = crc::step(self.remainder, flit);
             return flit;
         }
+        if let Some(Mischief::Garble(flits)) = self.mischief {
+            self.mischief = (flits > 1).then(|| Mischief::Garble(flits - 1));
+            self.wants_replay = true;
+            return self.seal(&Header::default()) ^ 1;
+        }
         if manners.acknowledges && rng.random_bool(manners.freshness) {
             self.shown.0 = self.receiver.expected();
         }
@@ -131,25 +139,24 @@ impl DataLink {
         };
         self.payload_left = header.length;
         if header.kind == Kind::Idle {
-            match self
-                .mischief
-                .take_if(|m| matches!(m, Mischief::AckOffBy(_) | Mischief::Length(_)))
-            {
+            match self.mischief {
                 Some(Mischief::AckOffBy(flits)) => header.ack = header.ack.plus(flits),
                 Some(Mischief::Length(length)) => {
-                    (header.kind, header.length) = (Kind::Packet, length)
+                    (header.kind, header.length, self.mischief) = (Kind::Packet, length, None)
                 }
                 _ => {}
             }
         }
-        let flit = crc::seal(
-            std::mem::replace(&mut self.remainder, crc::START),
-            header.encode(),
-        );
+        let flit = self.seal(&header);
         match self.mischief.take_if(|m| matches!(m, Mischief::CrcBit(_))) {
             Some(Mischief::CrcBit(bit)) => flit ^ 1 << bit,
             _ => flit,
         }
+    }
+
+    fn seal(&mut self, header: &Header) -> u128 {
+        let remainder = std::mem::replace(&mut self.remainder, crc::START);
+        crc::seal(remainder, header.encode())
     }
 
     fn run_timer(&mut self) {
@@ -176,7 +183,10 @@ impl DataLink {
 
     fn next_header(&mut self, manners: &Manners, rng: &mut SmallRng) -> Header {
         let lies_in_markers = matches!(self.mischief, Some(Mischief::MarkerOffBy(_)));
-        if self.markers_left == 0 && (std::mem::take(&mut self.wants_replay) || lies_in_markers) {
+        if self.markers_left == 0
+            && manners.replays
+            && (std::mem::take(&mut self.wants_replay) || lies_in_markers)
+        {
             self.start_replay();
         }
         if self.markers_left > 0 {
@@ -226,16 +236,18 @@ impl DataLink {
         let packet = self
             .pick_vc(manners, rng, may_start)
             .and_then(|vc| self.queues[vc].take());
+        let payable = |vc: usize| self.owed[vc].min(self.rations[vc]);
         if header.credits == 0
-            && let Some(vc) = self.pick_vc(manners, rng, |vc| self.owed[vc] > 0)
+            && let Some(vc) = self.pick_vc(manners, rng, |vc| payable(vc) > 0)
         {
-            let most = self.owed[vc].min(MAX_CREDITS_IN_HEADER.into());
+            let most = payable(vc).min(MAX_CREDITS_IN_HEADER.into());
             let credits = if manners.pays_in_parts {
                 rng.random_range(1..=most)
             } else {
                 most
             };
             self.owed[vc] -= credits;
+            self.rations[vc] -= credits;
             (header.credit_vc, header.credits) = (vc as u8, credits as u8);
         }
         if let Some(packet) = &packet {
@@ -270,10 +282,12 @@ impl DataLink {
 
     fn misbehave(&mut self, header: &mut Header) {
         match self.mischief {
-            Some(Mischief::ExtraCredits(credits)) => self.owed[0] += credits,
+            Some(Mischief::ExtraCredits { vc, credits }) => self.owed[vc] += credits,
             // Any sooner, a large buffer's credits would pass the limit, and this end would restart.
-            Some(Mischief::Overdraft(credits)) if self.credits[0] < credits => {
-                self.credits[0] += credits
+            Some(Mischief::Overdraft { vc, credits })
+                if self.queues[vc].is_some_and(|it| it.flits() as u64 > self.credits[vc]) =>
+            {
+                self.credits[vc] += credits
             }
             Some(Mischief::PacketOnVc(vc)) => (header.kind, header.vc) = (Kind::Packet, vc),
             Some(Mischief::CreditForVc(vc)) => (header.credit_vc, header.credits) = (vc, 1),

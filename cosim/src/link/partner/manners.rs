@@ -2,9 +2,9 @@
 
 use rand::prelude::*;
 
-use crate::link::model::training::VERSION;
+use crate::link::model::training::{Message, VERSION};
 
-/// Timing and choices. Every value but `version` and `acknowledges` keeps to the protocol.
+/// Timing and choices. Every value of the fields before `version` keeps to the protocol.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Manners {
     /// The chance of sending a packet, or paying credits, at each opportunity.
@@ -21,6 +21,8 @@ pub(crate) struct Manners {
     pub hold_clocks: u64,
     pub version: u8,
     pub acknowledges: bool,
+    pub heeds_acks: bool,
+    pub replays: bool,
 }
 
 impl Manners {
@@ -34,6 +36,8 @@ impl Manners {
         hold_clocks: 64,
         version: VERSION,
         acknowledges: true,
+        heeds_acks: true,
+        replays: true,
     };
 
     pub fn random(rng: &mut impl Rng) -> Self {
@@ -60,14 +64,14 @@ impl Manners {
 /// One deliberate breach of the protocol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Mischief {
-    /// One header's `ack` is this many flits later, modulo 4096, than it should be.
+    /// Until the next restart, an idle's `ack` is this many flits later, modulo 4096, than it should be.
     AckOffBy(usize),
     /// The markers of one replay are this many flits later, modulo 4096, than they should be.
     MarkerOffBy(usize),
-    /// It returns this many credits for VC 0 that it does not owe.
-    ExtraCredits(u64),
-    /// It spends this many credits on VC 0 that it does not have.
-    Overdraft(u64),
+    /// It returns credits that it does not owe.
+    ExtraCredits { vc: usize, credits: u64 },
+    /// Once a packet lacks credits, it spends this many that it does not have.
+    Overdraft { vc: usize, credits: u64 },
     /// It sends a packet on this VC.
     PacketOnVc(u8),
     /// It returns a credit for this VC.
@@ -78,4 +82,15 @@ pub(crate) enum Mischief {
     CrcBit(u32),
     /// Its next replay has only this many markers.
     FewMarkers(u8),
+    /// This many flits in a row, from a header on, fail the CRC. A replay follows them.
+    Garble(u32),
+}
+
+/// What a partner sends in place of following the handshake.
+#[derive(Clone, Copy)]
+pub(crate) enum Script {
+    /// Frames with this message, for ever.
+    Say(Message),
+    /// The closing frame, and then data.
+    Close,
 }

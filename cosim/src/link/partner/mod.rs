@@ -1,5 +1,6 @@
 //! A whole link end in Rust, from training on: the RTL must speak the protocol, not just to itself.
 
+mod controls;
 mod data_link;
 mod manners;
 mod transmitter;
@@ -10,7 +11,7 @@ use std::fmt;
 use rand::prelude::*;
 
 use self::data_link::DataLink;
-pub(crate) use self::manners::{Manners, Mischief};
+pub(crate) use self::manners::{Manners, Mischief, Script};
 use self::transmitter::{Sending, Transmitter};
 use super::model::packet::Packet;
 use super::model::params::Params;
@@ -32,6 +33,7 @@ enum State {
 pub(crate) struct Partner {
     pub params: Params,
     pub manners: Manners,
+    script: Option<Script>,
     rng: SmallRng,
     state: State,
     clocks_in_state: u64,
@@ -57,6 +59,7 @@ impl Partner {
         Self {
             params,
             manners,
+            script: None,
             state: State::Down,
             clocks_in_state: 0,
             silent_clocks: 0,
@@ -91,10 +94,6 @@ impl Partner {
 
     pub fn credits(&self, vc: usize) -> u64 {
         self.link.credits[vc]
-    }
-
-    pub fn misbehave(&mut self, mischief: Mischief) {
-        self.link.mischief = Some(mischief);
     }
 
     /// The place for the next packet to send on `vc`.
@@ -143,7 +142,7 @@ impl Partner {
     pub fn clock(&mut self) -> bool {
         self.clocks_in_state += 1;
         self.silent_clocks += 1;
-        let restarted = self.step_state();
+        let restarted = self.script.is_none() && self.step_state();
         if self.transmitter.is_at_boundary() {
             self.begin_frame();
         }
@@ -167,8 +166,12 @@ impl Partner {
         }
         .encode()
             ^ filling;
-        self.transmitter
-            .begin_frame(matches!(self.state, State::Close | State::Up), bits);
+        let (wants_data, bits) = match self.script {
+            None => (matches!(self.state, State::Close | State::Up), bits),
+            Some(Script::Say(message)) => (false, message.encode()),
+            Some(Script::Close) => (true, bits),
+        };
+        self.transmitter.begin_frame(wants_data, bits);
         if self.transmitter.sending == Sending::Closing {
             self.link.data_begins();
         }

@@ -1,5 +1,7 @@
 //! The partner's transmitting PHY: training frames, then slots and scrambled flits.
 
+use std::collections::VecDeque;
+
 use crate::link::model::SLOT_PERIOD;
 use crate::link::model::geometry::Geometry;
 use crate::link::model::scrambler::KeyStream;
@@ -20,6 +22,8 @@ pub(super) struct Transmitter {
     flit_times: u64,
     buses: u128,
     key: KeyStream,
+    /// The bits to invert in each of the next marks, of frames or of slots.
+    pub mark_errors: VecDeque<u128>,
 }
 
 impl Transmitter {
@@ -32,6 +36,7 @@ impl Transmitter {
             flit_times: 0,
             buses: 0,
             key: KeyStream::new(),
+            mark_errors: VecDeque::new(),
         }
     }
 
@@ -56,14 +61,16 @@ impl Transmitter {
     pub fn next_bus(&mut self, next_flit: impl FnOnce() -> u128) -> u128 {
         let (geometry, word) = (&self.geometry, self.word);
         self.word = (word + 1) % FRAME_WORDS;
+        let mut mark_errors = || self.mark_errors.pop_front().unwrap_or(0);
         match self.sending {
+            Sending::Frames if word == 0 => frame_bus(geometry, self.message, 0) ^ mark_errors(),
             Sending::Closing if word == 0 => mark_bus(geometry, INVERTED_MARK),
             Sending::Frames | Sending::Closing => frame_bus(geometry, self.message, word),
             Sending::Data => {
                 let place = word % geometry.flit_clocks as usize;
                 if place == 0 {
                     self.buses = match self.flit_times % SLOT_PERIOD {
-                        0 => slot_buses(geometry),
+                        0 => slot_buses(geometry) ^ mark_errors(),
                         _ => geometry.stripe(self.key.apply(next_flit())),
                     };
                     self.flit_times += 1;

@@ -5,6 +5,7 @@ use rtl_gen::{Arbitration, Config};
 
 use super::rates::{deliveries, ensure_full_rate, ensure_shares, has_full_rate};
 use super::recovery::{Length, soak};
+use super::statistics::counter_limits;
 use super::traffic::exercise;
 use super::{link, needs};
 use crate::link::Testbench;
@@ -119,6 +120,9 @@ fn configuration(cx: &Context, config: &Config) -> Result<String> {
         } else if config.vcs() > 1 {
             ensure_shares(&mut bench, &config.weights())?;
         }
+    }
+    if config.counter_bits() < Config::default().counter_bits() {
+        counter_limits(cx, &spec)?;
     }
     exercise(&mut bench, 2e-5, 10)?;
     soak(cx, bench, Length::Bouts(5))?;

@@ -1,17 +1,18 @@
 //! A partner that breaks the protocol.
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::management::take_interrupts;
-use super::with_partner;
+use super::steps::with_patient_partner;
+use super::{on_link, with_partner};
 use crate::link::model::header::Seq;
-use crate::link::model::{MARKERS_TO_END_HUNT, MAX_CREDITS, MAX_VCS, TIMEOUTS_FOR_DOWN, crc};
+use crate::link::model::{MARKERS_TO_END_HUNT, MAX_CREDITS, MAX_VCS, crc};
 use crate::link::partner::{Manners, Mischief};
 use crate::link::testbench::flow::Load;
-use crate::link::{Outage, Packet, Side, Testbench};
+use crate::link::{Outage, Side, Testbench};
 use crate::regs::*;
 use crate::runner::{Context, Scenario};
-use crate::sim::Top;
+use crate::sim::{Spec, Top};
 
 pub(super) fn scenarios() -> Vec<Scenario> {
     vec![
@@ -21,16 +22,10 @@ pub(super) fn scenarios() -> Vec<Scenario> {
             impossible,
         )
         .smoke(Top::Link),
-        Scenario::new(
+        on_link(
             "link_framing",
             "Any wrong CRC bit or a length over 17 starts a hunt, and only 36 markers end it",
             framing,
-        )
-        .smoke(Top::Link),
-        Scenario::new(
-            "link_deaf_partner",
-            "Replays come at the timeout, and 32 that fail bring the link down",
-            deaf_partner,
         )
         .smoke(Top::Link),
     ]
@@ -42,9 +37,18 @@ fn impossible(cx: &Context) -> Result<String> {
     let buffer = bench.params.rx_buffer_flits as u64;
     let missing_vcs =
         (bench.params.vcs as u8..MAX_VCS as u8).flat_map(|vc| [PacketOnVc(vc), CreditForVc(vc)]);
-    let credits = [ExtraCredits(MAX_CREDITS + 1 - buffer), Overdraft(100)]
-        .into_iter()
-        .chain(missing_vcs);
+    let credits = [
+        ExtraCredits {
+            vc: 0,
+            credits: MAX_CREDITS + 1 - buffer,
+        },
+        Overdraft {
+            vc: 0,
+            credits: 100,
+        },
+    ]
+    .into_iter()
+    .chain(missing_vcs);
     let cases: Vec<_> = [1, 64, 2048, Seq::COUNT - 1]
         .map(|flits| (AckOffBy(flits), NVL_CAUSE_RESTART_BAD_ACK))
         .into_iter()
@@ -52,7 +56,9 @@ fn impossible(cx: &Context) -> Result<String> {
         .chain(credits.map(|mischief| (mischief, NVL_CAUSE_RESTART_BAD_CREDIT)))
         .collect();
     for &(mischief, cause) in &cases {
-        provoke(&mut bench, mischief, cause).with_context(|| format!("{mischief:?}"))?;
+        bench.case(format!("{mischief:?}"), |bench| {
+            provoke(bench, mischief, cause)
+        })?;
     }
     bench.finish(cx)?;
     Ok(format!("{} kinds of breach", cases.len()))
@@ -64,114 +70,50 @@ fn provoke(bench: &mut Testbench, mischief: Mischief, cause: u32) -> Result<()> 
     bench.run_flits(200)?;
     bench.drain()?;
     bench.write(Side::A, NVL_IRQ_STATUS, u32::MAX)?;
-    if matches!(mischief, Mischief::Overdraft(_)) {
+    if matches!(mischief, Mischief::Overdraft { .. }) {
         bench.flow(Side::B).load = Load {
             stalled_vcs: 1,
             ..Load::saturating(1, 7)
         };
     }
-    let before = bench.counts(Side::A).restarts;
-    bench.partner().misbehave(mischief);
-    bench.run_until("a restart", |bench| bench.counts(Side::A).restarts > before)?;
-    bench.partner().go_down();
-    let causes =
-        NVL_CAUSE_RETRAIN_RESTART << NVL_CAUSE_RETRAIN_SHIFT | cause << NVL_CAUSE_RESTART_SHIFT;
-    bench.expect(Side::A, NVL_CAUSE, u32::MAX, causes)?;
+    bench.provoke_restart(mischief, cause)?;
     let events = NVL_IRQ_STATUS_PROTOCOL_ERROR_MASK
         | NVL_IRQ_STATUS_RESTART_MASK
         | NVL_IRQ_STATUS_LINK_DOWN_MASK;
     bench.pull(Side::B, Outage::Silence);
     take_interrupts(bench, events)?;
     bench.channel(Side::B).reconnect();
-    Ok(())
+    bench.drain()
 }
 
-fn framing(cx: &Context) -> Result<String> {
-    let mut bench = with_partner(cx, Manners::PROMPT)?;
+pub(super) fn framing(cx: &Context, spec: &Spec) -> Result<String> {
+    let mut bench = with_patient_partner(cx, spec)?;
     let hunts = |bench: &mut Testbench| bench.rtl(Side::A).checker.is_hunting();
     for mischief in (18..32)
         .map(Mischief::Length)
         .chain((0..crc::BITS).map(Mischief::CrcBit))
     {
-        bench.drain()?;
-        bench.partner().misbehave(mischief);
-        bench.run_until("a hunt", hunts)?;
+        bench.case(format!("{mischief:?}"), |bench| {
+            bench.partner().misbehave(mischief);
+            bench.run_until("a hunt", hunts)?;
+            bench.drain()
+        })?;
     }
     for markers in [MARKERS_TO_END_HUNT - 1, MARKERS_TO_END_HUNT] {
-        bench.drain()?;
-        bench.partner().misbehave(Mischief::FewMarkers(markers));
-        bench.spoil_a_flit(Side::B)?;
-        // Long enough for one replay, and too short for a second.
-        bench.run_flits(120)?;
-        ensure!(
-            hunts(&mut bench) == (markers < MARKERS_TO_END_HUNT),
-            "{markers} markers are miscounted"
-        );
+        bench.case(format!("a replay with {markers} markers"), |bench| {
+            bench.partner().misbehave(Mischief::FewMarkers(markers));
+            bench.spoil_a_flit(Side::B)?;
+            bench.run_flits(markers.into())?;
+            bench.run_round_trip()?;
+            let are_too_few = markers < MARKERS_TO_END_HUNT;
+            ensure!(
+                hunts(bench) == are_too_few,
+                "`hunting` should then be {}",
+                u8::from(are_too_few)
+            );
+            bench.partner().replay();
+            bench.drain()
+        })?;
     }
-    // The most credits that a partner may give.
-    bench.drain()?;
-    let extra = MAX_CREDITS - bench.params.rx_buffer_flits as u64;
-    bench.partner().misbehave(Mischief::ExtraCredits(extra));
-    bench.run_until("2048 credits", |bench| {
-        bench.rtl(Side::A).checker.credits(0) == MAX_CREDITS
-    })?;
-    bench.run(100)?;
-    bench.audit(Side::A)?;
-    ensure!(
-        bench.counts(Side::A).restarts == 0,
-        "{MAX_CREDITS} credits cause a restart"
-    );
-    bench.reset(Side::B);
-    bench.conclude(cx)
-}
-
-fn deaf_partner(cx: &Context) -> Result<String> {
-    let mut bench = with_partner(cx, Manners::PROMPT)?;
-    let flit_clocks = bench.params.geometry.flit_clocks;
-    bench.drain()?;
-    bench.write(Side::A, NVL_TIMEOUT, 100)?;
-    for round in 0..2 {
-        let before = bench.counts(Side::A).replays;
-        bench.partner().manners.acknowledges = false;
-        bench.send(Side::A, Packet::new(0, round, &[]))?;
-        bench.go_down(Side::A)?;
-        let replays = bench.counts(Side::A).replays - before;
-        let expected = u64::from(TIMEOUTS_FOR_DOWN);
-        ensure!(
-            (expected - 1..=expected).contains(&replays),
-            "the link goes down after {replays} replays"
-        );
-        bench.expect(
-            Side::A,
-            NVL_CAUSE,
-            NVL_CAUSE_RETRAIN_MASK,
-            NVL_CAUSE_RETRAIN_REPLAYS_FAILED,
-        )?;
-        bench.partner().manners.acknowledges = true;
-        bench.partner().go_down();
-        bench.drain()?;
-    }
-    // The time between replays follows the register flit for flit.
-    let mut overheads = Vec::new();
-    for timeout in [64, 0xAB, 0x154, 0x700] {
-        bench.write(Side::A, NVL_TIMEOUT, timeout)?;
-        bench.partner().manners.acknowledges = false;
-        bench.send(Side::A, Packet::new(0, timeout.into(), &[]))?;
-        let mut period = 0;
-        for _ in 0..2 {
-            let before = bench.counts(Side::A).replays;
-            period = bench.run_until("a replay", |bench| bench.counts(Side::A).replays > before)?;
-        }
-        overheads.push((period / flit_clocks).abs_diff(timeout.into()));
-        bench.partner().manners.acknowledges = true;
-        bench.drain()?;
-    }
-    let is_steady = overheads
-        .iter()
-        .all(|overhead| overhead.abs_diff(overheads[0]) <= 2);
-    ensure!(
-        is_steady,
-        "replays come {overheads:?} flit times after their timeouts"
-    );
     bench.conclude(cx)
 }

@@ -1,10 +1,10 @@
 //! The registers that tell software what the link is doing.
 
-use anyhow::{Context as _, Result, ensure};
-
+use anyhow::{Result, ensure};
 use rand::prelude::*;
 
 use super::faults::Fault;
+use super::training::clocks_to_lock;
 use super::{NOTICE_FLITS, needs, pair};
 use crate::link::testbench::flow::Load;
 use crate::link::testbench::registers::nth;
@@ -50,7 +50,7 @@ fn status(cx: &Context) -> Result<String> {
         | (vcs - 1) << NVL_PARTNER_LAST_VC_SHIFT;
 
     bench.rtl(Side::A).set_phy_down(true);
-    bench.run(4000)?;
+    bench.run(clocks_to_lock(&bench))?;
     bench.expect(
         Side::A,
         NVL_STATUS,
@@ -104,12 +104,12 @@ fn causes(bench: &mut Testbench) -> Result<()> {
         ));
     }
     for (fault, side, cause) in cases {
-        fault.strike(bench, side, 300)?;
-        bench.go_down(Side::A)?;
-        bench
-            .expect(Side::A, NVL_CAUSE, NVL_CAUSE_RETRAIN_MASK, cause)
-            .with_context(|| format!("{fault:?}"))?;
-        bench.drain()?;
+        bench.case(format!("{fault:?} at end {side:?}"), |bench| {
+            fault.strike(bench, side, 300)?;
+            bench.go_down(Side::A)?;
+            bench.expect(Side::A, NVL_CAUSE, NVL_CAUSE_RETRAIN_MASK, cause)?;
+            bench.drain()
+        })?;
     }
     if bench.params.geometry.lanes > 1 {
         // With the same delay and no skew, every slot stays good.
@@ -158,10 +158,7 @@ fn causes(bench: &mut Testbench) -> Result<()> {
     if has_rx_clk {
         // Far more than the slots can absorb. The crossing must not slip in silence.
         bench.slow_down(Side::A, 40_000);
-        // On narrow lanes the filling crossing delays packets beyond the protocol's bound on ACKs.
-        if bench.params.geometry.flit_clocks == 1 {
-            bench.set_load(Load::MIXED);
-        }
+        bench.set_load(Load::MIXED);
         bench.go_down(Side::A)?;
         bench.expect(
             Side::A,
@@ -178,21 +175,28 @@ fn causes(bench: &mut Testbench) -> Result<()> {
 pub(super) fn take_interrupts(bench: &mut Testbench, events: u32) -> Result<()> {
     let irq = bench.rtl(Side::A).model.port("irq")?;
     let mut pending = events;
+    bench.expect(Side::A, NVL_IRQ_STATUS, u32::MAX, pending)?;
     for bit in (0..IRQ_BITS.count_ones()).map(|bit| 1 << bit) {
-        bench.expect(Side::A, NVL_IRQ_STATUS, u32::MAX, pending)?;
         for (enabled, cleared) in [(bit, 0), (IRQ_BITS ^ bit, 0), (bit, bit)] {
-            bench.write(Side::A, NVL_IRQ_ENABLE, enabled)?;
-            bench.write(Side::A, NVL_IRQ_STATUS, cleared)?;
-            pending &= !cleared;
-            bench.run(4)?;
-            let raised = bench.rtl(Side::A).model.bit(irq);
-            ensure!(
-                raised == (pending & enabled != 0),
-                "irq is {raised} with {pending:#x} pending and {enabled:#x} enabled"
-            );
+            let name =
+                format!("IRQ_ENABLE = {enabled:#x}, and {cleared:#x} is written to IRQ_STATUS");
+            bench.case(name, |bench| {
+                bench.write(Side::A, NVL_IRQ_ENABLE, enabled)?;
+                bench.write(Side::A, NVL_IRQ_STATUS, cleared)?;
+                pending &= !cleared;
+                bench.run(4)?;
+                bench.expect(Side::A, NVL_IRQ_STATUS, u32::MAX, pending)?;
+                let is_due = pending & enabled != 0;
+                ensure!(
+                    bench.rtl(Side::A).model.bit(irq) == is_due,
+                    "irq should be {} with {pending:#x} pending",
+                    u8::from(is_due)
+                );
+                Ok(())
+            })?;
         }
     }
-    bench.expect(Side::A, NVL_IRQ_STATUS, u32::MAX, 0)
+    Ok(())
 }
 
 fn interrupts(cx: &Context) -> Result<String> {
@@ -251,7 +255,9 @@ fn counters(cx: &Context) -> Result<String> {
     let counts = bench.counts(Side::A);
     ensure!(
         counts.retrains == 0 && counts.lane_errors[0] == 4,
-        "bad slots give {counts:?}"
+        "bad slots should give no retraining and 4 errors on lane 0, but give {} and {}",
+        counts.retrains,
+        counts.lane_errors[0]
     );
 
     for vc in 0..bench.params.vcs {
@@ -268,7 +274,7 @@ fn counters(cx: &Context) -> Result<String> {
         let stalls = u64::from(bench.read(Side::A, nth(NVL_CREDIT_STALLS0, vc))? - before);
         ensure!(
             stalls.abs_diff(bench.now() - start) <= 40,
-            "VC {vc} counts {stalls} stalls in {} clocks",
+            "CREDIT_STALLS{vc} should count each of {} clocks, but counts {stalls}",
             bench.now() - start
         );
         let credits = bench.rtl(Side::A).checker.credits(vc);
@@ -297,14 +303,16 @@ fn counters(cx: &Context) -> Result<String> {
     // A write clears its own counter and no other.
     bench.audit(Side::A)?;
     let counters = bench.rtl(Side::A).counters();
-    for (name, offset, allowed) in &counters {
-        let value = u64::from(bench.read(Side::A, *offset)?);
-        ensure!(
-            allowed.contains(&value),
-            "{name} changes to {value} as another counter is cleared"
-        );
+    for (index, (cleared, offset, _)) in counters.iter().enumerate() {
         bench.write(Side::A, *offset, u32::MAX)?;
-        bench.expect(Side::A, *offset, u32::MAX, 0)?;
+        for (other, (name, offset, allowed)) in counters.iter().enumerate() {
+            let allowed = if other <= index { &(0..=0) } else { allowed };
+            let value = u64::from(bench.read(Side::A, *offset)?);
+            ensure!(
+                allowed.contains(&value),
+                "after a write to {cleared}, {name} should be in {allowed:?}, but reads {value}"
+            );
+        }
     }
     bench.clear_counters(Side::A)?;
     bench.set_load(Load::MIXED);

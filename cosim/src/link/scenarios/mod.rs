@@ -1,7 +1,10 @@
 //! The link's named scenarios and benchmarks.
 
+mod buffers;
 mod configurations;
+mod credits;
 mod faults;
+mod handshake;
 mod hostile;
 mod management;
 mod modes;
@@ -12,8 +15,13 @@ mod register_port;
 #[cfg(test)]
 mod replay_figure;
 mod speed;
+mod stalls;
+mod statistics;
+mod steps;
+mod timeouts;
 mod traffic;
 mod training;
+mod wraps;
 
 use anyhow::Result;
 use rand::prelude::*;
@@ -30,8 +38,15 @@ pub(crate) fn scenarios() -> Vec<Scenario> {
     let groups = [
         traffic::scenarios,
         hostile::scenarios,
+        buffers::scenarios,
+        credits::scenarios,
+        wraps::scenarios,
+        timeouts::scenarios,
         training::scenarios,
+        handshake::scenarios,
+        stalls::scenarios,
         management::scenarios,
+        statistics::scenarios,
         register_port::scenarios,
         modes::scenarios,
         rates::scenarios,
@@ -53,6 +68,13 @@ fn link(cx: &Context) -> Spec {
     Spec::new(Top::Link, cx.config())
 }
 
+/// A scenario's body that takes any build of the link, so that planted faults can be put to it.
+type Check = fn(&Context, &Spec) -> Result<String>;
+
+fn on_link(name: &str, about: &str, check: Check) -> Scenario {
+    Scenario::new(name, about, move |cx| check(cx, &link(cx)))
+}
+
 /// Two ends of the user's configuration on ideal cables, still in reset.
 fn pair(cx: &Context) -> Result<Testbench> {
     Testbench::of_rtl(cx, [&link(cx); 2], "")
@@ -65,7 +87,7 @@ fn with_partner(cx: &Context, manners: Manners) -> Result<Testbench> {
 
 impl Testbench {
     fn run_flits(&mut self, flit_times: u64) -> Result<()> {
-        self.run(flit_times * self.params.geometry.flit_clocks)
+        self.run(self.clocks_of(flit_times))
     }
 
     fn go_down(&mut self, side: Side) -> Result<u64> {

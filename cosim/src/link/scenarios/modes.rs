@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use rand::prelude::*;
 
 use super::traffic::vary_traffic;
+use super::training::clocks_to_lock;
 use super::{NOTICE_FLITS, needs, pair};
 use crate::link::testbench::flow::Load;
 use crate::link::testbench::registers::nth;
@@ -62,24 +63,39 @@ fn expect_state(bench: &mut Testbench, side: Side, state: u32) -> Result<()> {
 }
 
 fn injection(cx: &Context) -> Result<String> {
+    const TIMEOUT: u32 = 1000;
     let mut bench = pair_with_diagnostics(cx)?;
     let mut delays = Vec::new();
+    for side in Side::BOTH {
+        bench.write(side, NVL_TIMEOUT, TIMEOUT)?;
+    }
     for (fast_retry, load) in [
         (true, Load::MIXED),
         (false, Load::saturating(1, 0)),
         (false, Load::NONE),
     ] {
-        bench.set_control(Side::A, NVL_CONTROL_FAST_RETRY_MASK, fast_retry)?;
-        bench.set_load(load);
-        bench.run_flits(200)?;
-        let before = Side::BOTH.map(|side| bench.counts(side));
-        bench.write(Side::A, NVL_COMMAND, NVL_COMMAND_INJECT_ERROR_MASK)?;
-        delays.push(bench.run_until("a replay", |bench| {
-            bench.counts(Side::A).replays > before[0].replays
-        })?);
-        bench.drain()?;
-        let errors = bench.counts(Side::B).crc_errors - before[1].crc_errors;
-        ensure!(errors == 1, "one injection gives {errors} CRC errors");
+        let name = format!(
+            "FAST_RETRY = {}, with traffic on the VCs {:#x}",
+            u8::from(fast_retry),
+            load.vcs
+        );
+        bench.case(name, |bench| {
+            bench.set_control(Side::A, NVL_CONTROL_FAST_RETRY_MASK, fast_retry)?;
+            bench.set_load(load);
+            bench.run_flits(200)?;
+            let before = bench.counts(Side::B).crc_errors;
+            bench.write(Side::A, NVL_COMMAND, NVL_COMMAND_INJECT_ERROR_MASK)?;
+            let wait = bench.clocks_of(if fast_retry { 0 } else { TIMEOUT.into() });
+            let clocks = wait..=wait + 2 * bench.round_trip_clocks();
+            delays.push(bench.expect_replay(clocks)?);
+            bench.drain()?;
+            let errors = bench.counts(Side::B).crc_errors - before;
+            ensure!(
+                errors == 1,
+                "one injection should give 1 CRC error, but gives {errors}"
+            );
+            Ok(())
+        })?;
     }
     bench.finish(cx)?;
     Ok(format!(
@@ -92,41 +108,44 @@ fn sleep(cx: &Context) -> Result<String> {
     let mut bench = pair(cx)?;
     bench.plug_random_cables();
     for sleepers in [&[Side::A][..], &[Side::B], &Side::BOTH] {
-        bench.set_load(Load::MIXED);
-        bench.bring_up()?;
-        bench.run_flits(400)?;
-        let sleeper = sleepers[0];
-        bench.set_control(sleeper, NVL_CONTROL_SLEEP_MASK, true)?;
-        bench.go_down(sleeper)?;
-        ensure!(
-            bench.rtl(sleeper).checker.outstanding() == 0,
-            "the link sleeps before it has drained"
-        );
-        sleepers
-            .iter()
-            .try_for_each(|&side| bench.set_control(side, NVL_CONTROL_SLEEP_MASK, true))?;
-        bench.run_flits(NOTICE_FLITS + 2000)?;
-        for side in Side::BOTH {
-            let flag = |side, mask| if sleepers.contains(&side) { mask } else { 0 };
-            bench.expect(
-                side,
-                NVL_STATUS,
-                NVL_STATUS_ASLEEP_MASK | NVL_STATUS_LINK_UP_MASK,
-                flag(side, NVL_STATUS_ASLEEP_MASK),
-            )?;
-            bench.expect(
-                side,
-                NVL_PARTNER,
-                NVL_PARTNER_ASLEEP_MASK,
-                flag(side.other(), NVL_PARTNER_ASLEEP_MASK),
-            )?;
-        }
-        sleepers
-            .iter()
-            .try_for_each(|&side| bench.set_control(side, NVL_CONTROL_SLEEP_MASK, false))?;
+        bench.case(format!("sleep at the ends {sleepers:?}"), |bench| {
+            bench.set_load(Load::MIXED);
+            bench.bring_up()?;
+            bench.run_flits(400)?;
+            let sleeper = sleepers[0];
+            bench.set_control(sleeper, NVL_CONTROL_SLEEP_MASK, true)?;
+            bench.go_down(sleeper)?;
+            ensure!(
+                bench.rtl(sleeper).checker.outstanding() == 0,
+                "the link sleeps before it has drained"
+            );
+            sleepers
+                .iter()
+                .try_for_each(|&side| bench.set_control(side, NVL_CONTROL_SLEEP_MASK, true))?;
+            bench.run_flits(NOTICE_FLITS + 2000)?;
+            for side in Side::BOTH {
+                let flag = |side, mask| if sleepers.contains(&side) { mask } else { 0 };
+                bench.expect(
+                    side,
+                    NVL_STATUS,
+                    NVL_STATUS_ASLEEP_MASK | NVL_STATUS_LINK_UP_MASK,
+                    flag(side, NVL_STATUS_ASLEEP_MASK),
+                )?;
+                bench.expect(
+                    side,
+                    NVL_PARTNER,
+                    NVL_PARTNER_ASLEEP_MASK,
+                    flag(side.other(), NVL_PARTNER_ASLEEP_MASK),
+                )?;
+            }
+            sleepers
+                .iter()
+                .try_for_each(|&side| bench.set_control(side, NVL_CONTROL_SLEEP_MASK, false))?;
+            bench.drain()?;
+            ensure!(bench.packets_discarded() == 0, "sleep loses packets");
+            Ok(())
+        })?;
     }
-    bench.drain()?;
-    ensure!(bench.packets_discarded() == 0, "sleep loses packets");
     bench.conclude(cx)
 }
 
@@ -160,11 +179,15 @@ fn loopback(cx: &Context) -> Result<String> {
         })?;
         ensure!(
             bench.packets_delivered() > before + 50,
-            "few packets arrive"
+            "with LOOPBACK = {}, over 50 packets should arrive, but {} do",
+            u8::from(on),
+            bench.packets_delivered() - before
         );
         ensure!(
             bench.is_up(Side::B) != on,
-            "the partner is up only without loopback"
+            "with LOOPBACK = {}, the partner's link_up should be {}",
+            u8::from(on),
+            u8::from(!on)
         );
         bench.expect(Side::A, NVL_CRC_ERRORS, u32::MAX, 1)?;
     }
@@ -177,34 +200,38 @@ fn polarity(cx: &Context) -> Result<String> {
     let all_lanes = u32::from(u8::MAX >> (8 - bench.params.geometry.lanes));
     let mut wrong = bench.rng.random::<u32>() & all_lanes | 1;
     for inverted in [0x5A, 0xA5, 0x5A, 0xA5] {
-        bench.plug(
-            Side::B,
-            Cable {
-                inverted: inverted as u8,
-                ..Cable::default()
-            },
-        );
-        let forcing = |force: u32, inverted: u32| {
-            force | (inverted & all_lanes) << NVL_POLARITY_INVERTED_SHIFT
-        };
-        bench.write(Side::A, NVL_POLARITY, forcing(all_lanes, inverted ^ wrong))?;
-        Side::BOTH
-            .into_iter()
-            .try_for_each(|side| bench.retrain(side))?;
-        bench.run(4000)?;
-        bench.expect(
-            Side::A,
-            NVL_STATUS,
-            NVL_STATUS_LOCKED_MASK,
-            (all_lanes ^ wrong) << NVL_STATUS_LOCKED_SHIFT,
-        )?;
-        bench.write(
-            Side::A,
-            NVL_POLARITY,
-            forcing(all_lanes ^ wrong, inverted ^ wrong),
-        )?;
-        bench.retrain(Side::A)?;
-        bench.drain()?;
+        let name =
+            format!("the lanes {inverted:#x} are inverted, and {wrong:#x} forced the wrong way");
+        bench.case(name, |bench| {
+            bench.plug(
+                Side::B,
+                Cable {
+                    inverted: inverted as u8,
+                    ..Cable::default()
+                },
+            );
+            let forcing = |force: u32, inverted: u32| {
+                force | (inverted & all_lanes) << NVL_POLARITY_INVERTED_SHIFT
+            };
+            bench.write(Side::A, NVL_POLARITY, forcing(all_lanes, inverted ^ wrong))?;
+            Side::BOTH
+                .into_iter()
+                .try_for_each(|side| bench.retrain(side))?;
+            bench.run(clocks_to_lock(bench))?;
+            bench.expect(
+                Side::A,
+                NVL_STATUS,
+                NVL_STATUS_LOCKED_MASK,
+                (all_lanes ^ wrong) << NVL_STATUS_LOCKED_SHIFT,
+            )?;
+            bench.write(
+                Side::A,
+                NVL_POLARITY,
+                forcing(all_lanes ^ wrong, inverted ^ wrong),
+            )?;
+            bench.retrain(Side::A)?;
+            bench.drain()
+        })?;
         wrong ^= if inverted == 0xA5 { all_lanes } else { 0 };
     }
     bench.conclude(cx)
@@ -264,7 +291,8 @@ fn prbs(cx: &Context) -> Result<String> {
         };
         ensure!(
             counted.iter().enumerate().all(is_right),
-            "{ERRORS} errors on lane {lane} are counted as {counted:?}"
+            "{ERRORS} errors on lane {lane} should count {ERRORS} to {} there and 0 elsewhere, but LANE_ERRORS are {counted:?}",
+            2 * ERRORS
         );
         bench.channel(Side::B).set_dead_lanes(1 << lane);
         bench.run(200)?;
@@ -273,7 +301,7 @@ fn prbs(cx: &Context) -> Result<String> {
         let counted = errors(&mut bench)?;
         ensure!(
             (45..=55).contains(&counted[lane]),
-            "200 stuck words on lane {lane} are counted as {counted:?}"
+            "200 stuck words on lane {lane} should count 45 to 55, but LANE_ERRORS are {counted:?}"
         );
     }
     Side::BOTH

@@ -4,6 +4,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::configurations::variant;
 use super::traffic::exercise;
+use super::{Check, buffers, hostile, stalls, statistics, timeouts, wraps};
 use crate::link::Testbench;
 use crate::runner::{Context, Scenario};
 use crate::sim::{Spec, Top};
@@ -15,20 +16,23 @@ struct Planted {
     context: &'static str,
     good: &'static str,
     bad: &'static str,
-    /// Part of the report that it must cause.
-    complaint: &'static str,
+    caught_by: Check,
+    /// Parts of the report that it must cause: the case to blame, if there are several, and what is wrong.
+    complaint: &'static [&'static str],
 }
 
 /// Without lockstep several of these would pass: a replay hides the rare wrong CRC, any order of
-/// VCs delivers every packet, and two ends agree on the wrong scrambler.
-const FAULTS: [Planted; 6] = [
+/// VCs delivers every packet, and two ends agree on the wrong scrambler. The last five show only at a
+/// boundary, which random traffic does not reach.
+const FAULTS: [Planted; 11] = [
     Planted {
         name: "crc_sent",
         module: "crc_inserter",
         context: "crc_q <= ",
         good: "next",
         bad: "next ^ {&next[7:0], 24'd0}",
-        complaint: "data link: a header has a wrong CRC",
+        caught_by: traffic,
+        complaint: &["data link: a header has a wrong CRC"],
     },
     Planted {
         name: "crc_checked",
@@ -36,7 +40,11 @@ const FAULTS: [Planted; 6] = [
         context: "assign good = ",
         good: "remainder_q == 25'd0",
         bad: "remainder_q[0] == 1'b0",
-        complaint: "mismatch at clock",
+        caught_by: hostile::framing,
+        complaint: &[
+            "CrcBit(1)",
+            "data link: hunting is 0, but the bits that arrived leave the receiver hunting",
+        ],
     },
     Planted {
         name: "sequence",
@@ -44,7 +52,8 @@ const FAULTS: [Planted; 6] = [
         context: "assign expected = ",
         good: "expected_q",
         bad: "{1'b0, expected_q[10:0]}",
-        complaint: "data link: ack is",
+        caught_by: traffic,
+        complaint: &["data link: ack is"],
     },
     Planted {
         name: "credit",
@@ -52,7 +61,8 @@ const FAULTS: [Planted; 6] = [
         context: "assign vc = ",
         good: "{1'b0, vc_q}",
         bad: "{2'b0, vc_q[0]}",
-        complaint: "VC: ",
+        caught_by: traffic,
+        complaint: &["credits are returned for VC"],
     },
     Planted {
         name: "arbiter",
@@ -60,7 +70,8 @@ const FAULTS: [Planted; 6] = [
         context: ".served   (",
         good: "granted",
         bad: "granted & 4'b1110",
-        complaint: "the arbiter chose VC 0",
+        caught_by: traffic,
+        complaint: &["the arbiter chose VC 0"],
     },
     Planted {
         name: "scrambler",
@@ -68,13 +79,66 @@ const FAULTS: [Planted; 6] = [
         context: "state_q <= ",
         good: "SEED",
         bad: "SEED ^ 128'd1",
-        complaint: "scrambled wrongly",
+        caught_by: traffic,
+        complaint: &["scrambled wrongly"],
+    },
+    Planted {
+        name: "last_place",
+        module: "rx_queue",
+        context: "assign full = ",
+        good: "was_full_q || (one_was_left_q && wrote_q)",
+        bad: "was_full_q || one_was_left_q",
+        caught_by: buffers::receive_buffers,
+        complaint: &["flit by flit", "PHY: link_up falls for no reason"],
+    },
+    Planted {
+        name: "window",
+        module: "dl_receiver",
+        context: "bad_marker_q <= ",
+        good: "behind_q[11] && (|behind_q[10:0])",
+        bad: "behind_q[11]",
+        caught_by: wraps::windows,
+        complaint: &["a replay of 2048 flits", "PHY: link_up falls for no reason"],
+    },
+    Planted {
+        name: "replay_timer",
+        module: "replay_timer",
+        context: "!restart && (",
+        good: "timer_q == timeout",
+        bad: "timer_q[11:0] == timeout[11:0]",
+        caught_by: timeouts::replay_timer,
+        complaint: &["TIMEOUT = 65535", "a replay starts for no reason"],
+    },
+    Planted {
+        name: "training_timer",
+        module: "phy_supervisor",
+        context: "assign timed_out = ",
+        good: "in_training",
+        bad: "in_training && !agreed",
+        caught_by: stalls::training_stalls,
+        complaint: &["NeverAgrees", "should time out after 16384 clocks"],
+    },
+    Planted {
+        name: "carry",
+        module: "link_counters",
+        context: "sum_q <= ",
+        good: "{1'b0, old_q} + {27'd0, gain_q}",
+        bad: "{1'b0, old_q[31:16], old_q[15:0] + {10'd0, gain_q}}",
+        caught_by: statistics::counter_limits,
+        complaint: &["TX_FLITS reads", "under load, but should be from 6"],
     },
 ];
 
 pub(super) fn scenarios() -> Vec<Scenario> {
-    let about = "Faults planted in CRC, sequence, credit, arbiter and scrambler are each caught";
+    let about =
+        "Faults planted in each layer, and at its boundaries, are caught and rightly blamed";
     vec![Scenario::new("link_planted_faults", about, planted_faults)]
+}
+
+fn traffic(cx: &Context, spec: &Spec) -> Result<String> {
+    let mut bench = Testbench::of_rtl(cx, [spec; 2], "")?;
+    exercise(&mut bench, 2e-5, 40)?;
+    bench.conclude(cx)
 }
 
 fn planted_faults(cx: &Context) -> Result<String> {
@@ -93,21 +157,18 @@ fn planted_faults(cx: &Context) -> Result<String> {
             let switched = format!("{context}($test$plusargs(\"{name}\") ? {bad} : {good})");
             spec.edit(module, &format!("{context}{good}"), &switched)
         });
-    let run = |spec: &Spec| {
-        let mut bench = Testbench::of_rtl(cx, [spec; 2], "")?;
-        anyhow::Ok(exercise(&mut bench, 2e-5, 40).and_then(|()| bench.drain()))
-    };
-    run(&dormant)??;
-    for Planted {
-        name, complaint, ..
-    } in FAULTS
-    {
-        let Err(report) = run(&dormant.clone().plusarg(name))? else {
+    traffic(cx, &dormant)?;
+    for fault in FAULTS {
+        let Planted {
+            name, complaint, ..
+        } = fault;
+        let Err(error) = (fault.caught_by)(cx, &dormant.clone().plusarg(name)) else {
             bail!("the {name} fault goes unseen")
         };
+        let report = format!("{error:#}");
         ensure!(
-            report.to_string().contains(complaint),
-            "the {name} fault is misreported: {report}"
+            complaint.iter().all(|part| report.contains(part)),
+            "the report of the {name} fault should have {complaint:?}, but is: {report}"
         );
     }
     Ok(format!("all {} caught", FAULTS.len()))

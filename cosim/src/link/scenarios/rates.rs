@@ -12,6 +12,8 @@ use crate::runner::{Context, Scenario};
 use crate::sim::{Spec, Top};
 
 const FULL_SHARE: f64 = 0.94;
+/// Buffers and a timeout of this size meet the manual's rules for every cable that is drawn at random.
+const SHORT_CABLE_FLITS: u32 = 256;
 /// Flit times that hold a whole number of slots and of 17-flit packets, so that a short
 /// measurement is exact.
 const WINDOW: u64 = 17 * 1024;
@@ -145,14 +147,25 @@ pub(super) fn benches() -> Vec<Scenario> {
     rates.into_iter().chain([latency]).collect()
 }
 
-/// Whether the buffers cover the round trip of two ends on a short cable.
+/// Whether no replay timeout passes while an ACK is on its way over a short cable.
+pub(super) fn outlasts_round_trip(config: &Config) -> bool {
+    config.replay_timeout() >= SHORT_CABLE_FLITS
+}
+
+/// Whether the buffers and the timeout cover the round trip of two ends on a short cable.
 pub(super) fn has_full_rate(config: &Config) -> bool {
-    config.replay_flits() >= 256 && config.rx_buffer_flits() >= 256
+    config.replay_flits().min(config.rx_buffer_flits()) >= SHORT_CABLE_FLITS
+        && outlasts_round_trip(config)
+}
+
+fn needs_full_rate(cx: &Context) -> Result<()> {
+    let what = format!("buffers and a replay_timeout of {SHORT_CABLE_FLITS} flits");
+    needs(has_full_rate(cx.config()), &what)
 }
 
 impl Rate {
     fn measure(&self, cx: &Context) -> Result<f64> {
-        needs(has_full_rate(cx.config()), "buffers of 256 flits")?;
+        needs_full_rate(cx)?;
         let recovers_fast = cx.config().fast_retry() && cx.config().replay_timeout() <= 1024;
         needs(
             self.ber == 0.0 || recovers_fast,
@@ -211,10 +224,8 @@ pub(super) fn ensure_full_rate(bench: &mut Testbench, load: Load) -> Result<f64>
 }
 
 fn isolation(cx: &Context) -> Result<String> {
-    needs(
-        has_full_rate(cx.config()) && cx.config().vcs() > 1,
-        "2 VCs and buffers of 256 flits",
-    )?;
+    needs(cx.config().vcs() > 1, "a second VC")?;
+    needs_full_rate(cx)?;
     let mut bench = pair(cx)?;
     let all = Load::saturating(u8::MAX, 16);
     let stalled = ensure_full_rate(
@@ -257,17 +268,23 @@ fn weights(cx: &Context) -> Result<String> {
         config.arbitration() == Arbitration::Weighted && config.vcs() > 1,
         "weighted VCs",
     )?;
-    needs(has_full_rate(config), "buffers of 256 flits")?;
+    needs_full_rate(cx)?;
     let mut bench = pair(cx)?;
     let mut result = String::new();
-    for weights in [[15, 7, 11, 13, 3, 9, 5, 14], [8, 4, 2, 1, 1, 2, 4, 8]] {
+    bench.drain()?;
+    for weights in [
+        [15, 7, 11, 13, 3, 9, 5, 14],
+        [0, 15, 0, 15, 1, 0, 15, 1],
+        [8, 4, 2, 1, 1, 2, 4, 8],
+    ] {
         let weights = &weights[..bench.params.vcs];
-        bench.drain()?;
-        bench.set_weights(Side::A, weights)?;
-        result = format!(
-            "{weights:?} gives {:?} packets",
-            ensure_shares(&mut bench, weights)?
-        );
+        result = bench.case(format!("WEIGHTS = {weights:?}"), |bench| {
+            bench.set_weights(Side::A, weights)?;
+            let acting: Vec<_> = weights.iter().map(|&weight| weight.max(1)).collect();
+            let packets = ensure_shares(bench, &acting)?;
+            bench.drain()?;
+            Ok(format!("{weights:?} gives {packets:?} packets"))
+        })?;
     }
     bench.finish(cx)?;
     Ok(result)
@@ -337,16 +354,14 @@ fn latency(cx: &Context, config: &Config) -> Result<u64> {
             bench.flow(Side::A).is_empty()
         })?);
     }
-    let limit = if bench.rtl(Side::A).has_rx_clk() {
-        24
-    } else {
-        20
-    };
+    let crossing = 4 * u64::from(bench.rtl(Side::A).has_rx_clk());
+    // On narrow lanes a flit waits for its turn, and then takes more clocks to cross.
+    let limit = 20 + crossing + 2 * (bench.clocks_of(1) - 1);
     bench.finish(cx)?;
     samples.sort_unstable();
     let median = samples[samples.len() / 2];
     ensure!(
-        median <= limit || bench.params.geometry.flit_clocks > 1,
+        median <= limit,
         "a latency of {median} clocks is over {limit}"
     );
     Ok(median)

@@ -1,6 +1,6 @@
 //! The link recovers from every fault without software, whenever the fault strikes.
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
 use rand::prelude::*;
 
 use super::faults::Fault;
@@ -13,6 +13,9 @@ use crate::link::testbench::flow::Load;
 use crate::link::{Outage, Params, Side, Testbench};
 use crate::runner::{Context, Scenario};
 use crate::sim::Top;
+
+/// The most clocks of a phase at which a short sweep strikes, however long a timeout makes the phase.
+const MOST_SAMPLES: u64 = 60;
 
 #[derive(Clone, Copy)]
 enum Phase {
@@ -114,30 +117,32 @@ fn lossless(cx: &Context, faults: &[Fault], durations: &[u64]) -> Result<String>
     let mut bench = pair(cx)?;
     bench.plug_random_cables();
     bench.drain()?;
+    bench.limit_timeouts()?;
     for (&fault, &flit_times) in faults
         .iter()
         .flat_map(|f| durations.iter().map(move |d| (f, d)))
     {
         let side = bench.random_side();
         let before = bench.counts(side.other()).retrains;
-        bench.set_load(Load::MIXED);
-        bench.run_flits(300)?;
-        let clocks = flit_times * bench.params.geometry.flit_clocks;
-        let recovered = fault
-            .strike(&mut bench, side, clocks)
-            .and_then(|()| bench.drain());
-        recovered.with_context(|| format!("{fault:?} for {clocks} clocks at end {side:?}"))?;
-        let retrained = bench.counts(side.other()).retrains > before;
-        ensure!(
-            retrained || flit_times < NOTICE_FLITS,
-            "{fault:?} causes no retraining"
-        );
-    }
-    for side in Side::BOTH {
-        ensure!(
-            bench.counts(side).restarts == 0,
-            "end {side:?} restarts, and may lose packets"
-        );
+        let clocks = bench.clocks_of(flit_times);
+        let name = format!("{fault:?} for {clocks} clocks at end {side:?}");
+        bench.case(name, |bench| {
+            bench.set_load(Load::MIXED);
+            bench.run_flits(300)?;
+            fault.strike(bench, side, clocks)?;
+            bench.drain()?;
+            let retrained = bench.counts(side.other()).retrains > before;
+            ensure!(
+                retrained || flit_times < NOTICE_FLITS,
+                "the link should retrain, but does not"
+            );
+            let restarts = Side::BOTH.map(|side| bench.counts(side).restarts);
+            ensure!(
+                restarts == [0, 0],
+                "neither end should restart, as that may lose packets, but RESTARTS are {restarts:?}"
+            );
+            Ok(())
+        })?;
     }
     bench.conclude(cx)
 }
@@ -153,21 +158,25 @@ fn resets(cx: &Context) -> Result<String> {
             ..Load::MIXED
         },
     ];
+    bench.drain()?;
     for (side, load) in Side::BOTH.into_iter().zip(loads) {
-        bench.drain()?;
-        bench.set_load(load);
-        bench.run_flits(600)?;
-        let before = bench.counts(side.other()).restarts;
-        // A reset must work without rx_clk.
-        bench.pull(side.other(), Outage::ClockStopped);
-        Fault::Reset.strike(&mut bench, side, 16)?;
-        bench.channel(side.other()).reconnect();
-        bench.bring_up()?;
-        bench.run_flits(600)?;
-        ensure!(
-            bench.counts(side.other()).restarts == before + 1,
-            "peer_reset does not pulse once"
-        );
+        bench.case(format!("a reset of end {side:?}"), |bench| {
+            bench.set_load(load);
+            bench.run_flits(600)?;
+            let before = bench.counts(side.other()).restarts;
+            // A reset must work without rx_clk.
+            bench.pull(side.other(), Outage::ClockStopped);
+            Fault::Reset.strike(bench, side, 16)?;
+            bench.channel(side.other()).reconnect();
+            bench.bring_up()?;
+            bench.run_flits(600)?;
+            let pulses = bench.counts(side.other()).restarts - before;
+            ensure!(
+                pulses == 1,
+                "the partner's peer_reset should pulse once, but does {pulses} times"
+            );
+            bench.drain()
+        })?;
     }
     let share = has_full_rate(cx.config())
         .then(|| ensure_full_rate(&mut bench, Load::saturating(u8::MAX, 16)));
@@ -185,6 +194,7 @@ fn resets(cx: &Context) -> Result<String> {
 impl Phase {
     /// Starts the phase under load, at the same point of it each time.
     fn begin(self, bench: &mut Testbench, with_restart: bool) -> Result<()> {
+        bench.limit_timeouts()?;
         bench.set_load(Load::MIXED);
         bench.run_flits(150)?;
         match self {
@@ -217,17 +227,17 @@ impl Phase {
 fn sweep_message(cx: &Context) -> Result<String> {
     let mut bench = pair(cx)?;
     let faults = [Fault::Sleep, Fault::Retrain, Fault::Restart, Fault::PhyDown];
-    let says_heard = |bench: &mut Testbench| bench.rtl(Side::A).checker.says_heard();
+    let says_heard = |bench: &mut Testbench| bench.rtl(Side::A).checker.last_message().heard;
+    bench.drain()?;
     for (clock, fault) in (0..FRAME_WORDS as u64).flat_map(|clock| faults.map(|it| (clock, it))) {
-        bench.drain()?;
-        Phase::Training.begin(&mut bench, false)?;
-        bench.run_until("`heard` to fall", |bench| !says_heard(bench))?;
-        bench.run_until("`heard` to rise", says_heard)?;
-        bench.run(clock)?;
-        let recovered = fault
-            .strike(&mut bench, Side::A, 20)
-            .and_then(|()| bench.drain());
-        recovered.with_context(|| format!("{fault:?}, {clock} clocks into a frame"))?;
+        bench.case(format!("{fault:?}, {clock} clocks into a frame"), |bench| {
+            Phase::Training.begin(bench, false)?;
+            bench.run_until("`heard` to fall", |bench| !says_heard(bench))?;
+            bench.run_until("`heard` to rise", says_heard)?;
+            bench.run(clock)?;
+            fault.strike(bench, Side::A, 20)?;
+            bench.drain()
+        })?;
     }
     bench.conclude(cx)
 }
@@ -238,9 +248,10 @@ fn sweep(cx: &Context, phase: Phase, stride: Option<u64>) -> Result<String> {
     bench.plug_random_cables();
     let length = phase.measure(&mut bench)?;
     let stride = stride.map_or(1, |flit_times| {
-        flit_times * bench.params.geometry.flit_clocks
+        bench.clocks_of(flit_times).max(length / MOST_SAMPLES)
     });
     let mut strikes = 0;
+    bench.drain()?;
     for clock in (bench.rng.random_range(0..stride)..length).step_by(stride as usize) {
         let faults = [
             Fault::Reset,
@@ -252,25 +263,31 @@ fn sweep(cx: &Context, phase: Phase, stride: Option<u64>) -> Result<String> {
             .into_iter()
             .flat_map(|fault| Side::BOTH.map(|side| (fault, side)))
         {
-            bench.drain()?;
             let with_restart = matches!(phase, Phase::Training) && bench.rng.random();
             let discarded = bench.packets_discarded();
-            phase.begin(&mut bench, with_restart)?;
-            bench.run(clock)?;
-            let recovered = fault
-                .strike(&mut bench, side, 20)
-                .and_then(|()| bench.drain());
-            recovered.with_context(|| format!("{fault:?} at end {side:?}, {clock} clocks in"))?;
-            let may_lose = with_restart || !fault.keeps_every_packet();
-            ensure!(
-                may_lose || bench.packets_discarded() == discarded,
-                "{fault:?} loses packets"
-            );
+            let name = format!("{fault:?} at end {side:?}, {clock} clocks in");
+            bench.case(name, |bench| {
+                phase.begin(bench, with_restart)?;
+                bench.run(clock)?;
+                fault.strike(bench, side, 20)?;
+                bench.drain()?;
+                let may_lose = with_restart || !fault.keeps_every_packet();
+                ensure_no_loss(bench, discarded, may_lose)
+            })?;
             strikes += 1;
         }
     }
     bench.finish(cx)?;
     Ok(format!("{strikes} faults across {length} clocks"))
+}
+
+fn ensure_no_loss(bench: &Testbench, discarded_before: u64, may_lose: bool) -> Result<()> {
+    let lost = bench.packets_discarded() - discarded_before;
+    ensure!(
+        may_lose || lost == 0,
+        "no packet should be lost without a reset or restart, but {lost} are"
+    );
+    Ok(())
 }
 
 #[derive(Clone, Copy)]
@@ -291,35 +308,13 @@ pub(super) fn soak(cx: &Context, mut bench: Testbench, length: Length) -> Result
     bench.plug_random_cables();
     while bouts > 0 || bench.flits_delivered() < flits {
         bouts = bouts.saturating_sub(1);
-        change_conditions(&mut bench);
-        let (discarded, mut may_lose) = (bench.packets_discarded(), false);
         // Faults follow one another at any distance, so some strike during recovery from others.
-        for _ in 0..bench.rng.random_range(1..4) {
-            let [gap, clocks] =
-                [(); 2].map(|()| 2_f64.powf(bench.rng.random_range(0.0..13.0)) as u64);
-            let (fault, side) = (Fault::random(&mut bench.rng), bench.random_side());
-            bench.run(gap)?;
-            fault.strike(&mut bench, side, clocks)?;
-            may_lose |= !fault.keeps_every_packet();
-            strikes += 1;
-        }
-        bench.bring_up()?;
-        vary_traffic(&mut bench, 4)?;
-        if saturated_flit_times > 0 {
-            bench.set_ber(2e-6);
-            bench.set_load(Load {
-                pause: 0.0,
-                stall: 0.0,
-                ..Load::MIXED
-            });
-            bench.run_flits(saturated_flit_times)?;
-        }
-        bench.set_ber(0.0);
-        bench.drain()?;
-        ensure!(
-            may_lose || bench.packets_discarded() == discarded,
-            "packets are lost without a reset"
-        );
+        let faults: Vec<_> = (0..bench.rng.random_range(1..4))
+            .map(|_| (Fault::random(&mut bench.rng), bench.random_side()))
+            .collect();
+        strikes += faults.len() as u64;
+        let name = format!("the faults {faults:?}, from clock {} on", bench.now());
+        bench.case(name, |bench| bout(bench, &faults, saturated_flit_times))?;
     }
     bench.finish(cx)?;
     cx.count("faults_injected", strikes);
@@ -329,6 +324,32 @@ pub(super) fn soak(cx: &Context, mut bench: Testbench, length: Length) -> Result
         bench.bit_errors(),
         bench.packets_discarded()
     ))
+}
+
+fn bout(bench: &mut Testbench, faults: &[(Fault, Side)], saturated_flit_times: u64) -> Result<()> {
+    let discarded = bench.packets_discarded();
+    bench.limit_timeouts()?;
+    change_conditions(bench);
+    for &(fault, side) in faults {
+        let [gap, clocks] = [(); 2].map(|()| 2_f64.powf(bench.rng.random_range(0.0..13.0)) as u64);
+        bench.run(gap)?;
+        fault.strike(bench, side, clocks)?;
+    }
+    bench.bring_up()?;
+    vary_traffic(bench, 4)?;
+    if saturated_flit_times > 0 {
+        bench.set_ber(2e-6);
+        bench.set_load(Load {
+            pause: 0.0,
+            stall: 0.0,
+            ..Load::MIXED
+        });
+        bench.run_flits(saturated_flit_times)?;
+    }
+    bench.set_ber(0.0);
+    bench.drain()?;
+    let may_lose = faults.iter().any(|(fault, _)| !fault.keeps_every_packet());
+    ensure_no_loss(bench, discarded, may_lose)
 }
 
 fn change_conditions(bench: &mut Testbench) {

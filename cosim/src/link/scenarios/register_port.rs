@@ -1,6 +1,6 @@
 //! The management port as a bus: its map and its reset values, with any handshake timing.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use rand::prelude::*;
 use rtl_gen::{Arbitration, Clocking, Config};
 
@@ -9,8 +9,11 @@ use crate::agents::OKAY;
 use crate::agents::lite_port::{self, Manager};
 use crate::link::testbench::registers::nth;
 use crate::regs::*;
-use crate::runner::{Context, Scenario};
+use crate::runner::{Context, Rng, Scenario};
 use crate::sim::Top;
+
+/// Set in the responses SLVERR and DECERR.
+const ERROR_BIT: u8 = 2;
 
 pub(super) fn scenarios() -> Vec<Scenario> {
     let about =
@@ -23,6 +26,7 @@ pub(super) fn scenarios() -> Vec<Scenario> {
 
 /// A register of an end that is held down by `phy_down`.
 struct Register {
+    name: String,
     offset: u32,
     value: u32,
     writable: u32,
@@ -31,18 +35,14 @@ struct Register {
 }
 
 fn register_map(config: &Config) -> Vec<Register> {
-    let fixed = |offset, value| Register {
-        offset,
-        value,
-        writable: 0,
-        active: 0,
-    };
-    let setting = |offset, value, writable| Register {
+    let setting = |name: &str, offset, value, writable| Register {
+        name: name.into(),
         offset,
         value,
         writable,
         active: 0,
     };
+    let fixed = |name: &str, offset, value| setting(name, offset, value, 0);
     let (lanes, vcs) = (config.lanes(), config.vcs());
     let described = lanes << NVL_CONFIG_LANES_SHIFT
         | vcs << NVL_CONFIG_VCS_SHIFT
@@ -53,17 +53,19 @@ fn register_map(config: &Config) -> Vec<Register> {
         | u32::from(config.diagnostics()) << NVL_CONFIG_DIAGNOSTICS_SHIFT;
     let modes = NVL_CONTROL_SLEEP_MASK | NVL_CONTROL_LOOPBACK_MASK | NVL_CONTROL_PRBS_MASK;
     let mut map = vec![
-        fixed(NVL_ID, u32::from_be_bytes(*b"NVL\x01")),
-        fixed(NVL_CONFIG, described),
+        fixed("ID", NVL_ID, u32::from_be_bytes(*b"NVL\x01")),
+        fixed("CONFIG", NVL_CONFIG, described),
         fixed(
+            "STATUS",
             NVL_STATUS,
             NVL_STATUS_HUNTING_MASK | NVL_STATUS_PHY_DOWN_MASK,
         ),
-        fixed(NVL_CAUSE, 0),
-        fixed(NVL_PARTNER, 0),
+        fixed("CAUSE", NVL_CAUSE, 0),
+        fixed("PARTNER", NVL_PARTNER, 0),
         Register {
             active: modes,
             ..setting(
+                "CONTROL",
                 NVL_CONTROL,
                 config.fast_retry().into(),
                 NVL_CONTROL_FAST_RETRY_MASK,
@@ -71,11 +73,21 @@ fn register_map(config: &Config) -> Vec<Register> {
         },
         Register {
             active: NVL_COMMAND_RESTART_MASK,
-            ..fixed(NVL_COMMAND, 0)
+            ..fixed("COMMAND", NVL_COMMAND, 0)
         },
-        setting(NVL_TIMEOUT, config.replay_timeout(), NVL_TIMEOUT_MASK),
-        fixed(NVL_IRQ_STATUS, 0),
-        setting(NVL_IRQ_ENABLE, 0, 2 * NVL_IRQ_ENABLE_ASLEEP_MASK - 1),
+        setting(
+            "TIMEOUT",
+            NVL_TIMEOUT,
+            config.replay_timeout(),
+            NVL_TIMEOUT_MASK,
+        ),
+        fixed("IRQ_STATUS", NVL_IRQ_STATUS, 0),
+        setting(
+            "IRQ_ENABLE",
+            NVL_IRQ_ENABLE,
+            0,
+            2 * NVL_IRQ_ENABLE_ASLEEP_MASK - 1,
+        ),
     ];
     if config.arbitration() == Arbitration::Weighted {
         let weights = config
@@ -83,82 +95,147 @@ fn register_map(config: &Config) -> Vec<Register> {
             .iter()
             .rev()
             .fold(0, |all, weight| all << 4 | weight);
-        map.push(setting(NVL_WEIGHTS, weights, u32::MAX >> (32 - 4 * vcs)));
+        map.push(setting(
+            "WEIGHTS",
+            NVL_WEIGHTS,
+            weights,
+            u32::MAX >> (32 - 4 * vcs),
+        ));
     }
     if config.diagnostics() {
         map.push(setting(
+            "POLARITY",
             NVL_POLARITY,
             0,
             ((1 << lanes) - 1) * (1 | 1 << NVL_POLARITY_INVERTED_SHIFT),
         ));
-        let counters = (NVL_OVERSIZE - NVL_TX_FLITS) / 4 + 1;
-        let rows = [
-            (NVL_CREDITS0, vcs),
-            (NVL_TX_FLITS, counters),
-            (NVL_LANE_ERRORS0, lanes),
-            (NVL_CREDIT_STALLS0, vcs),
-            (NVL_LANE0, lanes),
+        let counters = [
+            ("TX_FLITS", NVL_TX_FLITS),
+            ("TX_PACKETS", NVL_TX_PACKETS),
+            ("RX_FLITS", NVL_RX_FLITS),
+            ("RX_PACKETS", NVL_RX_PACKETS),
+            ("CRC_ERRORS", NVL_CRC_ERRORS),
+            ("REPLAYS", NVL_REPLAYS),
+            ("RETRAINS", NVL_RETRAINS),
+            ("RESTARTS", NVL_RESTARTS),
+            ("OVERSIZE", NVL_OVERSIZE),
         ];
-        map.extend(
-            rows.into_iter().flat_map(|(first, count)| {
-                (0..count as usize).map(move |i| fixed(nth(first, i), 0))
-            }),
-        );
+        map.extend(counters.map(|(name, offset)| fixed(name, offset, 0)));
+        for (name, first, count) in [
+            ("CREDITS", NVL_CREDITS0, vcs),
+            ("LANE_ERRORS", NVL_LANE_ERRORS0, lanes),
+            ("CREDIT_STALLS", NVL_CREDIT_STALLS0, vcs),
+            ("LANE", NVL_LANE0, lanes),
+        ] {
+            let entry = |index| fixed(&format!("{name}{index}"), nth(first, index), 0);
+            map.extend((0..count as usize).map(entry));
+        }
     }
     map
 }
 
-fn register_port(cx: &Context) -> Result<String> {
-    let mut model = cx.model(&link(cx), "a")?;
-    model.set(model.port("phy_down")?, true);
-    let mut manager = Manager::new(model, cx.rng("manager"))?;
-    let words = manager.address_space()? as usize / 4;
-    let (mut map, mut rng) = (register_map(cx.config()), cx.rng("accesses"));
+/// The port, and what its registers should hold.
+struct Port {
+    manager: Manager,
+    map: Vec<Register>,
+}
 
-    let mapped: Vec<u32> = map.iter().map(|register| register.offset).collect();
-    let every_word = (0..words).map(|word| nth(0, word));
-    let reads: Vec<u32> = mapped
-        .iter()
-        .copied()
-        .chain(every_word)
-        .chain(mapped.repeat(10))
-        .collect();
-    for (turn, &read) in reads.iter().enumerate() {
-        // The first turns change nothing, so that they see the reset values.
-        let strobes = if turn < mapped.len() {
-            0
-        } else {
-            rng.random_range(0..16)
-        };
-        let candidates = [
-            mapped[rng.random_range(0..mapped.len())],
-            mapped[rng.random_range(5..12).min(mapped.len() - 1)],
-            nth(0, rng.random_range(0..words)),
-        ];
-        let write = Some(candidates[rng.random_range(0..3)])
-            .filter(|&write| write != read)
-            .unwrap_or(read ^ 4);
-        let target = map.iter_mut().find(|register| register.offset == write);
-        let data = rng.random::<u32>() & !target.as_ref().map_or(0, |register| register.active);
-        let (rdata, rresp, bresp) = manager.access(read, write, data, strobes)?;
-        ensure!(
-            (bresp == OKAY) == target.is_some() && bresp != 1,
-            "a write of {write:#x} gets response {bresp}"
+impl Port {
+    fn find(&self, offset: u32) -> Option<usize> {
+        self.map.iter().position(|it| it.offset == offset)
+    }
+
+    fn name(&self, offset: u32) -> String {
+        self.find(offset).map_or_else(
+            || format!("the unmapped address {offset:#x}"),
+            |index| self.map[index].name.clone(),
+        )
+    }
+
+    /// Makes a read and a write at once, and checks both answers.
+    fn access(&mut self, read: u32, write: u32, data: u32, strobes: u32) -> Result<()> {
+        let (rdata, rresp, bresp) = self.manager.access(read, write, data, strobes)?;
+        for (kind, offset, response) in [("write", write, bresp), ("read", read, rresp)] {
+            let (is_right, expected) = match self.find(offset) {
+                Some(_) => (response == OKAY, "OKAY"),
+                None => (response & ERROR_BIT != 0, "an error"),
+            };
+            ensure!(
+                is_right,
+                "a {kind} of {} should get {expected}, but gets the response {response}",
+                self.name(offset)
+            );
+        }
+        if let Some(Register { name, value, .. }) = self.find(read).map(|index| &self.map[index]) {
+            ensure!(
+                rdata == *value,
+                "{name} should read {value:#x}, but reads {rdata:#x}"
+            );
+        }
+        Ok(())
+    }
+
+    /// Reads with a write to ID beside it, which can change nothing.
+    fn read(&mut self, offset: u32) -> Result<()> {
+        self.access(offset, NVL_ID, 0, 0)
+    }
+
+    /// Writes random bytes beside a read. Then it reads all that the write could have changed, so
+    /// that no later access gets the blame.
+    fn write(&mut self, write: u32, read: u32, rng: &mut Rng) -> Result<()> {
+        let (target, strobes) = (self.find(write), rng.random_range(0..16));
+        let data = rng.random::<u32>() & !target.map_or(0, |index| self.map[index].active);
+        let case = format!(
+            "a write of {data:#x} with the strobes {strobes:#06b} to {}",
+            self.name(write)
         );
-        if let Some(register) = target {
+        self.access(read, write, data, strobes)
+            .with_context(|| format!("during {case}"))?;
+        if let Some(register) = target.map(|index| &mut self.map[index]) {
             let bytes = u32::from_le_bytes(
                 [1, 2, 4, 8].map(|strobe| if strobes & strobe == 0 { 0 } else { 0xFF }),
             );
             register.value ^= (register.value ^ data) & register.writable & bytes;
         }
-        let expected = map
-            .iter()
-            .find(|register| register.offset == read)
-            .map(|register| register.value);
-        ensure!(
-            expected == (rresp == OKAY).then_some(rdata) && rresp != 1,
-            "a read of {read:#x} gives {rdata:#x} with response {rresp}, but should give {expected:x?}"
-        );
+        self.offsets(|it| it.writable != 0 || it.offset == write)
+            .into_iter()
+            .try_for_each(|offset| self.read(offset))
+            .with_context(|| format!("after {case}"))
     }
-    Ok(format!("{} registers among {words} addresses", map.len()))
+
+    fn offsets(&self, is_wanted: impl Fn(&&Register) -> bool) -> Vec<u32> {
+        let wanted = self.map.iter().filter(is_wanted);
+        wanted.map(|register| register.offset).collect()
+    }
+}
+
+fn register_port(cx: &Context) -> Result<String> {
+    let mut model = cx.model(&link(cx), "a")?;
+    model.set(model.port("phy_down")?, true);
+    let mut port = Port {
+        manager: Manager::new(model, cx.rng("manager"))?,
+        map: register_map(cx.config()),
+    };
+    let words = port.manager.address_space()? as usize / 4;
+    let (mapped, settings) = (port.offsets(|_| true), port.offsets(|it| it.writable != 0));
+    for &offset in &mapped {
+        port.read(offset).context("after a reset")?;
+    }
+    // Every address is read and written, in two orders, and the registers many times.
+    let mut rng = cx.rng("accesses");
+    let [reads, writes] = [(); 2].map(|()| {
+        let mut offsets: Vec<u32> = (0..words).map(|word| nth(0, word)).collect();
+        offsets.extend(mapped.repeat(4).into_iter().chain(settings.repeat(40)));
+        offsets.shuffle(&mut rng);
+        offsets
+    });
+    for (read, write) in reads.into_iter().zip(writes) {
+        // A read beside a write to the same register may see either value.
+        let read = if read == write { read ^ 4 } else { read };
+        port.write(write, read, &mut rng)?;
+    }
+    Ok(format!(
+        "{} registers among {words} addresses",
+        mapped.len()
+    ))
 }

@@ -3,7 +3,8 @@
 use anyhow::{Result, ensure};
 use rand::prelude::*;
 
-use super::{pair, with_partner};
+use super::rates::outlasts_round_trip;
+use super::{needs, pair, with_partner};
 use crate::link::partner::Manners;
 use crate::link::testbench::flow::Load;
 use crate::link::{Packet, Side, Testbench};
@@ -92,6 +93,7 @@ pub(super) fn exercise(bench: &mut Testbench, ber: f64, phases: u32) -> Result<(
     bench.plug_random_cables();
     let slower = bench.random_side();
     bench.slow_down(slower, 600);
+    bench.limit_timeouts()?;
     bench.set_ber(ber);
     get_packets_through(bench)?;
     vary_traffic(bench, phases)
@@ -104,6 +106,10 @@ fn smoke(cx: &Context) -> Result<String> {
 }
 
 fn clean(cx: &Context) -> Result<String> {
+    needs(
+        outlasts_round_trip(cx.config()),
+        "a replay_timeout above the round trip",
+    )?;
     let mut bench = pair(cx)?;
     exercise(&mut bench, 0.0, 60)?;
     for side in Side::BOTH {
@@ -111,7 +117,9 @@ fn clean(cx: &Context) -> Result<String> {
         // Each end's first markers say that it still hunts, which asks for a replay.
         ensure!(
             counts.replays <= 2 && counts.retrains == 0,
-            "a clean link stumbles: {counts:?}"
+            "end {side:?} should need at most 2 replays and no retraining, but needs {} and {}",
+            counts.replays,
+            counts.retrains
         );
     }
     bench.conclude(cx)
@@ -134,6 +142,7 @@ fn noise(cx: &Context) -> Result<String> {
 
 fn forged_markers(cx: &Context) -> Result<String> {
     let mut bench = pair(cx)?;
+    bench.limit_timeouts()?;
     bench.set_load(Load {
         forged_markers: true,
         ..Load::saturating(u8::MAX, 17)
@@ -149,12 +158,15 @@ fn partner(cx: &Context) -> Result<String> {
     let mut bench = with_partner(cx, Manners::PROMPT)?;
     exercise(&mut bench, 2e-5, 2)?;
     for _ in 0..8 {
-        bench.partner().manners = Manners::random(&mut bench.rng);
-        bench.partner().go_down();
-        bench.retrain(Side::A)?;
-        bench.plug_random_cables();
-        bench.bring_up()?;
-        vary_traffic(&mut bench, 3)?;
+        let manners = Manners::random(&mut bench.rng);
+        bench.case(format!("{manners:?}"), |bench| {
+            bench.partner().manners = manners;
+            bench.partner().go_down();
+            bench.retrain(Side::A)?;
+            bench.plug_random_cables();
+            bench.bring_up()?;
+            vary_traffic(bench, 3)
+        })?;
     }
     bench.conclude(cx)
 }
@@ -162,7 +174,7 @@ fn partner(cx: &Context) -> Result<String> {
 fn queues(cx: &Context) -> Result<String> {
     let mut bench = pair(cx)?;
     let vcs = bench.params.vcs;
-    // A queue holds 14 packets, or 60 flits.
+    // A queue holds 14 packets that come back to back, or 60 flits.
     for (payload_flits, packets) in [(0, 14), (14, 4)] {
         Side::BOTH
             .into_iter()

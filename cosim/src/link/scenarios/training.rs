@@ -1,22 +1,20 @@
 //! Training succeeds over any cable and in any order, and says why when it cannot.
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
 use rand::prelude::*;
 
 use super::management::take_interrupts;
+use super::stalls::{Stall, needs_a_short_training_timeout};
 use super::traffic::vary_traffic;
 use super::{link, needs, pair, with_partner};
-use crate::link::model::training::FRAME_WORDS;
-use crate::link::partner::Manners;
+use crate::link::model::training::{FRAME_WORDS, Message};
+use crate::link::partner::{Manners, Script};
 use crate::link::testbench::flow::Load;
 use crate::link::testbench::registers::nth;
 use crate::link::{Cable, Outage, Side, Testbench};
 use crate::regs::*;
 use crate::runner::{Context, Scenario};
 use crate::sim::Top;
-
-/// Long enough to lock and read a message, in any geometry.
-const LISTENING_CLOCKS: u64 = 5000;
 
 pub(super) fn scenarios() -> Vec<Scenario> {
     vec![
@@ -56,22 +54,26 @@ fn cables(cx: &Context, count: u32) -> Result<String> {
     let mut bench = pair(cx)?;
     for _ in 0..count {
         bench.plug_random_cables();
-        Side::BOTH
-            .into_iter()
-            .try_for_each(|side| bench.retrain(side))?;
-        bench.set_load(Load::MIXED);
-        bench.run(20)?;
-        bench.bring_up()?;
-        bench.run_flits(200)?;
-        for side in Side::BOTH.into_iter().filter(|_| cx.config().diagnostics()) {
-            let cable = bench.channel(side.other()).cable();
-            check_lane_registers(&mut bench, side, &cable).with_context(|| format!("{cable:?}"))?;
-        }
+        let cables = Side::BOTH.map(|side| bench.channel(side).cable());
+        bench.case(format!("from A and from B, {cables:?}"), |bench| {
+            let before = bench.counts(Side::A).retrains + u64::from(bench.is_up(Side::A));
+            Side::BOTH
+                .into_iter()
+                .try_for_each(|side| bench.retrain(side))?;
+            bench.set_load(Load::MIXED);
+            bench.run(20)?;
+            bench.bring_up()?;
+            bench.run_flits(200)?;
+            for side in Side::BOTH.into_iter().filter(|_| cx.config().diagnostics()) {
+                check_lane_registers(bench, side, &cables[side.other() as usize])?;
+            }
+            ensure!(
+                bench.counts(Side::A).retrains == before,
+                "one training should do, but the link needs a second"
+            );
+            Ok(())
+        })?;
     }
-    ensure!(
-        bench.counts(Side::A).retrains < count.into(),
-        "the link needs a second training"
-    );
     bench.finish(cx)?;
     Ok(format!("{} cables", 2 * count))
 }
@@ -95,7 +97,7 @@ fn check_lane_registers(bench: &mut Testbench, side: Side, cable: &Cable) -> Res
     }
     ensure!(
         arrivals.iter().all(|&bits| bits == arrivals[0]),
-        "skew plus DELAY is {arrivals:?}"
+        "at end {side:?}, skew plus LANEn.DELAY should be the same on all lanes, but is {arrivals:?}"
     );
     Ok(())
 }
@@ -111,30 +113,33 @@ fn power_up(cx: &Context) -> Result<String> {
             bench.random_side(),
             16 + bench.rng.random_range(0..60_u64).pow(2),
         );
-        bench.slow_down(late, 900);
-        bench.hold_reset(late, wait);
-        bench.run(wait)?;
-        longest = longest.max(bench.bring_up()?);
-        vary_traffic(&mut bench, 1)?;
-        bench.finish(cx)?;
-        ensure!(
-            bench.packets_discarded() == 0,
-            "packets that were accepted before training are lost"
-        );
+        let name = format!("start {start}, with end {late:?} {wait} clocks late");
+        bench.case(name, |bench| {
+            bench.slow_down(late, 900);
+            bench.hold_reset(late, wait);
+            bench.run(wait)?;
+            longest = longest.max(bench.bring_up()?);
+            vary_traffic(bench, 1)?;
+            bench.finish(cx)?;
+            ensure!(
+                bench.packets_discarded() == 0,
+                "packets that were accepted before training are lost"
+            );
+            Ok(())
+        })?;
     }
     Ok(format!("{STARTS} starts, up within {longest} clocks"))
 }
 
 fn stays_down(bench: &mut Testbench, clocks: u64) -> Result<()> {
-    for _ in 0..clocks {
-        bench.step()?;
-        ensure!(
-            !bench.is_up(Side::A),
-            "the link comes up at clock {}",
-            bench.now()
-        );
-    }
-    Ok(())
+    bench.expect_throughout(clocks, "the link should stay down", |bench| {
+        !bench.is_up(Side::A)
+    })
+}
+
+/// Long enough after a reset to lock and read a message. The manual's least training timeout is two such times.
+pub(super) fn clocks_to_lock(bench: &Testbench) -> u64 {
+    64 * bench.params.geometry.width as u64 + 1024
 }
 
 fn mismatch(cx: &Context) -> Result<String> {
@@ -160,15 +165,18 @@ fn mismatch(cx: &Context) -> Result<String> {
                 ..Manners::PROMPT
             },
         )?;
-        stays_down(&mut bench, LISTENING_CLOCKS)?;
-        let expected = NVL_PARTNER_PRESENT_MASK
-            | reason
-            | u32::from(version) << NVL_PARTNER_VERSION_SHIFT
-            | lanes.ilog2() << NVL_PARTNER_LANES_LOG2_SHIFT
-            | (vcs - 1) << NVL_PARTNER_LAST_VC_SHIFT;
-        bench.expect(Side::A, NVL_PARTNER, u32::MAX, expected)?;
-        take_interrupts(&mut bench, NVL_IRQ_STATUS_MISMATCH_MASK)?;
-        bench.expect(Side::A, NVL_STATUS, NVL_STATUS_SESSION_MASK, 0)?;
+        let name = format!("a partner of version {version} with {lanes} lanes and {vcs} VCs");
+        bench.case(name, |bench| {
+            stays_down(bench, clocks_to_lock(bench))?;
+            let expected = NVL_PARTNER_PRESENT_MASK
+                | reason
+                | u32::from(version) << NVL_PARTNER_VERSION_SHIFT
+                | lanes.ilog2() << NVL_PARTNER_LANES_LOG2_SHIFT
+                | (vcs - 1) << NVL_PARTNER_LAST_VC_SHIFT;
+            bench.expect(Side::A, NVL_PARTNER, u32::MAX, expected)?;
+            take_interrupts(bench, NVL_IRQ_STATUS_MISMATCH_MASK)?;
+            bench.expect(Side::A, NVL_STATUS, NVL_STATUS_SESSION_MASK, 0)
+        })?;
     }
     three_frames_make_a_message(cx)?;
     Ok(format!("{} partners refused", cases.len()))
@@ -177,13 +185,15 @@ fn mismatch(cx: &Context) -> Result<String> {
 fn three_frames_make_a_message(cx: &Context) -> Result<()> {
     let mut bench = with_partner(cx, Manners::PROMPT)?;
     bench.pull(Side::A, Outage::Silence);
-    bench.run(LISTENING_CLOCKS)?;
+    bench.run(clocks_to_lock(&bench))?;
     for (frames, events) in [(1, 0), (2, 0), (3, NVL_IRQ_STATUS_MISMATCH_MASK)] {
-        bench.partner().manners.version += 1;
-        bench.run(frames * FRAME_WORDS as u64)?;
-        bench.partner().manners = Manners::PROMPT;
-        bench.run(200)?;
-        bench.expect(Side::A, NVL_IRQ_STATUS, u32::MAX, events)?;
+        bench.case(format!("{frames} frames of another version"), |bench| {
+            bench.partner().manners.version += 1;
+            bench.run(frames * FRAME_WORDS as u64)?;
+            bench.partner().manners = Manners::PROMPT;
+            bench.run(200)?;
+            bench.expect(Side::A, NVL_IRQ_STATUS, u32::MAX, events)
+        })?;
     }
     Ok(())
 }
@@ -193,70 +203,91 @@ fn miswired(cx: &Context) -> Result<String> {
     let mut bench = with_partner(cx, Manners::PROMPT)?;
     let lanes = bench.params.geometry.lanes;
     let all_lanes = u32::from(u8::MAX >> (8 - lanes));
+    let clocks_to_lock = clocks_to_lock(&bench);
     let status = NVL_STATUS_LOCKED_MASK | NVL_STATUS_ALIGNED_MASK;
     for lane in 0..lanes {
-        bench.plug(
-            Side::B,
-            Cable {
-                reversed: lane % 2 == 1,
-                ..Cable::default()
-            },
-        );
-        bench
-            .channel(Side::B)
-            .cross(lane, lane ^ 1 << (lane / 2 % lanes.ilog2() as usize));
-        bench.reset(Side::A);
-        stays_down(&mut bench, LISTENING_CLOCKS / 4)?;
-        bench.expect(Side::A, NVL_STATUS, NVL_STATUS_ALIGNED_MASK, 0)?;
-
-        bench.plug(Side::B, Cable::default());
-        bench.channel(Side::B).set_dead_lanes(1 << lane);
-        stays_down(&mut bench, LISTENING_CLOCKS / 4)?;
-        bench.expect(
-            Side::A,
-            NVL_STATUS,
-            status,
-            (all_lanes ^ 1 << lane) << NVL_STATUS_LOCKED_SHIFT,
-        )?;
+        let other = lane ^ 1 << (lane / 2 % lanes.ilog2() as usize);
+        bench.case(format!("lanes {lane} and {other} are crossed"), |bench| {
+            bench.plug(
+                Side::B,
+                Cable {
+                    reversed: lane % 2 == 1,
+                    ..Cable::default()
+                },
+            );
+            bench.channel(Side::B).cross(lane, other);
+            bench.reset(Side::A);
+            stays_down(bench, clocks_to_lock)?;
+            bench.expect(Side::A, NVL_STATUS, NVL_STATUS_ALIGNED_MASK, 0)
+        })?;
+        bench.case(format!("lane {lane} is dead"), |bench| {
+            bench.plug(Side::B, Cable::default());
+            bench.channel(Side::B).set_dead_lanes(1 << lane);
+            stays_down(bench, clocks_to_lock)?;
+            bench.expect(
+                Side::A,
+                NVL_STATUS,
+                status,
+                (all_lanes ^ 1 << lane) << NVL_STATUS_LOCKED_SHIFT,
+            )
+        })?;
         bench.channel(Side::B).set_dead_lanes(0);
     }
     bench.conclude(cx)
 }
 
 fn training_fails(cx: &Context) -> Result<String> {
-    let timeout = u64::from(cx.config().training_timeout());
-    needs(timeout <= 1 << 16, "a training_timeout of up to 65536")?;
+    let timeout = needs_a_short_training_timeout(cx)?;
     let mut bench = with_partner(cx, Manners::PROMPT)?;
     let request = bench.rtl(Side::A).model.port("rx_reset_req")?;
     let requests = |bench: &mut Testbench| bench.rtl(Side::A).model.bit(request);
-    // Timeouts do not count with a partner that does not match, or while this end sleeps.
-    bench.partner().manners.version += 1;
-    bench.run(LISTENING_CLOCKS.min(timeout))?;
-    for asleep in [false, true] {
-        bench.set_control(Side::A, NVL_CONTROL_SLEEP_MASK, asleep)?;
-        if asleep {
-            bench.pull(Side::B, Outage::Noise);
-        }
-        stays_down(&mut bench, 4 * timeout + 500)?;
-        bench.expect(
-            Side::A,
-            NVL_IRQ_STATUS,
-            NVL_IRQ_STATUS_TRAINING_FAILED_MASK,
-            0,
-        )?;
+    let awake = Stall::NeverHears.message(&mut bench);
+    for (name, version, asleep, sleeps) in [
+        (
+            "a partner that does not match",
+            awake.version + 1,
+            false,
+            false,
+        ),
+        ("a partner that sleeps", awake.version, true, false),
+        ("this end sleeps", awake.version, false, true),
+    ] {
+        bench.case(name, |bench| {
+            bench.partner().recite(Script::Say(Message {
+                version,
+                asleep,
+                ..awake
+            }));
+            if sleeps {
+                bench.set_control(Side::A, NVL_CONTROL_SLEEP_MASK, true)?;
+                bench.pull(Side::B, Outage::Noise);
+            }
+            let state = "timeouts do not count, so link_up and rx_reset_req should be low";
+            bench.expect_throughout(4 * timeout + 500, state, |bench| {
+                !requests(bench) && !bench.is_up(Side::A)
+            })?;
+            bench.expect(
+                Side::A,
+                NVL_IRQ_STATUS,
+                NVL_IRQ_STATUS_TRAINING_FAILED_MASK,
+                0,
+            )
+        })?;
     }
-    bench.partner().manners = Manners::PROMPT;
-    bench.reset(Side::A);
+    Side::BOTH.into_iter().for_each(|side| bench.reset(side));
     bench.run(16)?;
     let waited = bench.run_until("rx_reset_req", |bench| {
         requests(bench) || bench.is_up(Side::A)
     })?;
     ensure!(
         (4 * timeout..4 * timeout + 500).contains(&waited),
-        "rx_reset_req comes after {waited} clocks"
+        "rx_reset_req should come after 4 timeouts of {timeout} clocks, but comes after {waited}"
     );
     let held = bench.run_until("rx_reset_req to fall", |bench| !requests(bench))?;
-    ensure!(held == 64, "rx_reset_req is high for {held} clocks");
+    ensure!(
+        held == 64,
+        "rx_reset_req should be high for 64 clocks, but is for {held}"
+    );
     take_interrupts(&mut bench, NVL_IRQ_STATUS_TRAINING_FAILED_MASK)?;
     bench.plug_random_cables();
     bench.finish(cx)?;

@@ -2,12 +2,10 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{CREDITS_TO_START, IDLES_AFTER_REPLAY, SenderCheck, Surroundings};
+use super::{IDLES_AFTER_REPLAY, SenderCheck, Surroundings};
 use crate::link::model::header::{Header, Kind};
 use crate::link::model::packet::Packet;
-
-/// Room in its replay buffer for which nvl may wait before it starts a packet.
-const REPLAY_RESERVE_FLITS: usize = 32;
+use crate::link::model::{CREDITS_TO_START, REPLAY_RESERVE_FLITS};
 
 impl SenderCheck {
     pub(super) fn check_idle(&mut self, end: &Surroundings) -> Result<()> {

@@ -22,8 +22,6 @@ use crate::link::model::packet::Packet;
 use crate::link::model::params::{Controls, Params};
 use crate::link::model::{MARKERS_SENT, MAX_VCS, crc};
 
-/// Credits for which nvl waits, whatever the packet's length.
-pub(super) const CREDITS_TO_START: u64 = 20;
 /// Idles that may follow markers or resending although there is something to send.
 const IDLES_AFTER_REPLAY: u8 = 8;
 /// Flits that may have been numbered before a replay without having been on the wire.
@@ -46,7 +44,7 @@ pub(super) struct SenderCheck {
     /// Every sequenced flit, by number. Headers are without their fresh fields.
     history: Vec<u128>,
     /// The number after the last flit that was ever on the wire.
-    next_new: Seq,
+    pub next_new: Seq,
     position: Seq,
     acks: Lagging<Seq>,
     last_header_at: u64,

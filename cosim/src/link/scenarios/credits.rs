@@ -1,0 +1,87 @@
+//! A sender's credits at both ends of their range.
+
+use anyhow::{Result, ensure};
+
+use super::on_link;
+use super::steps::{MAX_PACKET_FLITS, with_patient_partner};
+use crate::link::model::{CREDITS_TO_START, MAX_CREDITS};
+use crate::link::partner::Mischief;
+use crate::link::testbench::flow::Load;
+use crate::link::{Side, Testbench};
+use crate::regs::NVL_CAUSE_RESTART_BAD_CREDIT;
+use crate::runner::{Context, Scenario};
+use crate::sim::Spec;
+
+/// Credits beyond the longest packet's for which nvl may wait.
+const SPARE_CREDITS: usize = CREDITS_TO_START as usize - MAX_PACKET_FLITS;
+
+pub(super) fn scenarios() -> Vec<Scenario> {
+    let about = "Each VC spends 2048 credits down to the last, and 2049 force a restart";
+    vec![on_link("link_credit_limits", about, credit_limits)]
+}
+
+fn credits(bench: &mut Testbench, vc: usize) -> usize {
+    bench.rtl(Side::A).checker.credits(vc) as usize
+}
+
+fn credit_limits(cx: &Context, spec: &Spec) -> Result<String> {
+    let mut bench = with_patient_partner(cx, spec)?;
+    let vcs = bench.params.vcs;
+    for vc in 0..vcs {
+        bench.case(format!("{MAX_CREDITS} credits on VC {vc}"), |bench| {
+            spend_all(bench, vc)
+        })?;
+        // A count that lags the packets just before would let the longest start too soon.
+        for before in [
+            &[][..],
+            &[1],
+            &[1, 1],
+            &[1, 1, 1],
+            &[2],
+            &[MAX_PACKET_FLITS],
+        ] {
+            for left in MAX_PACKET_FLITS - 1..=MAX_PACKET_FLITS + SPARE_CREDITS {
+                let name = format!(
+                    "the longest packet on VC {vc}, after packets of {before:?} flits have left {left} credits"
+                );
+                bench.case(name, |bench| start_with(bench, vc, before, left))?;
+            }
+        }
+        bench.case(format!("a credit too many on VC {vc}"), |bench| {
+            bench.partner().ration(vc, u64::MAX);
+            bench.drain()?;
+            let extra = Mischief::ExtraCredits { vc, credits: 1 };
+            bench.provoke_restart(extra, NVL_CAUSE_RESTART_BAD_CREDIT)?;
+            bench.drain()
+        })?;
+    }
+    cx.cover("full/credits", 1);
+    bench.conclude(cx)
+}
+
+/// Leaves the VC with its last few credits, and a partner that pays no more.
+fn spend_all(bench: &mut Testbench, vc: usize) -> Result<()> {
+    bench.set_load(Load::NONE);
+    bench.partner().ration(vc, 0);
+    let held = credits(bench, vc);
+    ensure!(held as u64 == MAX_CREDITS, "it has {held}");
+    bench.audit_credits(Side::A)?;
+    bench.send_flits(Side::A, vc, held - SPARE_CREDITS)?;
+    bench.run_until_delivered(Side::A)?;
+    bench.audit_credits(Side::A)
+}
+
+/// Queues the packets, and then pays for them all at once.
+fn start_with(bench: &mut Testbench, vc: usize, before: &[usize], left: usize) -> Result<()> {
+    for &flits in before.iter().chain(&[MAX_PACKET_FLITS]) {
+        bench.send_packet(Side::A, vc, flits)?;
+    }
+    bench.run_until_accepted(Side::A)?;
+    let payment = before.iter().sum::<usize>() + left - credits(bench, vc);
+    bench.partner().ration(vc, payment as u64);
+    bench.run_round_trip()?;
+    let lacking = MAX_PACKET_FLITS + SPARE_CREDITS - left;
+    bench.partner().ration(vc, lacking as u64);
+    bench.run_until_delivered(Side::A)?;
+    bench.run_round_trip()
+}

@@ -1,0 +1,243 @@
+//! A partner that stalls at each step of training, and the timeout that ends the wait.
+
+use std::ops::RangeInclusive;
+
+use anyhow::{Result, ensure};
+
+use super::faults::Fault;
+use super::steps::with_patient_partner;
+use super::{needs, on_link};
+use crate::link::model::REACTION_CLOCKS;
+use crate::link::model::training::Message;
+use crate::link::model::training::Session::{self, Established, Joined, New};
+use crate::link::partner::{Manners, Script};
+use crate::link::{Outage, Side, Testbench};
+use crate::regs::*;
+use crate::runner::{Context, Scenario};
+use crate::sim::Spec;
+
+/// Clocks by which polling STATUS may misjudge the time in a state.
+const POLL_CLOCKS: u64 = 12;
+const DOWN_CLOCKS: RangeInclusive<u64> = 64 - POLL_CLOCKS..=80 + POLL_CLOCKS;
+const TIMEOUTS_PER_RESET_REQUEST: usize = 4;
+
+pub(super) fn scenarios() -> Vec<Scenario> {
+    vec![
+        on_link(
+            "link_training_stalls",
+            "Training times out, neither early nor late, wherever the partner stalls",
+            training_stalls,
+        ),
+        on_link(
+            "link_no_timeout_in_tests",
+            "Loopback and the PRBS test outlast the training timeout",
+            no_timeout_in_tests,
+        ),
+    ]
+}
+
+/// How far a partner takes the handshake, in the order in which an end must meet these.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Stall {
+    IsSilent,
+    HasNoClock,
+    KeepsAnOldSession,
+    StaysNew,
+    NeverHears,
+    EchoesAnOldAttempt,
+    NeverAgrees,
+    NeverCloses,
+    AgreesLateAndNeverCloses,
+}
+
+/// What an end shows of its progress.
+#[derive(Debug, PartialEq)]
+struct Progress {
+    closes: bool,
+    session: Session,
+    heard: bool,
+    agreed: bool,
+}
+
+impl Stall {
+    const ALL: [Self; 9] = [
+        Self::IsSilent,
+        Self::HasNoClock,
+        Self::KeepsAnOldSession,
+        Self::StaysNew,
+        Self::NeverHears,
+        Self::EchoesAnOldAttempt,
+        Self::NeverAgrees,
+        Self::NeverCloses,
+        Self::AgreesLateAndNeverCloses,
+    ];
+
+    fn has_reached(self, step: Self) -> bool {
+        self as u8 >= step as u8
+    }
+
+    /// The partner's message in answer to end A's latest.
+    pub fn message(self, bench: &mut Testbench) -> Message {
+        let attempt = bench.rtl(Side::A).checker.last_message().attempt;
+        Message {
+            session: if self == Self::StaysNew {
+                New
+            } else {
+                Established
+            },
+            heard: self.has_reached(Self::EchoesAnOldAttempt),
+            echo: (attempt + 3 * u8::from(self == Self::EchoesAnOldAttempt)) % 4,
+            agreed: self.has_reached(Self::NeverCloses) || self == Self::EchoesAnOldAttempt,
+            ..Message::new(bench.params.geometry.lanes, bench.params.vcs)
+        }
+    }
+
+    fn act(self, bench: &mut Testbench, clocks_in_training: u64) {
+        match self {
+            Self::IsSilent => bench.pull(Side::B, Outage::Silence),
+            Self::HasNoClock => bench.pull(Side::B, Outage::ClockStopped),
+            _ => bench.channel(Side::B).reconnect(),
+        }
+        let holds_back = self == Self::AgreesLateAndNeverCloses
+            && clocks_in_training < bench.params.training_timeout * 3 / 4;
+        let message = if holds_back { Self::NeverAgrees } else { self }.message(bench);
+        bench.partner().recite(Script::Say(message));
+    }
+
+    /// Where this leaves end A.
+    fn progress(self) -> Progress {
+        Progress {
+            closes: self.has_reached(Self::NeverCloses),
+            session: match self {
+                Self::StaysNew => Joined,
+                _ if self.has_reached(Self::NeverHears) => Established,
+                _ => New,
+            },
+            heard: self.has_reached(Self::KeepsAnOldSession),
+            agreed: self.has_reached(Self::NeverAgrees),
+        }
+    }
+}
+
+pub(super) fn state(bench: &mut Testbench) -> Result<u32> {
+    Ok((bench.read(Side::A, NVL_STATUS)? & NVL_STATUS_STATE_MASK) >> NVL_STATUS_STATE_SHIFT)
+}
+
+pub(super) fn needs_a_short_training_timeout(cx: &Context) -> Result<u64> {
+    let timeout = cx.config().training_timeout().into();
+    needs(timeout <= 1 << 16, "a training_timeout of up to 65536")?;
+    Ok(timeout)
+}
+
+pub(super) fn training_stalls(cx: &Context, spec: &Spec) -> Result<String> {
+    needs_a_short_training_timeout(cx)?;
+    let mut bench = Testbench::of_partner(cx, spec, cx.config(), Manners::PROMPT)?;
+    for clocks in [100, 140, 200] {
+        bench.case(format!("phy_down for {clocks} clocks"), |bench| {
+            Fault::PhyDown.strike(bench, Side::A, clocks)?;
+            let (waited, _) = stay_down(bench)?;
+            ensure!(
+                waited <= 2 * POLL_CLOCKS,
+                "DOWN should end with it, but lasts {waited} clocks more"
+            );
+            Ok(())
+        })?;
+    }
+    bench.reset(Side::A);
+    // The second round shows that a training that succeeds starts the count of timeouts afresh.
+    for stalls in [&Stall::ALL[..], &[Stall::NeverCloses; 4]] {
+        stalls[0].act(&mut bench, 0);
+        stay_down(&mut bench)?;
+        for (count, &stall) in (1..).zip(stalls) {
+            let name = format!("timeout {count} in a row, with a partner that {stall:?}");
+            bench.case(name, |bench| time_out(bench, stall, count))?;
+            cx.cover(format!("timeout/training/{stall:?}"), 1);
+        }
+        bench.reset(Side::B);
+        bench.drain()?;
+        bench.retrain(Side::A)?;
+        bench.go_down(Side::A)?;
+    }
+    bench.conclude(cx)
+}
+
+/// Runs until training starts. Returns the clocks that this took, and whether `rx_reset_req` rose.
+fn stay_down(bench: &mut Testbench) -> Result<(u64, bool)> {
+    let request = bench.rtl(Side::A).model.port("rx_reset_req")?;
+    let (start, mut requested) = (bench.now(), false);
+    while state(bench)? == NVL_STATUS_STATE_DOWN {
+        requested |= bench.rtl(Side::A).model.bit(request);
+        let clocks = bench.now() - start;
+        ensure!(
+            clocks < 2 * DOWN_CLOCKS.end(),
+            "DOWN should last 64 to 80 clocks, but goes on after {clocks}"
+        );
+    }
+    Ok((bench.now() - start, requested))
+}
+
+/// Follows one attempt, from the start of its training to the start of the next.
+fn time_out(bench: &mut Testbench, stall: Stall, count: usize) -> Result<()> {
+    let (start, timeout) = (bench.now(), bench.params.training_timeout);
+    let mut reached = None;
+    loop {
+        let (state, clocks) = (state(bench)?, bench.now() - start);
+        if state == NVL_STATUS_STATE_DOWN {
+            ensure!(
+                clocks + POLL_CLOCKS >= timeout,
+                "training should time out after {timeout} clocks, but ends after {clocks}"
+            );
+            break;
+        }
+        ensure!(
+            clocks <= timeout + POLL_CLOCKS,
+            "training should time out after {timeout} clocks, but STATUS.STATE is still {state}"
+        );
+        let message = bench.rtl(Side::A).checker.last_message();
+        // An end may close before any message of its own has shown why.
+        let closes = state == NVL_STATUS_STATE_CLOSE;
+        reached = Some(Progress {
+            closes,
+            session: message.session,
+            heard: message.heard || closes,
+            agreed: message.agreed || closes,
+        });
+        stall.act(bench, clocks);
+    }
+    let expected = stall.progress();
+    ensure!(
+        reached.as_ref() == Some(&expected),
+        "the end should get to {expected:?}, but gets to {reached:?}"
+    );
+    let (clocks, requested) = stay_down(bench)?;
+    ensure!(
+        DOWN_CLOCKS.contains(&clocks),
+        "DOWN should last 64 to 80 clocks, but lasts {clocks}"
+    );
+    let is_due = count.is_multiple_of(TIMEOUTS_PER_RESET_REQUEST);
+    ensure!(
+        requested == is_due,
+        "rx_reset_req should be {}, but is {}",
+        u8::from(is_due),
+        u8::from(requested)
+    );
+    Ok(())
+}
+
+fn no_timeout_in_tests(cx: &Context, spec: &Spec) -> Result<String> {
+    needs(cx.config().diagnostics(), "diagnostics")?;
+    let clocks = 2 * needs_a_short_training_timeout(cx)?;
+    let mut bench = with_patient_partner(cx, spec)?;
+    let sends_prbs = |bench: &mut Testbench| bench.rtl(Side::A).checker.sends_prbs();
+    bench.set_control(Side::A, NVL_CONTROL_PRBS_MASK, true)?;
+    bench.run_until("the PRBS test to start", sends_prbs)?;
+    bench.expect_throughout(clocks, "the lanes should carry PRBS31", sends_prbs)?;
+    bench.set_control(Side::A, NVL_CONTROL_PRBS_MASK, false)?;
+    bench.run(REACTION_CLOCKS)?;
+
+    let is_up = |bench: &mut Testbench| bench.is_up(Side::A);
+    bench.set_loopback(Side::A, true)?;
+    bench.run_until("link_up in loopback", is_up)?;
+    bench.expect_throughout(clocks, "the loopback should stay up", is_up)?;
+    Ok(format!("{clocks} clocks in each"))
+}
