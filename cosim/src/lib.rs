@@ -1,6 +1,7 @@
 //! Simulates the Verilog that `rtl-gen` writes, and checks it against reference models.
 //!
-//! [`link`] has a test bench of two links under lockstep, for your own Rust tests. Beneath it,
+//! For your own Rust tests, [`link`] has a bench of two links under lockstep, and [`design`] one
+//! for your own Verilog that contains nvl, with [`agents`] on its ports. Beneath them,
 //! [`Model`] gives any generated module, in any configuration, pin by pin:
 //!
 //! ```
@@ -21,10 +22,11 @@
 //! ```
 #![warn(missing_docs)]
 
-mod agents;
+pub mod agents;
 mod bench;
 mod bridge;
 mod cli;
+pub mod design;
 mod frames;
 mod hazards;
 mod hub;

@@ -25,81 +25,20 @@ module mailbox (
   output wire [127:0] read_data
 );
 
-  wire [63:0]  out_awaddr, out_buser;
-  wire [7:0]   out_awlen;
-  wire [2:0]   out_awsize;
-  wire [4:0]   out_awuser;
-  wire [127:0] out_wdata;
-  wire [1:0]   out_bresp;
-  wire         out_awvalid, out_awready, out_wlast, out_wvalid, out_wready, out_bvalid;
-
-  mailbox_sender u_sender (
+  mailbox_core u_core (
     .clk(clk), .rst(rst),
+    .rx_clk(rx_clk), .lane_rx(lane_rx), .lane_tx(lane_tx), .link_up(link_up),
     .message(message), .message_valid(message_valid), .message_ready(message_ready), .failed(failed),
-    .awaddr(out_awaddr), .awlen(out_awlen), .awsize(out_awsize), .awuser(out_awuser),
-    .awvalid(out_awvalid), .awready(out_awready),
-    .wdata(out_wdata), .wlast(out_wlast), .wvalid(out_wvalid), .wready(out_wready),
-    .bresp(out_bresp), .buser(out_buser[31:0]), .bvalid(out_bvalid)
-  );
-
-  wire [63:0]  in_awaddr, in_araddr;
-  wire [7:0]   in_arlen;
-  wire [127:0] in_wdata, in_rdata;
-  wire [15:0]  in_wstrb;
-  wire         in_awvalid, in_awready, in_wlast, in_wvalid, in_wready, in_bvalid, in_bready;
-  wire         in_arvalid, in_arready, in_rlast, in_rvalid, in_rready;
-
-  mailbox_memory u_memory (
-    .clk(clk), .rst(rst),
     .received(received), .read_word(read_word), .read_data(read_data),
-    .awword(in_awaddr[9:4]), .awvalid(in_awvalid), .awready(in_awready),
-    .wdata(in_wdata), .wstrb(in_wstrb), .wlast(in_wlast), .wvalid(in_wvalid), .wready(in_wready),
-    .bvalid(in_bvalid), .bready(in_bready),
-    .arword(in_araddr[9:4]), .arlen(in_arlen), .arvalid(in_arvalid), .arready(in_arready),
-    .rdata(in_rdata), .rlast(in_rlast), .rvalid(in_rvalid), .rready(in_rready)
-  );
 
-  nvl_axi u_link (
-    .clk(clk), .rst(rst),
-    .rx_clk(rx_clk), .lane_rx(lane_rx), .lane_tx(lane_tx), .phy_down(1'b0), .rx_reset_req(),
-    .link_up(link_up), .peer_reset(), .irq(),
-
-    // This end's accesses to the partner. AWCACHE[0] makes ordinary writes posted. It never reads.
-    .s_axi_awid(8'd0), .s_axi_awaddr(out_awaddr), .s_axi_awlen(out_awlen), .s_axi_awsize(out_awsize),
-    .s_axi_awburst(2'b01), .s_axi_awlock(1'b0), .s_axi_awcache(4'b0011), .s_axi_awprot(3'd0),
-    .s_axi_awqos(4'd0), .s_axi_awuser(out_awuser), .s_axi_awvalid(out_awvalid), .s_axi_awready(out_awready),
-    .s_axi_wdata(out_wdata), .s_axi_wstrb(16'hFFFF), .s_axi_wlast(out_wlast),
-    .s_axi_wvalid(out_wvalid), .s_axi_wready(out_wready),
-    .s_axi_bid(), .s_axi_bresp(out_bresp), .s_axi_buser(out_buser),
-    .s_axi_bvalid(out_bvalid), .s_axi_bready(1'b1),
-    .s_axi_arid(8'd0), .s_axi_araddr(64'd0), .s_axi_arlen(8'd0), .s_axi_arsize(3'd0), .s_axi_arburst(2'b01),
-    .s_axi_arlock(1'b0), .s_axi_arcache(4'd0), .s_axi_arprot(3'd0), .s_axi_arqos(4'd0),
-    .s_axi_arvalid(1'b0), .s_axi_arready(),
-    .s_axi_rid(), .s_axi_rdata(), .s_axi_rresp(), .s_axi_rlast(), .s_axi_rvalid(), .s_axi_rready(1'b1),
-
-    // The partner's accesses to this end. They all have ID 0.
-    .m_axi_awid(), .m_axi_awaddr(in_awaddr), .m_axi_awlen(), .m_axi_awsize(), .m_axi_awburst(),
-    .m_axi_awlock(), .m_axi_awcache(), .m_axi_awprot(), .m_axi_awqos(),
-    .m_axi_awvalid(in_awvalid), .m_axi_awready(in_awready),
-    .m_axi_wdata(in_wdata), .m_axi_wstrb(in_wstrb), .m_axi_wlast(in_wlast),
-    .m_axi_wvalid(in_wvalid), .m_axi_wready(in_wready),
-    .m_axi_bid(8'd0), .m_axi_bresp(2'b00), .m_axi_bvalid(in_bvalid), .m_axi_bready(in_bready),
-    .m_axi_arid(), .m_axi_araddr(in_araddr), .m_axi_arlen(in_arlen), .m_axi_arsize(), .m_axi_arburst(),
-    .m_axi_arlock(), .m_axi_arcache(), .m_axi_arprot(), .m_axi_arqos(),
-    .m_axi_arvalid(in_arvalid), .m_axi_arready(in_arready),
-    .m_axi_rid(8'd0), .m_axi_rdata(in_rdata), .m_axi_rresp(2'b00), .m_axi_rlast(in_rlast),
-    .m_axi_rvalid(in_rvalid), .m_axi_rready(in_rready),
-
-    // The spare VCs and the management port are not needed here.
-    .s_axis_vc2_tdata(128'd0), .s_axis_vc2_tlast(1'b0), .s_axis_vc2_tvalid(1'b0), .s_axis_vc2_tready(),
-    .m_axis_vc2_tdata(), .m_axis_vc2_tlast(), .m_axis_vc2_tvalid(), .m_axis_vc2_tready(1'b0),
-    .s_axis_vc3_tdata(128'd0), .s_axis_vc3_tlast(1'b0), .s_axis_vc3_tvalid(1'b0), .s_axis_vc3_tready(),
-    .m_axis_vc3_tdata(), .m_axis_vc3_tlast(), .m_axis_vc3_tvalid(), .m_axis_vc3_tready(1'b0),
-    .s_axil_awaddr(12'd0), .s_axil_awprot(3'd0), .s_axil_awvalid(1'b0), .s_axil_awready(),
-    .s_axil_wdata(32'd0), .s_axil_wstrb(4'd0), .s_axil_wvalid(1'b0), .s_axil_wready(),
-    .s_axil_bresp(), .s_axil_bvalid(), .s_axil_bready(1'b0),
-    .s_axil_araddr(12'd0), .s_axil_arprot(3'd0), .s_axil_arvalid(1'b0), .s_axil_arready(),
-    .s_axil_rdata(), .s_axil_rresp(), .s_axil_rvalid(), .s_axil_rready(1'b0)
+    // The side channel and the management port are not needed here.
+    .side_in_tdata(128'd0), .side_in_tlast(1'b0), .side_in_tvalid(1'b0), .side_in_tready(),
+    .side_out_tdata(), .side_out_tlast(), .side_out_tvalid(), .side_out_tready(1'b0),
+    .regs_awaddr(12'd0), .regs_awvalid(1'b0), .regs_awready(),
+    .regs_wdata(32'd0), .regs_wstrb(4'd0), .regs_wvalid(1'b0), .regs_wready(),
+    .regs_bresp(), .regs_bvalid(), .regs_bready(1'b0),
+    .regs_araddr(12'd0), .regs_arvalid(1'b0), .regs_arready(),
+    .regs_rdata(), .regs_rresp(), .regs_rvalid(), .regs_rready(1'b0)
   );
 
 endmodule

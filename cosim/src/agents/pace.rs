@@ -4,14 +4,21 @@ use rand::prelude::*;
 
 use crate::runner::Rng;
 
+/// In which clocks a channel offers or takes a transfer.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) enum Pace {
+#[non_exhaustive]
+pub enum Pace {
+    /// In all.
     #[default]
     Full,
+    /// In none.
     Stopped,
+    /// In one of this many, on average.
+    OneIn(u32),
     /// Spells of full speed, of slow going and of standstill, so that queues both fill and run dry.
     Random,
     /// Goes in this many clocks of 256, until the spell ends.
+    #[doc(hidden)]
     Spell(u16),
 }
 
@@ -21,10 +28,11 @@ impl Pace {
 
     /// Whether to offer or take a transfer in this clock.
     #[inline]
-    pub fn goes(&mut self, rng: &mut Rng) -> bool {
+    pub(crate) fn goes(&mut self, rng: &mut Rng) -> bool {
         match *self {
             Self::Full => true,
             Self::Stopped => false,
+            Self::OneIn(clocks) => rng.random_ratio(1, clocks.max(1)),
             Self::Spell(share) if !rng.random_ratio(1, Self::MEAN_SPELL_CLOCKS) => {
                 u16::from(rng.random::<u8>()) < share
             }
@@ -38,7 +46,8 @@ impl Pace {
 
 /// The pace of each channel of a port.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Paces {
+#[expect(missing_docs, reason = "these are AXI's names")]
+pub struct Paces {
     pub aw: Pace,
     pub w: Pace,
     pub b: Pace,
@@ -47,8 +56,10 @@ pub(crate) struct Paces {
 }
 
 impl Paces {
+    /// Every channel stalls at random.
     pub const RANDOM: Self = Self::all(Pace::Random);
 
+    /// The same pace on every channel.
     pub const fn all(pace: Pace) -> Self {
         Self {
             aw: pace,

@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
-use super::axi::port::{Channel, Payload};
-use super::pace::Pace;
+use super::channel::{Channel, Handshake, Payload};
+use super::{Agent, Pace};
 use crate::runner::Rng;
 use crate::sim::Model;
 
@@ -17,8 +17,12 @@ pub(crate) struct Beat {
     pub user: bool,
 }
 
+const DATA: usize = 0;
+const KEEP: usize = 1;
+
 impl Payload<4> for Beat {
     const SIGNALS: [&'static str; 4] = ["data", "keep", "last", "user"];
+    const OPTIONAL: &[&str] = &["keep", "user"];
 
     fn pack(&self) -> [u128; 4] {
         [
@@ -39,58 +43,152 @@ impl Payload<4> for Beat {
     }
 }
 
-pub(crate) struct Source {
+fn bytes_in_beat(channel: &Channel<Beat, 4>) -> usize {
+    channel.width(DATA).div_ceil(8) as usize
+}
+
+/// Sends on an AXI4-Stream port.
+pub struct Source {
+    /// When it pauses.
     pub pace: Pace,
     /// What it has yet to send.
-    pub beats: VecDeque<Beat>,
+    pub(crate) beats: VecDeque<Beat>,
+    /// What the port did in the last clock.
+    pub(crate) handshake: Handshake<Beat>,
     channel: Channel<Beat, 4>,
+    rng: Rng,
 }
 
 impl Source {
-    pub fn new(model: &Model, prefix: &str, pace: Pace) -> Result<Self> {
+    pub(crate) fn new(model: &Model, prefix: &str, rng: Rng) -> Result<Self> {
         Ok(Self {
-            pace,
+            pace: Pace::Full,
             beats: VecDeque::new(),
+            handshake: Handshake::default(),
             channel: Channel::new(model, format!("{prefix}_t"))?,
+            rng,
         })
     }
 
-    pub fn drive(&mut self, model: &mut Model, rng: &mut Rng) {
-        let next = self.beats.front().copied();
-        self.channel
-            .offer(model, rng, |rng| next.filter(|_| self.pace.goes(rng)));
+    /// Queues a frame, its first byte in the lowest lane. Without `tkeep` it must be of whole beats.
+    pub fn send(&mut self, frame: &[u8]) -> Result<()> {
+        let width = bytes_in_beat(&self.channel);
+        ensure!(!frame.is_empty(), "a frame cannot be empty");
+        ensure!(
+            frame.len().is_multiple_of(width) || self.channel.width(KEEP) > 0,
+            "a frame of {} bytes is not of whole beats of {width}, and the port has no tkeep",
+            frame.len()
+        );
+        let beats = frame
+            .chunks(width)
+            .zip((0..frame.len().div_ceil(width)).rev());
+        self.beats.extend(beats.map(|(bytes, left)| {
+            Beat {
+                data: bytes
+                    .iter()
+                    .rfold(0, |data, &byte| data << 8 | u128::from(byte)),
+                keep: u16::MAX >> (16 - bytes.len()),
+                last: left == 0,
+                user: false,
+            }
+        }));
+        Ok(())
     }
 
-    pub fn observe(&mut self, model: &Model) -> Result<()> {
-        if self.channel.watch(model)?.taken().is_some() {
+    /// Whether all that was queued has been taken.
+    pub fn is_idle(&self) -> bool {
+        self.beats.is_empty()
+    }
+}
+
+impl Agent for Source {
+    #[inline]
+    fn drive(&mut self, model: &mut Model) {
+        let next = self.beats.front().copied();
+        let pauses = next.is_some() && !self.channel.is_waiting() && !self.pace.goes(&mut self.rng);
+        self.channel
+            .offer(model, &mut self.rng, |_| next.filter(|_| !pauses));
+        if pauses {
+            self.channel.show_junk(model, &mut self.rng);
+        }
+    }
+
+    #[inline]
+    fn observe(&mut self, model: &Model) -> Result<()> {
+        self.handshake = self.channel.watch(model)?;
+        if self.handshake.taken().is_some() {
             self.beats.pop_front();
         }
         Ok(())
     }
+
+    fn reset(&mut self, model: &mut Model) {
+        self.beats.clear();
+        self.channel.withdraw(model);
+    }
 }
 
-pub(crate) struct Sink {
+/// Takes what comes out of an AXI4-Stream port.
+pub struct Sink {
+    /// When it stalls.
     pub pace: Pace,
     /// What it has taken.
-    pub beats: VecDeque<Beat>,
+    pub(crate) beats: VecDeque<Beat>,
+    /// What the port did in the last clock.
+    pub(crate) handshake: Handshake<Beat>,
     channel: Channel<Beat, 4>,
+    rng: Rng,
 }
 
 impl Sink {
-    pub fn new(model: &Model, prefix: &str, pace: Pace) -> Result<Self> {
+    pub(crate) fn new(model: &Model, prefix: &str, rng: Rng) -> Result<Self> {
         Ok(Self {
-            pace,
+            pace: Pace::Full,
             beats: VecDeque::new(),
+            handshake: Handshake::default(),
             channel: Channel::new(model, format!("{prefix}_t"))?,
+            rng,
         })
     }
 
-    pub fn drive(&mut self, model: &mut Model, rng: &mut Rng) {
-        self.channel.set_ready(model, self.pace.goes(rng));
+    /// The whole frames that it holds.
+    pub fn frames(&self) -> usize {
+        self.beats.iter().filter(|beat| beat.last).count()
     }
 
-    pub fn observe(&mut self, model: &Model) -> Result<()> {
-        self.beats.extend(self.channel.watch(model)?.taken());
+    /// Takes the oldest whole frame: the bytes that `tkeep` marks, or all if there is none.
+    pub fn receive(&mut self) -> Option<Vec<u8>> {
+        let (width, keeps_all) = (bytes_in_beat(&self.channel), self.channel.width(KEEP) == 0);
+        let bytes = |beat: Beat| {
+            let lanes = (0..width).filter(move |lane| keeps_all || beat.keep >> lane & 1 == 1);
+            lanes.map(move |lane| (beat.data >> (8 * lane)) as u8)
+        };
+        Some(self.take_frame()?.flat_map(bytes).collect())
+    }
+
+    pub(crate) fn take_frame(&mut self) -> Option<impl Iterator<Item = Beat>> {
+        let last = self.beats.iter().position(|beat| beat.last)?;
+        Some(self.beats.drain(..=last))
+    }
+}
+
+impl Agent for Sink {
+    #[inline]
+    fn drive(&mut self, model: &mut Model) {
+        self.channel.set_ready(model, self.pace.goes(&mut self.rng));
+    }
+
+    #[inline]
+    fn observe(&mut self, model: &Model) -> Result<()> {
+        self.handshake = self.channel.watch(model)?;
+        self.beats.extend(self.handshake.taken());
         Ok(())
+    }
+
+    /// Whole frames stay.
+    fn reset(&mut self, _: &mut Model) {
+        let last = self.beats.iter().rposition(|beat| beat.last);
+        self.beats.truncate(last.map_or(0, |last| last + 1));
+        self.channel.forget();
     }
 }

@@ -3,9 +3,7 @@
 use rand::prelude::*;
 use rtl_gen::Config;
 
-use crate::link::model::MAX_LANES;
-use crate::link::model::geometry::Geometry;
-use crate::link::model::params::Params;
+use super::{Lanes, MAX_LANES};
 
 /// The longest burst on one lane that the CRC promises to see.
 const BURST_BITS: u32 = 25;
@@ -108,7 +106,8 @@ impl RareEvents {
 }
 
 pub(crate) struct Channel {
-    geometry: Geometry,
+    geometry: Lanes,
+    max_skew_bits: u32,
     rng: SmallRng,
     cable: Cable,
     /// The sending lane that each receiving lane is wired to.
@@ -128,7 +127,8 @@ pub(crate) struct Channel {
 impl Channel {
     pub fn new(config: &Config, cable: Cable, seed: u64) -> Self {
         let mut channel = Self {
-            geometry: Params::of(config).geometry,
+            geometry: Lanes::of(config),
+            max_skew_bits: config.max_skew_bits(),
             rng: SmallRng::seed_from_u64(seed),
             cable,
             sources: [0; MAX_LANES],
@@ -170,6 +170,12 @@ impl Channel {
         self.outage = None;
     }
 
+    /// Puts in any cable that the link must cope with.
+    pub fn plug_at_random(&mut self) {
+        let cable = Cable::with_skew_up_to(self.max_skew_bits, &mut self.rng);
+        self.plug(cable);
+    }
+
     pub fn pull(&mut self, outage: Outage) {
         self.outage = Some(outage);
     }
@@ -208,6 +214,21 @@ impl Channel {
             _ => skew[lane] - 1,
         };
         self.is_straight = false;
+    }
+
+    /// Slips any lane, or all of them if the link allows no skew.
+    pub fn slip_at_random(&mut self) {
+        match self.max_skew_bits {
+            0 => (0..self.geometry.lanes).for_each(|lane| self.slip(lane)),
+            _ => {
+                let lane = self.any_lane();
+                self.slip(lane);
+            }
+        }
+    }
+
+    pub fn any_lane(&mut self) -> usize {
+        self.rng.random_range(0..self.geometry.lanes)
     }
 
     /// Exchanges two lanes, until the next cable is plugged in.
@@ -286,30 +307,6 @@ impl Channel {
             };
             geometry.straddle(word(words + 1), word(words), bits) ^ polarity
         })
-    }
-}
-
-/// A clock that is slower than the simulation's steps: now and then a step has no edge of it.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Oscillator {
-    ppm: u32,
-    lag: u32,
-}
-
-impl Oscillator {
-    pub fn slow_by(ppm: u32) -> Self {
-        Self { ppm, lag: 0 }
-    }
-
-    /// Whether the next step has an edge.
-    pub fn ticks(&mut self) -> bool {
-        const MILLION: u32 = 1_000_000;
-        self.lag += self.ppm;
-        let skips = self.lag >= MILLION;
-        if skips {
-            self.lag -= MILLION;
-        }
-        !skips
     }
 }
 

@@ -1,6 +1,148 @@
-//! The test bench: clocks, cables and waiting.
+//! The test bench under every simulation: clocks, chips, the cables between them, and waiting.
+//!
+//! A layer's own bench is a [`Rig`]: it keeps its devices, and says what they do at a clock edge.
 
 mod cable;
+mod chip;
+mod clocks;
+mod coverage;
+mod fault;
+mod lanes;
+mod register_map;
+mod registers;
+mod rig;
 
-pub(crate) use cable::{Arrival, Channel, Oscillator};
-pub use cable::{Cable, Outage};
+use std::ops::RangeInclusive;
+
+use rand::prelude::*;
+use rtl_gen::Config;
+
+pub(crate) use self::cable::{Arrival, Channel};
+pub use self::cable::{Cable, Outage};
+pub(crate) use self::chip::{Chip, LinkPins};
+pub use self::clocks::Period;
+pub(crate) use self::clocks::{Clock, Timeline};
+pub(crate) use self::coverage::Coverage;
+pub(crate) use self::fault::CableFault;
+pub(crate) use self::lanes::{Lanes, MAX_LANES};
+pub(crate) use self::register_map::RegisterMap;
+pub(crate) use self::registers::{Registers, Response};
+pub(crate) use self::rig::Rig;
+use crate::runner::Rng;
+
+/// At the least, the phase goes round once in 5,000 clocks.
+const DRIFT_PPM: RangeInclusive<u32> = 200..=600;
+
+/// Where a cable ends: one link of one of a rig's devices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Socket {
+    pub device: usize,
+    pub link: usize,
+}
+
+impl Socket {
+    /// The first link of a device, and for most the only one.
+    pub const fn of(device: usize) -> Self {
+        Self { device, link: 0 }
+    }
+}
+
+/// One direction of a cable. The sender's clock travels with it, as the far end's `rx_clk`.
+struct Wire {
+    from: Socket,
+    to: Socket,
+    clock: Clock,
+    channel: Channel,
+}
+
+/// Time, and what joins the devices.
+pub(crate) struct Bench {
+    pub timeline: Timeline,
+    wires: Vec<Wire>,
+    rng: Rng,
+}
+
+impl Bench {
+    pub fn new(seed: u64) -> Self {
+        Self {
+            timeline: Timeline::default(),
+            wires: Vec::new(),
+            rng: Rng::seed_from_u64(seed),
+        }
+    }
+
+    /// Lays one direction of a cable, from a link of `config` that sends on `clock`.
+    pub fn lay(&mut self, [from, to]: [Socket; 2], clock: Clock, config: &Config, cable: Cable) {
+        self.wires.push(Wire {
+            from,
+            to,
+            clock,
+            channel: Channel::new(config, cable, self.rng.random()),
+        });
+    }
+
+    /// Gives devices 0 and 1 a clock each, still in step, and joins them by ideal cables.
+    pub fn pair(&mut self, configs: [&Config; 2]) -> [Clock; 2] {
+        [0, 1].map(|device| {
+            let clock = self.timeline.add(Period::USUAL);
+            let sockets = [device, 1 - device].map(Socket::of);
+            self.lay(sockets, clock, configs[device], Cable::default());
+            clock
+        })
+    }
+
+    /// Slows one of two chips against the other, by up to what two cheap crystals can differ.
+    /// Chips without receive clocks must stay on one clock, and do.
+    pub fn let_drift(&mut self, chips: [&Chip; 2]) {
+        if chips.iter().all(|chip| chip.has_rx_clk()) {
+            let period = Period::USUAL.slower_by(self.rng.random_range(DRIFT_PPM));
+            let slower = chips[self.rng.random_range(0..2)];
+            self.timeline.set_period(slower.clock, period);
+        }
+    }
+
+    /// The socket that `from` sends to, if it has a cable.
+    pub fn partner_of(&self, from: Socket) -> Option<Socket> {
+        let wire = self.wires.iter().find(|wire| wire.from == from)?;
+        Some(wire.to)
+    }
+
+    /// The channel on which `from` sends. It must have one.
+    pub fn channel(&mut self, from: Socket) -> &mut Channel {
+        let wire = self.wires.iter_mut().find(|wire| wire.from == from);
+        &mut wire.expect("the socket has a cable").channel
+    }
+
+    pub fn channels(&mut self) -> impl Iterator<Item = &mut Channel> {
+        self.wires.iter_mut().map(|wire| &mut wire.channel)
+    }
+
+    /// Sets the probability with which each bit on any cable is inverted.
+    pub fn set_ber(&mut self, ber: f64) {
+        self.channels().for_each(|channel| channel.set_ber(ber));
+    }
+
+    /// Gives every channel a new cable, with another delay, skew, polarity and lane order.
+    pub fn plug_random_cables(&mut self) {
+        self.channels().for_each(Channel::plug_at_random);
+    }
+
+    pub fn bit_errors(&self) -> u64 {
+        let channels = self.wires.iter().map(|wire| &wire.channel);
+        channels.map(Channel::bit_errors).sum()
+    }
+
+    /// Follows a rig that has exchanged its first two devices.
+    pub fn swap_devices(&mut self) {
+        for wire in &mut self.wires {
+            wire.from.device ^= 1;
+            wire.to.device ^= 1;
+        }
+    }
+
+    /// The clocks of delay in all cables together.
+    fn delay(&self) -> u64 {
+        let cables = self.wires.iter().map(|wire| wire.channel.cable());
+        cables.map(|cable| cable.delay as u64).sum()
+    }
+}

@@ -1,6 +1,7 @@
 //! The transaction layer of `nvl_axi`: reference model, lockstep and scenarios.
 
 mod benchmarks;
+pub(crate) mod check;
 pub(crate) mod model;
 pub(crate) mod scenarios;
 pub(crate) mod testbench;

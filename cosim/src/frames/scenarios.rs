@@ -4,10 +4,11 @@ use anyhow::{Result, ensure};
 use rand::prelude::*;
 
 use super::model::{Unpacker, pack};
-use crate::agents::{Beat, Pace, Sink, Source};
+use crate::agents::{Beat, Pace, Sink, Solo, Source};
+use crate::bench::Rig;
 use crate::link::Packet;
 use crate::runner::{Context, Rng, Scenario};
-use crate::sim::{RESET_CLOCKS, Spec, Top};
+use crate::sim::{Spec, Top};
 
 const USER_SHIFT: u32 = 56;
 const LENGTH_SHIFT: u32 = 38;
@@ -68,31 +69,19 @@ fn pass(
     input: &[Beat],
     output: &[Beat],
 ) -> Result<usize> {
-    const TRAILING_CLOCKS: usize = 50;
-    let mut model = cx.model(&Spec::new(Top::Frames, cx.config()), "frames")?;
-    let (clk, mut rng) = (model.clock("clk")?, cx.rng("paces"));
-    let (mut source, mut sink) = (
-        Source::new(&model, from, pace)?,
-        Sink::new(&model, to, pace)?,
-    );
-    model.set_reset(true);
-    (0..RESET_CLOCKS).for_each(|_| model.tick(clk));
-    model.set_reset(false);
+    const TRAILING_CLOCKS: u64 = 50;
+    let model = cx.model(&Spec::new(Top::Frames, cx.config()), "frames")?;
+    let mut source = Source::new(&model, from, cx.rng("source"))?;
+    let mut sink = Sink::new(&model, to, cx.rng("sink"))?;
+    (source.pace, sink.pace) = (pace, pace);
     source.beats.extend(input);
-    let mut clocks = 0;
-    for now in 0.. {
-        source.drive(&mut model, &mut rng);
-        sink.drive(&mut model, &mut rng);
-        model.settle();
-        source.observe(&model)?;
-        sink.observe(&model)?;
-        model.tick(clk);
-        if sink.beats.len() < output.len() && now < 20 * input.len() {
-            clocks = now;
-        } else if now > clocks + TRAILING_CLOCKS {
-            break;
-        }
-    }
+    let mut solo = Solo::new(model, (source, sink))?;
+    solo.patience = 20 * input.len() as u64;
+    let start = solo.now();
+    solo.wait(|solo| solo.agents.1.beats.len() >= output.len())?;
+    let clocks = (solo.now() - start) as usize;
+    solo.run(TRAILING_CLOCKS)?;
+    let (_, sink) = &solo.agents;
     for (index, (actual, expected)) in sink.beats.iter().zip(output).enumerate() {
         ensure!(
             actual == expected,

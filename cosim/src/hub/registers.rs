@@ -19,7 +19,7 @@ pub(super) fn failed_link(link: usize) -> u32 {
 }
 
 /// Where the registers of a link's `nvl_axi` start.
-pub(super) fn link(link: usize) -> u32 {
+pub(crate) fn link(link: usize) -> u32 {
     0x1000 * (link as u32 + 1)
 }
 

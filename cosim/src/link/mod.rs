@@ -14,18 +14,20 @@
 //! ```
 
 mod check;
-pub(crate) mod model;
+mod diagnosis;
+mod model;
+mod packet_streams;
 mod partner;
 mod scenarios;
 mod send;
 mod testbench;
 
-pub(crate) use self::check::{Event, Pins, WireChecker};
+pub(crate) use self::check::{Event, WireChecker, trace::Transcript};
+pub(crate) use self::diagnosis::why_down;
 pub use self::model::packet::Packet;
 pub(crate) use self::model::params::Params;
 pub(crate) use self::partner::{Manners, Partner};
 pub(crate) use self::scenarios::{benches, scenarios};
 pub(crate) use self::send::{SendArgs, send};
 pub use self::testbench::{Side, Testbench};
-pub(crate) use crate::bench::{Arrival, Channel, Oscillator};
 pub use crate::bench::{Cable, Outage};

@@ -67,9 +67,12 @@ fn bytes_of(packet: &Packet) -> Vec<u8> {
         .collect()
 }
 
-fn print_trace(transcript: &mut Transcript, held_lines: usize) {
-    let ready = transcript.lines.len().saturating_sub(held_lines);
-    transcript.lines.drain(..ready).for_each(say);
+fn print_trace(bench: &mut Testbench, held_lines: usize) {
+    if let Some(Transcript { lines }) = &mut bench.transcript {
+        lines
+            .drain(..lines.len().saturating_sub(held_lines))
+            .for_each(say);
+    }
 }
 
 fn progress_bar(bytes: u64) -> Result<ProgressBar> {
@@ -102,7 +105,7 @@ pub(crate) fn send(args: &SendArgs, cx: &Context) -> Result<()> {
     } else {
         progress_bar(size)?
     };
-    let mut transcript = Transcript::default();
+    bench.transcript = args.trace.then(Transcript::default);
     let (start, mut bytes) = (bench.now(), 0);
     while next.is_some() || !bench.flow(Side::A).is_empty() {
         while bench.flow(Side::A).backlog() < 16
@@ -113,16 +116,13 @@ pub(crate) fn send(args: &SendArgs, cx: &Context) -> Result<()> {
         }
         let mut arrived = None;
         let waited = bench.run_until("the next packet of the file", |bench| {
-            if args.trace {
-                bench.transcribe(&mut transcript);
-                print_trace(&mut transcript, HELD_LINES);
-            }
+            print_trace(bench, HELD_LINES);
             arrived = bench.receive(Side::B);
             arrived.is_some()
         });
         waited
             .map_err(too_noisy)
-            .inspect_err(|_| print_trace(&mut transcript, 0))?;
+            .inspect_err(|_| print_trace(&mut bench, 0))?;
         let data = arrived.iter().flat_map(bytes_of).collect::<Vec<_>>();
         copy.writer.write_all(&data).with_context(cannot_write)?;
         bytes += data.len() as u64;
@@ -130,7 +130,8 @@ pub(crate) fn send(args: &SendArgs, cx: &Context) -> Result<()> {
     }
     let clocks = bench.now() - start;
     progress.finish_and_clear();
-    print_trace(&mut transcript, 0);
+    print_trace(&mut bench, 0);
+    bench.transcript = None;
     bench.finish(cx)?;
     ensure!(
         bench.packets_discarded() == 0,

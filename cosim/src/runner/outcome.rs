@@ -61,13 +61,12 @@ impl Scenario {
 }
 
 impl Context {
-    /// Turns a stopped simulation, or a checker that faulty Verilog has upset, into an error.
     pub fn guard<T>(&self, body: impl FnOnce(&Context) -> Result<T>) -> Result<T> {
         guard(|| body(self))
     }
 }
 
-/// The same for part of a scenario, so that the error can be given its context.
+/// Turns a stopped simulation, or a checker that faulty Verilog has upset, into an error.
 pub(crate) fn guard<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(describe(&*panic)))
 }

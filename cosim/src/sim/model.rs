@@ -181,17 +181,20 @@ impl Model {
         locate(&self.design.layout, name).is_some()
     }
 
+    pub(crate) fn is_input(&self, name: &str) -> bool {
+        let mut ports = self.design.layout.ports.iter();
+        ports.any(|port| port.name == name && port.is_input)
+    }
+
     /// Finds a clock: any input of one bit, or one bit of a wider input, such as `rx_clk[2]`.
     pub fn clock(&self, name: &str) -> Result<Clocks> {
         let indexed = name.strip_suffix(']').and_then(|name| name.split_once('['));
         let (input, bit) = indexed.unwrap_or((name, "0"));
         let (port, bit) = (self.port(input)?, bit.parse().unwrap_or(u32::MAX));
-        let ports = &self.design.layout.ports;
-        let is_input = ports.iter().any(|it| it.name == input && it.is_input);
         let is_one_bit = port.width == 1 || indexed.is_some() || name.ends_with("clk");
         let module = self.module();
         ensure!(
-            is_input && is_one_bit && bit < port.width,
+            self.is_input(input) && is_one_bit && bit < port.width,
             "{module} has no clock {name}"
         );
         let pin = Pin {
@@ -310,7 +313,6 @@ impl Model {
 
     /// Sets the time of the next edge, for the waveform. Without it, each step takes a picosecond.
     #[inline]
-    #[cfg_attr(not(test), allow(dead_code))]
     pub(crate) fn set_time(&mut self, picoseconds: u64) {
         self.next_edge = picoseconds;
     }

@@ -5,7 +5,6 @@ use std::time::Instant;
 
 use anyhow::{Result, bail, ensure};
 use indicatif::ProgressBar;
-use rtl_gen::Config;
 
 use super::driver::Driver;
 use super::fault::Fault;
@@ -13,9 +12,9 @@ use super::machine::{Machine, STEP_NS};
 use super::plan::Plan;
 use super::report::{Counters, LinkReport, Report};
 use super::scheduler::Scheduler;
-use super::sideband::Sideband;
 use super::topology::{Cable, Topology};
 use super::workload::{Workload, duration_ns};
+use crate::bench::Rig;
 use crate::regs::*;
 use crate::runner::{Context, skip};
 
@@ -76,31 +75,26 @@ impl Run {
             .map(|fault| Ok((fault, fault.cables(topology)?)));
         let faults = faults.collect::<Result<Vec<_>>>()?;
         let (plan, rating) = self.workload.plan(topology, self.size, cx.seed())?;
-        let mut scheduler = Scheduler::new(topology, &plan, plan.initial_memories()?);
+        let scheduler = Scheduler::new(topology, &plan, plan.initial_memories()?);
         let config = cx.config_with(&format!("[hub]\nlinks = {}", topology.hub_links))?;
         if !config.has_axi() {
             return Err(skip("a hub needs at least 2 VCs"));
         }
         self.progress
             .set_message("building the model, unless it is cached");
-        let mut machine = Machine::new(cx, &config, topology, self.on_all_cores)?;
+        let mut machine = Machine::new(cx, config.clone(), topology, scheduler, self.on_all_cores)?;
 
         let began = Instant::now();
         self.progress.set_message("training the links");
-        let mut drivers = self.boot(&mut self.sideband(&mut machine, &mut scheduler), &config)?;
+        let mut drivers = self.boot(&mut machine)?;
         self.progress.set_length(self.link_bytes(&plan));
         self.progress.set_message("running");
         self.progress.reset_eta();
         let timeout = u64::from(self.link_timeout.unwrap_or(config.axi().timeout()));
         let patience = PATIENCE_STEPS + timeout.min(LONGEST_AWAITED_TIMEOUT);
-        self.work(
-            &mut machine,
-            &mut drivers,
-            &mut scheduler,
-            &faults,
-            patience,
-        )?;
+        self.work(&mut machine, &mut drivers, &faults, patience)?;
 
+        let scheduler = &machine.scheduler;
         let time_ns = duration_ns(&scheduler.timeline);
         Ok(Report {
             system: self.system.clone(),
@@ -112,45 +106,32 @@ impl Run {
             time_us: time_ns / 1e3,
             figures: rating(&scheduler.timeline),
             failed_copies: drivers.iter().map(|driver| driver.failed_copies).sum(),
-            links: self.link_reports(
-                &mut self.sideband(&mut machine, &mut scheduler),
-                &config,
-                time_ns,
-            )?,
+            links: self.link_reports(&mut machine, time_ns)?,
             host_seconds: began.elapsed().as_secs_f64(),
         })
     }
 
-    fn sideband<'a>(
-        &'a self,
-        machine: &'a mut Machine,
-        scheduler: &'a mut Scheduler,
-    ) -> Sideband<'a> {
-        Sideband {
-            topology: &self.topology,
-            machine,
-            memories: &mut scheduler.memories,
-        }
-    }
-
     /// Sets the hubs up, and waits until every link can carry transactions.
-    fn boot(&self, links: &mut Sideband, config: &Config) -> Result<Vec<Driver>> {
-        let hubs = links.machine.hubs.iter_mut().enumerate();
-        let drivers = hubs.map(|(node, hub)| Driver::new(node, &self.topology, config.hub(), hub));
+    fn boot(&self, machine: &mut Machine) -> Result<Vec<Driver>> {
+        let hubs = machine.hubs.iter_mut().enumerate();
+        let drivers =
+            hubs.map(|(node, hub)| Driver::new(node, &self.topology, machine.config.hub(), hub));
         let drivers = drivers.collect::<Result<_>>()?;
         let offline = |[a, b]: &[u32; 2]| a & b & NVL_AXI_STATUS_ONLINE_MASK == 0;
-        while let Some(late) = links.read(NVL_AXI_STATUS)?.iter().position(offline) {
-            let name = &self.topology.cables[late].name;
+        while let Some(late) = machine.read_all(NVL_AXI_STATUS)?.iter().position(offline) {
+            let cable = &self.topology.cables[late];
             ensure!(
-                links.machine.steps < PATIENCE_STEPS,
-                "{name} did not come up"
+                machine.now() < PATIENCE_STEPS,
+                "{} did not come up\n{}",
+                cable.name,
+                machine.question_ends(cable).trim_end()
             );
         }
         // Training leaves counts of its own.
         let clears = COUNTERS.map(|counter| (counter, 0));
         let timeout = self.link_timeout.map(|clocks| (NVL_AXI_TIMEOUT, clocks));
         for (offset, value) in OPEN_WINDOW.into_iter().chain(clears).chain(timeout) {
-            links.write(offset, value)?;
+            machine.write_all(offset, value)?;
         }
         Ok(drivers)
     }
@@ -161,7 +142,6 @@ impl Run {
         &self,
         machine: &mut Machine,
         drivers: &mut [Driver],
-        scheduler: &mut Scheduler,
         faults: &[(&Fault, Vec<usize>)],
         patience: u64,
     ) -> Result<()> {
@@ -172,9 +152,9 @@ impl Run {
         changes.retain(|time| time.is_finite());
         changes.sort_by(|a, b| b.total_cmp(a));
         let (mut steps, mut last_progress, mut moved) = (0, 0, 0);
-        while !scheduler.finished() {
+        while !machine.scheduler.finished() {
             let now = steps as f64 * STEP_NS;
-            scheduler.now = now;
+            machine.scheduler.now = now;
             while changes.pop_if(|time| *time <= now).is_some() {
                 for cable in 0..self.topology.cables.len() {
                     let active = faults.iter().filter(|(fault, cables)| {
@@ -187,9 +167,9 @@ impl Run {
                 }
             }
             for (driver, hub) in drivers.iter_mut().zip(&mut machine.hubs) {
-                driver.step(hub, scheduler, steps)?;
+                driver.step(hub, &mut machine.scheduler, steps)?;
             }
-            machine.step(&mut scheduler.memories)?;
+            machine.step()?;
             steps += 1;
 
             if steps % REVIEW_STEPS == 0 {
@@ -211,7 +191,7 @@ impl Run {
                     bail!(
                         "the workload stands still at {:.0} us: {}",
                         now / 1e3,
-                        self.obstacle(scheduler)
+                        self.obstacle(&machine.scheduler)
                     );
                 }
             }
@@ -237,21 +217,16 @@ impl Run {
             .sum()
     }
 
-    fn link_reports(
-        &self,
-        links: &mut Sideband,
-        config: &Config,
-        time_ns: f64,
-    ) -> Result<Vec<LinkReport>> {
+    fn link_reports(&self, machine: &mut Machine, time_ns: f64) -> Result<Vec<LinkReport>> {
+        let config = machine.config.clone();
         let capacity = time_ns / STEP_NS * f64::from(config.lanes() * config.lane_width() / 8);
-        let [crc_errors, replays, retrains] = COUNTERS.map(|counter| links.read(counter));
+        let [crc_errors, replays, retrains] = COUNTERS.map(|counter| machine.read_all(counter));
         let counters = [crc_errors?, replays?, retrains?];
         let report = |(index, cable): (usize, &Cable)| {
             let [crc_errors, replays, retrains] = counters
                 .each_ref()
                 .map(|ends| ends[index].map(u64::from).iter().sum());
-            let payload_bytes =
-                [1, 0].map(|receiver| links.machine.bytes_received(cable.ends[receiver]));
+            let payload_bytes = [1, 0].map(|receiver| machine.bytes_received(cable.ends[receiver]));
             LinkReport {
                 name: cable.name.clone(),
                 between: cable.ends.map(|end| self.topology.nodes[end.node].clone()),

@@ -4,7 +4,9 @@ use super::burst::{BUS_BYTES, Burst, ReadBeat, WriteBeat};
 
 /// What AWUSER\[3:0\] asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Operation {
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the names say it all")]
+pub enum Operation {
     Write,
     Flush,
     Add,
@@ -20,7 +22,7 @@ pub(crate) enum Operation {
 }
 
 impl Operation {
-    pub const ATOMICS: [Self; 10] = [
+    pub(crate) const ATOMICS: [Self; 10] = [
         Self::Add,
         Self::And,
         Self::Or,
@@ -33,15 +35,15 @@ impl Operation {
         Self::UnsignedMax,
     ];
     /// The bit of AWUSER that asks for an atomic's old value.
-    pub const WITH_RESULT: u8 = 0x10;
+    pub(crate) const WITH_RESULT: u8 = 0x10;
 
-    pub fn decode(user: u8) -> Option<Self> {
+    pub(crate) fn decode(user: u8) -> Option<Self> {
         let mut all = [Self::Write, Self::Flush].into_iter().chain(Self::ATOMICS);
         all.nth(usize::from(user & 0xF))
     }
 
     /// What this atomic stores over `old`, or `None` if it leaves memory alone. `operands` is WDATA.
-    pub fn apply(self, size: u8, old: u64, operands: u128) -> Option<u64> {
+    pub(crate) fn apply(self, size: u8, old: u64, operands: u128) -> Option<u64> {
         let spare_bits = u64::BITS - (8 << size);
         let cut = |value: u64| value << spare_bits >> spare_bits;
         let signed = |value: u64| (value << spare_bits) as i64;
@@ -64,9 +66,9 @@ impl Operation {
 
 /// A read, or a write with its beats.
 #[derive(Clone, Debug)]
-pub(crate) struct Access {
-    pub burst: Burst,
-    pub beats: Vec<WriteBeat>,
+pub struct Access {
+    pub(crate) burst: Burst,
+    pub(crate) beats: Vec<WriteBeat>,
 }
 
 impl Access {
@@ -87,10 +89,13 @@ impl Access {
             beat.data |= u128::from(byte) << (8 * lane);
             beat.strobes |= 1 << lane;
         }
-        beats[burst.beats - 1].last = true;
+        if let Some(beat) = beats.last_mut() {
+            beat.last = true;
+        }
         Self { burst, beats }
     }
 
+    /// Is answered once every earlier posted write has landed.
     pub fn flush() -> Self {
         Self::atomic(Operation::Flush, 0, 0, 0, 0).without_result()
     }
@@ -119,46 +124,51 @@ impl Access {
         }
     }
 
+    /// Makes an atomic return no value.
     pub fn without_result(mut self) -> Self {
         self.burst.user &= !Operation::WITH_RESULT;
         self
     }
 
+    /// Makes a write bufferable, so that `nvl_axi` answers it at once.
     pub fn posted(mut self) -> Self {
         self.burst.cache |= 1;
         self
     }
 
+    /// Moves it to another address with the same alignment.
     pub fn at(mut self, address: u64) -> Self {
         self.burst.address = address;
         self
     }
 
+    /// Gives it an ID other than 0.
     pub fn with_id(mut self, id: u16) -> Self {
         self.burst.id = id;
         self
     }
 
-    pub fn is_write(&self) -> bool {
+    pub(crate) fn is_write(&self) -> bool {
         !self.beats.is_empty()
     }
 }
 
 /// An access that has been answered.
 #[derive(Clone, Debug)]
-pub(crate) struct Completion {
+pub struct Completion {
+    /// What was asked.
     pub access: Access,
     /// BRESP, or the OR of all RRESP.
     pub status: u8,
-    /// BUSER.
+    /// BUSER: the old value, after an atomic.
     pub result: u64,
-    pub read: Vec<ReadBeat>,
+    pub(crate) read: Vec<ReadBeat>,
     /// From the handshake of its address to that of its last response.
     pub clocks: u64,
 }
 
 impl Completion {
-    /// What a read returned in the lanes of its beats.
+    /// What a read returned, from its address to the end of its last beat.
     pub fn bytes(&self) -> Vec<u8> {
         let in_lanes = |(index, beat): (usize, &ReadBeat)| {
             let lanes = self.access.burst.lanes(index);

@@ -10,10 +10,14 @@ pub(crate) const FIXED: u8 = 0;
 pub(crate) const INCR: u8 = 1;
 pub(crate) const WRAP: u8 = 2;
 
-pub(crate) const OKAY: u8 = 0;
-pub(crate) const EXOKAY: u8 = 1;
-pub(crate) const SLVERR: u8 = 2;
-pub(crate) const DECERR: u8 = 3;
+/// The response to an access that succeeded.
+pub const OKAY: u8 = 0;
+/// The response to an exclusive access that succeeded.
+pub const EXOKAY: u8 = 1;
+/// The response to an access that failed.
+pub const SLVERR: u8 = 2;
+/// The response to an access for which there is no subordinate.
+pub const DECERR: u8 = 3;
 
 /// A transfer on AW or AR.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -6,6 +6,7 @@ use anyhow::Result;
 use rand::prelude::*;
 
 use super::{Access, Completion, Cycle, Manager, Mix, PAGE_BYTES, Reference};
+use crate::agents::Agent;
 use crate::runner::Rng;
 use crate::sim::Model;
 
@@ -49,13 +50,13 @@ impl Driver {
             .for_each(|reference| reference.is_lossy = true);
     }
 
-    pub fn reset(&mut self) {
+    pub fn reset(&mut self, model: &mut Model) {
         if let Some(reference) = &mut self.reference {
             self.manager
                 .open()
                 .for_each(|access| reference.abandon(access));
         }
-        self.manager.reset();
+        self.manager.reset(model);
     }
 
     pub fn drive(&mut self, model: &mut Model) {
@@ -86,7 +87,7 @@ impl Driver {
     }
 
     pub fn observe(&mut self, model: &Model) -> Result<Cycle> {
-        let cycle = self.manager.observe(model)?;
+        self.manager.observe(model)?;
         while let Some(done) = self.manager.completed() {
             self.statuses[usize::from(done.status)] += 1;
             self.check(&done)?;
@@ -103,7 +104,7 @@ impl Driver {
                 });
             }
         }
-        Ok(cycle)
+        Ok(self.manager.cycle)
     }
 
     fn check(&mut self, done: &Completion) -> Result<()> {

@@ -2,12 +2,12 @@
 
 use std::collections::VecDeque;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::access::{Access, Completion};
 use super::burst::{Burst, OKAY, WriteBeat};
 use super::port::{AxiPort, Cycle};
-use crate::agents::Paces;
+use crate::agents::{Agent, Paces};
 use crate::runner::Rng;
 use crate::sim::Model;
 
@@ -49,11 +49,14 @@ impl Open {
     }
 }
 
-/// Its five channels run independently, so W often comes before AW.
-pub(crate) struct Manager {
+/// An AXI4 manager. Its five channels run independently, so W often comes before AW.
+pub struct Manager {
+    /// When each channel stalls.
     pub paces: Paces,
     /// Raises BREADY and RREADY only once it has seen the valid, as AXI allows.
     pub waits_for_valid: bool,
+    /// What the port did in the last clock.
+    pub(crate) cycle: Cycle,
     port: AxiPort,
     rng: Rng,
     now: u64,
@@ -64,10 +67,11 @@ pub(crate) struct Manager {
 }
 
 impl Manager {
-    pub fn new(model: &Model, prefix: &str, rng: Rng) -> Result<Self> {
+    pub(crate) fn new(model: &Model, prefix: &str, rng: Rng) -> Result<Self> {
         Ok(Self {
             paces: Paces::default(),
             waits_for_valid: false,
+            cycle: Cycle::default(),
             port: AxiPort::new(model, prefix)?,
             rng,
             now: 0,
@@ -78,7 +82,7 @@ impl Manager {
         })
     }
 
-    pub fn issue(&mut self, access: Access) {
+    pub(crate) fn issue(&mut self, access: Access) {
         self.beats.extend(&access.beats);
         let open = if access.is_write() {
             &mut self.writes
@@ -94,13 +98,31 @@ impl Manager {
         });
     }
 
+    /// Queues an access. It is an error if it is empty, or if one burst cannot hold it.
+    pub fn start(&mut self, access: Access) -> Result<()> {
+        let Burst { address, beats, .. } = access.burst;
+        let fault = match beats {
+            0 => Some("is empty"),
+            _ => access.burst.fault(),
+        };
+        if let Some(fault) = fault {
+            bail!("the access at {address:#x} {fault}");
+        }
+        self.issue(access);
+        Ok(())
+    }
+
     /// The oldest completion not yet taken.
     pub fn completed(&mut self) -> Option<Completion> {
         self.completed.pop_front()
     }
 
+    pub(crate) fn newest_completion(&mut self) -> Option<Completion> {
+        self.completed.pop_back()
+    }
+
     /// The accesses that have been issued and not yet been taken as completions.
-    pub fn open(&self) -> impl Iterator<Item = &Access> {
+    pub(crate) fn open(&self) -> impl Iterator<Item = &Access> {
         let all = self
             .reads
             .accesses
@@ -111,22 +133,27 @@ impl Manager {
     }
 
     /// How many reads, and how many writes, wait for their address to be taken.
-    pub fn backlog(&self) -> [usize; 2] {
+    pub(crate) fn backlog(&self) -> [usize; 2] {
         [&self.reads, &self.writes].map(|open| open.accesses.len() - open.started)
     }
 
+    /// Whether every access has been answered.
     pub fn is_idle(&self) -> bool {
         self.reads.accesses.is_empty() && self.writes.accesses.is_empty()
     }
+}
 
-    /// Abandons every access, as at a reset.
-    pub fn reset(&mut self) {
+impl Agent for Manager {
+    fn reset(&mut self, model: &mut Model) {
+        self.port.aw.withdraw(model);
+        self.port.w.withdraw(model);
+        self.port.ar.withdraw(model);
         self.port.reset();
         (self.reads, self.writes) = Default::default();
         self.beats.clear();
     }
 
-    pub fn drive(&mut self, model: &mut Model) {
+    fn drive(&mut self, model: &mut Model) {
         let Self {
             paces,
             port,
@@ -156,7 +183,7 @@ impl Manager {
         );
     }
 
-    pub fn observe(&mut self, model: &Model) -> Result<Cycle> {
+    fn observe(&mut self, model: &Model) -> Result<()> {
         let cycle = self.port.watch(model)?;
         self.now += 1;
         if cycle.aw.taken().is_some() {
@@ -183,6 +210,7 @@ impl Manager {
                 self.completed.extend(self.reads.finish(place, self.now));
             }
         }
-        Ok(cycle)
+        self.cycle = cycle;
+        Ok(())
     }
 }

@@ -4,20 +4,21 @@ mod access;
 mod burst;
 mod driver;
 mod manager;
-pub(super) mod port;
+mod port;
 mod protocol;
 mod reference;
 mod subordinate;
 mod traffic;
 
-pub(crate) use access::{Access, Completion, Operation};
+pub use access::{Access, Completion, Operation};
 pub(crate) use burst::{
-    BUS_BYTES, Burst, DECERR, EXOKAY, FIXED, INCR, OKAY, PAGE_BYTES, ReadBeat, SLVERR, WriteBeat,
-    WriteResponse, byte_mask,
+    BUS_BYTES, Burst, FIXED, INCR, PAGE_BYTES, ReadBeat, WriteBeat, WriteResponse, byte_mask,
 };
+pub use burst::{DECERR, EXOKAY, OKAY, SLVERR};
 pub(crate) use driver::Driver;
-pub(crate) use manager::Manager;
+pub use manager::Manager;
 pub(crate) use port::Cycle;
 pub(crate) use reference::Reference;
-pub(crate) use subordinate::{Behaviour, Subordinate};
+pub(crate) use subordinate::Subordinate;
+pub use subordinate::{Behaviour, Ram};
 pub(crate) use traffic::Mix;

@@ -88,8 +88,8 @@ impl Protocol {
 #[cfg(test)]
 mod tests {
     use super::super::burst::{ReadBeat, WriteResponse};
-    use super::super::port::Handshake;
     use super::*;
+    use crate::agents::channel::Handshake;
 
     fn taken<T>(payload: T) -> Handshake<T> {
         Handshake {

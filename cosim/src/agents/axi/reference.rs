@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::access::{Access, Completion, Operation};
 use super::burst::{BUS_BYTES, Burst, EXOKAY, OKAY, SLVERR, byte_mask};
-use crate::agents::Memory;
+use crate::agents::{Memory, Storage};
 
 pub(crate) struct Reference {
     /// What the far memory should hold. Its faults are all addresses that give errors.

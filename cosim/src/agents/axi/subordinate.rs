@@ -3,18 +3,20 @@
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use rand::prelude::*;
 
 use super::burst::{Burst, OKAY, ReadBeat, SLVERR, WriteBeat, WriteResponse};
 use super::port::{AxiPort, Cycle};
-use crate::agents::Memory;
-use crate::agents::Paces;
+use crate::agents::{Agent, Memory, Paces, Storage};
 use crate::runner::Rng;
 use crate::sim::Model;
 
+/// How a memory answers. The default takes everything at once, and answers in the next clock.
 #[derive(Clone, Debug)]
-pub(crate) struct Behaviour {
+#[non_exhaustive]
+pub struct Behaviour {
+    /// When each channel stalls.
     pub paces: Paces,
     /// Clocks that it waits before an answer, beyond the one that AXI needs.
     pub latency: RangeInclusive<u64>,
@@ -39,6 +41,7 @@ impl Default for Behaviour {
 }
 
 impl Behaviour {
+    /// Stalls every channel at random, and answers late and out of order.
     pub fn hostile() -> Self {
         Self {
             paces: Paces::RANDOM,
@@ -85,7 +88,9 @@ impl Subordinate {
     }
 
     /// Abandons every burst, as at a reset.
-    pub fn reset(&mut self) {
+    pub fn reset(&mut self, model: &mut Model) {
+        self.port.b.withdraw(model);
+        self.port.r.withdraw(model);
         self.port.reset();
         self.reads.clear();
         self.addresses.clear();
@@ -142,7 +147,7 @@ impl Subordinate {
         });
     }
 
-    pub fn observe(&mut self, model: &Model, memory: &mut Memory) -> Result<Cycle> {
+    pub fn observe(&mut self, model: &Model, memory: &mut impl Storage) -> Result<Cycle> {
         let cycle = self.port.watch(model)?;
         self.now += 1;
         if let Some(burst) = cycle.ar.taken() {
@@ -195,6 +200,47 @@ impl Subordinate {
     }
 }
 
+/// An AXI4 subordinate with a memory of its own.
+pub struct Ram {
+    /// What it holds.
+    pub memory: Memory,
+    subordinate: Subordinate,
+}
+
+impl Ram {
+    pub(crate) fn new(model: &Model, prefix: &str, mut rng: Rng) -> Result<Self> {
+        Ok(Self {
+            memory: Memory::new(rng.random()),
+            subordinate: Subordinate::new(model, prefix, rng)?,
+        })
+    }
+
+    /// Changes how it answers. It is an error if the latency's range is empty.
+    pub fn set_behaviour(&mut self, behaviour: Behaviour) -> Result<()> {
+        let latency = &behaviour.latency;
+        ensure!(
+            !latency.is_empty(),
+            "the latency {latency:?} is an empty range"
+        );
+        self.subordinate.behaviour = behaviour;
+        Ok(())
+    }
+}
+
+impl Agent for Ram {
+    fn drive(&mut self, model: &mut Model) {
+        self.subordinate.drive(model);
+    }
+
+    fn observe(&mut self, model: &Model) -> Result<()> {
+        self.subordinate.observe(model, &mut self.memory).map(drop)
+    }
+
+    fn reset(&mut self, model: &mut Model) {
+        self.subordinate.reset(model);
+    }
+}
+
 /// A burst that is due, and is the oldest of its ID.
 fn choose<T>(
     bursts: &VecDeque<Pending<T>>,
@@ -212,7 +258,7 @@ fn choose<T>(
     (bursts[oldest].due <= now).then_some(oldest)
 }
 
-fn perform(write: &Pending<Vec<WriteBeat>>, memory: &mut Memory) -> WriteResponse {
+fn perform(write: &Pending<Vec<WriteBeat>>, memory: &mut impl Storage) -> WriteResponse {
     let mut worst = OKAY;
     for (index, beat) in write.beats.iter().enumerate() {
         let address = write.burst.beat_address(index);

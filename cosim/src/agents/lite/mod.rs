@@ -1,118 +1,259 @@
-//! An AXI4-Lite manager that works while the caller clocks the model.
+//! An AXI4-Lite manager.
 
-pub(crate) mod awkward;
+pub(crate) mod alone;
+mod managed;
 
 use std::collections::VecDeque;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+pub(crate) use managed::Managed;
 
-use crate::sim::{Model, Port};
+use super::channel::{Channel, Payload};
+use super::{Agent, Paces};
+use crate::bench::Response;
+use crate::runner::Rng;
+use crate::sim::Model;
 
-/// The answer to one access. A write's `data` is zero.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Response {
-    pub data: u32,
-    pub resp: u8,
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Address(u32);
+
+impl Payload<1> for Address {
+    const SIGNALS: [&'static str; 1] = ["addr"];
+    const OPTIONAL: &[&str] = &[];
+
+    fn pack(&self) -> [u128; 1] {
+        [self.0.into()]
+    }
+
+    fn unpack([address]: [u128; 1]) -> Self {
+        Self(address as u32)
+    }
 }
 
-/// One of AXI's five channels. `payload` is the address, the write data or the response code.
-#[derive(Clone, Copy)]
-struct Channel {
-    valid: Port,
-    ready: Port,
-    payload: Port,
+/// Data and strobes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Word(u32, u8);
+
+impl Payload<2> for Word {
+    const SIGNALS: [&'static str; 2] = ["data", "strb"];
+    const OPTIONAL: &[&str] = &["strb"];
+
+    fn pack(&self) -> [u128; 2] {
+        [self.0.into(), self.1.into()]
+    }
+
+    fn unpack([data, strobes]: [u128; 2]) -> Self {
+        Self(data as u32, strobes as u8)
+    }
 }
 
-/// An access, as the payloads that the subordinate has yet to take from AW, W and AR.
-type Access = [Option<u32>; 3];
+impl Payload<2> for Response {
+    const SIGNALS: [&'static str; 2] = ["data", "resp"];
+    const OPTIONAL: &[&str] = &["data", "resp"];
 
-/// Makes the queued accesses one at a time, in order.
-pub(crate) struct AxiLite {
-    requests: [Channel; 3],
-    write_response: Channel,
-    read_response: Channel,
-    strobes: Port,
-    read_data: Port,
-    accesses: VecDeque<Access>,
-    responses: VecDeque<Response>,
+    fn pack(&self) -> [u128; 2] {
+        [self.data.into(), self.resp.into()]
+    }
+
+    fn unpack([data, resp]: [u128; 2]) -> Self {
+        let (data, resp) = (data as u32, resp as u8);
+        Self { data, resp }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Request {
+    Read { offset: u32 },
+    Write { offset: u32, data: u32, strobes: u8 },
+}
+
+/// A request channel: what it has yet to send, and how much of what it sent has had no response.
+struct Requests<T, const N: usize> {
+    channel: Channel<T, N>,
+    unsent: VecDeque<T>,
+    unanswered: usize,
+}
+
+impl<T: Payload<N>, const N: usize> Requests<T, N> {
+    fn new(model: &Model, name: String) -> Result<Self> {
+        Ok(Self {
+            channel: Channel::new(model, name)?,
+            unsent: VecDeque::new(),
+            unanswered: 0,
+        })
+    }
+
+    fn is_idle(&self) -> bool {
+        self.unsent.is_empty() && self.unanswered == 0
+    }
+
+    fn drive(&self, model: &mut Model, rng: &mut Rng, goes: bool) {
+        let next = self.unsent.front().copied();
+        self.channel.offer(model, rng, |_| next.filter(|_| goes));
+    }
+
+    fn observe(&mut self, model: &Model, is_answered: bool) -> Result<()> {
+        self.unanswered -= usize::from(is_answered);
+        if self.channel.watch(model)?.taken().is_some() {
+            self.unsent.pop_front();
+            self.unanswered += 1;
+        }
+        Ok(())
+    }
+
+    fn reset(&mut self, model: &mut Model) {
+        self.channel.withdraw(model);
+        self.unsent.clear();
+        self.unanswered = 0;
+    }
+}
+
+/// An AXI4-Lite manager with 32 bits of data.
+pub struct AxiLite {
+    /// When each channel stalls.
+    pub paces: Paces,
+    /// Whether an access starts before those ahead of it are answered. Reads and writes are then
+    /// in no order with each other.
+    pub(crate) overlaps: bool,
+    prefix: String,
+    queued: VecDeque<Request>,
+    ar: Requests<Address, 1>,
+    aw: Requests<Address, 1>,
+    w: Requests<Word, 2>,
+    r: Channel<Response, 2>,
+    b: Channel<Response, 2>,
+    /// The answers that have not been collected, each with whether it is a write's.
+    responses: VecDeque<(bool, Response)>,
+    rng: Rng,
 }
 
 impl AxiLite {
     /// Attaches to the ports whose names start with `prefix` and an underscore.
-    pub fn new(model: &Model, prefix: &str) -> Result<Self> {
-        let port = |name: &str| model.port(&format!("{prefix}_{name}"));
-        let channel = |name: &str, payload: &str| -> Result<Channel> {
-            let port = |signal: &str| port(&format!("{name}{signal}"));
-            Ok(Channel {
-                valid: port("valid")?,
-                ready: port("ready")?,
-                payload: port(payload)?,
-            })
-        };
+    pub(crate) fn new(model: &Model, prefix: &str, rng: Rng) -> Result<Self> {
+        let name = |channel: &str| format!("{prefix}_{channel}");
+        let width = model.port(&name("rdata"))?.width();
+        ensure!(
+            width == u32::BITS,
+            "{prefix}_rdata has {width} bits, but the AXI4-Lite agent takes 32"
+        );
         Ok(Self {
-            requests: [
-                channel("aw", "addr")?,
-                channel("w", "data")?,
-                channel("ar", "addr")?,
-            ],
-            write_response: channel("b", "resp")?,
-            read_response: channel("r", "resp")?,
-            strobes: port("wstrb")?,
-            read_data: port("rdata")?,
-            accesses: VecDeque::new(),
+            paces: Paces::default(),
+            overlaps: false,
+            prefix: prefix.into(),
+            queued: VecDeque::new(),
+            ar: Requests::new(model, name("ar"))?,
+            aw: Requests::new(model, name("aw"))?,
+            w: Requests::new(model, name("w"))?,
+            r: Channel::new(model, name("r"))?,
+            b: Channel::new(model, name("b"))?,
             responses: VecDeque::new(),
+            rng,
         })
     }
 
-    pub fn read(&mut self, address: u32) {
-        self.accesses.push_back([None, None, Some(address)]);
+    /// In bytes.
+    pub(crate) fn address_space(&self) -> u64 {
+        1 << self.ar.channel.width(0).min(u32::BITS)
     }
 
-    pub fn write(&mut self, address: u32, data: u32) {
-        self.accesses.push_back([Some(address), Some(data), None]);
+    pub(crate) fn request(&mut self, request: Request) {
+        self.queued.push_back(request);
+    }
+
+    pub(crate) fn read(&mut self, offset: u32) {
+        self.request(Request::Read { offset });
+    }
+
+    pub(crate) fn write(&mut self, offset: u32, data: u32) {
+        let strobes = 0xF;
+        self.request(Request::Write {
+            offset,
+            data,
+            strobes,
+        });
     }
 
     /// The oldest answer not yet taken.
-    pub fn response(&mut self) -> Option<Response> {
-        self.responses.pop_front()
+    pub(crate) fn response(&mut self) -> Option<Response> {
+        Some(self.responses.pop_front()?.1)
+    }
+
+    /// All answers not yet taken: those to reads, and those to writes.
+    pub(crate) fn responses(&mut self) -> [Vec<Response>; 2] {
+        let mut sorted = [Vec::new(), Vec::new()];
+        for (is_write, response) in self.responses.drain(..) {
+            sorted[usize::from(is_write)].push(response);
+        }
+        sorted
     }
 
     /// Whether every access has been answered.
-    pub fn is_idle(&self) -> bool {
-        self.accesses.is_empty()
+    pub(crate) fn is_idle(&self) -> bool {
+        self.queued.is_empty() && !self.is_busy()
     }
 
-    /// Call this before every tick of the port's clock.
-    #[inline]
-    pub fn drive(&mut self, model: &mut Model) {
-        let Some(access) = self.accesses.front_mut() else {
-            return;
-        };
-        for (channel, payload) in self.requests.iter().zip(&*access) {
-            model.set(channel.valid, payload.is_some());
-            model.set(channel.payload, payload.unwrap_or(0));
-        }
-        // Taking the answer only once all is sent leaves every valid low when the queue empties.
-        let sent = access.iter().all(Option::is_none);
-        model.set(self.strobes, u8::MAX);
-        model.set(self.write_response.ready, sent);
-        model.set(self.read_response.ready, sent);
-        model.settle();
+    fn is_busy(&self) -> bool {
+        !(self.ar.is_idle() && self.aw.is_idle())
+    }
+}
 
-        for (channel, payload) in self.requests.iter().zip(access) {
-            payload.take_if(|_| model.bit(channel.ready));
+impl Agent for AxiLite {
+    #[inline]
+    fn drive(&mut self, model: &mut Model) {
+        if self.is_idle() {
+            return;
         }
-        let read_data = model.get(self.read_data) as u32;
-        let answers = [(self.write_response, 0), (self.read_response, read_data)];
-        let answer = answers
-            .into_iter()
-            .find(|(channel, _)| sent && model.bit(channel.valid));
-        if let Some((channel, data)) = answer {
-            self.responses.push_back(Response {
-                data,
-                resp: model.get(channel.payload) as u8,
-            });
-            self.accesses.pop_front();
+        while (self.overlaps || !self.is_busy())
+            && let Some(request) = self.queued.pop_front()
+        {
+            match request {
+                Request::Read { offset } => self.ar.unsent.push_back(Address(offset)),
+                Request::Write {
+                    offset,
+                    data,
+                    strobes,
+                } => {
+                    self.aw.unsent.push_back(Address(offset));
+                    self.w.unsent.push_back(Word(data, strobes));
+                }
+            }
         }
+        let Paces { aw, w, b, ar, r } = &mut self.paces;
+        let [aw, w, b, ar, r] = [aw, w, b, ar, r].map(|pace| pace.goes(&mut self.rng));
+        self.aw.drive(model, &mut self.rng, aw);
+        self.w.drive(model, &mut self.rng, w);
+        self.ar.drive(model, &mut self.rng, ar);
+        self.b.set_ready(model, b);
+        self.r.set_ready(model, r);
+    }
+
+    #[inline]
+    fn observe(&mut self, model: &Model) -> Result<()> {
+        let (r, b, prefix) = (self.r.watch(model)?, self.b.watch(model)?, &self.prefix);
+        ensure!(
+            r.offered.is_none() || self.ar.unanswered > 0,
+            "{prefix}_rvalid is high without a request"
+        );
+        ensure!(
+            b.offered.is_none() || self.aw.unanswered.min(self.w.unanswered) > 0,
+            "{prefix}_bvalid is high without a request"
+        );
+        if self.is_busy() {
+            let (r, b) = (r.taken(), b.taken());
+            self.responses.extend(r.map(|it| (false, it)));
+            self.responses.extend(b.map(|it| (true, it)));
+            self.ar.observe(model, r.is_some())?;
+            self.aw.observe(model, b.is_some())?;
+            self.w.observe(model, b.is_some())?;
+        }
+        Ok(())
+    }
+
+    fn reset(&mut self, model: &mut Model) {
+        self.ar.reset(model);
+        self.aw.reset(model);
+        self.w.reset(model);
+        self.r.forget();
+        self.b.forget();
     }
 }

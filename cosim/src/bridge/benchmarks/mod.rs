@@ -4,8 +4,9 @@ mod plot;
 
 use anyhow::{Result, ensure};
 
-use super::testbench::{Clocked, End, Testbench};
+use super::testbench::{End, Host, Testbench};
 use crate::agents::{Access, BUS_BYTES};
+use crate::bench::Rig;
 use crate::runner::output::save;
 use crate::runner::{Context, Scenario, skip};
 

@@ -6,12 +6,13 @@ use rtl_gen::Config;
 
 use super::any_page;
 use crate::agents::{Access, DECERR, Memory, OKAY, Operation, PAGE_BYTES, SLVERR};
+use crate::bench::{Registers, Rig};
 use crate::bridge::model::Window;
 use crate::bridge::testbench::registers::{
     COUNTERS, IRQ_ENABLE, IRQ_STATUS, LINK_ID, LINK_IRQ_ENABLE, LINK_POLARITY, ONLINE, PAGE_BITS,
     STATUS, TIMEOUT, window,
 };
-use crate::bridge::testbench::{Clocked, Testbench};
+use crate::bridge::testbench::{Host, Testbench};
 use crate::runner::Context;
 use crate::sim::RESET_CLOCKS;
 

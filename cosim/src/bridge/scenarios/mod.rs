@@ -72,6 +72,7 @@ const SMOKE: &[Entry] = &[
 const SHORT: &[Entry] = &[
     ("axi_flush", "A consumer sees all that was posted before a flush", ordering::producer_and_consumer),
     ("axi_bad_cable", "Nothing is lost to bit errors and cable pulls", recovery::bad_cable),
+    ("axi_cable_faults", "Nothing is lost to any kind of fault in the cable, between drifting clocks", recovery::cable_faults),
     ("axi_dma_loop", "Remote reads feed remote writes through one beat of buffer", |cx| ordering::dma_loop(cx, cx.config())),
     ("axi_smallest_dma_loop", "The same in the smallest configuration", |cx| ordering::dma_loop(cx, &cx.config_with(SMALLEST)?)),
     ("axi_smallest_random", "All legal traffic in the smallest configuration", |cx| traffic::random(cx, &cx.config_with(SMALLEST)?, 16_000)),

@@ -6,7 +6,8 @@ use rtl_gen::Config;
 
 use super::{any_bytes, playground};
 use crate::agents::{Access, Behaviour, Mix, OKAY, Operation, Pace, Paces};
-use crate::bridge::testbench::{Clocked, Testbench};
+use crate::bench::Rig;
+use crate::bridge::testbench::{Host, Testbench};
 use crate::runner::{Context, needs};
 
 pub(super) fn producer_and_consumer(cx: &Context) -> Result<String> {

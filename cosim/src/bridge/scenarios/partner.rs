@@ -8,11 +8,12 @@ use super::playground;
 use crate::agents::{
     Access, Behaviour, Memory, Mix, OKAY, Operation, PAGE_BYTES, Pace, Paces, SLVERR,
 };
+use crate::bench::{Registers, Rig};
 use crate::bridge::model::{
     Extensions, Field, Kind, MOST_BEATS, REQUEST_VC, RESPONSE_VC, Request, Response,
 };
 use crate::bridge::testbench::registers::{MALFORMED, ONLINE, STATUS, TIMED_OUT};
-use crate::bridge::testbench::{Clocked, Far, Puppet, Testbench};
+use crate::bridge::testbench::{Far, Host, Puppet, Testbench};
 use crate::link::Packet;
 use crate::runner::{Context, Rng};
 use crate::sim::RESET_CLOCKS;

@@ -1,24 +1,26 @@
 //! Bad cables, resets and timeouts.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use rand::prelude::*;
 
 use super::playground;
 use crate::agents::{Access, Mix, OKAY, Pace, SLVERR};
+use crate::bench::{CableFault, Outage, Socket};
+use crate::bench::{Registers, Rig};
 use crate::bridge::testbench::registers::{
     LINK_COMMAND, ONLINE, RESTART, RETRAIN, STATUS, TIMED_OUT,
 };
-use crate::bridge::testbench::{Clocked, Testbench};
-use crate::link::Outage;
+use crate::bridge::testbench::{Host, Testbench};
 use crate::runner::Context;
 
 const OUTAGES: [Outage; 3] = [Outage::ClockStopped, Outage::Noise, Outage::Silence];
 
-/// A pair that is online and under random traffic.
+/// A pair on clocks of their own, that is online and under random traffic.
 fn busy(cx: &Context, is_lossy: bool) -> Result<(Testbench<'_>, Mix)> {
     let (memory, mut mix) = playground(cx, cx.config());
     mix.most_beats = 48;
     let mut bench = Testbench::pair(cx, cx.config(), &memory)?;
+    bench.let_clocks_drift();
     if is_lossy {
         bench
             .ends()
@@ -66,7 +68,6 @@ impl Testbench<'_> {
 
     /// Unlike a partner's reset, this ends the session while packets still move.
     fn restart_by_register(&mut self) -> Result<()> {
-        self.near.link.wire.expect_restart();
         self.write(LINK_COMMAND, RESTART)?;
         self.run_until("the link to go down", |bench| !bench.far.link.is_up)
             .map(drop)
@@ -84,32 +85,42 @@ impl Testbench<'_> {
 pub(super) fn bad_cable(cx: &Context) -> Result<String> {
     let (mut bench, _) = busy(cx, false)?;
     bench.set_timeouts([0; 2])?;
-    bench
-        .channels
-        .iter_mut()
-        .for_each(|channel| channel.set_ber(2e-5));
+    bench.bench.set_ber(2e-5);
     for outage in OUTAGES {
         bench.make_progress(60)?;
         bench.pull_until_down(outage)?;
-        bench.plug();
+        bench.bench.plug_random_cables();
     }
     bench.make_progress(30)?;
-    bench.near.link.wire.expect_link_down();
     bench.write(LINK_COMMAND, RETRAIN)?;
     bench.make_progress(30)?;
-    bench.near.model.set(bench.near.link.phy_down, true);
+    bench.near.chip.set_phy_down(0, true);
     bench.run(300)?;
-    bench.near.model.set(bench.near.link.phy_down, false);
+    bench.near.chip.set_phy_down(0, false);
     bench.make_progress(30)?;
-    let errors: u64 = bench
-        .channels
-        .iter()
-        .map(|channel| channel.bit_errors())
-        .sum();
+    let errors: u64 = bench.bench.bit_errors();
     cx.count("errors_injected", errors);
     Ok(format!(
         "{errors} bit errors, {} pulls, {}",
         OUTAGES.len(),
+        bench.finish()?
+    ))
+}
+
+pub(super) fn cable_faults(cx: &Context) -> Result<String> {
+    let (mut bench, _) = busy(cx, false)?;
+    bench.set_timeouts([0; 2])?;
+    for fault in CableFault::all() {
+        let from = Socket::of(bench.rng.random_range(0..2));
+        let clocks = bench.rng.random_range(1..400) * bench.flit_clocks();
+        fault
+            .strike(&mut bench, from, clocks)
+            .and_then(|()| bench.make_progress(20))
+            .with_context(|| format!("after the fault {fault:?} for {clocks} clocks"))?;
+    }
+    Ok(format!(
+        "{} faults, {}",
+        CableFault::all().count(),
         bench.finish()?
     ))
 }
@@ -192,7 +203,7 @@ pub(super) fn timeout(cx: &Context) -> Result<String> {
     );
 
     bench.start_traffic(&mix);
-    bench.plug();
+    bench.bench.plug_random_cables();
     bench.make_progress(60)?;
     bench.expect(STATUS, ONLINE)?;
     bench.finish()
@@ -225,10 +236,7 @@ pub(super) fn soak(cx: &Context) -> Result<String> {
     let (mut bench, mix) = busy(cx, true)?;
     for _ in 0..100 {
         let ber = [0.0, 1e-6, 3e-5][bench.rng.random_range(0..3)];
-        bench
-            .channels
-            .iter_mut()
-            .for_each(|channel| channel.set_ber(ber));
+        bench.bench.set_ber(ber);
         if bench.rng.random() {
             let round = bench.rng.random();
             restart_under_traffic(&mut bench, &mix, round)?;
@@ -243,7 +251,7 @@ pub(super) fn soak(cx: &Context) -> Result<String> {
         );
         bench.pull_until_down(outage)?;
         bench.run(clocks)?;
-        bench.plug();
+        bench.bench.plug_random_cables();
     }
     bench.make_progress(100)?;
     bench.finish()

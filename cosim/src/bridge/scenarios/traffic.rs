@@ -6,7 +6,8 @@ use rtl_gen::Config;
 
 use super::{any_bytes, playground};
 use crate::agents::{Access, Behaviour, Operation, Pace, Paces, SLVERR};
-use crate::bridge::testbench::{Clocked, End, Testbench};
+use crate::bench::Rig;
+use crate::bridge::testbench::{End, Host, Testbench};
 use crate::runner::{Context, Rng, needs};
 
 /// What `docs/axi.md` promises for each direction.
@@ -15,6 +16,7 @@ const OUTSTANDING: usize = 248;
 pub(super) fn random(cx: &Context, config: &Config, clocks: u64) -> Result<String> {
     let (memory, mut mix) = playground(cx, config);
     let mut bench = Testbench::pair(cx, config, &memory)?;
+    bench.let_clocks_drift();
     // The first accesses wait for the link.
     bench.start_traffic(&mix);
     bench.run_until("the link", |bench| bench.near.link.session.is_online())?;
@@ -120,7 +122,7 @@ pub(super) fn spare_vcs(cx: &Context) -> Result<String> {
     let (memory, mix) = playground(cx, cx.config());
     let mut bench = Testbench::pair(cx, cx.config(), &memory)?;
     for end in bench.ends() {
-        end.streams.attach(&end.model, "", cx.config(), 70)?;
+        end.streams.attach(&end.chip.model, "", cx.config(), 70)?;
     }
     bench.start_traffic(&mix);
     bench.run_until("accesses to pass the stalled streams", |bench| {

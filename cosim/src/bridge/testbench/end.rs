@@ -5,20 +5,19 @@ use std::fmt;
 use anyhow::{Result, bail, ensure};
 use rtl_gen::Config;
 
-use super::attachment::{Attachment, News};
 use super::{Far, Streams};
-use crate::agents::AxiLite;
-use crate::agents::{Access, Cycle, Driver, Memory, OKAY, Reference, Subordinate};
+use crate::agents::{Access, Agent, AxiLite, Cycle, Driver, Memory, OKAY, Reference, Subordinate};
+use crate::bench::{Arrival, Chip, Clock, Timeline};
+use crate::bridge::check::{Attachment, News};
 use crate::bridge::model::{Client, Fate};
-use crate::link::Arrival;
 use crate::runner::Context;
-use crate::sim::{Clocks, Model, Port, RESET_CLOCKS, Spec, Top};
+use crate::sim::{Port, RESET_CLOCKS, Spec, Top};
 
 /// Accesses this near to `peer_reset` may fall on either side of it.
 const BOUNDARY_CLOCKS: u64 = 4;
 
 pub(crate) struct End {
-    pub model: Model,
+    pub chip: Chip,
     pub config: Config,
     pub link: Attachment<u64>,
     pub driver: Driver,
@@ -26,55 +25,59 @@ pub(crate) struct End {
     pub memory: Memory,
     pub management: AxiLite,
     pub streams: Streams,
-    /// What `s_axi` and `m_axi` did in the last clock.
+    /// What `s_axi` and `m_axi` did in its last clock.
     pub s_axi: Cycle,
     pub m_axi: Cycle,
     client: Client,
-    clk: Clocks,
     irq: Port,
     now: u64,
-    reset_until: u64,
     session_ended_at: u64,
 }
 
 impl End {
     /// The far end's memory must start as `memory` too.
-    pub fn new(cx: &Context, config: &Config, label: &str, memory: &Memory) -> Result<Self> {
-        let model = match label {
-            "far" => cx.far_model(&Spec::new(Top::Axi, config), label)?,
-            _ => cx.model(&Spec::new(Top::Axi, config), label)?,
+    pub fn new(
+        cx: &Context,
+        config: &Config,
+        is_far: bool,
+        clock: Clock,
+        memory: &Memory,
+    ) -> Result<Self> {
+        let spec = Spec::new(Top::Axi, config);
+        let (model, label) = match is_far {
+            true => (cx.far_model(&spec, "far")?, "far"),
+            false => (cx.model(&spec, "near")?, "near"),
         };
-        let rng = |role: &str| cx.rng(&format!("{label} {role}"));
-        let mut end = Self {
+        let mut chip = Chip::new(model, "clk", clock)?;
+        chip.add_link("", config)?;
+        let (model, rng) = (&chip.model, |role: &str| cx.rng(&format!("{label} {role}")));
+        Ok(Self {
             config: config.clone(),
-            link: Attachment::new(&model, config, "", "link_up")?,
-            driver: Driver::new(&model, Reference::new(memory.clone()), rng("manager"))?,
-            subordinate: Subordinate::new(&model, "m_axi", rng("subordinate"))?,
+            link: Attachment::new(config),
+            driver: Driver::new(model, Reference::new(memory.clone()), rng("manager"))?,
+            subordinate: Subordinate::new(model, "m_axi", rng("subordinate"))?,
             memory: memory.clone(),
-            management: AxiLite::new(&model, "s_axil")?,
+            management: AxiLite::new(model, "s_axil", rng("management"))?,
             streams: Streams::new(rng("streams")),
             s_axi: Cycle::default(),
             m_axi: Cycle::default(),
             client: Client::new(),
-            clk: model.clock("clk")?,
             irq: model.port("irq")?,
             now: 0,
-            reset_until: 0,
             session_ended_at: 0,
-
-            model,
-        };
-        end.reset();
-        Ok(end)
+            chip,
+        })
     }
 
-    /// Starts a reset of the RTL and of the agents on its AXI ports.
+    /// Starts a reset of the RTL and of the agents on its ports.
     pub fn reset(&mut self) {
-        self.model.set_reset(true);
-        self.reset_until = self.now + RESET_CLOCKS;
+        self.chip.hold_reset(RESET_CLOCKS);
         self.client = Client::new();
-        self.driver.reset();
-        self.subordinate.reset();
+        let model = &mut self.chip.model;
+        self.driver.reset(model);
+        self.subordinate.reset(model);
+        self.streams.reset(model);
+        self.management.reset(model);
     }
 
     pub fn issue(&mut self, access: Access) {
@@ -82,11 +85,11 @@ impl End {
     }
 
     pub fn irq(&self) -> bool {
-        self.model.bit(self.irq)
+        self.chip.model.bit(self.irq)
     }
 
     fn run_agents(&mut self) -> Result<()> {
-        let model = &mut self.model;
+        let model = &mut self.chip.model;
         self.driver.drive(model);
         self.subordinate.drive(model);
         self.streams.drive(model);
@@ -94,11 +97,12 @@ impl End {
         model.settle();
         self.s_axi = self.driver.observe(model)?;
         self.m_axi = self.subordinate.observe(model, &mut self.memory)?;
-        self.streams.observe(model)
+        self.streams.observe(model)?;
+        self.management.observe(model)
     }
 
     fn check(&mut self) -> Result<()> {
-        if self.link.clock(&self.model, &self.m_axi)? {
+        if self.link.clock(self.chip.pins(0), &self.m_axi)? {
             self.session_ended_at = self.now;
             self.client.end_session(self.now - BOUNDARY_CLOCKS);
         }
@@ -165,29 +169,33 @@ impl End {
 
 impl Far for End {
     fn lane_tx(&self) -> u128 {
-        self.link.lane_tx(&self.model)
+        self.chip.lane_tx(0)
     }
 
     fn is_at_rest(&self) -> bool {
         self.driver.manager.is_idle() && self.client.is_idle() && self.link.is_at_rest()
     }
 
-    fn step(&mut self, arrival: Arrival) -> Result<()> {
-        let rx_clk = self.link.arrive(&mut self.model, arrival);
-        if self.now < self.reset_until {
-            self.driver.manager.drive(&mut self.model);
-            self.subordinate.drive(&mut self.model);
-            self.link.clock_in_reset(&self.config)?;
-        } else {
-            self.run_agents()?;
-            self.check()?;
+    fn arrive(&mut self, arrival: Arrival) {
+        self.link.arrive(&mut self.chip, 0, arrival);
+    }
+
+    fn edge(&mut self, timeline: &Timeline) -> Result<()> {
+        if self.chip.begin_clock(timeline) {
+            if self.chip.is_in_reset() {
+                self.link.clock_in_reset(self.chip.pins(0))?;
+            } else {
+                self.run_agents()?;
+                self.check()?;
+            }
+            self.now += 1;
         }
-        self.model.tick(self.clk | rx_clk);
-        self.now += 1;
-        if self.now == self.reset_until {
-            self.model.set_reset(false);
-        }
+        self.chip.tick(timeline);
         Ok(())
+    }
+
+    fn as_rtl(&mut self) -> Option<&mut End> {
+        Some(self)
     }
 }
 

@@ -6,12 +6,19 @@ use std::fmt;
 use anyhow::Result;
 use rtl_gen::Config;
 
-use crate::link::{Arrival, Manners, Packet, Params, Partner};
+use super::End;
+use crate::bench::{Arrival, Clock, Timeline};
+use crate::link::{Manners, Packet, Params, Partner};
 
 pub(crate) trait Far: fmt::Display {
     fn lane_tx(&self) -> u128;
-    fn step(&mut self, arrival: Arrival) -> Result<()>;
+    fn arrive(&mut self, arrival: Arrival);
+    fn edge(&mut self, timeline: &Timeline) -> Result<()>;
     fn is_at_rest(&self) -> bool;
+
+    fn as_rtl(&mut self) -> Option<&mut End> {
+        None
+    }
 }
 
 /// A link end in Rust with no transaction layer: the scenario makes and takes its packets.
@@ -22,16 +29,18 @@ pub(crate) struct Puppet {
     pub received: [VecDeque<Packet>; 2],
     /// Whether it takes packets from each VC, and so returns credits.
     pub listens: [bool; 2],
+    clock: Clock,
 }
 
 impl Puppet {
-    pub fn new(config: &Config, seed: u64) -> Self {
+    pub fn new(config: &Config, clock: Clock, seed: u64) -> Self {
         let link = Partner::new(Params::of(config), Manners::PROMPT, seed);
         Self {
             link,
             to_send: Default::default(),
             received: Default::default(),
             listens: [true; 2],
+            clock,
         }
     }
 
@@ -45,9 +54,13 @@ impl Far for Puppet {
         self.link.lane_tx()
     }
 
-    fn step(&mut self, arrival: Arrival) -> Result<()> {
-        if arrival.edges > 0 {
-            self.link.receive(arrival.word);
+    fn arrive(&mut self, arrival: Arrival) {
+        (0..arrival.edges).for_each(|_| self.link.receive(arrival.word));
+    }
+
+    fn edge(&mut self, timeline: &Timeline) -> Result<()> {
+        if !timeline.rises(self.clock) {
+            return Ok(());
         }
         for vc in 0..2 {
             let place = self.link.queue(vc);

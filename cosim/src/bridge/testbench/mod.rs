@@ -1,10 +1,8 @@
 //! An `nvl_axi` under lockstep, cabled to another or to a link partner in Rust.
 
-mod attachment;
-mod clocked;
-mod coverage;
 mod end;
 mod far;
+pub(crate) mod host;
 pub(crate) mod registers;
 mod spare_vcs;
 
@@ -14,31 +12,33 @@ use anyhow::{Context as _, Result};
 use rand::prelude::*;
 use rtl_gen::Config;
 
-pub(crate) use self::attachment::{Attachment, News};
-pub(crate) use self::clocked::Clocked;
 pub(crate) use self::end::End;
 pub(crate) use self::far::{Far, Puppet};
+pub(crate) use self::host::Host;
+use self::host::{FAR, NEAR};
 pub(crate) use self::spare_vcs::Streams;
+use super::check::Attachment;
 use super::model::Window;
-use crate::agents::AxiLite;
-use crate::agents::{Behaviour, Driver, Memory, Mix, Paces};
-use crate::link::{Cable, Channel, Outage, Params};
+use crate::agents::{AxiLite, Behaviour, Driver, Managed, Memory, Mix, Paces};
+use crate::bench::{Arrival, Bench, Clock, Outage, RegisterMap, Registers, Rig, Socket};
+use crate::link::why_down;
 use crate::runner::{Context, Rng};
+use crate::sim::Top;
 
 pub(crate) struct Testbench<'a, F = End> {
+    pub bench: Bench,
     pub near: End,
     pub far: F,
-    /// From the near end, and to it.
-    pub channels: [Channel; 2],
     pub rng: Rng,
     cx: &'a Context,
-    now: u64,
 }
 
 impl<'a> Testbench<'a> {
-    /// Two ends just out of reset, each with a copy of `memory`.
+    /// Two ends that are about to be reset, each with a copy of `memory`.
     pub fn pair(cx: &'a Context, config: &Config, memory: &Memory) -> Result<Self> {
-        Self::new(cx, config, memory, |_| End::new(cx, config, "far", memory))
+        Self::new(cx, config, memory, |clock| {
+            End::new(cx, config, true, clock, memory)
+        })
     }
 
     /// Two ends that are online, with plain memories.
@@ -55,7 +55,12 @@ impl<'a> Testbench<'a> {
     /// Lets the other end be the near one, whose registers and accesses the methods are about.
     pub fn swap(&mut self) {
         std::mem::swap(&mut self.near, &mut self.far);
-        self.channels.reverse();
+        self.bench.swap_devices();
+    }
+
+    /// Puts the ends on crystals of their own, if they have receive clocks.
+    pub fn let_clocks_drift(&mut self) {
+        self.bench.let_drift([&self.near.chip, &self.far.chip]);
     }
 
     /// Starts random traffic both ways, with stalls on all ten channels of both ends.
@@ -78,26 +83,32 @@ impl<'a> Testbench<'a> {
         Ok(())
     }
 
-    /// Lets all traffic end, and checks both memories and all counters.
+    /// Lets all traffic end, and checks both memories, all credits and all counters.
     pub fn finish(mut self) -> Result<String> {
+        self.bench.set_ber(0.0);
         self.stop_traffic()?;
+        self.run_until_steady("all credits to come home", host::QUIET_CLOCKS, |bench| {
+            bench.near.link.has_all_credits() && bench.far.link.has_all_credits()
+        })?;
         for _ in 0..2 {
             if let Some(reference) = &self.near.driver.reference {
                 reference.compare(&self.far.memory)?;
             }
+            let audit = self.near.link.wire.audit(&self.near.config);
+            audit.perform(&mut self, 0)?;
             self.check_counters()?;
             self.swap();
         }
         let accesses = self.near.driver.finished() + self.far.driver.finished();
-        Ok(format!("{accesses} accesses in {} clocks", self.now))
+        Ok(format!("{accesses} accesses in {} clocks", self.now()))
     }
 }
 
 impl<'a> Testbench<'a, Puppet> {
     /// One end against a partner that sends whatever packets the scenario gives it.
     pub fn with_puppet(cx: &'a Context, config: &Config, memory: &Memory) -> Result<Self> {
-        Self::new(cx, config, memory, |rng| {
-            Ok(Puppet::new(config, rng.random()))
+        Self::new(cx, config, memory, |clock| {
+            Ok(Puppet::new(config, clock, cx.rng("puppet").random()))
         })
     }
 }
@@ -107,18 +118,17 @@ impl<'a, F: Far> Testbench<'a, F> {
         cx: &'a Context,
         config: &Config,
         memory: &Memory,
-        far: impl FnOnce(&mut Rng) -> Result<F>,
+        far: impl FnOnce(Clock) -> Result<F>,
     ) -> Result<Self> {
         let mut rng = cx.rng("bench");
-        let near = End::new(cx, config, "near", memory)?;
-        let channels = [(); 2].map(|()| Channel::new(config, Cable::default(), rng.random()));
+        let mut bench = Bench::new(rng.random());
+        let clocks = bench.pair([config; 2]);
         Ok(Self {
-            near,
-            far: far(&mut rng)?,
-            channels,
+            near: End::new(cx, config, false, clocks[NEAR], memory)?,
+            far: far(clocks[FAR])?,
+            bench,
             rng,
             cx,
-            now: 0,
         })
     }
 
@@ -128,21 +138,19 @@ impl<'a, F: Far> Testbench<'a, F> {
     }
 
     pub fn pull(&mut self, outage: Outage) {
-        self.channels
-            .iter_mut()
+        self.bench
+            .channels()
             .for_each(|channel| channel.pull(outage));
     }
 
-    /// Plugs in cables with other delays, skews, polarities and lane orders.
-    pub fn plug(&mut self) {
-        let skew = Params::of(&self.near.config).max_skew_bits;
-        self.channels
-            .iter_mut()
-            .for_each(|channel| channel.plug(Cable::with_skew_up_to(skew, &mut self.rng)));
+    fn rtl(&mut self, end: usize) -> Option<&mut End> {
+        match end {
+            NEAR => Some(&mut self.near),
+            _ => self.far.as_rtl(),
+        }
     }
 
     pub fn set_timeout(&mut self, clocks: u32) -> Result<()> {
-        self.near.link.session.timeout = clocks.into();
         self.write(registers::TIMEOUT, clocks)
     }
 
@@ -201,25 +209,76 @@ impl<'a, F: Far> Testbench<'a, F> {
             self.expect_irq(false)?;
         }
         self.write(registers::IRQ_ENABLE, 0x3)?;
-        self.near.link.coverage.report(self.cx);
+        self.near.link.report(self.cx);
         Ok(())
     }
 }
 
-impl<F: Far> Clocked for Testbench<'_, F> {
-    fn step(&mut self) -> Result<()> {
-        let outward = self.channels[0].carry(self.near.lane_tx());
-        let inward = self.channels[1].carry(self.far.lane_tx());
-        self.near.step(inward).context("at the near end")?;
-        self.far.step(outward).context("at the far end")?;
-        self.now += 1;
-        Ok(())
+impl<F: Far> Rig for Testbench<'_, F> {
+    fn bench(&self) -> &Bench {
+        &self.bench
     }
 
-    fn now(&self) -> u64 {
-        self.now
+    fn bench_mut(&mut self) -> &mut Bench {
+        &mut self.bench
     }
 
+    fn lane_tx(&self, at: Socket) -> u128 {
+        match at.device {
+            NEAR => self.near.lane_tx(),
+            _ => self.far.lane_tx(),
+        }
+    }
+
+    fn arrive(&mut self, at: Socket, arrival: Arrival) {
+        match at.device {
+            NEAR => self.near.arrive(arrival),
+            _ => self.far.arrive(arrival),
+        }
+    }
+
+    fn edge(&mut self) -> Result<()> {
+        let timeline = &self.bench.timeline;
+        self.near.edge(timeline).context("at the near end")?;
+        self.far.edge(timeline).context("at the far end")
+    }
+
+    fn patience(&self) -> u64 {
+        host::patience(self.config())
+    }
+
+    fn question(&mut self) -> String {
+        let (config, mut answers) = (self.config().clone(), String::new());
+        for end in [NEAR, FAR] {
+            if self.rtl(end).is_some_and(|end| !end.link.is_up) {
+                answers += &why_down(&mut self.at(end), 0, &config);
+            }
+        }
+        answers
+    }
+}
+
+impl<F: Far> Managed for Testbench<'_, F> {
+    fn management(&mut self, end: usize) -> &mut AxiLite {
+        &mut self.rtl(end).expect("only RTL has registers").management
+    }
+
+    fn owner(&self, end: usize) -> String {
+        ["the near end", "the far end"][end].into()
+    }
+
+    fn register_map(&mut self, _: usize) -> RegisterMap {
+        RegisterMap::of(Top::Axi, self.config())
+    }
+
+    fn announce(&mut self, end: usize, offset: u32, value: u32) {
+        if let Some(end) = self.rtl(end) {
+            end.link.announce(offset, value);
+        }
+    }
+}
+
+impl<F: Far> Host for Testbench<'_, F> {
     fn config(&self) -> &Config {
         &self.near.config
     }
@@ -230,10 +289,6 @@ impl<F: Far> Clocked for Testbench<'_, F> {
 
     fn irq(&self) -> bool {
         self.near.irq()
-    }
-
-    fn management(&mut self) -> &mut AxiLite {
-        &mut self.near.management
     }
 }
 

@@ -4,16 +4,14 @@ use anyhow::{Result, ensure};
 use rand::prelude::*;
 use rtl_gen::Config;
 
-use crate::agents::{Beat, Pace, Sink, Source};
+use crate::agents::{Agent, Pace, Sink, Source};
+use crate::link::Packet;
 use crate::runner::Rng;
 use crate::sim::Model;
 
-/// The bits of a first beat that the link carries.
-const USER_BITS: u128 = u128::MAX << 56;
-
 pub(crate) struct Streams {
     /// What each source has been given.
-    pub sent: Vec<Vec<Beat>>,
+    pub sent: Vec<Vec<Packet>>,
     ports: Vec<(Source, Sink)>,
     rng: Rng,
 }
@@ -35,21 +33,24 @@ impl Streams {
         config: &Config,
         packets: usize,
     ) -> Result<()> {
-        for vc in 2..config.vcs() {
-            let mut source = Source::new(model, &format!("{prefix}s_axis_vc{vc}"), Pace::Random)?;
-            for _ in 0..packets {
-                let beats = (0..self.rng.random_range(1..=18)).rev();
-                source.beats.extend(beats.map(|left| Beat {
-                    data: self.rng.random(),
-                    last: left == 0,
-                    ..Beat::default()
-                }));
-            }
-            self.sent.push(source.beats.clone().into());
-            self.ports.push((
-                source,
-                Sink::new(model, &format!("{prefix}m_axis_vc{vc}"), Pace::Stopped)?,
-            ));
+        let rng = &mut self.rng;
+        for vc in 2..config.vcs() as usize {
+            let mut source =
+                Source::new(model, &format!("{prefix}s_axis_vc{vc}"), Rng::from_rng(rng))?;
+            let mut sink = Sink::new(model, &format!("{prefix}m_axis_vc{vc}"), Rng::from_rng(rng))?;
+            (source.pace, sink.pace) = (Pace::Random, Pace::Stopped);
+            let packet = |_| {
+                let payload: [u128; 17] = rng.random();
+                Packet::new(
+                    vc,
+                    rng.random(),
+                    &payload[..rng.random_range(0..=payload.len())],
+                )
+            };
+            let packets: Vec<_> = (0..packets).map(packet).collect();
+            packets.iter().for_each(|packet| source.send_packet(packet));
+            self.sent.push(packets);
+            self.ports.push((source, sink));
         }
         Ok(())
     }
@@ -58,41 +59,39 @@ impl Streams {
         self.ports.iter_mut().for_each(|(_, sink)| sink.pace = pace);
     }
 
-    pub fn drive(&mut self, model: &mut Model) {
-        for (source, sink) in &mut self.ports {
-            source.drive(model, &mut self.rng);
-            sink.drive(model, &mut self.rng);
-        }
-    }
-
-    pub fn observe(&mut self, model: &Model) -> Result<()> {
-        self.ports
-            .iter_mut()
-            .try_for_each(|(source, sink)| source.observe(model).and_then(|()| sink.observe(model)))
-    }
-
-    pub fn has_received(&self, sent: &[Vec<Beat>]) -> bool {
-        self.ports
-            .iter()
-            .zip(sent)
-            .all(|((_, sink), sent)| sink.beats.len() >= sent.len())
+    pub fn has_received(&self, sent: &[Vec<Packet>]) -> bool {
+        let beats = |sent: &[Packet]| sent.iter().map(Packet::flits).sum();
+        let mut ports = self.ports.iter().zip(sent);
+        ports.all(|((_, sink), sent)| sink.beats.len() >= beats(sent))
     }
 
     /// Checks that the sinks took what the partner `sent`, and returns the number of beats.
-    pub fn check(&self, sent: &[Vec<Beat>]) -> Result<usize> {
-        for ((_, sink), sent) in self.ports.iter().zip(sent) {
-            let mut is_first = true;
-            for (actual, expected) in sink.beats.iter().zip(sent) {
-                let carried = if std::mem::replace(&mut is_first, expected.last) {
-                    USER_BITS
-                } else {
-                    u128::MAX
-                };
-                let is_same =
-                    (actual.data ^ expected.data) & carried == 0 && actual.last == expected.last;
-                ensure!(is_same, "a spare VC delivers {actual:x?} for {expected:x?}");
+    pub fn check(&mut self, sent: &[Vec<Packet>]) -> Result<usize> {
+        for ((_, sink), sent) in self.ports.iter_mut().zip(sent) {
+            for expected in sent {
+                let actual = sink.receive_packet(expected.vc())?;
+                ensure!(
+                    actual == Some(*expected),
+                    "a spare VC delivers {actual:?} for {expected:?}"
+                );
             }
         }
-        Ok(sent.iter().map(Vec::len).sum())
+        Ok(sent.iter().flatten().map(Packet::flits).sum())
+    }
+}
+
+impl Agent for Streams {
+    fn drive(&mut self, model: &mut Model) {
+        self.ports.iter_mut().for_each(|port| port.drive(model));
+    }
+
+    fn observe(&mut self, model: &Model) -> Result<()> {
+        self.ports
+            .iter_mut()
+            .try_for_each(|port| port.observe(model))
+    }
+
+    fn reset(&mut self, model: &mut Model) {
+        self.ports.iter_mut().for_each(|port| port.reset(model));
     }
 }

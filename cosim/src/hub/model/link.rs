@@ -6,10 +6,10 @@ use anyhow::{Context, Result};
 
 use super::mover::Mover;
 use crate::agents::{Burst, Cycle, EXOKAY, OKAY, SLVERR, WriteBeat};
+use crate::bench::LinkPins;
+use crate::bridge::check::{Attachment, News};
 use crate::bridge::model::{Answer, Client, Kind, describe};
-use crate::bridge::testbench::{Attachment, News};
 use crate::link::Packet;
-use crate::sim::Model;
 
 /// The ID of the movers on a memory port.
 const MOVER_ID: u16 = 1;
@@ -50,9 +50,9 @@ impl HubLink {
     }
 
     /// Checks one clock, given what the memory port did in it.
-    pub fn clock(&mut self, model: &Model, port: Cycle) -> Result<()> {
+    pub fn clock(&mut self, pins: LinkPins, port: Cycle) -> Result<()> {
         let partners = self.take_movers_part(port)?;
-        let restarts = self.attachment.clock(model, &partners)?;
+        let restarts = self.attachment.clock(pins, &partners)?;
         if restarts {
             // An access that is still in the hub has not reached the link, and outlives the session.
             self.client.end_session(0);

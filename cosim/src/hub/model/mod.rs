@@ -18,7 +18,7 @@ use crate::agents::{
 use crate::bridge::model::{Expected, Fate};
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Copy {
+pub(crate) struct Copy {
     pub engine: usize,
     pub is_pull: bool,
     pub local: u64,

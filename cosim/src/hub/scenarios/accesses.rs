@@ -9,8 +9,9 @@ use super::{FAR, REMOTE, copy_at, gang};
 use crate::agents::{
     Access, Behaviour, DECERR, Memory, Mix, OKAY, Operation, PAGE_BYTES, Pace, Paces, SLVERR,
 };
+use crate::bench::Rig;
 use crate::bridge::scenarios::{any_bytes, any_page, spotted_memory};
-use crate::bridge::testbench::Clocked;
+use crate::bridge::testbench::Host;
 use crate::hub::model::{Entry, find};
 use crate::hub::registers::{LINKS_UP, failed_link};
 use crate::hub::testbench::HubBench;
@@ -52,11 +53,14 @@ pub(super) fn random(cx: &Context) -> Result<String> {
         }
         // Two pages with one far address would race in ways that the reference memory cannot see.
         let far_page =
-            |page: u64| find(&bench.model.map, page, page).map(|entry| entry.translate(page));
+            |page: u64| find(&bench.near.model.map, page, page).map(|entry| entry.translate(page));
         let mut seen = BTreeSet::new();
         pages.retain(|&page| far_page(page).is_none_or(|far| seen.insert(far)));
-        bench.driver.moved_pages = pages.iter().map(|&page| (page, far_page(page))).collect();
-        for entry in pages.iter().map(|&page| find(&bench.model.map, page, page)) {
+        bench.near.driver.moved_pages = pages.iter().map(|&page| (page, far_page(page))).collect();
+        for entry in pages
+            .iter()
+            .map(|&page| find(&bench.near.model.map, page, page))
+        {
             cx.cover(
                 format!(
                     "hub/members/{}",
@@ -65,7 +69,7 @@ pub(super) fn random(cx: &Context) -> Result<String> {
                 1,
             );
         }
-        bench.driver.manager.paces = if round == 1 {
+        bench.near.driver.manager.paces = if round == 1 {
             Paces::default()
         } else {
             Paces::RANDOM
@@ -74,22 +78,22 @@ pub(super) fn random(cx: &Context) -> Result<String> {
             waits_for_valid: round == 2,
             ..Behaviour::hostile()
         });
-        bench.driver.mix = Some(Mix {
+        bench.near.driver.mix = Some(Mix {
             most_beats: [256, 4, 20, 8][round],
             ..Mix::everything(pages, cx.config())
         });
         bench.run(1500)?;
-        bench.driver.mix = None;
+        bench.near.driver.mix = None;
         bench.rest()?;
     }
-    let accesses = bench.driver.finished();
+    let accesses = bench.near.driver.finished();
     Ok(format!("{accesses} accesses in {} clocks", bench.close()?))
 }
 
 pub(super) fn strides(cx: &Context) -> Result<String> {
     const STRIDES: std::ops::Range<u32> = 12..61;
     let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 2)?;
-    let gangs = (2..=bench.sides.len().min(4) as u64).map(|members| (members, 1 << members));
+    let gangs = (2..=bench.links().min(4) as u64).map(|members| (members, 1 << members));
     for (members, end) in gangs {
         bench.set_entry(
             0,
@@ -101,18 +105,18 @@ pub(super) fn strides(cx: &Context) -> Result<String> {
             },
         )?;
         // A stalled manager makes sure that all of them are outstanding at once.
-        bench.driver.manager.paces.r = Pace::Stopped;
+        bench.near.driver.manager.paces.r = Pace::Stopped;
         for stride in STRIDES {
             (0..members).for_each(|index| bench.issue(Access::read(index << stride, 16)));
         }
         let mut links_by_stride = vec![BTreeSet::new(); STRIDES.len()];
         let (start, mut outstanding) = (bench.now(), 0);
         bench.run_until("the reads", |bench| {
-            for (link, side) in bench.sides.iter().enumerate() {
+            for (link, side) in bench.near.sides.iter().enumerate() {
                 let Some(read) = side.port.ar.taken() else {
                     continue;
                 };
-                outstanding += usize::from(bench.driver.manager.paces.r == Pace::Stopped);
+                outstanding += usize::from(bench.near.driver.manager.paces.r == Pace::Stopped);
                 let uses_it = |stride: u32| {
                     read.address.is_multiple_of(1 << stride) && read.address >> stride < members
                 };
@@ -121,9 +125,9 @@ pub(super) fn strides(cx: &Context) -> Result<String> {
                 }
             }
             if bench.now() > start + 400 * bench.flit_clocks() {
-                bench.driver.manager.paces.r = Pace::Full;
+                bench.near.driver.manager.paces.r = Pace::Full;
             }
-            bench.driver.manager.is_idle()
+            bench.near.driver.manager.is_idle()
         })?;
         let is_even = links_by_stride
             .iter()
@@ -151,7 +155,7 @@ pub(super) fn flush(cx: &Context) -> Result<String> {
     let mut memory = Memory::new(cx.seed());
     memory.set_fault(FAR + BAD..=FAR + 2 * BAD, DECERR);
     let mut bench = HubBench::online(cx, memory, 1)?;
-    bench.driver.reference = None;
+    bench.near.driver.reference = None;
     let entry = gang(bench.all_links());
     bench.set_entry(0, entry)?;
     let flush = || Access::flush().at(REMOTE);
@@ -159,14 +163,19 @@ pub(super) fn flush(cx: &Context) -> Result<String> {
 
     for slow in entry.members() {
         bench.set_behaviour(&Behaviour::default());
-        bench.sides[slow].subordinate.behaviour.latency = 300..=300;
+        bench.near.sides[slow].subordinate.behaviour.latency = 300..=300;
         let message = any_bytes(40, &mut bench.rng);
         (0..PAGES).for_each(|page| {
             bench.issue(Access::write(REMOTE + page * PAGE_BYTES, &message).posted())
         });
         bench.expect_status(flush(), OKAY)?;
-        let has_landed =
-            |page| bench.memory.bytes(FAR + page * PAGE_BYTES, message.len()) == message;
+        let has_landed = |page| {
+            bench
+                .near
+                .memory
+                .bytes(FAR + page * PAGE_BYTES, message.len())
+                == message
+        };
         ensure!(
             (0..PAGES).all(has_landed),
             "the flush did not wait for link {slow}"
@@ -186,12 +195,12 @@ pub(super) fn flush(cx: &Context) -> Result<String> {
 
         // And the other way round: the manager flushes in the middle of a push that fails.
         let link = entry.link_for(FAR + offset);
-        let failures = bench.model.links[link].attachment.target.posted_failed;
+        let failures = bench.near.model.links[link].attachment.target.posted_failed;
         let running = bench.start(copy_at(offset, PAGE_BYTES, false))?;
         bench.run_until("the push to fail", |bench| {
-            bench.model.links[link].attachment.target.posted_failed > failures
+            bench.near.model.links[link].attachment.target.posted_failed > failures
         })?;
-        bench.sides[link].subordinate.behaviour.paces.r = Pace::Stopped;
+        bench.near.sides[link].subordinate.behaviour.paces.r = Pace::Stopped;
         bench.expect_status(flush(), SLVERR)?;
         bench.set_behaviour(&Behaviour::default());
         let status = bench.finish(running)?;
@@ -208,8 +217,8 @@ pub(super) fn atomics(cx: &Context) -> Result<String> {
     const ADDITIONS: u64 = 200;
     needs(cx.config().axi().atomics(), "atomics")?;
     let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 2)?;
-    bench.driver.reference = None;
-    let links = bench.sides.len().min(bench.model.map.len()) as u64;
+    bench.near.driver.reference = None;
+    let links = bench.links().min(bench.near.model.map.len()) as u64;
     for link in 0..links {
         bench.set_entry(
             link as usize,
@@ -223,7 +232,7 @@ pub(super) fn atomics(cx: &Context) -> Result<String> {
         latency: 0..=6,
         ..Behaviour::hostile()
     });
-    bench.memory.write(FAR, &[0; 8]);
+    bench.near.memory.write(FAR, &[0; 8]);
     (0..ADDITIONS).for_each(|index| {
         bench.issue(Access::atomic(
             Operation::Add,
@@ -233,14 +242,15 @@ pub(super) fn atomics(cx: &Context) -> Result<String> {
             0,
         ))
     });
-    bench.run_until("the additions", |bench| bench.driver.manager.is_idle())?;
+    bench.run_until("the additions", |bench| bench.near.driver.manager.is_idle())?;
     let tickets: BTreeSet<_> = bench
+        .near
         .driver
         .completions
         .iter()
         .map(|done| done.result)
         .collect();
-    let sum = bench.memory.number(FAR, 3);
+    let sum = bench.near.memory.number(FAR, 3);
     ensure!(
         sum == ADDITIONS && tickets.into_iter().eq(0..ADDITIONS),
         "{ADDITIONS} additions give {sum}"
@@ -254,7 +264,7 @@ pub(super) fn atomic_lock(cx: &Context) -> Result<String> {
     const BEHIND_PULLED: u64 = 1 << 32;
     needs(cx.config().axi().atomics(), "atomics")?;
     let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 2)?;
-    bench.driver.reference = None;
+    bench.near.driver.reference = None;
     bench.set_entry(0, Entry { base: 0, ..gang(1) })?;
     bench.set_entry(
         1,
@@ -263,10 +273,10 @@ pub(super) fn atomic_lock(cx: &Context) -> Result<String> {
             ..gang(1 << PULLED)
         },
     )?;
-    bench.memory.write(FAR, &[0; 8]);
+    bench.near.memory.write(FAR, &[0; 8]);
 
     // The read's data comes once the link is down, and is more than the link will queue.
-    bench.sides[PULLED].subordinate.behaviour.paces.r = Pace::Stopped;
+    bench.near.sides[PULLED].subordinate.behaviour.paces.r = Pace::Stopped;
     bench.issue(Access::read(
         BEHIND_PULLED + PAGE_BYTES,
         PAGE_BYTES as usize,
@@ -274,18 +284,18 @@ pub(super) fn atomic_lock(cx: &Context) -> Result<String> {
     bench.run(100 * bench.flit_clocks())?;
     bench.issue(Access::atomic(Operation::Add, BEHIND_PULLED, 3, 1, 0));
     bench.run(200 * bench.flit_clocks())?;
-    bench.sides[PULLED].channel.pull(Outage::Silence);
+    bench.channel(PULLED).pull(Outage::Silence);
     bench.poll("the link to go down", LINKS_UP, |up| up >> PULLED & 1 == 0)?;
     bench.set_behaviour(&Behaviour::default());
 
     bench.issue(Access::atomic(Operation::Add, 0, 3, 2, 0));
     bench.run(400 * bench.flit_clocks())?;
     ensure!(
-        bench.memory.number(FAR, 3) >= 2,
+        bench.near.memory.number(FAR, 3) >= 2,
         "an atomic waits for a link whose cable is out"
     );
-    bench.sides[PULLED].channel.reconnect();
+    bench.channel(PULLED).reconnect();
     bench.rest()?;
-    ensure!(bench.memory.number(FAR, 3) == 3, "an addition is lost");
+    ensure!(bench.near.memory.number(FAR, 3) == 3, "an addition is lost");
     Ok(format!("{} clocks", bench.close()?))
 }

@@ -6,8 +6,11 @@ use anyhow::{Result, ensure};
 use rand::prelude::*;
 
 use super::{FAR, LOCAL, REMOTE, copy_at, gang};
-use crate::agents::{BUS_BYTES, Behaviour, DECERR, Memory, Mix, PAGE_BYTES, Paces, SLVERR};
-use crate::bridge::testbench::Clocked;
+use crate::agents::{
+    BUS_BYTES, Behaviour, DECERR, Memory, Mix, PAGE_BYTES, Paces, SLVERR, Storage,
+};
+use crate::bench::{Registers, Rig};
+use crate::bridge::testbench::Host;
 use crate::hub::model::{Copy, Entry};
 use crate::hub::registers::{self, LOCAL_ERROR, PULL, UNMAPPED, failed_link};
 use crate::hub::testbench::HubBench;
@@ -43,7 +46,7 @@ fn run_all(bench: &mut HubBench, copies: Vec<Copy>) -> Result<usize> {
 
 /// Gives each entry 4 GiB of its own, and the links that `links` chooses.
 fn map_all(bench: &mut HubBench, links: impl Fn(usize) -> u32) -> Result<u64> {
-    for index in 0..bench.model.map.len() {
+    for index in 0..bench.near.model.map.len() {
         let (base, far) = (
             REMOTE + ((index as u64) << 32),
             FAR + ((index as u64) << 32),
@@ -57,12 +60,12 @@ fn map_all(bench: &mut HubBench, links: impl Fn(usize) -> u32) -> Result<u64> {
             },
         )?;
     }
-    Ok(bench.model.map.len() as u64)
+    Ok(bench.near.model.map.len() as u64)
 }
 
 pub(super) fn alignments(cx: &Context) -> Result<String> {
     let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 1)?;
-    let links = bench.sides.len();
+    let links = bench.links();
     let entries = map_all(&mut bench, |index| 1 << (index / 2 % links))?;
     let mut rng = cx.rng("copies");
     let copies = (0..2 * BUS_BYTES * BUS_BYTES).map(|index| {
@@ -96,12 +99,12 @@ pub(super) fn contention(cx: &Context) -> Result<String> {
     let pages: Vec<_> = (0..16)
         .map(|page| REMOTE + ((page % entries) << 32) + page * PAGE_BYTES)
         .collect();
-    bench.driver.moved_pages = pages
+    bench.near.driver.moved_pages = pages
         .iter()
         .map(|&page| (page, Some(page - REMOTE + FAR)))
         .collect();
     // The model could not tell a manager's flush from a push's that is due at the same time.
-    bench.driver.mix = Some(Mix {
+    bench.near.driver.mix = Some(Mix {
         flushes: 0,
         most_beats: 32,
         ..Mix::everything(pages, cx.config())
@@ -118,7 +121,7 @@ pub(super) fn contention(cx: &Context) -> Result<String> {
     let mut count = 0;
     for (behaviour, paces) in behaviours.iter().zip([Paces::RANDOM, Paces::default()]) {
         bench.set_behaviour(behaviour);
-        bench.driver.manager.paces = paces;
+        bench.near.driver.manager.paces = paces;
         let copies = (count as u64 + 2..).take(12).map(|index| Copy {
             engine: 0,
             is_pull: rng.random(),
@@ -131,7 +134,7 @@ pub(super) fn contention(cx: &Context) -> Result<String> {
         });
         count += run_all(&mut bench, copies.collect())?;
     }
-    let accesses = bench.driver.finished();
+    let accesses = bench.near.driver.finished();
     Ok(format!(
         "{count} copies and {accesses} accesses in {} clocks",
         bench.close()?
@@ -182,9 +185,9 @@ pub(super) fn errors(cx: &Context) -> Result<String> {
         let running = bench.start(copy_at(bad - 64, LONG, is_pull))?;
         let [.., start, _] = registers::engine(0);
         bench.write(start, PULL)?;
-        let (old, begun) = (bench.memory.line(tail), bench.now());
+        let (old, begun) = (bench.near.memory.line(tail), bench.now());
         ensure!(
-            bench.finish(running)? != 0 && bench.memory.line(tail) == old,
+            bench.finish(running)? != 0 && bench.near.memory.line(tail) == old,
             "failed data was copied"
         );
         let flits = (bench.now() - begun) / bench.flit_clocks();
@@ -218,6 +221,7 @@ pub(super) fn rate(cx: &Context) -> Result<String> {
         for _ in 0..WINDOW * bench.flit_clocks() {
             bench.run(1)?;
             beats += bench
+                .near
                 .sides
                 .iter()
                 .filter_map(|side| side.port.w.taken())

@@ -4,7 +4,8 @@ use anyhow::{Result, ensure};
 
 use super::{FAR, REMOTE, copy_at, gang};
 use crate::agents::{Access, Memory, OKAY, PAGE_BYTES, Pace, SLVERR};
-use crate::bridge::testbench::Clocked;
+use crate::bench::{Registers, Rig};
+use crate::bridge::testbench::Host;
 use crate::bridge::testbench::registers::{IRQ_STATUS, LINK_ID, PAGE_BITS, TIMEOUT};
 use crate::hub::model::Copy;
 use crate::hub::registers::{
@@ -18,11 +19,11 @@ pub(super) fn registers(cx: &Context) -> Result<String> {
     let mut memory = Memory::new(cx.seed());
     memory.set_fault(FAR..=FAR, SLVERR);
     let mut bench = HubBench::online(cx, memory, 1)?;
-    bench.driver.reference = None;
+    bench.near.driver.reference = None;
     let (all, links, entries, engines) = (
         bench.all_links(),
-        bench.sides.len(),
-        bench.model.map.len(),
+        bench.links(),
+        bench.near.model.map.len(),
         bench.engines(),
     );
     bench.expect(INFO, (links | entries << 8 | engines << 16) as u32)?;
@@ -104,8 +105,8 @@ pub(super) fn link_removal(cx: &Context) -> Result<String> {
     const BAD: usize = 1;
     const LENGTH: u64 = 12 * PAGE_BYTES;
     let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 2)?;
-    bench.driver.reference = None;
-    let (all, cable) = (bench.all_links(), bench.sides[BAD].channel.cable());
+    bench.near.driver.reference = None;
+    let (all, cable) = (bench.all_links(), bench.channel(BAD).cable());
     bench.set_entry(0, gang(all))?;
     let copies = |round: u64| {
         [0, 1].map(|engine| Copy {
@@ -125,20 +126,19 @@ pub(super) fn link_removal(cx: &Context) -> Result<String> {
     // First the cable comes back in time, and then it does not.
     for (round, timeout, expected) in [(0, 0, 0), (1, 500, failed_link(BAD))] {
         bench.write(registers::link(BAD) + TIMEOUT, timeout)?;
-        bench.model.links[BAD].attachment.session.timeout = timeout.into();
         let running = [
             bench.start(copies(round)[0])?,
             bench.start(copies(round)[1])?,
         ];
         bench.run(300)?;
-        bench.sides[BAD].channel.pull(Outage::ClockStopped);
+        bench.channel(BAD).pull(Outage::ClockStopped);
         bench.issue(read.clone());
         bench.issue(write.clone());
         bench.poll("the link to go down", LINKS_UP, |up| {
             up == all & !(1 << BAD)
         })?;
         if timeout == 0 {
-            bench.sides[BAD].channel.plug(cable);
+            bench.channel(BAD).plug(cable);
         }
         for running in running {
             let status = bench.finish(running)?;
@@ -150,9 +150,9 @@ pub(super) fn link_removal(cx: &Context) -> Result<String> {
         bench.rest()?;
     }
     ensure!(
-        bench.driver.statuses == [2, 0, 2, 0],
+        bench.near.driver.statuses == [2, 0, 2, 0],
         "accesses ended with {:?}",
-        bench.driver.statuses
+        bench.near.driver.statuses
     );
     bench.expect(LINKS_TIMED_OUT, 1 << BAD)?;
     bench.expect_status(Access::flush().at(REMOTE), SLVERR)?;
@@ -166,7 +166,7 @@ pub(super) fn link_removal(cx: &Context) -> Result<String> {
         bench.expect_status(access, OKAY)?;
     }
 
-    bench.sides[BAD].channel.plug(cable);
+    bench.channel(BAD).plug(cable);
     bench.poll("the link to come back", LINKS_TIMED_OUT, |links| links == 0)?;
     bench.rest()?;
     bench.set_entry(0, gang(all))?;
@@ -180,15 +180,20 @@ pub(super) fn link_removal(cx: &Context) -> Result<String> {
 pub(super) fn spare_vcs(cx: &Context) -> Result<String> {
     needs(cx.config().vcs() > 2, "a third VC")?;
     let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 1)?;
-    for link in 0..bench.sides.len() {
-        bench
-            .streams
-            .attach(&bench.rtl, &format!("link{link}_"), cx.config(), 12)?;
+    for link in 0..bench.links() {
+        bench.near.streams.attach(
+            &bench.near.chip.model,
+            &format!("link{link}_"),
+            cx.config(),
+            12,
+        )?;
     }
-    bench.streams.set_sinks(Pace::Random);
-    let sent = bench.streams.sent.clone();
-    bench.run_until("the streams", |bench| bench.streams.has_received(&sent))?;
-    let beats = bench.streams.check(&sent)?;
+    bench.near.streams.set_sinks(Pace::Random);
+    let sent = bench.near.streams.sent.clone();
+    bench.run_until("the streams", |bench| {
+        bench.near.streams.has_received(&sent)
+    })?;
+    let beats = bench.near.streams.check(&sent)?;
     bench.close()?;
     Ok(format!("{beats} stream beats"))
 }

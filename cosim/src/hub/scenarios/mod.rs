@@ -3,6 +3,7 @@
 mod accesses;
 mod copies;
 mod management;
+mod pair;
 
 use super::model::{Copy, Entry};
 use crate::agents::lite_port;
@@ -24,6 +25,8 @@ const SCENARIOS: &[scenarios::Entry] = &[
     ("hub_copy_rate", "One push, or one pull, fills all links", copies::rate),
     ("hub_link_removal", "A cable is pulled, and software goes on without its link", management::link_removal),
     ("hub_spare_vcs", "Streams on every link's other VCs", management::spare_vcs),
+    ("hub_pair", "Two hubs on their own clocks copy and access each other's memory", pair::traffic),
+    ("hub_pair_cable_faults", "The same with bit errors and faults in the cables", pair::cable_faults),
 ];
 
 #[rustfmt::skip]

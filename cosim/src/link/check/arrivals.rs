@@ -174,7 +174,10 @@ impl WireChecker {
         }
         self.tally.counts.rx_packets += 1;
         self.tally.counts.rx_flits += header.flits() as u64;
-        self.tally.coverage.lengths[vc][usize::from(header.length)] += 1;
+        let flits = header.flits();
+        self.tally
+            .coverage
+            .hit(format_args!("length/{flits}/vc/{vc}"));
         let mut packet = self.reception.receiver.packet(header);
         packet.set_first(std::mem::take(&mut self.next_is_first[vc]));
         match &mut self.streams {

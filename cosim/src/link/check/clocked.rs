@@ -10,7 +10,8 @@ use super::sinks::SinkModel;
 use super::sources::SourceModel;
 use super::tally::Tally;
 use super::trace::Role;
-use super::{Event, Pins, REACTION_CLOCKS, StreamPins, Streams, WireChecker};
+use super::{Event, REACTION_CLOCKS, StreamPins, Streams, WireChecker};
+use crate::bench::LinkPins;
 use crate::link::model::training::{Message, Session};
 use crate::link::model::{CREDITS_TO_START, MAX_PAYLOAD_FLITS, MAX_VCS};
 
@@ -18,12 +19,7 @@ use crate::link::model::{CREDITS_TO_START, MAX_PAYLOAD_FLITS, MAX_VCS};
 const UNSEEN_FLITS: u64 = (HIDDEN_FLITS + MAX_PAYLOAD_FLITS) as u64;
 
 impl WireChecker {
-    pub(super) fn check_clock(
-        &mut self,
-        pins: Pins,
-        peer_reset: bool,
-        streams: &[StreamPins],
-    ) -> Result<()> {
+    pub(super) fn check_clock(&mut self, pins: LinkPins, streams: &[StreamPins]) -> Result<()> {
         let now = self.now;
         if pins.link_up != self.link.up {
             self.link_changes(pins.link_up)?;
@@ -40,7 +36,7 @@ impl WireChecker {
             self.handshake.listen(now, &self.phy);
         }
         self.check_streams(streams)?;
-        if peer_reset {
+        if pins.peer_reset {
             ensure!(
                 self.link.restart.perform(now),
                 "data link: peer_reset pulses for no reason"

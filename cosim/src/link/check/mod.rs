@@ -10,6 +10,7 @@ mod lagging;
 mod lanes;
 mod link_state;
 mod reception;
+mod registers;
 mod report;
 mod sender;
 mod sinks;
@@ -26,6 +27,7 @@ use self::handshake::HandshakeCheck;
 use self::lanes::LaneCheck;
 use self::link_state::LinkState;
 use self::reception::Reception;
+pub(crate) use self::registers::{Audit, Counter, nth};
 use self::sender::SenderCheck;
 use self::sinks::SinkModel;
 use self::sources::SourceModel;
@@ -37,17 +39,10 @@ use super::model::params::{Controls, Params};
 use super::model::phy_receiver::PhyReceiver;
 use super::model::training::Message;
 use super::model::{MAX_VCS, REACTION_CLOCKS};
+use crate::bench::LinkPins;
 
 /// Clocks by which `ack` and `hunting` may be behind the bits at the receiver.
 const RECEIVE_CLOCKS: u64 = 32;
-
-/// An end's ports before a clock edge.
-#[derive(Clone, Copy)]
-pub(crate) struct Pins {
-    pub rst: bool,
-    pub link_up: bool,
-    pub lane_tx: u128,
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Beat {
@@ -155,21 +150,12 @@ impl WireChecker {
         &self.tally.counts
     }
 
-    /// Permits the next fall of `link_up`.
-    pub fn expect_link_down(&mut self) {
-        self.link.fall.request();
-    }
-
     /// Permits the next restart.
     pub fn expect_restart(&mut self) {
         self.link.restart.request();
         if self.link.up {
             self.link.fall.request();
         }
-    }
-
-    pub fn phy_is_down(&mut self) {
-        self.link_must_fall("phy_down is high");
     }
 
     pub fn link_must_fall(&mut self, cause: &'static str) {
@@ -184,7 +170,7 @@ impl WireChecker {
     }
 
     /// Checks a clock in which `rx_reset_req` is high.
-    pub fn check_reset_request(&self) -> Result<()> {
+    fn check_reset_request(&self) -> Result<()> {
         if self.link.up || self.now < self.link.since + 4 * self.params.training_timeout {
             return Err(self.report(&anyhow!("PHY: rx_reset_req is high before four timeouts")));
         }
@@ -244,23 +230,20 @@ impl WireChecker {
         self.reception.receiver.is_hunting()
     }
 
-    /// Checks one edge of `clk`.
-    pub fn clock(&mut self, pins: Pins) -> Result<()> {
-        self.clock_with_streams(pins, false, &[])
-    }
-
-    pub fn clock_with_streams(
-        &mut self,
-        pins: Pins,
-        peer_reset: bool,
-        streams: &[StreamPins],
-    ) -> Result<()> {
+    /// Checks one edge of `clk`. A checker that cannot see the streams is given none.
+    pub fn clock(&mut self, pins: LinkPins, streams: &[StreamPins]) -> Result<()> {
+        if pins.rx_reset_req && !pins.rst {
+            self.check_reset_request()?;
+        }
+        if pins.phy_down {
+            self.link_must_fall("phy_down is high");
+        }
         let checked = if pins.rst {
             self.reset();
             Ok(())
         } else {
             self.in_reset = false;
-            self.check_clock(pins, peer_reset, streams)
+            self.check_clock(pins, streams)
         };
         let reported = checked.map_err(|violation| self.report(&violation));
         self.now += 1;

@@ -22,13 +22,9 @@ impl fmt::Display for WireChecker {
         let link = if self.link.up { "up" } else { "down" };
         writeln!(f, "  link:     {link} since clock {}", self.link.since)?;
         if !self.link.up {
-            let lanes = if self.phy.is_aligned() {
-                "aligned"
-            } else {
-                "not aligned"
-            };
             writeln!(f, "  sends:    {:?}", self.handshake.sent)?;
-            writeln!(f, "  hears:    {:?}, lanes {lanes}", self.phy.message())?;
+            // The model deskews any cable, so only the RTL can say whether it hears this.
+            writeln!(f, "  is sent:  {:?}", self.phy.message())?;
         }
         let framing = if self.is_hunting() {
             "hunting"

@@ -1,8 +1,7 @@
 //! What the model counted: the RTL's counters, and functional coverage.
 
-use std::collections::BTreeMap;
-
-use crate::link::model::{MAX_LANES, MAX_PAYLOAD_FLITS, MAX_VCS};
+use crate::bench::Coverage;
+use crate::link::model::{MAX_LANES, MAX_VCS};
 
 /// The model's value for each of an end's counters, since its last reset.
 #[derive(Clone, Copy, Debug, Default)]
@@ -21,25 +20,12 @@ pub(crate) struct Counts {
     pub credit_stalls: [u64; MAX_VCS],
 }
 
-/// How often each corner was reached. It outlasts resets.
-#[derive(Default)]
-pub(crate) struct Coverage {
-    /// Committed packets, by VC and length.
-    pub lengths: [[u64; MAX_PAYLOAD_FLITS + 1]; MAX_VCS],
-    pub points: BTreeMap<&'static str, u64>,
-}
-
-impl Coverage {
-    pub fn hit(&mut self, point: &'static str) {
-        *self.points.entry(point).or_default() += 1;
-    }
-}
-
 #[derive(Default)]
 pub(crate) struct Tally {
     pub counts: Counts,
     /// By how much the RTL may rightly differ, mostly through events just as the link went down.
     pub fewer: Counts,
     pub more: Counts,
+    /// It outlasts resets.
     pub coverage: Coverage,
 }

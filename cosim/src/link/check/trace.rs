@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt;
 
+use super::WireChecker;
 use crate::link::model::header::Header;
 
 /// Enough to show a whole run of markers, and what led to it.
@@ -72,7 +73,7 @@ impl fmt::Display for Trace {
 /// A flit, and how many equal ones followed it directly.
 pub(crate) struct Line {
     pub clock: u64,
-    pub source: &'static str,
+    pub source: String,
     pub text: String,
     pub flits: u64,
 }
@@ -95,13 +96,23 @@ pub(crate) struct Transcript {
 }
 
 impl Transcript {
-    pub fn push(&mut self, source: &'static str, entry: &Entry) {
+    /// Adds what an end sent in the clock that was last checked, and any header that it rejected.
+    pub fn record(&mut self, source: &str, checker: &WireChecker) {
+        let clock = checker.now() - 1;
+        let received = checker.received.at(clock);
+        let rejected = received.filter(|entry| entry.role == Role::Rejected);
+        for entry in rejected.into_iter().chain(checker.sent.at(clock)) {
+            self.push(source, entry);
+        }
+    }
+
+    pub fn push(&mut self, source: &str, entry: &Entry) {
         let text = entry.to_string();
         match self.lines.iter_mut().rfind(|line| line.source == source) {
             Some(line) if line.text == text => line.flits += 1,
             _ => self.lines.push_back(Line {
                 clock: entry.clock,
-                source,
+                source: source.into(),
                 text,
                 flits: 1,
             }),

@@ -3,6 +3,10 @@
 //! A *bus* is one clock of all lanes, as on `lane_tx`. The buses of one flit time, the first in the
 //! lowest bits, always fill a `u128`.
 
+use std::ops::Deref;
+
+use crate::bench::Lanes;
+
 /// Exchanges the bits in `mask` with those `distance` places above them.
 #[derive(Clone, Copy, Default)]
 struct Swap {
@@ -28,8 +32,7 @@ impl Swap {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Geometry {
-    pub lanes: usize,
-    pub width: usize,
+    bus: Lanes,
     /// Clocks in a flit time.
     pub flit_clocks: u64,
     transposition: [Swap; 6],
@@ -53,8 +56,7 @@ impl Geometry {
             *swap = Swap::of_index_bits(place, from);
         }
         Self {
-            lanes,
-            width,
+            bus: Lanes { lanes, width },
             flit_clocks: (128 / (lanes * width)) as u64,
             transposition,
         }
@@ -85,35 +87,13 @@ impl Geometry {
             .fold(buses, Swap::apply)
             .reverse_bits()
     }
+}
 
-    pub fn bus_bits(&self) -> usize {
-        self.lanes * self.width
-    }
+impl Deref for Geometry {
+    type Target = Lanes;
 
-    pub fn bus_mask(&self) -> u128 {
-        u128::MAX >> (128 - self.bus_bits())
-    }
-
-    pub fn word_mask(&self) -> u64 {
-        u64::MAX >> (64 - self.width)
-    }
-
-    /// The word of one lane.
-    pub fn word(&self, bus: u128, lane: usize) -> u64 {
-        (bus >> (lane * self.width)) as u64 & self.word_mask()
-    }
-
-    /// The bus that has `word(lane)` on each lane.
-    pub fn bus(&self, mut word: impl FnMut(usize) -> u64) -> u128 {
-        let lanes = (0..self.lanes).rev();
-        lanes.fold(0, |bus, lane| {
-            bus << self.width | u128::from(word(lane) & self.word_mask())
-        })
-    }
-
-    /// The word that ended `bits_ago` bits (less than a word) before the end of `newer`.
-    pub fn straddle(&self, older: u64, newer: u64, bits_ago: usize) -> u64 {
-        (older >> 1 >> (self.width - 1 - bits_ago) | newer << bits_ago) & self.word_mask()
+    fn deref(&self) -> &Lanes {
+        &self.bus
     }
 }
 

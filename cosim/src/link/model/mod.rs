@@ -13,7 +13,8 @@ pub(crate) mod receiver;
 pub(crate) mod scrambler;
 pub(crate) mod training;
 
-pub(crate) const MAX_LANES: usize = 8;
+pub(crate) use crate::bench::MAX_LANES;
+
 pub(crate) const MAX_VCS: usize = 8;
 pub(crate) const MAX_PAYLOAD_FLITS: usize = 17;
 /// Flit times from one slot to the next.

@@ -47,7 +47,7 @@ pub(super) fn scenarios() -> Vec<Scenario> {
     let geometries = Geometry::all().flat_map(|geometry| {
         let (usual_clocking, options) = options_of(&geometry);
         ["async", "sync"].map(|clocking| {
-            let Geometry { lanes, width, .. } = geometry;
+            let (lanes, width) = (geometry.lanes, geometry.width);
             let text = format!(
                 "lanes = {lanes}\nlane_width = {width}\nclocking = '{clocking}'\n{options}"
             );

@@ -173,7 +173,7 @@ fn causes(bench: &mut Testbench) -> Result<()> {
 
 /// Checks that exactly `events` are pending, that each raises irq only if enabled, and clears them.
 pub(super) fn take_interrupts(bench: &mut Testbench, events: u32) -> Result<()> {
-    let irq = bench.rtl(Side::A).model.port("irq")?;
+    let irq = bench.rtl(Side::A).chip.model.port("irq")?;
     let mut pending = events;
     bench.expect(Side::A, NVL_IRQ_STATUS, u32::MAX, pending)?;
     for bit in (0..IRQ_BITS.count_ones()).map(|bit| 1 << bit) {
@@ -188,7 +188,7 @@ pub(super) fn take_interrupts(bench: &mut Testbench, events: u32) -> Result<()> 
                 bench.expect(Side::A, NVL_IRQ_STATUS, u32::MAX, pending)?;
                 let is_due = pending & enabled != 0;
                 ensure!(
-                    bench.rtl(Side::A).model.bit(irq) == is_due,
+                    bench.rtl(Side::A).chip.model.bit(irq) == is_due,
                     "irq should be {} with {pending:#x} pending",
                     u8::from(is_due)
                 );

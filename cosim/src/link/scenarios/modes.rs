@@ -151,11 +151,11 @@ fn sleep(cx: &Context) -> Result<String> {
 
 fn loopback(cx: &Context) -> Result<String> {
     let mut bench = pair_with_diagnostics(cx)?;
-    let peer_reset = bench.rtl(Side::A).model.port("peer_reset")?;
+    let peer_reset = bench.rtl(Side::A).chip.model.port("peer_reset")?;
     for on in [true, false] {
         bench.set_loopback(Side::A, on)?;
         bench.run_until("a restart", |bench| {
-            bench.rtl(Side::A).model.bit(peer_reset)
+            bench.rtl(Side::A).chip.model.bit(peer_reset)
         })?;
         bench.run_until("link_up", |bench| bench.is_up(Side::A))?;
         let cause = NVL_CAUSE_RESTART_LOOPBACK << NVL_CAUSE_RESTART_SHIFT;

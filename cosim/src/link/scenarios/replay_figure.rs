@@ -10,7 +10,6 @@ use crate::link::{Packet, Side, Testbench};
 /// Three packets, of which the second loses a bit.
 fn trace_of_a_replay() -> Result<Transcript> {
     let mut bench = Testbench::new(&Config::default(), 1)?;
-    let mut transcript = Transcript::default();
     bench.drain()?;
     // A stalled sink keeps B's credit packets few.
     bench.flow(Side::A).load = Load {
@@ -20,20 +19,14 @@ fn trace_of_a_replay() -> Result<Transcript> {
     for n in [0xA0, 0xB0, 0xC0] {
         bench.send(Side::A, Packet::new(0, n, &[n + 1, n + 2]))?;
     }
-    let mut is_intact = true;
-    for _ in 0..250 {
-        bench.step()?;
-        bench.transcribe(&mut transcript);
-        if is_intact
-            && transcript
-                .lines
-                .iter()
-                .any(|line| line.text.contains("user=0xb0"))
-        {
-            bench.channel(Side::A).flip_bit(0);
-            is_intact = false;
-        }
-    }
+    bench.transcript = Some(Transcript::default());
+    bench.run_until("the second packet", |bench| {
+        let mut lines = bench.transcript.iter().flat_map(|it| &it.lines);
+        lines.any(|line| line.text.contains("user=0xb0"))
+    })?;
+    bench.channel(Side::A).flip_bit(0);
+    bench.run(240)?;
+    let transcript = bench.transcript.take().unwrap_or_default();
     bench.drain()?;
     Ok(transcript)
 }

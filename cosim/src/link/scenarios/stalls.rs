@@ -163,10 +163,10 @@ pub(super) fn training_stalls(cx: &Context, spec: &Spec) -> Result<String> {
 
 /// Runs until training starts. Returns the clocks that this took, and whether `rx_reset_req` rose.
 fn stay_down(bench: &mut Testbench) -> Result<(u64, bool)> {
-    let request = bench.rtl(Side::A).model.port("rx_reset_req")?;
+    let request = bench.rtl(Side::A).chip.model.port("rx_reset_req")?;
     let (start, mut requested) = (bench.now(), false);
     while state(bench)? == NVL_STATUS_STATE_DOWN {
-        requested |= bench.rtl(Side::A).model.bit(request);
+        requested |= bench.rtl(Side::A).chip.model.bit(request);
         let clocks = bench.now() - start;
         ensure!(
             clocks < 2 * DOWN_CLOCKS.end(),

@@ -239,8 +239,8 @@ fn miswired(cx: &Context) -> Result<String> {
 fn training_fails(cx: &Context) -> Result<String> {
     let timeout = needs_a_short_training_timeout(cx)?;
     let mut bench = with_partner(cx, Manners::PROMPT)?;
-    let request = bench.rtl(Side::A).model.port("rx_reset_req")?;
-    let requests = |bench: &mut Testbench| bench.rtl(Side::A).model.bit(request);
+    let request = bench.rtl(Side::A).chip.model.port("rx_reset_req")?;
+    let requests = |bench: &mut Testbench| bench.rtl(Side::A).chip.model.bit(request);
     let awake = Stall::NeverHears.message(&mut bench);
     for (name, version, asleep, sleeps) in [
         (

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::flow::Flow;
 use super::rtl_end::RtlEnd;
-use crate::bench::Arrival;
+use crate::bench::{Arrival, Timeline};
 use crate::link::partner::Partner;
 
 pub(super) enum End {
@@ -17,14 +17,14 @@ pub(super) enum End {
 impl End {
     pub fn lane_tx(&self) -> u128 {
         match self {
-            Self::Rtl(end) => end.lane_tx(),
+            Self::Rtl(end) => end.chip.lane_tx(0),
             Self::Model(partner) => partner.lane_tx(),
         }
     }
 
     pub fn is_up(&self) -> bool {
         match self {
-            Self::Rtl(end) => end.is_up(),
+            Self::Rtl(end) => end.chip.is_up(0),
             Self::Model(partner) => partner.is_up(),
         }
     }
@@ -40,12 +40,7 @@ impl End {
     pub fn is_at_rest(&self, credits: u64) -> bool {
         match self {
             Self::Rtl(end) if !end.in_lockstep => end.streams_are_idle(),
-            Self::Rtl(end) => {
-                end.streams_are_idle()
-                    && end.checker.outstanding() == 0
-                    && !end.checker.is_hunting()
-                    && (0..end.config.vcs() as usize).all(|vc| end.checker.credits(vc) == credits)
-            }
+            Self::Rtl(end) => end.streams_are_idle() && end.checker.is_at_rest(credits),
             Self::Model(partner) => {
                 partner.is_at_rest()
                     && (0..partner.params.vcs).all(|vc| partner.credits(vc) == credits)
@@ -53,22 +48,26 @@ impl End {
         }
     }
 
-    /// `routes` are the indices of its outgoing and its incoming flow.
-    pub fn step(
+    pub fn arrive(&mut self, arrival: Arrival) {
+        match self {
+            Self::Rtl(end) => end.arrive(arrival),
+            Self::Model(partner) => (0..arrival.edges).for_each(|_| partner.receive(arrival.word)),
+        }
+    }
+
+    /// `rises` says whether its `clk` does. `routes` are the indices of its outgoing and its incoming flow.
+    pub fn edge(
         &mut self,
-        ticks: bool,
-        arrival: Arrival,
+        timeline: &Timeline,
+        rises: bool,
         flows: &mut [Flow; 2],
         routes: [usize; 2],
     ) -> Result<()> {
         let partner = match self {
-            Self::Rtl(end) => return end.step(ticks, arrival, flows, routes),
-            Self::Model(partner) => partner,
+            Self::Rtl(end) => return end.edge(timeline, flows, routes),
+            Self::Model(partner) if rises => partner,
+            Self::Model(_) => return Ok(()),
         };
-        (0..arrival.edges).for_each(|_| partner.receive(arrival.word));
-        if !ticks {
-            return Ok(());
-        }
         let [outgoing, incoming] = routes;
         if partner.clock() {
             flows[outgoing].sender_restarted();

@@ -1,132 +1,48 @@
-//! The management port, through the generated C header, and the audit of its counters.
+//! The management ports of the two ends.
 
-use std::ops::RangeInclusive;
+use anyhow::Result;
 
-use anyhow::{Context as _, Result, ensure};
-
-use super::{RtlEnd, Side, Testbench};
-use crate::link::check::tally::{Counts, Tally};
+use super::{Side, Testbench};
+use crate::agents::{AxiLite, Managed};
+use crate::bench::{RegisterMap, Registers};
+pub(crate) use crate::link::check::nth;
 use crate::regs::*;
+use crate::sim::Top;
 
-const WEIGHT_BITS: usize = NVL_WEIGHTS_VC1_SHIFT as usize;
-
-/// The offset of entry `index` of a row of registers.
-pub(crate) fn nth(first: u32, index: usize) -> u32 {
-    first + 4 * index as u32
-}
-
-/// A counter's name, its offset, and the values that the model allows it.
-pub(crate) type Counter = (String, u32, RangeInclusive<u64>);
-
-impl RtlEnd {
-    pub fn counters(&self) -> Vec<Counter> {
-        let Tally {
-            counts,
-            fewer,
-            more,
-            ..
-        } = &self.checker.tally;
-        let limit = u64::MAX >> (64 - self.config.counter_bits());
-        let counter = |name: String, offset: u32, count: &dyn Fn(&Counts) -> u64| {
-            let (least, most) = (
-                count(counts).saturating_sub(count(fewer)),
-                count(counts) + count(more),
-            );
-            (name, offset, least.min(limit)..=most.min(limit))
-        };
-        let mut counters = vec![
-            counter("TX_FLITS".into(), NVL_TX_FLITS, &|c| c.tx_flits),
-            counter("TX_PACKETS".into(), NVL_TX_PACKETS, &|c| c.tx_packets),
-            counter("RX_FLITS".into(), NVL_RX_FLITS, &|c| c.rx_flits),
-            counter("RX_PACKETS".into(), NVL_RX_PACKETS, &|c| c.rx_packets),
-            counter("CRC_ERRORS".into(), NVL_CRC_ERRORS, &|c| c.crc_errors),
-            counter("REPLAYS".into(), NVL_REPLAYS, &|c| c.replays),
-            counter("RETRAINS".into(), NVL_RETRAINS, &|c| c.retrains),
-            counter("RESTARTS".into(), NVL_RESTARTS, &|c| c.restarts),
-            counter("OVERSIZE".into(), NVL_OVERSIZE, &|c| c.oversize),
-        ];
-        counters.extend((0..self.config.lanes() as usize).map(|lane| {
-            counter(
-                format!("LANE_ERRORS{lane}"),
-                nth(NVL_LANE_ERRORS0, lane),
-                &|c| c.lane_errors[lane],
-            )
-        }));
-        counters.extend((0..self.config.vcs() as usize).map(|vc| {
-            counter(
-                format!("CREDIT_STALLS{vc}"),
-                nth(NVL_CREDIT_STALLS0, vc),
-                &|c| c.credit_stalls[vc],
-            )
-        }));
-        counters.retain(|_| self.config.diagnostics());
-        counters
+impl Managed for Testbench {
+    fn management(&mut self, end: usize) -> &mut AxiLite {
+        &mut self.rtl(Side::BOTH[end]).management
     }
 
-    /// Tells the checker what a write is about to change.
-    fn announce(&mut self, offset: u32, value: u32) {
-        let (checker, has) = (&mut self.checker, |mask: u32| value & mask != 0);
-        let has_test_modes = self.config.diagnostics();
-        match offset {
-            NVL_CONTROL => {
-                let controls = checker.controls();
-                controls.fast_retry = has(NVL_CONTROL_FAST_RETRY_MASK);
-                controls.sleep = has(NVL_CONTROL_SLEEP_MASK);
-                controls.prbs = has(NVL_CONTROL_PRBS_MASK) && has_test_modes;
-                if controls.prbs {
-                    checker.link_must_fall("the PRBS test is on");
-                }
-            }
-            NVL_COMMAND => {
-                if has(NVL_COMMAND_RETRAIN_MASK | NVL_COMMAND_RESTART_MASK) {
-                    checker.link_must_fall("software asked for it to go down");
-                }
-                if has(NVL_COMMAND_RESTART_MASK) {
-                    checker.link_must_restart("software asked for one");
-                }
-                if has(NVL_COMMAND_INJECT_ERROR_MASK) && has_test_modes {
-                    checker.controls().errors_to_inject += 1;
-                }
-            }
-            NVL_TIMEOUT => checker.controls().timeout = (value & NVL_TIMEOUT_MASK).into(),
-            NVL_WEIGHTS => {
-                checker.controls().weights =
-                    std::array::from_fn(|vc| value >> (vc * WEIGHT_BITS) & NVL_WEIGHTS_VC0_MASK);
-            }
-            _ => {}
-        }
+    fn owner(&self, end: usize) -> String {
+        format!("end {:?}", Side::BOTH[end])
+    }
+
+    fn register_map(&mut self, end: usize) -> RegisterMap {
+        RegisterMap::of(Top::Link, &self.rtl(Side::BOTH[end]).config)
+    }
+
+    fn announce(&mut self, end: usize, offset: u32, value: u32) {
+        let end = self.rtl(Side::BOTH[end]);
+        end.checker.announce(&end.config, offset, value);
     }
 }
 
 impl Testbench {
-    /// A write if there is a `value`, or else a read.
-    pub(super) fn access(&mut self, side: Side, offset: u32, value: Option<u32>) -> Result<u32> {
-        let end = self.rtl(side);
-        match value {
-            Some(value) => {
-                end.announce(offset, value);
-                end.management.write(offset, value);
-            }
-            None => end.management.read(offset),
-        }
-        self.run_until("the management port to answer", |bench| {
-            bench.rtl(side).management.is_idle()
-        })?;
-        let response = self
-            .rtl(side)
-            .management
-            .response()
-            .context("the management port gives no response")?;
-        ensure!(
-            response.resp == 0,
-            "an access to {offset:#x} gets the error response {}",
-            response.resp
-        );
-        Ok(response.data)
+    /// Reads a register through the management port. [`regs`](crate::regs) has the offsets.
+    pub fn read(&mut self, side: Side, offset: u32) -> Result<u32> {
+        self.at(side as usize).read(offset)
     }
 
-    pub(crate) fn write(&mut self, side: Side, offset: u32, value: u32) -> Result<()> {
-        self.access(side, offset, Some(value)).map(drop)
+    /// Writes a register. Lockstep follows what that changes, but cannot see into a loopback, which
+    /// ends it for this end.
+    pub fn write(&mut self, side: Side, offset: u32, value: u32) -> Result<()> {
+        if offset == NVL_CONTROL && self.rtl(side).config.diagnostics() {
+            let loops = value & NVL_CONTROL_LOOPBACK_MASK != 0;
+            self.rtl(side).in_lockstep &= !loops;
+            self.in_loopback[side as usize] = loops;
+        }
+        self.at(side as usize).write(offset, value)
     }
 
     /// Checks the bits of a register that are in `mask`.
@@ -137,13 +53,7 @@ impl Testbench {
         mask: u32,
         expected: u32,
     ) -> Result<()> {
-        let actual = self.read(side, offset)?;
-        ensure!(
-            actual & mask == expected,
-            "end {side:?}, clock {}: the register at {offset:#05x} reads {actual:#010x}, but its bits {mask:#010x} should be {expected:#010x}",
-            self.now
-        );
-        Ok(())
+        self.at(side as usize).expect_bits(offset, mask, expected)
     }
 
     pub(crate) fn set_control(&mut self, side: Side, mask: u32, on: bool) -> Result<()> {
@@ -162,14 +72,13 @@ impl Testbench {
             weights
                 .iter()
                 .rev()
-                .fold(0, |all, weight| all << WEIGHT_BITS | weight),
+                .fold(0, |all, weight| all << NVL_WEIGHTS_VC1_SHIFT | weight),
         )
     }
 
     /// The checker cannot see a loopback, so from here on only the packets of this end are checked.
     pub(crate) fn set_loopback(&mut self, side: Side, on: bool) -> Result<()> {
         self.rtl(side).in_lockstep = false;
-        self.in_loopback[side as usize] = on;
         self.set_control(side, NVL_CONTROL_LOOPBACK_MASK, on)
     }
 
@@ -185,26 +94,12 @@ impl Testbench {
 
     /// Checks the counters and credits of a link at rest against the model.
     pub(crate) fn audit(&mut self, side: Side) -> Result<()> {
-        for (name, offset, allowed) in self.rtl(side).counters() {
-            let actual = u64::from(self.read(side, offset)?);
-            ensure!(
-                allowed.contains(&actual),
-                "{name} reads {actual}, but the model counts {allowed:?}"
-            );
-        }
-        self.audit_credits(side)
+        let audit = self.rtl(side).audit();
+        audit.perform(&mut self.at(side as usize), 0)
     }
 
     pub(crate) fn audit_credits(&mut self, side: Side) -> Result<()> {
-        let config = &self.rtl(side).config;
-        for vc in 0..if config.diagnostics() {
-            config.vcs() as usize
-        } else {
-            0
-        } {
-            let credits = self.rtl(side).checker.credits(vc);
-            self.expect(side, nth(NVL_CREDITS0, vc), u32::MAX, credits as u32)?;
-        }
-        Ok(())
+        let audit = self.rtl(side).audit();
+        audit.check_credits(&mut self.at(side as usize), 0)
     }
 }

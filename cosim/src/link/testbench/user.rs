@@ -6,11 +6,11 @@ use anyhow::Result;
 use rand::prelude::*;
 use rtl_gen::Config;
 
-use super::end::End;
 use super::flow::Load;
-use super::{RtlEnd, Side, Testbench};
-use crate::bench::{Cable, Outage};
+use super::{Side, Testbench};
+use crate::bench::{Cable, Outage, Rig};
 use crate::link::model::packet::Packet;
+use crate::link::partner::Manners;
 use crate::sim::{Model, RESET_CLOCKS, Spec, Top};
 
 /// Clocks for which nothing must happen before the link counts as drained.
@@ -20,12 +20,9 @@ impl Testbench {
     /// Builds `nvl_link` for `config`, unless it is cached, and joins two of them by ideal cables.
     /// Both start in reset, with register contents and all later errors drawn from `seed`.
     pub fn new(config: &Config, seed: u64) -> Result<Self> {
-        let mut rng = SmallRng::seed_from_u64(seed);
-        let mut end = || -> Result<End> {
-            let model = Model::new(&Spec::new(Top::Link, config), rng.random())?;
-            Ok(End::Rtl(Box::new(RtlEnd::new(model, config)?)))
-        };
-        let mut bench = Self::join([end()?, end()?], [config; 2], rng);
+        let (mut rng, spec) = (SmallRng::seed_from_u64(seed), Spec::new(Top::Link, config));
+        let mut end = || Model::new(&spec, rng.random()).map(|model| (Some(model), config));
+        let mut bench = Self::join([end()?, end()?], Manners::PROMPT, rng)?;
         bench
             .flows
             .iter_mut()
@@ -35,7 +32,7 @@ impl Testbench {
 
     /// The clocks simulated so far.
     pub fn now(&self) -> u64 {
-        self.now
+        Rig::now(self)
     }
 
     /// The end's `link_up`.
@@ -55,9 +52,7 @@ impl Testbench {
 
     /// Sets the probability, from 0 to 1, with which each bit is inverted, in both directions.
     pub fn set_ber(&mut self, ber: f64) {
-        self.channels
-            .iter_mut()
-            .for_each(|channel| channel.set_ber(ber));
+        self.bench.set_ber(ber);
     }
 
     /// Pulls the cable on which `from` sends.
@@ -77,7 +72,7 @@ impl Testbench {
 
     /// Simulates `clocks` clocks.
     pub fn run(&mut self, clocks: u64) -> Result<()> {
-        (0..clocks).try_for_each(|_| self.step())
+        Rig::run(self, clocks)
     }
 
     /// Runs until both ends are up, and returns the clocks that this took.
@@ -90,24 +85,9 @@ impl Testbench {
     /// Runs until every packet is delivered and acknowledged, and all credits are home.
     pub fn drain(&mut self) -> Result<()> {
         self.set_load(Load::NONE);
-        let mut quiet_clocks = 0;
-        self.run_until(
-            "all packets to arrive and all credits to come home",
-            |bench| {
-                quiet_clocks = if bench.is_at_rest() {
-                    quiet_clocks + 1
-                } else {
-                    0
-                };
-                quiet_clocks > QUIET_CLOCKS
-            },
-        )?;
+        let what = "all packets to arrive and all credits to come home";
+        self.run_until_steady(what, QUIET_CLOCKS, Self::is_at_rest)?;
         self.flows.iter_mut().for_each(|flow| flow.write_off());
         Ok(())
-    }
-
-    /// Reads a register through the management port. [`regs`](crate::regs) has the offsets.
-    pub fn read(&mut self, side: Side, offset: u32) -> Result<u32> {
-        self.access(side, offset, None)
     }
 }

@@ -1,15 +1,18 @@
 //! One link of a design under lockstep, as far as `nvl_axi` and `nvl_hub` have it in common.
 
+mod coverage;
+
 use std::fmt;
 
 use anyhow::Result;
 use rtl_gen::Config;
 
-use super::coverage::Coverage;
 use crate::agents::Cycle;
+use crate::bench::{Arrival, Chip, LinkPins};
 use crate::bridge::model::{REQUEST_VC, RESPONSE_VC, Session, Target};
-use crate::link::{Arrival, Event, Packet, Pins, WireChecker};
-use crate::sim::{Clocks, Model, Port};
+use crate::link::{Event, Packet, WireChecker};
+use crate::regs::NVL_AXI_TIMEOUT;
+use crate::runner::Context;
 
 /// What concerns the requester.
 pub(crate) enum News {
@@ -22,42 +25,24 @@ pub(crate) struct Attachment<T> {
     pub wire: WireChecker,
     pub session: Session<T>,
     pub target: Target,
-    pub coverage: Coverage,
     pub is_up: bool,
     pub restarts: u64,
     /// A restart has ended the session, and what is still on the wire belongs to it.
     is_stale: bool,
-    lane_tx: Port,
-    lane_rx: Port,
-    up: Port,
-    peer_reset: Port,
-    pub phy_down: Port,
-    rx_clk: Option<Clocks>,
+    config: Config,
 }
 
 impl<T: Copy> Attachment<T> {
-    /// `prefix` is what the names of the link's ports start with, and `up` is that of `link_up`.
-    pub fn new(model: &Model, config: &Config, prefix: &str, up: &str) -> Result<Self> {
-        let port = |name: &str| model.port(&format!("{prefix}{name}"));
-        Ok(Self {
+    pub fn new(config: &Config) -> Self {
+        Self {
             wire: WireChecker::new(config),
             session: Session::new(config.axi().timeout().into()),
             target: Target::new(config),
-            coverage: Coverage::default(),
             is_up: false,
             restarts: 0,
             is_stale: false,
-            lane_tx: port("lane_tx")?,
-            lane_rx: port("lane_rx")?,
-            up: port(up)?,
-            peer_reset: port("peer_reset")?,
-            phy_down: port("phy_down")?,
-            rx_clk: model.clock(&format!("{prefix}rx_clk")).ok(),
-        })
-    }
-
-    pub fn lane_tx(&self, model: &Model) -> u128 {
-        model.get(self.lane_tx)
+            config: config.clone(),
+        }
     }
 
     /// Whether it is online, has nothing to do, and all that it sent has arrived.
@@ -65,49 +50,47 @@ impl<T: Copy> Attachment<T> {
         self.session.is_settled() && self.target.is_idle() && self.wire.outstanding() == 0
     }
 
-    /// Returns the receive clock, if it has an edge.
-    pub fn arrive(&mut self, model: &mut Model, arrival: Arrival) -> Clocks {
-        model.set(self.lane_rx, arrival.word);
-        if arrival.edges == 0 && self.rx_clk.is_some() {
-            return Clocks::default();
-        }
-        self.wire.receive(arrival.word);
-        self.rx_clk.unwrap_or_default()
+    /// Whether the partner has returned every credit. Both ends have one configuration.
+    pub fn has_all_credits(&self) -> bool {
+        self.wire.is_at_rest(self.config.rx_buffer_flits().into())
     }
 
-    pub fn clock_in_reset(&mut self, config: &Config) -> Result<()> {
+    pub fn arrive(&mut self, chip: &mut Chip, link: usize, arrival: Arrival) {
+        (0..chip.arrive(link, arrival)).for_each(|_| self.wire.receive(arrival.word));
+    }
+
+    /// Takes note of what a write to one of the link's or the bridge's registers is about to change.
+    pub fn announce(&mut self, offset: u32, value: u32) {
+        self.wire.announce(&self.config, offset, value);
+        if offset == NVL_AXI_TIMEOUT {
+            self.session.timeout = value.into();
+        }
+    }
+
+    pub fn report(&mut self, cx: &Context) {
+        self.wire.tally.coverage.report(cx);
+    }
+
+    pub fn clock_in_reset(&mut self, pins: LinkPins) -> Result<()> {
         (self.is_up, self.restarts) = (false, 0);
-        self.session = Session::new(config.axi().timeout().into());
-        self.target = Target::new(config);
-        self.wire.clock(Pins {
-            rst: true,
-            link_up: false,
-            lane_tx: 0,
-        })
+        self.session = Session::new(self.config.axi().timeout().into());
+        self.target = Target::new(&self.config);
+        self.wire.clock(pins, &[])
     }
 
     /// Checks one clock, given what `m_axi` did in it. Returns whether the session ends.
-    pub fn clock(&mut self, model: &Model, m_axi: &Cycle) -> Result<bool> {
-        let restarts = model.bit(self.peer_reset);
-        self.is_up = model.bit(self.up);
+    pub fn clock(&mut self, pins: LinkPins, m_axi: &Cycle) -> Result<bool> {
+        let restarts = pins.peer_reset;
+        self.is_up = pins.link_up;
         self.is_stale = restarts || self.is_stale && !self.is_up;
-        if model.bit(self.phy_down) {
-            self.wire.phy_is_down();
-        }
-        let pins = Pins {
-            rst: false,
-            link_up: self.is_up,
-            lane_tx: self.lane_tx(model),
-        };
-        self.wire.clock_with_streams(pins, restarts, &[])?;
+        self.wire.clock(pins, &[])?;
         self.session.clock(self.is_up)?;
         if self.session.may_restart_now() && !self.is_up {
             self.wire.expect_restart();
         }
         if restarts {
             self.restarts += 1;
-            self.coverage
-                .note_restart(self.session.unanswered(), self.target.held());
+            self.note_restart(self.session.unanswered(), self.target.held());
             self.session.end();
             self.target.end_session();
         }
@@ -121,11 +104,11 @@ impl<T: Copy> Attachment<T> {
             match event {
                 _ if self.is_stale => {}
                 Event::Sent(packet) if packet.vc() == REQUEST_VC => {
-                    self.coverage.note_request(&packet);
+                    self.note_request(&packet);
                     return Ok(Some(News::Request(packet)));
                 }
                 Event::Sent(packet) if packet.vc() == RESPONSE_VC => {
-                    self.coverage.note_response(&packet);
+                    self.note_response(&packet);
                     self.target.send(&packet)?;
                 }
                 Event::Committed(packet) if packet.vc() == REQUEST_VC => {

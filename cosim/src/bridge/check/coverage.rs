@@ -1,20 +1,16 @@
 //! Functional coverage of the transaction layer, from the packets that the RTL sends.
 
-use std::collections::BTreeMap;
-
+use super::Attachment;
 use crate::bridge::model::{Field, Kind, Response};
 use crate::link::Packet;
-use crate::runner::Context;
 
-#[derive(Default)]
-pub(crate) struct Coverage(BTreeMap<(&'static str, &'static str, u64), u64>);
-
-impl Coverage {
-    fn hit(&mut self, subject: &'static str, aspect: &'static str, value: u64) {
-        *self.0.entry((subject, aspect, value)).or_default() += 1;
+impl<T: Copy> Attachment<T> {
+    fn hit(&mut self, subject: &str, aspect: &str, value: u64) {
+        let point = format_args!("axi/{subject}/{aspect}/{value}");
+        self.wire.tally.coverage.hit(point);
     }
 
-    pub fn note_request(&mut self, packet: &Packet) {
+    pub(super) fn note_request(&mut self, packet: &Packet) {
         let (subject, fields): (_, &[Field]) = match Kind::of(packet) {
             Some(Kind::Read) => ("read", &[Field::AE, Field::LEN, Field::SIZE, Field::BURST]),
             Some(Kind::Write) => (
@@ -44,7 +40,7 @@ impl Coverage {
         }
     }
 
-    pub fn note_response(&mut self, packet: &Packet) {
+    pub(super) fn note_response(&mut self, packet: &Packet) {
         let subject = match Response::of(packet) {
             Some(Response::ReadData) => "read_data",
             Some(Response::Done) => "done",
@@ -55,7 +51,7 @@ impl Coverage {
         self.hit(subject, "status", Field::STATUS.of(packet));
     }
 
-    pub fn note_restart(&mut self, unanswered: [usize; 2], held: [usize; 2]) {
+    pub(super) fn note_restart(&mut self, unanswered: [usize; 2], held: [usize; 2]) {
         let aspects = [
             "reads_unanswered",
             "writes_unanswered",
@@ -64,12 +60,6 @@ impl Coverage {
         ];
         for (aspect, count) in aspects.into_iter().zip(unanswered.into_iter().chain(held)) {
             self.hit("restart", aspect, u64::from(count > 0));
-        }
-    }
-
-    pub fn report(&mut self, cx: &Context) {
-        for ((subject, aspect, value), hits) in std::mem::take(&mut self.0) {
-            cx.cover(format!("axi/{subject}/{aspect}/{value}"), hits);
         }
     }
 }

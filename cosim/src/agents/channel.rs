@@ -1,0 +1,151 @@
+//! The pins of one valid/ready channel, which all of AXI's buses are made of.
+
+use std::fmt::Debug;
+
+use anyhow::{Result, ensure};
+use rand::prelude::*;
+
+use crate::runner::Rng;
+use crate::sim::{Model, Port};
+
+/// What a channel carries, on `N` ports.
+pub(crate) trait Payload<const N: usize>: Copy + PartialEq + Debug {
+    const SIGNALS: [&'static str; N];
+    /// Those that a module may lack. They then read as zero.
+    const OPTIONAL: &[&str];
+    fn pack(&self) -> [u128; N];
+    fn unpack(values: [u128; N]) -> Self;
+}
+
+/// What one channel did in one clock.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Handshake<T> {
+    pub offered: Option<T>,
+    pub ready: bool,
+    /// It was on offer in the clock before, too.
+    pub has_waited: bool,
+}
+
+impl<T: Copy> Handshake<T> {
+    pub fn first_offer(&self) -> Option<T> {
+        self.offered.filter(|_| !self.has_waited)
+    }
+
+    pub fn taken(&self) -> Option<T> {
+        self.offered.filter(|_| self.ready)
+    }
+}
+
+pub(crate) struct Channel<T, const N: usize> {
+    name: String,
+    valid: Port,
+    ready: Port,
+    payload: [Option<Port>; N],
+    /// What was offered in the last clock and not taken.
+    waiting: Option<T>,
+}
+
+impl<T: Payload<N>, const N: usize> Channel<T, N> {
+    /// `name` is what the names of its ports start with, such as `s_axi_aw`.
+    pub fn new(model: &Model, name: String) -> Result<Self> {
+        let port = |signal: &str| model.port(&format!("{name}{signal}"));
+        let (valid, ready) = (port("valid")?, port("ready")?);
+        for signal in T::SIGNALS {
+            match port(signal).map(Port::width) {
+                Ok(width) => ensure!(
+                    width <= u128::BITS,
+                    "{name}{signal} has {width} bits, but an agent takes at most 128"
+                ),
+                Err(_) if T::OPTIONAL.contains(&signal) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(Self {
+            valid,
+            ready,
+            payload: T::SIGNALS.map(|signal| port(signal).ok()),
+            waiting: None,
+            name,
+        })
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        self.waiting.is_some()
+    }
+
+    /// The bits of the payload's signal number `index`, or none if the module lacks it.
+    pub fn width(&self, index: usize) -> u32 {
+        self.payload[index].map_or(0, Port::width)
+    }
+
+    /// Offers `next()` unless an offer stands. An idle channel carries junk, which must not matter.
+    #[inline]
+    pub fn offer(
+        &self,
+        model: &mut Model,
+        rng: &mut Rng,
+        next: impl FnOnce(&mut Rng) -> Option<T>,
+    ) {
+        if self.is_waiting() {
+            return;
+        }
+        let next = next(rng);
+        match next {
+            Some(next) => self.show(model, next.pack()),
+            None if model.bit(self.valid) => self.show_junk(model, rng),
+            None => {}
+        }
+        model.set(self.valid, next.is_some());
+    }
+
+    pub fn show_junk(&self, model: &mut Model, rng: &mut Rng) {
+        self.show(model, std::array::from_fn(|_| rng.random()));
+    }
+
+    #[inline]
+    fn show(&self, model: &mut Model, values: [u128; N]) {
+        for (port, value) in self.payload.iter().zip(values) {
+            port.inspect(|&port| model.set(port, value));
+        }
+    }
+
+    /// Takes back an offer, as only a reset allows.
+    pub fn withdraw(&mut self, model: &mut Model) {
+        model.set(self.valid, false);
+        self.forget();
+    }
+
+    #[inline]
+    pub fn set_ready(&self, model: &mut Model, ready: bool) {
+        model.set(self.ready, ready);
+    }
+
+    /// Samples the pins, and checks that an offer stands unchanged until it is taken.
+    #[inline]
+    pub fn watch(&mut self, model: &Model) -> Result<Handshake<T>> {
+        let read = || {
+            T::unpack(
+                self.payload
+                    .map(|port| port.map_or(0, |port| model.get(port))),
+            )
+        };
+        let (offered, ready) = (model.bit(self.valid).then(read), model.bit(self.ready));
+        ensure!(
+            self.waiting.is_none() || self.waiting == offered,
+            "{} changed before it was taken\n  from {:x?}\n  to   {offered:x?}",
+            self.name,
+            self.waiting
+        );
+        let has_waited = self.is_waiting();
+        self.waiting = offered.filter(|_| !ready);
+        Ok(Handshake {
+            offered,
+            ready,
+            has_waited,
+        })
+    }
+
+    pub fn forget(&mut self) {
+        self.waiting = None;
+    }
+}

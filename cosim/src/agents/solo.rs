@@ -1,0 +1,70 @@
+//! The smallest rig: one chip with no cable, and the agents on its ports.
+
+use std::fmt;
+
+use anyhow::Result;
+
+use super::Agent;
+use crate::bench::{Arrival, Bench, Chip, Period, Rig, Socket};
+use crate::sim::{Model, RESET_CLOCKS};
+
+pub(crate) struct Solo<A> {
+    pub agents: A,
+    pub patience: u64,
+    bench: Bench,
+    chip: Chip,
+}
+
+impl<A: Agent> Solo<A> {
+    /// Resets the model.
+    pub fn new(model: Model, agents: A) -> Result<Self> {
+        let mut bench = Bench::new(0);
+        let mut solo = Self {
+            agents,
+            patience: 0,
+            chip: Chip::new(model, "clk", bench.timeline.add(Period::USUAL))?,
+            bench,
+        };
+        solo.run(RESET_CLOCKS)?;
+        Ok(solo)
+    }
+}
+
+impl<A: Agent> Rig for Solo<A> {
+    fn bench(&self) -> &Bench {
+        &self.bench
+    }
+
+    fn bench_mut(&mut self) -> &mut Bench {
+        &mut self.bench
+    }
+
+    fn lane_tx(&self, at: Socket) -> u128 {
+        self.chip.lane_tx(at.link)
+    }
+
+    fn arrive(&mut self, at: Socket, arrival: Arrival) {
+        self.chip.arrive(at.link, arrival);
+    }
+
+    fn edge(&mut self) -> Result<()> {
+        let (chip, timeline) = (&mut self.chip, &self.bench.timeline);
+        if chip.begin_clock(timeline) && !chip.is_in_reset() {
+            self.agents.drive(&mut chip.model);
+            chip.model.settle();
+            self.agents.observe(&chip.model)?;
+        }
+        chip.tick(timeline);
+        Ok(())
+    }
+
+    fn patience(&self) -> u64 {
+        self.patience
+    }
+}
+
+impl<A> fmt::Display for Solo<A> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} is alone on the bench", self.chip.model.module())
+    }
+}

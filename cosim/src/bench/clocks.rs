@@ -1,0 +1,173 @@
+//! Simulated time, and any number of clocks that run in it.
+
+use anyhow::{Result, ensure};
+
+const FEMTOSECONDS_IN_PICOSECOND: u64 = 1000;
+const FEMTOSECONDS_IN_MICROSECOND: f64 = 1e9;
+const MILLION: u64 = 1_000_000;
+
+/// The period of a clock. It is kept in femtoseconds, so that crystals can differ by a few ppm.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Period(u64);
+
+impl Period {
+    /// 200 MHz, about what an FPGA reaches.
+    pub(crate) const USUAL: Self = Self(5_000_000);
+
+    /// The period of a clock of 1 to 10,000 MHz.
+    pub fn of_mhz(mhz: f64) -> Result<Self> {
+        ensure!(
+            (1.0..=10_000.0).contains(&mhz),
+            "a clock must have 1 to 10,000 MHz, not {mhz}"
+        );
+        Ok(Self((FEMTOSECONDS_IN_MICROSECOND / mhz).round() as u64))
+    }
+
+    /// The period of a clock that loses `ppm` edges in a million against this one.
+    pub(crate) fn slower_by(self, ppm: u32) -> Self {
+        Self(self.0 * MILLION / (MILLION - u64::from(ppm)))
+    }
+}
+
+/// One of a [`Timeline`]'s clocks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Clock(usize);
+
+struct Oscillator {
+    period: u64,
+    next_edge: u64,
+    rises: bool,
+}
+
+/// Time passes in steps of the shortest period that a clock began with. Inside a step it jumps from
+/// one rising edge to the next, so edges of different clocks coincide only if their times do.
+#[derive(Default)]
+pub(crate) struct Timeline {
+    oscillators: Vec<Oscillator>,
+    step: Option<u64>,
+    steps: u64,
+    step_began: u64,
+    time: u64,
+    merges_edges: bool,
+}
+
+impl Timeline {
+    /// A clock whose first edge comes one period from now.
+    pub fn add(&mut self, Period(period): Period) -> Clock {
+        self.step = Some(self.step.map_or(period, |step| step.min(period)));
+        self.oscillators.push(Oscillator {
+            period,
+            next_edge: self.step_began + period,
+            rises: false,
+        });
+        Clock(self.oscillators.len() - 1)
+    }
+
+    /// Takes effect after the clock's next edge.
+    pub fn set_period(&mut self, clock: Clock, Period(period): Period) {
+        self.oscillators[clock.0].period = period;
+    }
+
+    /// Whether every edge of one clock falls on an edge of the other.
+    pub fn are_in_step(&self, clocks: [Clock; 2]) -> bool {
+        let [a, b] = clocks.map(|clock| &self.oscillators[clock.0]);
+        (a.period, a.next_edge) == (b.period, b.next_edge)
+    }
+
+    /// Delays every edge to the end of its step, so that a slower clock skips a step now and then.
+    /// Rates stay exact, and a model with many receive clocks is evaluated far less often.
+    pub fn merge_edges(&mut self) {
+        self.merges_edges = true;
+    }
+
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    pub fn picoseconds(&self) -> u64 {
+        self.time / FEMTOSECONDS_IN_PICOSECOND
+    }
+
+    /// Whether `clock` has an edge at this instant.
+    #[inline]
+    pub fn rises(&self, clock: Clock) -> bool {
+        self.oscillators[clock.0].rises
+    }
+
+    /// Moves to the next instant with an edge. If the step has no more, ends it and returns false.
+    pub(super) fn advance(&mut self) -> bool {
+        let step_ends = self.step_began + self.step.unwrap_or(0);
+        let edges = self.oscillators.iter().map(|clock| clock.next_edge);
+        let Some(edge) = edges.min().filter(|&edge| edge <= step_ends) else {
+            (self.step_began, self.steps) = (step_ends, self.steps + 1);
+            return false;
+        };
+        self.time = if self.merges_edges { step_ends } else { edge };
+        for clock in &mut self.oscillators {
+            clock.rises = clock.next_edge <= self.time;
+            clock.next_edge += clock.period * u64::from(clock.rises);
+        }
+        true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The time of each instant in `steps` steps, and the clocks that rise in it.
+    fn instants(timeline: &mut Timeline, steps: u64) -> Vec<(u64, String)> {
+        let mut instants = Vec::new();
+        while timeline.steps() < steps {
+            while timeline.advance() {
+                let names = ('a'..).zip(&timeline.oscillators);
+                let rising = names.filter(|(_, clock)| clock.rises).map(|(name, _)| name);
+                instants.push((timeline.picoseconds(), rising.collect()));
+            }
+        }
+        instants
+    }
+
+    #[test]
+    fn edges_come_at_their_own_times() -> Result<()> {
+        let mut timeline = Timeline::default();
+        for mhz in [62.5, 156.25, 50.0] {
+            timeline.add(Period::of_mhz(mhz)?);
+        }
+        let expected = [
+            (6_400, "b"),
+            (12_800, "b"),
+            (16_000, "a"),
+            (19_200, "b"),
+            (20_000, "c"),
+            (25_600, "b"),
+            (32_000, "ab"),
+        ];
+        let expected = expected.map(|(time, clocks)| (time, clocks.to_owned()));
+        assert_eq!(instants(&mut timeline, 5), expected);
+        Ok(())
+    }
+
+    #[test]
+    fn a_slower_clock_loses_its_share_of_edges_merged_or_not() {
+        for merges_edges in [false, true] {
+            let mut timeline = Timeline {
+                merges_edges,
+                ..Timeline::default()
+            };
+            timeline.add(Period::USUAL);
+            timeline.add(Period::USUAL.slower_by(600));
+            let instants = instants(&mut timeline, 100_000);
+            let edges = |name| instants.iter().filter(|it| it.1.contains(name)).count();
+            assert_eq!([edges('a'), edges('b')], [100_000, 99_940]);
+            assert_eq!(instants.len() == 100_000, merges_edges);
+        }
+    }
+
+    #[test]
+    fn an_impossible_frequency_is_refused() {
+        for mhz in [0.0, -1.0, 1e9, f64::NAN] {
+            assert!(Period::of_mhz(mhz).is_err());
+        }
+    }
+}

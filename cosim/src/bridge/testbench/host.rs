@@ -1,0 +1,107 @@
+//! What a scenario does at the near end of a bridge's or a hub's bench, as a host would.
+
+use anyhow::{Context, Result, ensure};
+use rtl_gen::Config;
+
+use crate::agents::{Access, Completion, Driver, Managed};
+use crate::bench::{RegisterMap, Registers, Response};
+
+/// The near end's number, as a device and as a management port.
+pub(crate) const NEAR: usize = 0;
+pub(crate) const FAR: usize = 1;
+
+/// Clocks for which the credits must stay at home before an audit.
+pub(crate) const QUIET_CLOCKS: u64 = 64;
+
+/// Flit times in which a packet crosses the link and has its effect.
+const CROSSING_FLITS: u64 = 150;
+
+fn flit_clocks(config: &Config) -> u64 {
+    u64::from(u128::BITS / (config.lanes() * config.lane_width()))
+}
+
+/// No wait in any scenario is nearly this long, apart from the replay timeouts that errors cause.
+pub(crate) fn patience(config: &Config) -> u64 {
+    (60_000 + 8 * u64::from(config.replay_timeout())) * flit_clocks(config)
+}
+
+pub(crate) trait Host: Managed {
+    fn config(&self) -> &Config;
+
+    fn driver(&mut self) -> &mut Driver;
+
+    fn irq(&self) -> bool;
+
+    fn flit_clocks(&self) -> u64 {
+        flit_clocks(self.config())
+    }
+
+    /// Runs until `is_quiet` has held for so long that no packet can still be on its way.
+    fn run_while_busy(&mut self, is_quiet: impl Fn(&Self) -> bool) -> Result<()> {
+        let clocks = CROSSING_FLITS * self.flit_clocks();
+        self.run_until_steady("everything to come to rest", clocks, is_quiet)
+    }
+
+    /// Performs one access on `s_axi`, after any that are open.
+    fn perform(&mut self, access: Access) -> Result<Completion> {
+        self.driver().manager.issue(access);
+        self.run_until("an access to be answered", |bench| {
+            bench.driver().manager.is_idle()
+        })?;
+        self.driver()
+            .completions
+            .pop_back()
+            .context("random traffic is running")
+    }
+
+    fn expect_status(&mut self, access: Access, expected: u8) -> Result<()> {
+        let Completion { access, status, .. } = self.perform(access)?;
+        ensure!(
+            status == expected,
+            "{:x?} gets the response {status}, not {expected}",
+            access.burst
+        );
+        Ok(())
+    }
+
+    fn expect_irq(&mut self, expected: bool) -> Result<()> {
+        self.run(4)?;
+        ensure!(
+            self.irq() == expected,
+            "at clock {}, irq should be {expected}",
+            self.now()
+        );
+        Ok(())
+    }
+
+    /// Reads a register until it `is_ready`.
+    fn poll(&mut self, what: &str, offset: u32, is_ready: impl Fn(u32) -> bool) -> Result<u32> {
+        let mut value = None;
+        self.run_until(what, |bench| {
+            let port = bench.management(NEAR);
+            value = port
+                .response()
+                .map(|response| response.data)
+                .filter(|&value| is_ready(value));
+            if value.is_none() && port.is_idle() {
+                port.read(offset);
+            }
+            value.is_some()
+        })?;
+        value.context("no response")
+    }
+}
+
+impl<H: Host> Registers for H {
+    fn access(&mut self, offset: u32, value: Option<u32>) -> Result<Response> {
+        self.at(NEAR).access(offset, value)
+    }
+
+    fn map(&mut self) -> RegisterMap {
+        self.register_map(NEAR)
+    }
+
+    fn whereabouts(&self) -> String {
+        format!("{}, clock {}", self.owner(NEAR), self.now())
+    }
+}

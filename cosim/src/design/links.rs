@@ -1,0 +1,182 @@
+//! Links under lockstep, their cables and their registers.
+
+use anyhow::{Context, Result, ensure};
+
+use super::board::CheckedLink;
+use super::{Bench, Domain, Handle, Link, RegisterPort};
+use crate::agents::{AxiLite, Managed};
+use crate::bench::{Cable, Channel, Outage, RegisterMap, Registers, Socket};
+use crate::regs::{NVL_AXI_TIMEOUT, NVL_CONTROL, NVL_CONTROL_LOOPBACK_MASK};
+use crate::sim::Top;
+
+pub(super) struct Management {
+    pub agent: Handle<AxiLite>,
+    /// The links whose registers it reaches, and where those of each start.
+    pub links: Vec<(Link, u32)>,
+}
+
+impl Bench {
+    /// Puts under lockstep the link whose ports start with `prefix`, which is `link0_` for a hub's
+    /// first link, and empty for `nvl_link` and `nvl_axi`.
+    ///
+    /// The design must bring out `lane_tx`, `lane_rx`, `link_up` (or `up`) and, with asynchronous
+    /// clocking, `rx_clk`, all without registers in between. `peer_reset`, `phy_down` and
+    /// `rx_reset_req` are checked if they are there.
+    pub fn link(&mut self, on: Domain, prefix: &str) -> Result<Link> {
+        let board = &mut self.boards[on.board];
+        let link = board
+            .add_link(prefix, on.clock)
+            .with_context(|| format!("cannot attach a link on board {}", board.name))?;
+        Ok(Link(Socket {
+            device: on.board,
+            link,
+        }))
+    }
+
+    /// Joins two links by a cable that is the same both ways. A link may be joined to itself.
+    pub fn connect(&mut self, links: [Link; 2], cable: Cable) -> Result<()> {
+        let [a, b] = links.map(|link| link.0);
+        let [near, far] = [a, b].map(|at| &self.boards[at.device]);
+        let clocks = [near.links[a.link].clock, far.links[b.link].clock];
+        let names = format!("boards {} and {}", near.name, far.name);
+        ensure!(
+            [a, b].iter().all(|&at| self.bench.partner_of(at).is_none()),
+            "{names}: one of the links has a cable already"
+        );
+        let [ours, theirs] = [near, far].map(|it| (it.config.lanes(), it.config.lane_width()));
+        ensure!(
+            ours == theirs,
+            "{names} have different lanes and lane widths: {ours:?} and {theirs:?}"
+        );
+        ensure!(
+            near.chip.has_rx_clk() && far.chip.has_rx_clk()
+                || self.bench.timeline.are_in_step(clocks),
+            "{names} need one period: a link with synchronous clocking shares its partner's clock"
+        );
+        self.bench.lay([a, b], clocks[0], &near.config, cable);
+        if a != b {
+            self.bench.lay([b, a], clocks[1], &far.config, cable);
+        }
+        Ok(())
+    }
+
+    fn channel(&mut self, Link(from): Link) -> Result<&mut Channel> {
+        ensure!(
+            self.bench.partner_of(from).is_some(),
+            "the link has no cable"
+        );
+        Ok(self.bench.channel(from))
+    }
+
+    /// Pulls the direction of its cable on which `from` sends.
+    pub fn pull(&mut self, from: Link, outage: Outage) -> Result<()> {
+        self.channel(from).map(|channel| channel.pull(outage))
+    }
+
+    /// Gives `from` a new cable to send on, to the same partner. What was in the old one is gone.
+    pub fn plug(&mut self, from: Link, cable: Cable) -> Result<()> {
+        self.channel(from).map(|channel| channel.plug(cable))
+    }
+
+    /// Sets the probability, from 0 to 1, with which each bit on the cables so far is inverted.
+    pub fn set_ber(&mut self, ber: f64) -> Result<()> {
+        ensure!(
+            (0.0..=1.0).contains(&ber),
+            "a bit error rate is from 0 to 1, not {ber}"
+        );
+        self.bench.set_ber(ber);
+        Ok(())
+    }
+
+    /// The link's `link_up`.
+    pub fn is_up(&self, Link(at): Link) -> bool {
+        let board = &self.boards[at.device];
+        board.has_started() && board.chip.is_up(at.link)
+    }
+
+    /// Runs until every link that has a cable is up, and returns the clocks that this took.
+    pub fn bring_up(&mut self) -> Result<u64> {
+        self.run_until("the links to come up", |bench| {
+            let mut cabled = bench
+                .links()
+                .filter(|it| bench.bench.partner_of(it.0).is_some());
+            cabled.all(|link| bench.is_up(link))
+        })
+    }
+
+    pub(super) fn links(&self) -> impl Iterator<Item = Link> {
+        self.boards.iter().enumerate().flat_map(|(device, board)| {
+            (0..board.links.len()).map(move |link| Link(Socket { device, link }))
+        })
+    }
+
+    fn checked(&mut self, Link(at): Link) -> &mut CheckedLink {
+        &mut self.boards[at.device].links[at.link]
+    }
+
+    /// Tells lockstep of a write to the link's register at `offset` that your own logic is about to make.
+    pub fn announce_write(&mut self, link: Link, offset: u32, value: u32) {
+        let config = self.boards[link.0.device].config.clone();
+        let link = self.checked(link);
+        link.checker.announce(&config, offset, value);
+        match offset {
+            NVL_AXI_TIMEOUT => link.bridge_timeout = value.into(),
+            NVL_CONTROL if config.diagnostics() => {
+                link.in_lockstep &= value & NVL_CONTROL_LOOPBACK_MASK == 0
+            }
+            _ => {}
+        }
+    }
+
+    /// Attaches a manager to an AXI4-Lite port, such as `s_axil`. `links` are those whose registers
+    /// it reaches, each with the offset at which they start, so that lockstep can follow its writes.
+    pub fn management(
+        &mut self,
+        on: Domain,
+        prefix: &str,
+        links: &[(Link, u32)],
+    ) -> Result<RegisterPort> {
+        let agent = self.attach_to(on, prefix, "awvalid", AxiLite::new)?;
+        let links = links.to_vec();
+        self.ports.push(Management { agent, links });
+        Ok(RegisterPort(self.ports.len() - 1))
+    }
+
+    /// Reads a register. [`regs`](crate::regs) has nvl's offsets. An error response is an error.
+    pub fn read(&mut self, port: RegisterPort, offset: u32) -> Result<u32> {
+        self.at(port.0).read(offset)
+    }
+
+    /// Writes a register. A link that this puts in loopback is out of lockstep until its next reset.
+    pub fn write(&mut self, port: RegisterPort, offset: u32, value: u32) -> Result<()> {
+        self.at(port.0).write(offset, value)
+    }
+}
+
+impl Managed for Bench {
+    fn management(&mut self, port: usize) -> &mut AxiLite {
+        let agent = self.ports[port].agent;
+        &mut self[agent]
+    }
+
+    fn owner(&self, port: usize) -> String {
+        format!("board {}", self.boards[self.ports[port].agent.board].name)
+    }
+
+    fn register_map(&mut self, port: usize) -> RegisterMap {
+        let Management { agent, links } = &self.ports[port];
+        let board = &self.boards[agent.board];
+        match board.top {
+            Some(top) => RegisterMap::of(top, &board.config),
+            None => RegisterMap::of(Top::Axi, &board.config).at_each(links.iter().map(|it| it.1)),
+        }
+    }
+
+    fn announce(&mut self, port: usize, offset: u32, value: u32) {
+        for (link, base) in self.ports[port].links.clone() {
+            if let Some(offset) = offset.checked_sub(base) {
+                self.announce_write(link, offset, value);
+            }
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! One `nvl_hub` with its agents, its memory and the reference model.
+
+use std::fmt;
+
+use anyhow::{Context as _, Result};
+use rand::prelude::*;
+use rtl_gen::Config;
+
+use crate::agents::{Agent, AxiLite, Cycle, Driver, Memory, Reference, Subordinate};
+use crate::bench::{Chip, Clock, Timeline};
+use crate::bridge::check::Attachment;
+use crate::bridge::testbench::Streams;
+use crate::hub::model::{HubLink, HubModel};
+use crate::runner::Rng;
+use crate::sim::{Model, Port};
+
+/// What is on the memory port of one link.
+pub(in crate::hub) struct Side {
+    pub subordinate: Subordinate,
+    /// What the port did in its last clock.
+    pub port: Cycle,
+}
+
+pub(in crate::hub) struct Hub {
+    pub chip: Chip,
+    pub model: HubModel,
+    pub sides: Vec<Side>,
+    pub driver: Driver,
+    pub streams: Streams,
+    pub memory: Memory,
+    pub(super) management: AxiLite,
+    pub(super) irq: Port,
+}
+
+impl Hub {
+    /// The partner's memory must start as `memory` too.
+    pub fn new(
+        rtl: Model,
+        config: &Config,
+        clock: Clock,
+        memory: &Memory,
+        rng: &mut Rng,
+    ) -> Result<Self> {
+        let (mut chip, mut rng) = (Chip::new(rtl, "clk", clock)?, || Rng::from_rng(rng));
+        let (mut links, mut sides) = (Vec::new(), Vec::new());
+        for link in 0..config.hub().links() {
+            chip.add_link(&format!("link{link}_"), config)?;
+            links.push(HubLink::new(Attachment::new(config)));
+            sides.push(Side {
+                subordinate: Subordinate::new(&chip.model, &format!("m{link}_axi"), rng())?,
+                port: Cycle::default(),
+            });
+        }
+        let mut reference = Reference::new(memory.clone());
+        reference.predicts_flushes = false;
+        Ok(Self {
+            model: HubModel::new(config.hub().map_entries() as usize, links),
+            driver: Driver::new(&chip.model, reference, rng())?,
+            streams: Streams::new(rng()),
+            memory: memory.clone(),
+            management: AxiLite::new(&chip.model, "s_axil", rng())?,
+            irq: chip.model.port("irq")?,
+            chip,
+            sides,
+        })
+    }
+
+    /// Whether `s_axi` has nothing to do, nor any link that has not timed out.
+    pub(super) fn is_at_rest(&self) -> bool {
+        let is_quiet = |link: &HubLink| {
+            link.attachment.is_at_rest() && link.client.is_idle()
+                || link.attachment.session.may_have_timed_out()
+        };
+        self.driver.manager.is_idle() && self.model.links.iter().all(is_quiet)
+    }
+
+    pub(super) fn edge(&mut self, timeline: &Timeline) -> Result<()> {
+        if self.chip.begin_clock(timeline) {
+            if self.chip.is_in_reset() {
+                for (index, link) in self.model.links.iter_mut().enumerate() {
+                    link.attachment.clock_in_reset(self.chip.pins(index))?;
+                }
+            } else {
+                self.clock()?;
+            }
+        }
+        self.chip.tick(timeline);
+        Ok(())
+    }
+
+    fn clock(&mut self) -> Result<()> {
+        let rtl = &mut self.chip.model;
+        self.driver.drive(rtl);
+        self.sides
+            .iter_mut()
+            .for_each(|side| side.subordinate.drive(rtl));
+        self.streams.drive(rtl);
+        self.management.drive(rtl);
+        rtl.settle();
+        let rtl = &self.chip.model;
+        self.streams.observe(rtl)?;
+        self.management.observe(rtl)?;
+        for (index, (side, link)) in self.sides.iter_mut().zip(&mut self.model.links).enumerate() {
+            side.port = side.subordinate.observe(rtl, &mut self.memory)?;
+            link.clock(self.chip.pins(index), side.port)
+                .with_context(|| format!("on link {index}"))?;
+        }
+        self.model.clock(&self.driver.observe(rtl)?)
+    }
+}
+
+impl fmt::Display for Hub {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(
+            f,
+            "s_axi: {} accesses open",
+            self.driver.manager.open().count()
+        )?;
+        let mut links = self.model.links.iter().enumerate();
+        links.try_for_each(|(index, link)| writeln!(f, "link {index}:\n{}", link.attachment))
+    }
+}

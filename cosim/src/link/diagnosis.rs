@@ -1,0 +1,130 @@
+//! Why a link stays down, as its own registers tell it.
+
+use anyhow::Result;
+use rtl_gen::Config;
+
+use crate::bench::Registers;
+use crate::regs::*;
+
+/// Training starts afresh now and then, so one read may catch the lanes before they have locked.
+const STATUS_READS: usize = 400;
+
+/// A line for the report of a hang. `base` is where the link's registers start.
+pub(crate) fn why_down(port: &mut impl Registers, base: u32, config: &Config) -> String {
+    let finding = match furthest(port, base) {
+        Ok([status, partner]) => format!(
+            "{} (STATUS {status:#x}, PARTNER {partner:#x})",
+            obstacle(status, partner, config)
+        ),
+        Err(error) => format!("its registers cannot be read: {error:#}"),
+    };
+    let place = port.map().name(base + NVL_STATUS);
+    format!(
+        "{}: the link is down, and {place} says: {finding}\n",
+        port.whereabouts()
+    )
+}
+
+/// `STATUS` and `PARTNER` where training got furthest.
+fn furthest(port: &mut impl Registers, base: u32) -> Result<[u32; 2]> {
+    let progress = NVL_STATUS_LOCKED_MASK | NVL_STATUS_ALIGNED_MASK | NVL_STATUS_RX_CLOCK_MASK;
+    let mut best = [0; 2];
+    for _ in 0..STATUS_READS {
+        let status = port.read(base + NVL_STATUS)?;
+        if (status & progress).count_ones() >= (best[0] & progress).count_ones() {
+            best = [status, port.read(base + NVL_PARTNER)?];
+        }
+    }
+    Ok(best)
+}
+
+fn obstacle(status: u32, partner: u32, config: &Config) -> String {
+    let state = (status & NVL_STATUS_STATE_MASK) >> NVL_STATUS_STATE_SHIFT;
+    let is_unlocked = |lane: &u32| status >> (NVL_STATUS_LOCKED_SHIFT + lane) & 1 == 0;
+    let unlocked: Vec<_> = (0..config.lanes()).filter(is_unlocked).collect();
+    let skew = config.max_skew_bits();
+    let (here, there) = (|mask| status & mask != 0, |mask| partner & mask != 0);
+    #[rustfmt::skip]
+    let obstacles = [
+        (here(NVL_STATUS_LINK_UP_MASK), "it comes up, but does not stay up"),
+        (here(NVL_STATUS_PHY_DOWN_MASK), "phy_down is high"),
+        (here(NVL_STATUS_ASLEEP_MASK), "CONTROL.SLEEP is set"),
+        (state == NVL_STATUS_STATE_PRBS, "the PRBS test is on"),
+        (!here(NVL_STATUS_RX_CLOCK_MASK), "the receive clock does not run"),
+        (!unlocked.is_empty(), &format!("lanes {unlocked:?} do not lock")),
+        (there(NVL_PARTNER_WRONG_VERSION_MASK), "the partner has another protocol version"),
+        (there(NVL_PARTNER_WRONG_LANES_MASK), "the partner has another number of lanes"),
+        (there(NVL_PARTNER_WRONG_VCS_MASK), "the partner has another number of VCs"),
+        (!here(NVL_STATUS_ALIGNED_MASK), &format!(
+            "all lanes lock, but do not align: their skew is over {skew} bits, or they are out of order"
+        )),
+        (!there(NVL_PARTNER_PRESENT_MASK), "no training message has been accepted"),
+        (there(NVL_PARTNER_ASLEEP_MASK), "the partner is asleep"),
+        (!there(NVL_PARTNER_HEARS_MASK), "the partner does not hear this end"),
+    ];
+    let first = obstacles.into_iter().find(|(applies, _)| *applies);
+    first
+        .map_or("both ends hear each other, but do not close", |it| it.1)
+        .into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::link::{Cable, Outage, Side, Testbench};
+
+    fn report_after(fault: impl FnOnce(&mut Testbench)) -> Result<String> {
+        let mut bench = Testbench::new(&Config::default(), 1)?;
+        fault(&mut bench);
+        Ok(format!(
+            "{:#}",
+            bench.bring_up().expect_err("the link is broken")
+        ))
+    }
+
+    fn line<'a>(report: &'a str, end: &str) -> &'a str {
+        let line = report.lines().find(|line| line.starts_with(end));
+        line.unwrap_or(report)
+    }
+
+    #[test]
+    fn too_much_skew_is_reported_as_the_rtl_sees_it() -> Result<()> {
+        let skew = [0, 0, 0, 300, 0, 0, 0, 0];
+        let report = report_after(|it| {
+            it.plug(
+                Side::A,
+                Cable {
+                    skew,
+                    ..Cable::default()
+                },
+            )
+        })?;
+        assert!(
+            line(&report, "end B,").contains("all lanes lock, but do not align"),
+            "{report}"
+        );
+        assert!(
+            line(&report, "end A,").contains("the partner does not hear this end"),
+            "{report}"
+        );
+        assert!(!report.contains("lanes aligned"), "{report}");
+        Ok(())
+    }
+
+    #[test]
+    fn a_dead_lane_and_a_stopped_clock_are_named() -> Result<()> {
+        let report = report_after(|bench| {
+            bench.channel(Side::A).set_dead_lanes(1 << 5);
+            bench.pull(Side::B, Outage::ClockStopped);
+        })?;
+        assert!(
+            line(&report, "end B,").contains("lanes [5] do not lock"),
+            "{report}"
+        );
+        assert!(
+            line(&report, "end A,").contains("receive clock does not run"),
+            "{report}"
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,109 @@
+//! What the two ends do at each clock edge, and what they say about a hang.
+
+use std::fmt;
+
+use anyhow::{Result, anyhow};
+
+use super::end::End;
+use super::{RtlEnd, Side, Testbench};
+use crate::agents::Managed;
+use crate::bench::{Arrival, Bench, Rig, Socket};
+use crate::link::check::trace::Role;
+use crate::link::model::header::{Header, Kind};
+use crate::link::why_down;
+
+/// A wait for a longer training timeout than this counts as a hang.
+const LONGEST_AWAITED_TIMEOUT: u64 = 1 << 20;
+
+impl Rig for Testbench {
+    fn bench(&self) -> &Bench {
+        &self.bench
+    }
+
+    fn bench_mut(&mut self) -> &mut Bench {
+        &mut self.bench
+    }
+
+    fn lane_tx(&self, at: Socket) -> u128 {
+        self.ends[at.device].lane_tx()
+    }
+
+    fn arrive(&mut self, at: Socket, arrival: Arrival) {
+        self.ends[at.device].arrive(arrival);
+    }
+
+    fn edge(&mut self) -> Result<()> {
+        for (near, side) in Side::BOTH.into_iter().enumerate() {
+            let incoming = if self.in_loopback[near] {
+                near
+            } else {
+                1 - near
+            };
+            let (timeline, routes) = (&self.bench.timeline, [near, incoming]);
+            let rises = timeline.rises(self.clocks[near]);
+            let clocked = self.ends[near].edge(timeline, rises, &mut self.flows, routes);
+            let errors = self.channel(side).bit_errors();
+            if let End::Rtl(end) = &mut self.ends[near]
+                && rises
+                && end.in_lockstep
+            {
+                if std::mem::replace(&mut self.bit_errors[near], errors) != errors {
+                    cover_error(end);
+                }
+                if let Some(transcript) = &mut self.transcript {
+                    transcript.record(["A: ", "B: "][near], &end.checker);
+                }
+            }
+            clocked.map_err(|error| {
+                let (other, state) = (side.other(), &self.ends[1 - near]);
+                anyhow!("end {side:?}: {error:#}\nend {other:?}:\n{state}")
+            })?;
+        }
+        Ok(())
+    }
+
+    fn patience(&self) -> u64 {
+        let params = &self.params;
+        let backlog = params.vcs * params.rx_buffer_flits;
+        let flit_times = 8 * backlog as u64 + 40 * params.controls.timeout;
+        3 * params.training_timeout.min(LONGEST_AWAITED_TIMEOUT)
+            + flit_times * params.geometry.flit_clocks
+    }
+
+    fn question(&mut self) -> String {
+        let mut answers = String::new();
+        for side in Side::BOTH {
+            if self.is_rtl(side) && !self.is_up(side) {
+                let config = self.rtl(side).config.clone();
+                answers += &why_down(&mut self.at(side as usize), 0, &config);
+            }
+        }
+        answers
+    }
+}
+
+impl fmt::Display for Testbench {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let [a, b] = &self.ends;
+        write!(f, "end A:\n{a}\nend B:\n{b}")
+    }
+}
+
+/// Notes what kind of flit the channel has just damaged.
+fn cover_error(sender: &mut RtlEnd) {
+    let checker = &mut sender.checker;
+    let point = match checker.sent.at(checker.now() - 1) {
+        None if checker.is_training() => "error_in/training",
+        None => return,
+        Some(entry) => match (entry.role, Header::decode(entry.flit).kind) {
+            (Role::Payload, _) => "error_in/payload",
+            (Role::Slot, _) => "error_in/slot",
+            (Role::ResentHeader, _) => "error_in/resent_header",
+            (_, Kind::Idle) => "error_in/idle",
+            (_, Kind::Packet) => "error_in/header",
+            (_, Kind::Credit) => "error_in/credit",
+            (_, Kind::Marker) => "error_in/marker",
+        },
+    };
+    checker.tally.coverage.hit(point);
+}

@@ -1,0 +1,224 @@
+//! The hardware of a system: one RTL hub for each node, on its own clock, with cables and memory.
+
+use std::fmt;
+
+use anyhow::Result;
+use rand::prelude::*;
+use rayon::prelude::*;
+use rtl_gen::Config;
+
+use super::fault::Effect;
+use super::scheduler::Scheduler;
+use super::topology::{End, Topology};
+use crate::agents::{Agent, AxiLite, Managed, Subordinate};
+use crate::bench::{
+    Arrival, Bench, Cable, Chip, Outage, Period, RegisterMap, Rig, Socket, Timeline,
+};
+use crate::runner::{Context, Rng};
+use crate::sim::{Port, RESET_CLOCKS, Spec, Top};
+
+/// One period of the nominal 1.25 GHz. Every hub's clock is a little slower.
+pub(super) const STEP_NS: f64 = 0.8;
+/// Two crystals of 100 ppm can be this far apart.
+const CLOCK_SPREAD_PPM: u32 = 200;
+/// About half a metre of copper.
+const CABLE_CLOCKS: usize = 3;
+/// Many times what any register access takes.
+const PATIENCE_STEPS: u64 = 10_000;
+
+pub(super) struct Machine<'a> {
+    pub topology: &'a Topology,
+    pub hubs: Vec<Hub>,
+    /// It has each node's memory.
+    pub scheduler: Scheduler<'a>,
+    pub config: Config,
+    bench: Bench,
+    /// For each cable.
+    is_pulled: Vec<bool>,
+    on_all_cores: bool,
+}
+
+pub(super) struct Hub {
+    chip: Chip,
+    irq: Port,
+    /// Ideal memory on each link that has a cable, which are the lowest, and the bytes written to it.
+    memory_ports: Vec<(Subordinate, u64)>,
+    pub management: AxiLite,
+}
+
+impl Hub {
+    pub fn irq(&self) -> bool {
+        self.chip.model.bit(self.irq)
+    }
+
+    fn edge(&mut self, timeline: &Timeline, memory: &mut Vec<u8>) -> Result<()> {
+        if self.chip.begin_clock(timeline) && !self.chip.is_in_reset() {
+            let model = &mut self.chip.model;
+            for (port, _) in &mut self.memory_ports {
+                port.drive(model);
+            }
+            self.management.drive(model);
+            model.settle();
+            self.management.observe(model)?;
+            for (port, bytes) in &mut self.memory_ports {
+                let written = port.observe(model, memory)?.w.taken();
+                *bytes += written.map_or(0, |beat| u64::from(beat.strobes.count_ones()));
+            }
+        }
+        self.chip.tick(timeline);
+        Ok(())
+    }
+}
+
+fn socket(End { node, link }: End) -> Socket {
+    Socket { device: node, link }
+}
+
+impl<'a> Machine<'a> {
+    /// Builds and cables the hubs, and resets them.
+    pub fn new(
+        cx: &Context,
+        config: Config,
+        topology: &'a Topology,
+        scheduler: Scheduler<'a>,
+        on_all_cores: bool,
+    ) -> Result<Self> {
+        let (spec, mut rng) = (Spec::new(Top::Hub, &config), cx.rng("machine"));
+        let (mut bench, nominal) = (Bench::new(rng.random()), Period::of_mhz(1e3 / STEP_NS)?);
+        bench.timeline.merge_edges();
+        let mut hubs = Vec::new();
+        for (node, name) in topology.nodes.iter().enumerate() {
+            let mut chip = Chip::new(cx.model(&spec, name)?, "clk", bench.timeline.add(nominal))?;
+            let cabled = topology.ends().filter(|end| end.node == node).count();
+            for link in 0..topology.hub_links {
+                chip.add_link(&format!("link{link}_"), &config)?;
+                chip.set_phy_down(link, link >= cabled);
+            }
+            // Without a receive clock the design is for systems with one clock.
+            if chip.has_rx_clk() {
+                let period = nominal.slower_by(rng.random_range(0..=CLOCK_SPREAD_PPM));
+                bench.timeline.set_period(chip.clock, period);
+            }
+            let memory_port = |link| {
+                let mut port = Subordinate::new(
+                    &chip.model,
+                    &format!("m{link}_axi"),
+                    Rng::from_rng(&mut rng),
+                )?;
+                port.behaviour.depth = usize::MAX;
+                Ok((port, 0))
+            };
+            hubs.push(Hub {
+                memory_ports: (0..cabled).map(memory_port).collect::<Result<_>>()?,
+                irq: chip.model.port("irq")?,
+                management: AxiLite::new(&chip.model, "s_axil", Rng::from_rng(&mut rng))?,
+                chip,
+            });
+        }
+        let cable = Cable {
+            delay: CABLE_CLOCKS,
+            ..Cable::default()
+        };
+        for [a, b] in topology.cables.iter().map(|it| it.ends.map(socket)) {
+            bench.lay([a, b], hubs[a.device].chip.clock, &config, cable);
+            bench.lay([b, a], hubs[b.device].chip.clock, &config, cable);
+        }
+        let mut machine = Self {
+            topology,
+            hubs,
+            scheduler,
+            config,
+            bench,
+            is_pulled: vec![false; topology.cables.len()],
+            on_all_cores,
+        };
+        machine.run(RESET_CLOCKS)?;
+        Ok(machine)
+    }
+
+    /// Puts both directions of a cable under these effects, and no others.
+    pub fn set_effects(&mut self, cable: usize, effects: &[Effect]) {
+        let pulled = effects.contains(&Effect::Pull);
+        let was_pulled = std::mem::replace(&mut self.is_pulled[cable], pulled);
+        let ber = effects.iter().fold(0.0, |ber, effect| match effect {
+            Effect::BitErrors(more) => ber + more,
+            Effect::Pull => ber,
+        });
+        for end in self.topology.cables[cable].ends {
+            let channel = self.bench.channel(socket(end));
+            channel.set_ber(ber);
+            match (was_pulled, pulled) {
+                (false, true) => channel.pull(Outage::Noise),
+                (true, false) => channel.plug(channel.cable()),
+                _ => {}
+            }
+        }
+    }
+
+    /// The bytes that have come out of a link into memory.
+    pub fn bytes_received(&self, end: End) -> u64 {
+        self.hubs[end.node].memory_ports[end.link].1
+    }
+}
+
+/// A step is [`STEP_NS`].
+impl Rig for Machine<'_> {
+    fn bench(&self) -> &Bench {
+        &self.bench
+    }
+
+    fn bench_mut(&mut self) -> &mut Bench {
+        &mut self.bench
+    }
+
+    fn lane_tx(&self, at: Socket) -> u128 {
+        self.hubs[at.device].chip.lane_tx(at.link)
+    }
+
+    fn arrive(&mut self, at: Socket, arrival: Arrival) {
+        self.hubs[at.device].chip.arrive(at.link, arrival);
+    }
+
+    fn edge(&mut self) -> Result<()> {
+        let (hubs, memories) = (&mut self.hubs, &mut self.scheduler.memories);
+        let edge = |(hub, memory): (&mut Hub, _)| hub.edge(&self.bench.timeline, memory);
+        match self.on_all_cores {
+            true => hubs.par_iter_mut().zip(memories).try_for_each(edge),
+            false => hubs.iter_mut().zip(memories).try_for_each(edge),
+        }
+    }
+
+    fn patience(&self) -> u64 {
+        PATIENCE_STEPS
+    }
+}
+
+impl Managed for Machine<'_> {
+    fn management(&mut self, node: usize) -> &mut AxiLite {
+        &mut self.hubs[node].management
+    }
+
+    fn owner(&self, node: usize) -> String {
+        format!("the hub of `{}`", self.topology.nodes[node])
+    }
+
+    fn register_map(&mut self, _: usize) -> RegisterMap {
+        RegisterMap::of(Top::Hub, &self.config)
+    }
+}
+
+impl fmt::Display for Machine<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let is_up = |end: &End| self.hubs[end.node].chip.is_up(end.link);
+        let down = self
+            .topology
+            .cables
+            .iter()
+            .filter(|it| !it.ends.iter().all(is_up));
+        write!(
+            f,
+            "links that are down: {:?}",
+            down.map(|it| &it.name).collect::<Vec<_>>()
+        )
+    }
+}
