@@ -15,8 +15,7 @@ use std::any::Any;
 
 use anyhow::Result;
 pub use axi::*;
-pub use lite::AxiLite;
-pub(crate) use lite::{Managed, Request, alone as lite_port};
+pub(crate) use lite::{AxiLite, Managed, Request, alone as lite_port};
 pub use memory::Memory;
 pub(crate) use memory::Storage;
 pub use pace::{Pace, Paces};

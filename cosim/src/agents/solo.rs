@@ -5,7 +5,7 @@ use std::fmt;
 use anyhow::Result;
 
 use super::Agent;
-use crate::bench::{Arrival, Bench, Chip, Period, Rig, Socket};
+use crate::bench::{Bench, Chip, Device, Period, Rig};
 use crate::sim::{Model, RESET_CLOCKS};
 
 pub(crate) struct Solo<A> {
@@ -22,7 +22,7 @@ impl<A: Agent> Solo<A> {
         let mut solo = Self {
             agents,
             patience: 0,
-            chip: Chip::new(model, "clk", bench.timeline.add(Period::USUAL))?,
+            chip: Chip::of_top("the chip", model, bench.timeline.add(Period::USUAL))?,
             bench,
         };
         solo.run(RESET_CLOCKS)?;
@@ -39,12 +39,8 @@ impl<A: Agent> Rig for Solo<A> {
         &mut self.bench
     }
 
-    fn lane_tx(&self, at: Socket) -> u128 {
-        self.chip.lane_tx(at.link)
-    }
-
-    fn arrive(&mut self, at: Socket, arrival: Arrival) {
-        self.chip.arrive(at.link, arrival);
+    fn device(&mut self, _: usize) -> &mut dyn Device {
+        &mut self.chip
     }
 
     fn edge(&mut self) -> Result<()> {

@@ -3,18 +3,24 @@
 use anyhow::{Context, Result, ensure};
 use rtl_gen::{Clocking, Config};
 
-use super::{Arrival, Clock, Lanes, Timeline};
-use crate::sim::{Clocks, Model, Port, RESET_CLOCKS};
+use super::{Arrival, Clock, Device, Lanes, Timeline, hub_page};
+use crate::sim::{Clocks, Model, Port, RESET_CLOCKS, Top};
 
-/// A link's pins before an edge of its clock. One that the design does not bring out is low.
+/// A link's pins before an edge of its clock, and what has reached it since the edge before. A pin
+/// that the design does not bring out is low.
 #[derive(Clone, Copy)]
-pub(crate) struct LinkPins {
+pub(crate) struct LinkPins<'a> {
     pub rst: bool,
     pub link_up: bool,
     pub peer_reset: bool,
     pub phy_down: bool,
     pub rx_reset_req: bool,
     pub lane_tx: u128,
+    /// The words that it has sampled.
+    pub lane_rx: &'a [u128],
+    /// The offset and value of each write to its registers that has been started.
+    pub writes: &'a [(u32, u32)],
+    pub config: &'a Config,
 }
 
 struct LinkPort {
@@ -26,10 +32,15 @@ struct LinkPort {
     rx_reset_req: Option<Port>,
     /// Absent with synchronous clocking.
     rx_clk: Option<Clocks>,
+    clock: Clock,
+    sampled: Vec<u128>,
+    writes: Vec<(u32, u32)>,
 }
 
 /// At each instant: if [`Self::begin_clock`], drive the inputs, settle and observe. Then [`Self::tick`].
 pub(crate) struct Chip {
+    /// For messages, such as `end A`.
+    pub name: String,
     pub model: Model,
     /// The first clock, which times the reset.
     pub clock: Clock,
@@ -45,9 +56,10 @@ pub(crate) struct Chip {
 
 impl Chip {
     /// A chip that is about to be reset, with `clock` on the input `pin`.
-    pub fn new(model: Model, pin: &str, clock: Clock) -> Result<Self> {
+    pub fn new(name: &str, model: Model, pin: &str, clock: Clock) -> Result<Self> {
         let resets = [("rst", true), ("rst_n", false)].into_iter();
         Ok(Self {
+            name: name.into(),
             clock,
             clock_pins: vec![(clock, model.clock(pin)?)],
             arriving: Clocks::default(),
@@ -59,6 +71,32 @@ impl Chip {
             links: Vec::new(),
             model,
         })
+    }
+
+    /// One of the generated tops, with all its links.
+    pub fn of_top(name: &str, model: Model, clock: Clock) -> Result<Self> {
+        let mut chip = Self::new(name, model, "clk", clock)?;
+        match chip.model.spec.top {
+            Some(Top::Link | Top::Axi) => drop(chip.add_link("", clock)?),
+            Some(Top::Hub) => {
+                for link in 0..chip.config().hub().links() {
+                    chip.add_link(&format!("link{link}_"), clock)?;
+                }
+            }
+            Some(Top::Frames) | None => {}
+        }
+        Ok(chip)
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.model.spec.config
+    }
+
+    /// Each link of a generated top, and where its registers start.
+    pub fn register_bases(&self) -> Vec<(usize, u32)> {
+        let is_hub = self.model.spec.top == Some(Top::Hub);
+        let base = |link| (link, if is_hub { hub_page(link) } else { 0 });
+        (0..self.links.len()).map(base).collect()
     }
 
     pub fn add_clock(&mut self, pin: &str, clock: Clock) -> Result<()> {
@@ -76,7 +114,8 @@ impl Chip {
     }
 
     /// Finds the link whose ports start with `prefix`, and returns its number.
-    pub fn add_link(&mut self, prefix: &str, config: &Config) -> Result<usize> {
+    pub fn add_link(&mut self, prefix: &str, clock: Clock) -> Result<usize> {
+        let config = self.config();
         let port = |name: &str| self.model.port(&format!("{prefix}{name}"));
         let bits = Lanes::of(config).bus_bits() as u32;
         let lanes = |name: &str| {
@@ -101,6 +140,9 @@ impl Chip {
             rx_clk: is_async
                 .then(|| self.model.clock(&format!("{prefix}rx_clk")))
                 .transpose()?,
+            clock,
+            sampled: Vec::new(),
+            writes: Vec::new(),
         };
         self.links.push(link);
         Ok(self.links.len() - 1)
@@ -117,6 +159,10 @@ impl Chip {
         }
     }
 
+    pub fn note_write(&mut self, link: usize, offset: u32, value: u32) {
+        self.links[link].writes.push((offset, value));
+    }
+
     /// Holds the reset from the next clock on.
     pub fn hold_reset(&mut self, clocks: u64) {
         self.reset_clocks_left = clocks;
@@ -131,12 +177,7 @@ impl Chip {
     }
 
     #[inline]
-    pub fn lane_tx(&self, link: usize) -> u128 {
-        self.model.get(self.links[link].lane_tx)
-    }
-
-    #[inline]
-    pub fn pins(&self, link: usize) -> LinkPins {
+    pub fn pins(&self, link: usize) -> LinkPins<'_> {
         let ports = &self.links[link];
         let bit = |port: Option<Port>| port.is_some_and(|port| self.model.bit(port));
         LinkPins {
@@ -146,23 +187,10 @@ impl Chip {
             phy_down: bit(ports.phy_down),
             rx_reset_req: bit(ports.rx_reset_req),
             lane_tx: self.lane_tx(link),
+            lane_rx: &ports.sampled,
+            writes: &ports.writes,
+            config: self.config(),
         }
-    }
-
-    /// Puts a word on `lane_rx`, and returns how many times the link samples it.
-    #[inline]
-    pub fn arrive(&mut self, link: usize, Arrival { word, edges }: Arrival) -> u8 {
-        let ports = &self.links[link];
-        self.model.set(ports.lane_rx, word);
-        let Some(rx_clk) = ports.rx_clk else {
-            return 1;
-        };
-        // The extra edges of a glitch come just before this instant.
-        (1..edges).for_each(|_| self.model.tick(rx_clk));
-        if edges > 0 {
-            self.arriving = self.arriving | rx_clk;
-        }
-        edges
     }
 
     /// Whether the first clock rises at this instant. If it does, drives the reset for it.
@@ -182,11 +210,35 @@ impl Chip {
     /// Gives the model all the edges of this instant.
     #[inline]
     pub fn tick(&mut self, timeline: &Timeline) {
+        for link in self.links.iter_mut().filter(|it| timeline.rises(it.clock)) {
+            link.sampled.clear();
+            link.writes.clear();
+        }
         let rising = self.clock_pins.iter().filter(|it| timeline.rises(it.0));
         let edges = rising.fold(std::mem::take(&mut self.arriving), |all, it| all | it.1);
         if edges != Clocks::default() {
             self.model.set_time(timeline.picoseconds());
             self.model.tick(edges);
+        }
+    }
+}
+
+impl Device for Chip {
+    fn lane_tx(&self, link: usize) -> u128 {
+        self.model.get(self.links[link].lane_tx)
+    }
+
+    fn arrive(&mut self, link: usize, Arrival { word, edges }: Arrival) {
+        let port = &mut self.links[link];
+        self.model.set(port.lane_rx, word);
+        let Some(rx_clk) = port.rx_clk else {
+            return port.sampled.push(word);
+        };
+        // The extra edges of a glitch come just before this instant.
+        (1..edges).for_each(|_| self.model.tick(rx_clk));
+        port.sampled.extend(std::iter::repeat_n(word, edges.into()));
+        if edges > 0 {
+            self.arriving = self.arriving | rx_clk;
         }
     }
 }

@@ -25,9 +25,9 @@ pub(crate) use self::clocks::{Clock, Timeline};
 pub(crate) use self::coverage::Coverage;
 pub(crate) use self::fault::CableFault;
 pub(crate) use self::lanes::{Lanes, MAX_LANES};
-pub(crate) use self::register_map::RegisterMap;
+pub(crate) use self::register_map::{RegisterMap, hub_page};
 pub(crate) use self::registers::{Registers, Response};
-pub(crate) use self::rig::Rig;
+pub(crate) use self::rig::{Device, Rig};
 use crate::runner::Rng;
 
 /// At the least, the phase goes round once in 5,000 clocks.

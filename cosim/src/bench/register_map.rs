@@ -6,8 +6,10 @@ use rtl_gen::Config;
 
 use crate::sim::Top;
 
-/// In a hub, each link has a page of this size for the registers of an `nvl_axi`, after the hub's own.
-const HUB_PAGE: u32 = 0x1000;
+/// Where the registers of a link's `nvl_axi` start in a hub.
+pub(crate) fn hub_page(link: usize) -> u32 {
+    0x1000 * (link as u32 + 1)
+}
 
 #[derive(Clone)]
 struct Register {
@@ -35,7 +37,7 @@ impl RegisterMap {
         if top == Top::Hub {
             add("hub_", "", 0);
             for link in 0..config.hub().links() {
-                let (owner, base) = (format!("link {link}'s "), HUB_PAGE * (link + 1));
+                let (owner, base) = (format!("link {link}'s "), hub_page(link as usize));
                 add("", &owner, base);
                 add("axi_", &format!("{owner}AXI_"), base);
             }

@@ -24,7 +24,7 @@ pub(crate) trait Registers {
     fn map(&mut self) -> RegisterMap;
 
     /// Which device it is, and when, to begin a message with.
-    fn whereabouts(&self) -> String;
+    fn whereabouts(&mut self) -> String;
 
     fn read(&mut self, offset: u32) -> Result<u32> {
         accepted(self, offset, None)

@@ -4,10 +4,17 @@ use std::fmt::Display;
 
 use anyhow::{Context, Result, bail};
 
-use super::{Arrival, Bench, Socket};
+use super::{Arrival, Bench};
 
 /// A wait may take this many times the delay of the cables, beyond its patience.
 const ROUND_TRIPS: u64 = 100;
+
+/// What a cable plugs into: a chip, or a link end in Rust.
+pub(crate) trait Device {
+    fn lane_tx(&self, link: usize) -> u128;
+
+    fn arrive(&mut self, link: usize, arrival: Arrival);
+}
 
 /// Devices on a [`Bench`]. It displays their state, for the report of a failure.
 pub(crate) trait Rig: Display + Sized {
@@ -15,9 +22,7 @@ pub(crate) trait Rig: Display + Sized {
 
     fn bench_mut(&mut self) -> &mut Bench;
 
-    fn lane_tx(&self, at: Socket) -> u128;
-
-    fn arrive(&mut self, at: Socket, arrival: Arrival);
+    fn device(&mut self, index: usize) -> &mut dyn Device;
 
     /// Clocks the devices at an instant in which at least one clock rises, and checks them.
     fn edge(&mut self) -> Result<()>;
@@ -44,9 +49,9 @@ pub(crate) trait Rig: Display + Sized {
                 } = self.bench();
                 let (from, to) = (wires[index].from, wires[index].to);
                 if timeline.rises(wires[index].clock) {
-                    let word = self.lane_tx(from);
+                    let word = self.device(from.device).lane_tx(from.link);
                     let arrival = self.bench_mut().wires[index].channel.carry(word);
-                    self.arrive(to, arrival);
+                    self.device(to.device).arrive(to.link, arrival);
                 }
             }
             self.edge()

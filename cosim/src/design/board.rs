@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
-use rtl_gen::Config;
 
 use crate::agents::Agent;
-use crate::bench::{Chip, Clock, Timeline};
+use crate::bench::{Chip, Clock, LinkPins, Timeline};
 use crate::link::{Transcript, WireChecker};
-use crate::sim::{RESET_CLOCKS, Spec, Top};
+use crate::regs::{NVL_AXI_TIMEOUT, NVL_CONTROL, NVL_CONTROL_LOOPBACK_MASK};
+use crate::sim::RESET_CLOCKS;
 
 /// Clocks by which a bridge's timeout may begin before its link is seen to fall.
 const TIMEOUT_SLACK: u64 = 64;
@@ -19,17 +19,50 @@ pub(super) struct CheckedLink {
     pub clock: Clock,
     pub checker: WireChecker,
     /// False while the checker cannot follow it: in a loopback, and until the next reset.
-    pub in_lockstep: bool,
+    in_lockstep: bool,
     /// The clocks that a bridge above it waits before it restarts it. Zero is for ever.
-    pub bridge_timeout: u64,
+    bridge_timeout: u64,
     down_for: u64,
+}
+
+impl CheckedLink {
+    fn check(&mut self, pins: LinkPins, transcript: Option<&mut Transcript>) -> Result<()> {
+        if pins.rst {
+            (self.in_lockstep, self.bridge_timeout) = (true, pins.config.axi().timeout().into());
+        }
+        for &(offset, value) in pins.writes {
+            let loops = offset == NVL_CONTROL && value & NVL_CONTROL_LOOPBACK_MASK != 0;
+            self.in_lockstep &= !(loops && pins.config.diagnostics());
+            if offset == NVL_AXI_TIMEOUT {
+                self.bridge_timeout = value.into();
+            }
+        }
+        if !self.in_lockstep {
+            return Ok(());
+        }
+        // Whether there is a bridge, and whether it was online, cannot be seen from here.
+        self.down_for = if pins.link_up || pins.rst {
+            0
+        } else {
+            self.down_for + 1
+        };
+        let may_time_out =
+            self.down_for > 0 && self.down_for + TIMEOUT_SLACK >= self.bridge_timeout;
+        if self.bridge_timeout != 0 && may_time_out {
+            self.checker.expect_restart();
+        }
+        let checked = self.checker.clock(pins, &[]);
+        while self.checker.next_event().is_some() {}
+        if let Some(transcript) = transcript {
+            transcript.record(&self.name, &self.checker);
+        }
+        checked.with_context(|| self.name.trim_end_matches(": ").to_owned())
+    }
 }
 
 pub(super) struct Board {
     pub name: String,
     pub chip: Chip,
-    pub config: Config,
-    pub top: Option<Top>,
     pub agents: Vec<(Clock, Box<dyn Agent>)>,
     pub links: Vec<CheckedLink>,
     /// Each clock, and the edges that it still needs in the reset.
@@ -40,11 +73,9 @@ pub(super) struct Board {
 }
 
 impl Board {
-    pub fn new(name: &str, chip: Chip, spec: &Spec) -> Self {
+    pub fn new(name: &str, chip: Chip) -> Self {
         Self {
             name: name.into(),
-            config: spec.config.clone(),
-            top: spec.top,
             agents: Vec::new(),
             links: Vec::new(),
             resetting: vec![(chip.clock, RESET_CLOCKS)],
@@ -79,12 +110,12 @@ impl Board {
             "lockstep must follow a link from its reset: attach {prefix}lane_tx before time passes"
         );
         self.claim(&format!("{prefix}lane_rx"))?;
-        let index = self.chip.add_link(prefix, &self.config)?;
+        let index = self.chip.add_link(prefix, clock)?;
         let name = [&self.name, prefix.trim_end_matches('_')].join(" ");
         self.links.push(CheckedLink {
             name: format!("{}: ", name.trim_end()),
             clock,
-            checker: WireChecker::new(&self.config),
+            checker: WireChecker::new(self.chip.config()),
             in_lockstep: true,
             bridge_timeout: 0,
             down_for: 0,
@@ -138,28 +169,7 @@ impl Board {
             );
             let mut pins = self.chip.pins(index);
             pins.rst |= !self.has_started;
-            if pins.rst {
-                (link.in_lockstep, link.bridge_timeout) =
-                    (true, self.config.axi().timeout().into());
-            }
-            link.down_for = if pins.link_up || pins.rst {
-                0
-            } else {
-                link.down_for + 1
-            };
-            if link.bridge_timeout != 0
-                && link.down_for == link.bridge_timeout.saturating_sub(TIMEOUT_SLACK).max(1)
-            {
-                link.checker.expect_restart();
-            }
-            if link.in_lockstep {
-                let checked = link.checker.clock(pins, &[]);
-                while link.checker.next_event().is_some() {}
-                if let Some(transcript) = &mut transcript {
-                    transcript.record(&link.name, &link.checker);
-                }
-                checked.with_context(|| link.name.trim_end_matches(": ").to_owned())?;
-            }
+            link.check(pins, transcript.as_deref_mut())?;
         }
         Ok(())
     }

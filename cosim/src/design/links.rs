@@ -2,18 +2,9 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::board::CheckedLink;
-use super::{Bench, Domain, Handle, Link, RegisterPort};
+use super::{Bench, Domain, Link, RegisterPort};
 use crate::agents::{AxiLite, Managed};
-use crate::bench::{Cable, Channel, Outage, RegisterMap, Registers, Socket};
-use crate::regs::{NVL_AXI_TIMEOUT, NVL_CONTROL, NVL_CONTROL_LOOPBACK_MASK};
-use crate::sim::Top;
-
-pub(super) struct Management {
-    pub agent: Handle<AxiLite>,
-    /// The links whose registers it reaches, and where those of each start.
-    pub links: Vec<(Link, u32)>,
-}
+use crate::bench::{Cable, Channel, Outage, Registers, Socket};
 
 impl Bench {
     /// Puts under lockstep the link whose ports start with `prefix`, which is `link0_` for a hub's
@@ -43,7 +34,8 @@ impl Bench {
             [a, b].iter().all(|&at| self.bench.partner_of(at).is_none()),
             "{names}: one of the links has a cable already"
         );
-        let [ours, theirs] = [near, far].map(|it| (it.config.lanes(), it.config.lane_width()));
+        let [ours, theirs] =
+            [near, far].map(|it| (it.chip.config().lanes(), it.chip.config().lane_width()));
         ensure!(
             ours == theirs,
             "{names} have different lanes and lane widths: {ours:?} and {theirs:?}"
@@ -53,9 +45,9 @@ impl Bench {
                 || self.bench.timeline.are_in_step(clocks),
             "{names} need one period: a link with synchronous clocking shares its partner's clock"
         );
-        self.bench.lay([a, b], clocks[0], &near.config, cable);
+        self.bench.lay([a, b], clocks[0], near.chip.config(), cable);
         if a != b {
-            self.bench.lay([b, a], clocks[1], &far.config, cable);
+            self.bench.lay([b, a], clocks[1], far.chip.config(), cable);
         }
         Ok(())
     }
@@ -104,28 +96,16 @@ impl Bench {
         })
     }
 
-    pub(super) fn links(&self) -> impl Iterator<Item = Link> {
+    fn links(&self) -> impl Iterator<Item = Link> {
         self.boards.iter().enumerate().flat_map(|(device, board)| {
             (0..board.links.len()).map(move |link| Link(Socket { device, link }))
         })
     }
 
-    fn checked(&mut self, Link(at): Link) -> &mut CheckedLink {
-        &mut self.boards[at.device].links[at.link]
-    }
-
     /// Tells lockstep of a write to the link's register at `offset` that your own logic is about to make.
     pub fn announce_write(&mut self, link: Link, offset: u32, value: u32) {
-        let config = self.boards[link.0.device].config.clone();
-        let link = self.checked(link);
-        link.checker.announce(&config, offset, value);
-        match offset {
-            NVL_AXI_TIMEOUT => link.bridge_timeout = value.into(),
-            NVL_CONTROL if config.diagnostics() => {
-                link.in_lockstep &= value & NVL_CONTROL_LOOPBACK_MASK == 0
-            }
-            _ => {}
-        }
+        let Link(Socket { device, link }) = link;
+        self.boards[device].chip.note_write(link, offset, value);
     }
 
     /// Attaches a manager to an AXI4-Lite port, such as `s_axil`. `links` are those whose registers
@@ -136,9 +116,13 @@ impl Bench {
         prefix: &str,
         links: &[(Link, u32)],
     ) -> Result<RegisterPort> {
+        ensure!(
+            links.iter().all(|(link, _)| link.0.device == on.board),
+            "{prefix} cannot reach the registers of a link on another board"
+        );
         let agent = self.attach_to(on, prefix, "awvalid", AxiLite::new)?;
-        let links = links.to_vec();
-        self.ports.push(Management { agent, links });
+        self[agent].links = links.iter().map(|(it, base)| (it.0.link, *base)).collect();
+        self.ports.push(agent);
         Ok(RegisterPort(self.ports.len() - 1))
     }
 
@@ -150,33 +134,5 @@ impl Bench {
     /// Writes a register. A link that this puts in loopback is out of lockstep until its next reset.
     pub fn write(&mut self, port: RegisterPort, offset: u32, value: u32) -> Result<()> {
         self.at(port.0).write(offset, value)
-    }
-}
-
-impl Managed for Bench {
-    fn management(&mut self, port: usize) -> &mut AxiLite {
-        let agent = self.ports[port].agent;
-        &mut self[agent]
-    }
-
-    fn owner(&self, port: usize) -> String {
-        format!("board {}", self.boards[self.ports[port].agent.board].name)
-    }
-
-    fn register_map(&mut self, port: usize) -> RegisterMap {
-        let Management { agent, links } = &self.ports[port];
-        let board = &self.boards[agent.board];
-        match board.top {
-            Some(top) => RegisterMap::of(top, &board.config),
-            None => RegisterMap::of(Top::Axi, &board.config).at_each(links.iter().map(|it| it.1)),
-        }
-    }
-
-    fn announce(&mut self, port: usize, offset: u32, value: u32) {
-        for (link, base) in self.ports[port].links.clone() {
-            if let Some(offset) = offset.checked_sub(base) {
-                self.announce_write(link, offset, value);
-            }
-        }
     }
 }

@@ -40,7 +40,7 @@ use anyhow::{Result, ensure};
 use rand::prelude::*;
 
 use self::board::Board;
-use self::links::Management;
+use crate::agents::AxiLite;
 pub use crate::bench::Period;
 use crate::bench::{self, Chip, Clock, Rig};
 use crate::link::Transcript;
@@ -87,7 +87,7 @@ pub struct RegisterPort(usize);
 pub struct Bench {
     bench: bench::Bench,
     boards: Vec<Board>,
-    ports: Vec<Management>,
+    ports: Vec<Handle<AxiLite>>,
     transcript: Option<Transcript>,
     patience: u64,
     rng: Rng,
@@ -118,9 +118,14 @@ impl Bench {
     ) -> Result<Domain> {
         let model = Model::new(spec, self.rng.random())?;
         model.clock(clock)?;
-        let chip = Chip::new(model, clock, self.bench.timeline.add(period))?;
+        let chip = Chip::new(
+            &format!("board {name}"),
+            model,
+            clock,
+            self.bench.timeline.add(period),
+        )?;
         let (board, clock) = (self.boards.len(), chip.clock);
-        self.boards.push(Board::new(name, chip, spec));
+        self.boards.push(Board::new(name, chip));
         Ok(Domain { board, clock })
     }
 

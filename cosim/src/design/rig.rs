@@ -1,12 +1,14 @@
 //! What the boards do at each clock edge, and what they say about a hang.
 
+use std::any::Any;
 use std::fmt;
 
 use anyhow::Result;
 
-use super::Bench;
-use crate::agents::Managed;
-use crate::bench::{self, Arrival, Rig, Socket};
+use super::board::Board;
+use super::{Bench, Handle};
+use crate::agents::{AxiLite, Managed};
+use crate::bench::{self, Chip, Device, Rig};
 use crate::link::why_down;
 use crate::runner::guard;
 
@@ -19,19 +21,8 @@ impl Rig for Bench {
         &mut self.bench
     }
 
-    fn lane_tx(&self, at: Socket) -> u128 {
-        self.boards[at.device].chip.lane_tx(at.link)
-    }
-
-    fn arrive(&mut self, at: Socket, arrival: Arrival) {
-        let board = &mut self.boards[at.device];
-        let (samples, link) = (
-            board.chip.arrive(at.link, arrival),
-            &mut board.links[at.link],
-        );
-        if link.in_lockstep {
-            (0..samples).for_each(|_| link.checker.receive(arrival.word));
-        }
+    fn device(&mut self, index: usize) -> &mut dyn Device {
+        &mut self.boards[index].chip
     }
 
     fn edge(&mut self) -> Result<()> {
@@ -45,16 +36,16 @@ impl Rig for Bench {
     }
 
     fn question(&mut self) -> String {
-        let mut answers = String::new();
-        for port in 0..self.ports.len() {
-            for (link, base) in self.ports[port].links.clone() {
-                let config = self.boards[link.0.device].config.clone();
-                if !self.is_up(link) {
-                    answers += &why_down(&mut self.at(port), base, &config);
-                }
-            }
-        }
-        answers
+        why_down(self)
+    }
+}
+
+impl Managed for Bench {
+    fn managed(&mut self, port: usize) -> Option<(&mut AxiLite, &mut Chip)> {
+        let Handle { board, index, .. } = *self.ports.get(port)?;
+        let Board { chip, agents, .. } = &mut self.boards[board];
+        let agent: &mut dyn Any = &mut *agents[index].1;
+        Some((agent.downcast_mut()?, chip))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The hub's reference model, test bench and scenarios, written from `docs/hub.md` alone.
 
 mod model;
-pub(crate) mod registers;
+mod registers;
 mod scenarios;
 mod testbench;
 

@@ -18,10 +18,7 @@ pub(super) fn failed_link(link: usize) -> u32 {
     0x100 << link
 }
 
-/// Where the registers of a link's `nvl_axi` start.
-pub(crate) fn link(link: usize) -> u32 {
-    0x1000 * (link as u32 + 1)
-}
+pub(super) use crate::bench::hub_page as link;
 
 /// `BASE_LO`, `FAR_LO`, `SIZE` and `LINKS`.
 pub(super) fn entry(index: usize) -> [u32; 4] {

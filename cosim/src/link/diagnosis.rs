@@ -3,26 +3,34 @@
 use anyhow::Result;
 use rtl_gen::Config;
 
+use crate::agents::Managed;
 use crate::bench::Registers;
 use crate::regs::*;
 
 /// Training starts afresh now and then, so one read may catch the lanes before they have locked.
 const STATUS_READS: usize = 400;
 
-/// A line for the report of a hang. `base` is where the link's registers start.
-pub(crate) fn why_down(port: &mut impl Registers, base: u32, config: &Config) -> String {
-    let finding = match furthest(port, base) {
-        Ok([status, partner]) => format!(
-            "{} (STATUS {status:#x}, PARTNER {partner:#x})",
-            obstacle(status, partner, config)
-        ),
-        Err(error) => format!("its registers cannot be read: {error:#}"),
-    };
-    let place = port.map().name(base + NVL_STATUS);
-    format!(
-        "{}: the link is down, and {place} says: {finding}\n",
-        port.whereabouts()
-    )
+/// A line for each link of the rig that is down, for the report of a hang.
+pub(crate) fn why_down(rig: &mut impl Managed) -> String {
+    let (mut lines, mut port) = (String::new(), 0);
+    while let Some((manager, chip)) = rig.managed(port) {
+        let (mut links, config) = (manager.links.clone(), chip.config().clone());
+        links.retain(|&(link, _)| !chip.is_up(link));
+        for (_, base) in links {
+            let port = &mut rig.at(port);
+            let finding = furthest(port, base).map_or_else(
+                |error| format!("its registers cannot be read: {error:#}"),
+                |[status, partner]| {
+                    let obstacle = obstacle(status, partner, &config);
+                    format!("{obstacle} (STATUS {status:#x}, PARTNER {partner:#x})")
+                },
+            );
+            let (whose, place) = (port.whereabouts(), port.map().name(base + NVL_STATUS));
+            lines += &format!("{whose}: the link is down, and {place} says: {finding}\n");
+        }
+        port += 1;
+    }
+    lines
 }
 
 /// `STATUS` and `PARTNER` where training got furthest.

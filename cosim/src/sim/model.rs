@@ -68,6 +68,7 @@ pub(crate) struct Start {
 pub struct Model {
     instance: Running,
     design: Arc<Design>,
+    pub(crate) spec: Spec,
     /// The design's `struct nvl_ports`.
     words: Box<[u128]>,
     high: Clocks,
@@ -110,6 +111,7 @@ impl Model {
         let model = Self {
             instance: Running::start(&design, spec, start, contents, &mut words)?,
             design,
+            spec: spec.clone(),
             words,
             high: Clocks::default(),
             seed: start.seed,

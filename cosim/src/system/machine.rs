@@ -11,9 +11,8 @@ use super::fault::Effect;
 use super::scheduler::Scheduler;
 use super::topology::{End, Topology};
 use crate::agents::{Agent, AxiLite, Managed, Subordinate};
-use crate::bench::{
-    Arrival, Bench, Cable, Chip, Outage, Period, RegisterMap, Rig, Socket, Timeline,
-};
+use crate::bench::{Bench, Cable, Chip, Device, Outage, Period, Rig, Socket, Timeline};
+use crate::link::why_down;
 use crate::runner::{Context, Rng};
 use crate::sim::{Port, RESET_CLOCKS, Spec, Top};
 
@@ -31,7 +30,6 @@ pub(super) struct Machine<'a> {
     pub hubs: Vec<Hub>,
     /// It has each node's memory.
     pub scheduler: Scheduler<'a>,
-    pub config: Config,
     bench: Bench,
     /// For each cable.
     is_pulled: Vec<bool>,
@@ -78,22 +76,22 @@ impl<'a> Machine<'a> {
     /// Builds and cables the hubs, and resets them.
     pub fn new(
         cx: &Context,
-        config: Config,
+        config: &Config,
         topology: &'a Topology,
         scheduler: Scheduler<'a>,
         on_all_cores: bool,
     ) -> Result<Self> {
-        let (spec, mut rng) = (Spec::new(Top::Hub, &config), cx.rng("machine"));
+        let (spec, mut rng) = (Spec::new(Top::Hub, config), cx.rng("machine"));
         let (mut bench, nominal) = (Bench::new(rng.random()), Period::of_mhz(1e3 / STEP_NS)?);
         bench.timeline.merge_edges();
         let mut hubs = Vec::new();
         for (node, name) in topology.nodes.iter().enumerate() {
-            let mut chip = Chip::new(cx.model(&spec, name)?, "clk", bench.timeline.add(nominal))?;
+            let (model, clock) = (cx.model(&spec, name)?, bench.timeline.add(nominal));
+            let mut chip = Chip::of_top(&format!("the hub of `{name}`"), model, clock)?;
             let cabled = topology.ends().filter(|end| end.node == node).count();
-            for link in 0..topology.hub_links {
-                chip.add_link(&format!("link{link}_"), &config)?;
-                chip.set_phy_down(link, link >= cabled);
-            }
+            (cabled..topology.hub_links).for_each(|link| chip.set_phy_down(link, true));
+            let mut management = AxiLite::of_top(&chip, Rng::from_rng(&mut rng))?;
+            management.links.truncate(cabled);
             // Without a receive clock the design is for systems with one clock.
             if chip.has_rx_clk() {
                 let period = nominal.slower_by(rng.random_range(0..=CLOCK_SPREAD_PPM));
@@ -111,7 +109,7 @@ impl<'a> Machine<'a> {
             hubs.push(Hub {
                 memory_ports: (0..cabled).map(memory_port).collect::<Result<_>>()?,
                 irq: chip.model.port("irq")?,
-                management: AxiLite::new(&chip.model, "s_axil", Rng::from_rng(&mut rng))?,
+                management,
                 chip,
             });
         }
@@ -120,14 +118,13 @@ impl<'a> Machine<'a> {
             ..Cable::default()
         };
         for [a, b] in topology.cables.iter().map(|it| it.ends.map(socket)) {
-            bench.lay([a, b], hubs[a.device].chip.clock, &config, cable);
-            bench.lay([b, a], hubs[b.device].chip.clock, &config, cable);
+            bench.lay([a, b], hubs[a.device].chip.clock, config, cable);
+            bench.lay([b, a], hubs[b.device].chip.clock, config, cable);
         }
         let mut machine = Self {
             topology,
             hubs,
             scheduler,
-            config,
             bench,
             is_pulled: vec![false; topology.cables.len()],
             on_all_cores,
@@ -171,12 +168,8 @@ impl Rig for Machine<'_> {
         &mut self.bench
     }
 
-    fn lane_tx(&self, at: Socket) -> u128 {
-        self.hubs[at.device].chip.lane_tx(at.link)
-    }
-
-    fn arrive(&mut self, at: Socket, arrival: Arrival) {
-        self.hubs[at.device].chip.arrive(at.link, arrival);
+    fn device(&mut self, index: usize) -> &mut dyn Device {
+        &mut self.hubs[index].chip
     }
 
     fn edge(&mut self) -> Result<()> {
@@ -191,19 +184,16 @@ impl Rig for Machine<'_> {
     fn patience(&self) -> u64 {
         PATIENCE_STEPS
     }
+
+    fn question(&mut self) -> String {
+        why_down(self)
+    }
 }
 
 impl Managed for Machine<'_> {
-    fn management(&mut self, node: usize) -> &mut AxiLite {
-        &mut self.hubs[node].management
-    }
-
-    fn owner(&self, node: usize) -> String {
-        format!("the hub of `{}`", self.topology.nodes[node])
-    }
-
-    fn register_map(&mut self, _: usize) -> RegisterMap {
-        RegisterMap::of(Top::Hub, &self.config)
+    fn managed(&mut self, port: usize) -> Option<(&mut AxiLite, &mut Chip)> {
+        let hub = self.hubs.get_mut(port)?;
+        Some((&mut hub.management, &mut hub.chip))
     }
 }
 

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Result, bail, ensure};
 use indicatif::ProgressBar;
+use rtl_gen::Config;
 
 use super::driver::Driver;
 use super::fault::Fault;
@@ -82,11 +83,11 @@ impl Run {
         }
         self.progress
             .set_message("building the model, unless it is cached");
-        let mut machine = Machine::new(cx, config.clone(), topology, scheduler, self.on_all_cores)?;
+        let mut machine = Machine::new(cx, &config, topology, scheduler, self.on_all_cores)?;
 
         let began = Instant::now();
         self.progress.set_message("training the links");
-        let mut drivers = self.boot(&mut machine)?;
+        let mut drivers = self.boot(&mut machine, &config)?;
         self.progress.set_length(self.link_bytes(&plan));
         self.progress.set_message("running");
         self.progress.reset_eta();
@@ -106,16 +107,15 @@ impl Run {
             time_us: time_ns / 1e3,
             figures: rating(&scheduler.timeline),
             failed_copies: drivers.iter().map(|driver| driver.failed_copies).sum(),
-            links: self.link_reports(&mut machine, time_ns)?,
+            links: self.link_reports(&mut machine, &config, time_ns)?,
             host_seconds: began.elapsed().as_secs_f64(),
         })
     }
 
     /// Sets the hubs up, and waits until every link can carry transactions.
-    fn boot(&self, machine: &mut Machine) -> Result<Vec<Driver>> {
+    fn boot(&self, machine: &mut Machine, config: &Config) -> Result<Vec<Driver>> {
         let hubs = machine.hubs.iter_mut().enumerate();
-        let drivers =
-            hubs.map(|(node, hub)| Driver::new(node, &self.topology, machine.config.hub(), hub));
+        let drivers = hubs.map(|(node, hub)| Driver::new(node, &self.topology, config.hub(), hub));
         let drivers = drivers.collect::<Result<_>>()?;
         let offline = |[a, b]: &[u32; 2]| a & b & NVL_AXI_STATUS_ONLINE_MASK == 0;
         while let Some(late) = machine.read_all(NVL_AXI_STATUS)?.iter().position(offline) {
@@ -124,7 +124,7 @@ impl Run {
                 machine.now() < PATIENCE_STEPS,
                 "{} did not come up\n{}",
                 cable.name,
-                machine.question_ends(cable).trim_end()
+                machine.question().trim_end()
             );
         }
         // Training leaves counts of its own.
@@ -217,8 +217,12 @@ impl Run {
             .sum()
     }
 
-    fn link_reports(&self, machine: &mut Machine, time_ns: f64) -> Result<Vec<LinkReport>> {
-        let config = machine.config.clone();
+    fn link_reports(
+        &self,
+        machine: &mut Machine,
+        config: &Config,
+        time_ns: f64,
+    ) -> Result<Vec<LinkReport>> {
         let capacity = time_ns / STEP_NS * f64::from(config.lanes() * config.lane_width() / 8);
         let [crc_errors, replays, retrains] = COUNTERS.map(|counter| machine.read_all(counter));
         let counters = [crc_errors?, replays?, retrains?];

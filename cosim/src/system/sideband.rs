@@ -3,18 +3,15 @@
 use anyhow::Result;
 
 use super::machine::{Hub, Machine};
-use super::topology::{Cable, End};
-use crate::agents::Managed;
-use crate::bench::Rig;
-use crate::hub::registers;
-use crate::link::why_down;
+use super::topology::End;
+use crate::bench::{Rig, hub_page};
 
 impl Machine<'_> {
     /// One register at each end of each cable. `offset` is that in `nvl_axi`.
     pub fn read_all(&mut self, offset: u32) -> Result<Vec<[u32; 2]>> {
         self.answers()?;
         for End { node, link } in self.topology.ends() {
-            self.management(node).read(registers::link(link) + offset);
+            self.hubs[node].management.read(hub_page(link) + offset);
         }
         // A hub's links are numbered in the order of the cables, and it answers in order.
         let answers = self.answers()?;
@@ -26,17 +23,11 @@ impl Machine<'_> {
 
     pub fn write_all(&mut self, offset: u32, value: u32) -> Result<()> {
         for End { node, link } in self.topology.ends() {
-            self.management(node)
-                .write(registers::link(link) + offset, value);
+            self.hubs[node]
+                .management
+                .write(hub_page(link) + offset, value);
         }
         self.answers().map(drop)
-    }
-
-    /// What both ends of a cable say about their link.
-    pub fn question_ends(&mut self, cable: &Cable) -> String {
-        let config = self.config.clone();
-        let ask = |end: End| why_down(&mut self.at(end.node), registers::link(end.link), &config);
-        cable.ends.map(ask).concat()
     }
 
     /// Runs for as long as accesses are queued, and returns the answers of each hub.

@@ -3,19 +3,13 @@
 use anyhow::{Context, Result, ensure};
 
 use super::AxiLite;
-use crate::bench::{RegisterMap, Registers, Response, Rig};
+use crate::bench::{Chip, RegisterMap, Registers, Response, Rig};
+use crate::sim::Top;
 
-/// A rig with numbered management ports. Unless it says otherwise, each device has one.
+/// A rig with management ports, numbered from 0.
 pub(crate) trait Managed: Rig {
-    fn management(&mut self, port: usize) -> &mut AxiLite;
-
-    /// Whose it is, such as `end A`.
-    fn owner(&self, port: usize) -> String;
-
-    fn register_map(&mut self, port: usize) -> RegisterMap;
-
-    /// Tells the models what a write is about to change.
-    fn announce(&mut self, _port: usize, _offset: u32, _value: u32) {}
+    /// A port's manager, and its chip.
+    fn managed(&mut self, port: usize) -> Option<(&mut AxiLite, &mut Chip)>;
 
     fn at(&mut self, port: usize) -> At<'_, Self> {
         At { rig: self, port }
@@ -28,33 +22,47 @@ pub(crate) struct At<'a, R> {
     port: usize,
 }
 
+impl<R: Managed> At<'_, R> {
+    pub fn parts(&mut self) -> (&mut AxiLite, &mut Chip) {
+        self.rig.managed(self.port).expect("only RTL has registers")
+    }
+}
+
 impl<R: Managed> Registers for At<'_, R> {
     fn access(&mut self, offset: u32, value: Option<u32>) -> Result<Response> {
-        let (port, space) = (self.port, self.rig.management(self.port).address_space());
+        let (manager, chip) = self.parts();
+        let space = manager.address_space();
         ensure!(
             u64::from(offset) < space,
             "the offset {offset:#x} is beyond the {space:#x} bytes that the port can address"
         );
-        match value {
-            Some(value) => {
-                self.rig.announce(port, offset, value);
-                self.rig.management(port).write(offset, value);
+        if let Some(value) = value {
+            manager.write(offset, value);
+            for &(link, base) in manager.links.iter().filter(|it| it.1 <= offset) {
+                chip.note_write(link, offset - base, value);
             }
-            None => self.rig.management(port).read(offset),
+        } else {
+            manager.read(offset);
         }
         // Not `run_until`: its report of a hang would read registers.
-        self.rig.wait(|rig| rig.management(port).is_idle())?;
-        self.rig.management(port).response().with_context(|| {
+        self.rig.wait(|rig| rig.at(self.port).parts().0.is_idle())?;
+        self.parts().0.response().with_context(|| {
             let name = self.map().name(offset);
             format!("{}: an access to {name} gets no answer", self.whereabouts())
         })
     }
 
     fn map(&mut self) -> RegisterMap {
-        self.rig.register_map(self.port)
+        let (manager, chip) = self.parts();
+        let bases = manager.links.iter().map(|it| it.1);
+        match chip.model.spec.top {
+            Some(top) => RegisterMap::of(top, chip.config()),
+            None => RegisterMap::of(Top::Axi, chip.config()).at_each(bases),
+        }
     }
 
-    fn whereabouts(&self) -> String {
-        format!("{}, clock {}", self.rig.owner(self.port), self.rig.now())
+    fn whereabouts(&mut self) -> String {
+        let now = self.rig.now();
+        format!("{}, clock {now}", self.parts().1.name)
     }
 }

@@ -10,7 +10,7 @@ pub(crate) use managed::Managed;
 
 use super::channel::{Channel, Payload};
 use super::{Agent, Paces};
-use crate::bench::Response;
+use crate::bench::{Chip, Response};
 use crate::runner::Rng;
 use crate::sim::Model;
 
@@ -109,12 +109,13 @@ impl<T: Payload<N>, const N: usize> Requests<T, N> {
 }
 
 /// An AXI4-Lite manager with 32 bits of data.
-pub struct AxiLite {
-    /// When each channel stalls.
+pub(crate) struct AxiLite {
     pub paces: Paces,
     /// Whether an access starts before those ahead of it are answered. Reads and writes are then
     /// in no order with each other.
     pub(crate) overlaps: bool,
+    /// The links whose registers it reaches, each with the offset at which they start.
+    pub(crate) links: Vec<(usize, u32)>,
     prefix: String,
     queued: VecDeque<Request>,
     ar: Requests<Address, 1>,
@@ -139,6 +140,7 @@ impl AxiLite {
         Ok(Self {
             paces: Paces::default(),
             overlaps: false,
+            links: Vec::new(),
             prefix: prefix.into(),
             queued: VecDeque::new(),
             ar: Requests::new(model, name("ar"))?,
@@ -148,6 +150,15 @@ impl AxiLite {
             b: Channel::new(model, name("b"))?,
             responses: VecDeque::new(),
             rng,
+        })
+    }
+
+    /// Attaches to the management port of a generated top.
+    pub(crate) fn of_top(chip: &Chip, rng: Rng) -> Result<Self> {
+        let links = chip.register_bases();
+        Ok(Self {
+            links,
+            ..Self::new(&chip.model, "s_axil", rng)?
         })
     }
 

@@ -8,7 +8,7 @@ use anyhow::Result;
 use rtl_gen::Config;
 
 use crate::agents::Cycle;
-use crate::bench::{Arrival, Chip, LinkPins};
+use crate::bench::LinkPins;
 use crate::bridge::model::{REQUEST_VC, RESPONSE_VC, Session, Target};
 use crate::link::{Event, Packet, WireChecker};
 use crate::regs::NVL_AXI_TIMEOUT;
@@ -29,7 +29,8 @@ pub(crate) struct Attachment<T> {
     pub restarts: u64,
     /// A restart has ended the session, and what is still on the wire belongs to it.
     is_stale: bool,
-    config: Config,
+    /// What the partner gives each VC. Both ends have one configuration.
+    credits: u64,
 }
 
 impl<T: Copy> Attachment<T> {
@@ -41,7 +42,7 @@ impl<T: Copy> Attachment<T> {
             is_up: false,
             restarts: 0,
             is_stale: false,
-            config: config.clone(),
+            credits: config.rx_buffer_flits().into(),
         }
     }
 
@@ -50,21 +51,9 @@ impl<T: Copy> Attachment<T> {
         self.session.is_settled() && self.target.is_idle() && self.wire.outstanding() == 0
     }
 
-    /// Whether the partner has returned every credit. Both ends have one configuration.
+    /// Whether the partner has returned every credit.
     pub fn has_all_credits(&self) -> bool {
-        self.wire.is_at_rest(self.config.rx_buffer_flits().into())
-    }
-
-    pub fn arrive(&mut self, chip: &mut Chip, link: usize, arrival: Arrival) {
-        (0..chip.arrive(link, arrival)).for_each(|_| self.wire.receive(arrival.word));
-    }
-
-    /// Takes note of what a write to one of the link's or the bridge's registers is about to change.
-    pub fn announce(&mut self, offset: u32, value: u32) {
-        self.wire.announce(&self.config, offset, value);
-        if offset == NVL_AXI_TIMEOUT {
-            self.session.timeout = value.into();
-        }
+        self.wire.is_at_rest(self.credits)
     }
 
     pub fn report(&mut self, cx: &Context) {
@@ -73,8 +62,8 @@ impl<T: Copy> Attachment<T> {
 
     pub fn clock_in_reset(&mut self, pins: LinkPins) -> Result<()> {
         (self.is_up, self.restarts) = (false, 0);
-        self.session = Session::new(self.config.axi().timeout().into());
-        self.target = Target::new(&self.config);
+        self.session = Session::new(pins.config.axi().timeout().into());
+        self.target = Target::new(pins.config);
         self.wire.clock(pins, &[])
     }
 
@@ -84,6 +73,9 @@ impl<T: Copy> Attachment<T> {
         self.is_up = pins.link_up;
         self.is_stale = restarts || self.is_stale && !self.is_up;
         self.wire.clock(pins, &[])?;
+        if let Some(&(_, clocks)) = pins.writes.iter().find(|it| it.0 == NVL_AXI_TIMEOUT) {
+            self.session.timeout = clocks.into();
+        }
         self.session.clock(self.is_up)?;
         if self.session.may_restart_now() && !self.is_up {
             self.wire.expect_restart();

@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use rtl_gen::Config;
 
 use super::{Far, Streams};
 use crate::agents::{Access, Agent, AxiLite, Cycle, Driver, Memory, OKAY, Reference, Subordinate};
-use crate::bench::{Arrival, Chip, Clock, Timeline};
+use crate::bench::{Chip, Clock, Device, Timeline};
 use crate::bridge::check::{Attachment, News};
 use crate::bridge::model::{Client, Fate};
 use crate::runner::Context;
@@ -48,8 +48,7 @@ impl End {
             true => (cx.far_model(&spec, "far")?, "far"),
             false => (cx.model(&spec, "near")?, "near"),
         };
-        let mut chip = Chip::new(model, "clk", clock)?;
-        chip.add_link("", config)?;
+        let chip = Chip::of_top(&format!("the {label} end"), model, clock)?;
         let (model, rng) = (&chip.model, |role: &str| cx.rng(&format!("{label} {role}")));
         Ok(Self {
             config: config.clone(),
@@ -57,7 +56,7 @@ impl End {
             driver: Driver::new(model, Reference::new(memory.clone()), rng("manager"))?,
             subordinate: Subordinate::new(model, "m_axi", rng("subordinate"))?,
             memory: memory.clone(),
-            management: AxiLite::new(model, "s_axil", rng("management"))?,
+            management: AxiLite::of_top(&chip, rng("management"))?,
             streams: Streams::new(rng("streams")),
             s_axi: Cycle::default(),
             m_axi: Cycle::default(),
@@ -168,16 +167,12 @@ impl End {
 }
 
 impl Far for End {
-    fn lane_tx(&self) -> u128 {
-        self.chip.lane_tx(0)
+    fn device(&mut self) -> &mut dyn Device {
+        &mut self.chip
     }
 
     fn is_at_rest(&self) -> bool {
         self.driver.manager.is_idle() && self.client.is_idle() && self.link.is_at_rest()
-    }
-
-    fn arrive(&mut self, arrival: Arrival) {
-        self.link.arrive(&mut self.chip, 0, arrival);
     }
 
     fn edge(&mut self, timeline: &Timeline) -> Result<()> {
@@ -185,8 +180,8 @@ impl Far for End {
             if self.chip.is_in_reset() {
                 self.link.clock_in_reset(self.chip.pins(0))?;
             } else {
-                self.run_agents()?;
-                self.check()?;
+                let checked = self.run_agents().and_then(|()| self.check());
+                checked.with_context(|| format!("at {}", self.chip.name))?;
             }
             self.now += 1;
         }
@@ -205,7 +200,8 @@ impl fmt::Display for End {
         let (open, backlog) = (manager.open().count(), manager.backlog());
         writeln!(
             f,
-            "  s_axi:     {open} accesses open, reads and writes not accepted {backlog:?}"
+            "{}:\n  s_axi:     {open} accesses open, reads and writes not accepted {backlog:?}",
+            self.chip.name
         )?;
         self.link.fmt(f)
     }

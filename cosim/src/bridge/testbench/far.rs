@@ -7,12 +7,11 @@ use anyhow::Result;
 use rtl_gen::Config;
 
 use super::End;
-use crate::bench::{Arrival, Clock, Timeline};
+use crate::bench::{Clock, Device, Timeline};
 use crate::link::{Manners, Packet, Params, Partner};
 
 pub(crate) trait Far: fmt::Display {
-    fn lane_tx(&self) -> u128;
-    fn arrive(&mut self, arrival: Arrival);
+    fn device(&mut self) -> &mut dyn Device;
     fn edge(&mut self, timeline: &Timeline) -> Result<()>;
     fn is_at_rest(&self) -> bool;
 
@@ -50,12 +49,8 @@ impl Puppet {
 }
 
 impl Far for Puppet {
-    fn lane_tx(&self) -> u128 {
-        self.link.lane_tx()
-    }
-
-    fn arrive(&mut self, arrival: Arrival) {
-        (0..arrival.edges).for_each(|_| self.link.receive(arrival.word));
+    fn device(&mut self) -> &mut dyn Device {
+        &mut self.link
     }
 
     fn edge(&mut self, timeline: &Timeline) -> Result<()> {
@@ -80,6 +75,6 @@ impl Far for Puppet {
 
 impl fmt::Display for Puppet {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.link.fmt(f)
+        write!(f, "the Rust partner:\n{}", self.link)
     }
 }

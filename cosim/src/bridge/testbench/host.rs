@@ -78,7 +78,8 @@ pub(crate) trait Host: Managed {
     fn poll(&mut self, what: &str, offset: u32, is_ready: impl Fn(u32) -> bool) -> Result<u32> {
         let mut value = None;
         self.run_until(what, |bench| {
-            let port = bench.management(NEAR);
+            let mut near = bench.at(NEAR);
+            let (port, _) = near.parts();
             value = port
                 .response()
                 .map(|response| response.data)
@@ -98,10 +99,10 @@ impl<H: Host> Registers for H {
     }
 
     fn map(&mut self) -> RegisterMap {
-        self.register_map(NEAR)
+        self.at(NEAR).map()
     }
 
-    fn whereabouts(&self) -> String {
-        format!("{}, clock {}", self.owner(NEAR), self.now())
+    fn whereabouts(&mut self) -> String {
+        self.at(NEAR).whereabouts()
     }
 }

@@ -8,7 +8,7 @@ mod spare_vcs;
 
 use std::fmt;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use rand::prelude::*;
 use rtl_gen::Config;
 
@@ -20,10 +20,9 @@ pub(crate) use self::spare_vcs::Streams;
 use super::check::Attachment;
 use super::model::Window;
 use crate::agents::{AxiLite, Behaviour, Driver, Managed, Memory, Mix, Paces};
-use crate::bench::{Arrival, Bench, Clock, Outage, RegisterMap, Registers, Rig, Socket};
+use crate::bench::{Bench, Chip, Clock, Device, Outage, Registers, Rig};
 use crate::link::why_down;
 use crate::runner::{Context, Rng};
-use crate::sim::Top;
 
 pub(crate) struct Testbench<'a, F = End> {
     pub bench: Bench,
@@ -143,13 +142,6 @@ impl<'a, F: Far> Testbench<'a, F> {
             .for_each(|channel| channel.pull(outage));
     }
 
-    fn rtl(&mut self, end: usize) -> Option<&mut End> {
-        match end {
-            NEAR => Some(&mut self.near),
-            _ => self.far.as_rtl(),
-        }
-    }
-
     pub fn set_timeout(&mut self, clocks: u32) -> Result<()> {
         self.write(registers::TIMEOUT, clocks)
     }
@@ -223,24 +215,17 @@ impl<F: Far> Rig for Testbench<'_, F> {
         &mut self.bench
     }
 
-    fn lane_tx(&self, at: Socket) -> u128 {
-        match at.device {
-            NEAR => self.near.lane_tx(),
-            _ => self.far.lane_tx(),
-        }
-    }
-
-    fn arrive(&mut self, at: Socket, arrival: Arrival) {
-        match at.device {
-            NEAR => self.near.arrive(arrival),
-            _ => self.far.arrive(arrival),
+    fn device(&mut self, index: usize) -> &mut dyn Device {
+        if index == NEAR {
+            self.near.device()
+        } else {
+            self.far.device()
         }
     }
 
     fn edge(&mut self) -> Result<()> {
-        let timeline = &self.bench.timeline;
-        self.near.edge(timeline).context("at the near end")?;
-        self.far.edge(timeline).context("at the far end")
+        self.near.edge(&self.bench.timeline)?;
+        self.far.edge(&self.bench.timeline)
     }
 
     fn patience(&self) -> u64 {
@@ -248,33 +233,16 @@ impl<F: Far> Rig for Testbench<'_, F> {
     }
 
     fn question(&mut self) -> String {
-        let (config, mut answers) = (self.config().clone(), String::new());
-        for end in [NEAR, FAR] {
-            if self.rtl(end).is_some_and(|end| !end.link.is_up) {
-                answers += &why_down(&mut self.at(end), 0, &config);
-            }
-        }
-        answers
+        why_down(self)
     }
 }
 
 impl<F: Far> Managed for Testbench<'_, F> {
-    fn management(&mut self, end: usize) -> &mut AxiLite {
-        &mut self.rtl(end).expect("only RTL has registers").management
-    }
-
-    fn owner(&self, end: usize) -> String {
-        ["the near end", "the far end"][end].into()
-    }
-
-    fn register_map(&mut self, _: usize) -> RegisterMap {
-        RegisterMap::of(Top::Axi, self.config())
-    }
-
-    fn announce(&mut self, end: usize, offset: u32, value: u32) {
-        if let Some(end) = self.rtl(end) {
-            end.link.announce(offset, value);
-        }
+    fn managed(&mut self, port: usize) -> Option<(&mut AxiLite, &mut Chip)> {
+        let end = [Some(&mut self.near), self.far.as_rtl()]
+            .into_iter()
+            .nth(port)??;
+        Some((&mut end.management, &mut end.chip))
     }
 }
 
@@ -294,6 +262,6 @@ impl<F: Far> Host for Testbench<'_, F> {
 
 impl<F: Far> fmt::Display for Testbench<'_, F> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "near end:\n{}\nfar end:\n{}", self.near, self.far)
+        write!(f, "{}\n{}", self.near, self.far)
     }
 }

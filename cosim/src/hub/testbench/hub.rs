@@ -4,15 +4,14 @@ use std::fmt;
 
 use anyhow::{Context as _, Result};
 use rand::prelude::*;
-use rtl_gen::Config;
 
 use crate::agents::{Agent, AxiLite, Cycle, Driver, Memory, Reference, Subordinate};
-use crate::bench::{Chip, Clock, Timeline};
+use crate::bench::{Chip, Timeline};
 use crate::bridge::check::Attachment;
 use crate::bridge::testbench::Streams;
 use crate::hub::model::{HubLink, HubModel};
 use crate::runner::Rng;
-use crate::sim::{Model, Port};
+use crate::sim::Port;
 
 /// What is on the memory port of one link.
 pub(in crate::hub) struct Side {
@@ -34,17 +33,10 @@ pub(in crate::hub) struct Hub {
 
 impl Hub {
     /// The partner's memory must start as `memory` too.
-    pub fn new(
-        rtl: Model,
-        config: &Config,
-        clock: Clock,
-        memory: &Memory,
-        rng: &mut Rng,
-    ) -> Result<Self> {
-        let (mut chip, mut rng) = (Chip::new(rtl, "clk", clock)?, || Rng::from_rng(rng));
+    pub fn new(chip: Chip, memory: &Memory, rng: &mut Rng) -> Result<Self> {
+        let (config, mut rng) = (chip.config(), || Rng::from_rng(rng));
         let (mut links, mut sides) = (Vec::new(), Vec::new());
         for link in 0..config.hub().links() {
-            chip.add_link(&format!("link{link}_"), config)?;
             links.push(HubLink::new(Attachment::new(config)));
             sides.push(Side {
                 subordinate: Subordinate::new(&chip.model, &format!("m{link}_axi"), rng())?,
@@ -58,7 +50,7 @@ impl Hub {
             driver: Driver::new(&chip.model, reference, rng())?,
             streams: Streams::new(rng()),
             memory: memory.clone(),
-            management: AxiLite::new(&chip.model, "s_axil", rng())?,
+            management: AxiLite::of_top(&chip, rng())?,
             irq: chip.model.port("irq")?,
             chip,
             sides,
@@ -81,7 +73,8 @@ impl Hub {
                     link.attachment.clock_in_reset(self.chip.pins(index))?;
                 }
             } else {
-                self.clock()?;
+                self.clock()
+                    .with_context(|| format!("in {}", self.chip.name))?;
             }
         }
         self.chip.tick(timeline);
@@ -113,7 +106,8 @@ impl fmt::Display for Hub {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         writeln!(
             f,
-            "s_axi: {} accesses open",
+            "{}: {} accesses open on s_axi",
+            self.chip.name,
             self.driver.manager.open().count()
         )?;
         let mut links = self.model.links.iter().enumerate();

@@ -7,7 +7,7 @@ mod hub;
 
 use std::fmt;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use rand::prelude::*;
 use rtl_gen::Config;
 
@@ -15,7 +15,7 @@ pub(super) use self::hub::Hub;
 use super::model::Entry;
 use super::registers::{self, COPY_DONE};
 use crate::agents::{Access, AxiLite, Behaviour, Driver, Managed, Memory};
-use crate::bench::{Arrival, Bench, Cable, Channel, Period, RegisterMap, Registers, Rig, Socket};
+use crate::bench::{Bench, Cable, Channel, Chip, Device, Period, Registers, Rig, Socket};
 use crate::bridge::testbench::host::{self, FAR, Host, NEAR};
 use crate::link::why_down;
 use crate::runner::{Context, Rng, needs};
@@ -61,7 +61,8 @@ impl<'a> HubBench<'a> {
                 };
                 bench.lay(sockets, clock, config, cable);
             }
-            Hub::new(rtl, config, clock, memory, &mut rng)
+            let name = ["the near hub", "the far hub"][device];
+            Hub::new(Chip::of_top(name, rtl, clock)?, memory, &mut rng)
         };
         let near = add(cx.model(&spec, "hub")?, NEAR)?;
         let far = has_far
@@ -182,23 +183,13 @@ impl Rig for HubBench<'_> {
         &mut self.bench
     }
 
-    fn lane_tx(&self, at: Socket) -> u128 {
-        let far = self.far.as_ref().filter(|_| at.device == FAR);
-        far.unwrap_or(&self.near).chip.lane_tx(at.link)
-    }
-
-    fn arrive(&mut self, at: Socket, arrival: Arrival) {
-        let Hub { chip, model, .. } = self.hub(at.device == FAR);
-        model.links[at.link]
-            .attachment
-            .arrive(chip, at.link, arrival);
+    fn device(&mut self, index: usize) -> &mut dyn Device {
+        &mut self.hub(index == FAR).chip
     }
 
     fn edge(&mut self) -> Result<()> {
-        let timeline = &self.bench.timeline;
-        self.near.edge(timeline).context("in the near hub")?;
-        let mut far = self.far.iter_mut();
-        far.try_for_each(|far| far.edge(timeline).context("in the far hub"))
+        let mut hubs = [&mut self.near].into_iter().chain(&mut self.far);
+        hubs.try_for_each(|hub| hub.edge(&self.bench.timeline))
     }
 
     fn patience(&self) -> u64 {
@@ -206,37 +197,17 @@ impl Rig for HubBench<'_> {
     }
 
     fn question(&mut self) -> String {
-        let (config, mut answers) = (self.cx.config(), String::new());
-        for hub in 0..self.hubs().count() {
-            for link in 0..self.links() {
-                if !self.hub(hub == FAR).chip.is_up(link) {
-                    answers += &why_down(&mut self.at(hub), registers::link(link), config);
-                }
-            }
-        }
-        answers
+        why_down(self)
     }
 }
 
 impl Managed for HubBench<'_> {
-    fn management(&mut self, hub: usize) -> &mut AxiLite {
-        &mut self.hub(hub == FAR).management
-    }
-
-    fn owner(&self, hub: usize) -> String {
-        ["the near hub", "the far hub"][hub].into()
-    }
-
-    fn register_map(&mut self, _: usize) -> RegisterMap {
-        RegisterMap::of(Top::Hub, self.config())
-    }
-
-    fn announce(&mut self, hub: usize, offset: u32, value: u32) {
-        for (index, link) in self.hub(hub == FAR).model.links.iter_mut().enumerate() {
-            if let Some(offset) = offset.checked_sub(registers::link(index)) {
-                link.attachment.announce(offset, value);
-            }
-        }
+    fn managed(&mut self, port: usize) -> Option<(&mut AxiLite, &mut Chip)> {
+        let hub = [&mut self.near]
+            .into_iter()
+            .chain(&mut self.far)
+            .nth(port)?;
+        Some((&mut hub.management, &mut hub.chip))
     }
 }
 
@@ -256,8 +227,6 @@ impl Host for HubBench<'_> {
 
 impl fmt::Display for HubBench<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "near hub:\n{}", self.near)?;
-        let mut far = self.far.iter();
-        far.try_for_each(|far| write!(f, "far hub:\n{far}"))
+        self.hubs().try_for_each(|hub| hub.fmt(f))
     }
 }

@@ -232,6 +232,10 @@ impl WireChecker {
 
     /// Checks one edge of `clk`. A checker that cannot see the streams is given none.
     pub fn clock(&mut self, pins: LinkPins, streams: &[StreamPins]) -> Result<()> {
+        for &(offset, value) in pins.writes {
+            self.announce(pins.config, offset, value);
+        }
+        pins.lane_rx.iter().for_each(|&word| self.receive(word));
         if pins.rx_reset_req && !pins.rst {
             self.check_reset_request()?;
         }

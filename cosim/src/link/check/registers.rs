@@ -109,7 +109,7 @@ impl WireChecker {
     }
 
     /// Takes note of what a register write is about to change.
-    pub fn announce(&mut self, config: &Config, offset: u32, value: u32) {
+    pub(super) fn announce(&mut self, config: &Config, offset: u32, value: u32) {
         let has = |mask: u32| value & mask != 0;
         let has_test_modes = config.diagnostics();
         match offset {

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::flow::Flow;
 use super::rtl_end::RtlEnd;
-use crate::bench::{Arrival, Timeline};
+use crate::bench::{Arrival, Device, Timeline};
 use crate::link::partner::Partner;
 
 pub(super) enum End {
@@ -15,13 +15,6 @@ pub(super) enum End {
 }
 
 impl End {
-    pub fn lane_tx(&self) -> u128 {
-        match self {
-            Self::Rtl(end) => end.chip.lane_tx(0),
-            Self::Model(partner) => partner.lane_tx(),
-        }
-    }
-
     pub fn is_up(&self) -> bool {
         match self {
             Self::Rtl(end) => end.chip.is_up(0),
@@ -31,7 +24,7 @@ impl End {
 
     pub fn buffer_flits(&self) -> u64 {
         match self {
-            Self::Rtl(end) => end.config.rx_buffer_flits().into(),
+            Self::Rtl(end) => end.chip.config().rx_buffer_flits().into(),
             Self::Model(partner) => partner.params.rx_buffer_flits as u64,
         }
     }
@@ -45,13 +38,6 @@ impl End {
                 partner.is_at_rest()
                     && (0..partner.params.vcs).all(|vc| partner.credits(vc) == credits)
             }
-        }
-    }
-
-    pub fn arrive(&mut self, arrival: Arrival) {
-        match self {
-            Self::Rtl(end) => end.arrive(arrival),
-            Self::Model(partner) => (0..arrival.edges).for_each(|_| partner.receive(arrival.word)),
         }
     }
 
@@ -87,6 +73,16 @@ impl End {
             }
         }
         Ok(())
+    }
+}
+
+impl Device for Partner {
+    fn lane_tx(&self, _: usize) -> u128 {
+        self.lane_tx()
+    }
+
+    fn arrive(&mut self, _: usize, arrival: Arrival) {
+        (0..arrival.edges).for_each(|_| self.receive(arrival.word));
     }
 }
 

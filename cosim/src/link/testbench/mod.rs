@@ -19,7 +19,7 @@ use super::check::tally::Counts;
 use super::check::trace::Transcript;
 use super::model::params::Params;
 use super::partner::{Manners, Partner};
-use crate::bench::{Bench, Cable, Channel, Clock, Period, Rig, Socket};
+use crate::bench::{Bench, Cable, Channel, Chip, Clock, Period, Rig, Socket};
 use crate::runner::Context;
 use crate::sim::{Model, Spec};
 
@@ -69,20 +69,22 @@ impl Testbench {
         let configs = [ends[0].1, ends[1].1];
         let mut bench = Bench::new(rng.random());
         let clocks = bench.pair(configs);
-        let mut end = |(model, config), clock| {
-            anyhow::Ok(match model {
-                Some(model) => End::Rtl(Box::new(RtlEnd::new(model, config, clock, &mut rng)?)),
-                None => End::Model(Box::new(Partner::new(
-                    Params::of(config),
+        let mut end = |side: Side, model| {
+            let (clock, params) = (clocks[side as usize], Params::of(configs[side as usize]));
+            let Some(model) = model else {
+                return Ok(End::Model(Box::new(Partner::new(
+                    params,
                     manners,
                     rng.random(),
-                ))),
-            })
+                ))));
+            };
+            let chip = Chip::of_top(&format!("end {side:?}"), model, clock)?;
+            anyhow::Ok(End::Rtl(Box::new(RtlEnd::new(chip, &mut rng)?)))
         };
-        let [a, b] = ends;
+        let [(a, _), (b, _)] = ends;
         Ok(Self {
             bench,
-            ends: [end(a, clocks[0])?, end(b, clocks[1])?],
+            ends: [end(Side::A, a)?, end(Side::B, b)?],
             clocks,
             flows: configs.map(|config| Flow::new(config.vcs() as usize, rng.random())),
             in_loopback: [false; 2],

@@ -3,30 +3,10 @@
 use anyhow::Result;
 
 use super::{Side, Testbench};
-use crate::agents::{AxiLite, Managed};
-use crate::bench::{RegisterMap, Registers};
+use crate::agents::Managed;
+use crate::bench::Registers;
 pub(crate) use crate::link::check::nth;
 use crate::regs::*;
-use crate::sim::Top;
-
-impl Managed for Testbench {
-    fn management(&mut self, end: usize) -> &mut AxiLite {
-        &mut self.rtl(Side::BOTH[end]).management
-    }
-
-    fn owner(&self, end: usize) -> String {
-        format!("end {:?}", Side::BOTH[end])
-    }
-
-    fn register_map(&mut self, end: usize) -> RegisterMap {
-        RegisterMap::of(Top::Link, &self.rtl(Side::BOTH[end]).config)
-    }
-
-    fn announce(&mut self, end: usize, offset: u32, value: u32) {
-        let end = self.rtl(Side::BOTH[end]);
-        end.checker.announce(&end.config, offset, value);
-    }
-}
 
 impl Testbench {
     /// Reads a register through the management port. [`regs`](crate::regs) has the offsets.
@@ -37,7 +17,7 @@ impl Testbench {
     /// Writes a register. Lockstep follows what that changes, but cannot see into a loopback, which
     /// ends it for this end.
     pub fn write(&mut self, side: Side, offset: u32, value: u32) -> Result<()> {
-        if offset == NVL_CONTROL && self.rtl(side).config.diagnostics() {
+        if offset == NVL_CONTROL && self.rtl(side).chip.config().diagnostics() {
             let loops = value & NVL_CONTROL_LOOPBACK_MASK != 0;
             self.rtl(side).in_lockstep &= !loops;
             self.in_loopback[side as usize] = loops;

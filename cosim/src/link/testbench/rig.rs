@@ -6,8 +6,8 @@ use anyhow::{Result, anyhow};
 
 use super::end::End;
 use super::{RtlEnd, Side, Testbench};
-use crate::agents::Managed;
-use crate::bench::{Arrival, Bench, Rig, Socket};
+use crate::agents::{AxiLite, Managed};
+use crate::bench::{Bench, Chip, Device, Rig};
 use crate::link::check::trace::Role;
 use crate::link::model::header::{Header, Kind};
 use crate::link::why_down;
@@ -24,12 +24,11 @@ impl Rig for Testbench {
         &mut self.bench
     }
 
-    fn lane_tx(&self, at: Socket) -> u128 {
-        self.ends[at.device].lane_tx()
-    }
-
-    fn arrive(&mut self, at: Socket, arrival: Arrival) {
-        self.ends[at.device].arrive(arrival);
+    fn device(&mut self, index: usize) -> &mut dyn Device {
+        match &mut self.ends[index] {
+            End::Rtl(end) => &mut end.chip,
+            End::Model(partner) => &mut **partner,
+        }
     }
 
     fn edge(&mut self) -> Result<()> {
@@ -71,14 +70,16 @@ impl Rig for Testbench {
     }
 
     fn question(&mut self) -> String {
-        let mut answers = String::new();
-        for side in Side::BOTH {
-            if self.is_rtl(side) && !self.is_up(side) {
-                let config = self.rtl(side).config.clone();
-                answers += &why_down(&mut self.at(side as usize), 0, &config);
-            }
-        }
-        answers
+        why_down(self)
+    }
+}
+
+impl Managed for Testbench {
+    fn managed(&mut self, port: usize) -> Option<(&mut AxiLite, &mut Chip)> {
+        let End::Rtl(end) = self.ends.get_mut(port)? else {
+            return None;
+        };
+        Some((&mut end.management, &mut end.chip))
     }
 }
 

@@ -2,19 +2,16 @@
 
 use anyhow::Result;
 use rand::prelude::*;
-use rtl_gen::Config;
 
 use super::flow::Flow;
 use super::streams::VcStreams;
 use crate::agents::{Agent, AxiLite};
-use crate::bench::{Arrival, Chip, Clock, Timeline};
+use crate::bench::{Chip, Timeline};
 use crate::link::check::{Audit, Counter, StreamPins, WireChecker};
 use crate::link::model::MAX_VCS;
 use crate::runner::Rng;
-use crate::sim::Model;
 
 pub(crate) struct RtlEnd {
-    pub config: Config,
     pub chip: Chip,
     pub checker: WireChecker,
     /// Whether the checker follows the ports.
@@ -25,14 +22,12 @@ pub(crate) struct RtlEnd {
 }
 
 impl RtlEnd {
-    pub fn new(model: Model, config: &Config, clock: Clock, rng: &mut Rng) -> Result<Self> {
-        let mut chip = Chip::new(model, "clk", clock)?;
-        chip.add_link("", config)?;
+    pub fn new(chip: Chip, rng: &mut Rng) -> Result<Self> {
+        let config = chip.config();
         Ok(Self {
-            config: config.clone(),
             checker: WireChecker::with_streams(config),
             in_lockstep: true,
-            management: AxiLite::new(&chip.model, "s_axil", Rng::from_rng(rng))?,
+            management: AxiLite::of_top(&chip, Rng::from_rng(rng))?,
             vcs: (0..config.vcs() as usize)
                 .map(|vc| VcStreams::new(&chip.model, vc, rng))
                 .collect::<Result<_>>()?,
@@ -54,18 +49,11 @@ impl RtlEnd {
     }
 
     pub fn counters(&self) -> Vec<Counter> {
-        self.checker.counters(&self.config)
+        self.checker.counters(self.chip.config())
     }
 
     pub(super) fn audit(&self) -> Audit {
-        self.checker.audit(&self.config)
-    }
-
-    pub(super) fn arrive(&mut self, arrival: Arrival) {
-        let samples = self.chip.arrive(0, arrival);
-        if self.in_lockstep {
-            (0..samples).for_each(|_| self.checker.receive(arrival.word));
-        }
+        self.checker.audit(self.chip.config())
     }
 
     pub(super) fn edge(
