@@ -6,7 +6,7 @@ from flows.nextpnr import nextpnr
 from flows.rtl import generate
 from flows.tools import ROOT, TARGET, launch, run, yosys
 
-SELFTEST = ROOT / "hdl" / "selftest"
+SELFTEST = ROOT / "hdl" / "boards"
 TOP = "ecp5_evn"
 
 
