@@ -144,6 +144,8 @@ pub(super) fn training_stalls(cx: &Context, spec: &Spec) -> Result<String> {
         })?;
     }
     bench.reset(Side::A);
+    // In CLOSE, 32 short replay timeouts would end the wait first.
+    bench.write(Side::A, NVL_TIMEOUT, NVL_TIMEOUT_MASK)?;
     // The second round shows that a training that succeeds starts the count of timeouts afresh.
     for stalls in [&Stall::ALL[..], &[Stall::NeverCloses; 4]] {
         stalls[0].act(&mut bench, 0);

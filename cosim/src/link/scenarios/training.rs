@@ -276,18 +276,10 @@ fn training_fails(cx: &Context) -> Result<String> {
     }
     Side::BOTH.into_iter().for_each(|side| bench.reset(side));
     bench.run(16)?;
-    let waited = bench.run_until("rx_reset_req", |bench| {
-        requests(bench) || bench.is_up(Side::A)
+    let waited = bench.expect_after(4 * timeout..=4 * timeout + 500, "rx_reset_req", requests)?;
+    bench.expect_after(64..=64, "the fall of rx_reset_req", |bench| {
+        !requests(bench)
     })?;
-    ensure!(
-        (4 * timeout..4 * timeout + 500).contains(&waited),
-        "rx_reset_req should come after 4 timeouts of {timeout} clocks, but comes after {waited}"
-    );
-    let held = bench.run_until("rx_reset_req to fall", |bench| !requests(bench))?;
-    ensure!(
-        held == 64,
-        "rx_reset_req should be high for 64 clocks, but is for {held}"
-    );
     take_interrupts(&mut bench, NVL_IRQ_STATUS_TRAINING_FAILED_MASK)?;
     bench.plug_random_cables();
     bench.finish(cx)?;
