@@ -9,6 +9,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::check::trace::Transcript;
 use super::{Packet, Side, Testbench};
+use crate::bench::Rig;
 use crate::runner::Context;
 use crate::runner::output::{WholeFile, say};
 use crate::sim::{Spec, Top};

@@ -5,6 +5,7 @@ use rand::prelude::*;
 
 use super::on_link;
 use super::steps::{MAX_PACKET_FLITS, with_patient_partner};
+use crate::bench::Rig;
 use crate::link::model::{CREDITS_TO_START, MARKERS_SENT, MAX_PAYLOAD_FLITS, REPLAY_RESERVE_FLITS};
 use crate::link::partner::{Manners, Mischief};
 use crate::link::testbench::flow::Load;

@@ -3,18 +3,14 @@
 use anyhow::Result;
 use rand::prelude::*;
 
-use crate::link::{Outage, Side, Testbench};
+use crate::bench::{CableFault, Socket};
+use crate::link::{Side, Testbench};
 use crate::regs::{NVL_COMMAND, NVL_COMMAND_RESTART_MASK, NVL_CONTROL_SLEEP_MASK};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Fault {
-    /// The cable on which the end sends is pulled, and comes back wired differently.
-    PullOne(Outage),
-    PullBoth(Outage),
-    /// The same cable comes back, with what was in it.
-    LooseContact(Outage),
-    Slip,
-    DeadLane,
+    /// Of the cable on which the end sends.
+    Cable(CableFault),
     PhyDown,
     Retrain,
     Sleep,
@@ -24,18 +20,16 @@ pub(super) enum Fault {
 
 impl Fault {
     pub fn all() -> Vec<Self> {
-        let pulls = [Self::PullOne, Self::PullBoth, Self::LooseContact];
-        let others = [
-            Self::Slip,
-            Self::DeadLane,
+        let at_an_end = [
             Self::PhyDown,
             Self::Retrain,
             Self::Sleep,
+            Self::Restart,
+            Self::Reset,
         ];
-        let pulls = pulls.into_iter().flat_map(|pull| Outage::ALL.map(pull));
-        pulls
-            .chain(others)
-            .chain([Self::Restart, Self::Reset])
+        CableFault::all()
+            .map(Self::Cable)
+            .chain(at_an_end)
             .collect()
     }
 
@@ -50,24 +44,8 @@ impl Fault {
 
     /// Strikes `side`, and ends after `clocks` if it is of a kind that lasts.
     pub fn strike(self, bench: &mut Testbench, side: Side, clocks: u64) -> Result<()> {
-        let lane = bench.rng.random_range(0..bench.params.geometry.lanes);
         match self {
-            Self::PullOne(outage) => replug(bench, &[side], outage, clocks)?,
-            Self::PullBoth(outage) => replug(bench, &Side::BOTH, outage, clocks)?,
-            Self::LooseContact(outage) => {
-                bench.pull(side, outage);
-                bench.run(clocks)?;
-                bench.channel(side).reconnect();
-            }
-            Self::Slip if bench.params.max_skew_bits == 0 => {
-                (0..bench.params.geometry.lanes).for_each(|lane| bench.channel(side).slip(lane));
-            }
-            Self::Slip => bench.channel(side).slip(lane),
-            Self::DeadLane => {
-                bench.channel(side).set_dead_lanes(1 << lane);
-                bench.run(clocks)?;
-                bench.channel(side).set_dead_lanes(0);
-            }
+            Self::Cable(fault) => fault.strike(bench, Socket::of(side as usize), clocks)?,
             Self::Reset => {
                 bench.hold_reset(side, clocks.max(16));
                 bench.run(clocks.max(16) + 2)?;
@@ -89,14 +67,4 @@ impl Fault {
         }
         Ok(())
     }
-}
-
-fn replug(bench: &mut Testbench, senders: &[Side], outage: Outage, clocks: u64) -> Result<()> {
-    senders.iter().for_each(|&side| bench.pull(side, outage));
-    bench.run(clocks)?;
-    for &side in senders {
-        let cable = bench.random_cable();
-        bench.plug(side, cable);
-    }
-    Ok(())
 }

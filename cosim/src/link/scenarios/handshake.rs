@@ -5,6 +5,7 @@ use anyhow::{Result, ensure};
 use super::on_link;
 use super::stalls::{Stall, state};
 use super::timeouts::mark_error;
+use crate::bench::Rig;
 use crate::link::model::training::Session::{Established, Joined, New};
 use crate::link::model::training::{FRAME_WORDS, Message};
 use crate::link::partner::{Manners, Script};

@@ -5,6 +5,7 @@ use anyhow::{Result, ensure};
 use super::management::take_interrupts;
 use super::steps::with_patient_partner;
 use super::{on_link, with_partner};
+use crate::bench::Rig;
 use crate::link::model::header::Seq;
 use crate::link::model::{MARKERS_TO_END_HUNT, MAX_CREDITS, MAX_VCS, crc};
 use crate::link::partner::{Manners, Mischief};

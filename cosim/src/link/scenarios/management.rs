@@ -6,6 +6,8 @@ use rand::prelude::*;
 use super::faults::Fault;
 use super::training::clocks_to_lock;
 use super::{NOTICE_FLITS, needs, pair};
+use crate::bench::{CableFault, Rig};
+use crate::link::model::CREDITS_TO_START;
 use crate::link::testbench::flow::Load;
 use crate::link::testbench::registers::nth;
 use crate::link::{Cable, Outage, Packet, Side, Testbench};
@@ -92,13 +94,17 @@ fn causes(bench: &mut Testbench) -> Result<()> {
         (Fault::Retrain, Side::A, NVL_CAUSE_RETRAIN_REQUEST),
         (Fault::PhyDown, Side::A, NVL_CAUSE_RETRAIN_PHY_DOWN),
         (Fault::Sleep, Side::A, NVL_CAUSE_RETRAIN_SLEEP),
-        (Fault::Slip, Side::B, NVL_CAUSE_RETRAIN_LANE_LOST),
+        (
+            Fault::Cable(CableFault::Slip),
+            Side::B,
+            NVL_CAUSE_RETRAIN_LANE_LOST,
+        ),
         (Fault::Restart, Side::A, NVL_CAUSE_RETRAIN_RESTART),
     ];
     let has_rx_clk = bench.rtl(Side::A).has_rx_clk();
     if has_rx_clk {
         cases.push((
-            Fault::LooseContact(Outage::ClockStopped),
+            Fault::Cable(CableFault::LooseContact(Outage::ClockStopped)),
             Side::B,
             NVL_CAUSE_RETRAIN_RX_STOPPED,
         ));
@@ -265,7 +271,11 @@ fn counters(cx: &Context) -> Result<String> {
             stalled_vcs: u8::MAX,
             ..Load::saturating(1 << vc, 17)
         };
-        bench.run_flits(bench.params.rx_buffer_flits as u64 + 300)?;
+        bench.run_until("the receive buffer to fill", |bench| {
+            let room = bench.params.rx_buffer_flits - CREDITS_TO_START as usize;
+            bench.rtl(Side::B).checker.buffered_flits(vc) > room
+        })?;
+        bench.run_flits(300)?;
         let (before, start) = (
             bench.read(Side::A, nth(NVL_CREDIT_STALLS0, vc))?,
             bench.now(),

@@ -28,6 +28,7 @@ use rand::prelude::*;
 
 use super::partner::Manners;
 use super::{Side, Testbench};
+use crate::bench::Rig;
 use crate::runner::{Context, Scenario, needs};
 use crate::sim::{Spec, Top};
 

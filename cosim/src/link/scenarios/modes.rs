@@ -6,6 +6,7 @@ use rand::prelude::*;
 use super::traffic::vary_traffic;
 use super::training::clocks_to_lock;
 use super::{NOTICE_FLITS, needs, pair};
+use crate::bench::Rig;
 use crate::link::testbench::flow::Load;
 use crate::link::testbench::registers::nth;
 use crate::link::{Cable, Side, Testbench};

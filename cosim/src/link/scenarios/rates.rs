@@ -5,6 +5,7 @@ use rtl_gen::{Arbitration, Config};
 
 use super::configurations::variant;
 use super::{needs, pair};
+use crate::bench::Rig;
 use crate::link::model::MAX_VCS;
 use crate::link::testbench::flow::{Delivered, Load};
 use crate::link::{Cable, Packet, Side, Testbench};

@@ -7,6 +7,7 @@ use super::faults::Fault;
 use super::rates::{ensure_full_rate, has_full_rate};
 use super::traffic::{change_loads, vary_traffic};
 use super::{NOTICE_FLITS, link, pair, with_partner};
+use crate::bench::{CableFault, Rig};
 use crate::link::model::training::FRAME_WORDS;
 use crate::link::partner::Manners;
 use crate::link::testbench::flow::Load;
@@ -54,10 +55,15 @@ pub(super) fn scenarios() -> Vec<Scenario> {
             "link_retrains",
             "A slip, a dead lane, a stopped clock and phy_down lose nothing",
             |cx| {
-                let stopped = Fault::PullOne(Outage::ClockStopped);
+                let stopped = Fault::Cable(CableFault::PullOne(Outage::ClockStopped));
                 lossless(
                     cx,
-                    &[Fault::Slip, Fault::DeadLane, stopped, Fault::PhyDown],
+                    &[
+                        Fault::Cable(CableFault::Slip),
+                        Fault::Cable(CableFault::DeadLane),
+                        stopped,
+                        Fault::PhyDown,
+                    ],
                     &[NOTICE_FLITS],
                 )
             },
@@ -256,7 +262,7 @@ fn sweep(cx: &Context, phase: Phase, stride: Option<u64>) -> Result<String> {
         let faults = [
             Fault::Reset,
             Fault::PhyDown,
-            Fault::PullOne(Outage::Noise),
+            Fault::Cable(CableFault::PullOne(Outage::Noise)),
             Fault::random(&mut bench.rng),
         ];
         for (fault, side) in faults

@@ -7,6 +7,7 @@ use rtl_gen::{Arbitration, Clocking, Config};
 use super::link;
 use crate::agents::OKAY;
 use crate::agents::lite_port::{self, Manager};
+use crate::bench::RegisterMap;
 use crate::link::testbench::registers::nth;
 use crate::regs::*;
 use crate::runner::{Context, Rng, Scenario};
@@ -26,7 +27,6 @@ pub(super) fn scenarios() -> Vec<Scenario> {
 
 /// A register of an end that is held down by `phy_down`.
 struct Register {
-    name: String,
     offset: u32,
     value: u32,
     writable: u32,
@@ -35,14 +35,13 @@ struct Register {
 }
 
 fn register_map(config: &Config) -> Vec<Register> {
-    let setting = |name: &str, offset, value, writable| Register {
-        name: name.into(),
+    let setting = |offset, value, writable| Register {
         offset,
         value,
         writable,
         active: 0,
     };
-    let fixed = |name: &str, offset, value| setting(name, offset, value, 0);
+    let fixed = |offset, value| setting(offset, value, 0);
     let (lanes, vcs) = (config.lanes(), config.vcs());
     let described = lanes << NVL_CONFIG_LANES_SHIFT
         | vcs << NVL_CONFIG_VCS_SHIFT
@@ -53,19 +52,17 @@ fn register_map(config: &Config) -> Vec<Register> {
         | u32::from(config.diagnostics()) << NVL_CONFIG_DIAGNOSTICS_SHIFT;
     let modes = NVL_CONTROL_SLEEP_MASK | NVL_CONTROL_LOOPBACK_MASK | NVL_CONTROL_PRBS_MASK;
     let mut map = vec![
-        fixed("ID", NVL_ID, u32::from_be_bytes(*b"NVL\x01")),
-        fixed("CONFIG", NVL_CONFIG, described),
+        fixed(NVL_ID, u32::from_be_bytes(*b"NVL\x01")),
+        fixed(NVL_CONFIG, described),
         fixed(
-            "STATUS",
             NVL_STATUS,
             NVL_STATUS_HUNTING_MASK | NVL_STATUS_PHY_DOWN_MASK,
         ),
-        fixed("CAUSE", NVL_CAUSE, 0),
-        fixed("PARTNER", NVL_PARTNER, 0),
+        fixed(NVL_CAUSE, 0),
+        fixed(NVL_PARTNER, 0),
         Register {
             active: modes,
             ..setting(
-                "CONTROL",
                 NVL_CONTROL,
                 config.fast_retry().into(),
                 NVL_CONTROL_FAST_RETRY_MASK,
@@ -73,21 +70,11 @@ fn register_map(config: &Config) -> Vec<Register> {
         },
         Register {
             active: NVL_COMMAND_RESTART_MASK,
-            ..fixed("COMMAND", NVL_COMMAND, 0)
+            ..fixed(NVL_COMMAND, 0)
         },
-        setting(
-            "TIMEOUT",
-            NVL_TIMEOUT,
-            config.replay_timeout(),
-            NVL_TIMEOUT_MASK,
-        ),
-        fixed("IRQ_STATUS", NVL_IRQ_STATUS, 0),
-        setting(
-            "IRQ_ENABLE",
-            NVL_IRQ_ENABLE,
-            0,
-            2 * NVL_IRQ_ENABLE_ASLEEP_MASK - 1,
-        ),
+        setting(NVL_TIMEOUT, config.replay_timeout(), NVL_TIMEOUT_MASK),
+        fixed(NVL_IRQ_STATUS, 0),
+        setting(NVL_IRQ_ENABLE, 0, 2 * NVL_IRQ_ENABLE_ASLEEP_MASK - 1),
     ];
     if config.arbitration() == Arbitration::Weighted {
         let weights = config
@@ -95,40 +82,23 @@ fn register_map(config: &Config) -> Vec<Register> {
             .iter()
             .rev()
             .fold(0, |all, weight| all << 4 | weight);
-        map.push(setting(
-            "WEIGHTS",
-            NVL_WEIGHTS,
-            weights,
-            u32::MAX >> (32 - 4 * vcs),
-        ));
+        map.push(setting(NVL_WEIGHTS, weights, u32::MAX >> (32 - 4 * vcs)));
     }
     if config.diagnostics() {
         map.push(setting(
-            "POLARITY",
             NVL_POLARITY,
             0,
             ((1 << lanes) - 1) * (1 | 1 << NVL_POLARITY_INVERTED_SHIFT),
         ));
-        let counters = [
-            ("TX_FLITS", NVL_TX_FLITS),
-            ("TX_PACKETS", NVL_TX_PACKETS),
-            ("RX_FLITS", NVL_RX_FLITS),
-            ("RX_PACKETS", NVL_RX_PACKETS),
-            ("CRC_ERRORS", NVL_CRC_ERRORS),
-            ("REPLAYS", NVL_REPLAYS),
-            ("RETRAINS", NVL_RETRAINS),
-            ("RESTARTS", NVL_RESTARTS),
-            ("OVERSIZE", NVL_OVERSIZE),
-        ];
-        map.extend(counters.map(|(name, offset)| fixed(name, offset, 0)));
-        for (name, first, count) in [
-            ("CREDITS", NVL_CREDITS0, vcs),
-            ("LANE_ERRORS", NVL_LANE_ERRORS0, lanes),
-            ("CREDIT_STALLS", NVL_CREDIT_STALLS0, vcs),
-            ("LANE", NVL_LANE0, lanes),
+        let counters = (NVL_OVERSIZE - NVL_TX_FLITS) / 4 + 1;
+        for (first, count) in [
+            (NVL_CREDITS0, vcs),
+            (NVL_TX_FLITS, counters),
+            (NVL_LANE_ERRORS0, lanes),
+            (NVL_CREDIT_STALLS0, vcs),
+            (NVL_LANE0, lanes),
         ] {
-            let entry = |index| fixed(&format!("{name}{index}"), nth(first, index), 0);
-            map.extend((0..count as usize).map(entry));
+            map.extend((0..count as usize).map(|index| fixed(nth(first, index), 0)));
         }
     }
     map
@@ -137,6 +107,7 @@ fn register_map(config: &Config) -> Vec<Register> {
 /// The port, and what its registers should hold.
 struct Port {
     manager: Manager,
+    config: Config,
     map: Vec<Register>,
 }
 
@@ -145,11 +116,8 @@ impl Port {
         self.map.iter().position(|it| it.offset == offset)
     }
 
-    fn name(&self, offset: u32) -> String {
-        self.find(offset).map_or_else(
-            || format!("the unmapped address {offset:#x}"),
-            |index| self.map[index].name.clone(),
-        )
+    fn names(&self) -> RegisterMap {
+        RegisterMap::of(Top::Link, &self.config)
     }
 
     /// Makes a read and a write at once, and checks both answers.
@@ -163,14 +131,11 @@ impl Port {
             ensure!(
                 is_right,
                 "a {kind} of {} should get {expected}, but gets the response {response}",
-                self.name(offset)
+                self.names().name(offset)
             );
         }
-        if let Some(Register { name, value, .. }) = self.find(read).map(|index| &self.map[index]) {
-            ensure!(
-                rdata == *value,
-                "{name} should read {value:#x}, but reads {rdata:#x}"
-            );
+        if let Some(value) = self.find(read).map(|index| self.map[index].value) {
+            ensure!(rdata == value, self.names().mismatch(read, rdata, value));
         }
         Ok(())
     }
@@ -185,12 +150,12 @@ impl Port {
     fn write(&mut self, write: u32, read: u32, rng: &mut Rng) -> Result<()> {
         let (target, strobes) = (self.find(write), rng.random_range(0..16));
         let data = rng.random::<u32>() & !target.map_or(0, |index| self.map[index].active);
-        let case = format!(
-            "a write of {data:#x} with the strobes {strobes:#06b} to {}",
-            self.name(write)
-        );
+        let case = |port: &Self, when: &str| {
+            let name = port.names().name(write);
+            format!("{when} a write of {data:#x} with the strobes {strobes:#06b} to {name}")
+        };
         self.access(read, write, data, strobes)
-            .with_context(|| format!("during {case}"))?;
+            .with_context(|| case(self, "during"))?;
         if let Some(register) = target.map(|index| &mut self.map[index]) {
             let bytes = u32::from_le_bytes(
                 [1, 2, 4, 8].map(|strobe| if strobes & strobe == 0 { 0 } else { 0xFF }),
@@ -200,7 +165,7 @@ impl Port {
         self.offsets(|it| it.writable != 0 || it.offset == write)
             .into_iter()
             .try_for_each(|offset| self.read(offset))
-            .with_context(|| format!("after {case}"))
+            .with_context(|| case(self, "after"))
     }
 
     fn offsets(&self, is_wanted: impl Fn(&&Register) -> bool) -> Vec<u32> {
@@ -214,6 +179,7 @@ fn register_port(cx: &Context) -> Result<String> {
     model.set(model.port("phy_down")?, true);
     let mut port = Port {
         manager: Manager::new(model, cx.rng("manager"))?,
+        config: cx.config().clone(),
         map: register_map(cx.config()),
     };
     let words = port.manager.address_space()? as usize / 4;

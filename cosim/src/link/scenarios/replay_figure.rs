@@ -3,6 +3,7 @@
 use anyhow::Result;
 use rtl_gen::Config;
 
+use crate::bench::Rig;
 use crate::link::check::trace::{Line, Transcript};
 use crate::link::testbench::flow::Load;
 use crate::link::{Packet, Side, Testbench};

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use super::faults::Fault;
 use super::steps::with_patient_partner;
 use super::{needs, on_link};
+use crate::bench::Rig;
 use crate::link::model::REACTION_CLOCKS;
 use crate::link::model::training::Message;
 use crate::link::model::training::Session::{self, Established, Joined, New};

@@ -7,6 +7,7 @@ use anyhow::{Context as _, Result, ensure};
 use rand::prelude::*;
 use rtl_gen::Config;
 
+use crate::bench::Rig;
 use crate::link::model::{MAX_PAYLOAD_FLITS, REACTION_CLOCKS};
 use crate::link::partner::{Manners, Mischief};
 use crate::link::{Packet, Side, Testbench};

@@ -5,6 +5,7 @@ use rand::prelude::*;
 
 use super::rates::outlasts_round_trip;
 use super::{needs, pair, with_partner};
+use crate::bench::Rig;
 use crate::link::partner::Manners;
 use crate::link::testbench::flow::Load;
 use crate::link::{Packet, Side, Testbench};

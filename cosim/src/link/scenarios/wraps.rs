@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::on_link;
 use super::steps::{MAX_PACKET_FLITS, with_patient_partner};
+use crate::bench::Rig;
 use crate::link::model::MARKERS_SENT;
 use crate::link::model::header::Seq;
 use crate::link::partner::Mischief;

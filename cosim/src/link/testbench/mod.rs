@@ -187,18 +187,6 @@ impl Testbench {
         }
     }
 
-    pub(crate) fn step(&mut self) -> Result<()> {
-        Rig::step(self)
-    }
-
-    pub(crate) fn run_until(
-        &mut self,
-        what: &str,
-        happened: impl FnMut(&mut Self) -> bool,
-    ) -> Result<u64> {
-        Rig::run_until(self, what, happened)
-    }
-
     /// Runs until the end's `s_axis` ports have taken every packet that was queued for them.
     pub(crate) fn run_until_accepted(&mut self, side: Side) -> Result<u64> {
         self.run_until("s_axis to accept the queued packets", |bench| {
