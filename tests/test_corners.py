@@ -2,6 +2,7 @@
 
 import pytest
 
+from flows import configs
 from flows.rtl import CONFIGS
 from flows.tools import program, run
 
@@ -10,6 +11,8 @@ from flows.tools import program, run
     ("name", "scenarios", "verdicts"),
     [
         ("smallest-bridge", ["link_status", "axi_register"], "3 passed, 0 skipped"),
+        ("hasty", ["link_clean", "link_rate_ber", "link_resets"], "1 passed, 2 skipped"),
+        ("hasty", ["link_framing", "link_training"], "3 passed, 0 skipped"),
         ("largest", ["link_impossible", "axi_bad_cable"], "2 passed, 0 skipped"),
         ("minimal", ["link_status", "axi_register", "hub_register"], "1 passed, 4 skipped"),
     ],
@@ -17,3 +20,10 @@ from flows.tools import program, run
 def test_sound_verilog_raises_no_false_alarm(name, scenarios, verdicts):
     report = run(program("cosim"), "run", *scenarios, "--config", CONFIGS / f"{name}.toml")
     assert f"{verdicts}, 0 failed" in report
+
+
+def test_a_random_configuration_that_passes_leaves_only_a_line(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(configs, "FOLDER", tmp_path)
+    assert configs.passes(20, ["link_wrap_windows", "link_planted_faults"])
+    assert capsys.readouterr().out == "seed 20: 1 passed, 1 skipped, 0 failed\n"
+    assert not list(tmp_path.iterdir())

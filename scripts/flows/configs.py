@@ -54,6 +54,9 @@ def draw_config(rng: random.Random) -> str:
         if table or rng.random() < CHANCE_OF_DEFAULT:
             continue
         match key:
+            case "tops":
+                # The scenarios of any top that is left out would only skip.
+                continue
             case "prefix":
                 values[key] = f'"{rng.choice(["x", "_", "Link_0", "nvl_link"])}"'
             case "weights" if values["arbitration"] != '"weighted"':
