@@ -9,16 +9,18 @@
 
 #![warn(missing_docs)]
 
+mod amba;
 mod blocks;
+mod bridge;
 mod config;
 mod export;
+mod frames;
 mod hub;
 mod link;
 mod output;
 mod proof;
 mod regmap;
 mod rtl;
-mod transaction;
 
 #[doc(hidden)]
 pub use config::read_text;
@@ -32,7 +34,8 @@ pub fn generate(config: &Config) -> anyhow::Result<Output> {
     let modules = rtl::elaborate(&config.style(), || {
         [
             link::tops(config),
-            transaction::tops(config),
+            bridge::tops(config),
+            vec![frames::frames()],
             hub::tops(config),
         ]
         .into_iter()
@@ -41,7 +44,7 @@ pub fn generate(config: &Config) -> anyhow::Result<Output> {
     })?;
     let maps = [
         link::register_maps(config),
-        transaction::register_maps(config),
+        bridge::register_maps(config),
         hub::register_maps(config),
     ];
     let maps: Vec<_> = maps.into_iter().flatten().collect();

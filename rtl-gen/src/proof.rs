@@ -2,7 +2,7 @@
 
 use crate::output::{BANNER, Output};
 use crate::rtl::{self, Module};
-use crate::{Config, blocks, hub, link, regmap, transaction};
+use crate::{Config, blocks, bridge, frames, hub, link, regmap};
 use anyhow::Result;
 use std::collections::BTreeMap;
 
@@ -137,7 +137,8 @@ pub fn generate_proofs() -> Result<Output> {
         blocks::proofs(),
         regmap::proofs(),
         link::proofs(),
-        transaction::proofs(),
+        bridge::proofs(),
+        frames::proofs(),
         hub::proofs(),
     ]
     .into_iter()

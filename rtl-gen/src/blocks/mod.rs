@@ -4,6 +4,7 @@ mod arbiter;
 pub(crate) mod crossing;
 mod fifo;
 mod proofs;
+pub(crate) mod queue;
 mod ram;
 
 pub(crate) use arbiter::{arbiter, encode, priority_grant};

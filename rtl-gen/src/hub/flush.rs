@@ -1,8 +1,8 @@
 //! Shares a link's one report of failed posted writes between its two writers.
 
+use crate::amba::axi4::{OKAY, SLVERR};
+use crate::bridge::format::{Operation, USER_OPERATION};
 use crate::rtl::{Field, Module, Signal, Width, any, concat, lit};
-use crate::transaction::axi4::{OKAY, SLVERR};
-use crate::transaction::format::{Operation, USER_OPERATION};
 
 /// The ID of a write on a link says what its response will mean.
 pub(super) const TAG_BITS: Width = 3;

@@ -2,8 +2,6 @@
 
 mod address_map;
 mod atomic_lock;
-mod axi_mux;
-mod channel;
 mod copy;
 mod flush;
 mod gang;
@@ -15,8 +13,8 @@ mod top;
 
 pub(crate) use proofs::proofs;
 
+use crate::amba::axi4::{ADDRESS_BITS, PAGE_BITS};
 use crate::rtl::{Module, Width};
-use crate::transaction::axi4::{ADDRESS_BITS, PAGE_BITS};
 use crate::{Config, regmap::RegisterMap};
 
 const PAGE_NUMBER_BITS: Width = ADDRESS_BITS - PAGE_BITS;

@@ -1,13 +1,13 @@
 //! Everything that a hub has once for each link.
 
-use super::axi_mux::axi_mux;
-use super::channel::decouple;
 use super::copy::{Job, Way, job_shape, mover};
 use super::flush::{TAG_BITS, flush_tracker, tag};
+use crate::amba::axi4::{Address, Axi4, ReadData, WriteResponse};
+use crate::amba::channel::decouple;
+use crate::amba::mux::axi_mux;
+use crate::bridge::axi_core;
+use crate::bridge::format::{Operation, USER_BITS};
 use crate::rtl::{Domain, Instance, Module, concat, lit, mux};
-use crate::transaction::axi_core;
-use crate::transaction::axi4::{Address, Axi4, ReadData, WriteResponse};
-use crate::transaction::format::{Operation, USER_BITS};
 use crate::{Clocking, Config};
 
 /// The ports of a link that reach the top unchanged but for a prefix.

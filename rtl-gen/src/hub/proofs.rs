@@ -2,9 +2,9 @@
 
 use super::PAGE_NUMBER_BITS;
 use super::atomic_lock::atomic_lock;
-use super::axi_mux::axi_mux;
 use super::copy::cutter;
 use super::gang::{first_members, spreader};
+use crate::amba::mux::axi_mux;
 use crate::proof::{Method, Proof};
 use crate::rtl::{Module, lit};
 

@@ -7,10 +7,10 @@ use super::host;
 use super::port::{connect, link_clocks, link_ports, port};
 use super::registers::{BLOCK_BITS, MANAGEMENT_BITS, pair, register_map};
 use crate::Config;
-use crate::regmap::AxiLite;
+use crate::amba::axi4::Axi4;
+use crate::amba::lite::AxiLite;
+use crate::amba::lite_splitter::{Region, lite_splitter};
 use crate::rtl::{Instance, Module, Signal, concat};
-use crate::transaction::axi4::Axi4;
-use crate::transaction::lite_splitter::{Region, lite_splitter};
 
 pub(super) fn hub(config: &Config) -> Module {
     let links = config.hub().links();

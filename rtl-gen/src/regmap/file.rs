@@ -1,8 +1,8 @@
 //! A register map as hardware.
 
-use super::axi_lite::axi_lite_port;
 use super::counters::{Counter, counter_bank};
 use super::{Access, Register, RegisterField, RegisterMap, SCAN_CLOCKS};
+use crate::amba::lite_port::axi_lite_port;
 use crate::rtl::{Module, Signal, any, bits_for, concat, lit, one_hot_mux, pack, zeros};
 
 /// What a write puts on the bus.

@@ -1,10 +1,7 @@
 //! The one description of a register map, from which its RTL and its exports are derived.
 
-mod axi_lite;
 mod counters;
 mod file;
-
-pub(crate) use axi_lite::{AxiLite, axi_lite_shape};
 
 use crate::proof::{Method, Proof};
 use crate::rtl::{Field, Width, bits_for};
@@ -57,7 +54,7 @@ pub(crate) const SCAN_CLOCKS: u32 = 32;
 
 pub(crate) fn proofs() -> Vec<Proof> {
     vec![Proof::new("axi_lite_port", Method::Reachability, || {
-        axi_lite::axi_lite_port(4)
+        crate::amba::lite_port::axi_lite_port(4)
     })]
 }
 

@@ -1,8 +1,8 @@
 //! Moves a piece's bytes from the lanes of its source to those of its destination.
 
 use super::{BEAT_BITS, BURST_BITS, PIECE_LENGTH_BITS, last_byte};
+use crate::amba::axi4::{DATA_BITS, LANES};
 use crate::rtl::{Module, Stream, bundle, concat, mux, ones, zeros};
-use crate::transaction::axi4::{DATA_BITS, LANES};
 
 bundle! {
     /// A piece: where it starts in its first source beat, and in its first 256-byte block of the destination.

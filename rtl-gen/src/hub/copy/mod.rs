@@ -16,8 +16,8 @@ pub(super) use dispatcher::dispatcher;
 pub(super) use engine::engine;
 pub(super) use mover::{Way, mover};
 
+use crate::amba::axi4::{ADDRESS_BITS, LANES, PAGE_BITS};
 use crate::rtl::{Module, Signal, Width, bundle};
-use crate::transaction::axi4::{ADDRESS_BITS, LANES, PAGE_BITS};
 
 const LENGTH_BITS: Width = 32;
 const PIECE_LENGTH_BITS: Width = PAGE_BITS + 1;

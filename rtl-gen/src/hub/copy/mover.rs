@@ -5,9 +5,9 @@ use super::cutter::{Burst, Span, cutter};
 use super::walker::{Piece, walker};
 use super::{BEAT_BITS, BURST_BITS, Outcome, outcome_shape};
 use crate::HubConfig;
+use crate::amba::axi4::{ADDRESS_BITS, Address, Axi4, DATA_BITS, INCR, LANES};
 use crate::blocks::{block_fifo, fifo};
 use crate::rtl::{Instance, Module, Signal, Stream, bits_for, concat, lit, ones, zeros};
-use crate::transaction::axi4::{ADDRESS_BITS, Address, Axi4, DATA_BITS, INCR, LANES};
 
 /// With the FIFO's output register and the cutter behind it, four pieces can be under way.
 const QUEUED_PIECES: u32 = 2;

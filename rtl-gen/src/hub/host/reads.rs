@@ -2,10 +2,10 @@
 
 use super::TICKETS;
 use super::router::route;
+use crate::amba::axi4::{Address, DECERR, ReadData};
+use crate::amba::channel::{gather, wires};
 use crate::blocks::fifo;
-use crate::hub::channel::{gather, wires};
 use crate::rtl::{Module, Stream, Width, concat, lit, mux};
-use crate::transaction::axi4::{Address, DECERR, ReadData};
 
 pub(in crate::hub) fn reads(links: Width, id_width: Width) -> Module {
     let m = Module::new(

@@ -1,12 +1,12 @@
 //! Sends the bursts of one address channel to their links.
 
+use crate::amba::axi4::{Address, PAGE_BITS};
+use crate::amba::channel::scatter;
 use crate::blocks::priority_grant;
 use crate::hub::address_map::{Lookup, lookup_shape};
-use crate::hub::channel::scatter;
 use crate::hub::flush::is_flush;
 use crate::hub::gang::spreader;
 use crate::rtl::{Bundle, Module, Signal, Width, bundle, concat, mux, zeros};
-use crate::transaction::axi4::{Address, PAGE_BITS};
 
 bundle! {
     /// A burst that has gone to `link`, or to none if it is unmapped. A flush has a ticket for each member

@@ -2,11 +2,11 @@
 
 use super::TICKETS;
 use super::router::route;
+use crate::amba::axi4::{Address, DECERR, WriteData, WriteResponse};
+use crate::amba::channel::{gather, scatter, wires};
 use crate::blocks::fifo;
-use crate::hub::channel::{gather, scatter, wires};
+use crate::bridge::format::{RESULT_BITS, USER_BITS};
 use crate::rtl::{Module, Signal, Stream, Width, concat, lit, mux, one_hot_mux};
-use crate::transaction::axi4::{Address, DECERR, WriteData, WriteResponse};
-use crate::transaction::format::{RESULT_BITS, USER_BITS};
 
 /// The addresses that can run ahead of their data.
 const EARLY_ADDRESSES: u32 = 4;
