@@ -18,7 +18,7 @@ SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("SEEDS", 8)))
 def verilator(rtl):
     for top in rtl.tops():
         options = ["-Wall", "--default-language", "1364-2005", "--top-module", rtl.module(top)]
-        files = [f"{rtl.module(name)}.v" for name in rtl.used_by(top)]
+        files = ["-f", f"{rtl.module(top)}.f"]
         assert "%" not in run(VERILATOR, "--lint-only", *options, *files, cwd=rtl.folder)
 
 

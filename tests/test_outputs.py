@@ -3,6 +3,7 @@
 import re
 
 import pytest
+import yaml
 
 from flows.tools import ROOT, program, run
 
@@ -31,6 +32,18 @@ def test_systemrdl_agrees_with_the_c_header(generated, name):
         stem = rdl.stem.removesuffix("_regs")
         for offset, register in registers:
             assert int(macros[f"{stem}_{register}".upper()], 16) == int(offset, 16)
+
+
+@pytest.mark.parametrize("name", ["default", "smallest", "odd"])
+def test_each_top_has_exactly_the_files_that_it_needs(generated, name):
+    rtl = generated(name)
+    filesets = yaml.safe_load((rtl.folder / f"{rtl.prefix}.core").read_text())["filesets"]
+    for top in rtl.tops():
+        module = rtl.module(top)
+        listed = (rtl.folder / f"{module}.f").read_text().split()
+        assert sorted(listed) == sorted(f"{rtl.module(used)}.v" for used in rtl.used_by(top))
+        assert filesets[f"rtl_{top}"]["files"] == listed
+        run("iverilog", "-tnull", "-s", module, "-f", f"{module}.f", cwd=rtl.folder)
 
 
 def test_fusesoc_lints_every_top(generated, tmp_path):

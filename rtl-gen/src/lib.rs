@@ -29,24 +29,27 @@ pub use output::Output;
 #[doc(hidden)]
 pub use proof::generate_proofs;
 
-/// Generates every top module that `config` allows, with its register maps, constraints and file lists.
+/// Generates the top modules that `config` asks for, with their register maps, constraints and file lists.
 pub fn generate(config: &Config) -> anyhow::Result<Output> {
     let modules = rtl::elaborate(&config.style(), || {
-        [
-            link::tops(config),
-            bridge::tops(config),
-            vec![frames::frames()],
-            hub::tops(config),
-        ]
-        .into_iter()
-        .flatten()
-        .collect()
+        let mut tops = Vec::new();
+        if config.has_top("link") {
+            tops.extend(link::tops(config));
+        }
+        tops.extend(config.has_top("axi").then(|| bridge::axi(config)));
+        tops.extend(config.has_top("frames").then(frames::frames));
+        tops.extend(config.has_top("hub").then(|| hub::hub(config)));
+        tops
     })?;
-    let maps = [
-        link::register_maps(config),
-        bridge::register_maps(config),
-        hub::register_maps(config),
-    ];
-    let maps: Vec<_> = maps.into_iter().flatten().collect();
+    let mut maps = Vec::new();
+    if config.has_link() {
+        maps.extend(link::register_maps(config));
+    }
+    maps.extend(config.has_bridge().then(|| bridge::register_map(config)));
+    maps.extend(
+        config
+            .has_top("hub")
+            .then(|| hub::register_map(config.hub())),
+    );
     Ok(Output::new(export::files(config, &modules, &maps)))
 }

@@ -7,8 +7,8 @@ use std::{io::Write, path::PathBuf, process::ExitCode};
 
 /// Generates synthesizable Verilog for the nvl chip-to-chip link.
 ///
-/// It writes one module a file, a file list (PREFIX.f), register maps (C, SystemRDL, Markdown),
-/// clock-crossing constraints (XDC, SDC) and a FuseSoC core file.
+/// It writes one module a file, file lists (PREFIX.f for all, and one for each top module),
+/// register maps (C, SystemRDL, Markdown), clock-crossing constraints (XDC, SDC) and a FuseSoC core file.
 #[derive(Parser)]
 #[command(version, after_help = EXAMPLES)]
 struct Args {

@@ -40,6 +40,8 @@ const VALUES: &[&str] = &[
     "'a;b'",
     "'sync'",
     "'none'",
+    "'hub'",
+    "['frames', 'frames']",
     "\"\\n\"",
     "\"\\u0000\"",
 ];

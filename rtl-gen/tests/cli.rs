@@ -1,6 +1,7 @@
 //! The `rtl-gen` command, as a user runs it.
 
-use std::collections::BTreeMap;
+use rtl_gen::Config;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 use std::process::{Command, Output};
@@ -86,8 +87,77 @@ fn reads_a_file_saved_on_windows() {
     let text = "\u{feff}lanes = 4\r\nvcs = 1\r\n";
     let plain = Project::new().generate("lanes = 4\nvcs = 1\n").unwrap();
     assert_eq!(Project::new().generate(text).unwrap(), plain);
-    let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    assert_eq!(Project::new().generate(utf16).unwrap(), plain);
+    for order in [u16::to_le_bytes, u16::to_be_bytes] {
+        let utf16: Vec<u8> = text.encode_utf16().flat_map(order).collect();
+        assert_eq!(Project::new().generate(utf16).unwrap(), plain);
+    }
+}
+
+#[test]
+fn refuses_what_is_not_text() {
+    let latin1 = b"# caf\xE9\n".as_slice();
+    let utf16_cut_short = b"\xFF\xFE#\0#";
+    let utf16_without_a_mark = b"#\0\n\0";
+    for bytes in [latin1, utf16_cut_short, utf16_without_a_mark] {
+        let error = Project::new().generate(bytes).unwrap_err();
+        assert!(error.contains("link.toml is not UTF-8 text"), "{error}");
+    }
+}
+
+#[test]
+fn one_top_gets_only_what_it_needs_and_the_rest_is_removed() {
+    let project = Project::new();
+    let all = project.generate("").unwrap();
+    for (top, register_maps) in [
+        ("hub", &["nvl", "nvl_axi", "nvl_hub"][..]),
+        ("axi", &["nvl", "nvl_axi"]),
+        ("link", &["nvl"]),
+        ("frames", &[]),
+    ] {
+        let files = project.generate(format!("tops = [{top:?}]")).unwrap();
+        let list = format!("nvl_{top}.f");
+        let verilog: Vec<_> = all[&list].lines().collect();
+        assert!(verilog.iter().all(|&name| files[name] == all[name]));
+
+        let always = [
+            &list,
+            "nvl.f",
+            "nvl.core",
+            "nvl_ports.md",
+            "rtl-gen.manifest",
+        ];
+        let mut expected: BTreeSet<_> = verilog
+            .into_iter()
+            .chain(always)
+            .map(String::from)
+            .collect();
+        for map in register_maps {
+            expected.extend(["h", "md", "rdl"].map(|kind| format!("{map}_regs.{kind}")));
+            expected.extend(["nvl.xdc", "nvl.sdc"].map(String::from));
+        }
+        assert_eq!(files.keys().cloned().collect::<BTreeSet<_>>(), expected);
+        assert_eq!(files[&list], files["nvl.f"]);
+        assert_eq!(files["nvl_ports.md"].matches("\n## ").count(), 1);
+    }
+}
+
+#[test]
+fn the_printed_tops_follow_the_other_keys() {
+    let tops = |text: &str| {
+        let config = Config::from_toml(text).unwrap();
+        assert_eq!(Config::from_toml(&config.to_toml()).unwrap(), config);
+        let names = ["link", "axi", "frames", "hub", "all"].into_iter();
+        Vec::from_iter(names.filter(|name| config.has_top(name)))
+    };
+    let printed = Config::default().to_toml();
+    assert!(printed.contains("\ntops = \"all\"\n"));
+    assert_eq!(tops(&printed), ["link", "axi", "frames", "hub"]);
+    assert_eq!(
+        tops(&printed.replace("vcs = 4", "vcs = 1")),
+        ["link", "frames"]
+    );
+    assert_eq!(tops("tops = ['hub', 'link', 'hub']"), ["link", "hub"]);
+    assert_eq!(tops("tops = 'axi'"), ["axi"]);
 }
 
 #[test]
@@ -137,6 +207,22 @@ fn a_bad_configuration_names_key_value_and_rule_and_writes_nothing() {
         ),
         ("[hub]\nlnks = 2", "did you mean `hub.links`?"),
         ("lanes = ", "line 1"),
+        (
+            "tops = []",
+            "`tops = []`: must be \"all\", or a list of one or more of",
+        ),
+        (
+            "tops = [\"link\", \"hubs\"]",
+            "`tops = [\"link\", \"hubs\"]`: must be",
+        ),
+        (
+            "tops = [\"link\", \"hub\"]\nvcs = 1",
+            "\"hub\" in `tops` and `vcs = 1` conflict",
+        ),
+        (
+            "tops = \"axi\"\nvcs = 1",
+            "\"axi\" in `tops` and `vcs = 1` conflict",
+        ),
     ] {
         let project = Project::new();
         let error = project.generate(config).unwrap_err();

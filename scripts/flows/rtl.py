@@ -83,5 +83,5 @@ def generate(folder: Path, config: Path | None = None) -> Rtl:
     shutil.rmtree(folder, ignore_errors=True)
     options = ["--config", str(config.resolve())] if config else []
     run(program("rtl-gen"), "--out", folder, *options)
-    (file_list,) = folder.glob("*.f")
-    return Rtl(folder, file_list.stem, tuple(file_list.read_text().split()))
+    (core,) = folder.glob("*.core")
+    return Rtl(folder, core.stem, tuple(core.with_suffix(".f").read_text().split()))

@@ -8,24 +8,13 @@ mod requester;
 mod session;
 mod target;
 
+pub(crate) use registers::register_map;
+
 use crate::Config;
 use crate::amba::lite::AxiLite;
 use crate::link::{PacketStream as Flits, domains, link_core};
 use crate::proof::{Method, Proof};
-use crate::regmap::RegisterMap;
 use crate::rtl::{Bundle, Instance, Module, Width, concat};
-
-pub(crate) fn tops(config: &Config) -> Vec<Module> {
-    config.has_axi().then(|| axi(config)).into_iter().collect()
-}
-
-pub(crate) fn register_maps(config: &Config) -> Vec<RegisterMap> {
-    config
-        .has_axi()
-        .then(|| registers::register_map(config))
-        .into_iter()
-        .collect()
-}
 
 /// Every AXI and stream output obeys its handshake, at the default sizes and whatever the inputs do.
 pub(crate) fn proofs() -> Vec<Proof> {
@@ -42,7 +31,7 @@ pub(crate) fn proof(name: &str, subject: impl FnOnce() -> Module + 'static) -> P
     Proof::new(name, Method::Induction(4), subject).leaving_out(&["fifo", "block_fifo"])
 }
 
-fn axi(config: &Config) -> Module {
+pub(crate) fn axi(config: &Config) -> Module {
     let m = Module::new(
         "axi",
         "AXI4 over a link: an access on `s_axi` comes out of the partner's `m_axi`.",

@@ -33,7 +33,7 @@ pub(super) const EVENTS: [(&str, &str, bool); 5] = [
     ),
 ];
 
-pub(super) fn register_map(config: &Config) -> RegisterMap {
+pub(crate) fn register_map(config: &Config) -> RegisterMap {
     let mut status = Register::new("IRQ_STATUS", 0x408, "Events since they were last cleared");
     let mut enable = Register::new("IRQ_ENABLE", 0x40C, "The events that raise irq");
     let mut counters = Vec::new();

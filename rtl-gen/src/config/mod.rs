@@ -4,6 +4,7 @@ mod axi;
 mod hub;
 mod key;
 mod text;
+mod tops;
 
 pub use axi::{AxiConfig, Window};
 pub use hub::HubConfig;
@@ -14,6 +15,7 @@ use anyhow::{Context, Result, bail};
 use key::{Key, Table};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
+use tops::Tops;
 
 /// Whether the receiver has a clock of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -53,6 +55,7 @@ enum ResetStyle {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Config {
     prefix: String,
+    tops: Tops,
     lanes: u32,
     lane_width: u32,
     vcs: u32,
@@ -80,6 +83,7 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             prefix: "nvl".into(),
+            tops: Tops::default(),
             lanes: 8,
             lane_width: 16,
             vcs: 4,
@@ -114,6 +118,8 @@ impl Table for Config {
                 prefix.len() <= MAX_PREFIX_CHARS && check_identifier(prefix).is_ok()
             })
             .means("Starts the name of every module, macro and file."),
+            Key::new("tops", &mut self.tops, Tops::rule(), Tops::is_valid)
+                .means(r#"The top modules to write, with only what they need. "all" is all that the other keys allow."#),
             Key::power_of_two("lanes", &mut self.lanes, 1..=8).means("Lanes in each direction."),
             Key::power_of_two("lane_width", &mut self.lane_width, 16..=64)
                 .means("Bits that a transceiver moves in a clock. All lanes together have at most 128."),
@@ -182,7 +188,7 @@ impl Table for Config {
                 r#"`weights = {weights:?}` conflicts with `arbitration`: weights need `arbitration = "weighted"`"#
             );
         }
-        Ok(())
+        self.check_tops()
     }
 }
 

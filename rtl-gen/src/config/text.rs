@@ -17,16 +17,10 @@ pub fn read_text(path: &Path) -> Result<String> {
             path.display()
         );
     }
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, odd) = rest.as_chunks();
-        String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>())
-            .ok()
-            .filter(|_| odd.is_empty())
-    };
-    let text = match &bytes[..] {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => String::from_utf8(rest.to_vec()).ok(),
-    };
-    text.with_context(|| format!("{} is not UTF-8 text; save it as UTF-8", path.display()))
+    // A byte order mark overrides the encoding, and is dropped.
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if malformed || text.contains('\0') {
+        bail!("{} is not UTF-8 text; save it as UTF-8", path.display());
+    }
+    Ok(text.into_owned())
 }

@@ -12,21 +12,10 @@ mod registers;
 mod top;
 
 pub(crate) use proofs::proofs;
+pub(crate) use registers::register_map;
+pub(crate) use top::hub;
 
 use crate::amba::axi4::{ADDRESS_BITS, PAGE_BITS};
-use crate::rtl::{Module, Width};
-use crate::{Config, regmap::RegisterMap};
+use crate::rtl::Width;
 
 const PAGE_NUMBER_BITS: Width = ADDRESS_BITS - PAGE_BITS;
-
-pub(crate) fn tops(config: &Config) -> Vec<Module> {
-    Vec::from_iter(config.has_axi().then(|| top::hub(config)))
-}
-
-pub(crate) fn register_maps(config: &Config) -> Vec<RegisterMap> {
-    Vec::from_iter(
-        config
-            .has_axi()
-            .then(|| registers::register_map(config.hub())),
-    )
-}

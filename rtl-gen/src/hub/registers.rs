@@ -15,7 +15,7 @@ const FIRST_ENTRY: u32 = 0x100;
 const FIRST_ENGINE: u32 = 0x400;
 const STRIDE: u32 = 0x20;
 
-pub(super) fn register_map(hub: &HubConfig) -> RegisterMap {
+pub(crate) fn register_map(hub: &HubConfig) -> RegisterMap {
     let (links, engines) = (hub.links(), hub.copy_engines());
     let mut registers = vec![
         Register::new("INFO", 0x000, "How the hub was generated")

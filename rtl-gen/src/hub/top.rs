@@ -12,7 +12,7 @@ use crate::amba::lite::AxiLite;
 use crate::amba::lite_splitter::{Region, lite_splitter};
 use crate::rtl::{Instance, Module, Signal, concat};
 
-pub(super) fn hub(config: &Config) -> Module {
+pub(crate) fn hub(config: &Config) -> Module {
     let links = config.hub().links();
     let m = Module::new(
         "hub",

@@ -1,0 +1,78 @@
+//! The `tops` key: which top modules are written.
+
+use super::Config;
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+
+const NAMES: [&str; 4] = ["link", "axi", "frames", "hub"];
+/// Stands for every top that the other keys allow, so it stays valid when they change.
+const ALL: &str = "all";
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(super) enum Tops {
+    One(String),
+    List(Vec<String>),
+}
+
+impl Default for Tops {
+    fn default() -> Self {
+        Self::One(ALL.into())
+    }
+}
+
+impl Tops {
+    pub(super) fn rule() -> String {
+        format!("{ALL:?}, or a list of one or more of {NAMES:?}")
+    }
+
+    pub(super) fn is_valid(&self) -> bool {
+        self.named().is_none_or(|names| {
+            !names.is_empty() && names.iter().all(|name| NAMES.contains(&name.as_str()))
+        })
+    }
+
+    /// `None` for all.
+    fn named(&self) -> Option<&[String]> {
+        match self {
+            Self::One(name) if name == ALL => None,
+            Self::One(name) => Some(std::slice::from_ref(name)),
+            Self::List(names) => Some(names),
+        }
+    }
+}
+
+impl Config {
+    /// Whether the top module `name` is generated: `"link"`, `"axi"`, `"frames"` or `"hub"`, without the prefix.
+    pub fn has_top(&self, name: &str) -> bool {
+        match self.tops.named() {
+            Some(names) => names.iter().any(|named| named == name),
+            None => NAMES.contains(&name) && self.allows_top(name),
+        }
+    }
+
+    /// Whether any top contains a link.
+    pub(crate) fn has_link(&self) -> bool {
+        self.has_top("link") || self.has_bridge()
+    }
+
+    /// Whether any top contains the AXI bridge.
+    pub(crate) fn has_bridge(&self) -> bool {
+        self.has_top("axi") || self.has_top("hub")
+    }
+
+    fn allows_top(&self, name: &str) -> bool {
+        self.has_axi() || !matches!(name, "axi" | "hub")
+    }
+
+    pub(super) fn check_tops(&self) -> Result<()> {
+        let names = self.tops.named().unwrap_or_default();
+        if let Some(name) = names.iter().find(|name| !self.allows_top(name)) {
+            bail!(
+                "{name:?} in `tops` and `vcs = {}` conflict: that top needs one VC for requests and one for responses",
+                self.vcs
+            );
+        }
+        Ok(())
+    }
+}
