@@ -1,7 +1,7 @@
 //! Proof jobs for SymbiYosys. The properties stand beside the logic that they are about.
 
 use crate::output::{BANNER, Output};
-use crate::rtl::{self, Module};
+use crate::rtl::{self, Block, Module};
 use crate::{Config, blocks, bridge, frames, hub, link, regmap};
 use anyhow::Result;
 use std::collections::BTreeMap;
@@ -22,22 +22,24 @@ pub(crate) struct Proof {
     subject: Box<dyn FnOnce() -> Module>,
     cover_depth: u32,
     several_clocks: bool,
+    quick: bool,
     trusted: &'static [&'static str],
 }
 
 impl Proof {
     /// Proves every `ensure` in `subject` and its children and every `require` of its children, assuming its own.
-    pub(crate) fn new(
+    pub(crate) fn new<P, B: Into<Block<P>>>(
         name: impl Into<String>,
         method: Method,
-        subject: impl FnOnce() -> Module + 'static,
+        subject: impl FnOnce() -> B + 'static,
     ) -> Self {
         Self {
             name: name.into(),
             method,
-            subject: Box::new(subject),
+            subject: Box::new(|| subject().into().module),
             cover_depth: 32,
             several_clocks: false,
+            quick: false,
             trusted: &[],
         }
     }
@@ -46,6 +48,14 @@ impl Proof {
     pub(crate) fn covers_within(self, cover_depth: u32) -> Self {
         Self {
             cover_depth,
+            ..self
+        }
+    }
+
+    /// It takes a few seconds, so `make test` runs it.
+    pub(crate) fn quick(self) -> Self {
+        Self {
+            quick: true,
             ..self
         }
     }
@@ -70,6 +80,7 @@ impl Proof {
             subject,
             cover_depth,
             several_clocks,
+            quick,
             trusted,
         } = self;
         // With free clocks, only an asynchronous reset is sure to reach every domain.
@@ -77,7 +88,7 @@ impl Proof {
             async_reset: several_clocks,
             ..Config::default().style()
         };
-        let modules = rtl::elaborate(&style, || vec![subject()])?;
+        let modules = rtl::elaborate_proof(&style, subject)?;
         let top = modules.last().map_or("", |module| &module.name);
         let (mode, depth, engine) = match method {
             Method::Induction(depth) => ("prove", depth, "smtbmc yices"),
@@ -90,7 +101,7 @@ impl Proof {
             .collect();
         let job = format!(
             "# {BANNER}
-
+{mark}
 [tasks]
 prove
 cover
@@ -118,6 +129,7 @@ prep -top {top}
 [files]
 {name}.v
 ",
+            mark = if quick { "# quick\n" } else { "" },
             multiclock = if several_clocks { "on" } else { "off" },
             alone = top.to_uppercase(),
         );

@@ -1,6 +1,6 @@
 //! The five channels of AXI4, as bundles and as ports under their standard names.
 
-use crate::rtl::{Bundle, Flow, Instance, Module, Signal, Width, bundle, concat};
+use crate::rtl::{Flow, Instance, Module, OldBundle, Signal, Width, concat, old_bundle};
 
 pub(crate) const ADDRESS_BITS: Width = 64;
 pub(crate) const DATA_BITS: Width = 128;
@@ -16,7 +16,7 @@ pub(crate) const OKAY: u8 = 0;
 pub(crate) const SLVERR: u8 = 2;
 pub(crate) const DECERR: u8 = 3;
 
-bundle! {
+old_bundle! {
     /// AW or AR.
     struct Address {
         id: Forward, addr: Forward, len: Forward, size: Forward, burst: Forward, lock: Forward,
@@ -24,16 +24,16 @@ bundle! {
     }
 }
 
-bundle! {
+old_bundle! {
     struct WriteData { data: Forward, strb: Forward, last: Forward, valid: Forward, ready: Backward }
 }
 
-bundle! {
+old_bundle! {
     /// B. As for every channel, forward is the way that its payload goes.
     struct WriteResponse { id: Forward, resp: Forward, valid: Forward, ready: Backward }
 }
 
-bundle! {
+old_bundle! {
     struct ReadData { id: Forward, data: Forward, resp: Forward, last: Forward, valid: Forward, ready: Backward }
 }
 
@@ -113,7 +113,7 @@ impl Axi4 {
 
     /// A child's interface of either kind.
     pub(crate) fn of(child: Instance, name: &str) -> Self {
-        fn channel<B: Bundle>(child: Instance, prefix: String) -> B {
+        fn channel<B: OldBundle>(child: Instance, prefix: String) -> B {
             B::build(|field, _| child.port(&format!("{prefix}{field}")))
         }
         Self {
@@ -127,14 +127,14 @@ impl Axi4 {
 
     /// `requests` and `responses` say which flow of those channels comes in.
     fn ports(m: &Module, name: &str, id_width: Width, [requests, responses]: [Flow; 2]) -> Self {
-        fn channel<B: Bundle>(m: &Module, prefix: String, shape: B::Shape, inward: Flow) -> B {
+        fn channel<B: OldBundle>(m: &Module, prefix: String, shape: B::Shape, inward: Flow) -> B {
             let mut widths = B::widths(shape).into_iter();
             B::build(|field, flow| {
                 let (name, width) = (format!("{prefix}{field}"), widths.next().unwrap_or(0));
                 if flow == inward {
-                    m.input(&name, width)
+                    m.old_input(&name, width)
                 } else {
-                    m.output_port(&name, width)
+                    m.old_output_port(&name, width)
                 }
             })
         }
@@ -154,7 +154,7 @@ impl Axi4 {
 }
 
 /// The valid/ready rule for a bundle whose last two signals are those, for `require` or `ensure`.
-pub(crate) fn handshake_holds(m: &Module, name: &str, channel: impl Bundle) -> Signal {
+pub(crate) fn handshake_holds(m: &Module, name: &str, channel: impl OldBundle) -> Signal {
     let signals: Vec<Signal> = channel
         .signals()
         .into_iter()
@@ -170,7 +170,7 @@ pub(crate) fn handshake_holds(m: &Module, name: &str, channel: impl Bundle) -> S
 }
 
 /// Promises that the output `channel` obeys the valid/ready rule, and shows that it can be put to the test.
-pub(crate) fn ensure_handshake(m: &Module, name: &str, channel: impl Bundle) {
+pub(crate) fn ensure_handshake(m: &Module, name: &str, channel: impl OldBundle) {
     m.ensure(
         &format!("{name}_offer_stands"),
         handshake_holds(m, name, channel),

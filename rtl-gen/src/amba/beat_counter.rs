@@ -1,9 +1,9 @@
 //! Counts off the beats of one read after another.
 
 use crate::blocks::queue::{Head, Record};
-use crate::rtl::{Module, Signal, bundle};
+use crate::rtl::{Module, Signal, old_bundle};
 
-bundle! {
+old_bundle! {
     /// The beat that is due.
     struct DueBeat {
         valid: Forward,

@@ -1,8 +1,8 @@
 //! Switches for AXI channels: bundles whose last two signals are `valid` and `ready`.
 
-use crate::rtl::{Bundle, Module, Signal, any, concat, mux, one_hot_mux};
+use crate::rtl::{Module, OldBundle, Signal, any, concat, mux, one_hot_mux};
 
-fn split(channel: impl Bundle) -> (Vec<Signal>, Signal, Signal) {
+fn split(channel: impl OldBundle) -> (Vec<Signal>, Signal, Signal) {
     let mut payload: Vec<_> = channel
         .signals()
         .into_iter()
@@ -14,7 +14,7 @@ fn split(channel: impl Bundle) -> (Vec<Signal>, Signal, Signal) {
 
 /// Connects whichever source is selected to `sink`. The payload is zero while it is not valid, so no X
 /// gets through.
-pub(crate) fn gather<B: Bundle>(
+pub(crate) fn gather<B: OldBundle>(
     m: &Module,
     sources: impl IntoIterator<Item = (Signal, B)>,
     sink: B,
@@ -40,7 +40,7 @@ pub(crate) fn gather<B: Bundle>(
 }
 
 /// Connects `source` to whichever sink is selected.
-pub(crate) fn scatter<B: Bundle>(
+pub(crate) fn scatter<B: OldBundle>(
     m: &Module,
     source: B,
     sinks: impl IntoIterator<Item = (Signal, B)>,
@@ -61,7 +61,7 @@ pub(crate) fn scatter<B: Bundle>(
 
 /// Connects `source` to `sink` so that its `ready` comes straight from a register. A word that the sink
 /// does not take at once waits in between.
-pub(crate) fn decouple<B: Bundle>(m: &Module, name: &str, source: B, sink: B) {
+pub(crate) fn decouple<B: OldBundle>(m: &Module, name: &str, source: B, sink: B) {
     let ((fields, valid, ready), (sink_fields, sink_valid, sink_ready)) =
         (split(source), split(sink));
     let full = m.reg(&format!("{name}_waits"), 1).reset(0);
@@ -84,7 +84,7 @@ pub(crate) fn decouple<B: Bundle>(m: &Module, name: &str, source: B, sink: B) {
 }
 
 /// A channel inside a module, all of whose wires the caller assigns.
-pub(crate) fn wires<B: Bundle>(m: &Module, name: &str, shape: B::Shape) -> B {
+pub(crate) fn wires<B: OldBundle>(m: &Module, name: &str, shape: B::Shape) -> B {
     let mut widths = B::widths(shape).into_iter();
     B::build(|field, _| m.forward(&format!("{name}_{field}"), widths.next().unwrap_or(0)))
 }

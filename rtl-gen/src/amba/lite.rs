@@ -1,8 +1,8 @@
 //! AXI4-Lite, as a bundle.
 
-use crate::rtl::{Width, bundle};
+use crate::rtl::{Width, old_bundle};
 
-bundle! {
+old_bundle! {
     /// AXI4-Lite, with 32 bits of data.
     struct AxiLite {
         awaddr: Forward, awprot: Forward, awvalid: Forward, awready: Backward,

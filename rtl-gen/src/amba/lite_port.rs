@@ -10,10 +10,10 @@ pub(crate) fn axi_lite_port(address_bits: Width) -> Module {
     )
     .latency("2 clocks from a valid address to `start`, and 1 from `done` to the response")
     .duty("Answer each `start` with one `done`, a clock or more later.");
-    let bus: AxiLite = m.inputs("s_axil", axi_lite_shape(address_bits));
-    let done = m.input("done", 1);
-    let refused = m.input("refused", 1).doc("With `done`: answer DECERR");
-    let read_data = m.input("read_data", 32).doc("With `done`");
+    let bus: AxiLite = m.old_inputs("s_axil", axi_lite_shape(address_bits));
+    let done = m.old_input("done", 1);
+    let refused = m.old_input("refused", 1).doc("With `done`: answer DECERR");
+    let read_data = m.old_input("read_data", 32).doc("With `done`");
     m.unused(concat([bus.awprot, bus.arprot, bus.awaddr, bus.araddr]));
 
     m.comment(
@@ -59,12 +59,12 @@ pub(crate) fn axi_lite_port(address_bits: Width) -> Module {
     m.assign(bus.rvalid, read_valid);
     m.assign(bus.rdata, result);
     m.assign(bus.rresp, read_refused.repeat(2));
-    m.output("start", start)
+    m.old_output("start", start)
         .doc("A pulse. The outputs below then stand until `done`");
-    m.output("writing", writing);
-    m.output("word", word).doc("The address, in words");
-    m.output("write_data", data);
-    m.output("write_strobes", strobes);
+    m.old_output("writing", writing);
+    m.old_output("word", word).doc("The address, in words");
+    m.old_output("write_data", data);
+    m.old_output("write_strobes", strobes);
 
     m.require(
         "done_follows_start",

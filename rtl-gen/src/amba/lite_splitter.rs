@@ -18,13 +18,13 @@ pub(crate) fn lite_splitter(name: &str, address_bits: Width, regions: &[Region])
         "Routes each AXI4-Lite access by its address, one write and one read at a time.",
     )
     .latency("1 clock more than the register file");
-    let bus: AxiLite = m.inputs("s_axil", axi_lite_shape(address_bits));
+    let bus: AxiLite = m.old_inputs("s_axil", axi_lite_shape(address_bits));
     let widths = [address_bits]
         .into_iter()
         .chain(regions.iter().map(|region| region.address_bits));
     let files: Vec<AxiLite> = widths
         .enumerate()
-        .map(|(index, bits)| m.outputs(&format!("m_axil{index}"), axi_lite_shape(bits)))
+        .map(|(index, bits)| m.old_outputs(&format!("m_axil{index}"), axi_lite_shape(bits)))
         .collect();
 
     // Which file has the access under way, one-hot, and whether a channel has yet to make its transfer.

@@ -1,85 +1,131 @@
 //! Arbiters. Requests and grants have a bit for each requester.
 
-use crate::rtl::{Module, Signal, all, any, bits_for, concat, zeros};
+use crate::rtl::{Block, Module, Signal, all, any, bits_for, concat, ports, zeros};
+use std::collections::BTreeMap;
 
-/// Round-robin, as a matrix of who goes before whom, which keeps a grant two LUTs deep.
-pub(crate) fn arbiter(requesters: u32) -> Module {
-    let m = Module::new(
-        format!("arbiter_{requesters}"),
-        "Grants the requester that was served least recently.",
-    )
-    .latency("none from `requests` to `grant`")
-    .duty("Raise at most one bit of `served`. That requester goes to the back.");
-    let requests = m.input("requests", requesters);
-    let served = m.input("served", requesters);
-    m.unused(served);
-
-    let mut before = std::collections::BTreeMap::new();
-    for (a, b) in (0..requesters).flat_map(|b| (0..b).map(move |a| (a, b))) {
-        let a_first = m.reg(&format!("r{a}_before_r{b}"), 1).reset(1);
-        m.next(a_first, served.bit(b) | a_first & !served.bit(a));
-        before.extend([((a, b), a_first), ((b, a), !a_first)]);
+ports! {
+    struct Arbiter(requesters: u32) {
+        /// Who wants a turn
+        input requests = requesters,
+        /// Who has had one, and goes to the back of the line
+        input served = requesters,
+        /// The requester that is first in line, or zero
+        output grant = requesters,
     }
-    let rivals = |me: u32| (0..requesters).filter(move |&rival| rival != me);
-    let wins = |me: u32| {
-        requests.bit(me) & !any(rivals(me).map(|rival| requests.bit(rival) & before[&(rival, me)]))
-    };
-    let grant = m.output(
-        "grant",
-        concat((0..requesters).map(|me| m.wire(&format!("r{me}_wins"), wins(me)))),
-    );
+}
 
+const HOW_IT_WORKS: &str = "\
+Grants the requester that was served least recently, so none waits for more than one turn of each other.
+
+The requesters stand in a line. It is kept as one bit for each pair, which says who of the two is ahead. A \
+requester wins if no one ahead of it requests, which is two LUTs deep where a rotating pointer needs a carry \
+chain. Serving one puts all others ahead of it, and leaves their order alone.
+
+For example, the line is 0, 1, 2 after a reset. If 1 and 2 request, 1 wins. Once it is served the line is \
+0, 2, 1, and the same requests grant 2.";
+
+pub(crate) fn arbiter(requesters: u32) -> Block<Arbiter> {
+    let m = Module::new(format!("arbiter_{requesters}"), HOW_IT_WORKS)
+        .latency("none from `requests` to `grant`")
+        .duty("Raise at most one bit of `served`.");
+    let io = m.ports(Arbiter::shape(requesters));
+    m.unused(io.served);
+
+    let line = Line::new(&m, io.served);
+    let wins = |me: u32| {
+        let beaten = any(line
+            .rivals(me)
+            .map(|(rival, ahead)| io.requests.bit(rival) & ahead));
+        m.wire(&format!("r{me}_wins"), io.requests.bit(me) & !beaten)
+    };
+    m.assign(io.grant, concat((0..requesters).map(wins)));
+
+    m.in_proofs(|| {
+        grants_one(&m, io);
+        if requesters > 1 {
+            starves_none(&m, io, &line);
+        }
+    });
+    m.with(io)
+}
+
+/// For each pair of requesters, whether the first is ahead of the second.
+struct Line(BTreeMap<(u32, u32), Signal>);
+
+impl Line {
+    fn new(m: &Module, served: Signal) -> Self {
+        let mut ahead = BTreeMap::new();
+        for (a, b) in (0..served.width()).flat_map(|b| (0..b).map(move |a| (a, b))) {
+            let a_first = m.reg(&format!("r{a}_before_r{b}"), 1).reset(1);
+            m.next(a_first, served.bit(b) | a_first & !served.bit(a));
+            ahead.extend([((a, b), a_first), ((b, a), !a_first)]);
+        }
+        Self(ahead)
+    }
+
+    /// Each other requester, and whether it is ahead of `me`.
+    fn rivals(&self, me: u32) -> impl Iterator<Item = (u32, Signal)> {
+        let pairs = self.0.iter().filter(move |((_, second), _)| *second == me);
+        pairs.map(|(&(rival, _), &ahead)| (rival, ahead))
+    }
+}
+
+fn grants_one(
+    m: &Module,
+    Arbiter {
+        requests,
+        served,
+        grant,
+    }: Arbiter,
+) {
     let at_most_one = |bits: Signal| (bits & (bits - 1)).eq(0);
     m.require("serves_one", at_most_one(served));
     m.ensure(
         "grants_one_requester",
         at_most_one(grant) & (grant & !requests).eq(0) & grant.any().eq(requests.any()),
     );
-    if requesters > 1 {
-        m.in_proofs(|| {
-            let passed_over = (0..requesters).map(|me| {
-                let count = m
-                    .reg(&format!("r{me}_passed_over"), bits_for(requesters))
-                    .reset(0);
-                let fairly_served = served.any() & served.eq(grant);
-                m.update(count)
-                    .when(
-                        !requests.bit(me) | served.bit(me) | served.any() & !fairly_served,
-                        0,
-                    )
-                    .when(fairly_served, count + 1);
-                count
-            });
-            let passed_over: Vec<_> = passed_over.collect();
-            let place = |me: u32| {
-                rivals(me).fold(zeros(bits_for(requesters) + 1), |ahead, rival| {
-                    ahead.plus(before[&(rival, me)])
-                })
-            };
-            let places: Vec<_> = (0..requesters)
-                .map(|me| m.wire(&format!("r{me}_place"), place(me)))
-                .collect();
-            m.ensure(
-                "order_is_total",
-                all(before.iter().map(|(&(a, b), first)| {
-                    first.implies(places[a as usize].lt(places[b as usize]))
-                })),
-            );
-            m.ensure(
-                "waiting_moves_up",
-                all(places
-                    .iter()
-                    .zip(&passed_over)
-                    .map(|(place, count)| place.plus(*count).lt(requesters))),
-            );
-            m.ensure(
-                "starves_none",
-                all(passed_over.iter().map(|count| count.lt(requesters))),
-            );
-            m.cover("waits_for_all_others", passed_over[0].eq(requesters - 1));
-        });
+}
+
+/// While the caller serves what is granted, a requester moves up each time that it is passed over.
+fn starves_none(
+    m: &Module,
+    Arbiter {
+        requests,
+        served,
+        grant,
+    }: Arbiter,
+    line: &Line,
+) {
+    let requesters = requests.width();
+    let fairly_served = served.any() & served.eq(grant);
+    let (mut places, mut passed_over) = (Vec::new(), Vec::new());
+    for me in 0..requesters {
+        let count = m
+            .reg(&format!("r{me}_passed_over"), bits_for(requesters))
+            .reset(0);
+        let starts_anew = !requests.bit(me) | served.bit(me) | served.any() & !fairly_served;
+        m.update(count)
+            .when(starts_anew, 0)
+            .when(fairly_served, count + 1);
+        passed_over.push(count);
+        let ahead = line.rivals(me).map(|(_, ahead)| ahead);
+        let place = ahead.fold(zeros(count.width() + 1), Signal::plus);
+        places.push(m.wire(&format!("r{me}_place"), place));
     }
-    m
+    let in_order = |(&(a, b), ahead): (&(u32, u32), &Signal)| {
+        ahead.implies(places[a as usize].lt(places[b as usize]))
+    };
+    let moved_up = |(place, count): (&Signal, &Signal)| place.plus(*count).lt(requesters);
+    m.ensure("order_is_total", all(line.0.iter().map(in_order)));
+    m.ensure(
+        "waiting_moves_up",
+        all(places.iter().zip(&passed_over).map(moved_up)),
+    );
+    m.ensure(
+        "starves_none",
+        all(passed_over.iter().map(|count| count.lt(requesters))),
+    );
+    m.cover("waits_for_all_others", passed_over[0].eq(requesters - 1));
 }
 
 /// The lowest set bit of `requests`.

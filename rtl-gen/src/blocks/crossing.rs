@@ -1,7 +1,7 @@
 //! The only modules that read one clock's signals with another.
 
-use super::lut_ram;
-use crate::rtl::{Domain, Module, Signal, Width, concat, mux, ones, zeros};
+use super::{RamWrite, lut_ram};
+use crate::rtl::{Block, Domain, Module, Signal, Width, concat, named, ones, ports, zeros};
 
 /// Names every register that samples another clock domain. The constraints find them by it.
 pub(crate) const CAPTURE_REGISTER: &str = "cdc_capture";
@@ -11,34 +11,89 @@ pub(crate) const RESET_REGISTER: &str = "cdc_reset";
 /// `signal`, which may be on any clock, brought onto the current one.
 #[track_caller]
 pub(crate) fn synchronised(m: &Module, name: &str, signal: Signal) -> Signal {
-    m.instance(name, synchroniser(signal.width()))
-        .drive("in", signal)
-        .port("out")
+    let synchroniser = m.instance(name, synchroniser(signal.width()));
+    m.assign(synchroniser.input, signal);
+    synchroniser.output
 }
 
-fn synchroniser(width: Width) -> Module {
+ports! {
+    struct Synchroniser(width: Width) {
+        /// On any clock
+        input input as "in" = width,
+        /// The same, on `clk`
+        output output as "out" = width,
+    }
+}
+
+fn synchroniser(width: Width) -> Block<Synchroniser> {
     let m = Module::new(
         format!("synchroniser_{width}"),
-        "Two flip-flops against metastability. With the macro below defined, a simulation resolves them a clock late at random.",
+        "Two flip-flops against metastability. With the macro below defined, a simulation resolves each bit a clock late at random.",
     )
     .latency("2 or 3 clocks")
     .duty("Drive `in` from registers. Its bits must be independent, or change one at a time.")
     .crossing();
-    let input = m.async_input("in", width);
-    let resolved = m.wire_with_model("resolved", input, "LATE_CROSSINGS", |late| {
-        mux(late, m.delay("earlier", input), input)
-    });
+    let io = m.ports(Synchroniser::shape(width));
+    let resolved = m.wire_with_model(
+        "resolved",
+        io.input.unclocked(),
+        "LATE_CROSSINGS",
+        late_model(width),
+    );
     let first = m
         .delay(CAPTURE_REGISTER, resolved)
         .attribute("ASYNC_REG", "TRUE");
-    m.output(
-        "out",
+    m.assign(
+        io.output,
         m.delay("settled", first).attribute("ASYNC_REG", "TRUE"),
     );
-    m
+    m.with(io)
 }
 
-pub(crate) fn reset_bridge() -> Module {
+/// Verilog for simulations, in which each bit of `resolved` may keep its old value for a clock.
+fn late_model(width: Width) -> String {
+    let top = width - 1;
+    let lfsr_top = 32 * width.div_ceil(32) - 1;
+    let seed = format!("{{{}{{$random}}}}", width.div_ceil(32));
+    let mut model = format!(
+        "\
+// An LFSR repeats from run to run where `$random`, which all models share, does not.
+// While it is zero or X it takes a seed.
+reg [{lfsr_top}:0] lfsr_q;
+reg [{top}:0] earlier_q;
+always @(posedge clk) begin
+  if (|lfsr_q) lfsr_q <= (lfsr_q << 1) ^ (lfsr_q[{lfsr_top}] ? 'h04c11db7 : 'h0);
+  else lfsr_q <= {seed};
+  earlier_q <= in;
+end
+"
+    );
+    let mut late = format!("lfsr_q[{top}:0] & (in ^ earlier_q)");
+    if width > 1 {
+        model += &format!(
+            "\
+// If `in` has changed twice since the last clock, only the second change can be near this one.
+reg [{top}:0] latest, before_latest;
+always @(in) {{before_latest, latest}} <= {{latest, in}};
+"
+        );
+        late += " & (in ^ before_latest)";
+    }
+    format!("{model}assign resolved = in ^ ({late});")
+}
+
+ports! {
+    struct ResetBridge {
+        /// On any clock
+        input request = 1,
+        /// To reset the domain's registers
+        output reset = 1,
+        /// The same, to be read as data
+        output in_reset = 1,
+    }
+}
+
+pub(crate) fn reset_bridge() -> Block<ResetBridge> {
     let m = Module::new(
         "reset_bridge",
         "Resets a clock domain whether or not its clock runs, and releases it on that clock.",
@@ -46,52 +101,83 @@ pub(crate) fn reset_bridge() -> Module {
     .latency("none to set; 3 clocks to release")
     .duty("Drive `request` from a register that does nothing else.")
     .crossing();
-    let request = m.async_input("request", 1);
-    m.within(Domain::CORE.cleared_by(request), || {
+    let io = m.ports(ResetBridge::shape());
+    m.within(Domain::CORE.cleared_by(io.request.unclocked()), || {
         let chain = m
             .reg(&format!("{RESET_REGISTER}_chain"), 2)
             .reset(ones(2))
             .attribute("ASYNC_REG", "TRUE");
         m.next(chain, concat([zeros(1), chain.bit(0)]));
-        for (name, doc) in [
-            ("reset", "To reset the domain's registers"),
-            ("in_reset", "The same, to be read as data"),
-        ] {
-            m.output(
-                name,
+        for (name, port) in [("reset", io.reset), ("in_reset", io.in_reset)] {
+            m.assign(
+                port,
                 m.delay(&format!("{RESET_REGISTER}_{name}"), chain.msb())
                     .reset(1),
-            )
-            .doc(doc);
+            );
         }
     });
-    m
+    m.with(io)
 }
 
-pub(crate) fn word_crossing(width: Width) -> Module {
+ports! {
+    struct WordCrossing(width: Width) {
+        /// On `source_clk`, a pulse: send `in`
+        input load = 1,
+        /// The word, with `load`
+        input input as "in" = width,
+        /// The last word that arrived, or zero
+        output output as "out" = width,
+        /// A pulse: `out` is new
+        output loaded = 1,
+    }
+}
+
+pub(crate) fn word_crossing(width: Width) -> Block<WordCrossing> {
     let m = Module::new(
         format!("word_crossing_{width}"),
-        "Carries a word that seldom changes from `source_clk` to `clk`.",
+        "Carries a word that seldom changes from `source_clk` to `clk`. The word stands still in a register \
+         while a toggle crosses, and is taken when the toggle arrives.",
     )
     .latency("up to 5 clocks")
     .duty("Leave at least 8 clocks between pulses of `load`, and release the source's reset first.")
     .crossing();
+    let io = m.ports(WordCrossing::shape(width));
     let source = m.clock_input("source");
+    let (load, word) = (io.load.on_clock(source), io.input.on_clock(source));
     let (held, toggle) = m.within(source, || {
-        let (load, data) = (m.input("load", 1), m.input("in", width));
         let toggle = m.reg("toggle", 1).reset(0);
         m.update(toggle).when(load, !toggle);
-        (m.capture("held", load, data), toggle)
+        (m.capture("held", load, word), toggle)
     });
     let seen = synchronised(&m, "toggle", toggle);
     let arrives = m.wire("arrives", seen ^ m.delay("seen_before", seen).reset(0));
-    m.output("out", m.capture(CAPTURE_REGISTER, arrives, held).reset(0));
-    m.output("loaded", m.delay("loaded", arrives).reset(0))
-        .doc("A pulse: `out` is new");
-    m
+    m.assign(
+        io.output,
+        m.capture(CAPTURE_REGISTER, arrives, held).reset(0),
+    );
+    m.assign(io.loaded, m.delay("loaded", arrives).reset(0));
+    m.with(io)
 }
 
-pub(crate) fn stream_crossing(width: Width, depth: u32) -> Module {
+ports! {
+    struct StreamCrossing(width: Width) {
+        /// On `source_clk`: send `in_data`
+        input in_valid = 1,
+        /// The word to send
+        input in_data = width,
+        /// A word arrives
+        output out_valid = 1,
+        /// The word, with `out_valid`
+        output out_data = width,
+        /// The source is too fast, and words will soon be lost
+        output overflow = 1,
+    }
+}
+
+/// The writer is a few words further than it seems to the reader, so `overflow` comes this early.
+const OVERFLOW_MARGIN: u32 = 6;
+
+pub(crate) fn stream_crossing(width: Width, depth: u32) -> Block<StreamCrossing> {
     let m = Module::new(
         format!("stream_crossing_{depth}x{width}"),
         "Carries a stream without backpressure from `source_clk` to `clk`, as a FIFO that is read as soon as it holds a word.",
@@ -99,45 +185,50 @@ pub(crate) fn stream_crossing(width: Width, depth: u32) -> Module {
     .latency("4 or 5 clocks")
     .duty("Write no faster than `clk` on average, and release the source's reset first.")
     .crossing();
+    let io = m.ports(StreamCrossing::shape(width));
     let bits = depth.ilog2();
-    let gray = |binary: Signal| binary ^ binary.above(1).extend(bits);
-    // A Gray code, and the binary count one ahead of it, so that the next code needs no adder.
-    let pointer = |name: &str, step: Signal| {
-        let ahead = m.reg(&format!("{name}_ahead"), bits).reset(1);
-        m.update(ahead).when(step, ahead + 1);
-        m.capture(name, step, gray(ahead)).reset(0)
-    };
 
     let source = m.clock_input("source");
+    let (enable, data) = (io.in_valid.on_clock(source), io.in_data.on_clock(source));
     let (ram, write_pointer) = m.within(source, || {
-        let (valid, data) = (m.input("in_valid", 1), m.input("in_data", width));
-        let write_pointer = pointer("write_pointer", valid);
+        let address = gray_counter(&m, "write_pointer", bits, enable);
         let ram = m.instance("ram", lut_ram(width, depth));
-        (
-            ram.drive("write", valid)
-                .drive("write_address", write_pointer)
-                .drive("write_data", data),
-            write_pointer,
-        )
+        m.join(
+            RamWrite {
+                enable,
+                address,
+                data,
+            },
+            ram.write,
+        );
+        (ram, address)
     });
 
     let written = synchronised(&m, "write_pointer", write_pointer);
     let stored = m.forward("stored", 1);
-    let read_pointer = pointer("read_pointer", stored);
+    let read_pointer = gray_counter(&m, "read_pointer", bits, stored);
     m.assign(stored, written.ne(read_pointer));
-    ram.drive("read_address", read_pointer);
-    m.output("out_valid", m.delay("valid", stored).reset(0));
-    m.output("out_data", m.delay(CAPTURE_REGISTER, ram.port("read_data")));
+    m.assign(ram.read_address, read_pointer);
+    m.assign(io.out_valid, m.delay("valid", stored).reset(0));
+    m.assign(io.out_data, m.delay(CAPTURE_REGISTER, ram.read_data));
 
     m.comment("The writer is a few words further than it seems from here, so warn well before it laps the reader.");
     let binary = |gray: Signal| concat((0..bits).map(|bit| gray.above(bit).parity()));
     let level = m
         .delay("level", binary(written) - binary(read_pointer))
         .reset(0);
-    m.output(
-        "overflow",
-        m.delay("overflow", level.ge(depth.saturating_sub(6)))
-            .reset(0),
-    );
-    m
+    let too_full = level.ge(named(
+        "OVERFLOW_LEVEL",
+        depth.saturating_sub(OVERFLOW_MARGIN),
+    ));
+    m.assign(io.overflow, m.delay("overflow", too_full).reset(0));
+    m.with(io)
+}
+
+/// A binary count runs one ahead of the Gray code, so that the next code needs no adder.
+fn gray_counter(m: &Module, name: &str, bits: Width, step: Signal) -> Signal {
+    let ahead = m.reg(&format!("{name}_ahead"), bits).reset(1);
+    m.update(ahead).when(step, ahead + 1);
+    m.capture(name, step, ahead ^ ahead.above(1).extend(bits))
+        .reset(0)
 }

@@ -1,72 +1,89 @@
 //! FIFOs with the streams `in` and `out`, at one word a clock. `depth` is a power of two, from 2.
 //! `out_data` is never X after a reset.
 
-use super::{block_ram, lut_ram};
-use crate::rtl::{Instance, Module, Signal, Stream, Width, bits_for};
+use super::{BlockRam, RamWrite, block_ram, lut_ram};
+use crate::rtl::{Block, Module, Signal, Stream, Width, bits_for, named, ports};
+
+ports! {
+    struct Fifo(width: Width) {
+        /// Words to store. `in_ready` is low only while the RAM is full, and does not depend on `out_ready`
+        input input as "in": Stream = Stream::words(width),
+        /// The oldest word, from registers
+        output output as "out": Stream = Stream::words(width),
+    }
+}
+
+fn purpose(ram: &str, capacity: u32) -> String {
+    format!(
+        "A FIFO in {ram}, with an output register. It holds {capacity} words, and moves one in and one out at \
+         each clock. A reset empties it, and `out_data` is then zero until the first word."
+    )
+}
 
 /// In LUT RAM, for depths up to about 32. It holds `depth + 1` words.
-pub(crate) fn fifo(width: Width, depth: u32) -> Module {
+pub(crate) fn fifo(width: Width, depth: u32) -> Block<Fifo> {
     let m = Module::new(
         format!("fifo_{depth}x{width}"),
-        "A FIFO in LUT RAM, with an output register.",
+        purpose("LUT RAM", depth + 1),
     )
     .latency("2 clocks");
-    let (input, output): (Stream, Stream) = (
-        m.inputs("in", Stream::of(width)),
-        m.outputs("out", Stream::of(width)),
-    );
+    let io @ Fifo { input, output } = m.ports(Fifo::shape(width));
     let ram = m.instance("ram", lut_ram(width, depth));
-    let (read_pointer, stored) = write_side(&m, ram, input, depth);
+    let (read_pointer, stored) = write_side(&m, ram.write, input, depth);
 
     let valid = m.reg("valid", 1).reset(0);
     let room = m.wire("room", !valid | output.ready);
     m.update(valid).when(room, stored);
     m.update(read_pointer).when(room & stored, read_pointer + 1);
-    ram.drive("read_address", read_pointer.low(depth.ilog2()));
+    m.assign(ram.read_address, read_pointer.low(depth.ilog2()));
     m.assign(
         output.data,
-        m.capture("data", room & stored, ram.port("read_data"))
-            .reset(0),
+        m.capture("data", room & stored, ram.read_data).reset(0),
     );
     m.assign(output.valid, valid);
 
     keeps_data_and_order(&m, input, output, depth + 1);
-    m
+    m.with(io)
 }
 
 /// In block RAM. It holds `depth + 2` words.
-pub(crate) fn block_fifo(width: Width, depth: u32) -> Module {
+pub(crate) fn block_fifo(width: Width, depth: u32) -> Block<Fifo> {
     let m = Module::new(
         format!("block_fifo_{depth}x{width}"),
-        "A FIFO in block RAM, with an output register.",
+        purpose("block RAM", depth + 2),
     )
     .latency("3 clocks");
-    let (input, output): (Stream, Stream) = (
-        m.inputs("in", Stream::of(width)),
-        m.outputs("out", Stream::of(width)),
-    );
+    let io @ Fifo { input, output } = m.ports(Fifo::shape(width));
     let ram = m.instance("ram", block_ram(width, depth));
-    let (read_pointer, stored) = write_side(&m, ram, input, depth);
-    read_out(&m, ram, read_pointer, stored, output);
+    let (read_pointer, stored) = write_side(&m, ram.write, input, depth);
+    read_out(&m, *ram, read_pointer, stored, output);
 
     keeps_data_and_order(&m, input, output, depth + 2);
-    m
+    m.with(io)
 }
 
 /// Returns the read pointer, for the caller to move, and whether the RAM holds anything.
-fn write_side(m: &Module, ram: Instance, input: Stream, depth: u32) -> (Signal, Signal) {
+fn write_side(m: &Module, ram: RamWrite, input: Stream, depth: u32) -> (Signal, Signal) {
     let bits = depth.ilog2();
     let write_pointer = m
         .reg("write_pointer", bits + 1)
         .reset(0)
         .doc("The top bit tells full from empty");
     let read_pointer = m.reg("read_pointer", bits + 1).reset(0);
-    m.assign(input.ready, (write_pointer ^ read_pointer).ne(depth));
+    m.assign(
+        input.ready,
+        (write_pointer ^ read_pointer).ne(named("FULL_APART", depth)),
+    );
     m.update(write_pointer)
         .when(input.moves(), write_pointer + 1);
-    ram.drive("write", input.moves())
-        .drive("write_address", write_pointer.low(bits))
-        .drive("write_data", input.data);
+    m.join(
+        RamWrite {
+            enable: input.moves(),
+            address: write_pointer.low(bits),
+            data: input.data,
+        },
+        ram,
+    );
     (
         read_pointer,
         m.wire("stored", write_pointer.ne(read_pointer)),
@@ -75,7 +92,7 @@ fn write_side(m: &Module, ram: Instance, input: Stream, depth: u32) -> (Signal, 
 
 /// Streams a block RAM out while `stored` says that `pointer` is at a word. The RAM's own register and
 /// one more form a pipeline that stalls by clock enables, so the data path has no logic.
-pub(crate) fn read_out(m: &Module, ram: Instance, pointer: Signal, stored: Signal, output: Stream) {
+pub(crate) fn read_out(m: &Module, ram: BlockRam, pointer: Signal, stored: Signal, output: Stream) {
     let fetched = m
         .reg("fetched", 1)
         .reset(0)
@@ -88,14 +105,11 @@ pub(crate) fn read_out(m: &Module, ram: Instance, pointer: Signal, stored: Signa
     m.update(valid).when(room, fetched);
     m.assign(
         output.data,
-        m.capture("data", room & fetched, ram.port("read_data"))
-            .reset(0),
+        m.capture("data", room & fetched, ram.read_data).reset(0),
     );
     m.assign(output.valid, valid);
-    ram.drive("read", fetch).drive(
-        "read_address",
-        pointer.low(ram.port("read_address").width()),
-    );
+    m.assign(ram.read, fetch);
+    m.assign(ram.read_address, pointer.low(ram.read_address.width()));
 }
 
 /// Follows one word, chosen by the solver, from `input` to `output`.

@@ -10,4 +10,4 @@ mod ram;
 pub(crate) use arbiter::{arbiter, encode, priority_grant};
 pub(crate) use fifo::{block_fifo, fifo, read_out};
 pub(crate) use proofs::proofs;
-pub(crate) use ram::{block_ram, lut_ram};
+pub(crate) use ram::{BlockRam, RamWrite, block_ram, lut_ram};

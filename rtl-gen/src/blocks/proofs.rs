@@ -28,8 +28,8 @@ pub(crate) fn proofs() -> Vec<Proof> {
 fn priority_arbiter() -> Module {
     let m =
         Module::new("priority_arbiter_proof", "The grant is the lowest request.").latency("none");
-    let requests = m.input("requests", 8);
-    let grant = m.output("grant", priority_grant(requests));
+    let requests = m.old_input("requests", 8);
+    let grant = m.old_output("grant", priority_grant(requests));
     m.ensure("grants_the_lowest", grant.eq(requests & !(requests - 1)));
     m.cover("passes_one_over", grant.ne(requests));
     m

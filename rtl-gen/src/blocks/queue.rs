@@ -2,7 +2,7 @@
 //! enough for a pipeline of registers in between.
 
 use crate::blocks::{block_fifo, fifo};
-use crate::rtl::{Bundle, Module, Signal, Stream, bits_for, concat, lit};
+use crate::rtl::{Module, OldBundle, OldStream, Signal, bits_for, concat, lit};
 
 /// The depth of one LUT RAM. Deeper queues go into block RAM.
 pub(crate) const SHALLOW: u32 = 16;
@@ -30,7 +30,7 @@ impl Record for Signal {
     }
 }
 
-impl<B: Bundle> Record for B {
+impl<B: OldBundle> Record for B {
     fn map(self, mut replace: impl FnMut(&str, Signal) -> Signal) -> Self {
         let (fields, mut index) = (self.signals(), 0);
         B::build(|name, _| {
@@ -65,9 +65,9 @@ impl<R> std::ops::Deref for Queue<R> {
 }
 
 impl Head<Signal> {
-    pub(crate) fn feed(&self, m: &Module, sink: Stream) {
+    pub(crate) fn feed(&self, m: &Module, sink: OldStream) {
         m.join(
-            Stream {
+            OldStream {
                 data: self.head,
                 valid: self.valid,
                 ready: self.pop,
@@ -126,19 +126,19 @@ fn fifo_level(depth: u32) -> Module {
         format!("Counts the words in a FIFO of {depth}. `room` is high while more than {SPARE} places are free."),
     )
     .latency("3 clocks, but `empty` falls 1 clock after a push");
-    let push = m.input("push", 1);
+    let push = m.old_input("push", 1);
     let pushed = m.delay("pushed", push).reset(0);
-    let popped = m.delay("popped", m.input("pop", 1)).reset(0);
+    let popped = m.delay("popped", m.old_input("pop", 1)).reset(0);
     let level = m.reg("level", bits_for(depth)).reset(0);
     m.update(level).when(
         pushed ^ popped,
         level + concat([lit(1, 1), popped.repeat(level.width() - 1)]),
     );
-    m.output(
+    m.old_output(
         "room",
         m.delay("room", !level.reaches(depth - SPARE)).reset(0),
     );
-    m.output(
+    m.old_output(
         "empty",
         m.delay("empty", !push & !pushed & level.eq(0)).reset(1),
     );

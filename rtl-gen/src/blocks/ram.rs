@@ -1,44 +1,72 @@
 //! RAMs. Each is a module of its own, for users to replace.
 
-use crate::rtl::{Module, Signal, Width, bits_for};
+use crate::rtl::{Block, Module, Signal, Width, bits_for, bundle, ports};
 
-pub(crate) fn block_ram(width: Width, depth: u32) -> Module {
+bundle! {
+    struct RamWrite(width: Width, depth: u32) {
+        /// Store a word at this clock
+        enable as "write" = 1,
+        /// Where to store it
+        address as "write_address" = bits_for(depth - 1),
+        /// The word to store
+        data as "write_data" = width,
+    }
+}
+
+ports! {
+    struct BlockRam(width: Width, depth: u32) {
+        input write as "": RamWrite = RamWrite::shape(width, depth),
+        /// Fetch a word at this clock
+        input read = 1,
+        /// Where to fetch it from
+        input read_address = bits_for(depth - 1),
+        /// The word that was fetched last
+        output read_data = width,
+    }
+}
+
+pub(crate) fn block_ram(width: Width, depth: u32) -> Block<BlockRam> {
     let m = Module::new(
         format!("block_ram_{depth}x{width}"),
-        "A block RAM with one write port and one read port.",
+        "A block RAM with one write port and one read port. A reset does not clear it.",
     )
     .latency("1 clock from `read` to `read_data`, which holds while `read` is low")
     .duty("Ignore what is read from an address in the clock in which it is written.");
-    let words = written_memory(&m, width, depth)
+    let io = m.ports(BlockRam::shape(width, depth));
+    let words = written_memory(&m, io.write, depth)
         .attribute("ram_style", "block")
         .attribute("no_rw_check", "1");
-    let read = m.input("read", 1);
-    let address = m.input("read_address", bits_for(depth - 1));
-    m.output("read_data", m.capture("read_data", read, words.at(address)));
-    m
+    m.assign(
+        io.read_data,
+        m.capture("read_data", io.read, words.at(io.read_address)),
+    );
+    m.with(io)
 }
 
-pub(crate) fn lut_ram(width: Width, depth: u32) -> Module {
+ports! {
+    struct LutRam(width: Width, depth: u32) {
+        input write as "": RamWrite = RamWrite::shape(width, depth),
+        /// Where to read
+        input read_address = bits_for(depth - 1),
+        /// The word that is there now
+        output read_data = width,
+    }
+}
+
+pub(crate) fn lut_ram(width: Width, depth: u32) -> Block<LutRam> {
     let m = Module::new(
         format!("lut_ram_{depth}x{width}"),
-        "A small RAM with one write port, which is read without a clock.",
+        "A small RAM with one write port, which is read without a clock. A reset does not clear it.",
     )
     .latency("none to read; a write shows after its clock");
-    let words = written_memory(&m, width, depth).attribute("ram_style", "distributed");
-    m.output(
-        "read_data",
-        words.at(m.input("read_address", bits_for(depth - 1))),
-    );
-    m
+    let io = m.ports(LutRam::shape(width, depth));
+    let words = written_memory(&m, io.write, depth).attribute("ram_style", "distributed");
+    m.assign(io.read_data, words.at(io.read_address));
+    m.with(io)
 }
 
-fn written_memory(m: &Module, width: Width, depth: u32) -> Signal {
-    let words = m.memory("words", width, depth);
-    m.write(
-        words,
-        m.input("write", 1),
-        m.input("write_address", bits_for(depth - 1)),
-        m.input("write_data", width),
-    );
+fn written_memory(m: &Module, write: RamWrite, depth: u32) -> Signal {
+    let words = m.memory("words", write.data.width(), depth);
+    m.write(words, write.enable, write.address, write.data);
     words
 }

@@ -39,7 +39,7 @@ pub(super) fn bridge(config: &Config, id_width: Width) -> Module {
             .instance(&format!("{name}_gate"), packet_gate())
             .export_as("out_*", &format!("{name}_out_*"));
         gate.drive("open", session.port(&format!("{name}_open")));
-        m.join::<Flits>(sender.bundle(name), gate.bundle("in"));
+        m.join::<Flits>(sender.old_bundle(name), gate.old_bundle("in"));
         receiver.export_as(&format!("{name}_*"), &format!("{name}_in_*"));
     };
     channel("requests", requester, target);
@@ -54,7 +54,7 @@ pub(super) fn bridge(config: &Config, id_width: Width) -> Module {
     for index in 0..windows {
         m.join(
             registers::window(file, index),
-            target.bundle(&format!("window{index}")),
+            target.old_bundle(&format!("window{index}")),
         );
     }
 
@@ -81,6 +81,6 @@ pub(super) fn bridge(config: &Config, id_width: Width) -> Module {
                 & file.port(&format!("irq_enable_{name}")),
         );
     }
-    m.output("irq", m.delay("irq", any(raised)).reset(0));
+    m.old_output("irq", m.delay("irq", any(raised)).reset(0));
     m
 }

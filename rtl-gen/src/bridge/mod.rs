@@ -14,7 +14,7 @@ use crate::Config;
 use crate::amba::lite::AxiLite;
 use crate::link::{PacketStream as Flits, domains, link_core};
 use crate::proof::{Method, Proof};
-use crate::rtl::{Bundle, Instance, Module, Width, concat};
+use crate::rtl::{Instance, Module, OldBundle, Width, concat};
 
 /// Every AXI and stream output obeys its handshake, at the default sizes and whatever the inputs do.
 pub(crate) fn proofs() -> Vec<Proof> {
@@ -78,12 +78,12 @@ fn link_with_bridge<'m>(m: &'m Module, config: &Config, id_width: Width) -> Inst
     link.drive_from(bridge, &["restart_req"]);
     for (vc, name) in ["requests", "responses"].into_iter().enumerate() {
         m.join::<Flits>(
-            bridge.bundle(&format!("{name}_out")),
-            link.bundle(&format!("s_axis_vc{vc}")),
+            bridge.old_bundle(&format!("{name}_out")),
+            link.old_bundle(&format!("s_axis_vc{vc}")),
         );
         m.join::<Flits>(
-            link.bundle(&format!("m_axis_vc{vc}")),
-            bridge.bundle(&format!("{name}_in")),
+            link.old_bundle(&format!("m_axis_vc{vc}")),
+            bridge.old_bundle(&format!("{name}_in")),
         );
     }
     for vc in 2..config.vcs() {
@@ -92,13 +92,13 @@ fn link_with_bridge<'m>(m: &'m Module, config: &Config, id_width: Width) -> Inst
 
     let splitter = m.instance("splitter", registers::splitter());
     splitter.export(&["s_axil_*"]);
-    m.join::<AxiLite>(splitter.bundle("m_axil0"), bridge.bundle("s_axil"));
-    m.join::<AxiLite>(splitter.bundle("m_axil1"), link.bundle("s_axil"));
-    m.output("irq", link.port("irq") | bridge.port("irq"));
+    m.join::<AxiLite>(splitter.old_bundle("m_axil0"), bridge.old_bundle("s_axil"));
+    m.join::<AxiLite>(splitter.old_bundle("m_axil1"), link.old_bundle("s_axil"));
+    m.old_output("irq", link.port("irq") | bridge.port("irq"));
     bridge
 }
 
 /// Joins the bundles of one name on two children.
-fn pipe<B: Bundle>(m: &Module, name: &str, source: Instance, sink: Instance) {
-    m.join::<B>(source.bundle(name), sink.bundle(name));
+fn pipe<B: OldBundle>(m: &Module, name: &str, source: Instance, sink: Instance) {
+    m.join::<B>(source.old_bundle(name), sink.old_bundle(name));
 }

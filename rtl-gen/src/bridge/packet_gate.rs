@@ -9,9 +9,9 @@ pub(super) fn packet_gate() -> Module {
         "Passes packets, or swallows them whole while it is shut. A packet whose first flit has passed is finished.",
     )
     .latency("none; `open` acts one clock later");
-    let open = m.input("open", 1);
-    let source: Flits = m.inputs("in", Flits::SHAPE);
-    let link: Flits = m.outputs("out", Flits::SHAPE);
+    let open = m.old_input("open", 1);
+    let source: Flits = m.old_inputs("in", Flits::SHAPE);
+    let link: Flits = m.old_outputs("out", Flits::SHAPE);
 
     let in_packet = m.reg("in_packet", 1).reset(0);
     let swallow = m.reg("swallow", 1).reset(1);

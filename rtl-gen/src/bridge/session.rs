@@ -15,12 +15,12 @@ pub(super) fn session() -> Module {
          session is left, and ends the session when the link restarts or stays down.",
     )
     .latency("1 clock from `peer_reset` to `online` and `serving`; none to the two `_open` outputs");
-    let link_up = m.input("link_up", 1);
-    let peer_reset = m.input("peer_reset", 1);
-    let ready_received = m.input("ready_received", 1);
-    let target_idle = m.input("target_idle", 1);
+    let link_up = m.old_input("link_up", 1);
+    let peer_reset = m.old_input("peer_reset", 1);
+    let ready_received = m.old_input("ready_received", 1);
+    let target_idle = m.old_input("target_idle", 1);
     let timeout = m
-        .input("timeout", TIMEOUT_BITS)
+        .old_input("timeout", TIMEOUT_BITS)
         .doc("clocks; 0 waits for ever");
 
     m.comment("The requester. A READY that follows a restart closely is of the session before.");
@@ -32,9 +32,9 @@ pub(super) fn session() -> Module {
     m.update(online)
         .when(peer_reset, 0)
         .when(ready_received & since_restart.msb(), 1);
-    m.output("online", online);
-    m.output("requests_open", online & !peer_reset);
-    m.output(
+    m.old_output("online", online);
+    m.old_output("requests_open", online & !peer_reset);
+    m.old_output(
         "session_lost",
         m.delay("session_lost", online & peer_reset).reset(0),
     );
@@ -47,9 +47,9 @@ pub(super) fn session() -> Module {
         .when(peer_reset | serving | !link_up | !target_idle, 0)
         .otherwise(quiet + 1);
     m.update(serving).when(peer_reset, 0).when(announce, 1);
-    m.output("serving", serving);
-    m.output("send_ready", announce);
-    m.output("responses_open", serving & !peer_reset);
+    m.old_output("serving", serving);
+    m.old_output("send_ready", announce);
+    m.old_output("responses_open", serving & !peer_reset);
 
     m.comment("The timer also runs after it has expired, since a target that has begun to serve can lose the link again.");
     let timed_out = m.reg("timed_out", 1).reset(0);
@@ -71,8 +71,8 @@ pub(super) fn session() -> Module {
     m.update(timed_out)
         .when(link_up & online, 0)
         .when(expired, 1);
-    m.output("timed_out", timed_out);
-    m.output(
+    m.old_output("timed_out", timed_out);
+    m.old_output(
         "restart_req",
         m.delay("restart_req", expired & !link_up & (online | serving))
             .reset(0),

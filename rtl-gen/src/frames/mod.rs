@@ -7,7 +7,7 @@ use crate::bridge::format::{FIRST_SINCE_RESTART, FLIT_BITS};
 use crate::bridge::proof;
 use crate::link::PacketStream as Flits;
 use crate::proof::Proof;
-use crate::rtl::{Field, Module, Width, bits_for, bundle, mux, ones, pack};
+use crate::rtl::{Field, Module, Width, bits_for, mux, old_bundle, ones, pack};
 
 const KEEP: Field = Field::new(127, 112);
 const ENDS_FRAME: Field = Field::new(111, 111);
@@ -16,7 +16,7 @@ const MAX_BEATS: u32 = 17;
 /// Enough to fill one packet while another leaves.
 const BUFFER_BEATS: u32 = 64;
 
-bundle! {
+old_bundle! {
     struct Frames { tdata: Forward, tkeep: Forward, tlast: Forward, tvalid: Forward, tready: Backward }
 }
 
@@ -28,11 +28,11 @@ const FRAMES: Frames<Width> = Frames {
     tready: 1,
 };
 
-bundle! {
+old_bundle! {
     struct Header { keep: Forward, starts_frame: Forward, ends_frame: Forward }
 }
 
-bundle! {
+old_bundle! {
     struct Beat { data: Forward, ends_packet: Forward }
 }
 
@@ -67,8 +67,8 @@ fn frame_sender() -> Module {
         "Cuts frames into packets, each of which waits until its header is known.",
     )
     .latency("5 clocks from a packet's last beat to its header");
-    let source: Frames = m.inputs("in", FRAMES);
-    let link: Flits = m.outputs("out", Flits::SHAPE);
+    let source: Frames = m.old_inputs("in", FRAMES);
+    let link: Flits = m.old_outputs("out", Flits::SHAPE);
 
     let taken = m.wire("taken", source.tvalid & source.tready);
     let count = m.reg("count", bits_for(MAX_BEATS - 1)).reset(0);
@@ -136,8 +136,8 @@ fn frame_receiver() -> Module {
         "Joins packets into frames. A frame that a restart has cut short ends in an empty beat with `out_tuser` high.",
     )
     .latency("1 clock");
-    let link: Flits = m.inputs("in", Flits::SHAPE);
-    let sink: Frames = m.outputs("out", FRAMES);
+    let link: Flits = m.old_inputs("in", Flits::SHAPE);
+    let sink: Frames = m.old_outputs("out", FRAMES);
 
     let valid = m.reg("valid", 1).reset(0);
     m.assign(link.tready, !valid | sink.tready);
@@ -183,7 +183,7 @@ fn frame_receiver() -> Module {
     );
     m.assign(sink.tlast, give("out_last", last));
     m.assign(sink.tvalid, valid);
-    let broken = m.output("out_tuser", give("out_user", !in_packet));
+    let broken = m.old_output("out_tuser", give("out_user", !in_packet));
     ensure_handshake(&m, "out", sink);
     m.ensure(
         "user_stands",

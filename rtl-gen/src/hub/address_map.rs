@@ -5,9 +5,9 @@ use super::registers::SIZE_BITS;
 use super::{ADDRESS_BITS, PAGE_BITS, PAGE_NUMBER_BITS};
 use crate::HubConfig;
 use crate::blocks::priority_grant;
-use crate::rtl::{Module, Signal, Width, bundle, concat, one_hot_mux, ones, zeros};
+use crate::rtl::{Module, Signal, Width, concat, old_bundle, one_hot_mux, ones, zeros};
 
-bundle! {
+old_bundle! {
     /// A question to the address map and its answer, in the same clock. No `gang` means unmapped.
     struct Lookup { page: Forward, far_page: Backward, gang: Backward }
 }
@@ -35,7 +35,7 @@ pub(super) fn address_map(hub: &HubConfig) -> Module {
     )
     .latency("none for a lookup; 1 clock for a change of size");
     let entry = |index| {
-        let input = |field: &str, width| m.input(&format!("map{index}_{field}"), width);
+        let input = |field: &str, width| m.old_input(&format!("map{index}_{field}"), width);
         let (base, far) = (
             input("base", PAGE_NUMBER_BITS),
             input("far", PAGE_NUMBER_BITS),
@@ -54,12 +54,12 @@ pub(super) fn address_map(hub: &HubConfig) -> Module {
 
     for client in ["read", "write", "copy"] {
         m.comment(&format!("The lowest entry that holds the {client}"));
-        let lookup: Lookup = m.inputs(client, lookup_shape(hub.links()));
+        let lookup: Lookup = m.old_inputs(client, lookup_shape(hub.links()));
         // The bits in which the pages of one access differ. A burst has only one page.
         let span = match client {
             "copy" => m.wire(
                 "copy_span",
-                lookup.page ^ m.input("copy_last_page", PAGE_NUMBER_BITS),
+                lookup.page ^ m.old_input("copy_last_page", PAGE_NUMBER_BITS),
             ),
             _ => zeros(PAGE_NUMBER_BITS),
         };

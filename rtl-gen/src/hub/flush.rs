@@ -29,11 +29,11 @@ pub(super) fn flush_tracker() -> Module {
          the other writer, if the write may have been its own.",
     )
     .latency("none");
-    let answered = m.input("answered", 1).doc("A write response moves");
+    let answered = m.old_input("answered", 1).doc("A write response moves");
     let tag = m
-        .input("tag", TAG_BITS)
+        .old_input("tag", TAG_BITS)
         .doc("Its ID: flush, posted, writer");
-    let resp = m.input("link_resp", 2);
+    let resp = m.old_input("link_resp", 2);
 
     let flushed = m.wire("flushed", answered & tag.field(FLUSHES));
     let doubt_of = |writer: u32| {
@@ -49,7 +49,7 @@ pub(super) fn flush_tracker() -> Module {
         own & in_doubt
     };
     let in_doubt = any([0, 1].map(doubt_of));
-    m.output(
+    m.old_output(
         "resp",
         resp | lit(2, SLVERR).gated(tag.field(FLUSHES) & in_doubt),
     );

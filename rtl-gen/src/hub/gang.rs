@@ -33,8 +33,8 @@ pub(super) fn spreader(links: Width) -> Module {
     )
     .latency("none")
     .duty("Set at most four bits of `gang`.");
-    let page = m.input("page", PAGE_NUMBER_BITS);
-    let gang = m.input("gang", links);
+    let page = m.old_input("page", PAGE_NUMBER_BITS);
+    let gang = m.old_input("gang", links);
     m.unused(page);
 
     let members = m.wire("members", count(gang));
@@ -49,7 +49,7 @@ pub(super) fn spreader(links: Width) -> Module {
     };
     let choices = (2..=links.min(MAX_MEMBERS)).map(choice);
     let member = m.wire("member", one_hot_mux(choices).extend(COUNT_BITS));
-    let link = m.output(
+    let link = m.old_output(
         "link",
         gang & concat((0..links).map(|link| count(gang.low(link)).eq(member))),
     );

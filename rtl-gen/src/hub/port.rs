@@ -62,9 +62,9 @@ pub(super) fn port(config: &Config) -> Module {
     let memory_mux = m.instance("memory_mux", axi_mux());
 
     let link = m
-        .input("link", config.hub().links())
+        .old_input("link", config.hub().links())
         .doc("This link, as one bit");
-    let job: Job = m.inputs("job", job_shape(link.width()));
+    let job: Job = m.old_inputs("job", job_shape(link.width()));
     let [push, _] = [
         (Way::Push, memory_mux, link_mux),
         (Way::Pull, link_mux, memory_mux),
@@ -73,7 +73,7 @@ pub(super) fn port(config: &Config) -> Module {
         let mover = m
             .instance(way.name(), mover(config.hub(), way))
             .drive("link", link);
-        m.join(job, mover.bundle("job"));
+        m.join(job, mover.old_bundle("job"));
         for port in ["start", "busy", "done", "local_error", "remote_error"] {
             mover.export_as(
                 port,
@@ -128,7 +128,7 @@ fn connect_link(m: &Module, link_mux: Instance, core: Instance, push: Instance) 
     let of_mover = lit(USER_BITS, Operation::Flush as u8).gated(push.port("flush"));
     let user = m.wire(
         "awuser",
-        mux(near.aw.id, of_mover, m.input("s_axi_awuser", USER_BITS)),
+        mux(near.aw.id, of_mover, m.old_input("s_axi_awuser", USER_BITS)),
     );
     core.drive("s_axi_awuser", user);
     let tracker = m.instance("flush_tracker", flush_tracker());

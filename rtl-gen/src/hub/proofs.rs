@@ -28,11 +28,11 @@ fn strides_spread() -> Module {
         "Spreads two pages that differ in one bit.",
     )
     .latency("none");
-    let gang = m.wire("gang", first_members(m.input("links", LINKS)));
-    let page = m.input("page", PAGE_NUMBER_BITS);
+    let gang = m.wire("gang", first_members(m.old_input("links", LINKS)));
+    let page = m.old_input("page", PAGE_NUMBER_BITS);
     let stride = m.wire(
         "stride",
-        lit(PAGE_NUMBER_BITS, 1) << m.input("stride_log2", 6),
+        lit(PAGE_NUMBER_BITS, 1) << m.old_input("stride_log2", 6),
     );
     let [one, other] = [("one", page), ("other", page ^ stride)].map(|(name, page)| {
         m.instance(name, spreader(LINKS))

@@ -85,8 +85,8 @@ fn management<'m>(m: &'m Module, config: &Config, ports: &[Instance]) -> Instanc
     splitter.export(&["s_axil_*"]);
     for (index, block) in [registers].iter().chain(ports).enumerate() {
         m.join::<AxiLite>(
-            splitter.bundle(&format!("m_axil{index}")),
-            block.bundle("s_axil"),
+            splitter.old_bundle(&format!("m_axil{index}")),
+            block.old_bundle("s_axil"),
         );
     }
     let link_irqs = m.wire("link_irqs", collect(ports, "irq"));
@@ -95,7 +95,7 @@ fn management<'m>(m: &'m Module, config: &Config, ports: &[Instance]) -> Instanc
         .drive("links_timed_out", collect(ports, "timed_out"))
         .drive("links_irq", link_irqs);
     let copy_irqs = registers.port("copy_done_pending") & registers.port("copy_irq_enable");
-    m.output(
+    m.old_output(
         "irq",
         m.delay("irq", link_irqs.any() | copy_irqs.any()).reset(0),
     );
@@ -110,15 +110,15 @@ fn accesses(m: &Module, s_axi: Axi4, map: Instance, ports: &[Instance]) {
     writes
         .export_as("aw_user", "s_axi_awuser")
         .export_as("b_user", "s_axi_buser");
-    m.join::<Lookup>(reads.bundle("map"), map.bundle("read"));
-    m.join::<Lookup>(writes.bundle("map"), map.bundle("write"));
+    m.join::<Lookup>(reads.old_bundle("map"), map.old_bundle("read"));
+    m.join::<Lookup>(writes.old_bundle("map"), map.old_bundle("write"));
 
     let channels = |prefix: &str| Axi4 {
-        aw: writes.bundle(&format!("{prefix}aw")),
-        w: writes.bundle(&format!("{prefix}w")),
-        b: writes.bundle(&format!("{prefix}b")),
-        ar: reads.bundle(&format!("{prefix}ar")),
-        r: reads.bundle(&format!("{prefix}r")),
+        aw: writes.old_bundle(&format!("{prefix}aw")),
+        w: writes.old_bundle(&format!("{prefix}w")),
+        b: writes.old_bundle(&format!("{prefix}b")),
+        ar: reads.old_bundle(&format!("{prefix}ar")),
+        r: reads.old_bundle(&format!("{prefix}r")),
     };
     connect(m, s_axi, channels(""));
     for (n, &port) in ports.iter().enumerate() {
@@ -131,11 +131,11 @@ fn accesses(m: &Module, s_axi: Axi4, map: Instance, ports: &[Instance]) {
 fn copies(m: &Module, config: &Config, registers: Instance, map: Instance, ports: &[Instance]) {
     m.comment("Copies");
     let dispatcher = m.instance("dispatcher", dispatcher(config.hub()));
-    m.join::<Lookup>(dispatcher.bundle("map"), map.bundle("copy"));
+    m.join::<Lookup>(dispatcher.old_bundle("map"), map.old_bundle("copy"));
     map.drive("copy_last_page", dispatcher.port("map_last_page"));
     ports
         .iter()
-        .for_each(|port| m.join::<Job>(dispatcher.bundle("job"), port.bundle("job")));
+        .for_each(|port| m.join::<Job>(dispatcher.old_bundle("job"), port.old_bundle("job")));
     let mut outcomes = Vec::new();
     for (way, mover) in [("push", "pusher"), ("pull", "puller")] {
         distribute(

@@ -90,7 +90,7 @@ pub(super) fn manage(
         regs.drive(&format!("irq_status_{name}"), event);
         regs.port(&format!("irq_status_{name}_pending")) & regs.port(&format!("irq_enable_{name}"))
     });
-    m.output("irq", m.delay("irq", any(raised)).reset(0))
+    m.old_output("irq", m.delay("irq", any(raised)).reset(0))
         .doc("An enabled bit of IRQ_STATUS is set");
 
     if config.diagnostics() {

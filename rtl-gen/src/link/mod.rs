@@ -11,7 +11,7 @@ pub(crate) use phy::domains;
 
 use crate::proof::Proof;
 use crate::regmap::RegisterMap;
-use crate::rtl::{Domain, Module, Signal, Width, bundle};
+use crate::rtl::{Domain, Module, Signal, Stream, Width, bundle, old_bundle};
 use crate::{Clocking, Config};
 use management::Layers;
 
@@ -21,7 +21,7 @@ const FRESH_LEAD: u32 = 4;
 /// Clocks from a tick until the data link layer presents its flit.
 const FLIT_LEAD: u32 = FRESH_LEAD + 2;
 
-bundle! {
+old_bundle! {
     /// AXI4-Stream, a flit a beat.
     struct PacketStream { tdata: Forward, tlast: Forward, tvalid: Forward, tready: Backward }
 }
@@ -36,6 +36,24 @@ impl PacketStream {
 
     pub(crate) fn moves(self) -> Signal {
         self.tvalid & self.tready
+    }
+}
+
+bundle! {
+    struct Flit {
+        /// A flit. The first of a packet is its header
+        data = format::FLIT_BITS,
+        /// It ends the packet
+        last = 1,
+    }
+}
+
+/// Packets, a flit a beat.
+pub(crate) type Flits = Stream<Flit>;
+
+impl Flit {
+    pub(crate) fn stream() -> Flits {
+        Stream::of(Self::shape())
     }
 }
 
@@ -102,7 +120,9 @@ pub(crate) fn link_core(config: &Config) -> Module {
         "The layers of one link, and their management.",
         config,
     );
-    let restart_req = m.input("restart_req", 1).doc("A pulse: restart both ends");
+    let restart_req = m
+        .old_input("restart_req", 1)
+        .doc("A pulse: restart both ends");
 
     let phy = m.instance_across("phy", phy::phy(config), &domains(&m, config));
     let session = Domain::CORE.reset_by(m.delay("session_reset", phy.port("restart")).reset(1));

@@ -20,9 +20,9 @@ pub(super) fn counter_bank(name: &str, counters: &[Counter], width: Width) -> Mo
     )
     .latency(format!("up to {} clocks from `start` to `done`", SCAN_CLOCKS + 5))
     .duty("Hold `slot` and `clear` from `start` until `done`.");
-    let start = m.input("start", 1);
-    let wanted = m.input("slot", slot_bits);
-    let clear = m.input("clear", 1);
+    let start = m.old_input("start", 1);
+    let wanted = m.old_input("slot", slot_bits);
+    let clear = m.old_input("clear", 1);
 
     let scan = m.reg("scan", slot_bits).reset(0);
     let visiting = m
@@ -49,7 +49,7 @@ pub(super) fn counter_bank(name: &str, counters: &[Counter], width: Width) -> Mo
     let gains: Vec<_> = counters
         .iter()
         .map(|counter| {
-            let step = m.input(&counter.port, counter.step_bits);
+            let step = m.old_input(&counter.port, counter.step_bits);
             let recent = m
                 .reg(
                     &format!("{}_recent", counter.port),
@@ -99,7 +99,7 @@ pub(super) fn counter_bank(name: &str, counters: &[Counter], width: Width) -> Mo
         .drive("write_address", scan - 5)
         .drive("write_data", store);
 
-    m.output("done", answering.msb());
-    m.output("total", total).doc("With `done`");
+    m.old_output("done", answering.msb());
+    m.old_output("total", total).doc("With `done`");
     m
 }

@@ -145,7 +145,7 @@ fn field(
     });
     let ones_written = || concat(parts.clone().map(|(written, data)| data.gated(written)));
     match field.access {
-        Access::ReadOnly => m.input(&name, bits.width).doc(doc),
+        Access::ReadOnly => m.old_input(&name, bits.width).doc(doc),
         Access::Constant(value) => lit(bits.width, value),
         Access::ReadWrite(reset) => {
             let (several, mut below) = (parts.clone().count() > 1, 0);
@@ -159,10 +159,11 @@ fn field(
                 m.capture(&name, written, data)
                     .reset(lit(bits.width, reset).slice(below - data.width(), data.width()))
             });
-            m.output(&name, concat(pieces.collect::<Vec<_>>())).doc(doc)
+            m.old_output(&name, concat(pieces.collect::<Vec<_>>()))
+                .doc(doc)
         }
         Access::Pulse => {
-            m.output(&name, m.delay(&name, ones_written()).reset(0))
+            m.old_output(&name, m.delay(&name, ones_written()).reset(0))
                 .doc(doc);
             zeros(bits.width)
         }
@@ -170,9 +171,9 @@ fn field(
             let pending = m.reg(&name, bits.width).reset(0);
             m.next(
                 pending,
-                pending & !ones_written() | m.input(&name, bits.width).doc(doc),
+                pending & !ones_written() | m.old_input(&name, bits.width).doc(doc),
             );
-            m.output(&format!("{name}_pending"), pending)
+            m.old_output(&format!("{name}_pending"), pending)
         }
         Access::Counter { .. } => zeros(bits.width),
     }

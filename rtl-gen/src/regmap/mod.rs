@@ -89,7 +89,7 @@ impl Register {
     ) -> Self {
         self.fields.push(RegisterField {
             name: name.into(),
-            bits: Field { low, width },
+            bits: Field::new(low + width - 1, low),
             access,
             doc: doc.into(),
             values: &[],
@@ -121,10 +121,7 @@ impl Register {
         values: &'static [&'static str],
         doc: &str,
     ) -> Self {
-        let bits = Field {
-            low,
-            width: bits_for(values.len() as u32 - 1),
-        };
+        let bits = Field::new(low + bits_for(values.len() as u32 - 1) - 1, low);
         self.fields.push(RegisterField {
             name: name.into(),
             bits,

@@ -2,13 +2,15 @@
 //! operators report a mistake without returning a `Result`.
 
 use super::signal::{Signal, Width};
-use std::{cell::RefCell, panic::Location, rc::Rc};
+use num_bigint::BigUint;
+use std::{cell::RefCell, collections::HashMap, ops::Range, panic::Location, rc::Rc};
 
 pub(super) type Origin = &'static Location<'static>;
 
 pub(super) enum Node {
-    Literal(u128),
+    Literal(BigUint),
     Net(RefCell<Net>),
+    Alias(Alias),
     Slice {
         net: Signal,
         low: Width,
@@ -29,7 +31,15 @@ pub(super) enum Node {
         memory: Signal,
         address: Signal,
     },
-    Random,
+}
+
+/// A name for a value. Each module that reads it declares it: as a `localparam`, or else as a wire.
+pub(super) struct Alias {
+    pub name: String,
+    /// What the module that is being printed calls it, which differs if `name` is taken there.
+    pub printed: RefCell<String>,
+    pub value: Signal,
+    pub doc: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,20 +51,10 @@ pub(super) enum Kind {
     Memory {
         depth: u32,
     },
-    Constant(u128),
     /// A value that the solver chooses.
     Free,
     ChildInput,
     ChildOutput,
-}
-
-/// The condition under which a net or statement is compiled.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Guard {
-    Always,
-    Formal,
-    /// A macro, named without the prefix.
-    Defined(&'static str),
 }
 
 #[derive(Clone)]
@@ -64,17 +64,21 @@ pub(super) struct Net {
     pub module: usize,
     /// `None` for a signal that belongs to no clock.
     pub clock: Option<usize>,
-    pub guard: Guard,
+    pub only_in_proofs: bool,
     pub origin: Origin,
     pub driven: bool,
     pub reset: Option<Signal>,
     pub attributes: Vec<String>,
     pub doc: Option<String>,
+    /// For a port of a bundle, what the bundle is for.
+    pub heading: Option<String>,
 }
 
 #[derive(Default)]
 struct Arena {
     nodes: Vec<Rc<Node>>,
+    /// By name, text, and the net that they read.
+    aliases: HashMap<(String, String, Option<usize>), Signal>,
     modules: usize,
     faults: Vec<String>,
 }
@@ -91,6 +95,29 @@ pub(super) fn add(width: Width, node: Node) -> Signal {
             width,
         }
     })
+}
+
+/// The same name for the same value gives the same signal, so that it is declared once.
+pub(super) fn alias(name: String, value: Signal, doc: Option<String>) -> Signal {
+    let mut source = None;
+    value.visit_reads(&mut |net, _| source = Some(net.id));
+    let key = (name.clone(), value.to_string(), source);
+    ARENA
+        .with_borrow(|arena| arena.aliases.get(&key).copied())
+        .unwrap_or_else(|| {
+            let printed = RefCell::new(name.clone());
+            let alias = add(
+                value.width,
+                Node::Alias(Alias {
+                    name,
+                    printed,
+                    value,
+                    doc,
+                }),
+            );
+            ARENA.with_borrow_mut(|arena| arena.aliases.insert(key, alias));
+            alias
+        })
 }
 
 pub(super) fn new_module_id() -> usize {
@@ -140,12 +167,30 @@ impl Signal {
         self
     }
 
-    /// Calls `visit` with each net that this expression reads, and the range of its bits.
-    pub(super) fn visit_reads(self, visit: &mut impl FnMut(Signal, std::ops::Range<Width>)) {
+    /// The value behind an alias.
+    pub(super) fn aliased(self) -> Option<Signal> {
+        match &*self.node() {
+            Node::Alias(alias) => Some(alias.value),
+            _ => None,
+        }
+    }
+
+    /// Like [`Signal::visit_reads`], but looks through aliases.
+    pub(super) fn visit_nets(self, visit: &mut dyn FnMut(Signal, Range<Width>)) {
+        self.visit_reads(&mut |read, bits| match read.aliased() {
+            Some(value) => value
+                .slice(bits.start, bits.end - bits.start)
+                .visit_nets(visit),
+            None => visit(read, bits),
+        });
+    }
+
+    /// Calls `visit` with each net or alias that this expression reads, and the range of its bits.
+    pub(super) fn visit_reads(self, visit: &mut dyn FnMut(Signal, Range<Width>)) {
         let operands = match &*self.node() {
-            Node::Net(_) => return visit(self, 0..self.width),
+            Node::Net(_) | Node::Alias(_) => return visit(self, 0..self.width),
             Node::Slice { net, low } => return visit(*net, *low..low + self.width),
-            Node::Literal(_) | Node::Random => vec![],
+            Node::Literal(_) => vec![],
             Node::Concat(parts) => parts.clone(),
             Node::Repeat(a) | Node::Not(a) | Node::Reduce(_, a) => vec![*a],
             Node::Window { net: a, low: b }

@@ -1,126 +1,257 @@
-//! Groups of ports that belong together.
+//! Structs of signals that belong together.
 //!
-//! A bundle is a struct that is generic over what it holds: `Stream<Width>` is a shape, and `Stream` (of
-//! signals) is the ports or wires of that shape.
+//! A *shape* is a bundle whose signals are there only for their widths. Ports and wires are made from one.
 
-use super::{Instance, Module, Signal, Width};
+use super::arena::{Kind, fault};
+use super::{Module, Signal, concat};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Flow {
-    /// From the source or manager.
+    /// From the source or manager. For a module's own record of ports, into the module.
     Forward,
     Backward,
 }
 
-/// A struct of signals, declared with [`bundle!`].
-pub(crate) trait Bundle: Copy {
-    type Shape: Copy;
-    fn build(make: impl FnMut(&'static str, Flow) -> Signal) -> Self;
-    fn signals(self) -> Vec<(Flow, Signal)>;
-    fn widths(shape: Self::Shape) -> Vec<Width>;
+/// Where a signal stands in a bundle.
+#[derive(Clone)]
+pub(crate) struct Place {
+    path: String,
+    pub(super) flow: Flow,
+    pub(super) meaning: String,
+    /// The meaning of the bundle around it.
+    pub(super) heading: String,
 }
 
-/// Declares a bundle: `bundle! { struct Bus { address: Forward, done: Backward } }`.
-macro_rules! bundle {
-    ($(#[$doc:meta])* struct $name:ident { $($(#[$field_doc:meta])* $field:ident: $flow:ident),* $(,)? }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy)]
-        pub(crate) struct $name<T = $crate::rtl::Signal> {
-            $($(#[$field_doc])* pub $field: T,)*
+impl Place {
+    pub(super) fn root(name: &str) -> Self {
+        Self {
+            path: name.to_owned(),
+            flow: Flow::Forward,
+            meaning: String::new(),
+            heading: String::new(),
         }
+    }
 
-        impl $crate::rtl::Bundle for $name {
-            type Shape = $name<$crate::rtl::Width>;
+    /// Names join with `_`, or with nothing after a `*`. A member without a name stands in this very place.
+    pub(crate) fn member(&self, name: &str, meaning: &str, flow: Flow) -> Self {
+        let path = match self.path.strip_suffix('*') {
+            _ if name.is_empty() || self.path.is_empty() => format!("{}{name}", self.path),
+            Some(stem) => format!("{stem}{name}"),
+            None => format!("{}_{name}", self.path),
+        };
+        let (heading, meaning) = match meaning.trim() {
+            "" => (self.heading.clone(), self.meaning.clone()),
+            own if self.heading.is_empty() => (self.meaning.clone(), own.to_owned()),
+            own => (
+                format!("{}: {}", self.heading, self.meaning),
+                own.to_owned(),
+            ),
+        };
+        let flow = if flow == self.flow {
+            Flow::Forward
+        } else {
+            Flow::Backward
+        };
+        Self {
+            path,
+            flow,
+            meaning,
+            heading,
+        }
+    }
 
-            fn build(mut make: impl FnMut(&'static str, $crate::rtl::Flow) -> $crate::rtl::Signal) -> Self {
-                Self { $($field: make(stringify!($field), $crate::rtl::Flow::$flow),)* }
-            }
+    /// The index takes the place of a `#` in the name and the meaning, or else follows the name.
+    fn element(&self, index: usize) -> Self {
+        let mut place = self.clone();
+        if !place.path.contains('#') {
+            place.path.push('#');
+        }
+        for text in [&mut place.path, &mut place.meaning] {
+            *text = text.replace('#', &index.to_string());
+        }
+        place
+    }
 
-            fn signals(self) -> Vec<($crate::rtl::Flow, $crate::rtl::Signal)> {
-                vec![$(($crate::rtl::Flow::$flow, self.$field),)*]
-            }
+    pub(super) fn name(&self) -> String {
+        self.path.trim_end_matches('*').to_owned()
+    }
+}
 
-            fn widths(shape: Self::Shape) -> Vec<$crate::rtl::Width> {
-                vec![$(shape.$field,)*]
-            }
+pub(crate) type Replace<'a> = dyn FnMut(&Place, Signal) -> Signal + 'a;
+
+/// A signal, or a struct of bundles as [`bundle!`] and [`ports!`] declare it.
+pub(crate) trait Bundle: Sized {
+    /// The same bundle with each signal replaced, in the order of declaration.
+    fn map(&self, at: &Place, replace: &mut Replace) -> Self;
+
+    /// Like [`Bundle::map`], given each signal's name under `name`.
+    fn map_named(&self, name: &str, mut replace: impl FnMut(&str, Signal) -> Signal) -> Self {
+        self.map(&Place::root(name), &mut |place, signal| {
+            replace(&place.name(), signal)
+        })
+    }
+
+    fn signals(&self) -> Vec<(Flow, Signal)> {
+        let mut signals = Vec::new();
+        self.map(&Place::root(""), &mut |place, signal| {
+            signals.push((place.flow, signal));
+            signal
+        });
+        signals
+    }
+
+    /// All signals side by side, the first lowest.
+    fn word(&self) -> Signal {
+        concat(self.signals().into_iter().map(|(_, signal)| signal))
+    }
+
+    /// Takes a [`Bundle::word`] of this shape apart.
+    fn unpack(&self, word: Signal) -> Self {
+        let mut low = 0;
+        self.map(&Place::root(""), &mut |place, field| {
+            let bits = word.slice(low, field.width());
+            low += field.width();
+            bits.called(word, &place.name(), None)
+        })
+    }
+}
+
+impl Bundle for () {
+    fn map(&self, _: &Place, _: &mut Replace) {}
+}
+
+impl Bundle for Signal {
+    fn map(&self, at: &Place, replace: &mut Replace) -> Self {
+        replace(at, *self)
+    }
+}
+
+impl<B: Bundle> Bundle for Option<B> {
+    fn map(&self, at: &Place, replace: &mut Replace) -> Self {
+        Some(self.as_ref()?.map(at, replace))
+    }
+}
+
+impl<B: Bundle> Bundle for Vec<B> {
+    fn map(&self, at: &Place, replace: &mut Replace) -> Self {
+        let element = |(index, bundle): (usize, &B)| bundle.map(&at.element(index), replace);
+        self.iter().enumerate().map(element).collect()
+    }
+}
+
+/// Declares a bundle, and its function `shape`, which takes the parameters. A field's doc comment is its
+/// port's meaning.
+///
+/// ```text
+/// bundle! {
+///     struct Lookup(width: Width) {
+///         /// A signal has a width.
+///         page = width,
+///         /// This one flows backward.
+///         <- found = 1,
+///         /// A bundle inside has a type and a shape. Any field may have another name in the Verilog.
+///         misses as "miss": Stream = Stream::words(width),
+///     }
+/// }
+/// ```
+macro_rules! bundle {
+    ($(#[$doc:meta])* struct $name:ident $(($($parameters:tt)*))? {
+        $($(#[doc = $meaning:literal])* $(<- $(@$back:tt)?)? $field:ident $(as $port:literal)? $(: $type:ty)? = $shape:expr),* $(,)?
+    }) => {
+        $crate::rtl::record! {
+            $(#[$doc])* $name ($($($parameters)*)?)
+            $([$($meaning)*] [$($($back)? output)?] $field [$($port)?] [$($type)?] $shape;)*
         }
     };
 }
 pub(crate) use bundle;
 
-bundle! {
-    /// `data` moves in each clock in which `valid` and `ready` are both high.
-    struct Stream { data: Forward, valid: Forward, ready: Backward }
-}
-
-impl Stream {
-    pub(crate) fn of(data: Width) -> Stream<Width> {
-        Stream {
-            data,
-            valid: 1,
-            ready: 1,
+/// Declares the record of a module's ports: a [`bundle!`] with `input` or `output` before each field.
+macro_rules! ports {
+    ($(#[$doc:meta])* struct $name:ident $(($($parameters:tt)*))? {
+        $($(#[doc = $meaning:literal])* $direction:ident $field:ident $(as $port:literal)? $(: $type:ty)? = $shape:expr),* $(,)?
+    }) => {
+        $crate::rtl::record! {
+            $(#[$doc])* $name ($($($parameters)*)?)
+            $([$($meaning)*] [$direction] $field [$($port)?] [$($type)?] $shape;)*
         }
-    }
-
-    pub(crate) fn moves(self) -> Signal {
-        self.valid & self.ready
-    }
+    };
 }
+pub(crate) use ports;
 
-/// Field `data` of the bundle `in` is the port `in_data`. A bundle without a name adds no prefix.
-fn port_name(bundle: &str, field: &str) -> String {
-    if bundle.is_empty() {
-        field.to_owned()
-    } else {
-        format!("{bundle}_{field}")
-    }
+/// What [`bundle!`] and [`ports!`] both expand to.
+macro_rules! record {
+    (@type) => { $crate::rtl::Signal };
+    (@type $type:ty) => { $type };
+    (@shape [] $width:expr) => { $crate::rtl::zeros($width) };
+    (@shape [$type:ty] $shape:expr) => { $shape };
+    (@name $field:ident) => { stringify!($field) };
+    (@name $field:ident $port:literal) => { $port };
+    (@flow $(input)?) => { $crate::rtl::Flow::Forward };
+    (@flow output) => { $crate::rtl::Flow::Backward };
+    ($(#[$doc:meta])* $name:ident ($($parameters:tt)*)
+     $([$($meaning:literal)*] [$($direction:ident)?] $field:ident [$($port:literal)?] [$($type:ty)?] $shape:expr;)*) => {
+        $(#[$doc])*
+        #[derive(Clone)]
+        pub(crate) struct $name {
+            $($(#[doc = $meaning])* pub $field: $crate::rtl::record!(@type $($type)?),)*
+        }
+
+        // With `for`, the compiler takes a bound that fails as "not `Copy`", and not as an error.
+        impl Copy for $name where $(for<'a> $crate::rtl::record!(@type $($type)?): Copy,)* {}
+
+        impl $name {
+            #[allow(dead_code, reason = "a record that only joins signals needs no shape")]
+            pub(crate) fn shape($($parameters)*) -> Self {
+                Self { $($field: $crate::rtl::record!(@shape [$($type)?] $shape),)* }
+            }
+        }
+
+        impl $crate::rtl::Bundle for $name {
+            fn map(&self, at: &$crate::rtl::Place, replace: &mut $crate::rtl::Replace) -> Self {
+                Self {$(
+                    $field: $crate::rtl::Bundle::map(
+                        &self.$field,
+                        &at.member(
+                            $crate::rtl::record!(@name $field $($port)?),
+                            concat!($($meaning),*),
+                            $crate::rtl::record!(@flow $($direction)?),
+                        ),
+                        replace,
+                    ),
+                )*}
+            }
+        }
+    };
 }
+pub(crate) use record;
 
 impl Module {
-    /// Ports whose forward signals come in. The caller assigns the others.
-    #[track_caller]
-    pub(crate) fn inputs<B: Bundle>(&self, name: &str, shape: B::Shape) -> B {
-        self.ports(name, shape, Flow::Forward)
-    }
-
-    /// Ports whose forward signals go out. The caller assigns those.
-    #[track_caller]
-    pub(crate) fn outputs<B: Bundle>(&self, name: &str, shape: B::Shape) -> B {
-        self.ports(name, shape, Flow::Backward)
-    }
-
-    #[track_caller]
-    fn ports<B: Bundle>(&self, name: &str, shape: B::Shape, inward: Flow) -> B {
-        let origin = std::panic::Location::caller();
-        let mut widths = B::widths(shape).into_iter();
-        B::build(|field, flow| {
-            let (name, width) = (port_name(name, field), widths.next().unwrap_or(0));
-            let port = if flow == inward {
-                self.input(&name, width)
-            } else {
-                self.output_port(&name, width)
-            };
-            port.edit_net(|net| net.origin = origin)
-        })
-    }
-
     /// Wires two bundles together: forward signals go from `source` to `sink`, and the others back.
     #[track_caller]
     pub(crate) fn join<B: Bundle>(&self, source: B, sink: B) {
-        for ((flow, near), (_, far)) in source.signals().into_iter().zip(sink.signals()) {
+        let (source, sink) = (source.signals(), sink.signals());
+        if source.len() != sink.len() {
+            fault(format!(
+                "{} signals cannot be joined to {}",
+                source.len(),
+                sink.len()
+            ));
+        }
+        for ((flow, near), (_, far)) in source.into_iter().zip(sink) {
             match flow {
                 Flow::Forward => self.assign(far, near),
                 Flow::Backward => self.assign(near, far),
             }
         }
     }
-}
 
-impl Instance<'_> {
-    /// The child's ports of one bundle. The caller assigns those that are inputs.
+    /// Wires that are assigned later.
     #[track_caller]
-    pub(crate) fn bundle<B: Bundle>(&self, name: &str) -> B {
+    pub(crate) fn forwards<B: Bundle>(&self, name: &str, shape: B) -> B {
         let origin = std::panic::Location::caller();
-        B::build(|field, _| self.port_from(origin, &port_name(name, field)))
+        shape.map_named(name, |name, field| {
+            self.declare_at(origin, name, field.width(), Kind::Wire)
+        })
     }
 }

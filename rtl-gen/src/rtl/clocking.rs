@@ -1,8 +1,8 @@
 //! Clock domains. Every net belongs to one, and only a crossing primitive may read across them.
 
-use super::arena::{self, Guard, Kind, Node};
+use super::arena::Kind;
 use super::module::Statement;
-use super::{Module, Signal, Value, Width, concat, lit, zeros};
+use super::{Module, Signal};
 
 /// A clock port of a module, and a reset for the registers on it.
 #[derive(Clone, Copy)]
@@ -65,12 +65,6 @@ impl Module {
         }
     }
 
-    /// An input that may change at any time.
-    #[track_caller]
-    pub(crate) fn async_input(&self, name: &str, width: Width) -> Signal {
-        self.input(name, width).edit_net(|net| net.clock = None)
-    }
-
     pub(super) fn domain(&self) -> Domain {
         self.body.borrow().domain
     }
@@ -83,41 +77,38 @@ impl Module {
         built
     }
 
-    pub(super) fn guarded<T>(&self, guard: Guard, build: impl FnOnce() -> T) -> T {
-        let outer = std::mem::replace(&mut self.body.borrow_mut().guard, guard);
-        let built = build();
-        self.body.borrow_mut().guard = outer;
-        built
-    }
-
-    /// A wire that is `value`, unless the simulation defines the macro `PREFIX_{define}`. Then it is what
-    /// `model` builds, given a bit that is random at every clock.
+    /// A wire that is `value`, unless a simulation defines the macro `PREFIX_{define}`. Then `model`, which
+    /// is Verilog, drives it.
     #[track_caller]
     pub(crate) fn wire_with_model(
         &self,
         name: &str,
         value: Signal,
         define: &'static str,
-        model: impl FnOnce(Signal) -> Signal,
+        model: String,
     ) -> Signal {
-        let then = self.guarded(Guard::Defined(define), || {
-            // An LFSR repeats from run to run where `$random`, which all models share, does not.
-            // While it is zero or X it takes a seed.
-            let lfsr = self.reg("lfsr", 32);
-            let stepped = concat([zeros(1), lfsr.low(31)]) ^ lit(32, 0x04C1_1DB7).gated(lfsr.msb());
-            self.update(lfsr)
-                .when(lfsr.any(), stepped)
-                .otherwise(arena::add(32, Node::Random));
-            model(lfsr.msb())
-        });
-        let (target, then) = (self.forward(name, value.width), then.sized(value.width));
+        let target = self.forward(name, value.width);
         self.claim_driver(target, &[Kind::Wire]);
-        self.push(Statement::AssignIfDefined {
+        self.push(Statement::Modelled {
             target,
+            value,
             define,
-            then,
-            otherwise: value,
+            model,
         });
         target
+    }
+}
+
+impl Signal {
+    /// Moves a port to another clock than the one on which it was declared.
+    #[track_caller]
+    pub(crate) fn on_clock(self, domain: Domain) -> Self {
+        self.edit_net(|net| net.clock = Some(domain.clock))
+    }
+
+    /// Marks an input that may change at any time.
+    #[track_caller]
+    pub(crate) fn unclocked(self) -> Self {
+        self.edit_net(|net| net.clock = None)
     }
 }

@@ -2,29 +2,50 @@
 
 use super::arena::{Kind, Origin, fault, fault_at};
 use super::module::Statement;
-use super::{Domain, Module, Signal, Value, Width, zeros};
-use std::panic::Location;
+use super::{Block, Bundle, Domain, Module, Place, Signal, Value, Width, zeros};
+use std::{ops::Deref, panic::Location};
 
 pub(super) struct Child {
     pub name: String,
     pub module: Module,
     /// The parent's domain for each of the child's clocks.
     pub domains: Vec<Domain>,
-    /// Each port's name, and the parent's wire to it.
-    pub ports: Vec<(String, Signal)>,
+    pub ports: Vec<Connection>,
 }
 
-/// A child module, seen from its parent.
+#[derive(Clone)]
+pub(super) struct Connection {
+    pub name: String,
+    /// The port, as the child sees it.
+    inner: Signal,
+    /// The parent's wire to it.
+    pub wire: Signal,
+}
+
+/// A child module, seen from its parent. For a [`Block`], it stands for the record of the wires to its ports.
 #[derive(Clone, Copy)]
-pub(crate) struct Instance<'m> {
-    parent: &'m Module,
+pub(crate) struct Instance<'m, P = ()> {
+    pub(super) parent: &'m Module,
     index: usize,
+    ports: P,
+}
+
+impl<P> Deref for Instance<'_, P> {
+    type Target = P;
+
+    fn deref(&self) -> &P {
+        &self.ports
+    }
 }
 
 impl Module {
     /// Places `child` as `u_{name}`, on the current clock. Its port `p` is the wire `{name}_{p}`.
     #[track_caller]
-    pub(crate) fn instance(&self, name: &str, child: Module) -> Instance<'_> {
+    pub(crate) fn instance<P: Bundle>(
+        &self,
+        name: &str,
+        child: impl Into<Block<P>>,
+    ) -> Instance<'_, P> {
         self.instance_across(name, child, &[self.domain()])
     }
 
@@ -47,12 +68,16 @@ impl Module {
 
     /// Places a child that has several clocks: `domains` go to its `clk`, then to each further clock.
     #[track_caller]
-    pub(crate) fn instance_across(
+    pub(crate) fn instance_across<P: Bundle>(
         &self,
         name: &str,
-        child: Module,
+        child: impl Into<Block<P>>,
         domains: &[Domain],
-    ) -> Instance<'_> {
+    ) -> Instance<'_, P> {
+        let Block {
+            module: child,
+            ports: record,
+        } = child.into();
         self.reserve_name(&format!("u_{name}"));
         let mut domains = domains.to_vec();
         let clocks = child.body.borrow().clocks.len();
@@ -75,13 +100,26 @@ impl Module {
                 .declare(&format!("{name}_{}", port.name), signal.width, kind)
                 .edit_net(|wire| {
                     wire.clock = port.clock.map(|clock| domains[clock].clock);
-                    wire.doc = port.doc;
-                    if port.guard != super::arena::Guard::Always {
-                        wire.guard = port.guard;
-                    }
+                    wire.only_in_proofs |= port.only_in_proofs;
+                    (wire.doc, wire.heading) = (port.doc, port.heading);
                 });
-            ports.push((port.name, wire));
+            ports.push(Connection {
+                name: port.name,
+                inner: signal,
+                wire,
+            });
         }
+        let origin = Location::caller();
+        let record = record.map(&Place::root(""), &mut |place, inner| {
+            let connection = ports.iter().find(|port| port.inner.id == inner.id);
+            connection.map_or_else(
+                || {
+                    fault_at(origin, format!("`{}` is no port of `{name}`", place.name()));
+                    zeros(inner.width)
+                },
+                |port| port.wire,
+            )
+        });
         let index = self.body.borrow().children.len();
         self.body.borrow_mut().children.push(Child {
             name: format!("u_{name}"),
@@ -93,11 +131,40 @@ impl Module {
         Instance {
             parent: self,
             index,
+            ports: record,
         }
+    }
+
+    /// Makes ports of a child ports of this module, under `name`.
+    #[track_caller]
+    pub(crate) fn export<B: Bundle>(&self, name: &str, ports: B) -> B {
+        let origin = Location::caller();
+        ports.map(&Place::root(name), &mut |place, wire| {
+            self.export_port(wire, &place.name())
+                .edit_net(|net| net.origin = origin)
+        })
+    }
+
+    #[track_caller]
+    fn export_port(&self, wire: Signal, name: &str) -> Signal {
+        let Some(inner) = wire.net() else { return wire };
+        let inward = inner.kind == Kind::ChildInput;
+        let kind = if inward { Kind::Input } else { Kind::Output };
+        let port = self.declare(name, wire.width, kind).edit_net(|port| {
+            (port.clock, port.only_in_proofs) = (inner.clock, inner.only_in_proofs);
+            (port.doc, port.heading) = (inner.doc, inner.heading);
+        });
+        if inward {
+            self.assign(wire, port)
+        } else {
+            self.assign(port, wire)
+        }
+        port
     }
 }
 
-impl Instance<'_> {
+/// Ports by name, for a child whose ports follow from data, such as a register file.
+impl<P> Instance<'_, P> {
     /// The wire to a port: read an output, or assign an input.
     #[track_caller]
     pub(crate) fn port(&self, name: &str) -> Signal {
@@ -106,13 +173,20 @@ impl Instance<'_> {
 
     pub(super) fn port_from(&self, origin: Origin, name: &str) -> Signal {
         let child = &self.parent.body.borrow().children[self.index];
-        match child.ports.iter().find(|(port, _)| port == name) {
-            Some(&(_, wire)) => wire,
+        match child.ports.iter().find(|port| port.name == name) {
+            Some(port) => port.wire,
             None => {
                 fault_at(origin, format!("`{}` has no port `{name}`", child.name));
                 zeros(1)
             }
         }
+    }
+
+    /// The wires to the ports of one bundle.
+    #[track_caller]
+    pub(crate) fn bundle<B: Bundle>(&self, name: &str, shape: B) -> B {
+        let origin = Location::caller();
+        shape.map_named(name, |name, _| self.port_from(origin, name))
     }
 
     #[track_caller]
@@ -151,20 +225,11 @@ impl Instance<'_> {
             .edit_net(|net| net.name = name)
     }
 
-    /// Drives each of these inputs from the output of the same name on `source`.
-    #[track_caller]
-    pub(crate) fn drive_from(self, source: Instance, names: &[&str]) -> Self {
-        for name in names {
-            self.drive(name, source.port(name));
-        }
-        self
-    }
-
     /// Makes the child's ports of these names ports of the parent. `"s_axil_*"` stands for all that start so.
     #[track_caller]
     pub(crate) fn export(self, names: &[&str]) -> Self {
         for name in names {
-            self.export_as(name, name);
+            self.export_matching(name, name);
         }
         self
     }
@@ -172,36 +237,24 @@ impl Instance<'_> {
     /// Like [`Instance::export`], under another name: `export_as("lane_*", "link0_lane_*")`.
     #[track_caller]
     pub(crate) fn export_as(self, pattern: &str, outer: &str) -> Self {
-        let Some(start) = pattern.strip_suffix('*') else {
-            self.export_port(self.port(pattern), outer);
-            return self;
-        };
-        let mut ports = self.parent.body.borrow().children[self.index].ports.clone();
-        ports.retain(|(name, _)| name.starts_with(start));
-        if ports.is_empty() {
-            fault(format!("no port matches `{pattern}`"));
-        }
-        for (name, wire) in ports {
-            self.export_port(wire, &outer.replace('*', &name[start.len()..]));
-        }
+        self.export_matching(pattern, outer);
         self
     }
 
     #[track_caller]
-    fn export_port(&self, wire: Signal, name: &str) {
-        let Some(inner) = wire.net() else { return };
-        let inward = inner.kind == Kind::ChildInput;
-        let kind = if inward { Kind::Input } else { Kind::Output };
-        let port = self
-            .parent
-            .declare(name, wire.width, kind)
-            .edit_net(|port| {
-                (port.clock, port.guard, port.doc) = (inner.clock, inner.guard, inner.doc);
-            });
-        if inward {
-            self.parent.assign(wire, port)
-        } else {
-            self.parent.assign(port, wire)
+    fn export_matching(&self, pattern: &str, outer: &str) {
+        let Some(start) = pattern.strip_suffix('*') else {
+            self.parent.export_port(self.port(pattern), outer);
+            return;
+        };
+        let mut ports = self.parent.body.borrow().children[self.index].ports.clone();
+        ports.retain(|port| port.name.starts_with(start));
+        if ports.is_empty() {
+            fault(format!("no port matches `{pattern}`"));
+        }
+        for port in ports {
+            self.parent
+                .export_port(port.wire, &outer.replace('*', &port.name[start.len()..]));
         }
     }
 }

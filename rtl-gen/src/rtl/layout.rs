@@ -1,13 +1,23 @@
 //! Named bit fields.
 
-use super::arena::fault;
+use super::arena::{Node, fault};
 use super::{Signal, Value, Width, concat, zeros};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Field {
     pub low: Width,
     pub width: Width,
+    name: Option<&'static str>,
 }
+
+/// Declares constant fields that know their names: `fields! { KIND = 44:43, HUNTING = 37:37 }`.
+macro_rules! fields {
+    ($($(#[$doc:meta])* $name:ident = $high:tt : $low:tt),* $(,)?) => {$(
+        $(#[$doc])*
+        pub(crate) const $name: $crate::rtl::Field = $crate::rtl::Field::new($high, $low).named(stringify!($name));
+    )*};
+}
+pub(crate) use fields;
 
 impl Field {
     /// Bits `high` down to `low`, as a datasheet writes them.
@@ -15,6 +25,15 @@ impl Field {
         Self {
             low,
             width: high - low + 1,
+            name: None,
+        }
+    }
+
+    /// The Verilog then reads this field of `flit` through a wire, `flit_{name}`.
+    pub(crate) const fn named(self, name: &'static str) -> Self {
+        Self {
+            name: Some(name),
+            ..self
         }
     }
 
@@ -33,7 +52,11 @@ impl Field {
 impl Signal {
     #[track_caller]
     pub(crate) fn field(self, field: Field) -> Signal {
-        self.slice(field.low, field.width)
+        let bits = self.slice(field.low, field.width);
+        match (&*bits.node(), field.name) {
+            (Node::Slice { net, .. }, Some(name)) => bits.called(*net, &name.to_lowercase(), None),
+            _ => bits,
+        }
     }
 
     /// This value with one field replaced.

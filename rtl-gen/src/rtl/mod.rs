@@ -10,21 +10,28 @@ mod instance;
 mod keywords;
 mod layout;
 mod module;
+mod old;
 mod ops;
+mod port;
 mod property;
+mod register;
 mod signal;
+mod stream;
 #[cfg(test)]
 mod tests;
 mod verilog;
 
-pub(crate) use bundle::{Bundle, Flow, Stream, bundle};
+pub(crate) use bundle::{Bundle, Flow, Place, Replace, bundle, ports, record};
 pub(crate) use clocking::Domain;
 pub(crate) use instance::Instance;
 pub(crate) use keywords::check_identifier;
-pub(crate) use layout::{Field, pack};
+pub(crate) use layout::{Field, fields, pack};
 pub(crate) use module::Module;
+pub(crate) use old::{OldBundle, OldStream, old_bundle};
 pub(crate) use ops::{all, any, concat, mux, one_hot_mux, select};
-pub(crate) use signal::{Signal, Value, Width, bits_for, lit, ones, zeros};
+pub(crate) use port::Block;
+pub(crate) use signal::{Named, Signal, Value, Width, bits_for, lit, named, ones, zeros};
+pub(crate) use stream::{Stream, Word};
 pub(crate) use verilog::Direction;
 pub(crate) use verilog::{Printed, Style};
 
@@ -32,10 +39,26 @@ use anyhow::{Result, bail};
 
 /// Builds the top modules and prints them and everything in them, each module once, children first.
 pub(crate) fn elaborate(style: &Style, tops: impl FnOnce() -> Vec<Module>) -> Result<Vec<Printed>> {
+    print_all(style, false, tops)
+}
+
+/// Like [`elaborate`], with the properties and the logic that exists only for them.
+pub(crate) fn elaborate_proof(
+    style: &Style,
+    subject: impl FnOnce() -> Module,
+) -> Result<Vec<Printed>> {
+    print_all(style, true, || vec![subject()])
+}
+
+fn print_all(
+    style: &Style,
+    for_proof: bool,
+    tops: impl FnOnce() -> Vec<Module>,
+) -> Result<Vec<Printed>> {
     arena::clear();
     let mut printed = Vec::new();
     for top in tops() {
-        print_tree(&top, style, &mut printed);
+        print_tree(&top, style, for_proof, &mut printed);
     }
     let faults = arena::clear();
     if !faults.is_empty() {
@@ -44,11 +67,12 @@ pub(crate) fn elaborate(style: &Style, tops: impl FnOnce() -> Vec<Module>) -> Re
     Ok(printed)
 }
 
-fn print_tree(module: &Module, style: &Style, printed: &mut Vec<Printed>) {
+fn print_tree(module: &Module, style: &Style, for_proof: bool, printed: &mut Vec<Printed>) {
     module.check_complete();
+    module.settle(for_proof);
     let body = module.body.borrow();
-    for child in &body.children {
-        print_tree(&child.module, style, printed);
+    for child in body.placed_children() {
+        print_tree(&child.module, style, for_proof, printed);
     }
     let this = verilog::print(&body, style);
     match printed.iter().find(|other| other.name == this.name) {

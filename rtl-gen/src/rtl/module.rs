@@ -1,10 +1,11 @@
 //! A module under construction: its nets, and what drives them.
 
-use super::arena::{self, Guard, Kind, Net, Node, Origin, fault, fault_at};
+use super::arena::{self, Kind, Net, Node, Origin, fault, fault_at};
 use super::clocking::Domain;
 use super::instance::Child;
 use super::property::Claim;
-use super::{Signal, Value, Width, bits_for, check_identifier, concat, lit};
+use super::register::Case;
+use super::{Signal, Value, Width, check_identifier};
 use std::{cell::RefCell, collections::HashSet, panic::Location};
 
 pub(crate) struct Module {
@@ -22,28 +23,31 @@ pub(super) struct Body {
     /// The prefix of each clock port and its reset.
     pub clocks: Vec<String>,
     pub nets: Vec<Signal>,
-    pub statements: Vec<(Guard, Statement)>,
+    pub statements: Vec<Statement>,
+    /// What exists only in proofs. [`Module::settle`] drops it, or moves it to `statements`.
+    pub proof_statements: Vec<Statement>,
     pub children: Vec<Child>,
     pub may_be_unused: Vec<Signal>,
     pub domain: Domain,
-    pub guard: Guard,
-    names: HashSet<String>,
+    pub in_proofs: bool,
+    pub names: HashSet<String>,
 }
 
 pub(super) enum Statement {
     Comment(String),
     Assign(Signal, Signal),
-    AssignIfDefined {
+    /// An assignment that a simulation replaces with `model`, if it defines the macro `PREFIX_{define}`.
+    Modelled {
         target: Signal,
+        value: Signal,
         define: &'static str,
-        then: Signal,
-        otherwise: Signal,
+        model: String,
     },
     /// The first case whose condition holds gives the value; with none, the target holds.
     Update {
         target: Signal,
         domain: Domain,
-        cases: Vec<(Signal, Signal)>,
+        cases: Vec<Case>,
     },
     Child(usize),
     Property {
@@ -69,10 +73,11 @@ impl Module {
             clocks: vec![String::new()],
             nets: Vec::new(),
             statements: Vec::new(),
+            proof_statements: Vec::new(),
             children: Vec::new(),
             may_be_unused: Vec::new(),
             domain: Domain::CORE,
-            guard: Guard::Always,
+            in_proofs: false,
             names: ["clk", "rst", "rst_n", "unused"].map(String::from).into(),
         };
         Self {
@@ -97,24 +102,6 @@ impl Module {
         self.push(Statement::Comment(text.to_owned()));
     }
 
-    #[track_caller]
-    pub(crate) fn input(&self, name: &str, width: Width) -> Signal {
-        self.declare(name, width, Kind::Input)
-    }
-
-    #[track_caller]
-    pub(crate) fn output(&self, name: &str, value: Signal) -> Signal {
-        let port = self.output_port(name, value.width);
-        self.assign(port, value);
-        port
-    }
-
-    /// An output that is assigned later.
-    #[track_caller]
-    pub(crate) fn output_port(&self, name: &str, width: Width) -> Signal {
-        self.declare(name, width, Kind::Output)
-    }
-
     /// Names a value. A literal stays a literal, so that it goes on folding.
     #[track_caller]
     pub(crate) fn wire(&self, name: &str, value: Signal) -> Signal {
@@ -122,8 +109,11 @@ impl Module {
             return value;
         }
         let wire = self.forward(name, value.width);
-        self.assign(wire, value);
-        wire
+        self.assign(wire, value.aliased().unwrap_or(value));
+        match &*value.node() {
+            Node::Alias(alias) => wire.edit_net(|net| net.doc = alias.doc.clone()),
+            _ => wire,
+        }
     }
 
     /// A wire that is assigned later.
@@ -132,66 +122,14 @@ impl Module {
         self.declare(name, width, Kind::Wire)
     }
 
-    /// A register, named `name_q`.
-    #[track_caller]
-    pub(crate) fn reg(&self, name: &str, width: Width) -> Signal {
-        self.declare(&format!("{name}_q"), width, Kind::Register)
-    }
-
-    /// A register that holds `value` from the clock before.
-    #[track_caller]
-    pub(crate) fn delay(&self, name: &str, value: Signal) -> Signal {
-        let register = self.reg(name, value.width);
-        self.next(register, value);
-        register
-    }
-
-    /// `value` from `clocks` clocks before, or zero if that was before the reset.
-    #[track_caller]
-    pub(crate) fn delay_line(&self, name: &str, value: Signal, clocks: u32) -> Signal {
-        if value.literal() == Some(0) {
-            return value;
-        }
-        let line = self.reg(name, clocks * value.width).reset(0);
-        self.next(line, concat([value, line.low(line.width - value.width)]));
-        line.above(line.width - value.width)
-    }
-
-    /// A register that takes `value` when `enable` is high.
-    #[track_caller]
-    pub(crate) fn capture(&self, name: &str, enable: Signal, value: Signal) -> Signal {
-        let register = self.reg(name, value.width);
-        self.update(register).when(enable, value);
-        register
-    }
-
-    /// An array of words: read with [`Signal::at`], written with [`Module::write`].
-    #[track_caller]
-    pub(crate) fn memory(&self, name: &str, width: Width, depth: u32) -> Signal {
-        self.declare(name, width, Kind::Memory { depth })
-    }
-
     /// A `localparam`.
     #[track_caller]
     pub(crate) fn constant(&self, name: &str, width: Width, value: impl Value) -> Signal {
-        let value = value.sized(width).literal().unwrap_or_else(|| {
+        let value = value.sized(width);
+        if value.literal().is_none() {
             fault(format!("`{name}` needs a literal value"));
-            0
-        });
-        self.declare(name, width, Kind::Constant(value))
-    }
-
-    /// A state register, which resets to the first state, and a constant for each state.
-    #[track_caller]
-    pub(crate) fn states<const N: usize>(
-        &self,
-        name: &str,
-        states: [&str; N],
-    ) -> (Signal, [Signal; N]) {
-        let width = bits_for(N as u32 - 1);
-        let codes: [Signal; N] =
-            std::array::from_fn(|code| self.constant(states[code], width, code));
-        (self.reg(name, width).reset(codes[0]), codes)
+        }
+        arena::alias(name.to_owned(), value, None)
     }
 
     /// Drives a wire, an output or a child's input.
@@ -200,50 +138,10 @@ impl Module {
         let value = value.sized(target.width);
         self.claim_driver(target, &[Kind::Wire, Kind::Output, Kind::ChildInput]);
         self.check_reads(target, value);
-        self.push_for(target, Statement::Assign(target, value));
-    }
-
-    /// Gives a register its value after every clock.
-    #[track_caller]
-    pub(crate) fn next(&self, register: Signal, value: impl Value) {
-        self.update(register).otherwise(value);
-    }
-
-    /// Starts a register's `if`/`else` chain. It holds its value when no case applies.
-    #[track_caller]
-    pub(crate) fn update(&self, register: Signal) -> Update<'_> {
-        self.claim_driver(register, &[Kind::Register]);
-        self.start_update(register, register)
-    }
-
-    #[track_caller]
-    pub(crate) fn write(&self, memory: Signal, enable: Signal, address: Signal, data: Signal) {
-        self.check_reads(memory, address);
-        self.start_update(memory.edit_net(|net| net.driven = true), memory.at(address))
-            .when(enable, data);
-    }
-
-    #[track_caller]
-    fn start_update(&self, net: Signal, target: Signal) -> Update<'_> {
-        let domain = self.domain();
-        if net.net().is_some_and(|net| net.clock != Some(domain.clock)) {
-            fault(format!(
-                "`{net}` is declared in one clock domain and updated in another"
-            ));
-        }
-        self.push_for(
-            net,
-            Statement::Update {
-                target,
-                domain,
-                cases: Vec::new(),
-            },
-        );
-        Update {
-            module: self,
-            net,
-            statement: self.body.borrow().statements.len() - 1,
-        }
+        self.body
+            .borrow_mut()
+            .statements_of(target)
+            .push(Statement::Assign(target, value));
     }
 
     /// States that bits of `signal` go unread on purpose. The Verilog lists those that really do.
@@ -253,9 +151,20 @@ impl Module {
 
     #[track_caller]
     pub(super) fn declare(&self, name: &str, width: Width, kind: Kind) -> Signal {
-        self.reserve_name(name);
+        self.declare_at(Location::caller(), name, width, kind)
+    }
+
+    /// For a closure, which cannot pass its caller on.
+    pub(super) fn declare_at(
+        &self,
+        origin: Origin,
+        name: &str,
+        width: Width,
+        kind: Kind,
+    ) -> Signal {
+        self.reserve_name_at(origin, name);
         if width == 0 {
-            fault(format!("`{name}` has no bits"));
+            fault_at(origin, format!("`{name}` has no bits"));
         }
         let mut body = self.body.borrow_mut();
         let net = Net {
@@ -263,15 +172,13 @@ impl Module {
             kind,
             module: body.id,
             clock: Some(body.domain.clock),
-            guard: body.guard,
-            origin: Location::caller(),
-            driven: matches!(
-                kind,
-                Kind::Input | Kind::ChildOutput | Kind::Constant(_) | Kind::Free
-            ),
+            only_in_proofs: body.in_proofs,
+            origin,
+            driven: matches!(kind, Kind::Input | Kind::ChildOutput | Kind::Free),
             reset: None,
             attributes: Vec::new(),
             doc: None,
+            heading: None,
         };
         let signal = arena::add(width, Node::Net(RefCell::new(net)));
         body.nets.push(signal);
@@ -280,23 +187,25 @@ impl Module {
 
     #[track_caller]
     pub(super) fn reserve_name(&self, name: &str) {
+        self.reserve_name_at(Location::caller(), name);
+    }
+
+    fn reserve_name_at(&self, origin: Origin, name: &str) {
         if let Err(rule) = check_identifier(name) {
-            fault(format!("the name `{name}` {rule}"));
+            fault_at(origin, format!("the name `{name}` {rule}"));
         }
         if !self.body.borrow_mut().names.insert(name.to_owned()) {
-            fault(format!("the name `{name}` is taken"));
+            fault_at(origin, format!("the name `{name}` is taken"));
         }
     }
 
     pub(super) fn push(&self, statement: Statement) {
         let mut body = self.body.borrow_mut();
-        let guard = body.guard;
-        body.statements.push((guard, statement));
-    }
-
-    fn push_for(&self, target: Signal, statement: Statement) {
-        let guard = target.net().map_or(Guard::Always, |net| net.guard);
-        self.body.borrow_mut().statements.push((guard, statement));
+        if body.in_proofs {
+            body.proof_statements.push(statement);
+        } else {
+            body.statements.push(statement);
+        }
     }
 
     #[track_caller]
@@ -313,20 +222,17 @@ impl Module {
     }
 
     #[track_caller]
-    fn check_reads(&self, target: Signal, value: Signal) {
+    pub(super) fn check_reads(&self, target: Signal, value: Signal) {
         let (origin, body) = (Location::caller(), self.body.borrow());
         let Some(target) = target.net() else { return };
-        let may_cross = body.crossing || target.clock.is_none() || target.guard == Guard::Formal;
-        value.visit_reads(&mut |read, _| {
+        let may_cross = body.crossing || target.clock.is_none() || target.only_in_proofs;
+        value.visit_nets(&mut |read, _| {
             let Some(read) = read.net() else { return };
             let problem = if read.module != body.id {
                 "belongs to another module"
-            } else if read.guard != Guard::Always && read.guard != target.guard {
-                "is not always compiled"
-            } else if read.clock != target.clock
-                && !may_cross
-                && !matches!(read.kind, Kind::Constant(_))
-            {
+            } else if read.only_in_proofs && !target.only_in_proofs {
+                "exists only in proofs"
+            } else if read.clock != target.clock && !may_cross {
                 "is in another clock domain; use a crossing primitive"
             } else {
                 return;
@@ -346,45 +252,37 @@ impl Module {
                 format!("module `{}` does not state its latency", body.name),
             );
         }
-        for net in body
-            .nets
-            .iter()
-            .filter_map(|net| net.net())
-            .filter(|net| !net.driven)
-        {
-            fault_at(net.origin, format!("`{}` is never driven", net.name));
-        }
-    }
-}
-
-/// The cases of one register, highest priority first.
-pub(crate) struct Update<'m> {
-    module: &'m Module,
-    net: Signal,
-    statement: usize,
-}
-
-impl Update<'_> {
-    #[track_caller]
-    pub(crate) fn when(self, condition: Signal, value: impl Value) -> Self {
-        let (condition, value) = (condition.sized(1), value.sized(self.net.width));
-        self.module.check_reads(self.net, condition);
-        self.module.check_reads(self.net, value);
-        if let (_, Statement::Update { cases, .. }) =
-            &mut self.module.body.borrow_mut().statements[self.statement]
-        {
-            let closed = cases
-                .last()
-                .is_some_and(|(last, _)| last.literal().is_some());
-            if !closed && condition.literal() != Some(0) {
-                cases.push((condition, value));
+        for net in body.nets.iter().filter_map(|net| net.net()) {
+            if !net.driven {
+                fault_at(net.origin, format!("`{}` is never driven", net.name));
+            }
+            let is_port = matches!(net.kind, Kind::Input | Kind::Output);
+            if is_port && net.doc.is_none_or(|meaning| meaning.is_empty()) {
+                fault_at(
+                    net.origin,
+                    format!("the port `{}` does not state its meaning", net.name),
+                );
             }
         }
-        self
+    }
+}
+
+impl Body {
+    /// The list for the statement that drives `target`.
+    pub(super) fn statements_of(&mut self, target: Signal) -> &mut Vec<Statement> {
+        if target.only_in_proofs() {
+            &mut self.proof_statements
+        } else {
+            &mut self.statements
+        }
     }
 
-    #[track_caller]
-    pub(crate) fn otherwise(self, value: impl Value) {
-        self.when(lit(1, 1), value);
+    pub(super) fn placed_children(&self) -> impl Iterator<Item = &Child> {
+        self.statements
+            .iter()
+            .filter_map(|statement| match statement {
+                Statement::Child(index) => Some(&self.children[*index]),
+                _ => None,
+            })
     }
 }

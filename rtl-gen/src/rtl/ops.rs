@@ -4,20 +4,19 @@
 
 use super::arena::{self, Node, fault};
 use super::signal::{Signal, Value, Width, lit, mask, zeros};
+use num_bigint::BigUint;
 use std::ops;
 
 #[track_caller]
 fn binary(op: &'static str, a: Signal, b: impl Value) -> Signal {
     let b = b.sized(a.width);
-    let full = (a.width <= 128).then(|| mask(a.width));
-    let is_full = |signal: Signal| full.is_some() && signal.literal() == full;
-    match (op, a.literal(), b.literal()) {
-        ("&", Some(0), _) | ("|" | "^" | "+" | "-", _, Some(0)) => a,
-        ("&", _, Some(0)) | ("|" | "^" | "+", Some(0), _) => b,
-        ("&", ..) if is_full(b) => a,
-        ("&", ..) if is_full(a) => b,
-        ("|", ..) if is_full(a) => a,
-        ("|", ..) if is_full(b) => b,
+    match op {
+        "&" if a.is_zeros() || b.is_ones() => a,
+        "&" if b.is_zeros() || a.is_ones() => b,
+        "|" if a.is_ones() => a,
+        "|" if b.is_ones() => b,
+        "|" | "^" | "+" | "-" if b.is_zeros() => a,
+        "|" | "^" | "+" if a.is_zeros() => b,
         _ => arena::add(a.width, Node::Binary(op, a, b)),
     }
 }
@@ -38,9 +37,9 @@ operators!(BitAnd bitand "&", BitOr bitor "|", BitXor bitxor "^", Add add "+", S
 impl ops::Not for Signal {
     type Output = Signal;
     fn not(self) -> Signal {
-        match *self.node() {
-            Node::Not(inner) => inner,
-            Node::Literal(value) if self.width <= 128 => lit(self.width, !value & mask(self.width)),
+        match &*self.node() {
+            Node::Not(inner) => *inner,
+            Node::Literal(value) => lit(self.width, &(value ^ mask(self.width))),
             _ => arena::add(self.width, Node::Not(self)),
         }
     }
@@ -69,7 +68,7 @@ macro_rules! comparisons {
             let max = mask(self.width);
             match (self.literal(), other.literal()) {
                 (Some(a), Some(b)) => lit(1, a $op b),
-                (_, Some(b)) if ordered && (u128::MIN $op b) == (max $op b) => lit(1, max $op b),
+                (_, Some(b)) if ordered && (BigUint::ZERO $op b) == (max $op b) => lit(1, max $op b),
                 _ => arena::add(1, Node::Binary(stringify!($op), self, other)),
             }
         }
@@ -83,7 +82,7 @@ impl Signal {
         match self.width {
             0 => lit(1, op == "&"),
             1 => self,
-            _ if self.literal() == Some(0) => zeros(1),
+            _ if self.is_zeros() => zeros(1),
             _ => arena::add(1, Node::Reduce(op, self)),
         }
     }
@@ -116,12 +115,13 @@ impl Signal {
         let (low, high) = (threshold.trailing_zeros(), threshold.ilog2() + 1);
         let middle = self.slice(low, high - low);
         let all_ones = (threshold >> low) + 1 == 1 << (high - low);
-        self.above(high).any()
-            | if all_ones {
-                middle.all()
-            } else {
-                middle.ge(threshold >> low)
-            }
+        let near = if all_ones {
+            middle.all()
+        } else {
+            middle.ge(threshold >> low)
+        };
+        let meaning = format!("{self} >= {threshold}, without a carry chain");
+        (self.above(high).any() | near).called(self, &format!("reaches_{threshold}"), Some(meaning))
     }
 
     /// This value plus a narrower one.
@@ -171,9 +171,7 @@ pub(crate) fn concat(parts: impl IntoIterator<Item = Signal>) -> Signal {
 fn merge(below: Signal, above: Signal) -> Option<Signal> {
     let width = below.width + above.width;
     match (&*below.node(), &*above.node()) {
-        (Node::Literal(a), Node::Literal(b)) if width <= 128 => {
-            Some(lit(width, a | b << below.width))
-        }
+        (Node::Literal(a), Node::Literal(b)) => Some(lit(width, &(a | (b << below.width)))),
         (
             Node::Slice { net, low },
             Node::Slice {
@@ -193,7 +191,7 @@ pub(crate) fn mux(when: Signal, then: impl Value, otherwise: impl Value) -> Sign
     };
     let (when, then, otherwise) = (when.sized(1), then.sized(width), otherwise.sized(width));
     match when.literal() {
-        Some(0) => otherwise,
+        Some(_) if when.is_zeros() => otherwise,
         Some(_) => then,
         None if width == 0 || then.id == otherwise.id => then,
         None if then.literal().is_some() && then.literal() == otherwise.literal() => then,

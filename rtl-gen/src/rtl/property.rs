@@ -1,7 +1,7 @@
-//! Properties, and the logic that exists only to state them. All of it is compiled only under `FORMAL`,
-//! and is checked at each clock out of reset.
+//! Properties, and the logic that exists only to state them. All of it is printed only in the files for
+//! proofs, and is checked at each clock out of reset.
 
-use super::arena::{Guard, Kind};
+use super::arena::Kind;
 use super::module::Statement;
 use super::{Module, Signal, Value, Width};
 
@@ -10,6 +10,12 @@ pub(super) enum Claim {
     Require,
     Ensure,
     Cover,
+}
+
+impl Signal {
+    pub(super) fn only_in_proofs(self) -> bool {
+        self.net().is_some_and(|net| net.only_in_proofs)
+    }
 }
 
 impl Module {
@@ -33,7 +39,23 @@ impl Module {
 
     /// Whatever `build` declares, ports and children too, exists only in proofs.
     pub(crate) fn in_proofs<T>(&self, build: impl FnOnce() -> T) -> T {
-        self.guarded(Guard::Formal, build)
+        let outer = std::mem::replace(&mut self.body.borrow_mut().in_proofs, true);
+        let built = build();
+        self.body.borrow_mut().in_proofs = outer;
+        built
+    }
+
+    /// Makes what exists only in proofs part of the module, or else removes it.
+    pub(super) fn settle(&self, for_proof: bool) {
+        let body = &mut *self.body.borrow_mut();
+        if for_proof {
+            body.statements.append(&mut body.proof_statements);
+            return;
+        }
+        body.nets.retain(|net| !net.only_in_proofs());
+        for child in &mut body.children {
+            child.ports.retain(|port| !port.wire.only_in_proofs());
+        }
     }
 
     /// A constant for which a proof must hold whatever its value.

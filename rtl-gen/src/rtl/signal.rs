@@ -2,6 +2,7 @@
 
 use super::arena::{self, Kind, Node, fault};
 use super::ops::{concat, mux};
+use num_bigint::BigUint;
 
 pub(crate) type Width = u32;
 
@@ -39,25 +40,55 @@ impl Value for Signal {
     }
 }
 
+impl Value for &BigUint {
+    fn sized(self, width: Width) -> Signal {
+        if self.bits() > u64::from(width) {
+            fault(format!("{self} does not fit in {width} bits"));
+            return zeros(width);
+        }
+        arena::add(width, Node::Literal(self.clone()))
+    }
+}
+
+impl Value for i32 {
+    fn sized(self, width: Width) -> Signal {
+        if self < 0 {
+            fault(format!("{self} does not fit in {width} bits"));
+        }
+        self.unsigned_abs().sized(width)
+    }
+}
+
 macro_rules! integers_are_values {
     ($($integer:ty),*) => {$(
         impl Value for $integer {
             fn sized(self, width: Width) -> Signal {
-                match u128::try_from(self).ok() {
-                    Some(value) if value & !mask(width) == 0 => arena::add(width, Node::Literal(value)),
-                    _ => {
-                        fault(format!("{self} does not fit in {width} bits"));
-                        zeros(width)
-                    }
-                }
+                BigUint::from(self).sized(width)
             }
         }
     )*};
 }
-integers_are_values!(bool, i32, u8, u32, u64, u128, usize);
+integers_are_values!(bool, u8, u32, u64, u128, usize);
 
-pub(super) fn mask(width: Width) -> u128 {
-    1u128.checked_shl(width).map_or(u128::MAX, |top| top - 1)
+/// A number that the Verilog calls by its name, as a `localparam`.
+#[derive(Clone, Copy)]
+pub(crate) struct Named {
+    name: &'static str,
+    pub value: u32,
+}
+
+pub(crate) const fn named(name: &'static str, value: u32) -> Named {
+    Named { name, value }
+}
+
+impl Value for Named {
+    fn sized(self, width: Width) -> Signal {
+        arena::alias(self.name.into(), self.value.sized(width), None)
+    }
+}
+
+pub(super) fn mask(width: Width) -> BigUint {
+    (BigUint::from(1u8) << width) - 1u8
 }
 
 /// The width that holds every value from 0 to `max`.
@@ -71,15 +102,11 @@ pub(crate) fn lit(width: Width, value: impl Value) -> Signal {
 }
 
 pub(crate) fn zeros(width: Width) -> Signal {
-    arena::add(width, Node::Literal(0))
+    arena::add(width, Node::Literal(BigUint::ZERO))
 }
 
 pub(crate) fn ones(width: Width) -> Signal {
-    if width <= 32 {
-        lit(width, mask(width))
-    } else {
-        lit(1, 1).repeat(width)
-    }
+    lit(width, &mask(width))
 }
 
 impl Signal {
@@ -87,11 +114,34 @@ impl Signal {
         self.width
     }
 
-    pub(super) fn literal(self) -> Option<u128> {
-        match *self.node() {
-            Node::Literal(value) => Some(value),
+    pub(super) fn literal(self) -> Option<BigUint> {
+        match &*self.node() {
+            Node::Literal(value) => Some(value.clone()),
+            Node::Alias(alias) => alias.value.literal(),
             _ => None,
         }
+    }
+
+    pub(super) fn is_zeros(self) -> bool {
+        self.literal() == Some(BigUint::ZERO)
+    }
+
+    pub(super) fn is_ones(self) -> bool {
+        self.literal()
+            .is_some_and(|value| value == mask(self.width))
+    }
+
+    /// This function of one net, under a name made of that net's and `suffix`.
+    pub(super) fn called(self, net: Signal, suffix: &str, doc: Option<String>) -> Signal {
+        let name = format!("{}_{suffix}", net.to_string().trim_end_matches("_q"));
+        let is_plain = matches!(
+            *self.node(),
+            Node::Net(_) | Node::Alias(_) | Node::Literal(_)
+        );
+        if is_plain || super::check_identifier(&name).is_err() {
+            return self;
+        }
+        arena::alias(name, self, doc)
     }
 
     /// Gives a register a reset value. Without one it has no reset.
@@ -132,11 +182,13 @@ impl Signal {
         if width == 0 {
             return zeros(0);
         }
+        if let Some(value) = self.literal() {
+            return lit(width, &((value >> low) & mask(width)));
+        }
         // Verilog-2005 slices only nets, so the slice moves down to them.
         match &*self.node() {
-            Node::Net(_) => arena::add(width, Node::Slice { net: self, low }),
+            Node::Net(_) | Node::Alias(_) => arena::add(width, Node::Slice { net: self, low }),
             Node::Slice { net, low: base } => net.slice(base + low, width),
-            Node::Literal(value) => lit(width, value.checked_shr(low).unwrap_or(0) & mask(width)),
             Node::Not(a) => !a.slice(low, width),
             Node::Binary("&", a, b) => a.slice(low, width) & b.slice(low, width),
             Node::Binary("|", a, b) => a.slice(low, width) | b.slice(low, width),
@@ -202,13 +254,10 @@ impl Signal {
     #[track_caller]
     pub(crate) fn window(self, low: Signal, width: Width) -> Signal {
         let low = low.extend(bits_for(self.width - 1));
-        arena::add(
-            width,
-            Node::Window {
-                net: self.edit_net(|_| ()),
-                low,
-            },
-        )
+        if self.net().is_none() && self.aliased().is_none() {
+            fault(format!("name `{self}` with a wire before indexing it"));
+        }
+        arena::add(width, Node::Window { net: self, low })
     }
 
     /// Pads with zeros on top.
@@ -220,7 +269,7 @@ impl Signal {
     pub(crate) fn repeat(self, times: u32) -> Signal {
         match times {
             1 => self,
-            _ if times == 0 || self.literal() == Some(0) => zeros(self.width * times),
+            _ if times == 0 || self.is_zeros() => zeros(self.width * times),
             _ => arena::add(self.width * times, Node::Repeat(self)),
         }
     }

@@ -14,17 +14,17 @@ use super::format::{EXTENSION_BITS, HEADER_BITS, USER_BITS};
 use super::{Flits, pipe, proof};
 use crate::amba::axi4::Axi4;
 use crate::proof::Proof;
-use crate::rtl::{Instance, Module, Signal, Stream, Width, any, bundle};
+use crate::rtl::{Instance, Module, OldStream, Signal, Width, any, old_bundle};
 use response_parser::Response;
 
-bundle! {
+old_bundle! {
     /// A request without its payload, and whose it is.
     struct Request {
         header: Forward, extension: Forward, id: Forward, ends_burst: Forward, valid: Forward, ready: Backward,
     }
 }
 
-bundle! {
+old_bundle! {
     /// A request whose place on the link is settled.
     struct Sent { header: Forward, id: Forward, ends_burst: Forward, valid: Forward }
 }
@@ -59,39 +59,39 @@ pub(super) fn requester(id_width: Width, read_buffer_flits: u32) -> Module {
         "Turns AXI4 accesses into requests, and their responses into R and B.",
     )
     .latency("3 clocks from AR to its request, and 5 from read data to R");
-    let online = m.input("online", 1);
-    let timed_out = m.input("timed_out", 1);
+    let online = m.old_input("online", 1);
+    let timed_out = m.old_input("timed_out", 1);
     let axi = Axi4::subordinate(&m, "s_axi", id_width);
-    let user = m.input("s_axi_awuser", USER_BITS);
-    let requests: Flits = m.outputs("requests", Flits::SHAPE);
-    let responses: Flits = m.inputs("responses", Flits::SHAPE);
+    let user = m.old_input("s_axi_awuser", USER_BITS);
+    let requests: Flits = m.old_outputs("requests", Flits::SHAPE);
+    let responses: Flits = m.old_inputs("responses", Flits::SHAPE);
 
     let splitter = m.instance("splitter", read_splitter::read_splitter(id_width));
-    m.join(axi.ar, splitter.bundle("ar"));
+    m.join(axi.ar, splitter.old_bundle("ar"));
     let buffer = m
         .instance("buffer", write_buffer::write_buffer(id_width))
         .drive("aw_user", user);
-    m.join(axi.aw, buffer.bundle("aw"));
-    m.join(axi.w, buffer.bundle("w"));
+    m.join(axi.aw, buffer.old_bundle("aw"));
+    m.join(axi.w, buffer.old_bundle("w"));
 
     let sender = m.instance("sender", request_sender::request_sender(id_width));
-    pipe::<Stream>(&m, "enables", buffer, sender);
-    pipe::<Stream>(&m, "data", buffer, sender);
-    m.join(sender.bundle("out"), requests);
+    pipe::<OldStream>(&m, "enables", buffer, sender);
+    pipe::<OldStream>(&m, "data", buffer, sender);
+    m.join(sender.old_bundle("out"), requests);
 
     let parser = m
         .instance("parser", response_parser::response_parser())
         .drive("online", online);
-    m.join(responses, parser.bundle("in"));
+    m.join(responses, parser.old_bundle("in"));
     parser.export(&["ready_received", "posted_failed"]);
 
     let reads = m.instance(
         "reads",
         read_tracker::read_tracker(id_width, read_buffer_flits),
     );
-    m.join(reads.bundle("r"), axi.r);
+    m.join(reads.old_bundle("r"), axi.r);
     let writes = m.instance("writes", write_tracker::write_tracker(id_width));
-    m.join(writes.bundle("b"), axi.b);
+    m.join(writes.old_bundle("b"), axi.b);
     writes.export_as("b_user", "s_axi_buser");
 
     let group = |name: &str, source: Instance, source_idle: Signal, tracker: Instance| {
@@ -103,9 +103,9 @@ pub(super) fn requester(id_width: Width, read_buffer_flits: u32) -> Module {
         stage
             .drive("failing", failing)
             .drive("room", tracker.port("room"));
-        let staged: Request = stage.bundle("out");
-        m.join::<Request>(source.bundle("request"), stage.bundle("in"));
-        m.join(staged, sender.bundle(name));
+        let staged: Request = stage.old_bundle("out");
+        m.join::<Request>(source.old_bundle("request"), stage.old_bundle("in"));
+        m.join(staged, sender.old_bundle(name));
         let Request {
             header,
             id,
@@ -119,7 +119,7 @@ pub(super) fn requester(id_width: Width, read_buffer_flits: u32) -> Module {
                 ends_burst,
                 valid: staged.ready,
             },
-            tracker.bundle("sent"),
+            tracker.old_bundle("sent"),
         );
         pipe::<Response>(&m, "response", parser, tracker);
         tracker
@@ -140,7 +140,7 @@ pub(super) fn requester(id_width: Width, read_buffer_flits: u32) -> Module {
         group("write", buffer, buffer.port("idle"), writes),
     );
 
-    m.output(
+    m.old_output(
         "malformed",
         any([parser, reads, writes].map(|part| part.port("malformed"))),
     );
@@ -150,15 +150,15 @@ pub(super) fn requester(id_width: Width, read_buffer_flits: u32) -> Module {
 /// A tracker's `failing`: high from the end of a session until a new one has begun and nothing of the old one is
 /// left. Reads and writes each have their own, since a manager may hold up one until the other has finished.
 fn failing_until_drained(m: &Module, drained: Signal) -> Signal {
-    let online = m.input("online", 1);
+    let online = m.old_input("online", 1);
     let may_resume = m
-        .input("may_resume", 1)
+        .old_input("may_resume", 1)
         .doc("no access is on its way here, and none will be accepted");
     let failing = m.reg("failing", 1).reset(1);
     m.update(failing)
         .when(!online, 1)
         .when(may_resume & drained, 0);
-    m.output("failing", failing);
+    m.old_output("failing", failing);
     failing
 }
 

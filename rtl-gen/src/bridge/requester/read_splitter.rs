@@ -12,9 +12,9 @@ pub(super) fn read_splitter(id_width: Width) -> Module {
         "Cuts each read burst into requests of at most 16 beats.",
     )
     .latency("1 clock; takes a burst every other clock");
-    let accepting = m.input("accepting", 1);
-    let ar: Address = m.inputs("ar", Address::of(id_width));
-    let request: Request = m.outputs("request", Request::of(id_width));
+    let accepting = m.old_input("accepting", 1);
+    let ar: Address = m.old_inputs("ar", Address::of(id_width));
+    let request: Request = m.old_outputs("request", Request::of(id_width));
     m.unused(ar.lock);
 
     let busy = m.reg("busy", 1).reset(0);

@@ -8,17 +8,17 @@ use crate::blocks::queue::{queue, unmetered_queue};
 use crate::bridge::format::{
     FOLLOWING, LEN, MAX_BEATS, STATUS, TAG, TAGS, flit_of, without_exokay,
 };
-use crate::rtl::{Module, Width, bits_for, bundle, concat, mux};
+use crate::rtl::{Module, Width, bits_for, concat, mux, old_bundle};
 
-bundle! {
+old_bundle! {
     struct Awaited { id: Forward, ends_burst: Forward, len: Forward }
 }
 
-bundle! {
+old_bundle! {
     struct Owner { id: Forward, ends_burst: Forward }
 }
 
-bundle! {
+old_bundle! {
     struct Arrived { id: Forward, data: Forward, resp: Forward, last: Forward }
 }
 
@@ -30,9 +30,9 @@ pub(super) fn read_tracker(id_width: Width, buffer_flits: u32) -> Module {
     )
     .latency("4 clocks")
     .duty("Stage a request only while `room` is high.");
-    let sent: Sent = m.inputs("sent", Sent::of(id_width));
-    let response: Response = m.inputs("response", Response::SHAPE);
-    let r: ReadData = m.outputs("r", ReadData::of(id_width));
+    let sent: Sent = m.old_inputs("sent", Sent::of(id_width));
+    let response: Response = m.old_inputs("response", Response::SHAPE);
+    let r: ReadData = m.old_outputs("r", ReadData::of(id_width));
     m.unused(concat([sent.header, response.done]));
 
     let len = flit_of(sent.header).field(LEN);
@@ -79,7 +79,7 @@ pub(super) fn read_tracker(id_width: Width, buffer_flits: u32) -> Module {
         without_exokay(response.flit.field(STATUS)),
     );
     m.assign(step, due.valid & (failing | (response.payload & taking)));
-    m.output(
+    m.old_output(
         "malformed",
         m.delay("judged", response.read_data).reset(0) & !taking,
     );
@@ -115,7 +115,7 @@ pub(super) fn read_tracker(id_width: Width, buffer_flits: u32) -> Module {
     let freed = m.delay("freed", r.valid & r.ready).reset(0);
     let reserved = m.reg("reserved", width).reset(0);
     m.next(reserved, reserved.plus(claimed).minus(freed));
-    m.output(
+    m.old_output(
         "room",
         m.delay(
             "room",

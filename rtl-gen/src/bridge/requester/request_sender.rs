@@ -4,7 +4,7 @@ use super::Request;
 use crate::amba::axi4::ensure_handshake;
 use crate::bridge::Flits;
 use crate::bridge::format::{FLIT_BITS, HAS_ENABLES, HAS_EXTENSION, KIND, Kind, LEN, flit_of};
-use crate::rtl::{Module, Stream, Width, concat, mux};
+use crate::rtl::{Module, OldStream, Width, concat, mux};
 
 pub(super) fn request_sender(id_width: Width) -> Module {
     let m = Module::new(
@@ -12,13 +12,13 @@ pub(super) fn request_sender(id_width: Width) -> Module {
         "Sends reads and writes in turn, with no gap: header, AE, BE, data. It discards those of a group that is failing.",
     )
     .latency("1 clock");
-    let reads_failing = m.input("reads_failing", 1);
-    let writes_failing = m.input("writes_failing", 1);
-    let read: Request = m.inputs("read", Request::of(id_width));
-    let write: Request = m.inputs("write", Request::of(id_width));
-    let enables: Stream = m.inputs("enables", Stream::of(FLIT_BITS));
-    let data: Stream = m.inputs("data", Stream::of(FLIT_BITS));
-    let out: Flits = m.outputs("out", Flits::SHAPE);
+    let reads_failing = m.old_input("reads_failing", 1);
+    let writes_failing = m.old_input("writes_failing", 1);
+    let read: Request = m.old_inputs("read", Request::of(id_width));
+    let write: Request = m.old_inputs("write", Request::of(id_width));
+    let enables: OldStream = m.old_inputs("enables", OldStream::of(FLIT_BITS));
+    let data: OldStream = m.old_inputs("data", OldStream::of(FLIT_BITS));
+    let out: Flits = m.old_outputs("out", Flits::SHAPE);
     m.unused(concat([
         read.id,
         read.ends_burst,

@@ -11,10 +11,10 @@ pub(super) fn request_stage(id_width: Width) -> Module {
     )
     .latency("1 clock; takes a request every other clock")
     .duty("End `failing` only while the stage is empty.");
-    let failing = m.input("failing", 1).doc("the session is over");
-    let room = m.input("room", 1).doc("there is room for the response");
-    let source: Request = m.inputs("in", Request::of(id_width));
-    let staged: Request = m.outputs("out", Request::of(id_width));
+    let failing = m.old_input("failing", 1).doc("the session is over");
+    let room = m.old_input("room", 1).doc("there is room for the response");
+    let source: Request = m.old_inputs("in", Request::of(id_width));
+    let staged: Request = m.old_outputs("out", Request::of(id_width));
 
     let full = m.reg("full", 1).reset(0);
     m.assign(source.ready, !full & room);
@@ -25,7 +25,7 @@ pub(super) fn request_stage(id_width: Width) -> Module {
     let has_tag = m.wire("has_tag", flit.field(KIND).ne(Kind::Posted.declare(&m)));
     let tag = m.reg("tag", TAG.width).reset(0);
     m.update(tag).when(failing, 0).when(load & has_tag, tag + 1);
-    m.output("next_tag", tag);
+    m.old_output("next_tag", tag);
 
     let has_address = m.wire("has_address", flit.field(KIND).ne(Kind::Flush.declare(&m)));
     let extension = m.reg("extension", EXTENSION_BITS);

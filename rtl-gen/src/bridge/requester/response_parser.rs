@@ -2,9 +2,9 @@
 
 use crate::bridge::Flits;
 use crate::bridge::format::{FLIT_BITS, FOLLOWING, KIND, Kind};
-use crate::rtl::{Module, Width, bundle};
+use crate::rtl::{Module, Width, old_bundle};
 
-bundle! {
+old_bundle! {
     /// A flit of a response. At most one of the three strobes is high.
     struct Response {
         flit: Forward,
@@ -34,9 +34,9 @@ pub(super) fn response_parser() -> Module {
         "Sorts responses by kind. It never stalls the link.",
     )
     .latency("1 clock");
-    let online = m.input("online", 1);
-    let link: Flits = m.inputs("in", Flits::SHAPE);
-    let response: Response = m.outputs("response", Response::SHAPE);
+    let online = m.old_input("online", 1);
+    let link: Flits = m.old_inputs("in", Flits::SHAPE);
+    let response: Response = m.old_outputs("response", Response::SHAPE);
     m.assign(link.tready, 1);
 
     let in_packet = m.reg("in_packet", 1).reset(0);
@@ -63,17 +63,17 @@ pub(super) fn response_parser() -> Module {
         m.delay("read_data", heeded & read_data).reset(0),
     );
     m.assign(response.done, m.delay("done", heeded & done).reset(0));
-    m.output(
+    m.old_output(
         "ready_received",
         m.delay("ready_received", header & ready & alone).reset(0),
     );
-    m.output(
+    m.old_output(
         "posted_failed",
         m.delay("posted_failed", heeded & posted_failed & alone)
             .reset(0),
     );
     let unknown = m.delay("unknown", heeded & !known).reset(0);
-    m.output("malformed", m.delay("malformed", unknown).reset(0))
+    m.old_output("malformed", m.delay("malformed", unknown).reset(0))
         .doc("in step with the trackers' verdicts");
     m
 }

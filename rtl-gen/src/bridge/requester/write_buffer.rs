@@ -10,9 +10,9 @@ use crate::bridge::format::{
     Operation, SIZE, USER_BITS, USER_OPERATION, USER_WANTS_RESULT, WANTS_RESULT,
 };
 use crate::bridge::pipe;
-use crate::rtl::{Module, Signal, Stream, Width, bundle, concat, mux};
+use crate::rtl::{Module, OldStream, Signal, Width, concat, mux, old_bundle};
 
-bundle! {
+old_bundle! {
     /// What all packets of a burst share.
     struct Burst {
         id: Forward, page: Forward, size: Forward, cache: Forward, prot: Forward, qos: Forward,
@@ -25,19 +25,19 @@ pub(super) fn write_buffer(id_width: Width) -> Module {
         "Holds each packet of a write until all its strobes are known, and then offers its header.",
     )
     .latency("5 clocks from a packet's last beat");
-    let accepting = m.input("accepting", 1);
-    let aw: Address = m.inputs("aw", Address::of(id_width));
-    let user = m.input("aw_user", USER_BITS);
-    let w: WriteData = m.inputs("w", WriteData::SHAPE);
-    let request: Request = m.outputs("request", Request::of(id_width));
-    let enables_out: Stream = m.outputs("enables", Stream::of(FLIT_BITS));
-    let data_out: Stream = m.outputs("data", Stream::of(FLIT_BITS));
+    let accepting = m.old_input("accepting", 1);
+    let aw: Address = m.old_inputs("aw", Address::of(id_width));
+    let user = m.old_input("aw_user", USER_BITS);
+    let w: WriteData = m.old_inputs("w", WriteData::SHAPE);
+    let request: Request = m.old_outputs("request", Request::of(id_width));
+    let enables_out: OldStream = m.old_outputs("enables", OldStream::of(FLIT_BITS));
+    let data_out: OldStream = m.old_outputs("data", OldStream::of(FLIT_BITS));
 
     let intake = m
         .instance("intake", write_intake(id_width))
         .drive("aw_user", user);
-    m.join(aw, intake.bundle("aw"));
-    m.join(w, intake.bundle("w"));
+    m.join(aw, intake.old_bundle("aw"));
+    m.join(w, intake.old_bundle("w"));
     let packer = m.instance("packer", write_packer());
     pipe::<Beat>(&m, "beat", intake, packer);
 
@@ -56,7 +56,7 @@ pub(super) fn write_buffer(id_width: Width) -> Module {
         "packets",
         SHALLOW,
         packer.port("packet_valid"),
-        packer.bundle::<Packet>("packet"),
+        packer.old_bundle::<Packet>("packet"),
     );
     let enables = queue(
         &m,
@@ -80,7 +80,7 @@ pub(super) fn write_buffer(id_width: Width) -> Module {
     );
     enables.feed(&m, enables_out);
     data.feed(&m, data_out);
-    m.output("idle", bursts.empty);
+    m.old_output("idle", bursts.empty);
 
     m.comment("A burst is queued before its packets, so it is there whenever one of them is.");
     let (burst, packet) = (bursts.head, packets.head);

@@ -3,12 +3,12 @@
 use crate::amba::axi4::{Address, DATA_BITS, INCR, LANES, PAGE_BITS, WRAP, WriteData};
 use crate::amba::lanes::{LANE_BITS, enabled_bytes, within_beat};
 use crate::bridge::format::{LEN, Operation, USER_BITS, USER_OPERATION};
-use crate::rtl::{Module, Width, bundle, concat, mux, ones};
+use crate::rtl::{Module, Width, concat, mux, old_bundle, ones};
 
 /// A WRAP burst has at most 16 beats of 16 bytes.
 const WRAP_BITS: Width = LEN.width + LANE_BITS;
 
-bundle! {
+old_bundle! {
     /// One beat of a write, without its data.
     struct Beat {
         offset: Forward,
@@ -40,12 +40,12 @@ pub(super) fn write_intake(id_width: Width) -> Module {
         "Takes one write burst at a time, and works out where each beat goes.",
     )
     .latency("1 clock; a burst of n beats takes n + 1");
-    let accepting = m.input("accepting", 1).doc("a burst may start");
-    let room = m.input("room", 1).doc("a beat may be taken");
-    let aw: Address = m.inputs("aw", Address::of(id_width));
-    let aw_user = m.input("aw_user", USER_BITS);
-    let w: WriteData = m.inputs("w", WriteData::SHAPE);
-    let beat: Beat = m.outputs("beat", Beat::SHAPE);
+    let accepting = m.old_input("accepting", 1).doc("a burst may start");
+    let room = m.old_input("room", 1).doc("a beat may be taken");
+    let aw: Address = m.old_inputs("aw", Address::of(id_width));
+    let aw_user = m.old_input("aw_user", USER_BITS);
+    let w: WriteData = m.old_inputs("w", WriteData::SHAPE);
+    let beat: Beat = m.old_outputs("beat", Beat::SHAPE);
     m.unused(concat([
         aw.id, aw.addr, aw.len, aw.lock, aw.cache, aw.prot, aw.qos,
     ]));
@@ -108,8 +108,8 @@ pub(super) fn write_intake(id_width: Width) -> Module {
     let enabled = m.wire("enabled", mux(special, ones(LANES), w.strb));
     let data = m.reg("data", DATA_BITS);
     m.update(data).when(busy, enabled_bytes(w.data, enabled));
-    m.output("data", data);
-    m.output(
+    m.old_output("data", data);
+    m.old_output(
         "data_valid",
         m.delay("data_valid", taken & has_data).reset(0),
     );

@@ -4,9 +4,9 @@ use super::write_intake::Beat;
 use crate::amba::axi4::{LANES, PAGE_BITS};
 use crate::amba::lanes::{LANE_BITS, lane_number};
 use crate::bridge::format::{LEN, MAX_BEATS, MAX_BEATS_WITH_ENABLES, USER_BITS};
-use crate::rtl::{Module, Width, bundle, concat, mux, zeros};
+use crate::rtl::{Module, Width, concat, mux, old_bundle, zeros};
 
-bundle! {
+old_bundle! {
     /// What a write's header says about its beats.
     struct Packet {
         offset: Forward, len: Forward, first_lane: Forward, last_lane: Forward, has_holes: Forward,
@@ -32,8 +32,8 @@ pub(super) fn write_packer() -> Module {
         "Groups beats into the longest packets that the format allows: 16 beats without holes, or 8 with byte enables.",
     )
     .latency("2 clocks from a packet's last beat, or 1 from the beat that cannot join it");
-    let beat: Beat = m.inputs("beat", Beat::SHAPE);
-    let packet: Packet = m.outputs("packet", Packet::SHAPE);
+    let beat: Beat = m.old_inputs("beat", Beat::SHAPE);
+    let packet: Packet = m.old_outputs("packet", Packet::SHAPE);
 
     m.comment("The shape of each beat's strobes: whether they are one stretch, and whether it reaches the beat's ends.");
     let (strobes, lane) = (beat.strobes, beat.offset.low(LANE_BITS));
@@ -104,7 +104,7 @@ pub(super) fn write_packer() -> Module {
     m.assign(packet.user, m.capture("packet_user", valid, user));
     m.assign(packet.len, len);
     m.assign(packet.has_holes, has_holes);
-    let finished = m.output("packet_valid", closed | (valid & splits));
+    let finished = m.old_output("packet_valid", closed | (valid & splits));
     let too_long_for_enables = len.reaches(MAX_BEATS_WITH_ENABLES);
     m.ensure(
         "holes_only_in_short_packets",
@@ -130,7 +130,7 @@ pub(super) fn write_packer() -> Module {
             .when(len.eq(index - 1), strobes);
         enables.push(of_beat);
     }
-    m.output("enables", concat(enables));
-    m.output("enables_valid", closed & has_holes);
+    m.old_output("enables", concat(enables));
+    m.old_output("enables_valid", closed & has_holes);
     m
 }

@@ -7,13 +7,13 @@ use crate::blocks::queue::{Queue, queue};
 use crate::bridge::format::{
     FOLLOWING, KIND, Kind, RESULT_BITS, STATUS, TAG, TAGS, flit_of, without_exokay,
 };
-use crate::rtl::{Module, Signal, Width, bundle, concat, lit, mux};
+use crate::rtl::{Module, Signal, Width, concat, lit, mux, old_bundle};
 
-bundle! {
+old_bundle! {
     struct Unanswered { id: Forward, ends_burst: Forward, posted: Forward, flush: Forward }
 }
 
-bundle! {
+old_bundle! {
     struct Answer { status: Forward, result: Forward }
 }
 
@@ -25,12 +25,12 @@ pub(super) fn write_tracker(id_width: Width) -> Module {
     )
     .latency("5 clocks; gives a B every other clock")
     .duty("Stage a request only while `room` is high.");
-    let sent: Sent = m.inputs("sent", Sent::of(id_width));
+    let sent: Sent = m.old_inputs("sent", Sent::of(id_width));
     let next_tag = m
-        .input("next_tag", TAG.width)
+        .old_input("next_tag", TAG.width)
         .doc("the first tag that is not in use");
-    let response: Response = m.inputs("response", Response::SHAPE);
-    let b: WriteResponse = m.outputs("b", WriteResponse::of(id_width));
+    let response: Response = m.old_inputs("response", Response::SHAPE);
+    let b: WriteResponse = m.old_outputs("b", WriteResponse::of(id_width));
     m.unused(concat([
         sent.header,
         response.flit,
@@ -47,7 +47,7 @@ pub(super) fn write_tracker(id_width: Width) -> Module {
         flush,
     };
     let writes = queue(&m, "writes", TAGS, sent.valid, write);
-    m.output("room", writes.room);
+    m.old_output("room", writes.room);
     let drained = m.forward("drained", 1);
     let failing = failing_until_drained(&m, drained);
     let answers = gather_answers(&m, response, next_tag, failing);
@@ -96,7 +96,7 @@ pub(super) fn write_tracker(id_width: Width) -> Module {
     m.update(result)
         .when(!valid & (failing | write.posted), 0)
         .when(!valid, answer.result);
-    m.output("b_user", result);
+    m.old_output("b_user", result);
     ensure_handshake(&m, "b", b);
     m.ensure(
         "b_user_stands",
@@ -126,7 +126,7 @@ fn gather_answers(
 
     let judged = m.delay("judged", response.done).reset(0);
     let was_accepted = m.delay("accepted", accepted).reset(0);
-    m.output("malformed", judged & !was_accepted);
+    m.old_output("malformed", judged & !was_accepted);
 
     let awaiting_result = m.reg("awaiting_result", 1).reset(0);
     m.update(awaiting_result)

@@ -7,9 +7,9 @@ use crate::bridge::format::{
     ADDRESS, BURST, CACHE, KIND, Kind, LEN, OPERATION, Operation, PROT, QOS, SIZE, TAG,
     UPPER_ADDRESS, WANTS_RESULT, flit_of, is_error,
 };
-use crate::rtl::{Module, Signal, Width, any, bundle, concat, lit, mux, zeros};
+use crate::rtl::{Module, Signal, Width, any, concat, lit, mux, old_bundle, zeros};
 
-bundle! {
+old_bundle! {
     /// The pages from `first` to `last` that the partner may touch.
     struct Window { first: Forward, last: Forward, readable: Forward, writable: Forward }
 }
@@ -30,8 +30,8 @@ pub(super) fn access_check(windows: usize, atomics: bool) -> Module {
         "Refuses accesses that AXI does not allow with SLVERR, and those outside the windows with DECERR.",
     )
     .latency("1 clock; the command holds until the next access");
-    let access: Access = m.inputs("access", Access::SHAPE);
-    let command: Command = m.outputs("command", Command::SHAPE);
+    let access: Access = m.old_inputs("access", Access::SHAPE);
+    let command: Command = m.old_outputs("command", Command::SHAPE);
     m.unused(access.header);
 
     let header = flit_of(access.header);
@@ -49,7 +49,7 @@ pub(super) fn access_check(windows: usize, atomics: bool) -> Module {
     ]
     .map(|(name, width)| {
         if atomics {
-            m.input(name, width)
+            m.old_input(name, width)
         } else {
             zeros(width)
         }
@@ -91,7 +91,7 @@ pub(super) fn access_check(windows: usize, atomics: bool) -> Module {
     let page = address.above(PAGE_BITS);
     let mut inside = Vec::new();
     for index in 0..windows {
-        let window: Window = m.inputs(&format!("window{index}"), Window::SHAPE);
+        let window: Window = m.old_inputs(&format!("window{index}"), Window::SHAPE);
         let permits = (window.readable | !(read | atomic)) & (window.writable | read);
         inside.push(
             keep(&format!("permits{index}"), permits)
@@ -152,11 +152,11 @@ pub(super) fn access_check(windows: usize, atomics: bool) -> Module {
     );
 
     let counted = m.delay("counted", (access.valid & !flush) | loads).reset(0);
-    m.output(
+    m.old_output(
         "malformed",
         m.delay("malformed", counted & illegal).reset(0),
     );
-    m.output(
+    m.old_output(
         "refused",
         m.delay("refused", counted & !illegal & !allowed).reset(0),
     );

@@ -15,26 +15,26 @@ pub(super) fn atomic_unit() -> Module {
     )
     .latency("4 clocks from the old value to the write")
     .duty("Hold `header` and `operands` from `arrived` until `answered`.");
-    let arrived = m.input("arrived", 1);
-    let header = m.input("header", HEADER_BITS);
-    let operands = m.input("operands", DATA_BITS);
+    let arrived = m.old_input("arrived", 1);
+    let header = m.old_input("header", HEADER_BITS);
+    let operands = m.old_input("operands", DATA_BITS);
     let grant = m
-        .input("grant", 1)
+        .old_input("grant", 1)
         .doc("no other link's atomic is under way");
-    let loaded = m.input("loaded", 1);
-    let loaded_data = m.input("loaded_data", DATA_BITS);
-    let loaded_status = m.input("loaded_status", 2);
-    let written = m.input("written", 1);
-    let answered = m.input("answered", 1);
+    let loaded = m.old_input("loaded", 1);
+    let loaded_data = m.old_input("loaded_data", DATA_BITS);
+    let loaded_status = m.old_input("loaded_status", 2);
+    let written = m.old_input("written", 1);
+    let answered = m.old_input("answered", 1);
     let drained = m
-        .input("drained", 1)
+        .old_input("drained", 1)
         .doc("no earlier request waits for memory or for the link");
     m.unused(header);
 
     m.comment("Each step starts the next.");
     let busy = m.reg("busy", 1).reset(0);
     m.update(busy).when(arrived, 1).when(answered, 0);
-    m.output("busy", busy);
+    m.old_output("busy", busy);
     let asking = m.reg("asking", 1).reset(0);
     let request = m
         .reg("request", 1)
@@ -42,12 +42,12 @@ pub(super) fn atomic_unit() -> Module {
         .doc("Never high while waiting for the link, whose cable may be out");
     m.update(asking).when(arrived, 1).when(request & grant, 0);
     m.update(request).when(written, 0).when(asking & drained, 1);
-    m.output("request", request);
-    m.output("loads", m.delay("loads", asking & request & grant).reset(0));
+    m.old_output("request", request);
+    m.old_output("loads", m.delay("loads", asking & request & grant).reset(0));
     let comparing = m.delay("comparing", loaded).reset(0);
     let choosing = m.delay("choosing", comparing).reset(0);
-    m.output("stores", m.delay("stores", choosing).reset(0));
-    m.output("status", m.capture("status", loaded, loaded_status));
+    m.old_output("stores", m.delay("stores", choosing).reset(0));
+    m.old_output("status", m.capture("status", loaded, loaded_status));
 
     let header = flit_of(header);
     let wide = m
@@ -57,7 +57,7 @@ pub(super) fn atomic_unit() -> Module {
     let words = loaded_data.chunks(HALF);
     let upper = select(word.above(1), &[words[1], words[3]]).gated(wide);
     let old = m.capture("old", loaded, concat([select(word, &words), upper]));
-    m.output("result", old);
+    m.old_output("result", old);
 
     let (value, changes) = modify(
         &m,
@@ -67,9 +67,9 @@ pub(super) fn atomic_unit() -> Module {
         operands,
         [comparing, choosing],
     );
-    m.output("value", value)
+    m.old_output("value", value)
         .doc("a 32-bit value fills both halves");
-    m.output("changes", changes);
+    m.old_output("changes", changes);
     m
 }
 

@@ -15,7 +15,7 @@ use super::format::{EXTENSION_BITS, HEADER_BITS, LEN, TAG};
 use super::{Flits, pipe, proof};
 use crate::amba::axi4::{ADDRESS_BITS, Address, Axi4};
 use crate::proof::Proof;
-use crate::rtl::{Module, Signal, Width, bundle, concat};
+use crate::rtl::{Module, Signal, Width, concat, old_bundle};
 use read_issuer::ReadBeat;
 use request_parser::Parsed;
 use strobe_decoder::WriteBeat;
@@ -24,7 +24,7 @@ use write_completer::Reply;
 /// Counts reads, with room for more than the queue holds.
 const STAMP_BITS: Width = TAG.width + 2;
 
-bundle! {
+old_bundle! {
     /// A well-framed request.
     struct Access { header: Forward, extension: Forward, valid: Forward }
 }
@@ -37,7 +37,7 @@ impl Access {
     };
 }
 
-bundle! {
+old_bundle! {
     /// A checked request. `read` or `write` is high for one clock.
     struct Command {
         address: Forward, len: Forward, size: Forward, burst: Forward, cache: Forward, prot: Forward, qos: Forward,
@@ -108,12 +108,12 @@ pub(super) fn target(id_width: Width, windows: usize, atomics: bool) -> Module {
         "Performs the partner's requests as AXI4 accesses, and answers them.",
     )
     .latency("7 clocks from a read request to AR, and 2 from R to its response");
-    let requests: Flits = m.inputs("requests", Flits::SHAPE);
-    let responses: Flits = m.outputs("responses", Flits::SHAPE);
+    let requests: Flits = m.old_inputs("requests", Flits::SHAPE);
+    let responses: Flits = m.old_outputs("responses", Flits::SHAPE);
     let axi = Axi4::manager(&m, "m_axi", id_width);
 
     let parser = m.instance("parser", request_parser::request_parser(atomics));
-    m.join(requests, parser.bundle("in"));
+    m.join(requests, parser.old_bundle("in"));
     let check = m
         .instance("check", access_check::access_check(windows, atomics))
         .export(&["window*", "refused"]);
@@ -123,11 +123,11 @@ pub(super) fn target(id_width: Width, windows: usize, atomics: bool) -> Module {
 
     let writer = m.instance("writer", write_issuer::write_issuer(id_width));
     pipe::<WriteBeat>(&m, "beat", strobes, writer);
-    m.join(writer.bundle("aw"), axi.aw);
-    m.join(writer.bundle("w"), axi.w);
+    m.join(writer.old_bundle("aw"), axi.aw);
+    m.join(writer.old_bundle("w"), axi.w);
     let completer = m.instance("completer", write_completer::write_completer(id_width));
     completer.export(&["serving", "send_ready", "posted_failed"]);
-    m.join(axi.b, completer.bundle("b"));
+    m.join(axi.b, completer.old_bundle("b"));
 
     let reader = m.instance("reader", read_issuer::read_issuer(id_width));
     reader.drive_from(
@@ -135,8 +135,8 @@ pub(super) fn target(id_width: Width, windows: usize, atomics: bool) -> Module {
         &["writes_pending", "oldest_write_known", "oldest_write_stamp"],
     );
     completer.drive_from(reader, &["stamp"]);
-    m.join(reader.bundle("ar"), axi.ar);
-    m.join(axi.r, reader.bundle("r"));
+    m.join(reader.old_bundle("ar"), axi.ar);
+    m.join(axi.r, reader.old_bundle("r"));
     for part in [writer, completer, reader] {
         pipe::<Command>(&m, "command", check, part);
     }
@@ -148,13 +148,13 @@ pub(super) fn target(id_width: Width, windows: usize, atomics: bool) -> Module {
     let sender = m.instance("sender", response_sender::response_sender(atomics));
     pipe::<ReadBeat>(&m, "beat", reader, sender);
     pipe::<Reply>(&m, "reply", completer, sender);
-    m.join(sender.bundle("out"), responses);
+    m.join(sender.old_bundle("out"), responses);
 
     let [written, answered] =
         ["atomic_written", "atomic_answered"].map(|name| completer.port(name));
     let mut busy = completer.port("writes_pending") | !reader.port("idle");
-    let atomic_request = m.output_port("atomic_request", 1);
-    let atomic_grant = m.input("atomic_grant", 1);
+    let atomic_request = m.old_output_port("atomic_request", 1);
+    let atomic_grant = m.old_input("atomic_grant", 1);
     if atomics {
         let unit = m.instance("unit", atomic_unit::atomic_unit());
         unit.drive("arrived", parser.port("atomic_arrived"))
@@ -185,11 +185,11 @@ pub(super) fn target(id_width: Width, windows: usize, atomics: bool) -> Module {
 
     m.comment("The framing verdict is two clocks ahead of the check's, so that those of two requests could coincide.");
     let broken = m.delay("broken", parser.port("malformed")).reset(0);
-    m.output(
+    m.old_output(
         "malformed",
         m.delay("broken_late", broken).reset(0) | check.port("malformed"),
     );
-    m.output("idle", m.delay("idle", !busy & !requests.tvalid).reset(0));
+    m.old_output("idle", m.delay("idle", !busy & !requests.tvalid).reset(0));
     m
 }
 

@@ -5,9 +5,9 @@ use crate::amba::axi4::{Address, DATA_BITS, ReadData, ensure_handshake};
 use crate::amba::beat_counter::count_beats;
 use crate::blocks::queue::{Record, queue};
 use crate::bridge::format::{TAG, TAGS, is_error, without_exokay};
-use crate::rtl::{Module, Width, bundle, concat, mux};
+use crate::rtl::{Module, Width, concat, mux, old_bundle};
 
-bundle! {
+old_bundle! {
     /// One beat of the answer to a read.
     struct ReadBeat {
         data: Forward, status: Forward, tag: Forward, atomic: Forward, last: Forward, valid: Forward, ready: Backward,
@@ -26,15 +26,15 @@ impl ReadBeat {
     };
 }
 
-bundle! {
+old_bundle! {
     struct Waiting { burst: Forward, tag: Forward, refusal: Forward, atomic: Forward }
 }
 
-bundle! {
+old_bundle! {
     struct Started { len: Forward, tag: Forward, refusal: Forward, atomic: Forward }
 }
 
-bundle! {
+old_bundle! {
     struct Origin { tag: Forward, refusal: Forward, atomic: Forward }
 }
 
@@ -45,13 +45,13 @@ pub(super) fn read_issuer(id_width: Width) -> Module {
          complete, and labels the beats that return. A refused read gets its beats without reaching AR.",
     )
     .latency("4 clocks to AR, which takes a burst every other clock; none from R");
-    let command: Command = m.inputs("command", Command::SHAPE);
-    let writes_pending = m.input("writes_pending", 1);
-    let oldest_write_known = m.input("oldest_write_known", 1);
-    let oldest_write_stamp = m.input("oldest_write_stamp", STAMP_BITS);
-    let ar: Address = m.outputs("ar", Address::of(id_width));
-    let r: ReadData = m.inputs("r", ReadData::of(id_width));
-    let beat: ReadBeat = m.outputs("beat", ReadBeat::SHAPE);
+    let command: Command = m.old_inputs("command", Command::SHAPE);
+    let writes_pending = m.old_input("writes_pending", 1);
+    let oldest_write_known = m.old_input("oldest_write_known", 1);
+    let oldest_write_stamp = m.old_input("oldest_write_stamp", STAMP_BITS);
+    let ar: Address = m.old_outputs("ar", Address::of(id_width));
+    let r: ReadData = m.old_inputs("r", ReadData::of(id_width));
+    let beat: ReadBeat = m.old_outputs("beat", ReadBeat::SHAPE);
     m.unused(concat([command.word(), r.id, r.last]));
 
     let Command {
@@ -74,12 +74,12 @@ pub(super) fn read_issuer(id_width: Width) -> Module {
     );
     let read = waiting.head;
     drive_address(&m, ar, read.burst);
-    m.output("room", waiting.room);
+    m.old_output("room", waiting.room);
 
     m.comment("A write's stamp is the number of reads that came before it. Reads stop there until it is complete.");
     let arrived = m.reg("reads_arrived", STAMP_BITS).reset(0);
     m.update(arrived).when(command.read, arrived + 1);
-    m.output("stamp", arrived);
+    m.old_output("stamp", arrived);
     let passed = m.reg("reads_passed", STAMP_BITS).reset(0);
     m.update(passed).when(waiting.pop, passed + 1);
     let blocked = m.wire(
@@ -138,6 +138,6 @@ pub(super) fn read_issuer(id_width: Width) -> Module {
     m.assign(beat.tag, origin.tag);
     m.assign(beat.atomic, origin.atomic);
     m.assign(beat.last, due.last);
-    m.output("idle", waiting.empty & started.empty & !due.valid);
+    m.old_output("idle", waiting.empty & started.empty & !due.valid);
     m
 }

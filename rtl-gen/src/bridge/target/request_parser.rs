@@ -6,9 +6,9 @@ use crate::bridge::format::{
     EXTENSION_BITS, FLIT_BITS, FOLLOWING, HAS_ENABLES, HAS_EXTENSION, KIND, Kind, LEN,
     MAX_BEATS_WITH_ENABLES, header_of,
 };
-use crate::rtl::{Module, Signal, Width, bundle, concat, mux, zeros};
+use crate::rtl::{Module, Signal, Width, concat, mux, old_bundle, zeros};
 
-bundle! {
+old_bundle! {
     /// A flit of a request, and what it is.
     struct Parsed { flit: Forward, is_header: Forward, is_enables: Forward, is_data: Forward, last: Forward }
 }
@@ -30,10 +30,10 @@ pub(super) fn request_parser(atomics: bool) -> Module {
          after it stalls: it takes a flit only while every queue has room to spare.",
     )
     .latency("1 clock for flits; 2 from the header or AE flit for the access");
-    let room = m.input("room", 1);
-    let link: Flits = m.inputs("in", Flits::SHAPE);
-    let parsed: Parsed = m.outputs("parsed", Parsed::SHAPE);
-    let access: Access = m.outputs("access", Access::SHAPE);
+    let room = m.old_input("room", 1);
+    let link: Flits = m.old_inputs("in", Flits::SHAPE);
+    let parsed: Parsed = m.old_outputs("parsed", Parsed::SHAPE);
+    let access: Access = m.old_outputs("access", Access::SHAPE);
     let kinds = [
         Kind::Read,
         Kind::Write,
@@ -58,7 +58,7 @@ pub(super) fn request_parser(atomics: bool) -> Module {
         is_header,
         framing_is_broken(&m, link.tdata, flit, kinds),
     );
-    m.output("malformed", m.delay("judged", is_header).reset(0) & broken);
+    m.old_output("malformed", m.delay("judged", is_header).reset(0) & broken);
 
     let extension_due = m.reg("extension_due", 1);
     let enables_due = m.reg("enables_due", 1);
@@ -99,8 +99,8 @@ pub(super) fn request_parser(atomics: bool) -> Module {
         let arrived = m
             .delay("atomic_arrived", is_data & last & is_atomic)
             .reset(0);
-        m.output("atomic_arrived", arrived);
-        let over = m.input("atomic_over", 1) | (is_payload & broken);
+        m.old_output("atomic_arrived", arrived);
+        let over = m.old_input("atomic_over", 1) | (is_payload & broken);
         let holding = m.reg("holding", 1).reset(0);
         let held = m.wire(
             "holding_d",

@@ -17,9 +17,9 @@ pub(super) fn response_sender(atomics: bool) -> Module {
          for a sight of the next: if that has another status, the packet ends.",
     )
     .latency("2 clocks to the header");
-    let next: ReadBeat = m.inputs("beat", ReadBeat::SHAPE);
-    let reply: Reply = m.inputs("reply", Reply::SHAPE);
-    let out: Flits = m.outputs("out", Flits::SHAPE);
+    let next: ReadBeat = m.old_inputs("beat", ReadBeat::SHAPE);
+    let reply: Reply = m.old_inputs("reply", Reply::SHAPE);
+    let out: Flits = m.old_outputs("out", Flits::SHAPE);
 
     let takes = m.wire("takes", next.valid & next.ready);
     let held = m.reg("held", 1).reset(0);
@@ -30,11 +30,11 @@ pub(super) fn response_sender(atomics: bool) -> Module {
     let (for_atomic, result) = if atomics {
         m.comment("The beat that an atomic reads goes to the atomic unit.");
         let for_atomic = m.capture("for_atomic", takes, next.atomic);
-        m.output("holds_beat", held);
-        m.output("loaded", held & for_atomic);
-        m.output("loaded_data", data);
-        m.output("loaded_status", status);
-        (for_atomic, m.input("result", RESULT_BITS))
+        m.old_output("holds_beat", held);
+        m.old_output("loaded", held & for_atomic);
+        m.old_output("loaded_data", data);
+        m.old_output("loaded_status", status);
+        (for_atomic, m.old_input("result", RESULT_BITS))
     } else {
         m.unused(next.atomic);
         (zeros(1), zeros(RESULT_BITS))

@@ -4,9 +4,9 @@ use super::request_parser::Parsed;
 use crate::amba::axi4::{DATA_BITS, LANES};
 use crate::amba::lanes::{LANE_BITS, beat_lanes, within_beat};
 use crate::bridge::format::{ADDRESS, FIRST_LANE, HAS_ENABLES, LAST_LANE, SIZE};
-use crate::rtl::{Module, Width, bundle, concat, mux, ones};
+use crate::rtl::{Module, Width, concat, mux, old_bundle, ones};
 
-bundle! {
+old_bundle! {
     /// A beat for W, which cannot wait.
     struct WriteBeat { data: Forward, strobes: Forward, last: Forward, valid: Forward }
 }
@@ -26,8 +26,8 @@ pub(super) fn strobe_decoder(atomics: bool) -> Module {
         "Gives each data flit its write strobes.",
     )
     .latency("1 clock");
-    let parsed: Parsed = m.inputs("parsed", Parsed::SHAPE);
-    let beat: WriteBeat = m.outputs("beat", WriteBeat::SHAPE);
+    let parsed: Parsed = m.old_inputs("parsed", Parsed::SHAPE);
+    let beat: WriteBeat = m.old_outputs("beat", WriteBeat::SHAPE);
     let (flit, is_header) = (parsed.flit, parsed.is_header);
 
     let within = m.capture("within_beat", is_header, within_beat(flit.field(SIZE)));
@@ -69,13 +69,17 @@ pub(super) fn strobe_decoder(atomics: bool) -> Module {
         m.comment(
             "An atomic's write takes the place of its data flit, which has waited in the parser.",
         );
-        let store = m.input("atomic_stores", 1);
+        let store = m.old_input("atomic_stores", 1);
         data = mux(
             store,
-            m.input("atomic_value", DATA_BITS / 2).repeat(2),
+            m.old_input("atomic_value", DATA_BITS / 2).repeat(2),
             data,
         );
-        strobes = mux(store, m.input("atomic_changes", 1).repeat(LANES), strobes);
+        strobes = mux(
+            store,
+            m.old_input("atomic_changes", 1).repeat(LANES),
+            strobes,
+        );
         valid = valid | store;
     }
     let valid = m.wire("arrives", valid);

@@ -4,9 +4,9 @@ use super::{Command, STAMP_BITS};
 use crate::amba::axi4::{OKAY, SLVERR, WriteResponse};
 use crate::blocks::queue::{Record, queue};
 use crate::bridge::format::{KIND, Kind, STATUS, TAG, TAGS, is_error, without_exokay};
-use crate::rtl::{Module, Width, bundle, concat, lit, mux};
+use crate::rtl::{Module, Width, concat, lit, mux, old_bundle};
 
-bundle! {
+old_bundle! {
     /// A READY, DONE or POSTED_FAILED to be sent.
     struct Reply {
         kind: Forward, tag: Forward, status: Forward, has_result: Forward, valid: Forward, ready: Backward,
@@ -24,7 +24,7 @@ impl Reply {
     };
 }
 
-bundle! {
+old_bundle! {
     struct Pending {
         stamp: Forward, tag: Forward, refusal: Forward, performed: Forward, posted: Forward, flush: Forward,
         atomic: Forward, wants_result: Forward,
@@ -38,12 +38,12 @@ pub(super) fn write_completer(id_width: Width) -> Module {
     )
     .latency("1 clock from B; replies every other clock")
     .duty("Pulse `send_ready` only while nothing is pending.");
-    let serving = m.input("serving", 1);
-    let send_ready = m.input("send_ready", 1);
-    let command: Command = m.inputs("command", Command::SHAPE);
-    let stamp = m.input("stamp", STAMP_BITS);
-    let b: WriteResponse = m.inputs("b", WriteResponse::of(id_width));
-    let reply: Reply = m.outputs("reply", Reply::SHAPE);
+    let serving = m.old_input("serving", 1);
+    let send_ready = m.old_input("send_ready", 1);
+    let command: Command = m.old_inputs("command", Command::SHAPE);
+    let stamp = m.old_input("stamp", STAMP_BITS);
+    let b: WriteResponse = m.old_inputs("b", WriteResponse::of(id_width));
+    let reply: Reply = m.old_outputs("reply", Reply::SHAPE);
     m.unused(concat([command.word(), b.id]));
 
     let Command {
@@ -68,10 +68,10 @@ pub(super) fn write_completer(id_width: Width) -> Module {
     };
     let pending = queue(&m, "pending", TAGS, command.write, write);
     let write = pending.head;
-    m.output("room", pending.room);
-    m.output("writes_pending", !pending.empty);
-    m.output("oldest_write_known", pending.valid);
-    m.output("oldest_write_stamp", write.stamp);
+    m.old_output("room", pending.room);
+    m.old_output("writes_pending", !pending.empty);
+    m.old_output("oldest_write_known", pending.valid);
+    m.old_output("oldest_write_stamp", write.stamp);
 
     let replying = m.reg("replying", 1).reset(0);
     let completes = m.wire(
@@ -96,7 +96,7 @@ pub(super) fn write_completer(id_width: Width) -> Module {
     m.update(unreported)
         .when(!serving | (completes & write.flush), 0)
         .when(posted_fails, 1);
-    m.output(
+    m.old_output(
         "posted_failed",
         m.delay("posted_failed", posted_fails).reset(0),
     );
@@ -128,11 +128,11 @@ pub(super) fn write_completer(id_width: Width) -> Module {
         ),
     );
     m.assign(reply.valid, replying);
-    m.output(
+    m.old_output(
         "atomic_written",
         m.delay("atomic_written", completes & write.atomic).reset(0),
     );
-    m.output(
+    m.old_output(
         "atomic_answered",
         replying & reply.ready & keep("atomic", answers & write.atomic),
     );

@@ -4,9 +4,9 @@ use super::strobe_decoder::WriteBeat;
 use super::{Command, drive_address};
 use crate::amba::axi4::{Address, WriteData, ensure_handshake};
 use crate::blocks::queue::{Record, SHALLOW, queue};
-use crate::rtl::{Module, Width, bundle};
+use crate::rtl::{Module, Width, old_bundle};
 
-bundle! {
+old_bundle! {
     struct Queued { data: Forward, strobes: Forward, last: Forward }
 }
 
@@ -17,10 +17,10 @@ pub(super) fn write_issuer(id_width: Width) -> Module {
     )
     .latency("3 clocks")
     .duty("Hold the command of each write that has beats for two clocks, and until its last beat.");
-    let command: Command = m.inputs("command", Command::SHAPE);
-    let beat: WriteBeat = m.inputs("beat", WriteBeat::SHAPE);
-    let aw: Address = m.outputs("aw", Address::of(id_width));
-    let w: WriteData = m.outputs("w", WriteData::SHAPE);
+    let command: Command = m.old_inputs("command", Command::SHAPE);
+    let beat: WriteBeat = m.old_inputs("beat", WriteBeat::SHAPE);
+    let aw: Address = m.old_outputs("aw", Address::of(id_width));
+    let w: WriteData = m.old_outputs("w", WriteData::SHAPE);
     m.unused(command.word());
 
     m.comment("The verdict comes late in its clock, so both queues are written in the next. The command lasts that long.");
@@ -54,6 +54,6 @@ pub(super) fn write_issuer(id_width: Width) -> Module {
     m.assign(beats.pop, w.ready);
     ensure_handshake(&m, "w", w);
 
-    m.output("room", bursts.room & beats.room);
+    m.old_output("room", bursts.room & beats.room);
     m
 }

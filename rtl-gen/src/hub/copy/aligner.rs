@@ -2,14 +2,14 @@
 
 use super::{BEAT_BITS, BURST_BITS, PIECE_LENGTH_BITS, last_byte};
 use crate::amba::axi4::{DATA_BITS, LANES};
-use crate::rtl::{Module, Stream, bundle, concat, mux, ones, zeros};
+use crate::rtl::{Module, OldStream, concat, mux, old_bundle, ones, zeros};
 
-bundle! {
+old_bundle! {
     /// A piece: where it starts in its first source beat, and in its first 256-byte block of the destination.
     struct Placing { source: Forward, target: Forward, bytes: Forward, valid: Forward, ready: Backward }
 }
 
-bundle! {
+old_bundle! {
     /// A beat to write. The `last` one ends a burst.
     struct Beat { data: Forward, strobes: Forward, last: Forward, valid: Forward, ready: Backward }
 }
@@ -27,9 +27,9 @@ pub(super) fn aligner() -> Module {
         valid: 1,
         ready: 1,
     };
-    let piece: Placing = m.inputs("piece", shape);
-    let input: Stream = m.inputs("in", Stream::of(DATA_BITS));
-    let output: Beat = m.outputs(
+    let piece: Placing = m.old_inputs("piece", shape);
+    let input: OldStream = m.old_inputs("in", OldStream::of(DATA_BITS));
+    let output: Beat = m.old_outputs(
         "out",
         Beat {
             data: DATA_BITS,

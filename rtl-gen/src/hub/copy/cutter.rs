@@ -2,14 +2,14 @@
 
 use super::{BEAT_BITS, BURST_BITS, PIECE_LENGTH_BITS, last_byte};
 use crate::hub::ADDRESS_BITS;
-use crate::rtl::{Module, bundle, concat, mux, zeros};
+use crate::rtl::{Module, concat, mux, old_bundle, zeros};
 
-bundle! {
+old_bundle! {
     /// Consecutive bytes, 1 to 4096 of them.
     struct Span { address: Forward, bytes: Forward, valid: Forward, ready: Backward }
 }
 
-bundle! {
+old_bundle! {
     /// An INCR burst of `len` + 1 whole beats. The `last` one ends its span.
     struct Burst { address: Forward, len: Forward, last: Forward, valid: Forward, ready: Backward }
 }
@@ -20,7 +20,7 @@ pub(in crate::hub) fn cutter() -> Module {
         "Covers a span of bytes with bursts that end at multiples of 256 bytes.",
     )
     .latency("1 clock");
-    let span: Span = m.inputs(
+    let span: Span = m.old_inputs(
         "span",
         Span {
             address: ADDRESS_BITS,
@@ -30,9 +30,9 @@ pub(in crate::hub) fn cutter() -> Module {
         },
     );
     let allow = m
-        .input("allow", 1)
+        .old_input("allow", 1)
         .doc("A burst may be offered; once it is, it stands");
-    let burst: Burst = m.outputs(
+    let burst: Burst = m.old_outputs(
         "burst",
         Burst {
             address: ADDRESS_BITS,

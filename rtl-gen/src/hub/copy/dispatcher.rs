@@ -14,10 +14,10 @@ pub(in crate::hub) fn dispatcher(hub: &HubConfig) -> Module {
         "Visits the waiting engines in turn, and starts the movers of a copy's gang if all of them are idle.",
     )
     .latency("4 clocks a visit");
-    let waiting = m.input("waiting", engines);
-    let [push_busy, pull_busy] = ["push_busy", "pull_busy"].map(|name| m.input(name, links));
-    let lookup: Lookup = m.outputs("map", lookup_shape(links));
-    let job: Job = m.outputs("job", job_shape(links));
+    let waiting = m.old_input("waiting", engines);
+    let [push_busy, pull_busy] = ["push_busy", "pull_busy"].map(|name| m.old_input(name, links));
+    let lookup: Lookup = m.old_outputs("map", lookup_shape(links));
+    let job: Job = m.old_outputs("job", job_shape(links));
 
     let (state, [pick, measure, look_up, decide]) =
         m.states("state", ["PICK", "MEASURE", "LOOK_UP", "DECIDE"]);
@@ -39,7 +39,7 @@ pub(in crate::hub) fn dispatcher(hub: &HubConfig) -> Module {
         let of = |engine| {
             (
                 grant.bit(engine),
-                m.input(&format!("copy{engine}_{name}"), width),
+                m.old_input(&format!("copy{engine}_{name}"), width),
             )
         };
         m.capture(name, picking, one_hot_mux((0..engines).map(of)))
@@ -55,7 +55,7 @@ pub(in crate::hub) fn dispatcher(hub: &HubConfig) -> Module {
         .when(state.eq(measure), last_byte.above(PAGE_BITS));
     let empty = m.capture("empty", state.eq(measure), bytes.eq(0));
     m.assign(lookup.page, remote.above(PAGE_BITS));
-    m.output("map_last_page", last_page);
+    m.old_output("map_last_page", last_page);
     let far_page = m.capture("far_page", state.eq(look_up), lookup.far_page);
     let gang = m.capture("gang", state.eq(look_up), lookup.gang.gated(!empty));
 
@@ -64,10 +64,10 @@ pub(in crate::hub) fn dispatcher(hub: &HubConfig) -> Module {
         "go",
         state.eq(decide) & (mux(pull, pull_busy, push_busy) & gang).eq(0),
     );
-    m.output("taken", engine.gated(go));
-    m.output("refused", !empty & gang.eq(0));
-    m.output("push_start", gang.gated(go & !pull));
-    m.output("pull_start", gang.gated(go & pull));
+    m.old_output("taken", engine.gated(go));
+    m.old_output("refused", !empty & gang.eq(0));
+    m.old_output("push_start", gang.gated(go & !pull));
+    m.old_output("pull_start", gang.gated(go & pull));
     m.assign(job.local, local);
     m.assign(job.far, concat([remote.low(PAGE_BITS), far_page]));
     m.assign(job.bytes, bytes);

@@ -9,18 +9,18 @@ pub(in crate::hub) fn engine(links: Width) -> Module {
         "Follows one copy from its start, through the movers, to its end.",
     )
     .latency("1 clock from the last mover's `done` to `done`");
-    let (start_push, start_pull) = (m.input("start_push", 1), m.input("start_pull", 1));
+    let (start_push, start_pull) = (m.old_input("start_push", 1), m.old_input("start_pull", 1));
     let taken = m
-        .input("taken", 1)
+        .old_input("taken", 1)
         .doc("The dispatcher has dealt with the copy");
     let taken_by = m
-        .input("taken_by", links)
+        .old_input("taken_by", links)
         .doc("With `taken`: the movers that it started");
     let refused = m
-        .input("refused", 1)
+        .old_input("refused", 1)
         .doc("With `taken`: the copy is unmapped");
     let [pushes, pulls]: [Outcome; 2] =
-        ["push", "pull"].map(|name| m.inputs(name, outcome_shape(links)));
+        ["push", "pull"].map(|name| m.old_inputs(name, outcome_shape(links)));
 
     let [busy, waiting, unmapped, local_error] =
         ["busy", "waiting", "unmapped", "local_error"].map(|name| m.reg(name, 1).reset(0));
@@ -34,7 +34,7 @@ pub(in crate::hub) fn engine(links: Width) -> Module {
 
     let own = |field: fn(Outcome) -> Signal| mux(pull, field(pulls), field(pushes));
     let ending = m.wire("ending", moving & own(|movers| movers.done));
-    let done = m.output("done", busy & !waiting & moving.eq(0));
+    let done = m.old_output("done", busy & !waiting & moving.eq(0));
     m.update(busy).when(start, 1).when(done, 0);
     m.update(waiting).when(start, 1).when(taken, 0);
     m.update(moving)
@@ -48,11 +48,11 @@ pub(in crate::hub) fn engine(links: Width) -> Module {
         .when(start, 0)
         .otherwise(failed_links | ending & own(|movers| movers.remote_error));
 
-    m.output("waiting", waiting);
-    m.output("pull", pull);
-    m.output("status_busy", busy);
-    m.output("status_unmapped", unmapped);
-    m.output("status_local_error", local_error);
-    m.output("status_failed_links", failed_links);
+    m.old_output("waiting", waiting);
+    m.old_output("pull", pull);
+    m.old_output("status_busy", busy);
+    m.old_output("status_unmapped", unmapped);
+    m.old_output("status_local_error", local_error);
+    m.old_output("status_failed_links", failed_links);
     m
 }

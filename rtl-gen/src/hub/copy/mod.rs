@@ -17,7 +17,7 @@ pub(super) use engine::engine;
 pub(super) use mover::{Way, mover};
 
 use crate::amba::axi4::{ADDRESS_BITS, LANES, PAGE_BITS};
-use crate::rtl::{Module, Signal, Width, bundle};
+use crate::rtl::{Module, Signal, Width, old_bundle};
 
 const LENGTH_BITS: Width = 32;
 const PIECE_LENGTH_BITS: Width = PAGE_BITS + 1;
@@ -25,7 +25,7 @@ const PIECE_LENGTH_BITS: Width = PAGE_BITS + 1;
 const BEAT_BITS: Width = LANES.ilog2();
 const BURST_BITS: Width = 4;
 
-bundle! {
+old_bundle! {
     /// A copy of at least one byte, with its far address and gang looked up.
     struct Job { local: Forward, far: Forward, bytes: Forward, gang: Forward }
 }
@@ -39,7 +39,7 @@ pub(super) fn job_shape(links: Width) -> Job<Width> {
     }
 }
 
-bundle! {
+old_bundle! {
     /// How movers end, with a bit for each. The errors count while `done` pulses.
     struct Outcome { done: Forward, local_error: Forward, remote_error: Forward }
 }

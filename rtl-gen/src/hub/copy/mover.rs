@@ -7,7 +7,7 @@ use super::{BEAT_BITS, BURST_BITS, Outcome, outcome_shape};
 use crate::HubConfig;
 use crate::amba::axi4::{ADDRESS_BITS, Address, Axi4, DATA_BITS, INCR, LANES};
 use crate::blocks::{block_fifo, fifo};
-use crate::rtl::{Instance, Module, Signal, Stream, bits_for, concat, lit, ones, zeros};
+use crate::rtl::{Instance, Module, OldStream, Signal, bits_for, concat, lit, ones, zeros};
 
 /// With the FIFO's output register and the cutter behind it, four pieces can be under way.
 const QUEUED_PIECES: u32 = 2;
@@ -62,29 +62,35 @@ pub(in crate::hub) fn mover(hub: &HubConfig, way: Way) -> Module {
     let walker = m
         .instance("walker", walker(hub.links()))
         .export(&["link", "job_*"]);
-    let start = m.input("start", 1);
+    let start = m.old_input("start", 1);
     walker
         .drive("start", start)
         .drive("stop", read_failed | write_failed);
     let [reader, writer] = ["reader", "writer"].map(|name| m.instance(name, cutter()));
     let aligner = m.instance("aligner", aligner());
-    let begun = share_pieces(&m, way, walker.bundle("piece"), [reader, aligner, writer]);
+    let begun = share_pieces(
+        &m,
+        way,
+        walker.old_bundle("piece"),
+        [reader, aligner, writer],
+    );
 
     m.comment("Data waits in the buffer. After a failed read it is not to be trusted, so it gets no strobes.");
     m.join(
-        Stream {
+        OldStream {
             data: axi.r.data,
             valid: axi.r.valid,
             ready: axi.r.ready,
         },
-        aligner.bundle("in"),
+        aligner.old_bundle("in"),
     );
-    let beat: Beat = aligner.bundle("out");
+    let beat: Beat = aligner.old_bundle("out");
     let word = concat([beat.data, beat.strobes.gated(!read_failed), beat.last]);
     let buffer = m.instance("buffer", block_fifo(word.width(), hub.copy_buffer_flits()));
-    let (filling, draining): (Stream, Stream) = (buffer.bundle("in"), buffer.bundle("out"));
+    let (filling, draining): (OldStream, OldStream) =
+        (buffer.old_bundle("in"), buffer.old_bundle("out"));
     m.join(
-        Stream {
+        OldStream {
             data: word,
             valid: beat.valid,
             ready: beat.ready,
@@ -100,7 +106,7 @@ pub(in crate::hub) fn mover(hub: &HubConfig, way: Way) -> Module {
         .when(axi.b.valid & axi.b.resp.msb(), 1);
 
     m.comment("Read only what there is room for, so that the source is never held up.");
-    let read: Burst = reader.bundle("burst");
+    let read: Burst = reader.old_bundle("burst");
     let claimed = m
         .reg("claimed", bits_for(hub.copy_buffer_flits()))
         .reset(0)
@@ -122,7 +128,7 @@ pub(in crate::hub) fn mover(hub: &HubConfig, way: Way) -> Module {
     m.unused(read.last);
 
     m.comment("Write only what has come whole, so that the destination is never held up.");
-    let write: Burst = writer.bundle("burst");
+    let write: Burst = writer.old_bundle("burst");
     let sent = m.wire("sent", write.valid & write.ready);
     let whole = m
         .reg("whole_bursts", claimed.width() - BURST_BITS + 1)
@@ -180,7 +186,7 @@ pub(in crate::hub) fn mover(hub: &HubConfig, way: Way) -> Module {
 
     m.comment("The end");
     m.update(busy).when(start, 1).when(done, 0);
-    m.output("busy", busy);
+    m.old_output("busy", busy);
     let [local_error, remote_error] = way.orient([read_failed, write_failed]);
     m.join(
         Outcome {
@@ -188,7 +194,7 @@ pub(in crate::hub) fn mover(hub: &HubConfig, way: Way) -> Module {
             local_error,
             remote_error,
         },
-        m.outputs("", outcome_shape(1)),
+        m.old_outputs("", outcome_shape(1)),
     );
     m
 }
@@ -207,7 +213,10 @@ fn share_pieces(
         let queue = m
             .instance(name, fifo(word.width(), QUEUED_PIECES))
             .drive("in_data", word);
-        (queue.bundle::<Stream>("in"), queue.bundle::<Stream>("out"))
+        (
+            queue.old_bundle::<OldStream>("in"),
+            queue.old_bundle::<OldStream>("out"),
+        )
     };
     let place_bits = BEAT_BITS + BURST_BITS;
     let (to_aligner, placing) = queue(
@@ -215,7 +224,7 @@ fn share_pieces(
         concat([source.low(BEAT_BITS), target.low(place_bits), piece.bytes]),
     );
     let (to_writer, span) = queue("spans", concat([target, piece.bytes]));
-    let to_reader: Span = reader.bundle("span");
+    let to_reader: Span = reader.old_bundle("span");
 
     m.assign(
         piece.ready,
@@ -227,7 +236,7 @@ fn share_pieces(
         .for_each(|valid| m.assign(valid, begun));
     m.assign(to_reader.address, source);
     m.assign(to_reader.bytes, piece.bytes);
-    let Stream { data, valid, ready } = placing;
+    let OldStream { data, valid, ready } = placing;
     let (source, target, bytes) = (
         data.low(BEAT_BITS),
         data.slice(BEAT_BITS, place_bits),
@@ -241,9 +250,9 @@ fn share_pieces(
             valid,
             ready,
         },
-        aligner.bundle("piece"),
+        aligner.old_bundle("piece"),
     );
-    let Stream { data, valid, ready } = span;
+    let OldStream { data, valid, ready } = span;
     m.join(
         Span {
             address: data.low(ADDRESS_BITS),
@@ -251,7 +260,7 @@ fn share_pieces(
             valid,
             ready,
         },
-        writer.bundle("span"),
+        writer.old_bundle("span"),
     );
     begun
 }
@@ -287,7 +296,7 @@ fn flush(m: &Module, axi: Axi4, start: Signal, drained: Signal) -> (Flush, Signa
     m.update(flushed).when(start, 0).when(begin, 1);
     m.update(address).when(begin, 1).when(axi.aw.ready, 0);
     m.update(data).when(begin, 1).when(axi.w.ready, 0);
-    m.output("flush", address)
+    m.old_output("flush", address)
         .doc("The write on offer is a flush");
     (Flush { address, data }, drained & flushed & !address)
 }

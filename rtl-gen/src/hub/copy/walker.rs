@@ -3,9 +3,9 @@
 use super::{Job, LENGTH_BITS, PIECE_LENGTH_BITS, job_shape};
 use crate::hub::gang::spreader;
 use crate::hub::{ADDRESS_BITS, PAGE_BITS};
-use crate::rtl::{Module, Width, bundle, lit, mux};
+use crate::rtl::{Module, Width, lit, mux, old_bundle};
 
-bundle! {
+old_bundle! {
     /// The part of a copy that lies in one page of far memory.
     struct Piece { local: Forward, far: Forward, bytes: Forward, valid: Forward, ready: Backward }
 }
@@ -18,11 +18,11 @@ pub(super) fn walker(links: Width) -> Module {
     .latency("2 clocks a page")
     .duty("Raise `start` only while `idle`, and for a job of at least one byte.");
     let link = m
-        .input("link", links)
+        .old_input("link", links)
         .doc("The walker's own link, as one bit");
-    let start = m.input("start", 1);
-    let job: Job = m.inputs("job", job_shape(links));
-    let stop = m.input("stop", 1).doc("Skip the remaining pages");
+    let start = m.old_input("start", 1);
+    let job: Job = m.old_inputs("job", job_shape(links));
+    let stop = m.old_input("stop", 1).doc("Skip the remaining pages");
     let shape = Piece {
         local: ADDRESS_BITS,
         far: ADDRESS_BITS,
@@ -30,7 +30,7 @@ pub(super) fn walker(links: Width) -> Module {
         valid: 1,
         ready: 1,
     };
-    let piece: Piece = m.outputs("piece", shape);
+    let piece: Piece = m.old_outputs("piece", shape);
 
     let (state, [idle, measure, offer]) = m.states("state", ["IDLE", "MEASURE", "OFFER"]);
     let (local, far) = (m.reg("local", ADDRESS_BITS), m.reg("far", ADDRESS_BITS));
@@ -75,6 +75,6 @@ pub(super) fn walker(links: Width) -> Module {
     m.assign(piece.far, far);
     m.assign(piece.bytes, bytes);
     m.assign(piece.valid, state.eq(offer) & own);
-    m.output("idle", state.eq(idle));
+    m.old_output("idle", state.eq(idle));
     m
 }

@@ -5,7 +5,7 @@ use super::router::route;
 use crate::amba::axi4::{Address, DECERR, ReadData};
 use crate::amba::channel::{gather, wires};
 use crate::blocks::fifo;
-use crate::rtl::{Module, Stream, Width, concat, lit, mux};
+use crate::rtl::{Module, OldStream, Width, concat, lit, mux};
 
 pub(in crate::hub) fn reads(links: Width, id_width: Width) -> Module {
     let m = Module::new(
@@ -13,22 +13,22 @@ pub(in crate::hub) fn reads(links: Width, id_width: Width) -> Module {
         "Sends each read to its link, and returns the data in the order of the reads.",
     )
     .latency("2 clocks for an address, none for data");
-    let ar: Address = m.inputs("ar", Address::of(id_width));
-    let r: ReadData = m.outputs("r", ReadData::of(id_width));
+    let ar: Address = m.old_inputs("ar", Address::of(id_width));
+    let r: ReadData = m.old_outputs("r", ReadData::of(id_width));
     let ticket = route(&m, "ar", ar, None, links);
 
     m.comment("The oldest ticket says whose data is next.");
     let word = concat([ticket.link, ticket.len, ticket.id]);
     let tickets = m.instance("tickets", fifo(word.width(), TICKETS));
     m.join(
-        Stream {
+        OldStream {
             data: word,
             valid: ticket.valid,
             ready: ticket.ready,
         },
-        tickets.bundle("in"),
+        tickets.old_bundle("in"),
     );
-    let oldest: Stream = tickets.bundle("out");
+    let oldest: OldStream = tickets.old_bundle("out");
     let link = m.wire("oldest_link", oldest.data.low(links).gated(oldest.valid));
     let unmapped = m.wire("oldest_unmapped", oldest.valid & link.eq(0));
     let far: ReadData = wires(&m, "far", ReadData::of(1));
@@ -37,7 +37,7 @@ pub(in crate::hub) fn reads(links: Width, id_width: Width) -> Module {
         (0..links).map(|n| {
             (
                 link.bit(n),
-                m.inputs(&format!("link{n}_r"), ReadData::of(1)),
+                m.old_inputs(&format!("link{n}_r"), ReadData::of(1)),
             )
         }),
         far,

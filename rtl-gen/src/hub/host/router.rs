@@ -6,9 +6,9 @@ use crate::blocks::priority_grant;
 use crate::hub::address_map::{Lookup, lookup_shape};
 use crate::hub::flush::is_flush;
 use crate::hub::gang::spreader;
-use crate::rtl::{Bundle, Module, Signal, Width, bundle, concat, mux, zeros};
+use crate::rtl::{Module, OldBundle, Signal, Width, concat, mux, old_bundle, zeros};
 
-bundle! {
+old_bundle! {
     /// A burst that has gone to `link`, or to none if it is unmapped. A flush has a ticket for each member
     /// of its gang; `last` marks the end of those, and every other burst's only one.
     struct Ticket { id: Forward, len: Forward, link: Forward, last: Forward, valid: Forward, ready: Backward }
@@ -25,7 +25,7 @@ pub(super) fn route(
     user: Option<Signal>,
     links: Width,
 ) -> Ticket {
-    let lookup: Lookup = m.outputs("map", lookup_shape(links));
+    let lookup: Lookup = m.old_outputs("map", lookup_shape(links));
     let [mapped_valid, routed_valid] =
         ["mapped_valid", "routed_valid"].map(|name| m.reg(name, 1).reset(0));
     let routed_room = m.forward("routed_room", 1);
@@ -65,7 +65,7 @@ pub(super) fn route(
     let routed = stage("routed", advance, mapped);
     let mut whole_gang = zeros(1);
     if let Some(user) = user {
-        m.output(
+        m.old_output(
             "link_aw_user",
             m.capture("routed_user", advance, user).reset(0),
         );
@@ -81,7 +81,7 @@ pub(super) fn route(
     let sinks = (0..links).map(|n| {
         (
             link.bit(n),
-            m.outputs(&format!("link{n}_{channel}"), Address::of(1)),
+            m.old_outputs(&format!("link{n}_{channel}"), Address::of(1)),
         )
     });
     scatter(

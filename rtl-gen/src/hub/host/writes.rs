@@ -6,7 +6,7 @@ use crate::amba::axi4::{Address, DECERR, WriteData, WriteResponse};
 use crate::amba::channel::{gather, scatter, wires};
 use crate::blocks::fifo;
 use crate::bridge::format::{RESULT_BITS, USER_BITS};
-use crate::rtl::{Module, Signal, Stream, Width, concat, lit, mux, one_hot_mux};
+use crate::rtl::{Module, OldStream, Signal, Width, concat, lit, mux, one_hot_mux};
 
 /// The addresses that can run ahead of their data.
 const EARLY_ADDRESSES: u32 = 4;
@@ -17,42 +17,47 @@ pub(in crate::hub) fn writes(links: Width, id_width: Width) -> Module {
         "Sends each write to its link and each flush to its whole gang, and returns the responses in order.",
     )
     .latency("2 clocks for an address, none for data and responses");
-    let aw: Address = m.inputs("aw", Address::of(id_width));
-    let ticket = route(&m, "aw", aw, Some(m.input("aw_user", USER_BITS)), links);
+    let aw: Address = m.old_inputs("aw", Address::of(id_width));
+    let ticket = route(&m, "aw", aw, Some(m.old_input("aw_user", USER_BITS)), links);
 
     let word = concat([ticket.link, ticket.last, ticket.id]);
     let unsent = m.instance("unsent", fifo(word.width(), EARLY_ADDRESSES));
     let unanswered = m.instance("unanswered", fifo(word.width(), TICKETS));
     m.join(
-        Stream {
+        OldStream {
             data: word,
             valid: ticket.valid,
             ready: ticket.ready,
         },
-        unsent.bundle("in"),
+        unsent.old_bundle("in"),
     );
-    send_data(&m, links, unsent.bundle("out"), unanswered.bundle("in"));
-    answer(&m, links, id_width, unanswered.bundle("out"));
+    send_data(
+        &m,
+        links,
+        unsent.old_bundle("out"),
+        unanswered.old_bundle("in"),
+    );
+    answer(&m, links, id_width, unanswered.old_bundle("out"));
     m
 }
 
 /// A ticket's link, and whether it is its burst's last.
-fn unpack(ticket: Stream, links: Width) -> (Signal, Signal) {
+fn unpack(ticket: OldStream, links: Width) -> (Signal, Signal) {
     (ticket.data.low(links), ticket.data.bit(links))
 }
 
-fn send_data(m: &Module, links: Width, ticket: Stream, sent: Stream) {
+fn send_data(m: &Module, links: Width, ticket: OldStream, sent: OldStream) {
     m.comment(
         "Data follows its ticket. The one beat of a flush is held until every member has had it.",
     );
-    let w: WriteData = m.inputs("w", WriteData::SHAPE);
+    let w: WriteData = m.old_inputs("w", WriteData::SHAPE);
     let (link, last_ticket) = unpack(ticket, links);
     let open = m.wire("w_open", ticket.valid & sent.ready);
     let link_ready = m.forward("w_link_ready", 1);
     let sinks = (0..links).map(|n| {
         (
             link.bit(n),
-            m.outputs(&format!("link{n}_w"), WriteData::SHAPE),
+            m.old_outputs(&format!("link{n}_w"), WriteData::SHAPE),
         )
     });
     scatter(
@@ -72,9 +77,9 @@ fn send_data(m: &Module, links: Width, ticket: Stream, sent: Stream) {
     m.assign(sent.data, ticket.data);
 }
 
-fn answer(m: &Module, links: Width, id_width: Width, ticket: Stream) {
+fn answer(m: &Module, links: Width, id_width: Width, ticket: OldStream) {
     m.comment("The responses of a gang's members are merged into the last.");
-    let b: WriteResponse = m.outputs("b", WriteResponse::of(id_width));
+    let b: WriteResponse = m.old_outputs("b", WriteResponse::of(id_width));
     let (link, last_ticket) = unpack(ticket, links);
     let link = m.wire("answering_link", link.gated(ticket.valid));
     let unmapped = m.wire("answering_unmapped", ticket.valid & link.eq(0));
@@ -84,7 +89,7 @@ fn answer(m: &Module, links: Width, id_width: Width, ticket: Stream) {
         (0..links).map(|n| {
             (
                 link.bit(n),
-                m.inputs(&format!("link{n}_b"), WriteResponse::of(1)),
+                m.old_inputs(&format!("link{n}_b"), WriteResponse::of(1)),
             )
         }),
         far,
@@ -93,10 +98,10 @@ fn answer(m: &Module, links: Width, id_width: Width, ticket: Stream) {
     let result = |n| {
         (
             link.bit(n) & far.valid,
-            m.input(&format!("link{n}_b_user"), RESULT_BITS),
+            m.old_input(&format!("link{n}_b_user"), RESULT_BITS),
         )
     };
-    m.output("b_user", one_hot_mux((0..links).map(result)));
+    m.old_output("b_user", one_hot_mux((0..links).map(result)));
 
     let answered = m.wire("answered", far.valid | unmapped);
     let earlier = m.reg("earlier_resp", 2).reset(0);

@@ -38,9 +38,9 @@ fn reducer(name: &str, purpose: &str, width: Width, network: &XorNetwork) -> Mod
         format!("{purpose}, for the CRC's polynomial g. A bit of `shared` is one LUT, and serves several outputs."),
     )
     .latency("none");
-    m.output(
+    m.old_output(
         "remainder",
-        network.build(&m, m.input("value", width), CRC.width),
+        network.build(&m, m.old_input("value", width), CRC.width),
     );
     m
 }
@@ -60,12 +60,12 @@ pub(super) fn crc_inserter() -> Module {
     )
     .latency("1 clock; `out_flit` then holds until the next")
     .duty("Leave a header's CRC field zero.");
-    let valid = m.input("valid", 1);
-    let flit = m.input("flit", FLIT_BITS);
-    let is_header = m.input("is_header", 1);
-    let blank = m.input("blank", 1).doc("Put out zeros");
+    let valid = m.old_input("valid", 1);
+    let flit = m.old_input("flit", FLIT_BITS);
+    let is_header = m.old_input("is_header", 1);
+    let blank = m.old_input("blank", 1).doc("Put out zeros");
     let spoil = m
-        .input("spoil", 1)
+        .old_input("spoil", 1)
         .doc("With a header: invert bit 0 of its CRC");
 
     let start = m.constant("START", CRC.width, crc::START);
@@ -90,7 +90,7 @@ pub(super) fn crc_inserter() -> Module {
     m.update(crc)
         .when(blank | valid & !is_header, 0)
         .when(valid, next);
-    m.output(
+    m.old_output(
         "out_flit",
         concat([body.field(CRC) ^ crc, body.above(CRC.end())]),
     );
@@ -103,9 +103,9 @@ pub(super) fn crc_checker() -> Module {
         "Gives two verdicts on each flit as a header: with the payload before it, and alone.",
     )
     .latency("2 clocks; `is_header` comes 1 clock after its flit");
-    let valid = m.delay("valid", m.input("valid", 1)).reset(0);
-    let flit = m.input("flit", FLIT_BITS);
-    let is_header = m.input("is_header", 1);
+    let valid = m.delay("valid", m.old_input("valid", 1)).reset(0);
+    let flit = m.old_input("flit", FLIT_BITS);
+    let is_header = m.old_input("is_header", 1);
 
     m.comment("The flit's part is outside the loop.");
     let of_flit = m.delay(
@@ -136,7 +136,7 @@ pub(super) fn crc_checker() -> Module {
         CRC.width,
         start_part.fold(0, |sum, (power, _)| sum ^ power),
     );
-    m.output("good", m.delay("remainder", next).eq(0));
-    m.output("good_alone", m.delay("good_alone", of_flit.eq(start_part)));
+    m.old_output("good", m.delay("remainder", next).eq(0));
+    m.old_output("good_alone", m.delay("good_alone", of_flit.eq(start_part)));
     m
 }

@@ -12,9 +12,9 @@ pub(super) fn deframer(sizes: Sizes) -> Module {
     )
     .latency("3 clocks")
     .duty("After a bad header, raise `resync` until a few flits before the end of the markers.");
-    let valid = m.input("valid", 1);
-    let flit = m.input("flit", FLIT_BITS);
-    let resync = m.input("resync", 1).doc("Take every flit for a header");
+    let valid = m.old_input("valid", 1);
+    let flit = m.old_input("flit", FLIT_BITS);
+    let resync = m.old_input("resync", 1).doc("Take every flit for a header");
 
     m.comment("Clock 1: framing");
     let at_header = m.reg("at_header", 1).reset(1);
@@ -57,24 +57,24 @@ pub(super) fn deframer(sizes: Sizes) -> Module {
         .reset(0);
 
     m.comment("Clock 3: the verdicts");
-    let flag = |name: &str, value| m.output(name, m.delay(name, value).reset(0));
+    let flag = |name: &str, value| m.old_output(name, m.delay(name, value).reset(0));
     flag("good", sane2 & crc.port("good")).doc("A header that verifies");
     flag("header", header2);
     flag("payload", payload2);
     flag("marker", marker2 & crc.port("good_alone")).doc("A marker that verifies alone");
     flag("good_alone", (header2 | payload2) & crc.port("good_alone"))
         .doc("Any flit that verifies alone");
-    m.output("last", m.delay("last", last2))
+    m.old_output("last", m.delay("last", last2))
         .doc("A header comes next");
     let (status, length) = (m.reg("status", header::USER.low), header::LENGTH);
     let only_length = pack(status.width(), [length.is(flit2.field(length))]);
     m.next(status, mux(header2, only_length, flit2.low(status.width())));
-    m.output(
+    m.old_output(
         "beat",
         concat([status, m.delay("user", flit2.field(header::USER))]),
     )
     .doc("The flit as its sink will see it");
-    m.output("next_flit", flit2)
+    m.old_output("next_flit", flit2)
         .doc("The flit that the other outputs will be about in the next clock");
     m
 }

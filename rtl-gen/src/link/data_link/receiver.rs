@@ -24,8 +24,8 @@ pub(crate) fn receiver(sizes: Sizes) -> Module {
     )
     .latency("3 clocks from `flit` to `write`")
     .duty("Keep what `write` stores hidden until a commit, and forget it while `hunting` is high.");
-    let accepting = m.input("accepting", 1);
-    let fast_retry = m.input("fast_retry", 1);
+    let accepting = m.old_input("accepting", 1);
+    let fast_retry = m.old_input("fast_retry", 1);
     let hunting = m.reg("hunting", 1).reset(1);
     let run = m
         .reg("run", bits_for(markers_needed))
@@ -72,7 +72,7 @@ pub(crate) fn receiver(sizes: Sizes) -> Module {
     m.update(unreadable)
         .when(!accepting | !hunting | deframer.port("good_alone"), 0)
         .when(arrives, unreadable + 1);
-    m.output("garbled", unreadable.reaches(GARBLED_FLITS));
+    m.old_output("garbled", unreadable.reaches(GARBLED_FLITS));
 
     m.comment(
         "Duplicates. `expected_q` may lag at the first markers of a run, but they are all alike, and the last one counts.",
@@ -117,10 +117,10 @@ pub(crate) fn receiver(sizes: Sizes) -> Module {
     m.update(open)
         .when(hunting, 0)
         .when(is_header, opens.gated(!last));
-    m.output("write", opens | open.gated(payload & !hunting));
-    m.output("commit_earlier", open.gated(verified))
+    m.old_output("write", opens | open.gated(payload & !hunting));
+    m.old_output("commit_earlier", open.gated(verified))
         .doc("All that was written before this clock");
-    m.output("commit_this", opens.gated(last))
+    m.old_output("commit_this", opens.gated(last))
         .doc("The flit of this clock too");
 
     m.comment("A packet of one flit retires a clock after its header, so no two retire in the same clock.");
@@ -143,16 +143,17 @@ pub(crate) fn receiver(sizes: Sizes) -> Module {
         .reset(0);
     let flits = m.delay("retired_flits", flits);
     m.update(expected).when(retires, expected.plus(flits));
-    m.output("retires", retires);
-    m.output("credit_vc", m.delay("retired_credit_vc", credit_vc))
+    m.old_output("retires", retires);
+    m.old_output("credit_vc", m.delay("retired_credit_vc", credit_vc))
         .doc("With `retires`");
-    m.output("credits", m.delay("retired_credits", credits))
+    m.old_output("credits", m.delay("retired_credits", credits))
         .doc("With `retires`");
-    m.output(
+    m.old_output(
         "packet_retires",
         retires & m.delay("retired_packet", is_packet),
     );
-    m.output("packet_flits", flits).doc("With `packet_retires`");
+    m.old_output("packet_flits", flits)
+        .doc("With `packet_retires`");
 
     m.comment("News for the sender");
     let acked = m
@@ -172,20 +173,20 @@ pub(crate) fn receiver(sizes: Sizes) -> Module {
         .when(accepted, partner_hunts);
     m.update(in_run).when(accepted, is_marker).when(hunting, 0);
     let replay_req = accepted & partner_hunts & (is_marker & !in_run | fast_retry & !hunted);
-    m.output("replay_req", m.delay("replay_req", replay_req).reset(0));
-    m.output("acked", acked);
-    m.output("expected", expected);
-    m.output("hunting", hunting);
-    m.output("crc_error", m.delay("crc_error", crc_error).reset(0))
+    m.old_output("replay_req", m.delay("replay_req", replay_req).reset(0));
+    m.old_output("acked", acked);
+    m.old_output("expected", expected);
+    m.old_output("hunting", hunting);
+    m.old_output("crc_error", m.delay("crc_error", crc_error).reset(0))
         .doc("A pulse");
 
     let too_far = behind.msb() & behind.low(sequence_bits - 1).any();
-    m.output(
+    m.old_output(
         "bad_marker",
         m.delay("bad_marker", too_far & !hunting).reset(0),
     );
     let no_such_vc = next.field(header::VC).gt(vcs - 1) | next.field(header::CREDIT_VC).gt(vcs - 1);
-    m.output(
+    m.old_output(
         "bad_vc",
         m.delay("bad_vc", starts & m.delay("no_such_vc", no_such_vc))
             .reset(0),

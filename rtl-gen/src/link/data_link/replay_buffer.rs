@@ -15,15 +15,15 @@ pub(super) fn replay_buffer(sizes: Sizes) -> Module {
     let m = Module::new("replay_buffer", "Numbers and keeps every sequenced flit, and resends from the last ACK on demand.")
         .latency("2 clocks from `tick` to `resent_flit`")
         .duty("Start packets only while `room` is high and `resending` is low, and finish them before `rewind` falls.");
-    let write = m.input("write", 1);
-    let flit = m.input("flit", FLIT_BITS);
-    let continues = m.input("continues", 1).doc("Payload follows this flit");
-    let acked = m.input("acked", sequence_bits);
+    let write = m.old_input("write", 1);
+    let flit = m.old_input("flit", FLIT_BITS);
+    let continues = m.old_input("continues", 1).doc("Payload follows this flit");
+    let acked = m.old_input("acked", sequence_bits);
     let rewind = m
-        .input("rewind", 1)
+        .old_input("rewind", 1)
         .doc("Resend from `base` once this falls");
-    let base = m.input("base", sequence_bits);
-    let tick = m.input("tick", 1);
+    let base = m.old_input("base", sequence_bits);
+    let tick = m.old_input("tick", 1);
     m.unused(base);
 
     m.comment("Fewer than 2048 flits are ever outstanding, so a top bit in either difference means an impossible ACK.");
@@ -55,17 +55,17 @@ pub(super) fn replay_buffer(sizes: Sizes) -> Module {
         .when(!m.delay("fetched", read).reset(0), 0)
         .otherwise(ram.port("read_data"));
 
-    m.output("resent_flit", resent.low(FLIT_BITS))
+    m.old_output("resent_flit", resent.low(FLIT_BITS))
         .doc("Zero if there is none");
-    m.output("resent_continues", resent.msb());
-    m.output("resending", resending);
-    m.output("room", !outstanding.reaches(depth - window_margin));
-    m.output(
+    m.old_output("resent_continues", resent.msb());
+    m.old_output("resending", resending);
+    m.old_output("room", !outstanding.reaches(depth - window_margin));
+    m.old_output(
         "all_acked",
         m.delay("all_acked", !outstanding.any()).reset(1),
     );
-    m.output("ack_advanced", m.delay("ack_advanced", step.any()).reset(0));
-    m.output(
+    m.old_output("ack_advanced", m.delay("ack_advanced", step.any()).reset(0));
+    m.old_output(
         "bad_ack",
         m.delay("bad_ack", outstanding.msb() | step.msb()).reset(0),
     );

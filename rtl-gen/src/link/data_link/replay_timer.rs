@@ -8,7 +8,7 @@ const TIMEOUTS_BEFORE_RETRAINING: u32 = 32;
 pub(super) fn replay_timer() -> Module {
     let m = Module::new("replay_timer", "Asks for a replay when no ACK advances or the receiver goes on hunting, and for retraining if that does not help.")
         .latency("2 clocks after the timeout");
-    let timeout = m.input("timeout", TIMEOUT_BITS);
+    let timeout = m.old_input("timeout", TIMEOUT_BITS);
     let [tick, live, marking, all_acked, ack_advanced, hunting] = [
         "tick",
         "live",
@@ -17,7 +17,7 @@ pub(super) fn replay_timer() -> Module {
         "ack_advanced",
         "hunting",
     ]
-    .map(|name| m.input(name, 1));
+    .map(|name| m.old_input(name, 1));
 
     let progress = m
         .delay("progress", ack_advanced | all_acked & !hunting)
@@ -33,7 +33,7 @@ pub(super) fn replay_timer() -> Module {
     m.update(failures)
         .when(progress | !live, 0)
         .when(expired, failures + 1);
-    m.output("expired", expired).doc("A pulse");
-    m.output("replays_failed", failures.msb());
+    m.old_output("expired", expired).doc("A pulse");
+    m.old_output("replays_failed", failures.msb());
     m
 }

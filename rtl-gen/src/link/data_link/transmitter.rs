@@ -23,21 +23,25 @@ pub(crate) fn transmitter(sizes: Sizes) -> Module {
     )
     .latency(format!("{FLIT_LEAD} clocks from `tick` to `flit`"))
     .duty(format!("Present a fresh flit, or zero, {FRESH_LEAD} clocks after each `tick`. Start packets only with `may_start`."));
-    let tick = m.input("tick", 1);
-    let live = m.input("live", 1).doc("With `tick`: the flit will be sent");
+    let tick = m.old_input("tick", 1);
+    let live = m
+        .old_input("live", 1)
+        .doc("With `tick`: the flit will be sent");
     let fresh = m
-        .input("fresh_flit", FLIT_BITS)
+        .old_input("fresh_flit", FLIT_BITS)
         .doc("With `hunting`, `ack` and `crc` zero");
-    let fresh_valid = m.input("fresh_valid", 1);
+    let fresh_valid = m.old_input("fresh_valid", 1);
     let fresh_continues = m
-        .input("fresh_continues", 1)
+        .old_input("fresh_continues", 1)
         .doc("Payload follows this flit");
-    let link_up = m.input("link_up", 1);
-    let sleep = m.input("sleep", 1);
-    let expected = m.input("expected", sequence_bits).doc("The ACK to send");
-    let hunting = m.input("hunting", 1);
-    let acked = m.input("acked", sequence_bits);
-    let replay_req = m.input("replay_req", 1);
+    let link_up = m.old_input("link_up", 1);
+    let sleep = m.old_input("sleep", 1);
+    let expected = m
+        .old_input("expected", sequence_bits)
+        .doc("The ACK to send");
+    let hunting = m.old_input("hunting", 1);
+    let acked = m.old_input("acked", sequence_bits);
+    let replay_req = m.old_input("replay_req", 1);
 
     let read_tick = m.delay_line("read_tick", tick, FRESH_LEAD - 2);
     let tick = m.delay_line("merge_tick", read_tick, 2);
@@ -127,9 +131,9 @@ pub(crate) fn transmitter(sizes: Sizes) -> Module {
         let armed = m.reg("injection_armed", 1).reset(0);
         spoil = m.wire("spoil", armed & flit_valid & flit_live & flit_is_header);
         m.update(armed)
-            .when(m.input("inject_error", 1), 1)
+            .when(m.old_input("inject_error", 1), 1)
             .when(spoil, 0);
-        m.output(
+        m.old_output(
             "flit_valid",
             m.delay("sent", flit_valid & flit_live).reset(0),
         );
@@ -138,7 +142,7 @@ pub(crate) fn transmitter(sizes: Sizes) -> Module {
             .reset(0);
         let past_first = m.reg("past_first", 1).reset(0);
         m.update(past_first).when(!live, 0).when(last_marker, 1);
-        m.output("replay_started", started & past_first)
+        m.old_output("replay_started", started & past_first)
             .doc("A pulse, except for the replay that starts data");
     }
     let crc = m
@@ -151,12 +155,12 @@ pub(crate) fn transmitter(sizes: Sizes) -> Module {
         .export_as("out_flit", "flit");
 
     let may_start = link_up & !sleep & !marking & !buffer.port("resending") & buffer.port("room");
-    m.output("may_start", m.delay("may_start", may_start).reset(0));
+    m.old_output("may_start", m.delay("may_start", may_start).reset(0));
     let sleepy = m.reg("sleepy", DRAIN_CLOCKS).reset(0);
     m.update(sleepy)
         .when(!sleep, 0)
         .otherwise(concat([lit(1, 1), sleepy.low(DRAIN_CLOCKS - 1)]));
-    m.output("drained", sleepy.msb() & buffer.port("all_acked"))
+    m.old_output("drained", sleepy.msb() & buffer.port("all_acked"))
         .doc("Told to sleep, and all that was sent is acknowledged");
     m
 }

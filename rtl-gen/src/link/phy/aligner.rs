@@ -18,10 +18,10 @@ pub(super) fn aligner(geometry: Geometry, diagnostics: bool) -> Module {
     )
     .latency("4 clocks on the lane that lags most");
     let raw = m
-        .input("lane_rx", geometry.bits())
+        .old_input("lane_rx", geometry.bits())
         .chunks(geometry.lane_width);
     let [force_polarity, forced_inverted] =
-        ["force_polarity", "forced_inverted"].map(|name| m.input(name, geometry.lanes));
+        ["force_polarity", "forced_inverted"].map(|name| m.old_input(name, geometry.lanes));
 
     m.comment("The pace of the search, for all lanes");
     let search = m.reg("search", bits_for(CLOCKS_PER_OFFSET - 1)).reset(0);
@@ -133,20 +133,20 @@ pub(super) fn aligner(geometry: Geometry, diagnostics: bool) -> Module {
         .when(!aligned | frame_ends & slot_due, 0)
         .when(slot_ends, 1);
 
-    m.output("valid", valid);
-    m.output(
+    m.old_output("valid", valid);
+    m.old_output(
         "data",
         m.instance("unstripe", unstripe(geometry))
             .drive("in", words)
             .port("out"),
     )
     .doc("Still scrambled");
-    m.output("aligned", aligned);
-    m.output("partner_closed", in_data);
-    m.output("locked", each("locked"));
+    m.old_output("aligned", aligned);
+    m.old_output("partner_closed", in_data);
+    m.old_output("locked", each("locked"));
     if diagnostics {
         m.comment("Diagnostics");
-        let prbs_test = m.input("prbs_test", 1);
+        let prbs_test = m.old_input("prbs_test", 1);
         let errors = lanes
             .iter()
             .zip(raw)
@@ -163,9 +163,9 @@ pub(super) fn aligner(geometry: Geometry, diagnostics: bool) -> Module {
         let errors = concat(errors.collect::<Vec<_>>());
         let toggles = m.reg("error_toggles", geometry.lanes).reset(0);
         m.next(toggles, toggles ^ errors);
-        m.output("error_toggles", toggles);
-        m.output("inverted", each("inverted"));
-        m.output("reversed", reversed);
+        m.old_output("error_toggles", toggles);
+        m.old_output("inverted", each("inverted"));
+        m.old_output("reversed", reversed);
         let delays = lanes.iter().enumerate().map(|(index, lane)| {
             let lead = lane.port("phase").low(bits_for(geometry.skew_words));
             let words = m
@@ -173,7 +173,7 @@ pub(super) fn aligner(geometry: Geometry, diagnostics: bool) -> Module {
                 .reset(0);
             concat([lane.port("offset"), words])
         });
-        m.output("delays", concat(delays.collect::<Vec<_>>()))
+        m.old_output("delays", concat(delays.collect::<Vec<_>>()))
             .doc("The bits of delay added to each lane");
     }
     m

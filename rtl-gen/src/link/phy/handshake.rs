@@ -12,14 +12,14 @@ pub(super) fn handshake(config: &Config) -> Module {
         "Derives this end's training message from the partner's, and tells a partner that retrains from one that was reset.",
     )
     .latency("3 clocks from `partner` to `message`");
-    let training = m.input("training", 1);
-    let new_attempt = m.input("new_attempt", 1);
-    let restart = m.input("restart", 1).doc("A pulse: this end restarts");
-    let sleep = m.input("sleep", 1);
-    let aligned = m.input("aligned", 1);
-    let informed = m.input("informed", 1);
-    let partner = m.input("partner", message::BITS);
-    let partner_spoke = m.input("partner_spoke", 1);
+    let training = m.old_input("training", 1);
+    let new_attempt = m.old_input("new_attempt", 1);
+    let restart = m.old_input("restart", 1).doc("A pulse: this end restarts");
+    let sleep = m.old_input("sleep", 1);
+    let aligned = m.old_input("aligned", 1);
+    let informed = m.old_input("informed", 1);
+    let partner = m.old_input("partner", message::BITS);
+    let partner_spoke = m.old_input("partner_spoke", 1);
     m.unused(partner);
 
     let must_match = [
@@ -85,21 +85,21 @@ pub(super) fn handshake(config: &Config) -> Module {
         // `heard` falls a clock after `sleep` rises, and no message may have both.
         ASLEEP.is(sleep & !heard),
     ];
-    m.output(
+    m.old_output(
         "message",
         pack(message::BITS, must_match.into_iter().chain(state)),
     );
-    m.output("agreed", agreed);
-    m.output("both_agreed", both_agreed);
-    m.output("partner_reset", partner_reset)
+    m.old_output("agreed", agreed);
+    m.old_output("both_agreed", both_agreed);
+    m.old_output("partner_reset", partner_reset)
         .doc("A pulse: this end must restart");
-    m.output(
+    m.old_output(
         "excused",
         sleep | informed & (mismatch.any() | partner.field(ASLEEP)),
     )
     .doc("Training is not expected to finish");
-    m.output("session", session);
-    m.output("mismatch", mismatch)
+    m.old_output("session", session);
+    m.old_output("mismatch", mismatch)
         .doc("Version, lanes and VCs, from bit 0 up");
     m
 }

@@ -10,8 +10,8 @@ pub(super) fn key_stream(width: Width) -> Module {
     )
     .latency("1 clock from `rewind` or `advance` to `key`")
     .duty("Raise `rewind` before the first use.");
-    let rewind = m.input("rewind", 1);
-    let advance = m.input("advance", 1);
+    let rewind = m.old_input("rewind", 1);
+    let advance = m.old_input("advance", 1);
     let state = m.reg("state", width.max(32));
 
     // Squaring the polynomial doubles both taps, so the more bits are known, the more follow at once.
@@ -28,7 +28,7 @@ pub(super) fn key_stream(width: Width) -> Module {
             m.constant("SEED", state.width(), first_bits(state.width())),
         )
         .when(advance, known.low(state.width()));
-    m.output("key", state.above(state.width() - width));
+    m.old_output("key", state.above(state.width() - width));
     m
 }
 

@@ -16,20 +16,20 @@ pub(super) const DESKEW_WORDS: u32 = 16;
 pub(super) fn lane(geometry: Geometry) -> Module {
     let m = Module::new("phy_lane", "Finds the word boundary and polarity of one lane, keeps watch on them, and delays its words.")
         .latency("3 clocks, and the delay that `read_address` implies");
-    let raw = m.input("raw", geometry.lane_width);
+    let raw = m.old_input("raw", geometry.lane_width);
     let slip = m
-        .input("slip", 1)
+        .old_input("slip", 1)
         .doc("Try the next bit offset, if still searching");
     let settled = m
-        .input("settled", 1)
+        .old_input("settled", 1)
         .doc("The last `slip` has reached the comparison");
     let closing = m
-        .input("closing", 1)
+        .old_input("closing", 1)
         .doc("A pulse: the last mark was that of the closing frame");
-    let in_data = m.input("in_data", 1);
-    let slot_due = m.input("slot_due", 1);
-    let force_polarity = m.input("force_polarity", 1);
-    let forced_inverted = m.input("forced_inverted", 1);
+    let in_data = m.old_input("in_data", 1);
+    let slot_due = m.old_input("slot_due", 1);
+    let force_polarity = m.old_input("force_polarity", 1);
+    let forced_inverted = m.old_input("forced_inverted", 1);
 
     m.comment("Delay the lane by `offset_q` bits: coarsely, then finely.");
     let offset = m.reg("offset", geometry.lane_width.ilog2()).reset(0);
@@ -93,7 +93,7 @@ pub(super) fn lane(geometry: Geometry) -> Module {
         .when(at_mark, 1)
         .when(phase.eq(RECENT_PHASE + geometry.skew_words), 0);
     if geometry.skew_words == 0 {
-        m.output("deskewed", m.delay("deskewed", aligned));
+        m.old_output("deskewed", m.delay("deskewed", aligned));
     } else {
         let ram = m.instance("deskew", lut_ram(geometry.lane_width, DESKEW_WORDS));
         ram.drive("write", 1)
@@ -103,20 +103,20 @@ pub(super) fn lane(geometry: Geometry) -> Module {
             .export_as("read_data", "deskewed");
     }
 
-    m.output("locked", locked);
-    m.output("inverted", inverted)
+    m.old_output("locked", locked);
+    m.old_output("inverted", inverted)
         .doc("`deskewed` is not corrected for it");
-    m.output("offset", offset);
-    m.output("phase", phase);
-    m.output("recent", recent);
-    m.output(
+    m.old_output("offset", offset);
+    m.old_output("phase", phase);
+    m.old_output("recent", recent);
+    m.old_output(
         "saw_inverse",
         m.capture("saw_inverse", at_mark, is_inverse).reset(0),
     );
-    m.output("bad_slot", judged & in_data & locked & contrary);
-    m.output("at_mark", at_mark);
-    m.output("is_mark", is_mark).doc("With `at_mark`");
-    m.output("symbol", m.delay("symbol", word.bit(0) ^ inverted))
+    m.old_output("bad_slot", judged & in_data & locked & contrary);
+    m.old_output("at_mark", at_mark);
+    m.old_output("is_mark", is_mark).doc("With `at_mark`");
+    m.old_output("symbol", m.delay("symbol", word.bit(0) ^ inverted))
         .doc("In step with `at_mark`");
     m
 }

@@ -9,10 +9,10 @@ pub(super) fn message_reader() -> Module {
         "Accepts a training message once three frames in a row have carried it.",
     )
     .latency("1 clock after the third frame's last symbol");
-    let enable = m.input("enable", 1);
-    let at_mark = m.input("at_mark", 1);
-    let is_mark = m.input("is_mark", 1);
-    let symbol = m.input("symbol", 1);
+    let enable = m.old_input("enable", 1);
+    let at_mark = m.old_input("at_mark", 1);
+    let is_mark = m.old_input("is_mark", 1);
+    let symbol = m.old_input("symbol", 1);
 
     let history = m.reg("history", frame::WORDS).reset(0);
     let differs = m
@@ -31,10 +31,11 @@ pub(super) fn message_reader() -> Module {
     m.update(copies)
         .when(at_mark, concat([marked, marked & !differs & copies.bit(0)]));
 
-    m.output(
+    m.old_output(
         "accept",
         at_mark & enable & marked & !differs & copies.msb(),
     );
-    m.output("message", history.above(1)).doc("With `accept`");
+    m.old_output("message", history.above(1))
+        .doc("With `accept`");
     m
 }

@@ -27,8 +27,8 @@ pub(super) fn phy(config: &Config) -> Module {
         "The logical PHY: training, scrambling, striping, alignment and clock compensation.",
     )
     .latency("see its transmitter and receiver");
-    let tx_flit = m.input("tx_flit", FLIT_BITS);
-    let sleep = m.input("sleep", 1);
+    let tx_flit = m.old_input("tx_flit", FLIT_BITS);
+    let sleep = m.old_input("sleep", 1);
 
     let transmitter = m.instance(
         "transmitter",
@@ -104,7 +104,7 @@ pub(super) fn phy(config: &Config) -> Module {
         supervisor.drive("loopback", 0).drive("prbs_test", 0);
         m.unused(supervisor.port("looping"));
     }
-    m.output("live", transmitter.port("live") | looping)
+    m.old_output("live", transmitter.port("live") | looping)
         .doc("With `tick`: the flit will be sent");
     m
 }

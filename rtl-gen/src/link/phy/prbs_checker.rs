@@ -17,8 +17,8 @@ pub(super) fn prbs_checker(width: Width) -> Module {
         ),
     )
     .latency("4 clocks");
-    let enable = m.input("enable", 1);
-    let word = m.delay("word", m.input("raw", width));
+    let enable = m.old_input("enable", 1);
+    let word = m.delay("word", m.old_input("raw", width));
 
     let history = m.reg("history", TAPS[0]);
     let bits = concat([history, word]);
@@ -42,6 +42,6 @@ pub(super) fn prbs_checker(width: Width) -> Module {
     let blanking = m.reg("blanking", BLANKED_WORDS).reset(0);
     let error = m.wire("counts", enable & (wrong | stuck) & !blanking.any());
     m.next(blanking, concat([error, blanking.low(BLANKED_WORDS - 1)]));
-    m.output("error", blanking.bit(0));
+    m.old_output("error", blanking.bit(0));
     m
 }

@@ -21,7 +21,7 @@ pub(super) fn receiver(config: &Config) -> Module {
     let m = Module::new("phy_receiver", "Turns raw lanes into descrambled flits on `clk`, and reports what training has found.")
         .latency(if crosses { "9 clocks" } else { "5 clocks" })
         .duty("Keep `listen` low for at least 16 clocks. That makes the receiver learn everything afresh.");
-    let listen = m.input("listen", 1);
+    let listen = m.old_input("listen", 1);
     let deaf = m.delay("deaf", !listen).reset(1);
 
     let rx = if crosses {
@@ -67,33 +67,34 @@ pub(super) fn receiver(config: &Config) -> Module {
         believed
     };
     let [locked, ..] =
-        ["locked", "aligned", "partner_closed"].map(|name| m.output(name, status(name)));
+        ["locked", "aligned", "partner_closed"].map(|name| m.old_output(name, status(name)));
     let informed = m.reg("informed", 1).reset(0);
     m.update(informed)
         .when(!found.listening | !locked.bit(0), 0)
         .when(found.accepted, 1);
-    m.output(
+    m.old_output(
         "partner",
         m.capture("partner", found.accepted, found.message).reset(0),
     )
     .doc("The last accepted message");
-    m.output(
+    m.old_output(
         "partner_spoke",
         m.delay("partner_spoke", found.accepted).reset(0),
     )
     .doc("A pulse: `partner` is new");
-    m.output("informed", informed).doc("`partner` still stands");
-    m.output("rx_clock", found.listening)
+    m.old_output("informed", informed)
+        .doc("`partner` still stands");
+    m.old_output("rx_clock", found.listening)
         .doc("The aligner has had a clock since `listen` rose");
-    m.output("word_arrived", found.valid);
-    m.output("overflow", found.overflow);
+    m.old_output("word_arrived", found.valid);
+    m.old_output("overflow", found.overflow);
 
     for name in ["force_polarity", "forced_inverted"]
         .into_iter()
         .chain(config.diagnostics().then_some("prbs_test"))
     {
         if config.diagnostics() {
-            let control = m.input(name, aligner.port(name).width());
+            let control = m.old_input(name, aligner.port(name).width());
             m.within(rx, || {
                 aligner.drive(name, cross(&format!("rx_{name}"), control))
             });
@@ -103,11 +104,11 @@ pub(super) fn receiver(config: &Config) -> Module {
     }
     if config.diagnostics() {
         for name in ["inverted", "reversed", "delays"] {
-            m.output(name, status(name));
+            m.old_output(name, status(name));
         }
         let toggles = status("error_toggles");
         let errors = (toggles ^ m.delay("earlier_toggles", toggles)).gated(found.listening);
-        m.output("lane_errors", m.delay("lane_errors", errors).reset(0))
+        m.old_output("lane_errors", m.delay("lane_errors", errors).reset(0))
             .doc("A pulse for each bad slot or PRBS error");
     }
 
@@ -183,14 +184,14 @@ fn descramble(m: &Module, geometry: Geometry, found: &Found, diagnostics: bool) 
         (load, complete) = (found.valid, found.valid & part.all());
     }
     if diagnostics {
-        let loopback = m.input("loopback", 1);
-        next = mux(loopback, m.input("looped_flit", FLIT_BITS), next);
+        let loopback = m.old_input("loopback", 1);
+        next = mux(loopback, m.old_input("looped_flit", FLIT_BITS), next);
         (load, complete) = (
             load | loopback,
-            mux(loopback, m.input("looped_valid", 1), complete),
+            mux(loopback, m.old_input("looped_valid", 1), complete),
         );
     }
     m.update(flit).when(load, next);
-    m.output("flit", flit);
-    m.output("flit_valid", m.delay("flit_valid", complete).reset(0));
+    m.old_output("flit", flit);
+    m.old_output("flit_valid", m.delay("flit_valid", complete).reset(0));
 }

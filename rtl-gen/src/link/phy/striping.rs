@@ -36,7 +36,7 @@ fn permutation(name: &str, purpose: &str, geometry: Geometry, swaps: Vec<Swap>) 
     )
     .latency("none");
     let width = geometry.bits();
-    let mut bits = m.input("in", width);
+    let mut bits = m.old_input("in", width);
     for (step, Swap { lower, distance }) in swaps.into_iter().enumerate() {
         let staying = bits & !lit(width, lower | lower << distance);
         let rising =
@@ -44,7 +44,7 @@ fn permutation(name: &str, purpose: &str, geometry: Geometry, swaps: Vec<Swap>) 
         let falling = bits.above(distance).extend(width) & lit(width, lower);
         bits = m.wire(&format!("step{step}"), staying | rising | falling);
     }
-    m.output("out", bits);
+    m.old_output("out", bits);
     m
 }
 

@@ -45,7 +45,7 @@ pub(super) fn supervisor(config: &Config) -> Module {
         "loopback",
         "prbs_test",
     ]
-    .map(|name| m.input(name, 1));
+    .map(|name| m.old_input(name, 1));
     let [
         aligned,
         partner_closed,
@@ -61,9 +61,9 @@ pub(super) fn supervisor(config: &Config) -> Module {
         "closed",
         "busy",
     ]
-    .map(|name| m.input(name, 1));
+    .map(|name| m.old_input(name, 1));
     let [agreed, both_agreed, partner_reset, excused] =
-        ["agreed", "both_agreed", "partner_reset", "excused"].map(|name| m.input(name, 1));
+        ["agreed", "both_agreed", "partner_reset", "excused"].map(|name| m.old_input(name, 1));
     let [
         drained,
         replays_failed,
@@ -79,10 +79,10 @@ pub(super) fn supervisor(config: &Config) -> Module {
         "bad_marker",
         "bad_credit",
     ]
-    .map(|name| m.input(name, 1));
-    let phy_down = m.output(
+    .map(|name| m.old_input(name, 1));
+    let phy_down = m.old_output(
         "phy_is_down",
-        synchronised(&m, "phy_down_sync", m.async_input("phy_down", 1)),
+        synchronised(&m, "phy_down_sync", m.old_input("phy_down", 1).unclocked()),
     );
 
     let (state, codes @ [down, train, close, up, looped_back, testing]) = m.states("state", STATES);
@@ -200,7 +200,7 @@ pub(super) fn supervisor(config: &Config) -> Module {
         .when(failed & failures.all(), 1)
         .when(waited, 0);
 
-    let registered = |name: &str, value: Signal| m.output(name, m.delay(name, value).reset(0));
+    let registered = |name: &str, value: Signal| m.old_output(name, m.delay(name, value).reset(0));
     registered("listen", training | is_up | in_prbs);
     registered(
         "accepting",
@@ -212,15 +212,15 @@ pub(super) fn supervisor(config: &Config) -> Module {
     registered("looping", in_loopback);
     registered("new_attempt", fall);
     registered("went_down", fall & link_up).doc("A pulse");
-    m.output("training", training);
-    m.output("restart", restart)
+    m.old_output("training", training);
+    m.old_output("restart", restart)
         .doc("A pulse, one clock before `peer_reset`");
-    m.output("peer_reset", restarted);
-    m.output("link_up", link_up);
-    m.output("rx_reset_req", rx_reset_req);
-    m.output("state", state);
-    m.output("retrain_cause", retrain_cause);
-    m.output("restart_cause", restart_cause);
+    m.old_output("peer_reset", restarted);
+    m.old_output("link_up", link_up);
+    m.old_output("rx_reset_req", rx_reset_req);
+    m.old_output("state", state);
+    m.old_output("retrain_cause", retrain_cause);
+    m.old_output("restart_cause", restart_cause);
     m
 }
 

@@ -10,11 +10,11 @@ pub(super) fn transmitter(geometry: Geometry) -> Module {
         .latency("1 clock from `flit` to `lane_tx`")
         .duty(format!("Present each flit {FLIT_LEAD} clocks after its `tick`, for a flit time, and zero if it was not `live`."));
     let message = m
-        .input("message", message::BITS)
+        .old_input("message", message::BITS)
         .doc("With zero for the lane number");
-    let send_data = m.input("send_data", 1);
-    let send_prbs = m.input("send_prbs", 1);
-    let flit = m.input("flit", FLIT_BITS);
+    let send_data = m.old_input("send_data", 1);
+    let send_prbs = m.old_input("send_prbs", 1);
+    let flit = m.old_input("flit", FLIT_BITS);
 
     m.comment("Plan each word ahead by the length of the transmit pipeline.");
     let (mode, [frames, closing, data, prbs]) =
@@ -44,9 +44,9 @@ pub(super) fn transmitter(geometry: Geometry) -> Module {
         "in_slot",
         in_data & !concat([word.above(part.width()), frames_sent]).any(),
     );
-    m.output("tick", m.delay("tick", !part.any() & !in_slot).reset(0))
+    m.old_output("tick", m.delay("tick", !part.any() & !in_slot).reset(0))
         .doc("Asks for a flit");
-    m.output("live", m.delay("live", in_data).reset(0))
+    m.old_output("live", m.delay("live", in_data).reset(0))
         .doc("With `tick`: the flit will be sent");
 
     let said = m.capture("said", frame_ends, message);
@@ -96,14 +96,14 @@ pub(super) fn transmitter(geometry: Geometry) -> Module {
         .instance("stripe", stripe(geometry))
         .drive("in", scrambled)
         .port("out");
-    m.output(
+    m.old_output(
         "lane_tx",
         m.delay("lane_tx", mux(is_scrambled, striped, patterns))
             .reset(0),
     );
-    m.output("closed", m.delay("closed", keyed).reset(0))
+    m.old_output("closed", m.delay("closed", keyed).reset(0))
         .doc("The lanes carry data or PRBS");
-    m.output("busy", m.delay("busy", mode.ne(frames) | keyed).reset(0))
+    m.old_output("busy", m.delay("busy", mode.ne(frames) | keyed).reset(0))
         .doc("More than frames are yet to be sent");
     m
 }

@@ -13,9 +13,9 @@ pub(super) fn credit_counter() -> Module {
         "Tracks how many flits the partner can still take on one VC.",
     )
     .latency("2 clocks from `spend` to `room`, and 3 from `receive`");
-    let receive = m.input("receive", 1);
-    let received = m.input("received", header::CREDITS.width);
-    let spend = m.input("spend", 1);
+    let receive = m.old_input("receive", 1);
+    let received = m.old_input("received", header::CREDITS.width);
+    let spend = m.old_input("spend", 1);
 
     m.comment("One adder does both: it adds one less than was received, and a carry unless a credit is spent.");
     let change = m
@@ -37,14 +37,14 @@ pub(super) fn credit_counter() -> Module {
     m.next(credits, sum.above(1));
     m.unused(sum);
 
-    m.output("credits", credits);
-    m.output(
+    m.old_output("credits", credits);
+    m.old_output(
         "room",
         m.delay("room", credits.reaches(MAX_PACKET_FLITS + LAG))
             .reset(0),
     )
     .doc("For the longest packet");
-    m.output(
+    m.old_output(
         "too_many",
         m.delay(
             "too_many",

@@ -15,9 +15,9 @@ pub(super) fn credit_payer(vcs: u32, owed_bits: Width) -> Module {
          the others are paid too.",
     )
     .latency(format!("3 clocks from `owed` to `offered`; a payment every {} at most", SETTLING_CLOCKS + 1));
-    let owed = m.input("owed", vcs * owed_bits).chunks(owed_bits);
+    let owed = m.old_input("owed", vcs * owed_bits).chunks(owed_bits);
     let taken = m
-        .input("taken", 1)
+        .old_input("taken", 1)
         .doc("A header carries the offer, if there is one");
 
     let urgent = concat(owed.iter().map(|owed| owed.above(CREDITS.width).any()));
@@ -54,14 +54,14 @@ pub(super) fn credit_payer(vcs: u32, owed_bits: Width) -> Module {
     let load = m.wire("load", chosen.any());
     m.update(offered).when(load, 1).when(taken, 0);
 
-    m.output("offered", offered);
-    m.output(
+    m.old_output("offered", offered);
+    m.old_output(
         "vc",
         m.capture("vc", load, encode(chosen))
             .extend(CREDIT_VC.width),
     )
     .doc("With `offered`");
-    m.output(
+    m.old_output(
         "payment",
         m.capture(
             "payment",
@@ -70,7 +70,7 @@ pub(super) fn credit_payer(vcs: u32, owed_bits: Width) -> Module {
         ),
     )
     .doc("With `offered` or `pay`");
-    let pay = m.output("pay", m.delay("pay", chosen).reset(0));
+    let pay = m.old_output("pay", m.delay("pay", chosen).reset(0));
 
     m.ensure(
         "settles_after_choosing",

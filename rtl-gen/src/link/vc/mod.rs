@@ -25,18 +25,18 @@ pub(super) fn virtual_channels(config: &Config) -> Module {
         "5 clocks from a last beat in to `fresh_flit`, and 3 from a commit to a first beat out",
     );
     let restart = m
-        .input("restart", 1)
+        .old_input("restart", 1)
         .doc("A pulse, one clock before the restart");
-    let hunting = m.input("hunting", 1);
+    let hunting = m.old_input("hunting", 1);
     let [beat, last, is_header] = [("beat", FLIT_BITS), ("last", 1), ("is_header", 1)]
-        .map(|(name, width)| m.input(name, width));
+        .map(|(name, width)| m.old_input(name, width));
     let [write, commit_earlier, commit_this] =
-        ["write", "commit_earlier", "commit_this"].map(|name| m.input(name, vcs));
+        ["write", "commit_earlier", "commit_this"].map(|name| m.old_input(name, vcs));
     let retires = m
-        .input("retires", 1)
+        .old_input("retires", 1)
         .doc("A packet has committed, and returns these credits");
-    let credit_vc = m.input("credit_vc", header::CREDIT_VC.width);
-    let credits = m.input("credits", header::CREDITS.width);
+    let credit_vc = m.old_input("credit_vc", header::CREDIT_VC.width);
+    let credits = m.old_input("credits", header::CREDITS.width);
 
     let restarting = m.delay("restarting", restart).reset(0);
     let session = [Domain::CORE.reset_by(m.delay("session_reset", restart).reset(1))];
@@ -113,16 +113,16 @@ pub(super) fn virtual_channels(config: &Config) -> Module {
     }
     let fields =
         concat([zeros(header::LENGTH.low), scheduler.port("fresh_fields")]).extend(FLIT_BITS);
-    m.output(
+    m.old_output(
         "fresh_flit",
         any(senders.iter().map(|sender| sender.port("flit"))) | fields,
     );
-    m.output("flit_started", scheduler.port("read").any());
-    m.output("oversize", each(&senders, "oversize"));
-    m.output("stalled", waiting & !room)
+    m.old_output("flit_started", scheduler.port("read").any());
+    m.old_output("oversize", each(&senders, "oversize"));
+    m.old_output("stalled", waiting & !room)
         .doc("A packet waits for credits");
-    m.output("held_credits", each(&counters, "credits"));
-    m.output(
+    m.old_output("held_credits", each(&counters, "credits"));
+    m.old_output(
         "bad_credit",
         each(&counters, "too_many").any() | each(&receivers, "overrun").any(),
     );

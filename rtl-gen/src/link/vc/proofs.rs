@@ -38,7 +38,7 @@ fn credit_loop() -> Module {
         .drive("offer_credits", payer.port("payment"));
     payer.drive("taken", scheduler.port("read_header"));
 
-    let lengths = m.input("lengths", config.vcs() * header::LENGTH.width);
+    let lengths = m.old_input("lengths", config.vcs() * header::LENGTH.width);
     let each_length = lengths.chunks(header::LENGTH.width);
     m.require(
         "lengths_are_legal",
@@ -51,7 +51,7 @@ fn credit_loop() -> Module {
         "has_payload",
         concat(each_length.iter().map(|length| length.any())),
     );
-    scheduler.drive("ready", m.input("waiting", config.vcs()) & concat(room));
+    scheduler.drive("ready", m.old_input("waiting", config.vcs()) & concat(room));
     payer.drive("owed", concat(owed));
     m
 }
@@ -83,24 +83,24 @@ fn one_channel(m: &Module, vc: u32, scheduler: Instance, payer: Instance) -> (Si
 
     // The link: flits that were sent arrive at any time, and so do credits.
     let sent = total("flits_sent", spend);
-    let forget = m.input(&name("forget"), 1);
-    let write = m.input(&name("arrives"), 1)
+    let forget = m.old_input(&name("forget"), 1);
+    let write = m.old_input(&name("arrives"), 1)
         & written.ne(sent)
         & !forget
         & !m.delay(&name("forgot"), forget);
     queue
         .drive("forget", forget)
         .drive("write", write)
-        .drive("commit_this", write & m.input(&name("commit_this"), 1));
+        .drive("commit_this", write & m.old_input(&name("commit_this"), 1));
     queue.drive(
         "commit_earlier",
-        !forget & m.input(&name("commit_earlier"), 1),
+        !forget & m.old_input(&name("commit_earlier"), 1),
     );
     let offer = payer
         .port("payment")
         .gated(payer.port("offered") & payer.port("vc").eq(vc));
     let returned = total("credits_sent", offer.gated(scheduler.port("read_header")));
-    let arriving = m.input(&name("credits_arriving"), header::CREDITS.width);
+    let arriving = m.old_input(&name("credits_arriving"), header::CREDITS.width);
     let received = total("credits_received", arriving);
     m.require(
         &name("receives_what_was_sent"),

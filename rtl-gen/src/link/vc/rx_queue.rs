@@ -3,27 +3,29 @@
 use crate::blocks::{block_ram, read_out};
 use crate::link::PacketStream;
 use crate::link::format::{FLIT_BITS, header};
-use crate::rtl::{Module, Stream, bits_for, concat, mux};
+use crate::rtl::{Module, Stream, Word, bits_for, concat, mux};
 
 pub(super) fn rx_queue(depth: u32) -> Module {
     let m = Module::new("rx_queue", "Holds one VC's flits, shows them to the sink only once they commit, and counts the credits owed for them.")
         .latency("3 clocks from a commit to `m_axis_tvalid`; 2 from `pay` to `owed`")
 .duty("Do not write in the clock after `forget`.");
-    let write = m.input("write", 1);
-    let beat = m.input("beat", FLIT_BITS);
-    let last = m.input("last", 1);
-    let is_header = m.input("is_header", 1);
+    let write = m.old_input("write", 1);
+    let beat = m.old_input("beat", FLIT_BITS);
+    let last = m.old_input("last", 1);
+    let is_header = m.old_input("is_header", 1);
     let commit_earlier = m
-        .input("commit_earlier", 1)
+        .old_input("commit_earlier", 1)
         .doc("All that was written before this clock");
-    let commit_this = m.input("commit_this", 1).doc("The flit of this clock too");
-    let forget = m.input("forget", 1).doc("All that has not committed");
+    let commit_this = m
+        .old_input("commit_this", 1)
+        .doc("The flit of this clock too");
+    let forget = m.old_input("forget", 1).doc("All that has not committed");
     let restart = m
-        .input("restart", 1)
+        .old_input("restart", 1)
         .doc("A pulse, under `forget`: owe the free space anew");
-    let pay = m.input("pay", 1);
-    let payment = m.input("payment", header::CREDITS.width.min(bits_for(depth)));
-    let sink: PacketStream = m.outputs("m_axis", PacketStream::SHAPE);
+    let pay = m.old_input("pay", 1);
+    let payment = m.old_input("payment", header::CREDITS.width.min(bits_for(depth)));
+    let sink: PacketStream = m.old_outputs("m_axis", PacketStream::SHAPE);
 
     let bits = depth.ilog2();
     let [written, committed, read, paid] =
@@ -68,11 +70,11 @@ pub(super) fn rx_queue(depth: u32) -> Module {
     let word = m.forward("word", FLIT_BITS + 1);
     read_out(
         &m,
-        ram,
+        *ram,
         read,
         m.wire("stored", committed.ne(read)),
         Stream {
-            data: word,
+            payload: Word { data: word },
             valid: sink.tvalid,
             ready: sink.tready,
         },
@@ -84,8 +86,8 @@ pub(super) fn rx_queue(depth: u32) -> Module {
     m.update(paid)
         .when(restart, committed)
         .when(pay, paid.plus(payment));
-    m.output("owed", m.delay("owed", limit - paid).reset(0));
-    m.output("overrun", overrun);
+    m.old_output("owed", m.delay("owed", limit - paid).reset(0));
+    m.old_output("overrun", overrun);
 
     m.require(
         "commits_only_what_stays",

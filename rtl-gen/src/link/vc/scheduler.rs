@@ -13,16 +13,18 @@ pub(super) fn scheduler(config: &Config) -> Module {
     let vcs = config.vcs();
     let m = Module::new("scheduler", "Starts a packet on a ready VC, or else a credit packet, and builds the link's part of its header.")
         .latency(format!("from `tick`: 1 clock to `start`, 2 to `read` and {FRESH_LEAD} to `fresh_*`"));
-    let tick = m.input("tick", 1);
-    let may_start = m.input("may_start", 1);
+    let tick = m.old_input("tick", 1);
+    let may_start = m.old_input("may_start", 1);
     let ready = m
-        .input("ready", vcs)
+        .old_input("ready", vcs)
         .doc("A whole packet waits, and has credits");
-    let lengths = m.input("lengths", vcs * LENGTH.width).chunks(LENGTH.width);
-    let has_payload = m.input("has_payload", vcs);
-    let offered = m.input("offered", 1).doc("Credits wait for a header");
+    let lengths = m
+        .old_input("lengths", vcs * LENGTH.width)
+        .chunks(LENGTH.width);
+    let has_payload = m.old_input("has_payload", vcs);
+    let offered = m.old_input("offered", 1).doc("Credits wait for a header");
     let offer = [(CREDIT_VC, "offer_vc"), (CREDITS, "offer_credits")]
-        .map(|(field, name)| field.is(m.input(name, field.width).gated(offered)));
+        .map(|(field, name)| field.is(m.old_input(name, field.width).gated(offered)));
 
     m.comment("Clock 1: arbitration");
     let open = m
@@ -50,8 +52,8 @@ pub(super) fn scheduler(config: &Config) -> Module {
     );
     let current = m.capture("current", !busy, start);
     let read = m.delay("read", start | current.gated(continues)).reset(0);
-    m.output("start", start);
-    m.output("read", read);
+    m.old_output("start", start);
+    m.old_output("read", read);
 
     m.comment("Clock 2: the header");
     let opened = m.delay("opened", open).reset(0);
@@ -64,16 +66,16 @@ pub(super) fn scheduler(config: &Config) -> Module {
     ];
     let fields = pack(header::USER.low, fields.into_iter().chain(offer)).above(LENGTH.low);
     let fields = m.delay("fields", m.delay("early_fields", fields.gated(opened)));
-    m.output("read_header", opened)
+    m.old_output("read_header", opened)
         .doc("It also takes the offer of credits");
-    m.output("packet_started", is_packet);
-    m.output("fresh_fields", fields)
+    m.old_output("packet_started", is_packet);
+    m.old_output("fresh_fields", fields)
         .doc("A header's bits from `length` to `vc`, or zero");
-    m.output(
+    m.old_output(
         "fresh_valid",
         m.delay_line("valid", read.any() | is_credit, FRESH_LEAD - 2),
     );
-    m.output(
+    m.old_output(
         "fresh_continues",
         m.delay_line("payload_follows", busy & read.any(), FRESH_LEAD - 2),
     );
@@ -95,7 +97,7 @@ fn grant(m: &Module, config: &Config, ready: Signal, start: Signal) -> Signal {
         Arbitration::RoundRobin => start,
         Arbitration::Weighted => {
             let weights = m
-                .input("weights", config.vcs() * WEIGHT_BITS)
+                .old_input("weights", config.vcs() * WEIGHT_BITS)
                 .chunks(WEIGHT_BITS);
             let ends_turn = weights.into_iter().zip(config.weights()).zip(0..).map(
                 |((weight, first_weight), vc)| {

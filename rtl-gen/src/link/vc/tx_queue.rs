@@ -20,13 +20,13 @@ pub(super) fn tx_queue() -> Module {
     )
     .latency("2 clocks from a last beat to `waiting`; 2 from `read` to `flit`")
     .duty("After `start`, raise `read` once for each flit of the packet.");
-    let source: PacketStream = m.inputs("s_axis", PacketStream::SHAPE);
+    let source: PacketStream = m.old_inputs("s_axis", PacketStream::SHAPE);
     let restart = m
-        .input("restart", 1)
+        .old_input("restart", 1)
         .doc("Forget every packet that has begun by the end of the next clock");
-    let start = m.input("start", 1).doc("Take the waiting packet");
-    let read = m.input("read", 1);
-    let read_header = m.input("read_header", 1).doc("With `read`");
+    let start = m.old_input("start", 1).doc("Take the waiting packet");
+    let read = m.old_input("read", 1);
+    let read_header = m.old_input("read_header", 1).doc("With `read`");
 
     m.comment("The source's place in its packet outlasts a restart.");
     let beat = m.wire("beat", source.moves());
@@ -50,7 +50,7 @@ pub(super) fn tx_queue() -> Module {
     m.update(dropping)
         .when(beat & source.tlast, 0)
         .when(too_long | flushing & (begun | beat), 1);
-    m.output("oversize", m.delay("oversize", too_long).reset(0))
+    m.old_output("oversize", m.delay("oversize", too_long).reset(0))
         .doc("A pulse");
 
     let session = Domain::CORE.reset_by(m.delay("session_reset", restart).reset(1));
@@ -79,7 +79,7 @@ pub(super) fn tx_queue() -> Module {
         m.update(rest)
             .when(!m.delay("fetched_payload", read & !read_header).reset(0), 0)
             .otherwise(word.low(rest.width()));
-        m.output("flit", concat([rest, user]))
+        m.old_output("flit", concat([rest, user]))
             .doc("Zero when none was read, and below a header's user bits");
 
         m.comment("The lengths of whole packets");
@@ -103,10 +103,11 @@ pub(super) fn tx_queue() -> Module {
         m.update(packets_out).when(vacant & stored, packets_out + 1);
         m.next(waiting, !vacant | stored);
         let head = m.capture("head", vacant, lengths.port("read_data"));
-        m.output("waiting", waiting);
-        m.output("length", head.low(beats.width()))
+        m.old_output("waiting", waiting);
+        m.old_output("length", head.low(beats.width()))
             .doc("With `waiting`: its payload flits");
-        m.output("has_payload", head.msb()).doc("With `waiting`");
+        m.old_output("has_payload", head.msb())
+            .doc("With `waiting`");
 
         let nearly_full = |name: &str, held: Signal, depth: u32| {
             let held = m.delay(name, held).reset(0);

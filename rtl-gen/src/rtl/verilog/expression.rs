@@ -2,16 +2,16 @@
 
 use crate::rtl::arena::Node;
 use crate::rtl::{Signal, Width};
+use num_bigint::BigUint;
 use std::fmt::{self, Display, Formatter};
 
-pub(super) fn literal(width: Width, value: u128) -> String {
-    match (width, value) {
+fn literal(width: Width, value: &BigUint) -> String {
+    let digits = width.div_ceil(4) as usize;
+    match (width, value.bits()) {
         (1, _) => format!("1'b{value}"),
-        (_, 0..=127) => format!("{width}'d{value}"),
-        _ => format!(
-            "{width}'h{value:0digits$x}",
-            digits = width.div_ceil(4) as usize
-        ),
+        (_, 0..=7) => format!("{width}'d{value}"),
+        (33.., _) if value.count_ones() == u64::from(width) => format!("{{{width}{{1'b1}}}}"),
+        _ => format!("{width}'h{value:0digits$x}"),
     }
 }
 
@@ -40,8 +40,9 @@ impl Display for Signal {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let width = self.width();
         match &*self.node() {
-            Node::Literal(value) => f.write_str(&literal(width, *value)),
+            Node::Literal(value) => f.write_str(&literal(width, value)),
             Node::Net(net) => f.write_str(&net.borrow().name),
+            Node::Alias(alias) => f.write_str(&alias.printed.borrow()),
             Node::Slice { net, low } if width == 1 => write!(f, "{net}[{low}]"),
             Node::Slice { net, low } => write!(f, "{net}[{}:{low}]", low + width - 1),
             Node::Window { net, low } if width == 1 => write!(f, "{net}[{low}]"),
@@ -76,7 +77,6 @@ impl Display for Signal {
                 )
             }
             Node::Read { memory, address } => write!(f, "{memory}[{address}]"),
-            Node::Random => f.write_str("$random"),
         }
     }
 }

@@ -1,11 +1,13 @@
 //! Prints a module as a Verilog-2005 file: header, ports and declarations.
 
+mod always;
 mod expression;
+mod property;
 mod statement;
 mod text;
 mod usage;
 
-use super::arena::{Guard, Kind, Net};
+use super::arena::{Kind, Net, Node};
 use super::module::Body;
 use super::{Signal, Width, concat};
 use text::Text;
@@ -24,6 +26,14 @@ pub(crate) struct Style {
 impl Style {
     fn macro_name(&self, name: &str) -> String {
         format!("{}_{name}", self.prefix).to_uppercase()
+    }
+
+    fn reset_kind(&self) -> &str {
+        if self.async_reset {
+            "asynchronous, active low"
+        } else {
+            "synchronous, active high"
+        }
     }
 
     fn reset_port(&self, clock_prefix: &str) -> String {
@@ -52,8 +62,10 @@ pub(crate) struct Port {
     pub direction: Direction,
     /// Its width in bits.
     pub width: u32,
-    /// What it means, or nothing if the name says it.
+    /// What it means.
     pub doc: Option<String>,
+    /// What the bundle that it belongs to is for.
+    pub heading: Option<String>,
 }
 
 pub(crate) struct Printed {
@@ -69,7 +81,7 @@ struct Printer<'a> {
     body: &'a Body,
     style: &'a Style,
     usage: Usage,
-    out: Text<'a>,
+    out: Text,
 }
 
 pub(super) fn print(body: &Body, style: &Style) -> Printed {
@@ -78,24 +90,24 @@ pub(super) fn print(body: &Body, style: &Style) -> Printed {
         body,
         style,
         usage: Usage::of(body),
-        out: Text::new(style),
+        out: Text::default(),
     };
     let clock_ports = clock_ports(body, style);
     let ports: Vec<Port> = clock_ports
         .iter()
         .cloned()
-        .chain(data_ports(body, Guard::Always))
+        .chain(data_ports(body))
         .collect();
 
     printer.header(&clock_ports);
     printer.port_list(&name, &ports);
     printer.declarations();
     printer.statements();
+    printer.properties();
     printer.footer();
 
     let children = body
-        .children
-        .iter()
+        .placed_children()
         .map(|child| format!("{}_{}", style.prefix, child.module.body.borrow().name));
     Printed {
         name,
@@ -106,41 +118,41 @@ pub(super) fn print(body: &Body, style: &Style) -> Printed {
 }
 
 fn clock_ports(body: &Body, style: &Style) -> Vec<Port> {
-    let port = |name| Port {
+    let port = |name, doc| Port {
         name,
         direction: Direction::Input,
         width: 1,
-        doc: None,
+        doc: Some(doc),
+        heading: None,
     };
-    let clocks = body.clocks.iter().zip(clock_ports_needed(body));
-    clocks
-        .flat_map(|(prefix, (clock, reset))| {
-            [
-                clock.then(|| format!("{prefix}clk")),
-                reset.then(|| style.reset_port(prefix)),
-            ]
-        })
-        .flatten()
-        .map(port)
-        .collect()
+    let mut ports = Vec::new();
+    for (prefix, (clock, reset)) in body.clocks.iter().zip(clock_ports_needed(body)) {
+        let side = match prefix.strip_suffix('_') {
+            Some(name) => format!(" of the `{name}` side"),
+            None => String::new(),
+        };
+        ports.extend(clock.then(|| port(format!("{prefix}clk"), format!("The clock{side}"))));
+        let meaning = format!("The reset{side}: {}", style.reset_kind());
+        ports.extend(reset.then(|| port(style.reset_port(prefix), meaning)));
+    }
+    ports
 }
 
-fn data_ports(body: &Body, guard: Guard) -> impl Iterator<Item = Port> {
-    nets(body)
-        .filter(move |(_, net)| net.guard == guard)
-        .filter_map(|(signal, net)| {
-            let direction = match net.kind {
-                Kind::Input => Direction::Input,
-                Kind::Output => Direction::Output,
-                _ => return None,
-            };
-            Some(Port {
-                name: net.name,
-                direction,
-                width: signal.width(),
-                doc: net.doc,
-            })
+fn data_ports(body: &Body) -> impl Iterator<Item = Port> {
+    nets(body).filter_map(|(signal, net)| {
+        let direction = match net.kind {
+            Kind::Input => Direction::Input,
+            Kind::Output => Direction::Output,
+            _ => return None,
+        };
+        Some(Port {
+            name: net.name,
+            direction,
+            width: signal.width(),
+            doc: net.doc,
+            heading: net.heading,
         })
+    })
 }
 
 fn nets(body: &Body) -> impl Iterator<Item = (Signal, Net)> {
@@ -180,12 +192,7 @@ impl Printer<'_> {
             header += &format!("\nClocks:  {}", names("clk"));
         }
         if !names("rst").is_empty() {
-            let how = if style.async_reset {
-                "asynchronous, active low"
-            } else {
-                "synchronous, active high"
-            };
-            header += &format!("\nReset:   {} ({how})", names("rst"));
+            header += &format!("\nReset:   {} ({})", names("rst"), style.reset_kind());
         }
         for duty in &body.duties {
             header += &format!("\nCaller:  {duty}");
@@ -201,67 +208,45 @@ impl Printer<'_> {
 
     fn port_list(&mut self, name: &str, ports: &[Port]) {
         self.out.line(0, &format!("module {name} ("));
-        // Ports for proofs come first, so that the last port never has a comma.
-        let for_proofs: Vec<Port> = data_ports(self.body, Guard::Formal).collect();
-        for (index, port) in for_proofs.iter().chain(ports).enumerate() {
-            self.out.guard(if index < for_proofs.len() {
-                Guard::Formal
-            } else {
-                Guard::Always
-            });
-            let direction = if port.direction == Direction::Input {
-                "input "
-            } else {
-                "output"
+        let column = ports
+            .iter()
+            .map(|port| port.name.len() + 1)
+            .max()
+            .unwrap_or(0);
+        let mut heading = &None;
+        for (index, port) in ports.iter().enumerate() {
+            if heading != &port.heading {
+                heading = &port.heading;
+                self.out.blank();
+                heading.iter().for_each(|text| self.out.comment(1, text));
+            }
+            let direction = match port.direction {
+                Direction::Input => "input ",
+                Direction::Output => "output",
             };
-            let comma = if index + 1 < for_proofs.len() + ports.len() {
-                ","
-            } else {
-                ""
-            };
-            let line = format!(
-                "{direction} wire {} {}{comma}",
-                range(port.width),
-                port.name
+            let name = format!(
+                "{}{}",
+                port.name,
+                if index + 1 < ports.len() { "," } else { "" }
             );
+            let line = format!("{direction} wire {} {name:column$}", range(port.width));
             self.out.documented(1, &line, port.doc.as_deref());
         }
-        self.out.guard(Guard::Always);
         self.out.line(0, ");");
         self.out.blank();
     }
 
     fn declarations(&mut self) {
-        let mut nets: Vec<_> = nets(self.body).collect();
-        nets.retain(|(signal, net)| match net.kind {
-            Kind::Input | Kind::Output => false,
-            Kind::Constant(_) => self.usage.is_read(*signal),
-            _ => !self.usage.direct.contains_key(&signal.id),
-        });
-        for (signal, net) in &mut nets {
-            if matches!(net.kind, Kind::Constant(_)) && !self.usage.is_read_outside_proofs(*signal)
-            {
-                net.guard = Guard::Formal;
-            }
-        }
-        nets.sort_by_key(|(_, net)| {
-            (
-                net.guard != Guard::Always,
-                !matches!(net.kind, Kind::Constant(_)),
-            )
-        });
-        for (signal, net) in nets {
+        self.aliases(true);
+        for (signal, net) in nets(self.body) {
             let (range, name) = (range(signal.width()), &net.name);
             let line = match net.kind {
-                Kind::Constant(value) => {
-                    let value = expression::literal(signal.width(), value);
-                    format!("localparam [{}:0] {name} = {value};", signal.width() - 1)
-                }
+                Kind::Input | Kind::Output => continue,
+                _ if self.usage.direct.contains_key(&signal.id) => continue,
                 Kind::Register => format!("reg  {range} {name};"),
                 Kind::Memory { depth } => format!("reg  {range} {name} [0:{}];", depth - 1),
                 _ => format!("wire {range} {name};"),
             };
-            self.out.guard(net.guard);
             if !net.attributes.is_empty() {
                 self.out
                     .line(1, &format!("(* {} *)", net.attributes.join(", ")));
@@ -270,12 +255,36 @@ impl Printer<'_> {
             self.out
                 .documented(1, &line, net.doc.as_deref().filter(|_| !is_port_wire));
         }
-        self.out.guard(Guard::Always);
+        self.out.blank();
+        self.aliases(false);
+    }
+
+    /// Declares the named constants, or else the named fields and thresholds.
+    fn aliases(&mut self, constants: bool) {
+        for signal in self
+            .usage
+            .aliases
+            .iter()
+            .filter(|alias| alias.literal().is_some() == constants)
+        {
+            let Node::Alias(alias) = &*signal.node() else {
+                continue;
+            };
+            let kind = if constants {
+                format!("localparam [{}:0]", signal.width() - 1)
+            } else {
+                format!("wire {}", range(signal.width()))
+            };
+            self.out.documented(
+                1,
+                &format!("{kind} {signal} = {};", alias.value),
+                alias.doc.as_deref(),
+            );
+        }
         self.out.blank();
     }
 
     fn footer(&mut self) {
-        self.out.guard(Guard::Always);
         let unused = concat(self.usage.unused_bits(self.body));
         if unused.width() > 0 {
             self.out.blank();

@@ -1,25 +1,13 @@
-//! Lines of Verilog: indentation, wrapping, and `ifdef` blocks.
-
-use super::Style;
-use crate::rtl::arena::Guard;
+//! Lines of Verilog: indentation and wrapping.
 
 const COLUMNS: usize = 110;
 
-pub(super) struct Text<'a> {
-    style: &'a Style,
+#[derive(Default)]
+pub(super) struct Text {
     text: String,
-    guard: Guard,
 }
 
-impl<'a> Text<'a> {
-    pub fn new(style: &'a Style) -> Self {
-        Self {
-            style,
-            text: String::new(),
-            guard: Guard::Always,
-        }
-    }
-
+impl Text {
     pub fn line(&mut self, depth: usize, line: &str) {
         let indent = "  ".repeat(depth);
         self.wrapped(&indent, &format!("{indent}    "), line);
@@ -62,25 +50,12 @@ impl<'a> Text<'a> {
 
     pub fn blank(&mut self) {
         let last = self.text.lines().next_back().unwrap_or("");
-        if !last.is_empty() && !last.starts_with("`ifdef") && !last.trim_start().starts_with("//") {
+        if !last.is_empty()
+            && !last.starts_with("`ifdef")
+            && !last.ends_with('(')
+            && !last.trim_start().starts_with("//")
+        {
             self.text.push('\n');
-        }
-    }
-
-    /// Puts what follows under `guard`.
-    pub fn guard(&mut self, guard: Guard) {
-        if guard == self.guard {
-            return;
-        }
-        if std::mem::replace(&mut self.guard, guard) != Guard::Always {
-            self.text += "`endif\n";
-        }
-        match guard {
-            Guard::Always => {}
-            Guard::Formal => self.text += "`ifdef FORMAL\n",
-            Guard::Defined(name) => {
-                self.text += &format!("`ifdef {}\n", self.style.macro_name(name))
-            }
         }
     }
 

@@ -1,6 +1,6 @@
 //! Who reads what in a module. This decides which wires need no declaration, and which bits go unused.
 
-use crate::rtl::arena::{Guard, Kind};
+use crate::rtl::arena::{Kind, Node};
 use crate::rtl::clocking::Reset;
 use crate::rtl::module::{Body, Statement};
 use crate::rtl::{Domain, Signal};
@@ -9,37 +9,38 @@ use std::collections::{HashMap, HashSet};
 #[derive(Default)]
 pub(super) struct Usage {
     reads: HashMap<usize, usize>,
-    /// Net and bit, for reads that are always compiled.
+    /// Net and bit.
     bits_read: HashSet<(usize, u32)>,
     /// For a wire to a child's port that is not declared, what the port connects to in its place.
     pub direct: HashMap<usize, Signal>,
     /// Targets of the assignments that those connections replace.
     pub absorbed: HashSet<usize>,
+    /// Those that the module reads, each after any that it is made from.
+    pub aliases: Vec<Signal>,
 }
 
 impl Usage {
     pub fn of(body: &Body) -> Self {
         let mut usage = Self::default();
-        for (guard, statement) in &body.statements {
+        for statement in &body.statements {
             for value in values_read(body, statement) {
-                usage.note(value, *guard);
+                usage.note(value);
             }
         }
-        for &value in &body.may_be_unused {
-            usage.note(value, Guard::Formal);
+        for value in &body.may_be_unused {
+            value.visit_nets(&mut |net, _| *usage.reads.entry(net.id).or_default() += 1);
         }
+        usage.aliases.sort_by_key(|alias| alias.id);
+        usage.name_aliases(body);
+
         let kind = |signal: Signal| signal.net().map(|net| net.kind);
-        for (guard, statement) in &body.statements {
+        for statement in &body.statements {
             let &Statement::Assign(target, value) = statement else {
                 continue;
             };
-            if kind(target) == Some(Kind::ChildInput) && !usage.is_read(target) {
+            if kind(target) == Some(Kind::ChildInput) && !usage.reads.contains_key(&target.id) {
                 usage.direct.insert(target.id, value);
-            } else if value
-                .net()
-                .is_some_and(|net| net.kind == Kind::ChildOutput && net.guard == *guard)
-                && usage.reads[&value.id] == 1
-            {
+            } else if kind(value) == Some(Kind::ChildOutput) && usage.reads[&value.id] == 1 {
                 usage.direct.insert(value.id, target);
             } else {
                 continue;
@@ -49,33 +50,57 @@ impl Usage {
         usage
     }
 
-    fn note(&mut self, value: Signal, guard: Guard) {
+    fn note(&mut self, value: Signal) {
         value.visit_reads(&mut |net, bits| {
-            *self.reads.entry(net.id).or_default() += 1;
-            if guard == Guard::Always {
-                self.bits_read.extend(bits.map(|bit| (net.id, bit)));
+            if let Some(value) = net.aliased().filter(|_| !self.reads.contains_key(&net.id)) {
+                self.aliases.push(net);
+                self.note(value);
             }
+            *self.reads.entry(net.id).or_default() += 1;
+            self.bits_read.extend(bits.map(|bit| (net.id, bit)));
         });
     }
 
-    pub fn is_read(&self, net: Signal) -> bool {
-        self.reads.contains_key(&net.id)
-    }
-
-    pub fn is_read_outside_proofs(&self, net: Signal) -> bool {
-        (0..net.width()).any(|bit| self.bits_read.contains(&(net.id, bit)))
+    /// Gives each alias a name that is free in this module.
+    fn name_aliases(&self, body: &Body) {
+        let mut taken = body.names.clone();
+        for signal in &self.aliases {
+            let Node::Alias(alias) = &*signal.node() else {
+                continue;
+            };
+            let mut name = alias.name.clone();
+            while !taken.insert(name.clone()) {
+                name += &match signal.literal() {
+                    Some(_) => format!("_W{}", signal.width()),
+                    None => "_field".into(),
+                };
+            }
+            alias.printed.replace(name);
+        }
     }
 
     /// The bits that the design declared unused, and that nothing reads.
     pub fn unused_bits(&self, body: &Body) -> Vec<Signal> {
         let (mut seen, mut unused) = (HashSet::new(), Vec::new());
-        for value in &body.may_be_unused {
-            value.visit_reads(&mut |net, bits| {
-                let unread = bits.filter(|&bit| {
-                    !self.bits_read.contains(&(net.id, bit)) && seen.insert((net.id, bit))
-                });
-                unused.extend(unread.map(|bit| net.bit(bit)));
+        let mut collect = |net: Signal, bits: std::ops::Range<u32>| {
+            let unread = bits.filter(|&bit| {
+                !self.bits_read.contains(&(net.id, bit)) && seen.insert((net.id, bit))
             });
+            unused.extend(unread.map(|bit| net.bit(bit)));
+        };
+        for value in &body.may_be_unused {
+            value.visit_nets(&mut |net, bits| {
+                if !net.only_in_proofs() {
+                    collect(net, bits);
+                }
+            });
+        }
+        for &field in self
+            .aliases
+            .iter()
+            .filter(|alias| alias.literal().is_none())
+        {
+            collect(field, 0..field.width());
         }
         unused
     }
@@ -88,10 +113,9 @@ fn values_read(body: &Body, statement: &Statement) -> Vec<Signal> {
     };
     match statement {
         Statement::Comment(_) => vec![],
-        Statement::Assign(_, value) | Statement::Property { holds: value, .. } => vec![*value],
-        Statement::AssignIfDefined {
-            then, otherwise, ..
-        } => vec![*then, *otherwise],
+        Statement::Assign(_, value)
+        | Statement::Modelled { value, .. }
+        | Statement::Property { holds: value, .. } => vec![*value],
         Statement::Child(index) => body.children[*index]
             .domains
             .iter()
@@ -105,7 +129,7 @@ fn values_read(body: &Body, statement: &Statement) -> Vec<Signal> {
             let implicit = target.net().map_or(Some(*target), |net| net.reset);
             cases
                 .iter()
-                .flat_map(|&(when, value)| [when, value])
+                .flat_map(|case| case.state.into_iter().chain([case.when, case.value]))
                 .chain(implicit)
                 .chain(reset(domain))
                 .collect()
@@ -120,11 +144,7 @@ pub(super) fn clock_ports_needed(body: &Body) -> Vec<(bool, bool)> {
         needed[domain.clock].0 |= clock;
         needed[domain.clock].1 |= reset && matches!(domain.reset, Reset::Port);
     };
-    for (_, statement) in body
-        .statements
-        .iter()
-        .filter(|(guard, _)| *guard == Guard::Always)
-    {
+    for statement in &body.statements {
         match statement {
             Statement::Update { target, domain, .. } => {
                 need(

@@ -22,7 +22,10 @@ pub(super) fn against_definition() -> Module {
     let purpose = "Takes in any state and flit one bit at a time, while a bit-serial LFSR steps through x^n mod g. Each bit must \
                    add its power to what the networks give, starting from zero.";
     let m = Module::new("crc_definition_proof", purpose).latency("none");
-    let (flit, state) = (m.input("flit", FLIT_BITS), m.input("state", CRC.width));
+    let (flit, state) = (
+        m.old_input("flit", FLIT_BITS),
+        m.old_input("state", CRC.width),
+    );
     let taps = m.constant("TAPS", CRC.width, crc::POLYNOMIAL ^ 1 << CRC.width);
     let mut power = m.constant("ONE", CRC.width, 1);
     let networks = [
@@ -59,9 +62,9 @@ pub(super) fn pipelines() -> Module {
     )
     .latency("none");
     let (valid, flit, is_header) = (
-        m.input("valid", 1),
-        m.input("flit", FLIT_BITS),
-        m.input("is_header", 1),
+        m.old_input("valid", 1),
+        m.old_input("flit", FLIT_BITS),
+        m.old_input("is_header", 1),
     );
     let state = m.reg("state", CRC.width).reset(crc::START);
     let next = step(&m, "next", state, flit);

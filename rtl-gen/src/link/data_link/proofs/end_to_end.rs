@@ -61,7 +61,7 @@ pub(super) fn bench() -> Module {
             header::LENGTH.is(fresh.following),
         ],
     );
-    let payload = concat([zeros(1), m.input("payload", SERIAL.low - 1)]);
+    let payload = concat([zeros(1), m.old_input("payload", SERIAL.low - 1)]);
     a.drive(
         "fresh_flit",
         concat([mux(fresh.is_header, header, payload), sent]).gated(fresh.valid),
@@ -125,7 +125,7 @@ pub(super) fn bench() -> Module {
 
 /// Returns whether it corrupts the flit of this clock.
 fn channel(m: &Module, name: &str, from: Instance, to: Instance) -> Signal {
-    let noise: Signal = m.input(&format!("{name}_noise"), FLIT_BITS);
+    let noise: Signal = m.old_input(&format!("{name}_noise"), FLIT_BITS);
     to.drive("rx_flit", mux(noise.bit(0), noise, from.port("tx_flit")));
     // The sender's pipeline is full by then.
     to.drive(
@@ -141,10 +141,10 @@ fn channel(m: &Module, name: &str, from: Instance, to: Instance) -> Signal {
 
 fn ideal_inserter() -> Module {
     let m = Module::new("ideal_crc_inserter", "Only delays the flit.").latency("1 clock");
-    let [valid, ..] = ["valid", "is_header", "blank", "spoil"].map(|name| m.input(name, 1));
-    m.output(
+    let [valid, ..] = ["valid", "is_header", "blank", "spoil"].map(|name| m.old_input(name, 1));
+    m.old_output(
         "out_flit",
-        m.capture("flit", valid, m.input("flit", FLIT_BITS)),
+        m.capture("flit", valid, m.old_input("flit", FLIT_BITS)),
     );
     m
 }
@@ -152,13 +152,13 @@ fn ideal_inserter() -> Module {
 fn ideal_checker() -> Module {
     let m =
         Module::new("ideal_crc_checker", "Fails exactly what was corrupted.").latency("2 clocks");
-    let valid = m.delay_line("valid", m.input("valid", 1), 1);
-    let corrupted = m.delay("corrupted", m.input("flit", FLIT_BITS).bit(0));
+    let valid = m.delay_line("valid", m.old_input("valid", 1), 1);
+    let corrupted = m.delay("corrupted", m.old_input("flit", FLIT_BITS).bit(0));
     let payload_corrupted = m.reg("payload_corrupted", 1).reset(0);
     m.update(payload_corrupted)
-        .when(valid & m.input("is_header", 1), 0)
+        .when(valid & m.old_input("is_header", 1), 0)
         .when(valid & corrupted, 1);
-    m.output("good", m.delay("good", !corrupted & !payload_corrupted));
-    m.output("good_alone", m.delay("good_alone", !corrupted));
+    m.old_output("good", m.delay("good", !corrupted & !payload_corrupted));
+    m.old_output("good_alone", m.delay("good_alone", !corrupted));
     m
 }

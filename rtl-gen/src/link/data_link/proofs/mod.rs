@@ -55,7 +55,7 @@ fn any_packets(m: &Module, sender: Instance, tick: Signal, max_flits: u32) -> Fr
     let late_tick = m.delay_line("late_tick", tick, FRESH_LEAD);
     let allowed = m.delay_line("allowed", sender.port("may_start"), FRESH_LEAD);
     let remaining = m.reg("remaining", LENGTH.width).reset(0);
-    let (asks, length) = (m.input("asks", 1), m.input("length", LENGTH.width));
+    let (asks, length) = (m.old_input("asks", 1), m.old_input("length", LENGTH.width));
     let is_header = m.wire("starts", late_tick & allowed & remaining.eq(0) & asks);
     let valid = m.wire("fresh", is_header | late_tick & remaining.any());
     let following = m.wire("following", mux(is_header, length, remaining - 1));

@@ -19,7 +19,7 @@ pub(super) fn bench(replay_flits: u32) -> Module {
         diagnostics: false,
         ..Sizes::of(&Config::default())
     };
-    let tick = m.input("tick", 1);
+    let tick = m.old_input("tick", 1);
     let sender = m
         .instance("sender", transmitter(sizes))
         .drive("tick", tick)
@@ -40,7 +40,7 @@ pub(super) fn bench(replay_flits: u32) -> Module {
     let [marking, base, markers, last_marker] =
         ["marking_q", "base_q", "markers_q", "last_marker_q"].map(|name| sender.peek(name));
     let acked = m.reg("acked", sizes.sequence_bits).reset(0);
-    let step = m.input("ack_step", sizes.sequence_bits);
+    let step = m.old_input("ack_step", sizes.sequence_bits);
     m.next(acked, acked + step);
     sender.drive("acked", acked);
     m.require("acks_only_what_was_sent", step.le(next - acked));
