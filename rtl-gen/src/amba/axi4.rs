@@ -1,181 +1,119 @@
-//! The five channels of AXI4, as bundles and as ports under their standard names.
+//! AXI4: its codes, and its five channels under their standard names.
 
-use crate::rtl::{Flow, Instance, Module, OldBundle, Signal, Width, concat, old_bundle};
+use crate::rtl::{Named, Signal, Stream, Width, bundle, fields, named};
 
 pub(crate) const ADDRESS_BITS: Width = 64;
+/// The data path of every AXI4 port. A flit has a width of its own.
 pub(crate) const DATA_BITS: Width = 128;
 pub(crate) const LANES: Width = DATA_BITS / 8;
 /// No burst crosses a page of 4 KiB.
 pub(crate) const PAGE_BITS: Width = 12;
+pub(crate) const PAGE_NUMBER_BITS: Width = ADDRESS_BITS - PAGE_BITS;
+pub(crate) const LEN_BITS: Width = 8;
+pub(crate) const RESP_BITS: Width = 2;
 
-pub(crate) const FIXED: u8 = 0;
-pub(crate) const INCR: u8 = 1;
-pub(crate) const WRAP: u8 = 2;
+pub(crate) const FIXED: Named = named("BURST_FIXED", 0);
+pub(crate) const INCR: Named = named("BURST_INCR", 1);
+pub(crate) const WRAP: Named = named("BURST_WRAP", 2);
 
-pub(crate) const OKAY: u8 = 0;
-pub(crate) const SLVERR: u8 = 2;
-pub(crate) const DECERR: u8 = 3;
+pub(crate) const OKAY: Named = named("OKAY", 0);
+pub(crate) const SLVERR: Named = named("SLVERR", 2);
+pub(crate) const DECERR: Named = named("DECERR", 3);
 
-old_bundle! {
+fields! {
+    /// Of a response: SLVERR or DECERR.
+    IS_ERROR = 1:1,
+    /// Of AxCACHE.
+    BUFFERABLE = 0:0,
+}
+
+pub(crate) fn without_exokay(resp: Signal) -> Signal {
+    resp.gated(resp.field(IS_ERROR))
+}
+
+bundle! {
     /// AW or AR.
-    struct Address {
-        id: Forward, addr: Forward, len: Forward, size: Forward, burst: Forward, lock: Forward,
-        cache: Forward, prot: Forward, qos: Forward, valid: Forward, ready: Backward,
+    struct Address(id_width: Width) {
+        /// The burst's ID
+        id = id_width,
+        /// The address of its first byte
+        addr = ADDRESS_BITS,
+        /// Its beats, less one
+        len = LEN_BITS,
+        /// A beat has 2^size bytes
+        size = 3,
+        /// FIXED, INCR or WRAP
+        burst = 2,
+        /// An exclusive access
+        lock = 1,
+        /// The memory type; bit 0 is bufferable
+        cache = 4,
+        /// Privileged, non-secure and instruction, from bit 0 up
+        prot = 3,
+        /// Quality of service
+        qos = 4,
     }
 }
 
-old_bundle! {
-    struct WriteData { data: Forward, strb: Forward, last: Forward, valid: Forward, ready: Backward }
-}
-
-old_bundle! {
-    /// B. As for every channel, forward is the way that its payload goes.
-    struct WriteResponse { id: Forward, resp: Forward, valid: Forward, ready: Backward }
-}
-
-old_bundle! {
-    struct ReadData { id: Forward, data: Forward, resp: Forward, last: Forward, valid: Forward, ready: Backward }
-}
-
-impl Address {
-    pub(crate) fn of(id: Width) -> Address<Width> {
-        let addr = ADDRESS_BITS;
-        Address {
-            id,
-            addr,
-            len: 8,
-            size: 3,
-            burst: 2,
-            lock: 1,
-            cache: 4,
-            prot: 3,
-            qos: 4,
-            valid: 1,
-            ready: 1,
-        }
+bundle! {
+    struct WriteData {
+        /// A beat to write
+        data = DATA_BITS,
+        /// Its bytes that count
+        strb = LANES,
+        /// It ends its burst
+        last = 1,
     }
 }
 
-impl WriteData {
-    pub(crate) const SHAPE: WriteData<Width> = WriteData {
-        data: DATA_BITS,
-        strb: LANES,
-        last: 1,
-        valid: 1,
-        ready: 1,
-    };
-}
-
-impl WriteResponse {
-    pub(crate) fn of(id: Width) -> WriteResponse<Width> {
-        WriteResponse {
-            id,
-            resp: 2,
-            valid: 1,
-            ready: 1,
-        }
+bundle! {
+    struct WriteResponse(id_width: Width) {
+        /// The ID of the write that is complete
+        id = id_width,
+        /// OKAY, SLVERR or DECERR
+        resp = RESP_BITS,
     }
 }
 
-impl ReadData {
-    pub(crate) fn of(id: Width) -> ReadData<Width> {
-        ReadData {
-            id,
-            data: DATA_BITS,
-            resp: 2,
-            last: 1,
-            valid: 1,
-            ready: 1,
-        }
+bundle! {
+    struct ReadData(id_width: Width) {
+        /// The ID of the read
+        id = id_width,
+        /// A beat of it
+        data = DATA_BITS,
+        /// OKAY, SLVERR or DECERR
+        resp = RESP_BITS,
+        /// The beat ends its burst
+        last = 1,
     }
 }
 
-/// A whole interface, whose ports are named like `{name}_awaddr`.
-#[derive(Clone, Copy)]
-pub(crate) struct Axi4 {
-    pub aw: Address,
-    pub w: WriteData,
-    pub b: WriteResponse,
-    pub ar: Address,
-    pub r: ReadData,
-}
-
-impl Axi4 {
-    /// Ports on which `m` takes accesses.
-    pub(crate) fn subordinate(m: &Module, name: &str, id_width: Width) -> Self {
-        Self::ports(m, name, id_width, [Flow::Forward, Flow::Backward])
-    }
-
-    /// Ports on which `m` makes accesses.
-    pub(crate) fn manager(m: &Module, name: &str, id_width: Width) -> Self {
-        Self::ports(m, name, id_width, [Flow::Backward, Flow::Forward])
-    }
-
-    /// A child's interface of either kind.
-    pub(crate) fn of(child: Instance, name: &str) -> Self {
-        fn channel<B: OldBundle>(child: Instance, prefix: String) -> B {
-            B::build(|field, _| child.port(&format!("{prefix}{field}")))
-        }
-        Self {
-            aw: channel(child, format!("{name}_aw")),
-            w: channel(child, format!("{name}_w")),
-            b: channel(child, format!("{name}_b")),
-            ar: channel(child, format!("{name}_ar")),
-            r: channel(child, format!("{name}_r")),
-        }
-    }
-
-    /// `requests` and `responses` say which flow of those channels comes in.
-    fn ports(m: &Module, name: &str, id_width: Width, [requests, responses]: [Flow; 2]) -> Self {
-        fn channel<B: OldBundle>(m: &Module, prefix: String, shape: B::Shape, inward: Flow) -> B {
-            let mut widths = B::widths(shape).into_iter();
-            B::build(|field, flow| {
-                let (name, width) = (format!("{prefix}{field}"), widths.next().unwrap_or(0));
-                if flow == inward {
-                    m.old_input(&name, width)
-                } else {
-                    m.old_output_port(&name, width)
-                }
-            })
-        }
-        Self {
-            aw: channel(m, format!("{name}_aw"), Address::of(id_width), requests),
-            w: channel(m, format!("{name}_w"), WriteData::SHAPE, requests),
-            b: channel(
-                m,
-                format!("{name}_b"),
-                WriteResponse::of(id_width),
-                responses,
-            ),
-            ar: channel(m, format!("{name}_ar"), Address::of(id_width), requests),
-            r: channel(m, format!("{name}_r"), ReadData::of(id_width), responses),
-        }
+bundle! {
+    struct Writes(id_width: Width) {
+        /// Write addresses
+        aw as "aw*": Stream<Address> = Stream::of(Address::shape(id_width)),
+        /// Write data
+        w as "w*": Stream<WriteData> = Stream::of(WriteData::shape()),
+        /// Write responses
+        <- b as "b*": Stream<WriteResponse> = Stream::of(WriteResponse::shape(id_width)),
     }
 }
 
-/// The valid/ready rule for a bundle whose last two signals are those, for `require` or `ensure`.
-pub(crate) fn handshake_holds(m: &Module, name: &str, channel: impl OldBundle) -> Signal {
-    let signals: Vec<Signal> = channel
-        .signals()
-        .into_iter()
-        .map(|(_, signal)| signal)
-        .collect();
-    let (payload, handshake) = signals.split_at(signals.len() - 2);
-    m.offer_stands(
-        name,
-        handshake[0],
-        handshake[1],
-        concat(payload.iter().copied()),
-    )
+bundle! {
+    struct Reads(id_width: Width) {
+        /// Read addresses
+        ar as "ar*": Stream<Address> = Stream::of(Address::shape(id_width)),
+        /// Read data
+        <- r as "r*": Stream<ReadData> = Stream::of(ReadData::shape(id_width)),
+    }
 }
 
-/// Promises that the output `channel` obeys the valid/ready rule, and shows that it can be put to the test.
-pub(crate) fn ensure_handshake(m: &Module, name: &str, channel: impl OldBundle) {
-    m.ensure(
-        &format!("{name}_offer_stands"),
-        handshake_holds(m, name, channel),
-    );
-    if let [.., (_, valid), (_, ready)] = channel.signals()[..] {
-        m.cover(&format!("{name}_waits"), valid & !ready);
+bundle! {
+    /// A whole interface. Forward is from the manager.
+    struct Axi4(id_width: Width) {
+        /// Writes
+        writes as "": Writes = Writes::shape(id_width),
+        /// Reads
+        reads as "": Reads = Reads::shape(id_width),
     }
 }

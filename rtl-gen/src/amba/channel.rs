@@ -1,90 +1,76 @@
-//! Switches for AXI channels: bundles whose last two signals are `valid` and `ready`.
+//! Switches for AXI channels, and the rule that each channel obeys.
 
-use crate::rtl::{Module, OldBundle, Signal, any, concat, mux, one_hot_mux};
-
-fn split(channel: impl OldBundle) -> (Vec<Signal>, Signal, Signal) {
-    let mut payload: Vec<_> = channel
-        .signals()
-        .into_iter()
-        .map(|(_, signal)| signal)
-        .collect();
-    let handshake = payload.split_off(payload.len() - 2);
-    (payload, handshake[0], handshake[1])
-}
+use crate::rtl::{Bundle, Module, Signal, Stream, any, mux, one_hot_mux};
 
 /// Connects whichever source is selected to `sink`. The payload is zero while it is not valid, so no X
 /// gets through.
-pub(crate) fn gather<B: OldBundle>(
+pub(crate) fn gather<P: Bundle + Copy>(
     m: &Module,
-    sources: impl IntoIterator<Item = (Signal, B)>,
-    sink: B,
+    sources: impl IntoIterator<Item = (Signal, Stream<P>)>,
+    sink: Stream<P>,
 ) {
-    let (payload, valid, ready) = split(sink);
     let mut offers = Vec::new();
     for (selected, source) in sources {
-        let (fields, source_valid, source_ready) = split(source);
-        m.assign(source_ready, selected & ready);
-        offers.push((selected & source_valid, fields));
+        m.assign(source.ready, selected & sink.ready);
+        offers.push((selected & source.valid, source.payload.signals()));
     }
-    m.assign(valid, any(offers.iter().map(|(offers, _)| *offers)));
-    for (index, field) in payload.into_iter().enumerate() {
-        m.assign(
-            field,
-            one_hot_mux(
-                offers
-                    .iter()
-                    .map(|(offers, fields)| (*offers, fields[index])),
-            ),
-        );
+    m.assign(sink.valid, any(offers.iter().map(|(offers, _)| *offers)));
+    for (index, (_, field)) in sink.payload.signals().into_iter().enumerate() {
+        let cases = offers
+            .iter()
+            .map(|(offers, fields)| (*offers, fields[index].1));
+        m.assign(field, one_hot_mux(cases));
     }
 }
 
-/// Connects `source` to whichever sink is selected.
-pub(crate) fn scatter<B: OldBundle>(
+/// Offers `payload` to whichever sink is selected, and returns whether that one is ready.
+pub(crate) fn scatter<P: Bundle + Copy>(
     m: &Module,
-    source: B,
-    sinks: impl IntoIterator<Item = (Signal, B)>,
-) {
-    let (payload, valid, ready) = split(source);
-    let mut takers = Vec::new();
-    for (selected, sink) in sinks {
-        let (fields, sink_valid, sink_ready) = split(sink);
-        fields
-            .into_iter()
-            .zip(&payload)
-            .for_each(|(field, &value)| m.assign(field, value));
-        m.assign(sink_valid, valid & selected);
-        takers.push(selected & sink_ready);
-    }
-    m.assign(ready, any(takers));
+    payload: P,
+    valid: Signal,
+    sinks: impl IntoIterator<Item = (Signal, Stream<P>)>,
+) -> Signal {
+    any(sinks.into_iter().map(|(selected, sink)| {
+        m.join(payload, sink.payload);
+        m.assign(sink.valid, valid & selected);
+        selected & sink.ready
+    }))
 }
 
 /// Connects `source` to `sink` so that its `ready` comes straight from a register. A word that the sink
 /// does not take at once waits in between.
-pub(crate) fn decouple<B: OldBundle>(m: &Module, name: &str, source: B, sink: B) {
-    let ((fields, valid, ready), (sink_fields, sink_valid, sink_ready)) =
-        (split(source), split(sink));
+pub(crate) fn decouple<P: Bundle + Copy>(
+    m: &Module,
+    name: &str,
+    source: Stream<P>,
+    sink: Stream<P>,
+) {
     let full = m.reg(&format!("{name}_waits"), 1).reset(0);
-    m.next(full, sink_valid & !sink_ready);
-    let waiting = m.capture(
-        &format!("{name}_waiting"),
-        !full,
-        concat(fields.iter().copied()),
-    );
-    let mut low = 0;
-    for (field, sink_field) in fields.into_iter().zip(sink_fields) {
-        m.assign(
-            sink_field,
-            mux(full, waiting.slice(low, field.width()), field),
-        );
-        low += field.width();
-    }
-    m.assign(sink_valid, full | valid);
-    m.assign(ready, !full);
+    m.next(full, sink.valid & !sink.ready);
+    let offered = source
+        .payload
+        .map_named(&format!("{name}_waiting"), |name, field| {
+            mux(full, m.capture(name, !full, field), field)
+        });
+    m.join(offered, sink.payload);
+    m.assign(sink.valid, full | source.valid);
+    m.assign(source.ready, !full);
 }
 
-/// A channel inside a module, all of whose wires the caller assigns.
-pub(crate) fn wires<B: OldBundle>(m: &Module, name: &str, shape: B::Shape) -> B {
-    let mut widths = B::widths(shape).into_iter();
-    B::build(|field, _| m.forward(&format!("{name}_{field}"), widths.next().unwrap_or(0)))
+/// The valid/ready rule, for `require` or `ensure`.
+pub(crate) fn handshake_holds<P: Bundle + Copy>(
+    m: &Module,
+    name: &str,
+    channel: Stream<P>,
+) -> Signal {
+    m.offer_stands(name, channel.valid, channel.ready, channel.payload.word())
+}
+
+/// Promises that the output `channel` obeys the valid/ready rule, and shows that it can be put to the test.
+pub(crate) fn ensure_handshake<P: Bundle + Copy>(m: &Module, name: &str, channel: Stream<P>) {
+    m.ensure(
+        &format!("{name}_offer_stands"),
+        handshake_holds(m, name, channel),
+    );
+    m.cover(&format!("{name}_waits"), channel.valid & !channel.ready);
 }

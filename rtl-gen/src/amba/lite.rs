@@ -1,25 +1,56 @@
-//! AXI4-Lite, as a bundle.
+//! AXI4-Lite, with 32 bits of data.
 
-use crate::rtl::{Width, old_bundle};
+use super::axi4::RESP_BITS;
+use crate::rtl::{Stream, Width, bundle};
 
-old_bundle! {
-    /// AXI4-Lite, with 32 bits of data.
-    struct AxiLite {
-        awaddr: Forward, awprot: Forward, awvalid: Forward, awready: Backward,
-        wdata: Forward, wstrb: Forward, wvalid: Forward, wready: Backward,
-        bresp: Backward, bvalid: Backward, bready: Forward,
-        araddr: Forward, arprot: Forward, arvalid: Forward, arready: Backward,
-        rdata: Backward, rresp: Backward, rvalid: Backward, rready: Forward,
+pub(crate) const WORD_BITS: Width = 32;
+
+bundle! {
+    struct LiteAddress(address_bits: Width) {
+        /// The register's byte address
+        addr = address_bits,
+        /// Ignored
+        prot = 3,
     }
 }
 
-#[rustfmt::skip]
-pub(crate) fn axi_lite_shape(address_bits: Width) -> AxiLite<Width> {
-    AxiLite {
-        awaddr: address_bits, awprot: 3, awvalid: 1, awready: 1,
-        wdata: 32, wstrb: 4, wvalid: 1, wready: 1,
-        bresp: 2, bvalid: 1, bready: 1,
-        araddr: address_bits, arprot: 3, arvalid: 1, arready: 1,
-        rdata: 32, rresp: 2, rvalid: 1, rready: 1,
+bundle! {
+    struct LiteWrite {
+        /// The value to write
+        data = WORD_BITS,
+        /// Its bytes that count
+        strb = WORD_BITS / 8,
+    }
+}
+
+bundle! {
+    struct LiteResponse {
+        /// OKAY, or DECERR where there is no register
+        resp = RESP_BITS,
+    }
+}
+
+bundle! {
+    struct LiteRead {
+        /// The register's value
+        data = WORD_BITS,
+        /// OKAY, or DECERR where there is no register
+        resp = RESP_BITS,
+    }
+}
+
+bundle! {
+    /// Forward is from the manager.
+    struct AxiLite(address_bits: Width) {
+        /// Write addresses
+        aw as "aw*": Stream<LiteAddress> = Stream::of(LiteAddress::shape(address_bits)),
+        /// Write data
+        w as "w*": Stream<LiteWrite> = Stream::of(LiteWrite::shape()),
+        /// Write responses
+        <- b as "b*": Stream<LiteResponse> = Stream::of(LiteResponse::shape()),
+        /// Read addresses
+        ar as "ar*": Stream<LiteAddress> = Stream::of(LiteAddress::shape(address_bits)),
+        /// Read data
+        <- r as "r*": Stream<LiteRead> = Stream::of(LiteRead::shape()),
     }
 }

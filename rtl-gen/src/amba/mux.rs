@@ -1,32 +1,47 @@
 //! Two AXI4 managers on one subordinate.
 
-use super::axi4::{Axi4, ensure_handshake, handshake_holds};
-use super::channel::{gather, scatter};
-use crate::rtl::{Module, Signal, mux};
+use super::axi4::{Axi4, Reads, Writes};
+use super::channel::{ensure_handshake, gather, handshake_holds, scatter};
+use crate::rtl::{Block, Bundle, Module, Signal, Stream, mux, ports};
 
-pub(crate) fn axi_mux() -> Module {
+ports! {
+    struct AxiMux {
+        /// The manager with ID 0
+        input s0 as "s0_axi": Axi4 = Axi4::shape(1),
+        /// The manager with ID 1
+        input s1 as "s1_axi": Axi4 = Axi4::shape(1),
+        /// The subordinate that they share
+        output shared as "m_axi": Axi4 = Axi4::shape(1),
+    }
+}
+
+pub(crate) fn axi_mux() -> Block<AxiMux> {
     let m = Module::new(
         "hub_axi_mux",
-        "Lets two AXI4 managers take turns, burst by burst, on one subordinate.",
+        "Lets two AXI4 managers take turns, burst by burst, on one subordinate. Reads and writes have turns of their \
+         own, and a manager keeps its turn while the other wants none. A response goes where its ID says, so its \
+         READY depends on that ID.",
     )
     .latency("none; a change of manager takes 1 clock")
     .duty("Use ID 0 on `s0_axi` and ID 1 on `s1_axi`.");
-    let managers = ["s0_axi", "s1_axi"].map(|name| Axi4::subordinate(&m, name, 1));
-    let out = Axi4::manager(&m, "m_axi", 1);
+    let io = m.ports(AxiMux::shape());
+    share_reads(&m, [io.s0.reads, io.s1.reads], io.shared.reads);
+    share_writes(&m, [io.s0.writes, io.s1.writes], io.shared.writes);
+    prove(&m, io);
+    m.with(io)
+}
 
+fn share_reads(m: &Module, [s0, s1]: [Reads; 2], Reads { ar, r }: Reads) {
     m.comment("Reads");
     let reader = m.reg("reader", 1).reset(0);
-    let rival = mux(reader, managers[0].ar.valid, managers[1].ar.valid);
+    let rival = m.wire("rival_reads", mux(reader, s0.ar.valid, s1.ar.valid));
     m.update(reader)
-        .when(rival & (!out.ar.valid | out.ar.ready), !reader);
-    gather(
-        &m,
-        [!reader, reader]
-            .into_iter()
-            .zip(managers.map(|manager| manager.ar)),
-        out.ar,
-    );
+        .when(rival & (!ar.valid | ar.ready), !reader);
+    gather(m, [(!reader, s0.ar), (reader, s1.ar)], ar);
+    answer(m, r, r.id, [s0.r, s1.r]);
+}
 
+fn share_writes(m: &Module, [s0, s1]: [Writes; 2], Writes { aw, w, b }: Writes) {
     m.comment(
         "Writes. The turn passes only between bursts, so write data needs no queue of owners.",
     );
@@ -36,70 +51,47 @@ pub(crate) fn axi_mux() -> Module {
         .reg("bursts_owed", 2)
         .reset(0)
         .doc("Their address has been offered, and their data is not complete");
-    let rival = m.wire(
-        "rival_writes",
-        mux(writer, managers[0].aw.valid, managers[1].aw.valid),
-    );
-    let may_offer = m.wire("may_offer", waiting | !owed.msb() & !(rival & had_turn));
-    let offers = m.wire("offers_new", out.aw.valid & !waiting);
-    let hand_over = m.wire("hand_over", rival & !out.aw.valid & owed.eq(0));
+    let rival = m.wire("rival_writes", mux(writer, s0.aw.valid, s1.aw.valid));
+    let owes_two = m.wire("owes_two", owed.msb());
+    let may_offer = m.wire("may_offer", waiting | !owes_two & !(rival & had_turn));
+    let offers = m.wire("offers_new", aw.valid & !waiting);
+    let may_send = m.wire("may_send", offers | owed.ne(0));
+    let hand_over = m.wire("hand_over", rival & !aw.valid & owed.eq(0));
     m.update(writer).when(hand_over, !writer);
     m.update(had_turn).when(hand_over, 0).when(offers, 1);
-    m.next(waiting, out.aw.valid & !out.aw.ready);
-    m.next(
-        owed,
-        owed.plus(offers)
-            .minus(out.w.valid & out.w.ready & out.w.last),
-    );
-    let may_send = m.wire("may_send", offers | owed.ne(0));
+    m.next(waiting, aw.valid & !aw.ready);
+    m.next(owed, owed.plus(offers).minus(w.moves() & w.last));
     gather(
-        &m,
-        [!writer & may_offer, writer & may_offer]
-            .into_iter()
-            .zip(managers.map(|manager| manager.aw)),
-        out.aw,
+        m,
+        [(!writer & may_offer, s0.aw), (writer & may_offer, s1.aw)],
+        aw,
     );
     gather(
-        &m,
-        [!writer & may_send, writer & may_send]
-            .into_iter()
-            .zip(managers.map(|manager| manager.w)),
-        out.w,
+        m,
+        [(!writer & may_send, s0.w), (writer & may_send, s1.w)],
+        w,
     );
+    answer(m, b, b.id, [s0.b, s1.b]);
+}
 
-    m.comment("Responses go where their ID says.");
-    let ids = |id: Signal| [!id, id];
-    scatter(
-        &m,
-        out.r,
-        ids(out.r.id)
-            .into_iter()
-            .zip(managers.map(|manager| manager.r)),
-    );
-    scatter(
-        &m,
-        out.b,
-        ids(out.b.id)
-            .into_iter()
-            .zip(managers.map(|manager| manager.b)),
-    );
+fn answer<P: Bundle + Copy>(m: &Module, source: Stream<P>, id: Signal, [s0, s1]: [Stream<P>; 2]) {
+    let ready = scatter(m, source.payload, source.valid, [(!id, s0), (id, s1)]);
+    m.assign(source.ready, ready);
+}
 
-    for (index, manager) in managers.into_iter().enumerate() {
+fn prove(m: &Module, io: AxiMux) {
+    fn require<P: Bundle + Copy>(m: &Module, name: String, channel: Stream<P>) {
         m.require(
-            &format!("s{index}_ar_stands"),
-            handshake_holds(&m, &format!("s{index}_ar"), manager.ar),
-        );
-        m.require(
-            &format!("s{index}_aw_stands"),
-            handshake_holds(&m, &format!("s{index}_aw"), manager.aw),
-        );
-        m.require(
-            &format!("s{index}_w_stands"),
-            handshake_holds(&m, &format!("s{index}_w"), manager.w),
+            &format!("{name}_stands"),
+            handshake_holds(m, &name, channel),
         );
     }
-    ensure_handshake(&m, "ar", out.ar);
-    ensure_handshake(&m, "aw", out.aw);
-    ensure_handshake(&m, "w", out.w);
-    m
+    for (name, manager) in [("s0", io.s0), ("s1", io.s1)] {
+        require(m, format!("{name}_ar"), manager.reads.ar);
+        require(m, format!("{name}_aw"), manager.writes.aw);
+        require(m, format!("{name}_w"), manager.writes.w);
+    }
+    ensure_handshake(m, "ar", io.shared.reads.ar);
+    ensure_handshake(m, "aw", io.shared.writes.aw);
+    ensure_handshake(m, "w", io.shared.writes.w);
 }

@@ -8,6 +8,6 @@ pub(crate) mod queue;
 mod ram;
 
 pub(crate) use arbiter::{arbiter, encode, priority_grant};
-pub(crate) use fifo::{block_fifo, fifo, read_out};
+pub(crate) use fifo::{Fifo, block_fifo, fifo, read_out};
 pub(crate) use proofs::proofs;
 pub(crate) use ram::{BlockRam, RamWrite, block_ram, lut_ram};

@@ -1,119 +1,110 @@
 //! The wire format of docs/transactions.md.
 
-use crate::amba::axi4::SLVERR;
+use crate::amba::axi4::DATA_BITS;
 use crate::link::format::header::USER;
-use crate::rtl::{Field, Module, Signal, Width, concat, pack, zeros};
+use crate::rtl::{Field, Signal, Width, bundle, concat, fields, pack, zeros};
 
-pub(crate) use crate::link::format::FLIT_BITS;
-pub(crate) use crate::link::format::header::{FIRST_SINCE_RESTART, LENGTH as FOLLOWING};
+pub(super) use crate::link::format::FLIT_BITS;
+pub(super) use crate::link::format::header::LENGTH as FOLLOWING;
 
 /// The link carries a header's bits from here up.
 const HEADER_LOW: Width = USER.low;
 pub(super) const HEADER_BITS: Width = USER.width;
 
-pub(super) const KIND: Field = Field::new(127, 124);
-pub(super) const HAS_EXTENSION: Field = Field::new(123, 123);
-pub(super) const HAS_ENABLES: Field = Field::new(122, 122);
-pub(super) const SIZE: Field = Field::new(121, 119);
-pub(super) const BURST: Field = Field::new(118, 117);
-pub(super) const WANTS_RESULT: Field = Field::new(116, 116);
-pub(super) const LEN: Field = Field::new(115, 112);
-pub(super) const TAG: Field = Field::new(111, 104);
-pub(super) const LAST_LANE: Field = Field::new(103, 100);
-pub(super) const FIRST_LANE: Field = Field::new(99, 96);
-pub(super) const OPERATION: Field = FIRST_LANE;
-pub(super) const STATUS: Field = Field::new(97, 96);
-pub(super) const ADDRESS: Field = Field::new(95, 56);
+// A header, in its flit.
+fields! {
+    KIND = 127:124,
+    HAS_EXTENSION = 123:123,
+    HAS_ENABLES = 122:122,
+    SIZE = 121:119,
+    BURST = 118:117,
+    WANTS_RESULT = 116:116,
+    LEN = 115:112,
+    TAG = 111:104,
+    LAST_LANE = 103:100,
+    FIRST_LANE = 99:96,
+    OPERATION = 99:96,
+    STATUS = 97:96,
+    ADDRESS = 95:56,
+}
 
-pub(super) const UPPER_ADDRESS: Field = Field::new(23, 0);
-pub(super) const CACHE: Field = Field::new(27, 24);
-pub(super) const PROT: Field = Field::new(30, 28);
-pub(super) const QOS: Field = Field::new(34, 31);
+// The AE flit.
+fields! {
+    UPPER_ADDRESS = 23:0,
+    CACHE = 27:24,
+    PROT = 30:28,
+    QOS = 34:31,
+}
 pub(super) const EXTENSION_BITS: Width = QOS.end();
 
-pub(super) const MAX_BEATS: u32 = 16;
-pub(super) const MAX_BEATS_WITH_ENABLES: u32 = 8;
+/// A BE flit has this many bits for each data flit.
+pub(super) const FLIT_BYTES: Width = FLIT_BITS / 8;
+pub(super) const MAX_BEATS: u32 = 1 << LEN.width;
+pub(super) const MAX_BEATS_WITH_ENABLES: u32 = FLIT_BITS / FLIT_BYTES;
 pub(super) const TAGS: u32 = 1 << TAG.width;
 pub(crate) const RESULT_BITS: Width = 64;
 
-/// `s_axi_awuser`.
-pub(crate) const USER_BITS: Width = 5;
-pub(crate) const USER_OPERATION: Field = Field::new(3, 0);
-pub(super) const USER_WANTS_RESULT: Field = Field::new(4, 4);
-
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Kind {
-    Read = 1,
-    Write,
-    Posted,
-    Flush,
-    Atomic,
-    Ready = 8,
-    ReadData,
-    Done,
-    PostedFailed,
+// AWUSER.
+fields! {
+    USER_OPERATION = 3:0,
+    USER_WANTS_RESULT = 4:4,
 }
+pub(crate) const USER_BITS: Width = USER_WANTS_RESULT.end();
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Operation {
-    Write,
-    Flush,
-    Add,
-    And,
-    Or,
-    Xor,
-    Swap,
-    CompareAndSwap,
-    SignedMin,
-    SignedMax,
-    UnsignedMin,
-    UnsignedMax,
-}
-
-impl Kind {
-    /// Declares the `localparam` of this kind, such as `KIND_READ_DATA`.
-    pub(super) fn declare(self, m: &Module) -> Signal {
-        m.constant(
-            &constant_name("KIND", &format!("{self:?}")),
-            KIND.width,
-            self as u8,
-        )
+bundle! {
+    /// What makes a write a flush or an atomic.
+    struct UserSignals {
+        /// With AW: 0 for a write, 1 for a flush, or an atomic's operation; bit 4 asks for the old value
+        awuser = USER_BITS,
+        /// With B: an atomic's old value
+        <- buser = RESULT_BITS,
     }
 }
 
-impl Operation {
-    pub(super) const ATOMICS: [Self; 10] = [
-        Self::Add,
-        Self::And,
-        Self::Or,
-        Self::Xor,
-        Self::Swap,
-        Self::CompareAndSwap,
-        Self::SignedMin,
-        Self::SignedMax,
-        Self::UnsignedMin,
-        Self::UnsignedMax,
+/// The codes of [`KIND`].
+pub(super) mod kind {
+    use crate::rtl::{Named, named};
+
+    pub const READ: Named = named("KIND_READ", 1);
+    pub const WRITE: Named = named("KIND_WRITE", 2);
+    pub const POSTED: Named = named("KIND_POSTED", 3);
+    pub const FLUSH: Named = named("KIND_FLUSH", 4);
+    pub const ATOMIC: Named = named("KIND_ATOMIC", 5);
+    pub const READY: Named = named("KIND_READY", 8);
+    pub const READ_DATA: Named = named("KIND_READ_DATA", 9);
+    pub const DONE: Named = named("KIND_DONE", 10);
+    pub const POSTED_FAILED: Named = named("KIND_POSTED_FAILED", 11);
+}
+
+/// The codes of [`OPERATION`] and [`USER_OPERATION`].
+pub(crate) mod operation {
+    use crate::rtl::{Named, named};
+
+    pub const WRITE: Named = named("OP_WRITE", 0);
+    pub const FLUSH: Named = named("OP_FLUSH", 1);
+    pub const ADD: Named = named("OP_ADD", 2);
+    pub const AND: Named = named("OP_AND", 3);
+    pub const OR: Named = named("OP_OR", 4);
+    pub const XOR: Named = named("OP_XOR", 5);
+    pub const SWAP: Named = named("OP_SWAP", 6);
+    pub const COMPARE_AND_SWAP: Named = named("OP_COMPARE_AND_SWAP", 7);
+    pub const SIGNED_MIN: Named = named("OP_SIGNED_MIN", 8);
+    pub const SIGNED_MAX: Named = named("OP_SIGNED_MAX", 9);
+    pub const UNSIGNED_MIN: Named = named("OP_UNSIGNED_MIN", 10);
+    pub const UNSIGNED_MAX: Named = named("OP_UNSIGNED_MAX", 11);
+
+    pub const ATOMICS: [Named; 10] = [
+        ADD,
+        AND,
+        OR,
+        XOR,
+        SWAP,
+        COMPARE_AND_SWAP,
+        SIGNED_MIN,
+        SIGNED_MAX,
+        UNSIGNED_MIN,
+        UNSIGNED_MAX,
     ];
-
-    /// Declares the `localparam` of this operation, such as `OP_SIGNED_MIN`.
-    pub(crate) fn declare(self, m: &Module) -> Signal {
-        m.constant(
-            &constant_name("OP", &format!("{self:?}")),
-            OPERATION.width,
-            self as u8,
-        )
-    }
-}
-
-fn constant_name(prefix: &str, camel_case: &str) -> String {
-    let mut name = prefix.to_owned();
-    for letter in camel_case.chars() {
-        if letter.is_ascii_uppercase() {
-            name.push('_');
-        }
-        name.push(letter.to_ascii_uppercase());
-    }
-    name
 }
 
 /// The bits that the link carries of a first beat with these fields.
@@ -126,30 +117,38 @@ pub(super) fn header_of(flit: Signal) -> Signal {
     flit.above(HEADER_LOW)
 }
 
-/// A header in its place in a flit, where the fields above apply.
+/// A header in its place in a flit.
 pub(super) fn flit_of(header: Signal) -> Signal {
     concat([zeros(HEADER_LOW), header])
 }
 
+/// A field of a header that is not in its flit.
+#[track_caller]
+pub(super) fn of_header(header: Signal, field: Field) -> Signal {
+    flit_of(header).field(field)
+}
+
 /// The AE flit's bits for an access.
 pub(super) fn extension(address: Signal, cache: Signal, prot: Signal, qos: Signal) -> Signal {
-    let upper = address.above(ADDRESS.width);
+    let upper = UPPER_ADDRESS.is(address.above(ADDRESS.width));
     pack(
         EXTENSION_BITS,
-        [
-            UPPER_ADDRESS.is(upper),
-            CACHE.is(cache),
-            PROT.is(prot),
-            QOS.is(qos),
-        ],
+        [upper, CACHE.is(cache), PROT.is(prot), QOS.is(qos)],
     )
 }
 
-pub(super) fn is_error(status: Signal) -> Signal {
-    status.bit(SLVERR.ilog2())
+// Data passes between AXI's data path and the link's only through the two functions below.
+const _: () = assert!(
+    DATA_BITS == FLIT_BITS,
+    "the format has one beat in a data flit"
+);
+
+/// The data flit that carries a beat of W or R.
+pub(super) fn flit_of_beat(beat: Signal) -> Signal {
+    beat.extend(FLIT_BITS)
 }
 
-/// A response code with EXOKAY turned into OKAY.
-pub(super) fn without_exokay(status: Signal) -> Signal {
-    status.gated(is_error(status))
+/// The beat that a data flit carries.
+pub(super) fn beat_of_flit(flit: Signal) -> Signal {
+    flit.low(DATA_BITS)
 }

@@ -1,86 +1,112 @@
 //! Both halves of the bridge, and the session that they share.
 
+use super::format::UserSignals;
 use super::packet_gate::packet_gate;
+use super::registers::{self, MANAGEMENT_BITS};
 use super::requester::requester;
-use super::session::session;
-use super::target::target;
-use super::{Flits, registers};
+use super::session::{LinkState, session};
+use super::target::{AtomicLock, target};
 use crate::Config;
-use crate::rtl::{Instance, Module, Width, any, concat};
+use crate::amba::axi4::Axi4;
+use crate::amba::lite::AxiLite;
+use crate::link::{Flit, Flits};
+use crate::rtl::{Block, Module, Signal, Width, bundle, concat, ports};
 
-pub(super) fn bridge(config: &Config, id_width: Width) -> Module {
+bundle! {
+    /// The bridge's two VCs, in one direction.
+    struct Vcs {
+        /// Requests
+        requests: Flits = Flit::stream(),
+        /// Responses
+        responses: Flits = Flit::stream(),
+    }
+}
+
+ports! {
+    struct Bridge(id_width: Width) {
+        /// Accesses to the partner's memory
+        input s_axi: Axi4 = Axi4::shape(id_width),
+        /// Flushes and atomics
+        input s_axi_user as "s_axi": UserSignals = UserSignals::shape(),
+        /// The partner's accesses to local memory
+        output m_axi: Axi4 = Axi4::shape(id_width),
+        /// Keeps the partner's atomics apart from those of other links
+        output atomic: AtomicLock = AtomicLock::shape(),
+        /// The link
+        input link as "": LinkState = LinkState::shape(),
+        /// To the partner
+        output tx: Vcs = Vcs::shape(),
+        /// From the partner
+        input rx: Vcs = Vcs::shape(),
+        /// The bridge's registers
+        input s_axil: AxiLite = AxiLite::shape(MANAGEMENT_BITS),
+        /// An enabled event is pending
+        output irq = 1,
+        /// Accesses fail at once
+        output timed_out = 1,
+    }
+}
+
+pub(super) fn bridge(config: &Config, id_width: Width) -> Block<Bridge> {
     let m = Module::new(
         format!("axi_bridge_id{id_width}"),
         "The transaction layer: AXI4 on one side, and on the other a link's VCs for requests and responses.",
     )
     .latency("see the requester and the target");
-    let windows = config.axi().windows().len();
+    let io = m.ports(Bridge::shape(id_width));
+    let session = m.instance("session", session());
+    m.join(io.link, session.link);
+    m.assign(io.timed_out, session.requester.timed_out);
 
-    let session = m.instance("session", session()).export(&[
-        "link_up",
-        "peer_reset",
-        "restart_req",
-        "timed_out",
-    ]);
+    m.comment("This end's accesses");
     let requester = m.instance("requester", requester(id_width, config.read_buffer_flits()));
-    requester
-        .export(&["s_axi_*"])
-        .drive_from(session, &["online", "timed_out"]);
-    let target = m.instance("target", target(id_width, windows, config.axi().atomics()));
-    target
-        .export(&["m_axi_*", "atomic_*"])
-        .drive_from(session, &["serving", "send_ready"]);
-    session
-        .drive_from(requester, &["ready_received"])
-        .drive("target_idle", target.port("idle"));
+    m.join(session.requester, requester.session);
+    m.join(io.s_axi, requester.s_axi);
+    m.join(io.s_axi_user, requester.s_axi_user);
+    gate(
+        &m,
+        "requests",
+        session.requests_open,
+        requester.requests,
+        io.tx.requests,
+    );
+    m.join(io.rx.responses, requester.responses);
 
-    let channel = |name: &str, sender: Instance, receiver: Instance| {
-        let gate = m
-            .instance(&format!("{name}_gate"), packet_gate())
-            .export_as("out_*", &format!("{name}_out_*"));
-        gate.drive("open", session.port(&format!("{name}_open")));
-        m.join::<Flits>(sender.old_bundle(name), gate.old_bundle("in"));
-        receiver.export_as(&format!("{name}_*"), &format!("{name}_in_*"));
-    };
-    channel("requests", requester, target);
-    channel("responses", target, requester);
-
-    let file = m
-        .instance("regs", registers::register_map(config).module())
-        .export(&["s_axil_*"]);
-    file.drive("status_online", session.port("online"))
-        .drive("status_timed_out", session.port("timed_out"));
-    session.drive_from(file, &["timeout"]);
-    for index in 0..windows {
-        m.join(
-            registers::window(file, index),
-            target.old_bundle(&format!("window{index}")),
-        );
-    }
+    m.comment("The partner's accesses");
+    let target = m.instance("target", target(id_width, config.axi()));
+    m.join(session.target, target.session);
+    m.join(target.m_axi, io.m_axi);
+    m.join(target.atomic, io.atomic);
+    m.join(io.rx.requests, target.requests);
+    gate(
+        &m,
+        "responses",
+        session.responses_open,
+        target.responses,
+        io.tx.responses,
+    );
 
     m.comment("The link delivers a flit a clock on each VC, so two malformed packets can be found at once.");
-    let (request, response) = (target.port("malformed"), requester.port("malformed"));
-    let events = [
-        requester.port("posted_failed"),
-        target.port("posted_failed"),
-        target.port("refused"),
-        m.delay(
-            "malformed",
-            concat([request ^ response, request & response]),
-        )
-        .reset(0),
-        session.port("session_lost"),
-    ];
-    let mut raised = Vec::new();
-    for ((name, ..), happens) in registers::EVENTS.into_iter().zip(events) {
-        let name = name.to_lowercase();
-        file.drive(&name, happens)
-            .drive(&format!("irq_status_{name}"), happens.any());
-        raised.push(
-            file.port(&format!("irq_status_{name}_pending"))
-                & file.port(&format!("irq_enable_{name}")),
-        );
-    }
-    m.old_output("irq", m.delay("irq", any(raised)).reset(0));
-    m
+    let (request, response) = (target.malformed, requester.malformed);
+    let malformed = concat([request ^ response, request & response]);
+    let events = registers::Events {
+        posted_failed_remote: requester.posted_failed,
+        posted_failed_local: target.posted_failed,
+        refused: target.refused,
+        malformed: m.delay("malformed", malformed).reset(0),
+        sessions_lost: session.lost,
+    };
+    let file = registers::place(&m, config, session.requester, events);
+    m.join(io.s_axil, file.s_axil);
+    m.assign(session.timeout, file.timeout);
+    m.join(file.windows, target.windows.clone());
+    m.assign(io.irq, file.irq);
+    m.with(io)
+}
+
+fn gate(m: &Module, name: &str, open: Signal, source: Flits, link: Flits) {
+    let gate = m.instance(&format!("{name}_gate"), packet_gate());
+    m.assign(gate.open, open);
+    m.join(source, gate.source);
+    m.join(gate.link, link);
 }

@@ -1,19 +1,20 @@
 //! The bridge's registers. They lie above the link's, behind the same AXI4-Lite port.
 
-use super::session::TIMEOUT_BITS;
+use super::session::{RequesterState, TIMEOUT_BITS};
 use super::target::Window;
 use crate::Config;
 use crate::amba::axi4::PAGE_BITS;
-use crate::amba::lite_splitter::{Region, lite_splitter};
+use crate::amba::lite::AxiLite;
+use crate::amba::lite_splitter::{LiteSplitter, Region, lite_splitter};
 use crate::regmap::{Access, Register, RegisterMap, SCAN_CLOCKS};
-use crate::rtl::{Instance, Module, Width, concat};
+use crate::rtl::{Block, Instance, Module, Signal, Width, any, concat};
 
-const ADDRESS_BITS: Width = 12;
+pub(super) const MANAGEMENT_BITS: Width = 12;
 /// The link's registers have the offsets below 2^10.
 const LINK_OFFSET_BITS: Width = 10;
 
 /// What is counted and can interrupt: name, meaning, and whether it interrupts after a reset.
-pub(super) const EVENTS: [(&str, &str, bool); 5] = [
+const EVENTS: [(&str, &str, bool); 5] = [
     (
         "POSTED_FAILED_REMOTE",
         "A posted request of this end failed at the partner",
@@ -76,19 +77,19 @@ pub(crate) fn register_map(config: &Config) -> RegisterMap {
     RegisterMap {
         name: "axi",
         doc: "The registers of the AXI bridge.".into(),
-        address_bits: ADDRESS_BITS,
+        address_bits: MANAGEMENT_BITS,
         registers,
     }
 }
 
-/// Leads to the bridge's registers on `m_axil0`, and to the link's on `m_axil1`.
-pub(super) fn splitter() -> Module {
+/// Its one region is the link's, and the rest is the bridge's.
+pub(super) fn splitter() -> Block<LiteSplitter> {
     let link = Region {
         base: 0,
         size_bits: LINK_OFFSET_BITS,
-        address_bits: ADDRESS_BITS,
+        address_bits: MANAGEMENT_BITS,
     };
-    lite_splitter("axi_lite_splitter", ADDRESS_BITS, &[link])
+    lite_splitter("axi_lite_splitter", MANAGEMENT_BITS, &[link])
 }
 
 fn window_registers(index: u32, window: &crate::Window) -> Vec<Register> {
@@ -142,8 +143,54 @@ fn window_registers(index: u32, window: &crate::Window) -> Vec<Register> {
     registers
 }
 
-/// The register file's outputs for one window.
-pub(super) fn window(registers: Instance, index: usize) -> Window {
+/// What happens, as pulses. `malformed` is a count of up to two.
+pub(super) struct Events {
+    pub posted_failed_remote: Signal,
+    pub posted_failed_local: Signal,
+    pub refused: Signal,
+    pub malformed: Signal,
+    pub sessions_lost: Signal,
+}
+
+pub(super) struct BridgeRegisters {
+    pub s_axil: AxiLite,
+    pub timeout: Signal,
+    pub windows: Vec<Window>,
+    pub irq: Signal,
+}
+
+pub(super) fn place(
+    m: &Module,
+    config: &Config,
+    state: RequesterState,
+    events: Events,
+) -> BridgeRegisters {
+    m.comment("Registers");
+    let file = m.instance("regs", register_map(config).module());
+    file.drive("status_online", state.online)
+        .drive("status_timed_out", state.timed_out);
+    let raises_irq = |(name, happens): (&str, Signal)| {
+        file.drive(name, happens)
+            .drive(&format!("irq_status_{name}"), happens.any());
+        file.port(&format!("irq_status_{name}_pending")) & file.port(&format!("irq_enable_{name}"))
+    };
+    let raised = [
+        ("posted_failed_remote", events.posted_failed_remote),
+        ("posted_failed_local", events.posted_failed_local),
+        ("refused", events.refused),
+        ("malformed", events.malformed),
+        ("sessions_lost", events.sessions_lost),
+    ];
+    let windows = 0..config.axi().windows().len();
+    BridgeRegisters {
+        s_axil: file.bundle("s_axil", AxiLite::shape(MANAGEMENT_BITS)),
+        timeout: file.port("timeout"),
+        windows: windows.map(|index| window(file, index)).collect(),
+        irq: m.delay("irq", any(raised.map(raises_irq))).reset(0),
+    }
+}
+
+fn window(registers: Instance, index: usize) -> Window {
     let port = |name: &str| registers.port(&format!("window{index}_{name}"));
     let [first, last] = ["first", "last"]
         .map(|end| concat([port(&format!("{end}_lo_page")), port(&format!("{end}_hi"))]));

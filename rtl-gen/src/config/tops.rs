@@ -3,12 +3,13 @@
 use super::Config;
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
+use std::hash::{Hash, Hasher};
 
 const NAMES: [&str; 4] = ["link", "axi", "frames", "hub"];
 /// Stands for every top that the other keys allow, so it stays valid when they change.
 const ALL: &str = "all";
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(untagged)]
 pub(super) enum Tops {
     One(String),
@@ -18,6 +19,15 @@ pub(super) enum Tops {
 impl Default for Tops {
     fn default() -> Self {
         Self::One(ALL.into())
+    }
+}
+
+/// The default adds nothing: a regression's journal knows its configuration by a hash, and may be older than this key.
+impl Hash for Tops {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        if let Some(names) = self.named() {
+            names.hash(state);
+        }
     }
 }
 

@@ -1,96 +1,102 @@
 //! From a hub address to a far address and a gang.
 
 use super::gang::first_members;
-use super::registers::SIZE_BITS;
-use super::{ADDRESS_BITS, PAGE_BITS, PAGE_NUMBER_BITS};
 use crate::HubConfig;
+use crate::amba::axi4::{ADDRESS_BITS, PAGE_BITS, PAGE_NUMBER_BITS};
 use crate::blocks::priority_grant;
-use crate::rtl::{Module, Signal, Width, concat, old_bundle, one_hot_mux, ones, zeros};
+use crate::rtl::{Block, Module, Signal, Width, bundle, concat, one_hot_mux, ones, ports, zeros};
 
-old_bundle! {
-    /// A question to the address map and its answer, in the same clock. No `gang` means unmapped.
-    struct Lookup { page: Forward, far_page: Backward, gang: Backward }
-}
+pub(super) const SIZE_BITS: Width = 6;
 
-pub(super) fn lookup_shape(links: Width) -> Lookup<Width> {
-    Lookup {
-        page: PAGE_NUMBER_BITS,
-        far_page: PAGE_NUMBER_BITS,
-        gang: links,
+bundle! {
+    /// A question to the address map and its answer, in the same clock.
+    struct Lookup(links: Width) {
+        /// A page of the hub's addresses
+        page = PAGE_NUMBER_BITS,
+        /// The far page that it becomes
+        <- far_page = PAGE_NUMBER_BITS,
+        /// The links that lead there; none if it is unmapped
+        <- gang = links,
     }
 }
 
-struct Entry {
-    base: Signal,
-    far: Signal,
-    links: Signal,
-    size: Signal,
-    mask: Signal,
+bundle! {
+    struct Entry(links: Width) {
+        /// The entry's first page
+        base = PAGE_NUMBER_BITS,
+        /// The far page that it becomes
+        far = PAGE_NUMBER_BITS,
+        /// Its gang; none switches it off
+        links = links,
+        /// It maps 2^size bytes
+        size = SIZE_BITS,
+    }
 }
 
-pub(super) fn address_map(hub: &HubConfig) -> Module {
+ports! {
+    struct AddressMap(hub: &HubConfig) {
+        /// Entry #
+        input entries as "map#": Vec<Entry> = vec![Entry::shape(hub.links()); hub.map_entries() as usize],
+        /// For a read
+        input read: Lookup = Lookup::shape(hub.links()),
+        /// For a write
+        input write: Lookup = Lookup::shape(hub.links()),
+        /// For a copy's first page
+        input copy: Lookup = Lookup::shape(hub.links()),
+        /// The copy's last page, which must be in the same entry
+        input copy_last_page = PAGE_NUMBER_BITS,
+    }
+}
+
+pub(super) fn address_map(hub: &HubConfig) -> Block<AddressMap> {
     let m = Module::new(
         "hub_address_map",
-        "Looks up the pages of a read, a write and a copy in the address map.",
+        "Looks up the pages of a read, a write and a copy in the address map. Where entries overlap, the lowest wins.",
     )
     .latency("none for a lookup; 1 clock for a change of size");
-    let entry = |index| {
-        let input = |field: &str, width| m.old_input(&format!("map{index}_{field}"), width);
-        let (base, far) = (
-            input("base", PAGE_NUMBER_BITS),
-            input("far", PAGE_NUMBER_BITS),
-        );
-        let (links, size) = (input("links", hub.links()), input("size", SIZE_BITS));
+    let io = m.ports(AddressMap::shape(hub));
+    let with_mask = |(index, &entry): (usize, &Entry)| {
         let name = format!("map{index}_mask");
-        Entry {
-            base,
-            far,
-            links,
-            size,
-            mask: m.delay(&name, page_mask(&m, &name, size)),
-        }
+        (entry, m.delay(&name, page_mask(&m, &name, entry.size)))
     };
-    let entries: Vec<_> = (0..hub.map_entries()).map(entry).collect();
+    let entries: Vec<_> = io.entries.iter().enumerate().map(with_mask).collect();
+    let one_page = zeros(PAGE_NUMBER_BITS);
+    let copy_span = m.wire("copy_span", io.copy.page ^ io.copy_last_page);
+    look_up(&m, "read", io.read, one_page, &entries);
+    look_up(&m, "write", io.write, one_page, &entries);
+    look_up(&m, "copy", io.copy, copy_span, &entries);
+    m.with(io)
+}
 
-    for client in ["read", "write", "copy"] {
-        m.comment(&format!("The lowest entry that holds the {client}"));
-        let lookup: Lookup = m.old_inputs(client, lookup_shape(hub.links()));
-        // The bits in which the pages of one access differ. A burst has only one page.
-        let span = match client {
-            "copy" => m.wire(
-                "copy_span",
-                lookup.page ^ m.old_input("copy_last_page", PAGE_NUMBER_BITS),
-            ),
-            _ => zeros(PAGE_NUMBER_BITS),
-        };
-        let holds = |(index, entry): (usize, &Entry)| {
-            let inside = (((lookup.page ^ entry.base) | span) & entry.mask).eq(0);
-            m.wire(
-                &format!("{client}_in_map{index}"),
-                entry.links.any() & inside,
-            )
-        };
-        let holders = concat(entries.iter().enumerate().map(holds));
-        let winner = m.wire(&format!("{client}_entry"), priority_grant(holders));
-        let won = |name: &str, field: fn(&Entry) -> Signal| {
-            let cases = winner.bits().into_iter().zip(entries.iter().map(field));
-            m.wire(&format!("{client}_entry_{name}"), one_hot_mux(cases))
-        };
-        let mask = page_mask(
-            &m,
-            &format!("{client}_mask"),
-            won("size", |entry| entry.size),
-        );
-        m.assign(
-            lookup.far_page,
-            won("far", |entry| entry.far) & mask | lookup.page & !mask,
-        );
-        m.assign(
-            lookup.gang,
-            first_members(won("links", |entry| entry.links)),
-        );
-    }
-    m
+/// `span` has the bits in which the pages of the access differ. Each entry comes with its [`page_mask`].
+fn look_up(m: &Module, client: &str, lookup: Lookup, span: Signal, entries: &[(Entry, Signal)]) {
+    m.comment(&format!("The lowest entry that holds the {client}"));
+    let holds = |(index, &(entry, mask)): (usize, &(Entry, Signal))| {
+        let inside = (((lookup.page ^ entry.base) | span) & mask).eq(0);
+        m.wire(
+            &format!("{client}_in_map{index}"),
+            entry.links.any() & inside,
+        )
+    };
+    let holders = concat(entries.iter().enumerate().map(holds));
+    let winner = m.wire(&format!("{client}_entry"), priority_grant(holders));
+    let won = |name: &str, field: fn(&Entry) -> Signal| {
+        let fields = entries.iter().map(|(entry, _)| field(entry));
+        m.wire(
+            &format!("{client}_entry_{name}"),
+            one_hot_mux(winner.bits().into_iter().zip(fields)),
+        )
+    };
+    let (far, size) = (
+        won("far", |entry| entry.far),
+        won("size", |entry| entry.size),
+    );
+    let mask = page_mask(m, &format!("{client}_mask"), size);
+    m.assign(lookup.far_page, far & mask | lookup.page & !mask);
+    m.assign(
+        lookup.gang,
+        first_members(won("links", |entry| entry.links)),
+    );
 }
 
 /// The bits of a page number that an entry of 2^`size` bytes compares and replaces.

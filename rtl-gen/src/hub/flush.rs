@@ -1,39 +1,56 @@
 //! Shares a link's one report of failed posted writes between its two writers.
 
-use crate::amba::axi4::{OKAY, SLVERR};
-use crate::bridge::format::{Operation, USER_OPERATION};
-use crate::rtl::{Field, Module, Signal, Width, any, concat, lit};
+use crate::amba::axi4::{Address, BUFFERABLE, OKAY, RESP_BITS, SLVERR};
+use crate::bridge::format::{USER_OPERATION, operation};
+use crate::rtl::{Block, Module, Signal, Width, any, fields, lit, pack, ports};
 
-/// The ID of a write on a link says what its response will mean.
-pub(super) const TAG_BITS: Width = 3;
-const WRITER: Field = Field::new(0, 0);
-const POSTED: Field = Field::new(1, 1);
-const FLUSHES: Field = Field::new(2, 2);
+// The ID of a write on a link says what its response will mean.
+fields! {
+    WRITER = 0:0,
+    POSTED = 1:1,
+    FLUSHES = 2:2,
+}
+pub(super) const TAG_BITS: Width = FLUSHES.end();
 
 pub(super) fn is_flush(awuser: Signal) -> Signal {
-    awuser.field(USER_OPERATION).eq(Operation::Flush as u8)
+    awuser.field(USER_OPERATION).eq(operation::FLUSH)
 }
 
-pub(super) fn tag(writer: Signal, awcache: Signal, awuser: Signal) -> Signal {
-    concat([
-        writer,
-        awcache.bit(0) & awuser.field(USER_OPERATION).eq(Operation::Write as u8),
-        is_flush(awuser),
-    ])
+/// For a write whose ID is its writer's number.
+pub(super) fn tag(aw: Address, awuser: Signal) -> Signal {
+    let posted = aw.cache.field(BUFFERABLE) & awuser.field(USER_OPERATION).eq(operation::WRITE);
+    pack(
+        TAG_BITS,
+        [
+            WRITER.is(aw.id),
+            POSTED.is(posted),
+            FLUSHES.is(is_flush(awuser)),
+        ],
+    )
 }
 
-pub(super) fn flush_tracker() -> Module {
+ports! {
+    struct FlushTracker {
+        /// A write response moves
+        input answered = 1,
+        /// Its ID: writer, posted and flush, from bit 0 up
+        input tag = TAG_BITS,
+        /// Its status on the link
+        input link_resp = RESP_BITS,
+        /// Its status for the writer
+        output resp = RESP_BITS,
+    }
+}
+
+pub(super) fn flush_tracker() -> Block<FlushTracker> {
     let m = Module::new(
         "hub_flush_tracker",
         "A flush reports a failed posted write once, to whoever flushes first. This repeats the report to \
          the other writer, if the write may have been its own.",
     )
     .latency("none");
-    let answered = m.old_input("answered", 1).doc("A write response moves");
-    let tag = m
-        .old_input("tag", TAG_BITS)
-        .doc("Its ID: flush, posted, writer");
-    let resp = m.old_input("link_resp", 2);
+    let io = m.ports(FlushTracker::shape());
+    let FlushTracker { answered, tag, .. } = io;
 
     let flushed = m.wire("flushed", answered & tag.field(FLUSHES));
     let doubt_of = |writer: u32| {
@@ -45,13 +62,13 @@ pub(super) fn flush_tracker() -> Module {
             .when(answered & own & tag.field(POSTED), 1);
         m.update(in_doubt)
             .when(flushed & own, 0)
-            .when(flushed & unflushed & resp.ne(OKAY), 1);
+            .when(flushed & unflushed & io.link_resp.ne(OKAY), 1);
         own & in_doubt
     };
-    let in_doubt = any([0, 1].map(doubt_of));
-    m.old_output(
-        "resp",
-        resp | lit(2, SLVERR).gated(tag.field(FLUSHES) & in_doubt),
+    let repeats = m.wire("repeats", tag.field(FLUSHES) & any([0, 1].map(doubt_of)));
+    m.assign(
+        io.resp,
+        io.link_resp | lit(RESP_BITS, SLVERR).gated(repeats),
     );
-    m
+    m.with(io)
 }

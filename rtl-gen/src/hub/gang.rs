@@ -1,7 +1,7 @@
 //! Gangs: sets of links, one bit each, that act as one.
 
-use super::PAGE_NUMBER_BITS;
-use crate::rtl::{Module, Signal, Width, concat, lit, one_hot_mux, zeros};
+use crate::amba::axi4::PAGE_NUMBER_BITS;
+use crate::rtl::{Block, Module, Signal, Width, concat, lit, named, one_hot_mux, ports, zeros};
 
 const MAX_MEMBERS: u32 = 4;
 const COUNT_BITS: Width = 3;
@@ -19,22 +19,42 @@ pub(super) fn first_members(links: Signal) -> Signal {
         if link < MAX_MEMBERS {
             lit(1, 0)
         } else {
-            count(links.low(link)).ge(MAX_MEMBERS)
+            count(links.low(link)).ge(named("MAX_MEMBERS", MAX_MEMBERS))
         }
     };
     links & !concat((0..links.width()).map(surplus))
 }
 
-pub(super) fn spreader(links: Width) -> Module {
+/// The member of `gang` that carries `page`, as one bit.
+pub(super) fn carrier(m: &Module, name: &str, page: Signal, gang: Signal) -> Signal {
+    let spreader = m.instance(name, spreader(gang.width()));
+    m.assign(spreader.page, page);
+    m.assign(spreader.gang, gang);
+    spreader.link
+}
+
+ports! {
+    struct Spreader(links: Width) {
+        /// A page of far memory
+        input page = PAGE_NUMBER_BITS,
+        /// The links that lead to it
+        input gang = links,
+        /// The one that carries it
+        output link = links,
+    }
+}
+
+fn spreader(links: Width) -> Block<Spreader> {
     let m = Module::new(
         "hub_spreader",
         "Picks the member of a gang that carries a page. Every bit of the page number has a say, so that \
-         any power-of-two stride uses all members alike.",
+         any power-of-two stride uses all members alike. Two members go by the number's parity, three by its \
+         remainder, and four by the XOR of its two-bit digits.",
     )
     .latency("none")
     .duty("Set at most four bits of `gang`.");
-    let page = m.old_input("page", PAGE_NUMBER_BITS);
-    let gang = m.old_input("gang", links);
+    let io = m.ports(Spreader::shape(links));
+    let Spreader { page, gang, link } = io;
     m.unused(page);
 
     let members = m.wire("members", count(gang));
@@ -49,17 +69,15 @@ pub(super) fn spreader(links: Width) -> Module {
     };
     let choices = (2..=links.min(MAX_MEMBERS)).map(choice);
     let member = m.wire("member", one_hot_mux(choices).extend(COUNT_BITS));
-    let link = m.old_output(
-        "link",
-        gang & concat((0..links).map(|link| count(gang.low(link)).eq(member))),
-    );
+    let at_member = (0..links).map(|link| count(gang.low(link)).eq(member));
+    m.assign(link, gang & concat(at_member));
 
     m.require("has_four_members_at_most", members.le(MAX_MEMBERS));
     m.ensure(
         "picks_one_member",
         count(link).eq(gang.any().extend(COUNT_BITS)),
     );
-    m
+    m.with(io)
 }
 
 /// The bits of `page` whose positions are even (0) or odd (1).

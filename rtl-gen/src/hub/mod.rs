@@ -14,8 +14,3 @@ mod top;
 pub(crate) use proofs::proofs;
 pub(crate) use registers::register_map;
 pub(crate) use top::hub;
-
-use crate::amba::axi4::{ADDRESS_BITS, PAGE_BITS};
-use crate::rtl::Width;
-
-const PAGE_NUMBER_BITS: Width = ADDRESS_BITS - PAGE_BITS;

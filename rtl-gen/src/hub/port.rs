@@ -1,176 +1,133 @@
 //! Everything that a hub has once for each link.
 
-use super::copy::{Job, Way, job_shape, mover};
-use super::flush::{TAG_BITS, flush_tracker, tag};
-use crate::amba::axi4::{Address, Axi4, ReadData, WriteResponse};
+use super::copy::{Job, MoverControl, Way, mover};
+use super::flush::{TAG_BITS, WRITER, flush_tracker, tag};
+use crate::Config;
+use crate::amba::axi4::{Axi4, Reads, Writes};
 use crate::amba::channel::decouple;
-use crate::amba::mux::axi_mux;
-use crate::bridge::axi_core;
-use crate::bridge::format::{Operation, USER_BITS};
-use crate::rtl::{Domain, Instance, Module, concat, lit, mux};
-use crate::{Clocking, Config};
+use crate::amba::mux::{AxiMux, axi_mux};
+use crate::bridge::format::{USER_BITS, UserSignals, operation};
+use crate::bridge::{AtomicLock, AxiCore, Outside, axi_core};
+use crate::link::domains;
+use crate::rtl::{Block, Module, Signal, Width, bundle, concat, lit, mux, ports};
 
-/// The ports of a link that reach the top unchanged but for a prefix.
-pub(super) fn link_ports(config: &Config) -> Vec<&'static str> {
-    let spare_vcs = if config.vcs() > 2 {
-        &["s_axis_*", "m_axis_*"][..]
-    } else {
-        &[]
-    };
-    [
-        &[
-            "lane_tx",
-            "lane_rx",
-            "phy_down",
-            "rx_reset_req",
-            "peer_reset",
-        ],
-        spare_vcs,
-    ]
-    .concat()
+bundle! {
+    struct Port(config: &Config) {
+        /// The link's own ports
+        outside: Outside = Outside::shape(config),
+        /// Those that face the rest of the hub
+        inside: Inside = Inside::shape(config.hub().links()),
+    }
 }
 
-/// The clocks of a module that holds a link: the core's, and a receive clock `{name}_clk` if it has one.
-pub(super) fn link_clocks(m: &Module, config: &Config, name: &str) -> Vec<Domain> {
-    let receive = (config.clocking() == Clocking::Async).then(|| m.clock_input(name));
-    [Domain::CORE].into_iter().chain(receive).collect()
+ports! {
+    struct Inside(links: Width) {
+        /// Accesses from the hub's `s_axi`, with ID 0
+        input s_axi: Axi4 = Axi4::shape(1),
+        /// Their flushes and atomics
+        input s_axi_user as "s_axi": UserSignals = UserSignals::shape(),
+        /// Local memory, with ID 0 for the partner and ID 1 for copies
+        output m_axi: Axi4 = Axi4::shape(1),
+        /// Keeps the partner's atomics apart from those of other links
+        output atomic: AtomicLock = AtomicLock::shape(),
+        /// Accesses to the link fail at once
+        output timed_out = 1,
+        /// This link, as one bit
+        input own_link = links,
+        /// The copy that starts
+        input job: Job = Job::shape(links),
+        /// The mover from local to far memory
+        input pusher: MoverControl = MoverControl::shape(),
+        /// The mover from far to local memory
+        input puller: MoverControl = MoverControl::shape(),
+    }
 }
 
-pub(super) fn port(config: &Config) -> Module {
+pub(super) fn port(config: &Config) -> Block<Port> {
     let m = Module::new(
         "hub_port",
         "One link of the hub with its two movers, which share the link with `s_axi` and the memory port \
          with the partner.",
     )
     .latency("that of the link");
-    let core = m.instance_across(
-        "core",
-        axi_core(config, TAG_BITS),
-        &link_clocks(&m, config, "rx"),
-    );
-    core.export(&link_ports(config)).export(&[
-        "link_up",
-        "timed_out",
-        "irq",
-        "atomic_*",
-        "s_axil_*",
-        "s_axi_buser",
-    ]);
-    let link_mux = m
-        .instance("link_mux", axi_mux())
-        .export_as("s0_axi_*", "s_axi_*");
-    let memory_mux = m.instance("memory_mux", axi_mux());
+    let core = m.instance_across("core", axi_core(config, TAG_BITS), &domains(&m, config));
+    let outside = m.export("", core.outside.clone());
+    let io = m.ports(Inside::shape(config.hub().links()));
+    m.join(core.atomic, io.atomic);
+    m.assign(io.timed_out, core.timed_out);
 
-    let link = m
-        .old_input("link", config.hub().links())
-        .doc("This link, as one bit");
-    let job: Job = m.old_inputs("job", job_shape(link.width()));
-    let [push, _] = [
-        (Way::Push, memory_mux, link_mux),
-        (Way::Pull, link_mux, memory_mux),
-    ]
-    .map(|(way, from, to)| {
-        let mover = m
-            .instance(way.name(), mover(config.hub(), way))
-            .drive("link", link);
-        m.join(job, mover.old_bundle("job"));
-        for port in ["start", "busy", "done", "local_error", "remote_error"] {
-            mover.export_as(
-                port,
-                &format!(
-                    "{}_{port}",
-                    if way == Way::Push { "pusher" } else { "puller" }
-                ),
-            );
+    m.comment("Each mover reads through one mux, and writes through the other.");
+    let [memory, link]: [AxiMux; 2] =
+        ["memory_mux", "link_mux"].map(|name| *m.instance(name, axi_mux()));
+    m.join(io.s_axi, link.s0);
+    let mut of_mover = lit(USER_BITS, operation::WRITE);
+    for (way, control) in [(Way::Push, io.pusher), (Way::Pull, io.puller)] {
+        let mover = m.instance(way.name(), mover(config.hub(), way));
+        m.assign(mover.own_link, io.own_link);
+        m.join(io.job, mover.job);
+        m.join(control, mover.control);
+        let [from, to] = way.orient([memory.s1, link.s1]);
+        m.join(mover.m_axi.reads, from.reads);
+        m.join(mover.m_axi.writes, to.writes);
+        if let Some(flush) = mover.flush {
+            of_mover = mux(flush, operation::FLUSH, of_mover);
         }
-        let (own, from, to) = (
-            Axi4::of(mover, "m_axi"),
-            Axi4::of(from, "s1_axi"),
-            Axi4::of(to, "s1_axi"),
-        );
-        connect(
-            &m,
-            own,
-            Axi4 {
-                ar: from.ar,
-                r: from.r,
-                ..to
-            },
-        );
-        mover
-    });
-    connect_link(&m, link_mux, core, push);
-    connect_partner(&m, Axi4::of(core, "m_axi"), Axi4::of(memory_mux, "s0_axi"));
-
-    m.comment("The mux's READY depends on a response's ID, and AXI allows no such path from an input to an output.");
-    let (shared, memory) = (Axi4::of(memory_mux, "m_axi"), Axi4::manager(&m, "m_axi", 1));
-    m.join(shared.aw, memory.aw);
-    m.join(shared.w, memory.w);
-    m.join(shared.ar, memory.ar);
-    decouple(&m, "b", memory.b, shared.b);
-    decouple(&m, "r", memory.r, shared.r);
-    m
+    }
+    let user = m.wire(
+        "awuser",
+        mux(link.shared.writes.aw.id, of_mover, io.s_axi_user.awuser),
+    );
+    m.assign(io.s_axi_user.buser, core.s_axi_user.buser);
+    connect_link(&m, link.shared, user, &core);
+    connect_partner(&m, core.m_axi, memory.s0);
+    connect_memory(&m, memory.shared, io.m_axi);
+    m.with(Port {
+        outside,
+        inside: io,
+    })
 }
 
-pub(super) fn connect(m: &Module, manager: Axi4, subordinate: Axi4) {
-    m.join(manager.aw, subordinate.aw);
-    m.join(manager.w, subordinate.w);
-    m.join(subordinate.b, manager.b);
-    m.join(manager.ar, subordinate.ar);
-    m.join(subordinate.r, manager.r);
-}
-
-fn connect_link(m: &Module, link_mux: Instance, core: Instance, push: Instance) {
+fn connect_link(m: &Module, mut near: Axi4, user: Signal, core: &AxiCore) {
     m.comment(
         "On the link, the ID of a write also tells the flush tracker what its response means.",
     );
-    let (near, link) = (Axi4::of(link_mux, "m_axi"), Axi4::of(core, "s_axi"));
-    let of_mover = lit(USER_BITS, Operation::Flush as u8).gated(push.port("flush"));
-    let user = m.wire(
-        "awuser",
-        mux(near.aw.id, of_mover, m.old_input("s_axi_awuser", USER_BITS)),
-    );
-    core.drive("s_axi_awuser", user);
+    let mut link = core.s_axi;
+    let (b, r) = (link.writes.b, link.reads.r);
     let tracker = m.instance("flush_tracker", flush_tracker());
-    tracker
-        .drive("answered", link.b.valid & link.b.ready)
-        .drive("tag", link.b.id)
-        .drive("link_resp", link.b.resp);
-    let aw = Address {
-        id: tag(near.aw.id, near.aw.cache, user),
-        ..near.aw
-    };
-    let ar = Address {
-        id: near.ar.id.extend(TAG_BITS),
-        ..near.ar
-    };
-    let b = WriteResponse {
-        id: link.b.id.low(1),
-        resp: tracker.port("resp"),
-        ..link.b
-    };
-    let r = ReadData {
-        id: link.r.id.low(1),
-        ..link.r
-    };
-    m.unused(link.r.id);
-    connect(m, Axi4 { aw, ar, ..near }, Axi4 { b, r, ..link });
+    m.assign(tracker.answered, b.moves());
+    m.assign(tracker.tag, b.id);
+    m.assign(tracker.link_resp, b.resp);
+    m.unused(r.id);
+    near.writes.aw.payload.id = tag(near.writes.aw.payload, user);
+    near.reads.ar.payload.id = near.reads.ar.id.extend(TAG_BITS);
+    link.writes.b.payload.id = b.id.field(WRITER);
+    link.writes.b.payload.resp = tracker.resp;
+    link.reads.r.payload.id = r.id.low(1);
+    m.join(near, link);
+    m.assign(core.s_axi_user.awuser, user);
 }
 
-fn connect_partner(m: &Module, partner: Axi4, memory: Axi4) {
+fn connect_partner(m: &Module, mut partner: Axi4, mut memory: Axi4) {
     m.comment("The partner's accesses all have ID 0.");
-    let [aw, ar] = [partner.aw, partner.ar].map(|channel| Address {
-        id: channel.id.low(1),
-        ..channel
-    });
-    m.unused(concat([partner.aw.id, partner.ar.id]));
-    let b = WriteResponse {
-        id: memory.b.id.extend(TAG_BITS),
-        ..memory.b
-    };
-    let r = ReadData {
-        id: memory.r.id.extend(TAG_BITS),
-        ..memory.r
-    };
-    connect(m, Axi4 { aw, ar, ..partner }, Axi4 { b, r, ..memory });
+    m.unused(concat([partner.writes.aw.id, partner.reads.ar.id]));
+    for request in [&mut partner.writes.aw, &mut partner.reads.ar] {
+        request.payload.id = request.id.low(1);
+    }
+    for id in [
+        &mut memory.writes.b.payload.id,
+        &mut memory.reads.r.payload.id,
+    ] {
+        *id = id.extend(TAG_BITS);
+    }
+    m.join(partner, memory);
+}
+
+fn connect_memory(m: &Module, shared: Axi4, memory: Axi4) {
+    m.comment("The mux's READY depends on a response's ID, and AXI allows no such path from an input to an output.");
+    let (Writes { aw, w, b }, Reads { ar, r }) = (shared.writes, shared.reads);
+    m.join(aw, memory.writes.aw);
+    m.join(w, memory.writes.w);
+    m.join(ar, memory.reads.ar);
+    decouple(m, "b", memory.writes.b, b);
+    decouple(m, "r", memory.reads.r, r);
 }

@@ -1,9 +1,9 @@
 //! Proofs of the hub's small parts, at their largest sizes.
 
-use super::PAGE_NUMBER_BITS;
 use super::atomic_lock::atomic_lock;
 use super::copy::cutter;
-use super::gang::{first_members, spreader};
+use super::gang::{carrier, first_members};
+use crate::amba::axi4::PAGE_NUMBER_BITS;
 use crate::amba::mux::axi_mux;
 use crate::proof::{Method, Proof};
 use crate::rtl::{Module, lit};
@@ -28,18 +28,17 @@ fn strides_spread() -> Module {
         "Spreads two pages that differ in one bit.",
     )
     .latency("none");
-    let gang = m.wire("gang", first_members(m.old_input("links", LINKS)));
-    let page = m.old_input("page", PAGE_NUMBER_BITS);
+    let gang = m.wire(
+        "gang",
+        first_members(m.input("links", LINKS, "Any set of links")),
+    );
+    let page = m.input("page", PAGE_NUMBER_BITS, "One page");
     let stride = m.wire(
         "stride",
-        lit(PAGE_NUMBER_BITS, 1) << m.old_input("stride_log2", 6),
+        lit(PAGE_NUMBER_BITS, 1) << m.input("stride_log2", 6, "The bit in which the other differs"),
     );
-    let [one, other] = [("one", page), ("other", page ^ stride)].map(|(name, page)| {
-        m.instance(name, spreader(LINKS))
-            .drive("page", page)
-            .drive("gang", gang)
-            .port("link")
-    });
+    let one = carrier(&m, "one", page, gang);
+    let other = carrier(&m, "other", page ^ stride, gang);
     let several = m.wire("several", (gang & (gang - 1)).any());
     m.ensure(
         "every_stride_changes_link",

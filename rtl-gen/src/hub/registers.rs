@@ -1,16 +1,18 @@
 //! The hub's own registers.
 
-use super::PAGE_BITS;
+use super::address_map::{Entry, SIZE_BITS};
+use super::copy::{EngineControl, Extent};
 use crate::HubConfig;
+use crate::amba::axi4::PAGE_BITS;
+use crate::amba::lite::AxiLite;
 use crate::regmap::Access::{Constant, Pulse, ReadOnly, ReadWrite, Sticky};
 use crate::regmap::{Register, RegisterMap};
-use crate::rtl::{Instance, Signal, Width, concat};
+use crate::rtl::{Module, Signal, Width, concat};
 
 /// The hub's registers, and those of each link, take one block of this many address bits.
 pub(super) const BLOCK_BITS: Width = 12;
 /// Room for six links, whatever their number. What is not a link's belongs to the hub's register file.
 pub(super) const MANAGEMENT_BITS: Width = BLOCK_BITS + 3;
-pub(super) const SIZE_BITS: Width = 6;
 const FIRST_ENTRY: u32 = 0x100;
 const FIRST_ENGINE: u32 = 0x400;
 const STRIDE: u32 = 0x20;
@@ -56,9 +58,46 @@ pub(crate) fn register_map(hub: &HubConfig) -> RegisterMap {
     }
 }
 
-/// The value of a pair of registers `{name}_LO` and `{name}_HI`.
-pub(super) fn pair(file: Instance, name: &str) -> Signal {
-    concat(["lo", "hi"].map(|half| file.port(&format!("{name}_{half}"))))
+/// The register file's ports.
+pub(super) struct HubRegisters {
+    pub s_axil: AxiLite,
+    pub links_up: Signal,
+    pub links_timed_out: Signal,
+    pub links_irq: Signal,
+    pub entries: Vec<Entry>,
+    pub extents: Vec<Extent>,
+    pub engines: Vec<EngineControl>,
+    pub copy_done: Signal,
+    /// The engines that ask for an interrupt.
+    pub copy_irqs: Signal,
+}
+
+pub(super) fn place(m: &Module, hub: &HubConfig) -> HubRegisters {
+    let file = m.instance("regs", register_map(hub).module());
+    let pair = |name: String| concat(["lo", "hi"].map(|half| file.port(&format!("{name}_{half}"))));
+    let entry = |n| Entry {
+        base: pair(format!("map{n}_base")),
+        far: pair(format!("map{n}_far")),
+        links: file.port(&format!("map{n}_links")),
+        size: file.port(&format!("map{n}_size")),
+    };
+    let extent = |n| Extent {
+        local: pair(format!("copy{n}_local")),
+        remote: pair(format!("copy{n}_remote")),
+        length: file.port(&format!("copy{n}_length")),
+    };
+    let engine = |n| file.bundle(&format!("copy{n}"), EngineControl::shape(hub.links()));
+    HubRegisters {
+        s_axil: file.bundle("s_axil", AxiLite::shape(MANAGEMENT_BITS)),
+        links_up: file.port("links_up"),
+        links_timed_out: file.port("links_timed_out"),
+        links_irq: file.port("links_irq"),
+        entries: (0..hub.map_entries()).map(entry).collect(),
+        extents: (0..hub.copy_engines()).map(extent).collect(),
+        engines: (0..hub.copy_engines()).map(engine).collect(),
+        copy_done: file.port("copy_done"),
+        copy_irqs: file.port("copy_done_pending") & file.port("copy_irq_enable"),
+    }
 }
 
 /// Two registers for a 64-bit address, without its bits below `low`.

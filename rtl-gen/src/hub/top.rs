@@ -1,16 +1,17 @@
 //! The top module, which only wires the parts together.
 
-use super::address_map::{Lookup, address_map};
+use super::address_map::{AddressMap, address_map};
 use super::atomic_lock::atomic_lock;
-use super::copy::{Job, dispatcher, engine};
+use super::copy::{MoverControl, Movers, Outcome, dispatcher, engine};
 use super::host;
-use super::port::{connect, link_clocks, link_ports, port};
-use super::registers::{BLOCK_BITS, MANAGEMENT_BITS, pair, register_map};
-use crate::Config;
+use super::port::{Inside, Port, port};
+use super::registers::{self, BLOCK_BITS, HubRegisters, MANAGEMENT_BITS};
 use crate::amba::axi4::Axi4;
-use crate::amba::lite::AxiLite;
 use crate::amba::lite_splitter::{Region, lite_splitter};
-use crate::rtl::{Instance, Module, Signal, concat};
+use crate::bridge::Outside;
+use crate::bridge::format::UserSignals;
+use crate::rtl::{Bundle, Domain, Module, Signal, concat};
+use crate::{Clocking, Config, HubConfig};
 
 pub(crate) fn hub(config: &Config) -> Module {
     let links = config.hub().links();
@@ -20,172 +21,168 @@ pub(crate) fn hub(config: &Config) -> Module {
     )
     .latency("that of a link, and 2 clocks more for an address on `s_axi`")
     .duty("Let every memory port `mN_axi` reach all of local memory.");
-    let s_axi = Axi4::subordinate(&m, "s_axi", config.axi().id_width());
-    let place = |n: u32| {
-        let port = m.instance_across(
-            &format!("port{n}"),
-            port(config),
-            &link_clocks(&m, config, &format!("link{n}_rx")),
-        );
-        for name in link_ports(config) {
-            port.export_as(name, &format!("link{n}_{name}"));
-        }
-        port.export_as("link_up", &format!("link{n}_up"))
-            .export_as("m_axi_*", &format!("m{n}_axi_*"))
-            .drive("link", 1u32 << n)
-    };
-    let ports: Vec<_> = (0..links).map(place).collect();
+    let s_axi = Axi4::shape(config.axi().id_width());
+    let s_axi = m.inputs(
+        "s_axi",
+        s_axi,
+        "Accesses to far memory, through the address map",
+    );
+    let ports: Vec<_> = (0..links).map(|n| place_port(&m, config, n)).collect();
+    let insides: Vec<_> = ports.iter().map(|port| port.inside).collect();
 
-    let lock = m
-        .instance("atomic_lock", atomic_lock(links))
-        .drive("request", collect(&ports, "atomic_request"));
-    distribute(&ports, "atomic_grant", lock.port("grant"));
-
-    let registers = management(&m, config, &ports);
+    m.comment("What the links share");
+    let lock = m.instance("atomic_lock", atomic_lock(links));
+    m.join(
+        insides.iter().map(|port| port.atomic).collect(),
+        lock.links.clone(),
+    );
     let map = m.instance("map", address_map(config.hub()));
-    for entry in (0..config.hub().map_entries()).map(|entry| format!("map{entry}")) {
-        for address in [format!("{entry}_base"), format!("{entry}_far")] {
-            map.drive(&address, pair(registers, &address));
-        }
-        map.drive_from(
-            registers,
-            &[&format!("{entry}_size"), &format!("{entry}_links")],
-        );
-    }
-    accesses(&m, s_axi, map, &ports);
-    copies(&m, config, registers, map, &ports);
+    let registers = management(&m, config.hub(), &ports);
+    m.join(registers.entries.clone(), map.entries.clone());
+    let user = m.inputs("s_axi", UserSignals::shape(), "Flushes and atomics");
+    accesses(&m, s_axi, user, &map, &insides);
+    copies(&m, config.hub(), &registers, &map, &insides);
     m
 }
 
-/// The same output of each instance, as one bit each.
-fn collect(instances: &[Instance], port: &str) -> Signal {
-    concat(instances.iter().map(|instance| instance.port(port)))
-}
+/// Places link `n`, and makes its pins, its spare VCs and its memory port the hub's.
+fn place_port(m: &Module, config: &Config, n: u32) -> Port {
+    m.comment(&format!("Link {n}"));
+    let name = |port: &str| format!("link{n}_{port}");
+    let receive = (config.clocking() == Clocking::Async).then(|| m.clock_input(&name("rx")));
+    let domains: Vec<_> = [Domain::CORE].into_iter().chain(receive).collect();
+    let port = m.instance_across(&format!("port{n}"), port(config), &domains);
+    m.assign(port.inside.own_link, 1u32 << n);
 
-fn distribute(instances: &[Instance], port: &str, bits: Signal) {
-    for (instance, bit) in instances.iter().zip(bits.bits()) {
-        instance.drive(port, bit);
+    let Outside {
+        pins,
+        spare_tx,
+        spare_rx,
+        ..
+    } = &port.outside;
+    m.export(&name("lane_tx"), pins.lane_tx);
+    m.export(&name("lane_rx"), pins.lane_rx);
+    m.export(&name("phy_down"), pins.phy_down);
+    m.export(&name("rx_reset_req"), pins.rx_reset_req);
+    m.export(&name("peer_reset"), pins.peer_reset);
+    for (side, streams) in [("s", spare_tx), ("m", spare_rx)] {
+        for (vc, &stream) in (Outside::FIRST_SPARE_VC..).zip(streams) {
+            m.export(&name(&format!("{side}_axis_vc{vc}_t*")), stream);
+        }
     }
+    m.export(&name("up"), pins.link_up);
+    m.export(&format!("m{n}_axi"), port.inside.m_axi);
+    Port::clone(&port)
 }
 
-/// Returns the hub's register file.
-fn management<'m>(m: &'m Module, config: &Config, ports: &[Instance]) -> Instance<'m> {
+/// The same signal of each, as one bit each.
+fn across<T>(parts: &[T], signal: impl Fn(&T) -> Signal) -> Signal {
+    concat(parts.iter().map(signal))
+}
+
+fn management(m: &Module, hub: &HubConfig, ports: &[Port]) -> HubRegisters {
     m.comment("Management");
-    let registers = m.instance("regs", register_map(config.hub()).module());
+    let registers = registers::place(m, hub);
     let block = |n: u32| Region {
         base: n << BLOCK_BITS,
         size_bits: BLOCK_BITS,
         address_bits: BLOCK_BITS,
     };
-    let blocks: Vec<_> = (1..=ports.len() as u32).map(block).collect();
+    let blocks: Vec<_> = (1..=hub.links()).map(block).collect();
     let splitter = m.instance(
         "splitter",
         lite_splitter("hub_lite_splitter", MANAGEMENT_BITS, &blocks),
     );
-    splitter.export(&["s_axil_*"]);
-    for (index, block) in [registers].iter().chain(ports).enumerate() {
-        m.join::<AxiLite>(
-            splitter.old_bundle(&format!("m_axil{index}")),
-            block.old_bundle("s_axil"),
-        );
-    }
-    let link_irqs = m.wire("link_irqs", collect(ports, "irq"));
-    registers
-        .drive("links_up", collect(ports, "link_up"))
-        .drive("links_timed_out", collect(ports, "timed_out"))
-        .drive("links_irq", link_irqs);
-    let copy_irqs = registers.port("copy_done_pending") & registers.port("copy_irq_enable");
-    m.old_output(
+    m.export("s_axil", splitter.bus);
+    m.join(splitter.rest, registers.s_axil);
+    m.join(
+        splitter.regions.clone(),
+        ports.iter().map(|port| port.outside.s_axil).collect(),
+    );
+
+    let link_irqs = m.wire("link_irqs", across(ports, |port| port.outside.irq));
+    m.assign(
+        registers.links_up,
+        across(ports, |port| port.outside.pins.link_up),
+    );
+    m.assign(
+        registers.links_timed_out,
+        across(ports, |port| port.inside.timed_out),
+    );
+    m.assign(registers.links_irq, link_irqs);
+    let irq = m
+        .delay("irq", link_irqs.any() | registers.copy_irqs.any())
+        .reset(0);
+    m.output(
         "irq",
-        m.delay("irq", link_irqs.any() | copy_irqs.any()).reset(0),
+        irq,
+        "A link asks for an interrupt, or an enabled copy has ended",
     );
     registers
 }
 
-fn accesses(m: &Module, s_axi: Axi4, map: Instance, ports: &[Instance]) {
+fn accesses(m: &Module, s_axi: Axi4, user: UserSignals, map: &AddressMap, ports: &[Inside]) {
     m.comment("Accesses on s_axi");
-    let (links, id_width) = (ports.len() as u32, s_axi.ar.id.width());
+    let (links, id_width) = (ports.len() as u32, s_axi.reads.ar.id.width());
     let reads = m.instance("reads", host::reads(links, id_width));
     let writes = m.instance("writes", host::writes(links, id_width));
-    writes
-        .export_as("aw_user", "s_axi_awuser")
-        .export_as("b_user", "s_axi_buser");
-    m.join::<Lookup>(reads.old_bundle("map"), map.old_bundle("read"));
-    m.join::<Lookup>(writes.old_bundle("map"), map.old_bundle("write"));
-
-    let channels = |prefix: &str| Axi4 {
-        aw: writes.old_bundle(&format!("{prefix}aw")),
-        w: writes.old_bundle(&format!("{prefix}w")),
-        b: writes.old_bundle(&format!("{prefix}b")),
-        ar: reads.old_bundle(&format!("{prefix}ar")),
-        r: reads.old_bundle(&format!("{prefix}r")),
-    };
-    connect(m, s_axi, channels(""));
-    for (n, &port) in ports.iter().enumerate() {
-        connect(m, channels(&format!("link{n}_")), Axi4::of(port, "s_axi"));
-        port.drive("s_axi_awuser", writes.port("link_aw_user"));
-        writes.drive(&format!("link{n}_b_user"), port.port("s_axi_buser"));
+    m.join(s_axi.reads, reads.s_axi);
+    m.join(s_axi.writes, writes.s_axi);
+    m.join(user, writes.s_axi_user);
+    m.join(reads.map, map.read);
+    m.join(writes.map, map.write);
+    for (n, port) in ports.iter().enumerate() {
+        m.join(reads.links[n], port.s_axi.reads);
+        m.join(writes.links[n], port.s_axi.writes);
+        m.join(writes.link_users[n], port.s_axi_user);
     }
 }
 
-fn copies(m: &Module, config: &Config, registers: Instance, map: Instance, ports: &[Instance]) {
+fn copies(
+    m: &Module,
+    hub: &HubConfig,
+    registers: &HubRegisters,
+    map: &AddressMap,
+    ports: &[Inside],
+) {
     m.comment("Copies");
-    let dispatcher = m.instance("dispatcher", dispatcher(config.hub()));
-    m.join::<Lookup>(dispatcher.old_bundle("map"), map.old_bundle("copy"));
-    map.drive("copy_last_page", dispatcher.port("map_last_page"));
-    ports
-        .iter()
-        .for_each(|port| m.join::<Job>(dispatcher.old_bundle("job"), port.old_bundle("job")));
-    let mut outcomes = Vec::new();
-    for (way, mover) in [("push", "pusher"), ("pull", "puller")] {
-        distribute(
-            ports,
-            &format!("{mover}_start"),
-            dispatcher.port(&format!("{way}_start")),
-        );
-        dispatcher.drive(
-            &format!("{way}_busy"),
-            collect(ports, &format!("{mover}_busy")),
-        );
-        for field in ["done", "local_error", "remote_error"] {
-            let name = format!("{way}_{field}");
-            outcomes.push((
-                m.wire(&name, collect(ports, &format!("{mover}_{field}"))),
-                name,
-            ));
-        }
+    let dispatcher = m.instance("dispatcher", dispatcher(hub));
+    m.join(registers.extents.clone(), dispatcher.extents.clone());
+    m.join(dispatcher.map, map.copy);
+    m.assign(map.copy_last_page, dispatcher.map_last_page);
+    for port in ports {
+        m.join(dispatcher.job, port.job);
     }
+    let pushers = ports.iter().map(|port| port.pusher).collect();
+    let pullers = ports.iter().map(|port| port.puller).collect();
+    let pushes = join_movers(m, "push", dispatcher.pushers, pushers);
+    let pulls = join_movers(m, "pull", dispatcher.pullers, pullers);
 
-    let place = |index: u32| {
-        let name = |port: &str| format!("copy{index}_{port}");
-        let engine = m.instance(&format!("engine{index}"), engine(ports.len() as u32));
-        engine
-            .drive("taken_by", dispatcher.port("job_gang"))
-            .drive_from(dispatcher, &["refused"]);
-        for (outcome, port) in &outcomes {
-            engine.drive(port, *outcome);
-        }
-        for port in ["start_push", "start_pull"] {
-            engine.drive(port, registers.port(&name(port)));
-        }
-        for port in [
-            "status_busy",
-            "status_unmapped",
-            "status_local_error",
-            "status_failed_links",
-        ] {
-            registers.drive(&name(port), engine.port(port));
-        }
-        for address in [name("local"), name("remote")] {
-            dispatcher.drive(&address, pair(registers, &address));
-        }
-        dispatcher
-            .drive_from(registers, &[&name("length")])
-            .drive(&name("pull"), engine.port("pull"));
-        engine
+    let place = |(index, &control): (usize, _)| {
+        let engine = m.instance(&format!("engine{index}"), engine(hub.links()));
+        m.join(control, engine.control);
+        m.join(engine.claim, dispatcher.engines[index]);
+        m.join(pushes, engine.pushes);
+        m.join(pulls, engine.pulls);
+        engine.done
     };
-    let engines: Vec<_> = (0..config.hub().copy_engines()).map(place).collect();
-    dispatcher.drive("waiting", collect(&engines, "waiting"));
-    distribute(&engines, "taken", dispatcher.port("taken"));
-    registers.drive("copy_done", collect(&engines, "done"));
+    m.assign(
+        registers.copy_done,
+        concat(registers.engines.iter().enumerate().map(place)),
+    );
+}
+
+/// Puts the movers of one direction under the dispatcher, and returns how they end.
+fn join_movers(m: &Module, way: &str, dispatcher: Movers, movers: Vec<MoverControl>) -> Outcome {
+    m.join(
+        dispatcher.start.bits(),
+        movers.iter().map(|mover| mover.start).collect(),
+    );
+    m.assign(dispatcher.busy, across(&movers, |mover| mover.busy));
+    let outcome = Outcome {
+        done: across(&movers, |mover| mover.outcome.done),
+        local_error: across(&movers, |mover| mover.outcome.local_error),
+        remote_error: across(&movers, |mover| mover.outcome.remote_error),
+    };
+    outcome.map_named(way, |name, bits| m.wire(name, bits))
 }

@@ -1,4 +1,7 @@
 //! The requester: accesses on `s_axi` become requests, and responses complete them.
+//!
+//! Reads are one *group*, and writes, flushes and atomics the other. Each group has a source, a stage that tags its
+//! requests, and a tracker. They share the sender and the parser.
 
 mod read_splitter;
 mod read_tracker;
@@ -10,156 +13,199 @@ mod write_intake;
 mod write_packer;
 mod write_tracker;
 
-use super::format::{EXTENSION_BITS, HEADER_BITS, USER_BITS};
-use super::{Flits, pipe, proof};
+use super::format::{EXTENSION_BITS, HEADER_BITS, UserSignals};
+use super::proof;
+use super::session::RequesterState;
 use crate::amba::axi4::Axi4;
+use crate::link::{Flit, Flits};
 use crate::proof::Proof;
-use crate::rtl::{Instance, Module, OldStream, Signal, Width, any, old_bundle};
+use crate::rtl::{Block, Module, Signal, Stream, Width, bundle, ports};
+use request_sender::Group;
 use response_parser::Response;
 
-old_bundle! {
-    /// A request without its payload, and whose it is.
-    struct Request {
-        header: Forward, extension: Forward, id: Forward, ends_burst: Forward, valid: Forward, ready: Backward,
+bundle! {
+    /// The burst that a request is a part of.
+    struct Owner(id_width: Width) {
+        /// The burst's ID
+        id = id_width,
+        /// The request is the burst's last
+        ends_burst = 1,
     }
 }
 
-old_bundle! {
-    /// A request whose place on the link is settled.
-    struct Sent { header: Forward, id: Forward, ends_burst: Forward, valid: Forward }
-}
-
-impl Request {
-    fn of(id: Width) -> Request<Width> {
-        Request {
-            header: HEADER_BITS,
-            extension: EXTENSION_BITS,
-            id,
-            ends_burst: 1,
-            valid: 1,
-            ready: 1,
-        }
+bundle! {
+    /// A request without its payload.
+    struct Request(id_width: Width) {
+        /// The request's header
+        header = HEADER_BITS,
+        /// Its AE flit
+        extension = EXTENSION_BITS,
+        /// Whose it is
+        owner as "": Owner = Owner::shape(id_width),
     }
 }
 
-impl Sent {
-    fn of(id: Width) -> Sent<Width> {
-        Sent {
-            header: HEADER_BITS,
-            id,
-            ends_burst: 1,
-            valid: 1,
-        }
+bundle! {
+    /// Where a group's requests come from.
+    struct Source(id_width: Width) {
+        /// Requests, without a tag
+        request: Stream<Request> = Stream::of(Request::shape(id_width)),
+        /// No burst is in here
+        idle = 1,
+        /// A burst may start
+        <- accepting = 1,
     }
 }
 
-pub(super) fn requester(id_width: Width, read_buffer_flits: u32) -> Module {
+bundle! {
+    /// What a tracker learns of its group, and what it says.
+    struct Tracking(id_width: Width) {
+        /// A pulse: a request's place on the link is settled
+        sent = 1,
+        /// With `sent`: its header
+        sent_header = HEADER_BITS,
+        /// With `sent`: whose it is
+        sent_by as "sent": Owner = Owner::shape(id_width),
+        /// What the partner answers
+        response: Response = Response::shape(),
+        /// The partner has sent READY in this session
+        online = 1,
+        /// No access is on its way here, and none will be accepted
+        may_resume = 1,
+        /// The session is over, and accesses of it may be left
+        <- failing = 1,
+        /// Another request may be staged
+        <- room = 1,
+        /// A pulse: a response fits no request
+        <- malformed = 1,
+    }
+}
+
+impl Tracking {
+    /// Drives `failing`: high from the end of a session until a new one has begun and nothing of the old one is
+    /// left. Each group has its own, since a manager may hold up one until the other has finished.
+    fn fail_until(self, m: &Module, drained: Signal) {
+        let failing = m.reg("failing", 1).reset(1);
+        m.update(failing)
+            .when(!self.online, 1)
+            .when(self.may_resume & drained, 0);
+        m.assign(self.failing, failing);
+    }
+}
+
+ports! {
+    struct Requester(id_width: Width) {
+        /// The session
+        input session as "": RequesterState = RequesterState::shape(),
+        /// Accesses to the partner's memory
+        input s_axi: Axi4 = Axi4::shape(id_width),
+        /// Flushes and atomics
+        input s_axi_user as "s_axi": UserSignals = UserSignals::shape(),
+        /// Requests for the partner
+        output requests: Flits = Flit::stream(),
+        /// Its responses, which never wait
+        input responses: Flits = Flit::stream(),
+        /// A pulse: a posted write has failed at the partner
+        output posted_failed = 1,
+        /// A pulse: a response was malformed
+        output malformed = 1,
+    }
+}
+
+pub(super) fn requester(id_width: Width, read_buffer_flits: u32) -> Block<Requester> {
     let m = Module::new(
         format!("axi_requester_id{id_width}"),
-        "Turns AXI4 accesses into requests, and their responses into R and B.",
+        "Turns AXI4 accesses into requests, and their responses into R and B. Reads complete in order, and so do \
+         writes. When a session ends, all that is open fails with SLVERR. New accesses then wait for the next \
+         session, or fail at once while `timed_out` is high.",
     )
     .latency("3 clocks from AR to its request, and 5 from read data to R");
-    let online = m.old_input("online", 1);
-    let timed_out = m.old_input("timed_out", 1);
-    let axi = Axi4::subordinate(&m, "s_axi", id_width);
-    let user = m.old_input("s_axi_awuser", USER_BITS);
-    let requests: Flits = m.old_outputs("requests", Flits::SHAPE);
-    let responses: Flits = m.old_inputs("responses", Flits::SHAPE);
+    let io = m.ports(Requester::shape(id_width));
 
-    let splitter = m.instance("splitter", read_splitter::read_splitter(id_width));
-    m.join(axi.ar, splitter.old_bundle("ar"));
-    let buffer = m
-        .instance("buffer", write_buffer::write_buffer(id_width))
-        .drive("aw_user", user);
-    m.join(axi.aw, buffer.old_bundle("aw"));
-    m.join(axi.w, buffer.old_bundle("w"));
-
+    m.comment("The link's side");
     let sender = m.instance("sender", request_sender::request_sender(id_width));
-    pipe::<OldStream>(&m, "enables", buffer, sender);
-    pipe::<OldStream>(&m, "data", buffer, sender);
-    m.join(sender.old_bundle("out"), requests);
+    m.join(sender.out, io.requests);
+    let parser = m.instance("parser", response_parser::response_parser());
+    m.join(io.responses, parser.link);
+    m.assign(parser.online, io.session.online);
+    m.assign(io.session.ready_received, parser.ready_received);
+    m.assign(io.posted_failed, parser.posted_failed);
 
-    let parser = m
-        .instance("parser", response_parser::response_parser())
-        .drive("online", online);
-    m.join(responses, parser.old_bundle("in"));
-    parser.export(&["ready_received", "posted_failed"]);
-
+    m.comment("Reads");
+    let splitter = m.instance("splitter", read_splitter::read_splitter(id_width));
     let reads = m.instance(
         "reads",
         read_tracker::read_tracker(id_width, read_buffer_flits),
     );
-    m.join(reads.old_bundle("r"), axi.r);
-    let writes = m.instance("writes", write_tracker::write_tracker(id_width));
-    m.join(writes.old_bundle("b"), axi.b);
-    writes.export_as("b_user", "s_axi_buser");
-
-    let group = |name: &str, source: Instance, source_idle: Signal, tracker: Instance| {
-        let failing = tracker.port("failing");
-        let stage = m.instance(
-            &format!("{name}_stage"),
-            request_stage::request_stage(id_width),
-        );
-        stage
-            .drive("failing", failing)
-            .drive("room", tracker.port("room"));
-        let staged: Request = stage.old_bundle("out");
-        m.join::<Request>(source.old_bundle("request"), stage.old_bundle("in"));
-        m.join(staged, sender.old_bundle(name));
-        let Request {
-            header,
-            id,
-            ends_burst,
-            ..
-        } = staged;
-        m.join(
-            Sent {
-                header,
-                id,
-                ends_burst,
-                valid: staged.ready,
-            },
-            tracker.old_bundle("sent"),
-        );
-        pipe::<Response>(&m, "response", parser, tracker);
-        tracker
-            .drive("online", online)
-            .drive("may_resume", source_idle & !staged.valid & !timed_out);
-        source.drive("accepting", !failing | timed_out);
-        sender.drive(&format!("{name}s_failing"), failing);
-        stage.port("next_tag")
-    };
-    m.unused(group(
+    m.join(io.s_axi.reads.ar, splitter.ar);
+    m.join(parser.response, reads.group.response);
+    m.join(reads.r, io.s_axi.reads.r);
+    m.unused(join_group(
+        &m,
         "read",
-        splitter,
-        !splitter.port("request_valid"),
-        reads,
+        io.session,
+        splitter.source,
+        sender.read,
+        reads.group,
     ));
-    writes.drive(
-        "next_tag",
-        group("write", buffer, buffer.port("idle"), writes),
-    );
 
-    m.old_output(
-        "malformed",
-        any([parser, reads, writes].map(|part| part.port("malformed"))),
+    m.comment("Writes, flushes and atomics");
+    let buffer = m.instance("buffer", write_buffer::write_buffer(id_width));
+    let writes = m.instance("writes", write_tracker::write_tracker(id_width));
+    m.join(io.s_axi.writes.aw, buffer.aw);
+    m.assign(buffer.aw_user, io.s_axi_user.awuser);
+    m.join(io.s_axi.writes.w, buffer.w);
+    m.join(buffer.payload, sender.payload);
+    m.join(parser.response, writes.group.response);
+    m.join(writes.b, io.s_axi.writes.b);
+    m.assign(io.s_axi_user.buser, writes.b_user);
+    let next_tag = join_group(
+        &m,
+        "write",
+        io.session,
+        buffer.source,
+        sender.write,
+        writes.group,
     );
-    m
+    m.assign(writes.next_tag, next_tag);
+
+    m.assign(
+        io.malformed,
+        parser.malformed | reads.group.malformed | writes.group.malformed,
+    );
+    m.with(io)
 }
 
-/// A tracker's `failing`: high from the end of a session until a new one has begun and nothing of the old one is
-/// left. Reads and writes each have their own, since a manager may hold up one until the other has finished.
-fn failing_until_drained(m: &Module, drained: Signal) -> Signal {
-    let online = m.old_input("online", 1);
-    let may_resume = m
-        .old_input("may_resume", 1)
-        .doc("no access is on its way here, and none will be accepted");
-    let failing = m.reg("failing", 1).reset(1);
-    m.update(failing)
-        .when(!online, 1)
-        .when(may_resume & drained, 0);
-    m.old_output("failing", failing);
-    failing
+/// Puts a stage between a group's source and the sender, under the tracker's eye. Returns the group's next tag.
+fn join_group(
+    m: &Module,
+    name: &str,
+    session: RequesterState,
+    source: Source,
+    sender: Group,
+    tracker: Tracking,
+) -> Signal {
+    let id_width = tracker.sent_by.id.width();
+    let stage = m.instance(
+        &format!("{name}_stage"),
+        request_stage::request_stage(id_width),
+    );
+    m.assign(source.accepting, !tracker.failing | session.timed_out);
+    m.join(source.request, stage.untagged);
+    m.assign(stage.failing, tracker.failing);
+    m.assign(stage.room, tracker.room);
+    m.join(stage.tagged, sender.request);
+    m.assign(sender.failing, tracker.failing);
+
+    m.assign(tracker.sent, stage.tagged.ready);
+    m.assign(tracker.sent_header, stage.tagged.header);
+    m.join(stage.tagged.owner, tracker.sent_by);
+    m.assign(tracker.online, session.online);
+    m.assign(
+        tracker.may_resume,
+        source.idle & !stage.tagged.valid & !session.timed_out,
+    );
+    stage.next_tag
 }
 
 pub(super) fn proofs(id_width: Width, read_buffer_flits: u32) -> [Proof; 4] {

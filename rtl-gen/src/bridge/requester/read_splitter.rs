@@ -1,43 +1,58 @@
 //! From AR to READ requests.
 
-use super::Request;
-use crate::amba::axi4::{ADDRESS_BITS, Address, PAGE_BITS};
+use super::Source;
+use crate::amba::axi4::{Address, PAGE_BITS};
 use crate::amba::lanes::within_beat;
-use crate::bridge::format::{self, ADDRESS, BURST, KIND, Kind, LEN, MAX_BEATS, SIZE};
-use crate::rtl::{Module, Width, concat, lit, mux};
+use crate::bridge::format::{self, ADDRESS, BURST, KIND, LEN, MAX_BEATS, SIZE, kind};
+use crate::rtl::{Block, Module, Stream, Width, concat, lit, mux, named, ports};
 
-pub(super) fn read_splitter(id_width: Width) -> Module {
+ports! {
+    struct ReadSplitter(id_width: Width) {
+        /// Read bursts
+        input ar: Stream<Address> = Stream::of(Address::shape(id_width)),
+        /// Their requests
+        output source as "": Source = Source::shape(id_width),
+    }
+}
+
+pub(super) fn read_splitter(id_width: Width) -> Block<ReadSplitter> {
     let m = Module::new(
         format!("axi_read_splitter_id{id_width}"),
-        "Cuts each read burst into requests of at most 16 beats.",
+        "Cuts each read burst into requests of 16 beats, and a last one with the rest. Only INCR can be longer than \
+         16 beats, so each request starts where the one before ends.",
     )
     .latency("1 clock; takes a burst every other clock");
-    let accepting = m.old_input("accepting", 1);
-    let ar: Address = m.old_inputs("ar", Address::of(id_width));
-    let request: Request = m.old_outputs("request", Request::of(id_width));
+    let io = m.ports(ReadSplitter::shape(id_width));
+    let (ar, request) = (io.ar, io.source.request);
     m.unused(ar.lock);
 
+    m.comment("What all requests of the burst share");
     let busy = m.reg("busy", 1).reset(0);
-    let id = m.capture("id", !busy, ar.id);
-    let page = m.capture(
-        "page",
-        !busy,
-        ar.addr.slice(PAGE_BITS, ADDRESS_BITS - PAGE_BITS),
+    let keep = |name: &str, value| m.capture(name, !busy, value);
+    let page = keep("page", ar.addr.above(PAGE_BITS));
+    let (id, size, burst) = (
+        keep("id", ar.id),
+        keep("size", ar.size),
+        keep("burst", ar.burst),
     );
-    let size = m.capture("size", !busy, ar.size);
-    let burst = m.capture("burst", !busy, ar.burst);
-    let cache = m.capture("cache", !busy, ar.cache);
-    let prot = m.capture("prot", !busy, ar.prot);
-    let qos = m.capture("qos", !busy, ar.qos);
-    let last_len = m.capture("last_len", !busy, ar.len.low(LEN.width));
+    let (cache, prot, qos) = (
+        keep("cache", ar.cache),
+        keep("prot", ar.prot),
+        keep("qos", ar.qos),
+    );
+    let last_len = keep("last_len", ar.len.low(LEN.width));
+    let stride = keep(
+        "stride",
+        lit(PAGE_BITS, named("MAX_BEATS", MAX_BEATS)) << ar.size,
+    );
 
+    m.comment("From one request to the next");
     let offset = m.reg("offset", PAGE_BITS);
     let later = m
         .reg("later", ar.len.width() - LEN.width)
-        .doc("requests of this burst after the one on offer");
+        .doc("Requests of this burst after the one on offer");
     let last = m.wire("last", later.eq(0));
     let aligned = m.wire("aligned", offset & !within_beat(size).extend(PAGE_BITS));
-    let stride = m.capture("stride", !busy, lit(PAGE_BITS, MAX_BEATS) << ar.size);
     m.update(offset)
         .when(!busy, ar.addr.low(PAGE_BITS))
         .when(request.ready, aligned + stride);
@@ -45,16 +60,17 @@ pub(super) fn read_splitter(id_width: Width) -> Module {
         .when(!busy, ar.len.above(LEN.width))
         .when(request.ready, later - 1);
     m.update(busy)
-        .when(!busy, ar.valid & accepting)
+        .when(!busy, ar.valid & io.source.accepting)
         .when(request.ready & last, 0);
-    m.assign(ar.ready, !busy & accepting);
+    m.assign(ar.ready, !busy & io.source.accepting);
+    m.assign(io.source.idle, !busy);
 
     let address = concat([offset, page]);
     let header = format::header([
-        KIND.is(Kind::Read.declare(&m)),
+        KIND.is(kind::READ),
         SIZE.is(size),
         BURST.is(burst),
-        LEN.is(mux(last, last_len, MAX_BEATS - 1)),
+        LEN.is(mux(last, last_len, named("FULL_LEN", MAX_BEATS - 1))),
         ADDRESS.is(address.low(ADDRESS.width)),
     ]);
     m.assign(request.header, header);
@@ -62,8 +78,8 @@ pub(super) fn read_splitter(id_width: Width) -> Module {
         request.extension,
         format::extension(address, cache, prot, qos),
     );
-    m.assign(request.id, id);
-    m.assign(request.ends_burst, last);
+    m.assign(request.owner.id, id);
+    m.assign(request.owner.ends_burst, last);
     m.assign(request.valid, busy);
-    m
+    m.with(io)
 }

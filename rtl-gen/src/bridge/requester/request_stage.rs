@@ -1,58 +1,74 @@
 //! Tags, and the sticky address extension.
 
 use super::Request;
-use crate::bridge::format::{EXTENSION_BITS, HAS_EXTENSION, KIND, Kind, TAG, flit_of, header_of};
-use crate::rtl::{Module, Width};
+use crate::bridge::format::{HAS_EXTENSION, KIND, TAG, flit_of, header_of, kind, of_header};
+use crate::rtl::{Block, Bundle, Module, Stream, Width, ports};
 
-pub(super) fn request_stage(id_width: Width) -> Module {
+ports! {
+    struct RequestStage(id_width: Width) {
+        /// The session is over
+        input failing = 1,
+        /// There is room for the response
+        input room = 1,
+        /// Requests from the group's source
+        input untagged: Stream<Request> = Stream::of(Request::shape(id_width)),
+        /// The same, ready to send
+        output tagged: Stream<Request> = Stream::of(Request::shape(id_width)),
+        /// The first tag that is not in use
+        output next_tag = TAG.width,
+    }
+}
+
+pub(super) fn request_stage(id_width: Width) -> Block<RequestStage> {
     let m = Module::new(
         format!("axi_request_stage_id{id_width}"),
         "Holds the next request of one group, and completes its header with a tag and the need for an AE flit.",
     )
     .latency("1 clock; takes a request every other clock")
     .duty("End `failing` only while the stage is empty.");
-    let failing = m.old_input("failing", 1).doc("the session is over");
-    let room = m.old_input("room", 1).doc("there is room for the response");
-    let source: Request = m.old_inputs("in", Request::of(id_width));
-    let staged: Request = m.old_outputs("out", Request::of(id_width));
+    let io = m.ports(RequestStage::shape(id_width));
+    let (source, staged) = (io.untagged, io.tagged);
+    m.unused(source.header);
 
     let full = m.reg("full", 1).reset(0);
-    m.assign(source.ready, !full & room);
-    let load = m.wire("load", source.valid & source.ready);
+    m.assign(source.ready, !full & io.room);
+    let load = m.wire("load", source.moves());
     m.update(full).when(load, 1).when(staged.ready, 0);
 
-    let flit = flit_of(source.header);
-    let has_tag = m.wire("has_tag", flit.field(KIND).ne(Kind::Posted.declare(&m)));
+    m.comment("Tags count from 0 in each session. A posted write has none.");
+    let has_tag = m.wire("has_tag", of_header(source.header, KIND).ne(kind::POSTED));
     let tag = m.reg("tag", TAG.width).reset(0);
-    m.update(tag).when(failing, 0).when(load & has_tag, tag + 1);
-    m.old_output("next_tag", tag);
+    m.update(tag)
+        .when(io.failing, 0)
+        .when(load & has_tag, tag + 1);
+    m.assign(io.next_tag, tag);
 
-    let has_address = m.wire("has_address", flit.field(KIND).ne(Kind::Flush.declare(&m)));
-    let extension = m.reg("extension", EXTENSION_BITS);
-    m.update(extension)
-        .when(load & has_address, source.extension);
+    m.comment("The partner keeps the last extension, so only a change is sent.");
+    let has_address = m.wire(
+        "has_address",
+        of_header(source.header, KIND).ne(kind::FLUSH),
+    );
+    let extension = m.capture("extension", load & has_address, source.extension);
     let known = m
         .reg("known", 1)
         .reset(0)
-        .doc("the partner has `extension_q`");
-    m.update(known).when(failing, 0).when(load & has_address, 1);
+        .doc("The partner has `extension_q`");
+    m.update(known)
+        .when(io.failing, 0)
+        .when(load & has_address, 1);
     let changed = m.wire(
         "changed",
         has_address & (!known | source.extension.ne(extension)),
     );
 
-    let header = header_of(
-        flit.with(TAG, tag.gated(has_tag))
-            .with(HAS_EXTENSION, changed),
-    );
-    m.unused(source.header);
-    m.assign(staged.header, m.capture("header", !full, header));
+    m.comment("The staged request");
+    let flit = flit_of(source.header)
+        .with(TAG, tag.gated(has_tag))
+        .with(HAS_EXTENSION, changed);
+    let keep = |name: &str, value| m.capture(name, !full, value);
+    m.assign(staged.header, keep("header", header_of(flit)));
     m.assign(staged.extension, extension);
-    m.assign(staged.id, m.capture("id", !full, source.id));
-    m.assign(
-        staged.ends_burst,
-        m.capture("ends_burst", !full, source.ends_burst),
-    );
+    m.join(source.owner.map_named("", keep), staged.owner);
     m.assign(staged.valid, full);
-    m
+    m.with(io)
 }

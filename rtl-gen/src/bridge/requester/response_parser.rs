@@ -1,79 +1,86 @@
 //! Takes responses off VC 1.
 
-use crate::bridge::Flits;
-use crate::bridge::format::{FLIT_BITS, FOLLOWING, KIND, Kind};
-use crate::rtl::{Module, Width, old_bundle};
+use crate::bridge::format::{FLIT_BITS, FOLLOWING, KIND, kind};
+use crate::link::{Flit, Flits};
+use crate::rtl::{Block, Module, bundle, ports};
 
-old_bundle! {
-    /// A flit of a response. At most one of the three strobes is high.
+bundle! {
+    /// At most one of the three strobes is high.
     struct Response {
-        flit: Forward,
-        /// It is the header of a READ_DATA.
-        read_data: Forward,
-        /// It is the header of a DONE.
-        done: Forward,
-        /// It follows a header, of whatever kind.
-        payload: Forward,
-        last: Forward,
+        /// A flit of a response
+        flit = FLIT_BITS,
+        /// It is the header of a READ_DATA
+        read_data = 1,
+        /// It is the header of a DONE
+        done = 1,
+        /// It follows a header, of whatever kind
+        payload = 1,
+        /// It ends its packet
+        last = 1,
     }
 }
 
-impl Response {
-    pub(super) const SHAPE: Response<Width> = Response {
-        flit: FLIT_BITS,
-        read_data: 1,
-        done: 1,
-        payload: 1,
-        last: 1,
-    };
+ports! {
+    struct ResponseParser {
+        /// The partner has sent READY in this session
+        input online = 1,
+        /// Responses from the link
+        input link: Flits = Flit::stream(),
+        /// The same, for the trackers
+        output response: Response = Response::shape(),
+        /// A pulse: a READY has arrived
+        output ready_received = 1,
+        /// A pulse: a POSTED_FAILED has arrived
+        output posted_failed = 1,
+        /// A pulse, in step with the trackers' verdicts: a response is of no known form
+        output malformed = 1,
+    }
 }
 
-pub(super) fn response_parser() -> Module {
+pub(super) fn response_parser() -> Block<ResponseParser> {
     let m = Module::new(
         "axi_response_parser",
-        "Sorts responses by kind. It never stalls the link.",
+        "Sorts responses by kind. While `online` is low it heeds only READY. It never stalls the link.",
     )
     .latency("1 clock");
-    let online = m.old_input("online", 1);
-    let link: Flits = m.old_inputs("in", Flits::SHAPE);
-    let response: Response = m.old_outputs("response", Response::SHAPE);
-    m.assign(link.tready, 1);
+    let io = m.ports(ResponseParser::shape());
+    let (link, response) = (io.link, io.response);
+    m.assign(link.ready, 1);
 
     let in_packet = m.reg("in_packet", 1).reset(0);
-    m.update(in_packet).when(link.tvalid, !link.tlast);
-    let header = m.wire("header", link.tvalid & !in_packet);
-    let alone = m.wire("alone", link.tdata.field(FOLLOWING).eq(0));
-    let [ready, read_data, done, posted_failed] =
-        [Kind::Ready, Kind::ReadData, Kind::Done, Kind::PostedFailed]
-            .map(|kind| link.tdata.field(KIND).eq(kind.declare(&m)));
+    m.update(in_packet).when(link.valid, !link.last);
+    let header = m.wire("header", link.valid & !in_packet);
+    let alone = m.wire("alone", link.data.field(FOLLOWING).eq(0));
+    let [ready, read_data, done, posted_failed] = [
+        kind::READY,
+        kind::READ_DATA,
+        kind::DONE,
+        kind::POSTED_FAILED,
+    ]
+    .map(|kind| link.data.field(KIND).eq(kind));
     let known = m.wire(
         "known",
         read_data | done | (alone & (ready | posted_failed)),
     );
-    let heeded = m.wire("heeded", header & online);
+    let heeded = m.wire("heeded", header & io.online);
 
-    m.assign(response.flit, m.capture("flit", link.tvalid, link.tdata));
-    m.assign(response.last, m.delay("last", link.tlast));
+    let pulse = |name: &str, value| m.delay(name, value).reset(0);
+    m.assign(response.flit, m.capture("flit", link.valid, link.data));
+    m.assign(response.last, m.delay("last", link.last));
+    m.assign(response.payload, pulse("payload", link.valid & in_packet));
+    m.assign(response.read_data, pulse("read_data", heeded & read_data));
+    m.assign(response.done, pulse("done", heeded & done));
     m.assign(
-        response.payload,
-        m.delay("payload", link.tvalid & in_packet).reset(0),
+        io.ready_received,
+        pulse("ready_received", header & ready & alone),
     );
     m.assign(
-        response.read_data,
-        m.delay("read_data", heeded & read_data).reset(0),
+        io.posted_failed,
+        pulse("posted_failed", heeded & posted_failed & alone),
     );
-    m.assign(response.done, m.delay("done", heeded & done).reset(0));
-    m.old_output(
-        "ready_received",
-        m.delay("ready_received", header & ready & alone).reset(0),
+    m.assign(
+        io.malformed,
+        pulse("malformed", pulse("unknown", heeded & !known)),
     );
-    m.old_output(
-        "posted_failed",
-        m.delay("posted_failed", heeded & posted_failed & alone)
-            .reset(0),
-    );
-    let unknown = m.delay("unknown", heeded & !known).reset(0);
-    m.old_output("malformed", m.delay("malformed", unknown).reset(0))
-        .doc("in step with the trackers' verdicts");
-    m
+    m.with(io)
 }

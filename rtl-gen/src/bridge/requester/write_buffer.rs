@@ -1,127 +1,130 @@
 //! From AW and W to requests with their payloads.
 
-use super::Request;
-use super::write_intake::{Beat, write_intake};
+use super::request_sender::Payload;
+use super::write_intake::write_intake;
 use super::write_packer::{Packet, write_packer};
-use crate::amba::axi4::{Address, PAGE_BITS, WriteData};
+use super::{Request, Source};
+use crate::amba::axi4::{Address, BUFFERABLE, PAGE_BITS, PAGE_NUMBER_BITS, WriteData};
 use crate::blocks::queue::{SHALLOW, queue};
 use crate::bridge::format::{
-    self, ADDRESS, FIRST_LANE, FLIT_BITS, HAS_ENABLES, KIND, Kind, LAST_LANE, LEN, MAX_BEATS,
-    Operation, SIZE, USER_BITS, USER_OPERATION, USER_WANTS_RESULT, WANTS_RESULT,
+    self, ADDRESS, CACHE, FIRST_LANE, HAS_ENABLES, KIND, LAST_LANE, LEN, MAX_BEATS, PROT, QOS,
+    SIZE, USER_BITS, USER_OPERATION, USER_WANTS_RESULT, WANTS_RESULT, flit_of_beat, kind,
+    operation,
 };
-use crate::bridge::pipe;
-use crate::rtl::{Module, OldStream, Signal, Width, concat, mux, old_bundle};
+use crate::rtl::{Block, Module, Signal, Stream, Width, Word, bundle, concat, lit, mux, ports};
 
-old_bundle! {
-    /// What all packets of a burst share.
-    struct Burst {
-        id: Forward, page: Forward, size: Forward, cache: Forward, prot: Forward, qos: Forward,
+ports! {
+    struct WriteBuffer(id_width: Width) {
+        /// Write bursts
+        input aw: Stream<Address> = Stream::of(Address::shape(id_width)),
+        /// With AW: makes it a flush or an atomic
+        input aw_user = USER_BITS,
+        /// Their beats
+        input w: Stream<WriteData> = Stream::of(WriteData::shape()),
+        /// Their requests
+        output source as "": Source = Source::shape(id_width),
+        /// What follows the requests' headers
+        output payload as "": Payload = Payload::shape(),
     }
 }
 
-pub(super) fn write_buffer(id_width: Width) -> Module {
+bundle! {
+    /// What all packets of a burst share.
+    struct Burst(id_width: Width) {
+        /// AWID
+        id = id_width,
+        /// AWADDR without the offset in the page
+        page = PAGE_NUMBER_BITS,
+        /// AWSIZE
+        size = SIZE.width,
+        /// AWCACHE
+        cache = CACHE.width,
+        /// AWPROT
+        prot = PROT.width,
+        /// AWQOS
+        qos = QOS.width,
+    }
+}
+
+pub(super) fn write_buffer(id_width: Width) -> Block<WriteBuffer> {
     let m = Module::new(
         format!("axi_write_buffer_id{id_width}"),
-        "Holds each packet of a write until all its strobes are known, and then offers its header.",
+        "Holds each packet of a write until all its strobes are known, and then offers its header. So a manager \
+         that pauses within a burst never holds up the link.",
     )
     .latency("5 clocks from a packet's last beat");
-    let accepting = m.old_input("accepting", 1);
-    let aw: Address = m.old_inputs("aw", Address::of(id_width));
-    let user = m.old_input("aw_user", USER_BITS);
-    let w: WriteData = m.old_inputs("w", WriteData::SHAPE);
-    let request: Request = m.old_outputs("request", Request::of(id_width));
-    let enables_out: OldStream = m.old_outputs("enables", OldStream::of(FLIT_BITS));
-    let data_out: OldStream = m.old_outputs("data", OldStream::of(FLIT_BITS));
+    let io = m.ports(WriteBuffer::shape(id_width));
+    let (aw, request) = (io.aw, io.source.request);
 
-    let intake = m
-        .instance("intake", write_intake(id_width))
-        .drive("aw_user", user);
-    m.join(aw, intake.old_bundle("aw"));
-    m.join(w, intake.old_bundle("w"));
+    let intake = m.instance("intake", write_intake(id_width));
+    m.join(aw, intake.aw);
+    m.assign(intake.aw_user, io.aw_user);
+    m.join(io.w, intake.w);
     let packer = m.instance("packer", write_packer());
-    pipe::<Beat>(&m, "beat", intake, packer);
+    m.join(intake.beat, packer.beat);
 
-    let page = aw.addr.above(PAGE_BITS);
+    m.comment("Bursts, packets, BE flits and data flits each wait in a queue.");
     let burst = Burst {
         id: aw.id,
-        page,
+        page: aw.addr.above(PAGE_BITS),
         size: aw.size,
         cache: aw.cache,
         prot: aw.prot,
         qos: aw.qos,
     };
-    let bursts = queue(&m, "bursts", SHALLOW, aw.valid & aw.ready, burst);
-    let packets = queue(
-        &m,
-        "packets",
-        SHALLOW,
-        packer.port("packet_valid"),
-        packer.old_bundle::<Packet>("packet"),
-    );
-    let enables = queue(
-        &m,
-        "holes",
-        SHALLOW,
-        packer.port("enables_valid"),
-        packer.port("enables"),
-    );
-    let data = queue(
-        &m,
-        "beats",
-        4 * MAX_BEATS,
-        intake.port("data_valid"),
-        intake.port("data"),
-    );
-    intake.drive("accepting", accepting & bursts.room);
-    intake.drive(
-        "room",
-        m.delay("room", packets.room & enables.room & data.room)
-            .reset(0),
-    );
-    enables.feed(&m, enables_out);
-    data.feed(&m, data_out);
-    m.old_output("idle", bursts.empty);
+    let [enables, data] = [packer.enables, flit_of_beat(intake.data)].map(|data| Word { data });
+    let bursts = queue(&m, "bursts", SHALLOW, aw.moves(), burst);
+    let packets = queue(&m, "packets", SHALLOW, packer.packet_valid, packer.packet);
+    let enables = queue(&m, "holes", SHALLOW, packer.enables_valid, enables);
+    let data = queue(&m, "beats", 4 * MAX_BEATS, intake.data_valid, data);
+    let room = packets.room & enables.room & data.room;
+    m.assign(intake.accepting, io.source.accepting & bursts.room);
+    m.assign(intake.room, m.delay("room", room).reset(0));
+    m.join(enables.head, io.payload.enables);
+    m.join(data.head, io.payload.data);
+    m.assign(io.source.idle, bursts.empty);
 
     m.comment("A burst is queued before its packets, so it is there whenever one of them is.");
     let (burst, packet) = (bursts.head, packets.head);
+    m.join(
+        packet.carrying(request_for(&m, burst.payload, packet.payload)),
+        request,
+    );
+    m.assign(burst.ready, request.moves() & packet.ends_burst);
+    m.with(io)
+}
+
+fn request_for(m: &Module, burst: Burst, packet: Packet) -> Request {
     let address = concat([packet.offset, burst.page]);
-    m.assign(request.header, header(&m, burst, packet, address));
-    m.assign(
-        request.extension,
-        format::extension(address, burst.cache, burst.prot, burst.qos),
-    );
-    m.assign(request.id, burst.id);
-    m.assign(request.ends_burst, packet.ends_burst);
-    m.assign(request.valid, packets.valid);
-    m.assign(packets.pop, request.ready);
-    m.assign(
-        bursts.pop,
-        request.ready & packets.valid & packet.ends_burst,
-    );
-    m
+    Request {
+        header: header(m, burst, packet, address),
+        extension: format::extension(address, burst.cache, burst.prot, burst.qos),
+        owner: super::Owner {
+            id: burst.id,
+            ends_burst: packet.ends_burst,
+        },
+    }
 }
 
 fn header(m: &Module, burst: Burst, packet: Packet, address: Signal) -> Signal {
-    let operation = packet.user.field(USER_OPERATION);
-    let plain = m.wire("plain", operation.eq(Operation::Write.declare(m)));
-    let flush = m.wire("flush", operation.eq(Operation::Flush.declare(m)));
-    let [write, posted, atomic] =
-        [Kind::Write, Kind::Posted, Kind::Atomic].map(|kind| kind.declare(m));
-    let bufferable = burst.cache.bit(0);
+    let code = packet.user.field(USER_OPERATION);
+    let plain = m.wire("plain", code.eq(operation::WRITE));
+    let flush = m.wire("flush", code.eq(operation::FLUSH));
     let solid = m.wire("solid", plain & !packet.has_holes);
+    let write = mux(
+        burst.cache.field(BUFFERABLE),
+        lit(KIND.width, kind::POSTED),
+        kind::WRITE,
+    );
     let access = format::header([
-        KIND.is(mux(plain, mux(bufferable, posted, write), atomic)),
+        KIND.is(mux(plain, write, kind::ATOMIC)),
         HAS_ENABLES.is(packet.has_holes),
         SIZE.is(burst.size),
         WANTS_RESULT.is(packet.user.field(USER_WANTS_RESULT)),
         LEN.is(packet.len),
         LAST_LANE.is(packet.last_lane.gated(solid)),
-        FIRST_LANE.is(mux(solid, packet.first_lane, operation)),
+        FIRST_LANE.is(mux(solid, packet.first_lane, code)),
         ADDRESS.is(address.low(ADDRESS.width)),
     ]);
-    mux(
-        flush,
-        format::header([KIND.is(Kind::Flush.declare(m))]),
-        access,
-    )
+    mux(flush, format::header([KIND.is(kind::FLUSH)]), access)
 }

@@ -3,38 +3,109 @@
 use super::write_intake::Beat;
 use crate::amba::axi4::{LANES, PAGE_BITS};
 use crate::amba::lanes::{LANE_BITS, lane_number};
-use crate::bridge::format::{LEN, MAX_BEATS, MAX_BEATS_WITH_ENABLES, USER_BITS};
-use crate::rtl::{Module, Width, concat, mux, old_bundle, zeros};
+use crate::bridge::format::{
+    FIRST_LANE, FLIT_BITS, FLIT_BYTES, LAST_LANE, LEN, MAX_BEATS, MAX_BEATS_WITH_ENABLES, USER_BITS,
+};
+use crate::rtl::{Block, Module, Signal, bundle, concat, mux, named, ports, zeros};
 
-old_bundle! {
+bundle! {
     /// What a write's header says about its beats.
     struct Packet {
-        offset: Forward, len: Forward, first_lane: Forward, last_lane: Forward, has_holes: Forward,
-        ends_burst: Forward, user: Forward,
+        /// The first beat's address within its page
+        offset = PAGE_BITS,
+        /// The packet's beats, less one
+        len = LEN.width,
+        /// The lowest strobe of the first beat
+        first_lane = FIRST_LANE.width,
+        /// The highest strobe of the last beat
+        last_lane = LAST_LANE.width,
+        /// Strobes are missing in between, so it needs a BE flit
+        has_holes = 1,
+        /// It is its burst's last
+        ends_burst = 1,
+        /// Its burst's AWUSER
+        user = USER_BITS,
     }
 }
 
-impl Packet {
-    const SHAPE: Packet<Width> = Packet {
-        offset: PAGE_BITS,
-        len: LEN.width,
-        first_lane: LANE_BITS,
-        last_lane: LANE_BITS,
-        has_holes: 1,
-        ends_burst: 1,
-        user: USER_BITS,
-    };
+ports! {
+    struct WritePacker {
+        /// The beats of the writes
+        input beat: Beat = Beat::shape(),
+        /// A packet of them
+        output packet: Packet = Packet::shape(),
+        /// A pulse: the packet is complete
+        output packet_valid = 1,
+        /// Its BE flit
+        output enables = FLIT_BITS,
+        /// A pulse: the packet is complete, and has holes
+        output enables_valid = 1,
+    }
 }
 
-pub(super) fn write_packer() -> Module {
+/// A beat one clock on, and the shape of its strobes.
+#[derive(Clone, Copy)]
+struct Inspected {
+    valid: Signal,
+    strobes: Signal,
+    ends_run: Signal,
+    one_stretch: Signal,
+    from_bottom: Signal,
+    to_top: Signal,
+    lowest: Signal,
+    highest: Signal,
+}
+
+/// The packet that is being gathered, and what the inspected beat does to it.
+#[derive(Clone, Copy)]
+struct Gathering {
+    open: Signal,
+    len: Signal,
+    long: Signal,
+    has_holes: Signal,
+    /// The beat cannot join it.
+    splits: Signal,
+    starts: Signal,
+    /// The beat before has completed it.
+    closed: Signal,
+}
+
+pub(super) fn write_packer() -> Block<WritePacker> {
     let m = Module::new(
         "axi_write_packer",
-        "Groups beats into the longest packets that the format allows: 16 beats without holes, or 8 with byte enables.",
+        "Groups beats into the longest packets that the format allows: 16 beats without holes, or 8 with byte \
+         enables. A burst of 16 whose first hole is in beat 3 becomes two packets of 8. With that hole in beat 12, \
+         it becomes one of 11 and one of 5.",
     )
     .latency("2 clocks from a packet's last beat, or 1 from the beat that cannot join it");
-    let beat: Beat = m.old_inputs("beat", Beat::SHAPE);
-    let packet: Packet = m.old_outputs("packet", Packet::SHAPE);
+    let io = m.ports(WritePacker::shape());
+    let beat = inspect(&m, io.beat);
+    let now = gather(&m, beat);
 
+    m.comment("The header's fields");
+    let of_first = |name: &str, value| m.capture(name, beat.valid & now.starts, value);
+    let of_last = |name: &str, value| m.capture(name, beat.valid, value);
+    let packet = Packet {
+        offset: of_first("packet_offset", m.delay("offset", io.beat.offset)),
+        len: now.len,
+        first_lane: of_first("first_lane", beat.lowest),
+        last_lane: of_last("last_lane", beat.highest),
+        has_holes: now.has_holes,
+        ends_burst: of_last(
+            "packet_ends_burst",
+            m.delay("ends_burst", io.beat.ends_burst),
+        ),
+        user: of_last("packet_user", m.delay("user", io.beat.user)),
+    };
+    m.join(packet, io.packet);
+    m.assign(io.packet_valid, now.closed | (beat.valid & now.splits));
+    m.assign(io.enables, gather_enables(&m, beat, now));
+    m.assign(io.enables_valid, now.closed & now.has_holes);
+    prove(&m, beat, now, io.packet_valid);
+    m.with(io)
+}
+
+fn inspect(m: &Module, beat: Beat) -> Inspected {
     m.comment("The shape of each beat's strobes: whether they are one stretch, and whether it reaches the beat's ends.");
     let (strobes, lane) = (beat.strobes, beat.offset.low(LANE_BITS));
     let rises = m.wire(
@@ -45,92 +116,86 @@ pub(super) fn write_packer() -> Module {
     let special = m
         .wire("special", beat.user.any())
         .doc("A flush or an atomic, whose strobes mean nothing");
-    let valid = m.delay("valid", beat.valid).reset(0);
-    let one_stretch = m.delay(
-        "one_stretch",
-        special | (strobes.any() & (rises & (rises - 1)).eq(0)),
-    );
-    let from_bottom = m.delay(
-        "from_bottom",
-        special | strobes.window(lane & !beat.within_beat, 1),
-    );
-    let to_top = m.delay(
-        "to_top",
-        special | strobes.window(lane | beat.within_beat, 1),
-    );
-    let lowest = m.delay("lowest", lane_number(rises));
-    let highest = m.delay("highest", lane_number(falls));
-    let offset = m.delay("offset", beat.offset);
-    let ends_run = m.delay("ends_run", beat.ends_run);
-    let ends_burst = m.delay("ends_burst", beat.ends_burst);
-    let user = m.delay("user", beat.user);
-    let strobes = m.delay("strobes", strobes);
+    let holds = |name: &str, condition: Signal| m.delay(name, special | condition);
+    Inspected {
+        valid: m.delay("valid", beat.valid).reset(0),
+        strobes: m.delay("strobes", strobes),
+        ends_run: m.delay("ends_run", beat.ends_run),
+        one_stretch: holds("one_stretch", strobes.any() & (rises & (rises - 1)).eq(0)),
+        from_bottom: holds("from_bottom", strobes.window(lane & !beat.within_beat, 1)),
+        to_top: holds("to_top", strobes.window(lane | beat.within_beat, 1)),
+        lowest: m.delay("lowest", lane_number(rises)),
+        highest: m.delay("highest", lane_number(falls)),
+    }
+}
 
+fn gather(m: &Module, beat: Inspected) -> Gathering {
     m.comment("The packet being gathered. A hole that comes too late for byte enables starts the next one.");
     let open = m.reg("open", 1).reset(0);
     let len = m.reg("len", LEN.width);
-    let long = m.reg("long", 1).doc("it has 8 beats or more");
+    let long = m.reg("long", 1).doc("It has 8 beats or more");
     let has_holes = m.reg("has_holes", 1);
-    let reached_top = m.capture("reached_top", valid, to_top);
-    let hole = m.wire("hole", !(reached_top & one_stretch & from_bottom));
+    let reached_top = m.capture("reached_top", beat.valid, beat.to_top);
+    let hole = m.wire("hole", !(reached_top & beat.one_stretch & beat.from_bottom));
     let splits = m.wire("splits", open & long & hole);
     let starts = m.wire("starts", !open | splits);
-    let eighth = m.wire("eighth", len.eq(MAX_BEATS_WITH_ENABLES - 2));
-    let fills = m.wire(
-        "fills",
-        len.eq(MAX_BEATS - 2) | (eighth & (has_holes | hole)),
+    let eighth = m.wire(
+        "eighth",
+        len.eq(named("LEN_BEFORE_EIGHTH", MAX_BEATS_WITH_ENABLES - 2)),
     );
-    let closes = m.wire("closes", ends_run | (!starts & fills));
-    m.update(open).when(valid, !closes);
-    m.update(len).when(valid, mux(starts, 0, len + 1));
-    m.update(long).when(valid, !starts & (long | eighth));
+    let sixteenth = len.eq(named("LEN_BEFORE_SIXTEENTH", MAX_BEATS - 2));
+    let fills = m.wire("fills", sixteenth | (eighth & (has_holes | hole)));
+    let closes = m.wire("closes", beat.ends_run | (!starts & fills));
+    m.update(open).when(beat.valid, !closes);
+    m.update(len).when(beat.valid, mux(starts, 0, len + 1));
+    m.update(long).when(beat.valid, !starts & (long | eighth));
     m.update(has_holes)
-        .when(valid, mux(starts, !one_stretch, has_holes | hole));
-    let closed = m.delay("closed", valid & closes).reset(0);
+        .when(beat.valid, mux(starts, !beat.one_stretch, has_holes | hole));
+    let closed = m.delay("closed", beat.valid & closes).reset(0);
+    Gathering {
+        open,
+        len,
+        long,
+        has_holes,
+        splits,
+        starts,
+        closed,
+    }
+}
 
-    m.assign(
-        packet.offset,
-        m.capture("packet_offset", valid & starts, offset),
-    );
-    m.assign(
-        packet.first_lane,
-        m.capture("first_lane", valid & starts, lowest),
-    );
-    m.assign(packet.last_lane, m.capture("last_lane", valid, highest));
-    m.assign(
-        packet.ends_burst,
-        m.capture("packet_ends_burst", valid, ends_burst),
-    );
-    m.assign(packet.user, m.capture("packet_user", valid, user));
-    m.assign(packet.len, len);
-    m.assign(packet.has_holes, has_holes);
-    let finished = m.old_output("packet_valid", closed | (valid & splits));
-    let too_long_for_enables = len.reaches(MAX_BEATS_WITH_ENABLES);
-    m.ensure(
-        "holes_only_in_short_packets",
-        finished.implies(!(has_holes & too_long_for_enables)),
-    );
-    m.ensure(
-        "long_means_eight_beats",
-        open.implies(long.eq(len.ge(MAX_BEATS_WITH_ENABLES - 1))),
-    );
-    m.ensure(
-        "open_packets_have_room",
-        open.implies(len.ne(MAX_BEATS - 1) & !(long & has_holes)),
-    );
-    m.cover("late_hole_splits", valid & splits);
-    m.cover("sixteen_beats", finished & len.eq(MAX_BEATS - 1));
-
+fn gather_enables(m: &Module, beat: Inspected, now: Gathering) -> Signal {
     m.comment("The BE flit, gathered in case it is needed.");
-    let mut enables = vec![m.capture("enables0", valid & starts, strobes)];
+    let mut enables = vec![m.capture("enables0", beat.valid & now.starts, beat.strobes)];
     for index in 1..MAX_BEATS_WITH_ENABLES {
-        let of_beat = m.reg(&format!("enables{index}"), LANES);
+        let of_beat = m.reg(&format!("enables{index}"), FLIT_BYTES);
         m.update(of_beat)
-            .when(!open | long, 0)
-            .when(len.eq(index - 1), strobes);
+            .when(!now.open | now.long, 0)
+            .when(now.len.eq(index - 1), beat.strobes);
         enables.push(of_beat);
     }
-    m.old_output("enables", concat(enables));
-    m.old_output("enables_valid", closed & has_holes);
-    m
+    concat(enables)
+}
+
+fn prove(m: &Module, beat: Inspected, now: Gathering, finished: Signal) {
+    let Gathering {
+        open,
+        len,
+        long,
+        has_holes,
+        ..
+    } = now;
+    let fits_enables = len.lt(MAX_BEATS_WITH_ENABLES);
+    let has_eight = len.ge(MAX_BEATS_WITH_ENABLES - 1);
+    let full = len.eq(MAX_BEATS - 1);
+    m.ensure(
+        "holes_only_in_short_packets",
+        (finished & has_holes).implies(fits_enables),
+    );
+    m.ensure("long_means_eight_beats", open.implies(long.eq(has_eight)));
+    m.ensure(
+        "open_packets_have_room",
+        open.implies(!full & !(long & has_holes)),
+    );
+    m.cover("late_hole_splits", beat.valid & now.splits);
+    m.cover("sixteen_beats", finished & full);
 }

@@ -1,130 +1,249 @@
 //! Read, modify, write.
 
-use crate::amba::axi4::DATA_BITS;
+use crate::amba::axi4::{DATA_BITS, RESP_BITS};
 use crate::bridge::format::{
-    ADDRESS, HEADER_BITS, OPERATION, Operation, RESULT_BITS, SIZE, flit_of,
+    ADDRESS, FLIT_BITS, HEADER_BITS, OPERATION, RESULT_BITS, SIZE, of_header, operation,
 };
-use crate::rtl::{Module, Signal, Width, concat, mux, select};
+use crate::rtl::{Block, Module, Named, Signal, Width, bundle, concat, fields, mux, ports, select};
 
 const HALF: Width = RESULT_BITS / 2;
 
-pub(super) fn atomic_unit() -> Module {
-    let m = Module::new(
-        "axi_atomic_unit",
-        "Performs one atomic at a time, as a read and a write that take the same paths as any other.",
-    )
-    .latency("4 clocks from the old value to the write")
-    .duty("Hold `header` and `operands` from `arrived` until `answered`.");
-    let arrived = m.old_input("arrived", 1);
-    let header = m.old_input("header", HEADER_BITS);
-    let operands = m.old_input("operands", DATA_BITS);
-    let grant = m
-        .old_input("grant", 1)
-        .doc("no other link's atomic is under way");
-    let loaded = m.old_input("loaded", 1);
-    let loaded_data = m.old_input("loaded_data", DATA_BITS);
-    let loaded_status = m.old_input("loaded_status", 2);
-    let written = m.old_input("written", 1);
-    let answered = m.old_input("answered", 1);
-    let drained = m
-        .old_input("drained", 1)
-        .doc("no earlier request waits for memory or for the link");
-    m.unused(header);
-
-    m.comment("Each step starts the next.");
-    let busy = m.reg("busy", 1).reset(0);
-    m.update(busy).when(arrived, 1).when(answered, 0);
-    m.old_output("busy", busy);
-    let asking = m.reg("asking", 1).reset(0);
-    let request = m
-        .reg("request", 1)
-        .reset(0)
-        .doc("Never high while waiting for the link, whose cable may be out");
-    m.update(asking).when(arrived, 1).when(request & grant, 0);
-    m.update(request).when(written, 0).when(asking & drained, 1);
-    m.old_output("request", request);
-    m.old_output("loads", m.delay("loads", asking & request & grant).reset(0));
-    let comparing = m.delay("comparing", loaded).reset(0);
-    let choosing = m.delay("choosing", comparing).reset(0);
-    m.old_output("stores", m.delay("stores", choosing).reset(0));
-    m.old_output("status", m.capture("status", loaded, loaded_status));
-
-    let header = flit_of(header);
-    let wide = m
-        .wire("wide", header.field(SIZE).bit(0))
-        .doc("64 bits, not 32");
-    let word = header.field(ADDRESS).slice(2, 2);
-    let words = loaded_data.chunks(HALF);
-    let upper = select(word.above(1), &[words[1], words[3]]).gated(wide);
-    let old = m.capture("old", loaded, concat([select(word, &words), upper]));
-    m.old_output("result", old);
-
-    let (value, changes) = modify(
-        &m,
-        header.field(OPERATION),
-        wide,
-        old,
-        operands,
-        [comparing, choosing],
-    );
-    m.old_output("value", value)
-        .doc("a 32-bit value fills both halves");
-    m.old_output("changes", changes);
-    m
+// An atomic's data flit.
+fields! {
+    OPERAND = 63:0,
+    EXPECTED = 127:64,
 }
 
-/// The value to write, and whether to write it, over two clocks.
-fn modify(
-    m: &Module,
+bundle! {
+    struct AtomicLock {
+        /// High from before an atomic's read until its write is complete
+        request = 1,
+        /// No other link's atomic is under way, so the read may start
+        <- grant = 1,
+    }
+}
+
+bundle! {
+    /// The request, which waits in the parser.
+    struct HeldAtomic {
+        /// A pulse: an atomic has arrived whole
+        arrived = 1,
+        /// Its header
+        header = HEADER_BITS,
+        /// Its data flit
+        operands = FLIT_BITS,
+        /// A pulse: it has been answered, so the next request may come
+        <- over = 1,
+    }
+}
+
+bundle! {
+    struct AtomicSteps {
+        /// A pulse: read the old value
+        loads = 1,
+        /// A pulse: write the new one
+        stores = 1,
+        /// With `stores`: how the read ended
+        load_status = RESP_BITS,
+    }
+}
+
+bundle! {
+    struct AtomicLoad {
+        /// The response sender holds a beat, of whichever read
+        holds_beat = 1,
+        /// A pulse: the beat is the atomic's
+        valid = 1,
+        /// The beat
+        data = DATA_BITS,
+        /// Its status
+        status = RESP_BITS,
+        /// The old value in it, for the response
+        <- result = RESULT_BITS,
+    }
+}
+
+bundle! {
+    struct AtomicStore {
+        /// A pulse: the atomic's beat goes to W
+        valid = 1,
+        /// The new value. One of 32 bits fills both halves
+        value = RESULT_BITS,
+        /// Write it; otherwise the beat has no strobes
+        changes = 1,
+    }
+}
+
+bundle! {
+    struct AtomicProgress {
+        /// A pulse: the atomic's write is complete
+        written = 1,
+        /// A pulse: its response has gone
+        answered = 1,
+    }
+}
+
+ports! {
+    struct AtomicUnit {
+        /// The atomic
+        input held: HeldAtomic = HeldAtomic::shape(),
+        /// No earlier request waits for memory or for the link
+        input drained = 1,
+        /// The lock between links
+        output lock: AtomicLock = AtomicLock::shape(),
+        /// To the access check
+        output steps as "": AtomicSteps = AtomicSteps::shape(),
+        /// From memory
+        input load as "loaded": AtomicLoad = AtomicLoad::shape(),
+        /// To memory
+        output store: AtomicStore = AtomicStore::shape(),
+        /// The end
+        input progress as "": AtomicProgress = AtomicProgress::shape(),
+        /// An atomic has arrived, and is not answered
+        output busy = 1,
+    }
+}
+
+pub(super) fn atomic_unit() -> Block<AtomicUnit> {
+    let m = Module::new(
+        "axi_atomic_unit",
+        "Performs one atomic at a time, as a read and a write that take the same paths as any other. It waits for \
+         all earlier requests, and then for the lock.",
+    )
+    .latency("4 clocks from the old value to the write")
+    .duty("Hold the header and the operands from `held_arrived` until `held_over`.");
+    let io = m.ports(AtomicUnit::shape());
+    let (held, load) = (io.held, io.load);
+    m.unused(concat([held.header, load.holds_beat]));
+    let [comparing, choosing] = sequence(&m, io);
+
+    m.comment("The old value");
+    let wide = m
+        .wire("wide", of_header(held.header, SIZE).bit(0))
+        .doc("64 bits, not 32");
+    let word = m
+        .wire("word", of_header(held.header, ADDRESS).slice(2, 2))
+        .doc("Of 32 bits, in the beat");
+    let words = load.data.chunks(HALF);
+    let upper = select(word.above(1), &[words[1], words[3]]).gated(wide);
+    let old = m.capture("old", load.valid, concat([select(word, &words), upper]));
+    m.assign(load.result, old);
+
+    let operands = Operands {
+        code: of_header(held.header, OPERATION),
+        wide,
+        old,
+        operand: held.operands.field(OPERAND),
+        expected: held.operands.field(EXPECTED),
+    };
+    let new = operands.new_value(&m, comparing);
+    let value = concat([new.low(HALF), mux(wide, new.above(HALF), new.low(HALF))]);
+    m.assign(io.store.value, m.capture("value", choosing, value));
+    let stays = operands.old_value_stays(&m, comparing);
+    m.assign(io.store.changes, m.capture("changes", choosing, !stays));
+    m.with(io)
+}
+
+/// Returns the pulses of the two clocks in which the new value is worked out.
+fn sequence(m: &Module, io: AtomicUnit) -> [Signal; 2] {
+    m.comment("Each step starts the next.");
+    let pulse = |name: &str, value| m.delay(name, value).reset(0);
+    let [busy, asking, request] = ["busy", "asking", "request"].map(|name| m.reg(name, 1).reset(0));
+    request.doc("Never high while waiting for the link, whose cable may be out");
+    m.update(busy)
+        .when(io.held.arrived, 1)
+        .when(io.progress.answered, 0);
+    m.update(asking)
+        .when(io.held.arrived, 1)
+        .when(request & io.lock.grant, 0);
+    m.update(request)
+        .when(io.progress.written, 0)
+        .when(asking & io.drained, 1);
+    m.assign(io.busy, busy);
+    m.assign(io.lock.request, request);
+    m.assign(
+        io.steps.loads,
+        pulse("loads", asking & request & io.lock.grant),
+    );
+    let comparing = pulse("comparing", io.load.valid);
+    let choosing = pulse("choosing", comparing);
+    let stores = pulse("stores", choosing);
+    m.assign(io.steps.stores, stores);
+    m.assign(
+        io.steps.load_status,
+        m.capture("status", io.load.valid, io.load.status),
+    );
+    m.assign(io.store.valid, stores);
+    m.assign(io.held.over, io.progress.answered);
+    [comparing, choosing]
+}
+
+#[derive(Clone, Copy)]
+struct Operands {
     code: Signal,
     wide: Signal,
     old: Signal,
-    operands: Signal,
-    [first, second]: [Signal; 2],
-) -> (Signal, Signal) {
-    let (operand, expected) = (operands.low(RESULT_BITS), operands.above(RESULT_BITS));
-    let is = |operation: Operation| code.eq(operation.declare(m));
+    operand: Signal,
+    expected: Signal,
+}
 
-    m.comment("Two bits choose among and, or, xor and the operand, so that each bit's function is one LUT.");
-    let (and, or, xor) = (is(Operation::And), is(Operation::Or), is(Operation::Xor));
-    let function = m.delay("function", concat([and | xor, or | xor]));
-    let bitwise = select(
-        function,
-        &[operand, old & operand, old | operand, old ^ operand],
-    );
-    let adds = m.delay("adds", is(Operation::Add));
-    let new = m.capture("new_value", first, mux(adds, old + operand, bitwise));
-    let value = m.capture(
-        "value",
-        second,
-        concat([new.low(HALF), mux(wide, new.above(HALF), new.low(HALF))]),
-    );
+impl Operands {
+    fn is(self, operation: Named) -> Signal {
+        self.code.eq(operation)
+    }
 
-    m.comment("Comparisons are made by halves. A signed one is the unsigned one, reversed if the signs differ.");
-    let [low, high] = [("low", 0), ("high", HALF)].map(|(half, from)| {
-        let [old, operand, expected] =
-            [old, operand, expected].map(|value| value.slice(from, HALF));
-        [
-            ("below", operand.lt(old)),
-            ("same", operand.eq(old)),
-            ("matches", expected.eq(old)),
-        ]
-        .map(|(name, holds)| m.capture(&format!("{half}_{name}"), first, holds))
-    });
-    let below = m.wire("below", mux(wide & !high[1], high[0], low[0]));
-    let same = m.wire("same", low[1] & (high[1] | !wide));
-    let matches = m.wire("as_expected", low[2] & (high[2] | !wide));
-    let (signed_min, signed_max) = (is(Operation::SignedMin), is(Operation::SignedMax));
-    let signs_differ = mux(
-        wide,
-        old.msb() ^ operand.msb(),
-        old.bit(HALF - 1) ^ operand.bit(HALF - 1),
-    );
-    let reversed = m.delay("reversed", (signed_min | signed_max) & signs_differ);
-    let smaller = m.wire("smaller", below ^ reversed);
-    let minimum = m.delay("minimum", signed_min | is(Operation::UnsignedMin));
-    let maximum = m.delay("maximum", signed_max | is(Operation::UnsignedMax));
-    let compares = m.delay("compares", is(Operation::CompareAndSwap));
-    let stays = (minimum & !smaller) | (maximum & (smaller | same)) | (compares & !matches);
-    (value, m.capture("changes", second, !stays))
+    /// Good from the clock after `comparing`.
+    fn new_value(self, m: &Module, comparing: Signal) -> Signal {
+        m.comment("Two bits choose among and, or, xor and the operand, so that each bit's function is one LUT.");
+        let Self { old, operand, .. } = self;
+        let [and, or, xor] =
+            [operation::AND, operation::OR, operation::XOR].map(|code| self.is(code));
+        let function = m.delay("function", concat([and | xor, or | xor]));
+        let bitwise = select(
+            function,
+            &[operand, old & operand, old | operand, old ^ operand],
+        );
+        let adds = m.delay("adds", self.is(operation::ADD));
+        m.capture("new_value", comparing, mux(adds, old + operand, bitwise))
+    }
+
+    /// Good from the clock after `comparing`.
+    fn old_value_stays(self, m: &Module, comparing: Signal) -> Signal {
+        m.comment("Comparisons are made by halves. A signed one is the unsigned one, reversed if the signs differ.");
+        let Self {
+            wide,
+            old,
+            operand,
+            expected,
+            ..
+        } = self;
+        let by_halves = |name: &str, value: Signal, compare: fn(Signal, Signal) -> Signal| {
+            [("low", 0), ("high", HALF)].map(|(half, from)| {
+                let holds = compare(value.slice(from, HALF), old.slice(from, HALF));
+                m.capture(&format!("{half}_{name}"), comparing, holds)
+            })
+        };
+        let [low_below, high_below] = by_halves("below", operand, Signal::lt);
+        let [low_same, high_same] = by_halves("same", operand, Signal::eq);
+        let [low_matches, high_matches] = by_halves("matches", expected, Signal::eq);
+        let below = m.wire("below", mux(wide & !high_same, high_below, low_below));
+        let same = m.wire("same", low_same & (high_same | !wide));
+        let matches = m.wire("as_expected", low_matches & (high_matches | !wide));
+
+        let (signed_min, signed_max) = (
+            self.is(operation::SIGNED_MIN),
+            self.is(operation::SIGNED_MAX),
+        );
+        let differ = old ^ operand;
+        let signs_differ = m.wire(
+            "signs_differ",
+            mux(wide, differ.msb(), differ.bit(HALF - 1)),
+        );
+        let reversed = m.delay("reversed", (signed_min | signed_max) & signs_differ);
+        let smaller = m.wire("smaller", below ^ reversed);
+        let minimum = m.delay("minimum", signed_min | self.is(operation::UNSIGNED_MIN));
+        let maximum = m.delay("maximum", signed_max | self.is(operation::UNSIGNED_MAX));
+        let compares = m.delay("compares", self.is(operation::COMPARE_AND_SWAP));
+        (minimum & !smaller) | (maximum & (smaller | same)) | (compares & !matches)
+    }
 }

@@ -1,67 +1,97 @@
 //! Takes requests off VC 0.
 
-use super::Access;
-use crate::bridge::Flits;
+use super::atomic_unit::HeldAtomic;
 use crate::bridge::format::{
-    EXTENSION_BITS, FLIT_BITS, FOLLOWING, HAS_ENABLES, HAS_EXTENSION, KIND, Kind, LEN,
-    MAX_BEATS_WITH_ENABLES, header_of,
+    EXTENSION_BITS, FLIT_BITS, FOLLOWING, HAS_ENABLES, HAS_EXTENSION, HEADER_BITS, KIND, LEN,
+    MAX_BEATS_WITH_ENABLES, header_of, kind,
 };
-use crate::rtl::{Module, Signal, Width, concat, mux, old_bundle, zeros};
+use crate::link::{Flit, Flits};
+use crate::rtl::{Block, Module, Signal, bundle, concat, mux, ports, zeros};
 
-old_bundle! {
-    /// A flit of a request, and what it is.
-    struct Parsed { flit: Forward, is_header: Forward, is_enables: Forward, is_data: Forward, last: Forward }
+bundle! {
+    struct Parsed {
+        /// A flit of a request
+        flit = FLIT_BITS,
+        /// It is the header
+        is_header = 1,
+        /// It may be the BE flit. An AE flit before that one has this too
+        is_enables = 1,
+        /// It is a data flit of a well-framed write
+        is_data = 1,
+        /// It ends its packet
+        last = 1,
+    }
 }
 
-impl Parsed {
-    pub(super) const SHAPE: Parsed<Width> = Parsed {
-        flit: FLIT_BITS,
-        is_header: 1,
-        is_enables: 1,
-        is_data: 1,
-        last: 1,
-    };
+bundle! {
+    struct Access {
+        /// A request's header
+        header = HEADER_BITS,
+        /// The address extension that applies to it
+        extension = EXTENSION_BITS,
+        /// A pulse: the request is well framed, and no atomic
+        valid = 1,
+    }
 }
 
-pub(super) fn request_parser(atomics: bool) -> Module {
+ports! {
+    struct RequestParser(atomics: bool) {
+        /// Every queue after this has room to spare
+        input room = 1,
+        /// Requests from the link
+        input link: Flits = Flit::stream(),
+        /// Their flits
+        output parsed: Parsed = Parsed::shape(),
+        /// What they ask for
+        output access: Access = Access::shape(),
+        /// An atomic, which waits here until it is over
+        output atomic: Option<HeldAtomic> = atomics.then(HeldAtomic::shape),
+        /// A pulse: a header contradicts itself or its packet's length
+        output malformed = 1,
+    }
+}
+
+/// The flit that was taken a clock ago.
+#[derive(Clone, Copy)]
+struct Taken {
+    flit: Signal,
+    last: Signal,
+    is_header: Signal,
+    is_payload: Signal,
+    /// With `is_payload`: the request is badly framed.
+    broken: Signal,
+}
+
+pub(super) fn request_parser(atomics: bool) -> Block<RequestParser> {
     let m = Module::new(
         "axi_request_parser",
         "Checks each request's framing, keeps the address extensions, and hands on accesses and their flits. Nothing \
          after it stalls: it takes a flit only while every queue has room to spare.",
     )
     .latency("1 clock for flits; 2 from the header or AE flit for the access");
-    let room = m.old_input("room", 1);
-    let link: Flits = m.old_inputs("in", Flits::SHAPE);
-    let parsed: Parsed = m.old_outputs("parsed", Parsed::SHAPE);
-    let access: Access = m.old_outputs("access", Access::SHAPE);
-    let kinds = [
-        Kind::Read,
-        Kind::Write,
-        Kind::Posted,
-        Kind::Flush,
-        Kind::Atomic,
-    ]
-    .map(|kind| kind.declare(&m));
-    let [read, _, _, _, atomic] = kinds;
+    let io = m.ports(RequestParser::shape(atomics));
+    let link = io.link;
 
-    let taken = m.wire("taken", link.moves());
+    let moves = m.wire("taken", link.moves());
     let in_packet = m.reg("in_packet", 1).reset(0);
-    m.update(in_packet).when(taken, !link.tlast);
-    let flit = m.capture("flit", taken, link.tdata);
-    let last = m.capture("last", taken, link.tlast);
-    let is_header = m.delay("is_header", taken & !in_packet).reset(0);
-    let is_payload = m.delay("is_payload", taken & in_packet).reset(0);
-
+    m.update(in_packet).when(moves, !link.last);
+    let flit = m.capture("flit", moves, link.data);
+    let last = m.capture("last", moves, link.last);
+    let is_header = m.delay("is_header", moves & !in_packet).reset(0);
+    let is_payload = m.delay("is_payload", moves & in_packet).reset(0);
     let header = m.capture("header", is_header, header_of(flit));
-    let broken = m.capture(
-        "broken",
+    let broken = m.capture("broken", is_header, framing_is_broken(&m, link.data, flit));
+    m.assign(io.malformed, m.delay("judged", is_header).reset(0) & broken);
+    let taken = Taken {
+        flit,
+        last,
         is_header,
-        framing_is_broken(&m, link.tdata, flit, kinds),
-    );
-    m.old_output("malformed", m.delay("judged", is_header).reset(0) & broken);
+        is_payload,
+        broken,
+    };
 
-    let extension_due = m.reg("extension_due", 1);
-    let enables_due = m.reg("enables_due", 1);
+    m.comment("After the header come the AE flit and the BE flit, if it says so, and then data.");
+    let [extension_due, enables_due] = ["extension_due", "enables_due"].map(|name| m.reg(name, 1));
     m.update(extension_due)
         .when(is_header, flit.field(HAS_EXTENSION))
         .when(is_payload, 0);
@@ -73,89 +103,112 @@ pub(super) fn request_parser(atomics: bool) -> Module {
         "is_data",
         is_payload & !extension_due & !enables_due & !broken,
     );
+    let complete = (is_header & !flit.field(HAS_EXTENSION)) | is_extension;
+    let complete = m.delay("complete", complete).reset(0);
+    let extension = sticky_extension(&m, taken, is_extension);
 
-    m.comment("Reads have one sticky extension, and the other requests another.");
-    let is_read = m.capture("is_read", is_header, flit.field(KIND).eq(read));
-    let [for_reads, for_writes] =
-        [("read", is_read), ("write", !is_read)].map(|(group, chosen)| {
-            m.capture(
-                &format!("{group}_extension"),
-                is_extension & chosen,
-                flit.low(EXTENSION_BITS),
-            )
-            .reset(0)
-        });
-    let complete = m
-        .delay(
-            "complete",
-            (is_header & !flit.field(HAS_EXTENSION)) | is_extension,
-        )
-        .reset(0);
-
-    let (held, is_atomic) = if atomics {
+    let (mut is_atomic, mut holding) = (zeros(1), zeros(1));
+    if let Some(atomic) = io.atomic {
         m.comment("After an atomic, nothing is taken until it is over. Its header and operands wait in the registers above.");
-        let is_atomic = m.capture("is_atomic", is_header, flit.field(KIND).eq(atomic));
-        let in_atomic = m.capture("in_atomic", !in_packet, link.tdata.field(KIND).eq(atomic));
-        let arrived = m
-            .delay("atomic_arrived", is_data & last & is_atomic)
-            .reset(0);
-        m.old_output("atomic_arrived", arrived);
-        let over = m.old_input("atomic_over", 1) | (is_payload & broken);
-        let holding = m.reg("holding", 1).reset(0);
-        let held = m.wire(
-            "holding_d",
-            (taken & link.tlast & in_packet & in_atomic) | (holding & !over),
-        );
-        m.next(holding, held);
-        (held, is_atomic)
-    } else {
-        (zeros(1), zeros(1))
-    };
-    m.assign(link.tready, m.delay("ready", room & !held).reset(0));
+        is_atomic = m.capture("is_atomic", is_header, flit.field(KIND).eq(kind::ATOMIC));
+        m.assign(atomic.header, header);
+        holding = hold_atomic(&m, atomic, link, in_packet, taken, is_data & is_atomic);
+    }
+    m.assign(link.ready, m.delay("ready", io.room & !holding).reset(0));
 
-    m.assign(parsed.flit, flit);
-    m.assign(parsed.is_header, is_header);
-    m.assign(parsed.is_enables, is_payload & enables_due);
-    m.assign(parsed.is_data, is_data & !is_atomic);
-    m.assign(parsed.last, last);
-    m.assign(access.header, header);
-    m.assign(access.extension, mux(is_read, for_reads, for_writes));
-    m.assign(access.valid, complete & !broken & !is_atomic);
-    m
+    let (is_enables, is_data) = (is_payload & enables_due, is_data & !is_atomic);
+    m.join(
+        Parsed {
+            flit,
+            is_header,
+            is_enables,
+            is_data,
+            last,
+        },
+        io.parsed,
+    );
+    let valid = complete & !broken & !is_atomic;
+    m.join(
+        Access {
+            header,
+            extension,
+            valid,
+        },
+        io.access,
+    );
+    m.with(io)
 }
 
 /// Whether the header in `flit`, which was `arriving` a clock ago, contradicts itself or the packet's length.
-fn framing_is_broken(m: &Module, arriving: Signal, flit: Signal, kinds: [Signal; 5]) -> Signal {
-    let [read, write, posted, flush, atomic] = kinds.map(|kind| arriving.field(KIND).eq(kind));
-    let (extension, enables, len) = (
-        arriving.field(HAS_EXTENSION),
-        arriving.field(HAS_ENABLES),
-        arriving.field(LEN),
-    );
+fn framing_is_broken(m: &Module, arriving: Signal, flit: Signal) -> Signal {
+    m.comment("Framing is judged over two clocks: the length that a header implies, and then the one that it has.");
+    let [read, write, posted, flush, atomic] = [
+        kind::READ,
+        kind::WRITE,
+        kind::POSTED,
+        kind::FLUSH,
+        kind::ATOMIC,
+    ]
+    .map(|kind| arriving.field(KIND).eq(kind));
+    let [extension, enables, len] =
+        [HAS_EXTENSION, HAS_ENABLES, LEN].map(|field| arriving.field(field));
     let writes = m.wire("writes", write | posted);
     let has_data = m.delay("has_data", writes | atomic);
+    let may_have_enables = writes & !len.reaches(MAX_BEATS_WITH_ENABLES);
+    let may_lack_enables = writes | read | atomic | (flush & !extension);
     let consistent = m.delay(
         "consistent",
-        mux(
-            enables,
-            writes & !len.reaches(MAX_BEATS_WITH_ENABLES),
-            writes | read | atomic | (flush & !extension),
-        ),
+        mux(enables, may_have_enables, may_lack_enables),
     );
-    let others = m
-        .wire(
-            "others",
-            concat([!(extension ^ enables), extension | enables]),
-        )
-        .doc("1 + ae + be");
+    let others = concat([!(extension ^ enables), extension | enables]);
+    let others = m.wire("others", others).doc("1 + ae + be, with no adder");
     let with_data = m.delay("flits_with_data", len.extend(FOLLOWING.width).plus(others));
-    let expected = m.wire(
-        "expected",
-        mux(
-            has_data,
-            with_data,
-            flit.field(HAS_EXTENSION).extend(FOLLOWING.width),
-        ),
-    );
+    let without_data = flit.field(HAS_EXTENSION).extend(FOLLOWING.width);
+    let expected = m.wire("expected", mux(has_data, with_data, without_data));
     !consistent | flit.field(FOLLOWING).ne(expected)
+}
+
+fn sticky_extension(m: &Module, taken: Taken, is_extension: Signal) -> Signal {
+    m.comment("Reads have one sticky extension, and the other requests another.");
+    let is_read = m.capture(
+        "is_read",
+        taken.is_header,
+        taken.flit.field(KIND).eq(kind::READ),
+    );
+    let keep = |name: &str, chosen: Signal| {
+        m.capture(name, is_extension & chosen, taken.flit.low(EXTENSION_BITS))
+            .reset(0)
+    };
+    mux(
+        is_read,
+        keep("read_extension", is_read),
+        keep("write_extension", !is_read),
+    )
+}
+
+/// Returns whether the link must wait in the next clock.
+fn hold_atomic(
+    m: &Module,
+    atomic: HeldAtomic,
+    link: Flits,
+    in_packet: Signal,
+    taken: Taken,
+    is_operands: Signal,
+) -> Signal {
+    m.assign(
+        atomic.arrived,
+        m.delay("atomic_arrived", is_operands & taken.last).reset(0),
+    );
+    m.assign(atomic.operands, taken.flit);
+    let in_atomic = m.capture(
+        "in_atomic",
+        !in_packet,
+        link.data.field(KIND).eq(kind::ATOMIC),
+    );
+    let begins = link.moves() & link.last & in_packet & in_atomic;
+    let over = atomic.over | (taken.is_payload & taken.broken);
+    let holding = m.reg("holding", 1).reset(0);
+    let holding_next = m.wire("holding_d", begins | (holding & !over));
+    m.next(holding, holding_next);
+    holding_next
 }

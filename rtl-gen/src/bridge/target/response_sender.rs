@@ -1,100 +1,128 @@
 //! Puts responses on VC 1, flit by flit.
 
+use super::atomic_unit::AtomicLoad;
 use super::read_issuer::ReadBeat;
 use super::write_completer::Reply;
-use crate::amba::axi4::ensure_handshake;
-use crate::bridge::Flits;
-use crate::bridge::format::{FLIT_BITS, KIND, Kind, RESULT_BITS, STATUS, TAG, is_error};
-use crate::rtl::{Module, Width, mux, pack, zeros};
+use crate::amba::axi4::IS_ERROR;
+use crate::amba::channel::ensure_handshake;
+use crate::bridge::format::{FLIT_BITS, KIND, RESULT_BITS, STATUS, TAG, flit_of_beat, kind};
+use crate::link::{Flit, Flits};
+use crate::rtl::{Block, Module, Signal, Stream, Width, mux, pack, ports, zeros};
 
 /// Read data that pauses for 2^5 clocks gives way to a reply.
 const PAUSE_BITS: Width = 5;
 
-pub(super) fn response_sender(atomics: bool) -> Module {
+ports! {
+    struct ResponseSender(atomics: bool) {
+        /// Read data
+        input beat: Stream<ReadBeat> = Stream::of(ReadBeat::shape()),
+        /// The responses that have no read data
+        input reply: Stream<Reply> = Stream::of(Reply::shape()),
+        /// The beat that an atomic reads, which is not sent
+        output atomic as "loaded": Option<AtomicLoad> = atomics.then(AtomicLoad::shape),
+        /// Responses for the link
+        output out: Flits = Flit::stream(),
+    }
+}
+
+pub(super) fn response_sender(atomics: bool) -> Block<ResponseSender> {
     let m = Module::new(
         "axi_response_sender",
-        "Sends read data and replies, with no gap. A header goes before its beats are known, so each beat waits \
-         for a sight of the next: if that has another status, the packet ends.",
+        "Sends read data and replies, with no gap; a reply goes first. A header goes before its beats are known, so \
+         each beat waits for a sight of the next: if that has another status, the packet ends.",
     )
     .latency("2 clocks to the header");
-    let next: ReadBeat = m.old_inputs("beat", ReadBeat::SHAPE);
-    let reply: Reply = m.old_inputs("reply", Reply::SHAPE);
-    let out: Flits = m.old_outputs("out", Flits::SHAPE);
+    let io = m.ports(ResponseSender::shape(atomics));
+    let (next, reply, out) = (io.beat, io.reply, io.out);
+    let holding = m.reg("held", 1).reset(0);
+    let held = hold_beat(&m, next, holding, io.atomic);
 
-    let takes = m.wire("takes", next.valid & next.ready);
-    let held = m.reg("held", 1).reset(0);
-    let data = m.capture("data", takes, next.data.gated(!is_error(next.status)));
-    let status = m.capture("status", takes, next.status);
-    let tag = m.capture("tag", takes, next.tag);
-    let last = m.capture("last", takes, next.last);
-    let (for_atomic, result) = if atomics {
-        m.comment("The beat that an atomic reads goes to the atomic unit.");
-        let for_atomic = m.capture("for_atomic", takes, next.atomic);
-        m.old_output("holds_beat", held);
-        m.old_output("loaded", held & for_atomic);
-        m.old_output("loaded_data", data);
-        m.old_output("loaded_status", status);
-        (for_atomic, m.old_input("result", RESULT_BITS))
-    } else {
-        m.unused(next.atomic);
-        (zeros(1), zeros(RESULT_BITS))
-    };
-
-    let valid = m.reg("valid", 1).reset(0);
-    let advance = m.wire("advance", !valid | out.tready);
-    let at_data = m.reg("at_data", 1).reset(0);
-    let at_result = m.reg("at_result", 1).reset(0);
+    m.comment("Which flit is next: read data, an atomic's result, or else a header");
+    let advance = m.wire("advance", !out.valid | out.ready);
+    let [at_data, at_result] = ["at_data", "at_result"].map(|name| m.reg(name, 1).reset(0));
     let pick_reply = m.wire("pick_reply", !at_data & !at_result & reply.valid);
-    let pick_read = m.wire("pick_read", !at_data & !reply.valid & held & !for_atomic);
+    let pick_read = m.wire(
+        "pick_read",
+        !at_data & !reply.valid & holding & !held.atomic,
+    );
+    let gives_way = gives_way(&m, at_data & !next.valid, reply.valid);
 
-    let paused = m.reg("paused", PAUSE_BITS + 1).reset(0);
-    m.update(paused)
-        .when(!at_data | next.valid, 0)
-        .when(!paused.msb(), paused + 1);
-    let gives_way = m
-        .delay(
-            "gives_way",
-            at_data & !next.valid & paused.msb() & reply.valid,
-        )
-        .reset(0);
-    let sends_data = m.wire("sends_data", at_data & (last | next.valid | gives_way));
-    let data_ends = m.wire("data_ends", last | !next.valid | next.status.ne(status));
-    m.assign(next.ready, !held | (at_data & advance));
-    m.update(held)
-        .when(takes, 1)
-        .when((sends_data & advance) | for_atomic, 0);
+    m.comment("From one flit to the next");
+    let sends_data = m.wire("sends_data", at_data & (held.last | next.valid | gives_way));
+    let data_ends = m.wire(
+        "data_ends",
+        held.last | !next.valid | next.status.ne(held.status),
+    );
+    let reply_ends = m.wire("reply_ends", at_result | (pick_reply & !reply.has_result));
+    m.update(holding)
+        .when(next.moves(), 1)
+        .when((sends_data & advance) | held.atomic, 0);
     m.update(at_data)
         .when(advance, pick_read | (at_data & !(sends_data & data_ends)));
     m.update(at_result)
         .when(advance, pick_reply & reply.has_result);
-    m.assign(
-        reply.ready,
-        advance & ((pick_reply & !reply.has_result) | at_result),
-    );
+    m.assign(next.ready, !holding | (at_data & advance));
+    m.assign(reply.ready, advance & reply_ends);
 
-    let header = pack(
-        FLIT_BITS,
-        [
-            KIND.is(mux(reply.valid, reply.kind, Kind::ReadData.declare(&m))),
-            TAG.is(mux(reply.valid, reply.tag, tag)),
-            STATUS.is(mux(reply.valid, reply.status, status)),
-        ],
+    m.comment("The output register");
+    let result = io.atomic.map_or(zeros(RESULT_BITS), |load| load.result);
+    let other = mux(at_result, result.extend(FLIT_BITS), header(reply, held));
+    let flit = mux(at_data, flit_of_beat(held.data), other);
+    let sends = pick_reply | pick_read | sends_data | at_result;
+    m.assign(out.data, m.capture("flit", advance, flit));
+    m.assign(
+        out.last,
+        m.capture("ends", advance, mux(at_data, data_ends, reply_ends)),
     );
-    let flit = mux(
-        at_data,
-        data,
-        mux(at_result, result.extend(FLIT_BITS), header),
-    );
-    let ends = mux(
-        at_data,
-        data_ends,
-        at_result | (pick_reply & !reply.has_result),
-    );
-    m.update(valid)
-        .when(advance, pick_reply | pick_read | sends_data | at_result);
-    m.assign(out.tdata, m.capture("flit", advance, flit));
-    m.assign(out.tlast, m.capture("ends", advance, ends));
-    m.assign(out.tvalid, valid);
+    m.assign(out.valid, m.capture("valid", advance, sends).reset(0));
+
     ensure_handshake(&m, "out", out);
-    m
+    m.with(io)
+}
+
+fn hold_beat(
+    m: &Module,
+    next: Stream<ReadBeat>,
+    holding: Signal,
+    load: Option<AtomicLoad>,
+) -> ReadBeat {
+    m.comment("The beat that waits. One with an error carries zeros.");
+    let takes = m.wire("takes", next.moves());
+    let keep = |name: &str, value| m.capture(name, takes, value);
+    m.unused(next.atomic);
+    let held = ReadBeat {
+        data: keep("data", next.data.gated(!next.status.field(IS_ERROR))),
+        status: keep("status", next.status),
+        tag: keep("tag", next.tag),
+        atomic: load.map_or(zeros(1), |_| keep("for_atomic", next.atomic)),
+        last: keep("last", next.last),
+    };
+    if let Some(load) = load {
+        m.assign(load.holds_beat, holding);
+        m.assign(load.valid, holding & held.atomic);
+        m.assign(load.data, held.data);
+        m.assign(load.status, held.status);
+    }
+    held
+}
+
+fn gives_way(m: &Module, pausing: Signal, reply_waits: Signal) -> Signal {
+    m.comment("A read that pauses for long ends its packet, so that it cannot hold up a reply.");
+    let paused = m.reg("paused", PAUSE_BITS + 1).reset(0);
+    let too_long = m.wire("paused_too_long", paused.msb());
+    m.update(paused)
+        .when(!pausing, 0)
+        .when(!too_long, paused + 1);
+    m.delay("gives_way", pausing & too_long & reply_waits)
+        .reset(0)
+}
+
+/// That of the reply, or else that of the beat.
+fn header(reply: Stream<Reply>, beat: ReadBeat) -> Signal {
+    let fields = [
+        KIND.is(mux(reply.valid, reply.kind, kind::READ_DATA)),
+        TAG.is(mux(reply.valid, reply.tag, beat.tag)),
+        STATUS.is(mux(reply.valid, reply.status, beat.status)),
+    ];
+    pack(FLIT_BITS, fields)
 }

@@ -1,140 +1,163 @@
 //! From B to the responses that carry no read data.
 
-use super::{Command, STAMP_BITS};
-use crate::amba::axi4::{OKAY, SLVERR, WriteResponse};
-use crate::blocks::queue::{Record, queue};
-use crate::bridge::format::{KIND, Kind, STATUS, TAG, TAGS, is_error, without_exokay};
-use crate::rtl::{Module, Width, concat, lit, mux, old_bundle};
+use super::atomic_unit::AtomicProgress;
+use super::command::{Command, Handling};
+use crate::amba::axi4::{IS_ERROR, OKAY, RESP_BITS, SLVERR, WriteResponse, without_exokay};
+use crate::blocks::queue::queue;
+use crate::bridge::format::{KIND, STATUS, TAG, TAGS, kind};
+use crate::rtl::{Block, Bundle, Module, Signal, Stream, Width, bundle, concat, lit, mux, ports};
 
-old_bundle! {
-    /// A READY, DONE or POSTED_FAILED to be sent.
+/// Counts reads, with room for more than their queue holds.
+pub(super) const STAMP_BITS: Width = TAG.width + 2;
+
+bundle! {
     struct Reply {
-        kind: Forward, tag: Forward, status: Forward, has_result: Forward, valid: Forward, ready: Backward,
+        /// READY, DONE or POSTED_FAILED
+        kind = KIND.width,
+        /// A DONE's tag
+        tag = TAG.width,
+        /// How the request ended
+        status = STATUS.width,
+        /// An atomic's old value follows
+        has_result = 1,
     }
 }
 
-impl Reply {
-    pub(super) const SHAPE: Reply<Width> = Reply {
-        kind: KIND.width,
-        tag: TAG.width,
-        status: STATUS.width,
-        has_result: 1,
-        valid: 1,
-        ready: 1,
-    };
+bundle! {
+    /// Keeps each read behind the writes that came before it.
+    struct EarlierWrites {
+        /// A write is not complete
+        pending = 1,
+        /// The oldest has reached the head of its queue
+        oldest_known = 1,
+        /// The number of reads that came before it
+        oldest_stamp = STAMP_BITS,
+        /// The number of reads so far
+        <- next_stamp = STAMP_BITS,
+    }
 }
 
-old_bundle! {
+ports! {
+    struct WriteCompleter(id_width: Width) {
+        /// READY has been sent in this session
+        input serving = 1,
+        /// A pulse: send READY
+        input send_ready = 1,
+        /// Checked requests
+        input command: Command = Command::shape(),
+        /// More writes may come
+        output room = 1,
+        /// Write responses from local memory
+        input b: Stream<WriteResponse> = Stream::of(WriteResponse::shape(id_width)),
+        /// The writes that reads must wait for
+        output writes: EarlierWrites = EarlierWrites::shape(),
+        /// Responses to send
+        output reply: Stream<Reply> = Stream::of(Reply::shape()),
+        /// A pulse: a posted write has failed
+        output posted_failed = 1,
+        /// The end of an atomic
+        output atomic: AtomicProgress = AtomicProgress::shape(),
+    }
+}
+
+bundle! {
     struct Pending {
-        stamp: Forward, tag: Forward, refusal: Forward, performed: Forward, posted: Forward, flush: Forward,
-        atomic: Forward, wants_result: Forward,
+        /// The number of reads that came before the write
+        stamp = STAMP_BITS,
+        /// What becomes of it
+        handling as "": Handling = Handling::shape(),
     }
 }
 
-pub(super) fn write_completer(id_width: Width) -> Module {
+pub(super) fn write_completer(id_width: Width) -> Block<WriteCompleter> {
     let m = Module::new(
         format!("axi_write_completer_id{id_width}"),
         "Follows writes, flushes and atomics in order until they are complete, and replies to those that need it.",
     )
     .latency("1 clock from B; replies every other clock")
     .duty("Pulse `send_ready` only while nothing is pending.");
-    let serving = m.old_input("serving", 1);
-    let send_ready = m.old_input("send_ready", 1);
-    let command: Command = m.old_inputs("command", Command::SHAPE);
-    let stamp = m.old_input("stamp", STAMP_BITS);
-    let b: WriteResponse = m.old_inputs("b", WriteResponse::of(id_width));
-    let reply: Reply = m.old_outputs("reply", Reply::SHAPE);
-    m.unused(concat([command.word(), b.id]));
+    let io = m.ports(WriteCompleter::shape(id_width));
+    m.unused(concat([io.command.word(), io.b.id]));
 
-    let Command {
-        tag,
-        refusal,
-        performed,
-        posted,
-        flush,
-        atomic,
-        wants_result,
-        ..
-    } = command;
     let write = Pending {
-        stamp,
-        tag,
-        refusal,
-        performed,
-        posted,
-        flush,
-        atomic,
-        wants_result,
+        stamp: io.writes.next_stamp,
+        handling: io.command.handling,
     };
-    let pending = queue(&m, "pending", TAGS, command.write, write);
-    let write = pending.head;
-    m.old_output("room", pending.room);
-    m.old_output("writes_pending", !pending.empty);
-    m.old_output("oldest_write_known", pending.valid);
-    m.old_output("oldest_write_stamp", write.stamp);
+    let pending = queue(&m, "pending", TAGS, io.command.write, write);
+    m.assign(io.room, pending.room);
+    m.assign(io.writes.pending, !pending.empty);
+    m.assign(io.writes.oldest_known, pending.head.valid);
+    m.assign(io.writes.oldest_stamp, pending.head.stamp);
 
-    let replying = m.reg("replying", 1).reset(0);
-    let completes = m.wire(
-        "completes",
-        pending.valid & !replying & (b.valid | !write.performed),
-    );
-    m.assign(b.ready, pending.valid & !replying & write.performed);
-    m.assign(pending.pop, completes);
+    let oldest = pending.head.carrying(pending.head.handling);
+    let (status, posted_fails) = complete(&m, io, oldest);
+    reply(&m, io, oldest, status, posted_fails);
+    m.with(io)
+}
 
-    m.comment("A flush reports the posted writes that have failed since the last one.");
+/// Takes the oldest write once it is complete. Returns its status, and whether it is a posted one that fails now.
+fn complete(m: &Module, io: WriteCompleter, write: Stream<Handling>) -> (Signal, Signal) {
+    m.comment("The oldest is complete with its B, if it has one. A flush reports the posted writes that have failed since the last.");
+    let may_complete = write.valid & !io.reply.valid;
+    let completes = m.wire("completes", may_complete & (io.b.valid | !write.performed));
+    m.assign(io.b.ready, may_complete & write.performed);
+    m.assign(write.ready, completes);
+
     let unreported = m.reg("unreported", 1).reset(0);
-    let unperformed = mux(
-        write.flush,
-        mux(unreported, lit(2, SLVERR), OKAY),
-        write.refusal,
-    );
+    let of_flush = mux(unreported, lit(RESP_BITS, SLVERR), OKAY);
+    let unperformed = mux(write.flush, of_flush, write.refusal);
     let status = m.wire(
         "status",
-        mux(write.performed, without_exokay(b.resp), unperformed),
+        mux(write.performed, without_exokay(io.b.resp), unperformed),
     );
-    let posted_fails = m.wire("posted_fails", completes & write.posted & is_error(status));
+    let posted_fails = m.wire(
+        "posted_fails",
+        completes & write.posted & status.field(IS_ERROR),
+    );
     m.update(unreported)
-        .when(!serving | (completes & write.flush), 0)
+        .when(!io.serving | (completes & write.flush), 0)
         .when(posted_fails, 1);
-    m.old_output(
-        "posted_failed",
+    m.assign(
+        io.posted_failed,
         m.delay("posted_failed", posted_fails).reset(0),
     );
-
-    let [ready, done, posted_failed] =
-        [Kind::Ready, Kind::Done, Kind::PostedFailed].map(|kind| kind.declare(&m));
-    let keep = |name: &str, value| m.capture(name, !replying, value);
-    let answers = m.wire("answers", pending.valid & !write.posted);
-    m.update(replying)
-        .when(
-            !replying,
-            send_ready | (completes & !write.posted) | posted_fails,
-        )
-        .when(reply.ready, 0);
     m.assign(
-        reply.kind,
-        keep(
-            "kind",
-            mux(pending.valid, mux(write.posted, posted_failed, done), ready),
-        ),
-    );
-    m.assign(reply.tag, keep("tag", write.tag.gated(answers)));
-    m.assign(reply.status, keep("status", status.gated(pending.valid)));
-    m.assign(
-        reply.has_result,
-        keep(
-            "has_result",
-            answers & write.wants_result & !is_error(status),
-        ),
-    );
-    m.assign(reply.valid, replying);
-    m.old_output(
-        "atomic_written",
+        io.atomic.written,
         m.delay("atomic_written", completes & write.atomic).reset(0),
     );
-    m.old_output(
-        "atomic_answered",
-        replying & reply.ready & keep("atomic", answers & write.atomic),
+    (status, posted_fails)
+}
+
+fn reply(
+    m: &Module,
+    io: WriteCompleter,
+    write: Stream<Handling>,
+    status: Signal,
+    posted_fails: Signal,
+) {
+    m.comment("The reply is to the oldest write. With none, it is READY.");
+    let replying = m.reg("replying", 1).reset(0);
+    let wanted = io.send_ready | (write.ready & !write.posted) | posted_fails;
+    m.update(replying)
+        .when(!replying, wanted)
+        .when(io.reply.ready, 0);
+    let answers = m.wire("answers", write.valid & !write.posted);
+    let to_write = mux(
+        write.posted,
+        lit(KIND.width, kind::POSTED_FAILED),
+        kind::DONE,
     );
-    m
+    let reply = Reply {
+        kind: mux(write.valid, to_write, kind::READY),
+        tag: write.tag.gated(answers),
+        status: status.gated(write.valid),
+        has_result: answers & write.wants_result & !status.field(IS_ERROR),
+    };
+    let keep = |name: &str, value| m.capture(name, !replying, value);
+    m.join(reply.map_named("", keep), io.reply.payload);
+    m.assign(io.reply.valid, replying);
+    m.assign(
+        io.atomic.answered,
+        io.reply.moves() & keep("atomic", answers & write.atomic),
+    );
 }

@@ -1,59 +1,53 @@
 //! From write requests to AW and W.
 
+use super::command::Command;
 use super::strobe_decoder::WriteBeat;
-use super::{Command, drive_address};
-use crate::amba::axi4::{Address, WriteData, ensure_handshake};
-use crate::blocks::queue::{Record, SHALLOW, queue};
-use crate::rtl::{Module, Width, old_bundle};
+use crate::amba::axi4::{Address, WriteData};
+use crate::amba::channel::ensure_handshake;
+use crate::blocks::queue::{SHALLOW, queue};
+use crate::rtl::{Block, Bundle, Module, Stream, Width, ports};
 
-old_bundle! {
-    struct Queued { data: Forward, strobes: Forward, last: Forward }
+ports! {
+    struct WriteIssuer(id_width: Width) {
+        /// Checked requests
+        input command: Command = Command::shape(),
+        /// The beats of the writes among them
+        input beat: WriteBeat = WriteBeat::shape(),
+        /// More writes may come
+        output room = 1,
+        /// Write addresses, for local memory
+        output aw: Stream<Address> = Stream::of(Address::shape(id_width)),
+        /// Write data
+        output w: Stream<WriteData> = Stream::of(WriteData::shape()),
+    }
 }
 
-pub(super) fn write_issuer(id_width: Width) -> Module {
+pub(super) fn write_issuer(id_width: Width) -> Block<WriteIssuer> {
     let m = Module::new(
         format!("axi_write_issuer_id{id_width}"),
         "Queues the addresses and beats of the writes that are allowed, so that AW and W move independently.",
     )
     .latency("3 clocks")
     .duty("Hold the command of each write that has beats for two clocks, and until its last beat.");
-    let command: Command = m.old_inputs("command", Command::SHAPE);
-    let beat: WriteBeat = m.old_inputs("beat", WriteBeat::SHAPE);
-    let aw: Address = m.old_outputs("aw", Address::of(id_width));
-    let w: WriteData = m.old_outputs("w", WriteData::SHAPE);
+    let io = m.ports(WriteIssuer::shape(id_width));
+    let WriteIssuer { command, beat, .. } = io;
     m.unused(command.word());
 
     m.comment("The verdict comes late in its clock, so both queues are written in the next. The command lasts that long.");
-    let burst_allowed = m
-        .delay("burst_allowed", command.write & command.performed)
-        .reset(0);
-    let bursts = queue(&m, "bursts", SHALLOW, burst_allowed, command.burst_word());
-    drive_address(&m, aw, bursts.head);
-    m.assign(aw.valid, bursts.valid);
-    m.assign(bursts.pop, aw.ready);
-    ensure_handshake(&m, "aw", aw);
+    let allowed = |name: &str, valid| m.delay(name, command.handling.performed & valid).reset(0);
+    let burst_allowed = allowed("burst_allowed", command.write);
+    let bursts = queue(&m, "bursts", SHALLOW, burst_allowed, command.burst);
+    m.join(bursts.head.carrying(bursts.head.on_axi(id_width)), io.aw);
 
-    let WriteBeat {
-        data,
-        strobes,
-        last,
-        valid,
-    } = beat;
-    let beat_allowed = m.delay("beat_allowed", valid & command.performed).reset(0);
-    let queued = Queued {
-        data,
-        strobes,
-        last,
-    }
-    .map(|field, value| m.capture(field, valid, value));
-    let beats = queue(&m, "beats", SHALLOW, beat_allowed, queued);
-    m.assign(w.data, beats.head.data);
-    m.assign(w.strb, beats.head.strobes);
-    m.assign(w.last, beats.head.last);
-    m.assign(w.valid, beats.valid);
-    m.assign(beats.pop, w.ready);
-    ensure_handshake(&m, "w", w);
+    let beat_allowed = allowed("beat_allowed", beat.valid);
+    let late = beat
+        .w
+        .map_named("", |name, field| m.capture(name, beat.valid, field));
+    let beats = queue(&m, "beats", SHALLOW, beat_allowed, late);
+    m.join(beats.head, io.w);
+    m.assign(io.room, bursts.room & beats.room);
 
-    m.old_output("room", bursts.room & beats.room);
-    m
+    ensure_handshake(&m, "aw", io.aw);
+    ensure_handshake(&m, "w", io.w);
+    m.with(io)
 }

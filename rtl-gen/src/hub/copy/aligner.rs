@@ -1,103 +1,120 @@
 //! Moves a piece's bytes from the lanes of its source to those of its destination.
 
-use super::{BEAT_BITS, BURST_BITS, PIECE_LENGTH_BITS, last_byte};
-use crate::amba::axi4::{DATA_BITS, LANES};
-use crate::rtl::{Module, OldStream, concat, mux, old_bundle, ones, zeros};
+use super::{BURST_BITS, PIECE_LENGTH_BITS, last_byte};
+use crate::amba::axi4::{DATA_BITS, LANES, WriteData};
+use crate::amba::lanes::LANE_BITS;
+use crate::rtl::{Block, Module, Signal, Stream, bundle, concat, mux, ones, ports, zeros};
 
-old_bundle! {
-    /// A piece: where it starts in its first source beat, and in its first 256-byte block of the destination.
-    struct Placing { source: Forward, target: Forward, bytes: Forward, valid: Forward, ready: Backward }
+bundle! {
+    struct Placing {
+        /// Where a piece starts in the first beat of its source
+        source = LANE_BITS,
+        /// Where it starts in its first 256-byte block of the destination
+        target = LANE_BITS + BURST_BITS,
+        /// Its length
+        bytes = PIECE_LENGTH_BITS,
+    }
 }
 
-old_bundle! {
-    /// A beat to write. The `last` one ends a burst.
-    struct Beat { data: Forward, strobes: Forward, last: Forward, valid: Forward, ready: Backward }
+ports! {
+    struct Aligner {
+        /// The pieces, in the order of their beats
+        input piece: Stream<Placing> = Stream::of(Placing::shape()),
+        /// The beats that hold their sources
+        input read: Stream = Stream::words(DATA_BITS),
+        /// The beats to write, in bursts that end at multiples of 256 bytes
+        output write: Stream<WriteData> = Stream::of(WriteData::shape()),
+    }
 }
 
-pub(super) fn aligner() -> Module {
+/// What happens in this clock.
+#[derive(Clone, Copy)]
+struct Pace {
+    load: Signal,
+    step: Signal,
+    give: Signal,
+}
+
+pub(super) fn aligner() -> Block<Aligner> {
     let m = Module::new(
         "hub_copy_aligner",
-        "Turns the beats that hold a piece's source into those to write.",
+        "Turns the beats that hold a piece's source into those to write. From lane 3 to lane 5, each beat to write \
+         has the top 2 bytes of one source beat and then the low 14 of the next. From lane 5 to lane 3, even the \
+         first needs two source beats, so one step primes the window and gives nothing.",
     )
     .latency("1 clock; a piece takes at most 2 clocks more than it has beats to write");
-    let shape = Placing {
-        source: BEAT_BITS,
-        target: BEAT_BITS + BURST_BITS,
-        bytes: PIECE_LENGTH_BITS,
-        valid: 1,
-        ready: 1,
-    };
-    let piece: Placing = m.old_inputs("piece", shape);
-    let input: OldStream = m.old_inputs("in", OldStream::of(DATA_BITS));
-    let output: Beat = m.old_outputs(
-        "out",
-        Beat {
-            data: DATA_BITS,
-            strobes: LANES,
-            last: 1,
-            valid: 1,
-            ready: 1,
-        },
-    );
+    let io = m.ports(Aligner::shape());
+    let Aligner { piece, read, write } = io;
 
     m.comment("A step takes a beat while the source has any, and gives one unless it is priming.");
-    let [busy, taking, valid] = ["busy", "taking", "valid"].map(|name| m.reg(name, 1).reset(0));
-    let priming = m
-        .reg("priming", 1)
-        .doc("The first beat to write needs two of the source");
+    let [busy, taking] = ["busy", "taking"].map(|name| m.reg(name, 1).reset(0));
+    let priming = m.reg("priming", 1);
     let load = m.wire("load", piece.valid & !busy);
-    let room = m.wire("room", !valid | output.ready);
-    let step = m.wire("step", busy & room & (!taking | input.valid));
+    let room = m.wire("room", !write.valid | write.ready);
+    let step = m.wire("step", busy & room & (!taking | read.valid));
     let give = m.wire("give", step & !priming);
+    m.update(priming)
+        .when(load, piece.source.gt(piece.target.low(LANE_BITS)))
+        .when(step, 0);
     m.assign(piece.ready, !busy);
-    m.assign(input.ready, taking & room);
+    m.assign(read.ready, taking & room);
+    m.assign(write.valid, m.capture("valid", room, give).reset(0));
 
-    m.comment("Progress on each side, in beats");
-    let target_lane = piece.target.low(BEAT_BITS);
-    let source_end = last_byte(&m, "source_end", piece.source, piece.bytes).above(BEAT_BITS);
-    let target_end = last_byte(&m, "target_end", target_lane, piece.bytes);
-    let [to_take, to_give] =
-        ["more_to_take", "more_to_give"].map(|name| m.reg(name, source_end.width()));
-    let (place, first_lane) = (
-        m.reg("place_in_block", BURST_BITS),
-        m.reg("first_lane", BEAT_BITS),
-    );
-    let last_lane = m.capture("last_lane", load, target_end.low(BEAT_BITS));
-    let lag = m
-        .capture("lag", load, target_lane - piece.source)
-        .doc("The lanes by which each byte moves up");
-    let ending = m.wire("ending", to_give.eq(0));
+    m.comment("Progress through the source");
+    let source_end = last_byte(&m, "source_end", piece.source, piece.bytes).above(LANE_BITS);
+    let to_take = m.reg("more_to_take", source_end.width());
     m.update(to_take)
         .when(load, source_end)
-        .when(input.moves(), to_take - 1);
-    m.update(to_give)
-        .when(load, target_end.above(BEAT_BITS))
-        .when(give, to_give - 1);
-    m.update(place)
-        .when(load, piece.target.above(BEAT_BITS))
-        .when(give, place + 1);
-    m.update(first_lane).when(load, target_lane).when(give, 0);
-    m.update(priming)
-        .when(load, piece.source.gt(target_lane))
-        .when(step, 0);
+        .when(read.moves(), to_take - 1);
     m.update(taking)
         .when(load, 1)
-        .when(input.moves() & to_take.eq(0), 0);
-    m.update(busy).when(load, 1).when(give & ending, 0);
+        .when(read.moves() & to_take.eq(0), 0);
 
+    let pace = Pace { load, step, give };
+    let ending = follow_target(&m, io, pace);
+    m.update(busy).when(load, 1).when(give & ending, 0);
+    shift(&m, io, pace);
+    m.with(io)
+}
+
+/// Drives the strobes and the ends of bursts. Returns whether the piece's last beat is next.
+fn follow_target(m: &Module, io: Aligner, Pace { load, step, give }: Pace) -> Signal {
+    m.comment("Progress through the destination");
+    let lane = io.piece.target.low(LANE_BITS);
+    let end = last_byte(m, "target_end", lane, io.piece.bytes);
+    let to_give = m.reg("more_to_give", end.width() - LANE_BITS);
+    let place = m.reg("place_in_block", BURST_BITS);
+    let first_lane = m.reg("first_lane", LANE_BITS);
+    let last_lane = m.capture("last_lane", load, end.low(LANE_BITS));
+    m.update(to_give)
+        .when(load, end.above(LANE_BITS))
+        .when(give, to_give - 1);
+    m.update(place)
+        .when(load, io.piece.target.above(LANE_BITS))
+        .when(give, place + 1);
+    m.update(first_lane).when(load, lane).when(give, 0);
+
+    let (ending, all) = (m.wire("ending", to_give.eq(0)), ones(LANES));
+    let wanted = (all << first_lane) & mux(ending, all >> !last_lane, all);
+    m.assign(io.write.strb, m.capture("strobes", step, wanted));
+    m.assign(io.write.last, m.capture("last", step, ending | place.all()));
+    ending
+}
+
+fn shift(m: &Module, io: Aligner, Pace { load, step, .. }: Pace) {
     m.comment("A beat to write is a window on the last two of the source. The reset keeps X out of idle lanes.");
-    let newer = m.capture("newer", input.moves(), input.data).reset(0);
+    let lag = m.capture(
+        "lag",
+        load,
+        io.piece.target.low(LANE_BITS) - io.piece.source,
+    );
+    lag.doc("The lanes by which each byte moves up");
+    let newer = m.capture("newer", io.read.moves(), io.read.data).reset(0);
     let older = m.capture("older", step, newer.above(8));
     let both = m.wire("both", concat([older, newer]));
     let window = m.capture("window", step, !lag);
-    let wanted = (ones(LANES) << first_lane) & mux(ending, ones(LANES) >> !last_lane, ones(LANES));
-    m.update(valid).when(room, give);
     m.assign(
-        output.data,
+        io.write.data,
         both.window(concat([zeros(3), window]), DATA_BITS),
     );
-    m.assign(output.strobes, m.capture("strobes", step, wanted));
-    m.assign(output.last, m.capture("last", step, ending | place.all()));
-    m.assign(output.valid, valid);
-    m
 }

@@ -1,98 +1,83 @@
 //! Cuts a piece into bursts.
 
-use super::{BEAT_BITS, BURST_BITS, PIECE_LENGTH_BITS, last_byte};
-use crate::hub::ADDRESS_BITS;
-use crate::rtl::{Module, concat, mux, old_bundle, zeros};
+use super::{BURST_BITS, PIECE_LENGTH_BITS, last_byte};
+use crate::amba::axi4::ADDRESS_BITS;
+use crate::amba::channel::handshake_holds;
+use crate::amba::lanes::LANE_BITS;
+use crate::rtl::{Block, Module, Stream, bundle, concat, mux, named, ports, zeros};
 
-old_bundle! {
-    /// Consecutive bytes, 1 to 4096 of them.
-    struct Span { address: Forward, bytes: Forward, valid: Forward, ready: Backward }
+bundle! {
+    struct Span {
+        /// The first of some consecutive bytes
+        address = ADDRESS_BITS,
+        /// Their number, 1 to 4096
+        bytes = PIECE_LENGTH_BITS,
+    }
 }
 
-old_bundle! {
-    /// An INCR burst of `len` + 1 whole beats. The `last` one ends its span.
-    struct Burst { address: Forward, len: Forward, last: Forward, valid: Forward, ready: Backward }
+bundle! {
+    struct Burst {
+        /// Where an INCR burst of whole beats starts
+        address = ADDRESS_BITS,
+        /// Its beats, less one
+        len = BURST_BITS,
+        /// It ends its span
+        last = 1,
+    }
 }
 
-pub(in crate::hub) fn cutter() -> Module {
+ports! {
+    struct Cutter {
+        /// The bytes to cover
+        input span: Stream<Span> = Stream::of(Span::shape()),
+        /// A burst may be offered; once it is, it stands
+        input allow = 1,
+        /// The bursts
+        output burst: Stream<Burst> = Stream::of(Burst::shape()),
+    }
+}
+
+pub(in crate::hub) fn cutter() -> Block<Cutter> {
     let m = Module::new(
         "hub_copy_cutter",
         "Covers a span of bytes with bursts that end at multiples of 256 bytes.",
     )
     .latency("1 clock");
-    let span: Span = m.old_inputs(
-        "span",
-        Span {
-            address: ADDRESS_BITS,
-            bytes: PIECE_LENGTH_BITS,
-            valid: 1,
-            ready: 1,
-        },
-    );
-    let allow = m
-        .old_input("allow", 1)
-        .doc("A burst may be offered; once it is, it stands");
-    let burst: Burst = m.old_outputs(
-        "burst",
-        Burst {
-            address: ADDRESS_BITS,
-            len: BURST_BITS,
-            last: 1,
-            valid: 1,
-            ready: 1,
-        },
-    );
+    let io = m.ports(Cutter::shape());
+    let Cutter { span, allow, burst } = io;
 
     let [busy, offered] = ["busy", "offered"].map(|name| m.reg(name, 1).reset(0));
-    let beat = m
-        .reg("beat", ADDRESS_BITS - BEAT_BITS)
-        .reset(0)
-        .doc("The burst's address, in beats");
-    let (load, sent) = (
-        m.wire("load", span.valid & !busy),
-        m.wire("sent", burst.valid & burst.ready),
-    );
+    let load = m.wire("load", span.valid & !busy);
+    let sent = m.wire("sent", burst.moves());
+    m.update(busy).when(load, 1).when(sent & burst.last, 0);
+    m.next(offered, burst.valid & !burst.ready);
+    m.assign(span.ready, !busy);
+    m.assign(burst.valid, busy & (allow | offered));
 
-    m.comment("The span's last beat, counted from the multiple of 256 bytes below the burst");
-    let end = last_byte(
-        &m,
-        "span_end",
-        span.address.low(BEAT_BITS + BURST_BITS),
-        span.bytes,
-    )
-    .above(BEAT_BITS);
+    m.comment("The burst's address in beats, and the span's last beat, counted from the multiple of 256 bytes below it");
+    let beat = m.reg("beat", ADDRESS_BITS - LANE_BITS).reset(0);
+    let next_block = concat([zeros(BURST_BITS), beat.above(BURST_BITS) + 1]);
+    m.update(beat)
+        .when(load, span.address.above(LANE_BITS))
+        .when(sent, next_block);
+    let start = span.address.low(LANE_BITS + BURST_BITS);
+    let end = last_byte(&m, "span_end", start, span.bytes).above(LANE_BITS);
     let end_in_block = m.capture("end_in_block", load, end.low(BURST_BITS));
     let blocks_left = m.reg("blocks_left", end.width() - BURST_BITS);
     m.update(blocks_left)
         .when(load, end.above(BURST_BITS))
         .when(sent, blocks_left - 1);
-    m.update(beat)
-        .when(load, span.address.above(BEAT_BITS))
-        .when(
-            sent,
-            concat([zeros(BURST_BITS), beat.above(BURST_BITS) + 1]),
-        );
-    m.update(busy).when(load, 1).when(sent & burst.last, 0);
-    m.next(offered, burst.valid & !burst.ready);
 
-    m.assign(span.ready, !busy);
-    m.assign(burst.address, concat([zeros(BEAT_BITS), beat]));
+    let burst_end = mux(
+        burst.last,
+        end_in_block,
+        named("END_OF_BLOCK", (1 << BURST_BITS) - 1),
+    );
+    m.assign(burst.address, concat([zeros(LANE_BITS), beat]));
+    m.assign(burst.len, burst_end - beat.low(BURST_BITS));
     m.assign(burst.last, blocks_left.eq(0));
-    m.assign(
-        burst.len,
-        mux(burst.last, end_in_block, (1 << BURST_BITS) - 1) - beat.low(BURST_BITS),
-    );
-    m.assign(burst.valid, busy & (allow | offered));
 
-    m.ensure(
-        "burst_stands",
-        m.offer_stands(
-            "burst",
-            burst.valid,
-            burst.ready,
-            concat([burst.address, burst.len]),
-        ),
-    );
+    m.ensure("burst_stands", handshake_holds(&m, "burst", burst));
     m.cover("sends_a_whole_block", sent & burst.len.all());
-    m
+    m.with(io)
 }

@@ -1,76 +1,145 @@
 //! Hands the engines' copies to the movers.
 
-use super::{Job, LENGTH_BITS, job_shape};
+use super::engine::Claim;
+use super::{Job, LENGTH_BITS};
 use crate::HubConfig;
+use crate::amba::axi4::{ADDRESS_BITS, PAGE_BITS, PAGE_NUMBER_BITS};
 use crate::blocks::arbiter;
-use crate::hub::address_map::{Lookup, lookup_shape};
-use crate::hub::{ADDRESS_BITS, PAGE_BITS, PAGE_NUMBER_BITS};
-use crate::rtl::{Module, concat, mux, one_hot_mux};
+use crate::hub::address_map::Lookup;
+use crate::rtl::{Block, Module, Signal, Width, bundle, concat, mux, one_hot_mux, ports};
 
-pub(in crate::hub) fn dispatcher(hub: &HubConfig) -> Module {
-    let (links, engines) = (hub.links(), hub.copy_engines());
+bundle! {
+    /// A copy as software gives it.
+    struct Extent {
+        /// The copy's address in local memory
+        local = ADDRESS_BITS,
+        /// Its hub address in far memory
+        remote = ADDRESS_BITS,
+        /// Its bytes
+        length = LENGTH_BITS,
+    }
+}
+
+bundle! {
+    /// The movers of one direction, with a bit for each link.
+    struct Movers(links: Width) {
+        /// A pulse: these take the job
+        start = links,
+        /// These still work on an earlier one
+        <- busy = links,
+    }
+}
+
+ports! {
+    struct Dispatcher(links: Width, engines: usize) {
+        /// Engine #
+        input engines as "engine#": Vec<Claim> = vec![Claim::shape(links); engines],
+        /// The registers of engine #
+        input extents as "copy#": Vec<Extent> = vec![Extent::shape(); engines],
+        /// The address map, for a copy's first page
+        output map: Lookup = Lookup::shape(links),
+        /// The copy's last page
+        output map_last_page = PAGE_NUMBER_BITS,
+        /// The copy that starts
+        output job: Job = Job::shape(links),
+        /// The movers from local to far memory
+        output pushers: Movers = Movers::shape(links),
+        /// The movers from far to local memory
+        output pullers: Movers = Movers::shape(links),
+    }
+}
+
+pub(in crate::hub) fn dispatcher(hub: &HubConfig) -> Block<Dispatcher> {
     let m = Module::new(
         "hub_copy_dispatcher",
-        "Visits the waiting engines in turn, and starts the movers of a copy's gang if all of them are idle.",
+        "Visits the waiting engines in turn, and starts the movers of a copy's gang if all of them are idle. If one \
+         is busy, the engine goes on waiting for its next visit.",
     )
     .latency("4 clocks a visit");
-    let waiting = m.old_input("waiting", engines);
-    let [push_busy, pull_busy] = ["push_busy", "pull_busy"].map(|name| m.old_input(name, links));
-    let lookup: Lookup = m.old_outputs("map", lookup_shape(links));
-    let job: Job = m.old_outputs("job", job_shape(links));
-
+    let io = m.ports(Dispatcher::shape(hub.links(), hub.copy_engines() as usize));
+    let waiting = m.wire(
+        "waiting",
+        concat(io.engines.iter().map(|engine| engine.waiting)),
+    );
     let (state, [pick, measure, look_up, decide]) =
         m.states("state", ["PICK", "MEASURE", "LOOK_UP", "DECIDE"]);
     m.update(state)
-        .when(state.eq(measure), look_up)
-        .when(state.eq(look_up), decide)
-        .when(state.eq(pick) & waiting.any(), measure)
-        .otherwise(pick);
+        .in_state(pick, waiting.any(), measure)
+        .in_state(measure, true, look_up)
+        .in_state(look_up, true, decide)
+        .in_state(decide, true, pick);
 
-    m.comment("Pick an engine, and read its registers once.");
-    let picking = m.wire("picking", state.eq(pick) & waiting.any());
-    let turns = m
-        .instance("turns", arbiter(engines))
-        .drive("requests", waiting);
-    let grant = turns.port("grant");
-    turns.drive("served", grant.gated(picking));
-    let engine = m.capture("engine", picking, grant).reset(0);
-    let read = |name: &str, width| {
-        let of = |engine| {
-            (
-                grant.bit(engine),
-                m.old_input(&format!("copy{engine}_{name}"), width),
-            )
-        };
-        m.capture(name, picking, one_hot_mux((0..engines).map(of)))
-    };
-    let (local, remote) = (read("local", ADDRESS_BITS), read("remote", ADDRESS_BITS));
-    let (bytes, pull) = (read("length", LENGTH_BITS), read("pull", 1));
-
-    m.comment("Find the entry that holds its first and last byte.");
-    let last_byte = m.wire("last_byte", remote.plus(bytes) - 1);
-    m.unused(last_byte.low(PAGE_BITS));
-    let last_page = m.reg("last_page", PAGE_NUMBER_BITS);
-    m.update(last_page)
-        .when(state.eq(measure), last_byte.above(PAGE_BITS));
-    let empty = m.capture("empty", state.eq(measure), bytes.eq(0));
-    m.assign(lookup.page, remote.above(PAGE_BITS));
-    m.old_output("map_last_page", last_page);
-    let far_page = m.capture("far_page", state.eq(look_up), lookup.far_page);
-    let gang = m.capture("gang", state.eq(look_up), lookup.gang.gated(!empty));
+    let (chosen, pull, copy) = pick_engine(&m, &io, waiting, state.eq(pick) & waiting.any());
+    let empty = make_job(&m, &io, copy, state.eq(measure), state.eq(look_up));
 
     m.comment("An empty or unmapped copy needs no mover, so it is taken at once.");
-    let go = m.wire(
-        "go",
-        state.eq(decide) & (mux(pull, pull_busy, push_busy) & gang).eq(0),
+    let gang = io.job.gang;
+    let busy = mux(pull, io.pullers.busy, io.pushers.busy);
+    let go = m.wire("go", state.eq(decide) & (busy & gang).eq(0));
+    let refused = m.wire("refused", !empty & gang.eq(0));
+    m.assign(io.pushers.start, gang.gated(go & !pull));
+    m.assign(io.pullers.start, gang.gated(go & pull));
+    for (engine, chosen) in io.engines.iter().zip(chosen.bits()) {
+        m.assign(engine.taken, chosen & go);
+        m.assign(engine.taken_by, gang);
+        m.assign(engine.refused, refused);
+    }
+    m.with(io)
+}
+
+/// Returns the engine as one bit, whether it pulls, and its registers.
+fn pick_engine(
+    m: &Module,
+    io: &Dispatcher,
+    waiting: Signal,
+    picking: Signal,
+) -> (Signal, Signal, Extent) {
+    m.comment("Pick an engine, and read its registers once.");
+    let picking = m.wire("picking", picking);
+    let turns = m.instance("turns", arbiter(waiting.width()));
+    m.assign(turns.requests, waiting);
+    m.assign(turns.served, turns.grant.gated(picking));
+    let read = |name: &str, field: fn((&Claim, &Extent)) -> Signal| {
+        let fields = io.engines.iter().zip(&io.extents).map(field);
+        m.capture(
+            name,
+            picking,
+            one_hot_mux(turns.grant.bits().into_iter().zip(fields)),
+        )
+    };
+    let copy = Extent {
+        local: read("local", |(_, copy)| copy.local),
+        remote: read("remote", |(_, copy)| copy.remote),
+        length: read("length", |(_, copy)| copy.length),
+    };
+    let engine = m.capture("engine", picking, turns.grant).reset(0);
+    (engine, read("pull", |(engine, _)| engine.pull), copy)
+}
+
+/// Drives the job, and returns whether the copy is empty.
+fn make_job(
+    m: &Module,
+    io: &Dispatcher,
+    copy: Extent,
+    measuring: Signal,
+    looking_up: Signal,
+) -> Signal {
+    m.comment("Find the entry that holds its first and last byte.");
+    let last_byte = m.wire("last_byte", copy.remote.plus(copy.length) - 1);
+    m.unused(last_byte.low(PAGE_BITS));
+    let empty = m.capture("empty", measuring, copy.length.eq(0));
+    m.assign(io.map.page, copy.remote.above(PAGE_BITS));
+    m.assign(
+        io.map_last_page,
+        m.capture("last_page", measuring, last_byte.above(PAGE_BITS)),
     );
-    m.old_output("taken", engine.gated(go));
-    m.old_output("refused", !empty & gang.eq(0));
-    m.old_output("push_start", gang.gated(go & !pull));
-    m.old_output("pull_start", gang.gated(go & pull));
-    m.assign(job.local, local);
-    m.assign(job.far, concat([remote.low(PAGE_BITS), far_page]));
-    m.assign(job.bytes, bytes);
-    m.assign(job.gang, gang);
-    m
+    let far_page = m.capture("far_page", looking_up, io.map.far_page);
+    let job = Job {
+        local: copy.local,
+        far: concat([copy.remote.low(PAGE_BITS), far_page]),
+        bytes: copy.length,
+        gang: m.capture("gang", looking_up, io.map.gang.gated(!empty)),
+    };
+    m.join(job, io.job);
+    empty
 }

@@ -9,46 +9,45 @@ mod cutter;
 mod dispatcher;
 mod engine;
 mod mover;
+mod pieces;
 mod walker;
 
 pub(super) use cutter::cutter;
-pub(super) use dispatcher::dispatcher;
-pub(super) use engine::engine;
-pub(super) use mover::{Way, mover};
+pub(super) use dispatcher::{Extent, Movers, dispatcher};
+pub(super) use engine::{EngineControl, engine};
+pub(super) use mover::{MoverControl, Way, mover};
 
-use crate::amba::axi4::{ADDRESS_BITS, LANES, PAGE_BITS};
-use crate::rtl::{Module, Signal, Width, old_bundle};
+use crate::amba::axi4::{ADDRESS_BITS, PAGE_BITS};
+use crate::rtl::{Module, Signal, Width, bundle};
 
 const LENGTH_BITS: Width = 32;
 const PIECE_LENGTH_BITS: Width = PAGE_BITS + 1;
-/// The address bits within a beat, and the next ones, within the longest burst.
-const BEAT_BITS: Width = LANES.ilog2();
+/// The address bits that select a beat within the longest burst.
 const BURST_BITS: Width = 4;
 
-old_bundle! {
-    /// A copy of at least one byte, with its far address and gang looked up.
-    struct Job { local: Forward, far: Forward, bytes: Forward, gang: Forward }
-}
-
-pub(super) fn job_shape(links: Width) -> Job<Width> {
-    Job {
-        local: ADDRESS_BITS,
-        far: ADDRESS_BITS,
-        bytes: LENGTH_BITS,
-        gang: links,
+bundle! {
+    /// A copy that has been looked up in the address map.
+    struct Job(links: Width) {
+        /// The copy's address in local memory
+        local = ADDRESS_BITS,
+        /// Its address in far memory
+        far = ADDRESS_BITS,
+        /// Its length, at least 1
+        bytes = LENGTH_BITS,
+        /// The links that share it
+        gang = links,
     }
 }
 
-old_bundle! {
-    /// How movers end, with a bit for each. The errors count while `done` pulses.
-    struct Outcome { done: Forward, local_error: Forward, remote_error: Forward }
-}
-
-fn outcome_shape(movers: Width) -> Outcome<Width> {
-    Outcome {
-        done: movers,
-        local_error: movers,
-        remote_error: movers,
+bundle! {
+    /// How movers end, with a bit for each.
+    struct Outcome(movers: Width) {
+        /// A pulse: the mover's share of its copy has ended
+        done = movers,
+        /// With `done`: local memory answered with an error
+        local_error = movers,
+        /// With `done`: the link answered with an error
+        remote_error = movers,
     }
 }
 

@@ -1,52 +1,60 @@
 //! Cuts a copy into pieces.
 
-use super::{Job, LENGTH_BITS, PIECE_LENGTH_BITS, job_shape};
-use crate::hub::gang::spreader;
-use crate::hub::{ADDRESS_BITS, PAGE_BITS};
-use crate::rtl::{Module, Width, lit, mux, old_bundle};
+use super::{Job, PIECE_LENGTH_BITS};
+use crate::amba::axi4::{ADDRESS_BITS, PAGE_BITS};
+use crate::hub::gang::carrier;
+use crate::rtl::{Block, Module, Stream, Width, bundle, lit, mux, named, ports};
 
-old_bundle! {
+bundle! {
     /// The part of a copy that lies in one page of far memory.
-    struct Piece { local: Forward, far: Forward, bytes: Forward, valid: Forward, ready: Backward }
+    struct Piece {
+        /// The piece's address in local memory
+        local = ADDRESS_BITS,
+        /// Its address in far memory
+        far = ADDRESS_BITS,
+        /// Its length
+        bytes = PIECE_LENGTH_BITS,
+    }
 }
 
-pub(super) fn walker(links: Width) -> Module {
+ports! {
+    struct Walker(links: Width) {
+        /// The walker's own link, as one bit
+        input own_link = links,
+        /// A pulse: take the job
+        input start = 1,
+        /// The copy
+        input job: Job = Job::shape(links),
+        /// Skip the remaining pages
+        input stop = 1,
+        /// The pieces that the link carries
+        output piece: Stream<Piece> = Stream::of(Piece::shape()),
+        /// No page is left
+        output idle = 1,
+    }
+}
+
+pub(super) fn walker(links: Width) -> Block<Walker> {
     let m = Module::new(
         "hub_copy_walker",
         "Walks over the far pages of a copy, and offers those that its link carries.",
     )
     .latency("2 clocks a page")
     .duty("Raise `start` only while `idle`, and for a job of at least one byte.");
-    let link = m
-        .old_input("link", links)
-        .doc("The walker's own link, as one bit");
-    let start = m.old_input("start", 1);
-    let job: Job = m.old_inputs("job", job_shape(links));
-    let stop = m.old_input("stop", 1).doc("Skip the remaining pages");
-    let shape = Piece {
-        local: ADDRESS_BITS,
-        far: ADDRESS_BITS,
-        bytes: PIECE_LENGTH_BITS,
-        valid: 1,
-        ready: 1,
-    };
-    let piece: Piece = m.old_outputs("piece", shape);
-
+    let io = m.ports(Walker::shape(links));
+    let Walker {
+        start, job, piece, ..
+    } = io;
     let (state, [idle, measure, offer]) = m.states("state", ["IDLE", "MEASURE", "OFFER"]);
-    let (local, far) = (m.reg("local", ADDRESS_BITS), m.reg("far", ADDRESS_BITS));
-    let left = m.reg("left", LENGTH_BITS);
+    let [local, far] = ["local", "far"].map(|name| m.reg(name, ADDRESS_BITS));
+    let left = m.reg("left", job.bytes.width());
     let gang = m.capture("gang", start, job.gang);
 
     m.comment("The next piece ends with its page, or with the copy.");
-    let spreader = m
-        .instance("spreader", spreader(links))
-        .drive("page", far.above(PAGE_BITS))
-        .drive("gang", gang);
-    let in_page = m.wire(
-        "in_page",
-        lit(PIECE_LENGTH_BITS, 1 << PAGE_BITS).minus(far.low(PAGE_BITS)),
-    );
-    let ends_here = m.wire("ends_here", left.le(in_page.extend(LENGTH_BITS)));
+    let link = carrier(&m, "spreader", far.above(PAGE_BITS), gang);
+    let page_bytes = lit(PIECE_LENGTH_BITS, named("PAGE_BYTES", 1 << PAGE_BITS));
+    let in_page = m.wire("in_page", page_bytes.minus(far.low(PAGE_BITS)));
+    let ends_here = m.wire("ends_here", left.le(in_page.extend(left.width())));
     let measuring = m.wire("measuring", state.eq(measure));
     let bytes = m.capture(
         "bytes",
@@ -54,8 +62,9 @@ pub(super) fn walker(links: Width) -> Module {
         mux(ends_here, left.low(PIECE_LENGTH_BITS), in_page),
     );
     let last = m.capture("last", measuring, ends_here);
-    let own = m.capture("own", measuring, spreader.port("link").eq(link));
+    let own = m.capture("own", measuring, link.eq(io.own_link));
 
+    m.comment("Offer it, or skip it if it is another link's.");
     let advance = m.wire("advance", state.eq(offer) & (!own | piece.ready));
     m.update(local)
         .when(start, job.local)
@@ -68,13 +77,10 @@ pub(super) fn walker(links: Width) -> Module {
         .when(advance, left.minus(bytes));
     m.update(state)
         .when(start, measure)
-        .when(measuring, mux(stop, idle, offer))
-        .when(advance, mux(last, idle, measure));
-
-    m.assign(piece.local, local);
-    m.assign(piece.far, far);
-    m.assign(piece.bytes, bytes);
+        .in_state(measure, true, mux(io.stop, idle, offer))
+        .in_state(offer, advance, mux(last, idle, measure));
+    m.join(Piece { local, far, bytes }, piece.payload);
     m.assign(piece.valid, state.eq(offer) & own);
-    m.old_output("idle", state.eq(idle));
-    m
+    m.assign(io.idle, state.eq(idle));
+    m.with(io)
 }
