@@ -5,6 +5,7 @@ import re
 import pytest
 import yaml
 
+from flows.rtl import generate
 from flows.tools import ROOT, program, run
 
 
@@ -46,8 +47,11 @@ def test_each_top_has_exactly_the_files_that_it_needs(generated, name):
         run("iverilog", "-tnull", "-s", module, "-f", f"{module}.f", cwd=rtl.folder)
 
 
-def test_fusesoc_lints_every_top(generated, tmp_path):
-    rtl = generated("default")
+@pytest.mark.parametrize("tops", ["all", "frames"])
+def test_fusesoc_lints_every_top(tops, tmp_path):
+    config = tmp_path / "tops.toml"
+    config.write_text(f'tops = "{tops}"\n')
+    rtl = generate(tmp_path / "rtl", config)
     targets = re.findall(r"^  (lint\w*):", (rtl.folder / "nvl.core").read_text(), re.M)
     assert len(targets) == len(rtl.tops())
     (tmp_path / "fusesoc.conf").write_text(f"[main]\ncache_root = {tmp_path}\n")

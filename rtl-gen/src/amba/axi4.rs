@@ -44,7 +44,7 @@ bundle! {
         size = 3,
         /// FIXED, INCR or WRAP
         burst = 2,
-        /// An exclusive access
+        /// Exclusive accesses are not supported: ignored, or driven low
         lock = 1,
         /// The memory type; bit 0 is bufferable
         cache = 4,
@@ -111,9 +111,7 @@ bundle! {
 bundle! {
     /// A whole interface. Forward is from the manager.
     struct Axi4(id_width: Width) {
-        /// Writes
         writes as "": Writes = Writes::shape(id_width),
-        /// Reads
         reads as "": Reads = Reads::shape(id_width),
     }
 }

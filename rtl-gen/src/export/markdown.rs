@@ -5,15 +5,19 @@ use crate::regmap::{Access, RegisterMap};
 use crate::rtl::{Direction, Printed};
 
 pub(super) fn ports(tops: &[&Printed]) -> String {
-    let mut text = format!(
-        "<!-- {BANNER} -->\n\n# Ports\n\nThose with no meaning here are clocks, resets and standard AXI signals.\n"
-    );
+    let mut text = format!("<!-- {BANNER} -->\n\n# Ports\n");
     for top in tops {
         text += &format!(
             "\n## `{}`\n\n| Port | Direction | Bits | Meaning |\n|---|---|---|---|\n",
             top.name
         );
+        let mut heading = None;
         for port in &top.ports {
+            if port.heading.as_ref() != heading {
+                heading = port.heading.as_ref();
+                let title = heading.map_or(String::new(), |heading| format!("**{heading}**"));
+                text += &format!("| | | | {title} |\n");
+            }
             let direction = if port.direction == Direction::Input {
                 "in"
             } else {

@@ -182,6 +182,7 @@ impl Check<'_> {
         let wraps_well = aligned & any([2, 4, 8, 16].map(|beats| len.eq(beats - 1)));
         let wraps_well = m.wire("wraps_well", wraps_well);
         let legal_burst = burst.eq(INCR) | burst.eq(FIXED) | (burst.eq(WRAP) & wraps_well);
+        let legal_burst = m.wire("legal_burst", legal_burst);
         let known = any(operation::ATOMICS.map(|known| header.field(OPERATION).eq(known)));
         let whole_word = size.eq(named("SIZE_32_BITS", 2)) | size.eq(named("SIZE_64_BITS", 3));
         let legal_atomic = m.wire(

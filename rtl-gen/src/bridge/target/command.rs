@@ -6,9 +6,7 @@ use crate::rtl::{Width, bundle, zeros};
 
 bundle! {
     struct Command {
-        /// The access
         burst as "": Burst = Burst::shape(),
-        /// What becomes of it
         handling as "": Handling = Handling::shape(),
         /// A pulse: it is a read
         read = 1,

@@ -58,7 +58,10 @@ struct Taken {
     last: Signal,
     is_header: Signal,
     is_payload: Signal,
-    /// With `is_payload`: the request is badly framed.
+    /// More of its packet is to come.
+    in_packet: Signal,
+    /// From the clock after `is_header`: the header, and whether it is badly framed.
+    header: Signal,
     broken: Signal,
 }
 
@@ -71,24 +74,17 @@ pub(super) fn request_parser(atomics: bool) -> Block<RequestParser> {
     .latency("1 clock for flits; 2 from the header or AE flit for the access");
     let io = m.ports(RequestParser::shape(atomics));
     let link = io.link;
-
-    let moves = m.wire("taken", link.moves());
-    let in_packet = m.reg("in_packet", 1).reset(0);
-    m.update(in_packet).when(moves, !link.last);
-    let flit = m.capture("flit", moves, link.data);
-    let last = m.capture("last", moves, link.last);
-    let is_header = m.delay("is_header", moves & !in_packet).reset(0);
-    let is_payload = m.delay("is_payload", moves & in_packet).reset(0);
-    let header = m.capture("header", is_header, header_of(flit));
-    let broken = m.capture("broken", is_header, framing_is_broken(&m, link.data, flit));
-    m.assign(io.malformed, m.delay("judged", is_header).reset(0) & broken);
-    let taken = Taken {
+    let taken = take(&m, link);
+    let Taken {
         flit,
         last,
         is_header,
         is_payload,
+        header,
         broken,
-    };
+        ..
+    } = taken;
+    m.assign(io.malformed, m.delay("judged", is_header).reset(0) & broken);
 
     m.comment("After the header come the AE flit and the BE flit, if it says so, and then data.");
     let [extension_due, enables_due] = ["extension_due", "enables_due"].map(|name| m.reg(name, 1));
@@ -111,8 +107,7 @@ pub(super) fn request_parser(atomics: bool) -> Block<RequestParser> {
     if let Some(atomic) = io.atomic {
         m.comment("After an atomic, nothing is taken until it is over. Its header and operands wait in the registers above.");
         is_atomic = m.capture("is_atomic", is_header, flit.field(KIND).eq(kind::ATOMIC));
-        m.assign(atomic.header, header);
-        holding = hold_atomic(&m, atomic, link, in_packet, taken, is_data & is_atomic);
+        holding = hold_atomic(&m, atomic, link, taken, is_data & is_atomic);
     }
     m.assign(link.ready, m.delay("ready", io.room & !holding).reset(0));
 
@@ -137,6 +132,23 @@ pub(super) fn request_parser(atomics: bool) -> Block<RequestParser> {
         io.access,
     );
     m.with(io)
+}
+
+fn take(m: &Module, link: Flits) -> Taken {
+    let moves = m.wire("taken", link.moves());
+    let in_packet = m.reg("in_packet", 1).reset(0);
+    m.update(in_packet).when(moves, !link.last);
+    let flit = m.capture("flit", moves, link.data);
+    let is_header = m.delay("is_header", moves & !in_packet).reset(0);
+    Taken {
+        flit,
+        last: m.capture("last", moves, link.last),
+        is_header,
+        is_payload: m.delay("is_payload", moves & in_packet).reset(0),
+        in_packet,
+        header: m.capture("header", is_header, header_of(flit)),
+        broken: m.capture("broken", is_header, framing_is_broken(m, link.data, flit)),
+    }
 }
 
 /// Whether the header in `flit`, which was `arriving` a clock ago, contradicts itself or the packet's length.
@@ -191,7 +203,6 @@ fn hold_atomic(
     m: &Module,
     atomic: HeldAtomic,
     link: Flits,
-    in_packet: Signal,
     taken: Taken,
     is_operands: Signal,
 ) -> Signal {
@@ -199,6 +210,8 @@ fn hold_atomic(
         atomic.arrived,
         m.delay("atomic_arrived", is_operands & taken.last).reset(0),
     );
+    let in_packet = taken.in_packet;
+    m.assign(atomic.header, taken.header);
     m.assign(atomic.operands, taken.flit);
     let in_atomic = m.capture(
         "in_atomic",
