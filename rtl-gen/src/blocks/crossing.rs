@@ -52,34 +52,26 @@ fn synchroniser(width: Width) -> Block<Synchroniser> {
 
 /// Verilog for simulations, in which each bit of `resolved` may keep its old value for a clock.
 fn late_model(width: Width) -> String {
-    let top = width - 1;
-    let lfsr_top = 32 * width.div_ceil(32) - 1;
-    let seed = format!("{{{}{{$random}}}}", width.div_ceil(32));
-    let mut model = format!(
+    let (top, words) = (width - 1, width.div_ceil(32));
+    let lfsr_top = 32 * words - 1;
+    format!(
         "\
 // An LFSR repeats from run to run where `$random`, which all models share, does not.
 // While it is zero or X it takes a seed.
-reg [{lfsr_top}:0] lfsr_q;
-reg [{top}:0] earlier_q;
+reg  [{lfsr_top}:0]  lfsr_q;
 always @(posedge clk) begin
   if (|lfsr_q) lfsr_q <= (lfsr_q << 1) ^ (lfsr_q[{lfsr_top}] ? 'h04c11db7 : 'h0);
-  else lfsr_q <= {seed};
-  earlier_q <= in;
+  else lfsr_q <= {{{words}{{$random}}}};
 end
-"
-    );
-    let mut late = format!("lfsr_q[{top}:0] & (in ^ earlier_q)");
-    if width > 1 {
-        model += &format!(
-            "\
-// If `in` has changed twice since the last clock, only the second change can be near this one.
-reg [{top}:0] latest, before_latest;
-always @(in) {{before_latest, latest}} <= {{latest, in}};
-"
-        );
-        late += " & (in ^ before_latest)";
-    }
-    format!("{model}assign resolved = in ^ ({late});")
+
+// A faster source may change `in` twice in a clock. Only the second change can be near the next edge.
+reg  [{top}:0]   earlier_q;
+reg  [{top}:0]   midway_q;
+wire [{top}:0]   last_change = in ^ (in != midway_q ? midway_q : earlier_q);
+always @(posedge clk) earlier_q <= in;
+always @(negedge clk) midway_q <= in;
+assign resolved = in ^ (last_change & (in ^ earlier_q) & lfsr_q[{top}:0]);"
+    )
 }
 
 ports! {

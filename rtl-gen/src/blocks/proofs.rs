@@ -28,8 +28,8 @@ pub(crate) fn proofs() -> Vec<Proof> {
 fn priority_arbiter() -> Module {
     let m =
         Module::new("priority_arbiter_proof", "The grant is the lowest request.").latency("none");
-    let requests = m.old_input("requests", 8);
-    let grant = m.old_output("grant", priority_grant(requests));
+    let requests = m.input("requests", 8, "Any requests");
+    let grant = m.output("grant", priority_grant(requests), "The one that wins");
     m.ensure("grants_the_lowest", grant.eq(requests & !(requests - 1)));
     m.cover("passes_one_over", grant.ne(requests));
     m
@@ -51,29 +51,29 @@ fn crossing_fifo() -> Module {
         Domain::CORE.reset_by(reset),
         m.clock_input("source").reset_by(reset),
     );
-    let fifo = m
-        .instance_across("fifo", stream_crossing(2, DEPTH), &[sink, source])
-        .export(&["in_*"]);
+    let fifo = m.instance_across("fifo", stream_crossing(2, DEPTH), &[sink, source]);
+    m.export("in_valid", fifo.in_valid);
+    m.export("in_data", fifo.in_data);
     let watched = m.any_constant("watched", DEPTH.ilog2());
     let count = |name: &str, step| {
         let count = m.reg(name, DEPTH.ilog2()).reset(0);
         m.update(count).when(step, count + 1);
         count
     };
-    let delivered = m.within(sink, || count("delivered", fifo.port("out_valid")));
+    let delivered = m.within(sink, || count("delivered", fifo.out_valid));
     let (written, word) = m.within(source, || {
-        let written = count("written", fifo.port("in_valid"));
+        let written = count("written", fifo.in_valid);
         m.require(
             "reader_keeps_up",
-            fifo.port("in_valid").implies((written + 1).ne(delivered)),
+            fifo.in_valid.implies((written + 1).ne(delivered)),
         );
         (
             written,
             m.in_proofs(|| {
                 m.capture(
                     "word",
-                    fifo.port("in_valid") & written.eq(watched),
-                    fifo.port("in_data"),
+                    fifo.in_valid & written.eq(watched),
+                    fifo.in_data,
                 )
             }),
         )
@@ -81,16 +81,16 @@ fn crossing_fifo() -> Module {
     m.within(sink, || {
         m.ensure(
             "invents_nothing",
-            fifo.port("out_valid").implies(delivered.ne(written)),
+            fifo.out_valid.implies(delivered.ne(written)),
         );
         m.ensure(
             "keeps_data_and_order",
-            (fifo.port("out_valid") & delivered.eq(watched))
-                .implies(fifo.port("out_data").eq(word)),
+            (fifo.out_valid & delivered.eq(watched))
+                .implies(fifo.out_data.eq(word)),
         );
         m.cover(
             "delivers_with_a_backlog",
-            fifo.port("out_valid") & delivered.eq(1) & written.eq(DEPTH - 1),
+            fifo.out_valid & delivered.eq(1) & written.eq(DEPTH - 1),
         );
     });
     m

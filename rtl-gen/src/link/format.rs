@@ -1,6 +1,6 @@
 //! The wire format, as `docs/protocol.md` defines it.
 
-use crate::rtl::{Field, Width};
+use crate::rtl::Width;
 
 pub(crate) const FLIT_BITS: Width = 128;
 pub(crate) const MAX_PACKET_FLITS: u32 = 18;
@@ -10,26 +10,32 @@ pub(super) const MARKERS_SENT: u32 = 38;
 pub(super) const MARKERS_NEEDED: u32 = 36;
 
 pub(crate) mod header {
-    use super::Field;
+    use crate::rtl::fields;
 
-    pub(crate) const USER: Field = Field::new(127, 56);
-    pub(crate) const MARKER_SEQUENCE: Field = Field::new(67, 56);
-    pub(crate) const VC: Field = Field::new(55, 53);
-    pub(crate) const CREDIT_VC: Field = Field::new(52, 50);
-    pub(crate) const CREDITS: Field = Field::new(49, 45);
-    pub(crate) const KIND: Field = Field::new(44, 43);
-    pub(crate) const LENGTH: Field = Field::new(42, 38);
-    pub(crate) const HUNTING: Field = Field::new(37, 37);
-    pub(crate) const ACK: Field = Field::new(36, 25);
-    pub(crate) const CRC: Field = Field::new(24, 0);
-    /// Only on `m_axis`, not on the wire.
-    pub(crate) const FIRST_SINCE_RESTART: Field = Field::new(0, 0);
+    fields! {
+        USER = 127:56,
+        /// All below the user's bits.
+        LINK = 55:0,
+        MARKER_SEQUENCE = 67:56,
+        VC = 55:53,
+        CREDIT_VC = 52:50,
+        CREDITS = 49:45,
+        KIND = 44:43,
+        LENGTH = 42:38,
+        HUNTING = 37:37,
+        ACK = 36:25,
+        CRC = 24:0,
+        /// Only on `m_axis`, not on the wire.
+        FIRST_SINCE_RESTART = 0:0,
+    }
 }
 
 pub(super) mod kind {
-    pub(crate) const PACKET: u32 = 1;
-    pub(crate) const CREDIT: u32 = 2;
-    pub(crate) const MARKER: u32 = 3;
+    use crate::rtl::{Named, named};
+
+    pub(crate) const PACKET: Named = named("KIND_PACKET", 1);
+    pub(crate) const CREDIT: Named = named("KIND_CREDIT", 2);
+    pub(crate) const MARKER: Named = named("KIND_MARKER", 3);
 }
 
 pub(super) mod crc {
@@ -54,20 +60,22 @@ pub(super) mod prbs31 {
 }
 
 pub(super) mod message {
-    use super::Field;
+    use crate::rtl::fields;
 
     pub(crate) const BITS: u32 = 31;
     pub(crate) const PROTOCOL_VERSION: u32 = 1;
 
-    pub(crate) const VERSION: Field = Field::new(2, 0);
-    pub(crate) const LANE: Field = Field::new(5, 3);
-    pub(crate) const LANES: Field = Field::new(7, 6);
-    pub(crate) const VCS: Field = Field::new(10, 8);
-    pub(crate) const USABLE: Field = Field::new(18, 11);
-    pub(crate) const SESSION: Field = Field::new(20, 19);
-    pub(crate) const ATTEMPT: Field = Field::new(22, 21);
-    pub(crate) const ECHO: Field = Field::new(24, 23);
-    pub(crate) const HEARD: Field = Field::new(25, 25);
-    pub(crate) const AGREED: Field = Field::new(26, 26);
-    pub(crate) const ASLEEP: Field = Field::new(27, 27);
+    fields! {
+        VERSION = 2:0,
+        LANE = 5:3,
+        LANES = 7:6,
+        VCS = 10:8,
+        USABLE = 18:11,
+        SESSION = 20:19,
+        ATTEMPT = 22:21,
+        ECHO = 24:23,
+        HEARD = 25:25,
+        AGREED = 26:26,
+        ASLEEP = 27:27,
+    }
 }

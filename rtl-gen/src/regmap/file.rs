@@ -1,9 +1,10 @@
 //! A register map as hardware.
 
-use super::counters::{Counter, counter_bank};
+use super::counters::{Counter, SLOT_BITS, counter_bank};
 use super::{Access, Register, RegisterField, RegisterMap, SCAN_CLOCKS};
-use crate::amba::lite_port::axi_lite_port;
-use crate::rtl::{Module, Signal, any, bits_for, concat, lit, one_hot_mux, pack, zeros};
+use crate::amba::lite::WORD_BITS;
+use crate::amba::lite_port::{LitePort, axi_lite_port};
+use crate::rtl::{Module, Signal, any, concat, lit, named, one_hot_mux, pack, zeros};
 
 /// What a write puts on the bus.
 #[derive(Clone, Copy)]
@@ -29,95 +30,82 @@ impl RegisterMap {
             "5 clocks from address to response, and up to {} more for a counter",
             SCAN_CLOCKS + 5
         ));
-        let bus = m
-            .instance("bus", axi_lite_port(self.address_bits))
-            .export(&["s_axil_*"]);
-        let (word, writing) = (bus.port("word"), bus.port("writing"));
-        let decoded = m.delay("decoded", bus.port("start")).reset(0);
-        let strobes = m
-            .delay(
-                "strobes",
-                bus.port("write_strobes").gated(bus.port("start") & writing),
-            )
-            .reset(0);
+        let bus = *m.instance("bus", axi_lite_port(self.address_bits));
+        m.export("s_axil", bus.bus);
+        let decoded = m.delay("decoded", bus.start).reset(0);
         let write = Write {
-            data: bus.port("write_data"),
-            strobes,
+            data: bus.write_data,
+            strobes: m.delay("strobes", bus.write_strobes.gated(bus.start & bus.writing)).reset(0),
         };
         m.unused(concat([write.data, write.strobes]));
 
-        let (mut reads, mut counters, mut counter_hits) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut reads, mut counters) = (Vec::new(), Vec::new());
         for register in &self.registers {
-            let (port, hit) = (register.name.to_lowercase(), word.eq(register.offset / 4));
-            if let [
-                RegisterField {
-                    access:
-                        Access::Counter {
-                            step_bits,
-                            max_per_scan,
-                        },
-                    bits,
-                    ..
-                },
-            ] = register.fields[..]
-            {
-                counters.push(Counter {
-                    port,
-                    slot: register.offset / 4 % SCAN_CLOCKS,
-                    step_bits,
-                    max_per_scan,
-                });
-                counter_hits.push((register.offset / 4, bits.width));
-                continue;
+            match register.as_counter() {
+                Some(counter) => counters.push((register.offset / 4 / SCAN_CLOCKS, counter)),
+                None => reads.push(register.build(&m, bus.word, write)),
             }
-            m.comment(&format!(
-                "{:#05x} {}: {}",
-                register.offset, register.name, register.doc
-            ));
-            let selected = m.delay(&format!("{port}_selected"), hit);
-            let fields = register.fields.iter().map(|field| {
-                (
-                    field.bits,
-                    self::field(&m, register, field, selected, write),
-                )
-            });
-            reads.push((selected, pack(32, fields.collect::<Vec<_>>())));
         }
-
-        let mut done = decoded;
-        if let Some(&(first_word, width)) = counter_hits.first() {
-            m.comment("Counters");
-            let slot = word.low(bits_for(SCAN_CLOCKS - 1));
-            let present = m.constant(
-                "COUNTER_SLOTS",
-                SCAN_CLOCKS,
-                counters
-                    .iter()
-                    .map(|counter| 1u32 << counter.slot)
-                    .sum::<u32>(),
-            );
-            let selected = m.delay(
-                "counter_selected",
-                word.above(slot.width()).eq(first_word / SCAN_CLOCKS) & present.window(slot, 1),
-            );
-            let bank = m.instance("counters", counter_bank(name, &counters, width));
-            bank.drive("start", decoded & selected)
-                .drive("slot", slot)
-                .drive("clear", writing);
-            for counter in &counters {
-                bank.export(&[&counter.port]);
-            }
-            done = decoded & !selected | bank.port("done");
-            reads.push((selected, bank.port("total").extend(32)));
-        }
+        let (blocks, counters): (Vec<_>, Vec<_>) = counters.into_iter().unzip();
+        let done = blocks.first().map_or(decoded, |&block| {
+            let (read, done) = count(&m, name, &counters, block, bus, decoded);
+            reads.push(read);
+            done
+        });
 
         m.comment("The answer");
         let mapped = any(reads.iter().map(|&(selected, _)| selected));
-        bus.drive("done", m.delay("done", done).reset(0))
-            .drive("refused", m.delay("refused", !mapped))
-            .drive("read_data", m.delay("read_data", one_hot_mux(reads)));
+        m.assign(bus.done, m.delay("done", done).reset(0));
+        m.assign(bus.refused, m.delay("refused", !mapped));
+        m.assign(bus.read_data, m.delay("read_data", one_hot_mux(reads)));
         m
     }
+}
+
+/// Whether the access is to a register, and what that reads as.
+type Read = (Signal, Signal);
+
+impl Register {
+    fn as_counter(&self) -> Option<Counter> {
+        let [RegisterField { access: Access::Counter { step_bits, max_per_scan }, bits, .. }] = self.fields[..] else {
+            return None;
+        };
+        Some(Counter {
+            port: self.name.to_lowercase(),
+            meaning: format!("Added at each clock. {}", self.doc),
+            slot: self.offset / 4 % SCAN_CLOCKS,
+            width: bits.width,
+            step_bits,
+            max_per_scan,
+        })
+    }
+
+    fn build(&self, m: &Module, word: Signal, write: Write) -> Read {
+        m.comment(&format!("{:#05x} {}: {}", self.offset, self.name, self.doc));
+        let name = self.name.to_lowercase();
+        let own_word = m.constant(&format!("{}_WORD", self.name), word.width(), self.offset / 4);
+        let selected = m.delay(&format!("{name}_selected"), word.eq(own_word));
+        let fields = self.fields.iter().map(|own| (own.bits, field(m, self, own, selected, write)));
+        (selected, m.wire(&format!("{name}_value"), pack(WORD_BITS, fields)))
+    }
+}
+
+/// Places the counters, whose words lie in the aligned `block`. Also returns whether any access is done.
+fn count(m: &Module, name: &str, counters: &[Counter], block: u32, bus: LitePort, decoded: Signal) -> (Read, Signal) {
+    m.comment("Counters");
+    let slot = bus.word.low(SLOT_BITS);
+    let slots: u32 = counters.iter().map(|counter| 1 << counter.slot).sum();
+    let is_counter = m.constant("COUNTER_SLOTS", SCAN_CLOCKS, slots).window(slot, 1);
+    let in_block = bus.word.above(SLOT_BITS).eq(named("COUNTER_BLOCK", block));
+    let selected = m.delay("counter_selected", in_block & is_counter);
+    let bank = m.instance("counters", counter_bank(name, counters, counters[0].width));
+    m.assign(bank.start, decoded & selected);
+    m.assign(bank.slot, slot);
+    m.assign(bank.clear, bus.writing);
+    for counter in counters {
+        m.export(&counter.port, bank.port(&counter.port));
+    }
+    ((selected, bank.total.extend(WORD_BITS)), decoded & !selected | bank.done)
 }
 
 /// Builds one field, and returns what it reads as.
@@ -145,7 +133,7 @@ fn field(
     });
     let ones_written = || concat(parts.clone().map(|(written, data)| data.gated(written)));
     match field.access {
-        Access::ReadOnly => m.old_input(&name, bits.width).doc(doc),
+        Access::ReadOnly => m.input(&name, bits.width, doc),
         Access::Constant(value) => lit(bits.width, value),
         Access::ReadWrite(reset) => {
             let (several, mut below) = (parts.clone().count() > 1, 0);
@@ -159,21 +147,19 @@ fn field(
                 m.capture(&name, written, data)
                     .reset(lit(bits.width, reset).slice(below - data.width(), data.width()))
             });
-            m.old_output(&name, concat(pieces.collect::<Vec<_>>()))
-                .doc(doc)
+            m.output(&name, concat(pieces.collect::<Vec<_>>()), doc)
         }
         Access::Pulse => {
-            m.old_output(&name, m.delay(&name, ones_written()).reset(0))
-                .doc(doc);
+            m.output(&name, m.delay(&name, ones_written()).reset(0), doc);
             zeros(bits.width)
         }
         Access::Sticky => {
             let pending = m.reg(&name, bits.width).reset(0);
             m.next(
                 pending,
-                pending & !ones_written() | m.old_input(&name, bits.width).doc(doc),
+                pending & !ones_written() | m.input(&name, bits.width, doc),
             );
-            m.old_output(&format!("{name}_pending"), pending)
+            m.output(&format!("{name}_pending"), pending, "That has happened since it was last cleared")
         }
         Access::Counter { .. } => zeros(bits.width),
     }

@@ -124,6 +124,13 @@ impl Signal {
         (self.above(high).any() | near).called(self, &format!("reaches_{threshold}"), Some(meaning))
     }
 
+    /// Whether this is more than its top bit alone, in a form without a carry chain.
+    pub(crate) fn exceeds_half(self) -> Signal {
+        let half = BigUint::from(1u8) << (self.width - 1);
+        let meaning = format!("{self} > {half}, without a carry chain");
+        (self.msb() & self.low(self.width - 1).any()).called(self, &format!("exceeds_{half}"), Some(meaning))
+    }
+
     /// This value plus a narrower one.
     #[track_caller]
     pub(crate) fn plus(self, narrower: Signal) -> Signal {

@@ -28,6 +28,14 @@ impl Module {
         register
     }
 
+    /// Drives `output` from a register of its name, which holds `value` from the clock before, and returns that.
+    #[track_caller]
+    pub(crate) fn registered(&self, output: Signal, value: Signal) -> Signal {
+        let register = self.delay(&output.to_string(), value);
+        self.assign(output, register);
+        register
+    }
+
     /// `value` from `clocks` clocks before, or zero if that was before the reset.
     #[track_caller]
     pub(crate) fn delay_line(&self, name: &str, value: Signal, clocks: u32) -> Signal {

@@ -14,55 +14,68 @@ pub(super) use proofs::proofs;
 pub(super) use replay_timer::TIMEOUT_BITS;
 pub(super) use sizes::Sizes;
 
-use crate::rtl::Module;
+use super::bundles::{Credits, Delivery, Fresh, Incoming, Outgoing};
+use crate::rtl::{Block, Module, Width, bundle, ports};
+use receiver::ReceiverControl;
+use transmitter::TransmitterControl;
 
-pub(super) fn data_link(sizes: Sizes) -> Module {
+bundle! {
+    /// Between the link's control and the data link layer.
+    struct DataLinkControl(sizes: Sizes) {
+        tx as "": TransmitterControl = TransmitterControl::shape(sizes),
+        rx as "": ReceiverControl = ReceiverControl::shape(),
+    }
+}
+
+bundle! {
+    /// From the receiver to the transmitter of the same end.
+    struct Feedback(sequence_bits: Width) {
+        /// The number of the next flit to commit here, which is the ACK to send
+        expected = sequence_bits,
+        /// This end has lost its framing, and looks for markers
+        hunting = 1,
+        /// The partner's latest ACK
+        acked = sequence_bits,
+        /// A pulse: the partner needs a replay
+        replay_req = 1,
+    }
+}
+
+ports! {
+    struct DataLink(sizes: Sizes) {
+        /// From the virtual channels
+        input fresh: Fresh = Fresh::shape(sizes.path),
+        /// To the PHY
+        output tx: Outgoing = Outgoing::shape(sizes.path, sizes.diagnostics),
+        /// From the PHY
+        input rx: Incoming = Incoming::shape(sizes.path),
+        /// To the receive buffers
+        output delivery as "": Delivery = Delivery::shape(sizes.path, sizes.vcs),
+        /// The credits of each packet that commits
+        output credits: Credits = Credits::shape(),
+        /// The link's control
+        input control as "": DataLinkControl = DataLinkControl::shape(sizes),
+    }
+}
+
+pub(super) fn data_link(sizes: Sizes) -> Block<DataLink> {
     let m = Module::new(
         "data_link",
-        "Delivers every sequenced flit once and in order over a channel that corrupts some.",
+        "Delivers every sequenced flit once and in order over a channel that corrupts some. A reset starts a new \
+         session, at sequence number 0.",
     )
     .latency("see its transmitter and receiver");
+    let io = m.ports(DataLink::shape(sizes));
     let receiver = m.instance("receiver", receiver::receiver(sizes));
     let transmitter = m.instance("transmitter", transmitter::transmitter(sizes));
 
-    receiver
-        .export_as("flit", "rx_flit")
-        .export_as("valid", "rx_flit_valid")
-        .export(&[
-            "accepting",
-            "fast_retry",
-            "hunting",
-            "crc_error",
-            "garbled",
-            "bad_*",
-        ])
-        .export(&[
-            "write",
-            "commit_*",
-            "beat",
-            "last",
-            "is_header",
-            "retires",
-            "credit*",
-            "packet_*",
-        ]);
-    transmitter
-        .drive_from(receiver, &["expected", "hunting", "acked", "replay_req"])
-        .export_as("flit*", "tx_flit*")
-        .export(&[
-            "tick",
-            "live",
-            "link_up",
-            "sleep",
-            "timeout",
-            "fresh_*",
-            "may_start",
-            "drained",
-            "replays_failed",
-            "bad_ack",
-        ]);
-    if sizes.diagnostics {
-        transmitter.export(&["inject_error", "replay_started"]);
-    }
-    m
+    m.join(io.fresh, transmitter.fresh);
+    m.join(transmitter.tx, io.tx);
+    m.join(io.rx, receiver.rx);
+    m.join(receiver.delivery, io.delivery);
+    m.join(receiver.credits, io.credits);
+    m.join(receiver.feedback, transmitter.feedback);
+    m.join(io.control.tx, transmitter.control);
+    m.join(io.control.rx, receiver.control);
+    m.with(io)
 }

@@ -1,8 +1,13 @@
 //! The receiving half of the data link layer.
+//!
+//! Each stage takes the fields that it needs from the deframer's `next_flit`, and decodes them into registers,
+//! so that they are ready in the clock of the verdict.
 
-use super::{Sizes, deframer::deframer};
+use super::deframer::{Deframer, deframer};
+use super::{Feedback, Sizes};
+use crate::link::bundles::{Credits, Delivery, Incoming};
 use crate::link::format::{header, kind};
-use crate::rtl::{Module, bits_for, concat};
+use crate::rtl::{Block, Module, Named, Signal, bits_for, bundle, concat, named, ports};
 
 /// The deframer runs this many flits ahead of the count of markers, and must follow lengths again once the hunt ends.
 const DEFRAMER_LEAD: u32 = 4;
@@ -10,186 +15,201 @@ const DEFRAMER_LEAD: u32 = 4;
 /// A partner that gets no ACK has run out of replay buffer by then, and sends idles or markers.
 const GARBLED_FLITS: u32 = 3072;
 
-pub(crate) fn receiver(sizes: Sizes) -> Module {
-    let Sizes {
-        vcs,
-        sequence_bits,
-        markers_needed,
-        ..
-    } = sizes;
+bundle! {
+    struct ReceiverControl {
+        /// Take flits in. While it is low, the receiver hunts
+        accepting = 1,
+        /// Ask for a replay as soon as the partner starts hunting
+        fast_retry = 1,
+        /// The receiver has no framing
+        <- hunting = 1,
+        /// A pulse: a header did not verify
+        <- crc_error = 1,
+        /// No flit has verified for too long: train again
+        <- garbled = 1,
+        /// The partner's markers are ahead of what has arrived
+        <- bad_marker = 1,
+        /// A pulse: a header names a VC that does not exist
+        <- bad_vc = 1,
+        /// A pulse: a VC's packet has committed
+        <- packet_retires = 1,
+        /// Its flits, with `packet_retires`
+        <- packet_flits = header::LENGTH.width,
+    }
+}
+
+ports! {
+    struct Receiver(sizes: Sizes) {
+        /// From the PHY
+        input rx: Incoming = Incoming::shape(sizes.path),
+        /// To the receive buffers
+        output delivery as "": Delivery = Delivery::shape(sizes.path, sizes.vcs),
+        /// The credits of each packet that commits
+        output credits: Credits = Credits::shape(),
+        /// To this end's transmitter
+        output feedback: Feedback = Feedback::shape(sizes.sequence_bits),
+        /// The link's control
+        input control as "": ReceiverControl = ReceiverControl::shape(),
+    }
+}
+
+/// What the stages know of the flit that the deframer has just judged.
+#[derive(Clone, Copy)]
+struct Judged {
+    flit: Deframer,
+    hunting: Signal,
+    /// A good header, outside a hunt.
+    verified: Signal,
+    /// That, or the marker that ends a hunt.
+    accepted: Signal,
+    /// What it would be as a header.
+    is_marker: Signal,
+    sequenced: Signal,
+}
+
+pub(crate) fn receiver(sizes: Sizes) -> Block<Receiver> {
     let m = Module::new(
         "dl_receiver",
         "Decides what each arriving flit means: it hunts for markers after an error, drops duplicates, and commits packets \
          once their CRC is verified.",
     )
-    .latency("3 clocks from `flit` to `write`")
-    .duty("Keep what `write` stores hidden until a commit, and forget it while `hunting` is high.");
-    let accepting = m.old_input("accepting", 1);
-    let fast_retry = m.old_input("fast_retry", 1);
+    .latency("3 clocks from `rx_flit` to `write`")
+    .duty("Keep what `write` stores hidden until a commit, and drop it while `forget` is high.");
+    let io = m.ports(Receiver::shape(sizes));
+    let flit = *m.instance("deframer", deframer(sizes));
+    m.join(io.rx, flit.rx);
+    m.unused(flit.next_flit);
+
+    let judged = hunt(&m, sizes.markers_needed, io.control, flit);
+    watch_for_garble(&m, io.control, judged);
+    let is_new = drop_duplicates(&m, io, judged);
+    deliver(&m, io.delivery, judged, is_new);
+    retire(&m, sizes.vcs, io, judged, is_new);
+    hear_partner(&m, io, judged);
+    m.with(io)
+}
+
+fn next_is(flit: Deframer, kind: Named) -> Signal {
+    flit.next_flit.field(header::KIND).eq(kind)
+}
+
+fn hunt(m: &Module, markers_needed: u32, control: ReceiverControl, flit: Deframer) -> Judged {
+    m.comment("A bad header starts a hunt, and a run of markers that no payload could forge ends it.");
+    let (accepting, marker) = (control.accepting, flit.marker);
     let hunting = m.reg("hunting", 1).reset(1);
-    let run = m
-        .reg("run", bits_for(markers_needed))
-        .reset(0)
-        .doc("Markers in a row, while hunting");
-
-    let deframer = m
-        .instance("deframer", deframer(sizes))
-        .export(&["valid", "flit", "beat", "last"])
-        .export_as("header", "is_header");
-    deframer.drive(
-        "resync",
-        m.delay(
-            "resync",
-            hunting & !run.reaches(markers_needed - DEFRAMER_LEAD),
-        )
-        .reset(1),
-    );
-    let [good, is_header, payload, marker] =
-        ["good", "header", "payload", "marker"].map(|port| deframer.port(port));
-    let next = deframer.port("next_flit");
-    m.unused(next);
-
-    let is_kind = |kind: u32| next.field(header::KIND).eq(kind);
-
-    m.comment("Framing");
+    let run = m.reg("run", bits_for(markers_needed)).reset(0).doc("Markers in a row, while hunting");
     let ends_hunt = m.reg("ends_hunt", 1).reset(0).doc("One more marker does");
-    let verified = m.wire("verified", good & !hunting);
-    let accepted = m.wire("accepted", verified | marker & ends_hunt);
-    let crc_error = m.wire("lost_framing", is_header & !good & !hunting);
-    let arrives = m.wire("arrives", is_header | payload);
-    m.update(hunting)
-        .when(!accepting | crc_error, 1)
-        .when(marker & ends_hunt, 0);
-    m.update(run)
-        .when(!accepting | !hunting | arrives & !marker, 0)
-        .when(marker, run + 1);
-    m.update(ends_hunt)
-        .when(!accepting, 0)
-        .when(arrives, marker & hunting & run.eq(markers_needed - 2));
+    let lost_framing = m.wire("lost_framing", flit.header & !flit.good & !hunting);
+    let arrives = m.wire("arrives", flit.header | flit.payload);
+    m.update(hunting).when(!accepting | lost_framing, 1).when(marker & ends_hunt, 0);
+    m.update(run).when(!accepting | !hunting | arrives & !marker, 0).when(marker, run + 1);
+    let last_but_one = named("LAST_MARKER_BUT_ONE", markers_needed - 2);
+    m.update(ends_hunt).when(!accepting, 0).when(arrives, marker & hunting & run.eq(last_but_one));
+    m.assign(flit.resync, m.delay("resync", hunting & !run.reaches(markers_needed - DEFRAMER_LEAD)).reset(1));
+    m.assign(control.hunting, hunting);
+    m.registered(control.crc_error, lost_framing).reset(0);
 
+    let verified = m.wire("verified", flit.good & !hunting);
+    Judged {
+        flit,
+        hunting,
+        verified,
+        accepted: m.wire("accepted", verified | marker & ends_hunt),
+        is_marker: m.delay("is_marker", next_is(flit, kind::MARKER)),
+        sequenced: m.delay("sequenced", next_is(flit, kind::PACKET) | next_is(flit, kind::CREDIT)),
+    }
+}
+
+fn watch_for_garble(m: &Module, control: ReceiverControl, Judged { flit, hunting, .. }: Judged) {
     m.comment("Slots look alike on all lanes, so they do not show a cable that came back reversed or inverted.");
     let unreadable = m.reg("unreadable", bits_for(GARBLED_FLITS)).reset(0);
     m.update(unreadable)
-        .when(!accepting | !hunting | deframer.port("good_alone"), 0)
-        .when(arrives, unreadable + 1);
-    m.old_output("garbled", unreadable.reaches(GARBLED_FLITS));
+        .when(!control.accepting | !hunting | flit.good_alone, 0)
+        .when(flit.header | flit.payload, unreadable + 1);
+    m.assign(control.garbled, unreadable.reaches(GARBLED_FLITS));
+}
 
-    m.comment(
-        "Duplicates. `expected_q` may lag at the first markers of a run, but they are all alike, and the last one counts.",
-    );
-    let expected = m.reg("expected", sequence_bits).reset(0);
-    let distance = m.delay(
-        "distance",
-        expected - next.field(header::MARKER_SEQUENCE).low(sequence_bits),
-    );
-    let is_marker = m.delay("is_marker", is_kind(kind::MARKER));
-    let sequenced = m.delay("sequenced", is_kind(kind::PACKET) | is_kind(kind::CREDIT));
-    let behind = m
-        .reg("behind", sequence_bits)
-        .reset(0)
-        .doc("Flits still to come that were committed before");
+/// Returns whether the flit is a verified header that has not arrived before.
+fn drop_duplicates(m: &Module, io: Receiver, judged: Judged) -> Signal {
+    m.comment("Duplicates. `expected_q` may lag at the first markers of a run, but they are all alike, and the last one counts.");
+    let Judged { flit, hunting, verified, .. } = judged;
+    let expected = io.feedback.expected;
+    let resent_from = flit.next_flit.field(header::MARKER_SEQUENCE).low(expected.width());
+    let distance = m.delay("distance", expected - resent_from);
+    let left = m.reg("duplicates_left", expected.width()).reset(0).doc("Flits still to come that have committed before");
     let duplicate = m.reg("duplicate", 1).reset(0);
-    let positioned = m.wire("positioned", marker & hunting | verified & is_marker);
-    let skipped = m.wire(
-        "skipped",
-        duplicate & !hunting & (good & sequenced | payload),
-    );
-    m.update(behind)
-        .when(positioned, distance)
-        .when(skipped, behind - 1);
-    m.update(duplicate)
-        .when(positioned, distance.any())
-        .when(skipped, behind.ne(1));
+    let announced = m.wire("replay_announced", flit.marker & hunting | verified & judged.is_marker);
+    let skipped = m.wire("skipped", duplicate & !hunting & (flit.good & judged.sequenced | flit.payload));
+    m.update(left).when(announced, distance).when(skipped, left - 1);
+    m.update(duplicate).when(announced, distance.any()).when(skipped, left.ne(1));
+    m.registered(io.control.bad_marker, left.exceeds_half() & !hunting).reset(0);
+    m.wire("is_new", verified & !duplicate)
+}
 
+fn deliver(m: &Module, to: Delivery, Judged { flit, hunting, verified, .. }: Judged, is_new: Signal) {
     m.comment("Packets go to their VCs at once, and commit with the next header, or their own if that is all.");
-    let new = m.wire("is_new", verified & !duplicate);
-    let for_vc = m.delay(
-        "for_vc",
-        concat((0..vcs).map(|vc| is_kind(kind::PACKET) & next.field(header::VC).eq(vc))),
-    );
-    let opens = m.wire("opens", for_vc.gated(new));
-    let (last, open) = (
-        deframer.port("last"),
-        m.reg("open", vcs)
-            .reset(0)
-            .doc("The VC whose packet awaits its verdict"),
-    );
-    m.update(open)
-        .when(hunting, 0)
-        .when(is_header, opens.gated(!last));
-    m.old_output("write", opens | open.gated(payload & !hunting));
-    m.old_output("commit_earlier", open.gated(verified))
-        .doc("All that was written before this clock");
-    m.old_output("commit_this", opens.gated(last))
-        .doc("The flit of this clock too");
+    let is_for = |vc: u32| next_is(flit, kind::PACKET) & flit.next_flit.field(header::VC).eq(vc);
+    let for_vc = m.delay("for_vc", concat((0..to.write.width()).map(is_for)));
+    let opens = m.wire("opens", for_vc.gated(is_new));
+    let open = m.reg("open", opens.width()).reset(0).doc("The VC whose packet awaits its verdict");
+    m.update(open).when(hunting, 0).when(flit.header, opens.gated(!flit.last));
+    let delivery = Delivery {
+        beat: flit.beat,
+        last: flit.last,
+        is_header: flit.header,
+        write: opens | open.gated(flit.payload & !hunting),
+        commit_earlier: open.gated(verified),
+        commit_this: opens.gated(flit.last),
+        forget: hunting,
+    };
+    m.join(delivery, to);
+}
 
+/// Counts each packet that has committed, and passes on its credits.
+fn retire(m: &Module, vcs: u32, io: Receiver, judged: Judged, is_new: Signal) {
     m.comment("A packet of one flit retires a clock after its header, so no two retire in the same clock.");
-    let starts = m.wire("starts", new & sequenced);
-    let pending =
-        |name: &str, value| m.capture(&format!("pending_{name}"), is_header, m.delay(name, value));
-    let flits = pending("flits", next.field(header::LENGTH) + 1);
-    let credit_vc = pending("credit_vc", next.field(header::CREDIT_VC));
-    let credits = pending("credits", next.field(header::CREDITS));
-    let is_packet = pending("is_packet", is_kind(kind::PACKET));
-    let awaiting = m.reg("awaiting", 1).reset(0);
-    m.update(awaiting)
-        .when(hunting, 0)
-        .when(is_header, starts & !last);
-    let retires = m
-        .delay(
-            "retires",
-            m.delay("single", starts & last).reset(0) | awaiting & verified,
-        )
-        .reset(0);
-    let flits = m.delay("retired_flits", flits);
+    let Judged { flit, hunting, verified, .. } = judged;
+    let field = |field| flit.next_flit.field(field);
+    let starts = m.wire("starts", is_new & judged.sequenced);
+    let awaiting = m.reg("awaiting", 1).reset(0).doc("A packet with payload has started");
+    m.update(awaiting).when(hunting, 0).when(flit.header, starts & !flit.last);
+    let single = m.delay("single", starts & flit.last).reset(0);
+    let retires = m.delay("retires", single | awaiting & verified).reset(0);
+    let kept_until_retired = |name: &str, value| {
+        let pending = m.capture(&format!("pending_{name}"), flit.header, m.delay(name, value));
+        m.delay(&format!("retired_{name}"), pending)
+    };
+
+    let flits = kept_until_retired("flits", field(header::LENGTH) + 1);
+    let expected = m.reg("expected", io.feedback.expected.width()).reset(0);
     m.update(expected).when(retires, expected.plus(flits));
-    m.old_output("retires", retires);
-    m.old_output("credit_vc", m.delay("retired_credit_vc", credit_vc))
-        .doc("With `retires`");
-    m.old_output("credits", m.delay("retired_credits", credits))
-        .doc("With `retires`");
-    m.old_output(
-        "packet_retires",
-        retires & m.delay("retired_packet", is_packet),
-    );
-    m.old_output("packet_flits", flits)
-        .doc("With `packet_retires`");
+    m.assign(io.feedback.expected, expected);
+    let credits = Credits {
+        valid: retires,
+        vc: kept_until_retired("credit_vc", field(header::CREDIT_VC)),
+        count: kept_until_retired("credits", field(header::CREDITS)),
+    };
+    m.join(credits, io.credits);
+    m.assign(io.control.packet_retires, retires & kept_until_retired("is_packet", next_is(flit, kind::PACKET)));
+    m.assign(io.control.packet_flits, flits);
 
+    let last_vc = named("LAST_VC", vcs - 1);
+    let no_such_vc = m.delay("no_such_vc", field(header::VC).gt(last_vc) | field(header::CREDIT_VC).gt(last_vc));
+    m.registered(io.control.bad_vc, starts & no_such_vc).reset(0);
+}
+
+fn hear_partner(m: &Module, Receiver { feedback, control, .. }: Receiver, judged: Judged) {
     m.comment("News for the sender");
-    let acked = m
-        .capture(
-            "acked",
-            accepted,
-            m.delay("ack", next.field(header::ACK).low(sequence_bits)),
-        )
-        .reset(0);
-    let partner_hunts = m.delay("partner_hunts", next.field(header::HUNTING));
-    let (hunted, in_run) = (
-        m.reg("partner_hunted", 1).reset(1),
-        m.reg("in_run", 1).reset(0),
-    );
-    m.update(hunted)
-        .when(!accepting, 1)
-        .when(accepted, partner_hunts);
-    m.update(in_run).when(accepted, is_marker).when(hunting, 0);
-    let replay_req = accepted & partner_hunts & (is_marker & !in_run | fast_retry & !hunted);
-    m.old_output("replay_req", m.delay("replay_req", replay_req).reset(0));
-    m.old_output("acked", acked);
-    m.old_output("expected", expected);
-    m.old_output("hunting", hunting);
-    m.old_output("crc_error", m.delay("crc_error", crc_error).reset(0))
-        .doc("A pulse");
+    let Judged { flit, hunting, accepted, is_marker, .. } = judged;
+    let ack = m.delay("ack", flit.next_flit.field(header::ACK).low(feedback.acked.width()));
+    m.assign(feedback.acked, m.capture("acked", accepted, ack).reset(0));
+    m.assign(feedback.hunting, hunting);
 
-    let too_far = behind.msb() & behind.low(sequence_bits - 1).any();
-    m.old_output(
-        "bad_marker",
-        m.delay("bad_marker", too_far & !hunting).reset(0),
-    );
-    let no_such_vc = next.field(header::VC).gt(vcs - 1) | next.field(header::CREDIT_VC).gt(vcs - 1);
-    m.old_output(
-        "bad_vc",
-        m.delay("bad_vc", starts & m.delay("no_such_vc", no_such_vc))
-            .reset(0),
-    );
-    m
+    let partner_hunts = m.delay("partner_hunts", flit.next_flit.field(header::HUNTING));
+    let hunted = m.reg("partner_hunted", 1).reset(1);
+    let in_run = m.reg("in_run", 1).reset(0).doc("The last accepted header was a marker");
+    m.update(hunted).when(!control.accepting, 1).when(accepted, partner_hunts);
+    m.update(in_run).when(accepted, is_marker).when(hunting, 0);
+    let is_news = is_marker & !in_run | control.fast_retry & !hunted;
+    m.assign(feedback.replay_req, m.delay("replay_req", accepted & partner_hunts & is_news).reset(0));
 }

@@ -1,12 +1,14 @@
 //! The numbers that shape the data link layer. A proof builds the same logic with smaller ones.
 
-use super::crc;
+use super::crc::{self, CrcChecker, CrcInserter};
 use crate::Config;
+use crate::link::bundles::DataPath;
 use crate::link::format::{MARKERS_NEEDED, MARKERS_SENT, MAX_PACKET_FLITS, SEQUENCE_BITS};
-use crate::rtl::{Module, Width};
+use crate::rtl::{Block, Width};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Sizes {
+    pub path: DataPath,
     pub vcs: u32,
     pub diagnostics: bool,
     pub replay_flits: u32,
@@ -16,13 +18,14 @@ pub(crate) struct Sizes {
     pub sequence_bits: Width,
     pub markers_sent: u32,
     pub markers_needed: u32,
-    pub crc_inserter: fn() -> Module,
-    pub crc_checker: fn() -> Module,
+    pub crc_inserter: fn() -> Block<CrcInserter>,
+    pub crc_checker: fn() -> Block<CrcChecker>,
 }
 
 impl Sizes {
     pub fn of(config: &Config) -> Self {
         Self {
+            path: DataPath::of(config),
             vcs: config.vcs(),
             diagnostics: config.diagnostics(),
             replay_flits: config.replay_flits(),

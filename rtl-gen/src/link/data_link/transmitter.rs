@@ -1,166 +1,188 @@
 //! The sending half of the data link layer.
 
-use super::{Sizes, replay_buffer::replay_buffer, replay_timer::replay_timer};
-
-use crate::link::format::{FLIT_BITS, header, kind};
-use crate::link::{FLIT_LEAD, FRESH_LEAD};
-use crate::rtl::{Module, bits_for, concat, lit, mux, pack};
+use super::replay_buffer::{Entry, ReplayBuffer, replay_buffer};
+use super::replay_timer::{TIMEOUT_BITS, replay_timer};
+use super::{Feedback, Sizes};
+use crate::link::bundles::{FLIT_LEAD, FRESH_LEAD, Fresh, Outgoing};
+use crate::link::format::header::{ACK, HUNTING, KIND, MARKER_SEQUENCE};
+use crate::link::format::{FLIT_BITS, kind};
+use crate::rtl::{Block, Module, Signal, bits_for, bundle, concat, lit, mux, named, pack, ports};
 
 /// From `may_start` falling until a packet that started just before shows as outstanding.
 const DRAIN_CLOCKS: u32 = FRESH_LEAD + 5;
 
-pub(crate) fn transmitter(sizes: Sizes) -> Module {
-    let Sizes {
-        sequence_bits,
-        markers_sent,
-        ..
-    } = sizes;
+bundle! {
+    struct TransmitterControl(sizes: Sizes) {
+        /// Packets may start
+        link_up = 1,
+        /// Start no more packets
+        sleep = 1,
+        /// Flit times without an ACK before a replay
+        timeout = TIMEOUT_BITS,
+        /// Told to sleep, and all that was sent is acknowledged
+        <- drained = 1,
+        /// Replays do not help: train again
+        <- replays_failed = 1,
+        /// The partner sent an impossible ACK
+        <- bad_ack = 1,
+        diagnostics as "": Option<Diagnostics> = sizes.diagnostics.then(Diagnostics::shape),
+    }
+}
+
+bundle! {
+    struct Diagnostics {
+        /// A pulse: spoil the CRC of the next header
+        inject_error = 1,
+        /// A pulse for each replay, except the one that starts data
+        <- replay_started = 1,
+    }
+}
+
+ports! {
+    struct Transmitter(sizes: Sizes) {
+        /// From the virtual channels
+        input fresh: Fresh = Fresh::shape(sizes.path),
+        /// To the PHY
+        output tx: Outgoing = Outgoing::shape(sizes.path, sizes.diagnostics),
+        /// From this end's receiver
+        input feedback as "": Feedback = Feedback::shape(sizes.sequence_bits),
+        /// The link's control
+        input control as "": TransmitterControl = TransmitterControl::shape(sizes),
+    }
+}
+
+/// The flit time in which fresh flits, resent flits and markers meet.
+#[derive(Clone, Copy)]
+struct Slot {
+    tick: Signal,
+    live: Signal,
+    /// Payload follows the fresh or resent flit.
+    continues: Signal,
+}
+
+/// The run of markers that starts a replay.
+#[derive(Clone, Copy)]
+struct Markers {
+    marking: Signal,
+    base: Signal,
+    sent: Signal,
+    last: Signal,
+}
+
+pub(crate) fn transmitter(sizes: Sizes) -> Block<Transmitter> {
     let m = Module::new(
         "dl_transmitter",
         "Sends fresh flits, replay markers, resent flits and idles, and completes their headers.\n\nEvery fresh flit goes into \
          the replay buffer, even if markers take its place on the wire. A replay can therefore start at any packet boundary, \
          with no need to stall the pipeline.",
     )
-    .latency(format!("{FLIT_LEAD} clocks from `tick` to `flit`"))
-    .duty(format!("Present a fresh flit, or zero, {FRESH_LEAD} clocks after each `tick`. Start packets only with `may_start`."));
-    let tick = m.old_input("tick", 1);
-    let live = m
-        .old_input("live", 1)
-        .doc("With `tick`: the flit will be sent");
-    let fresh = m
-        .old_input("fresh_flit", FLIT_BITS)
-        .doc("With `hunting`, `ack` and `crc` zero");
-    let fresh_valid = m.old_input("fresh_valid", 1);
-    let fresh_continues = m
-        .old_input("fresh_continues", 1)
-        .doc("Payload follows this flit");
-    let link_up = m.old_input("link_up", 1);
-    let sleep = m.old_input("sleep", 1);
-    let expected = m
-        .old_input("expected", sequence_bits)
-        .doc("The ACK to send");
-    let hunting = m.old_input("hunting", 1);
-    let acked = m.old_input("acked", sequence_bits);
-    let replay_req = m.old_input("replay_req", 1);
+    .latency(format!("{FLIT_LEAD} clocks from `tx_tick` to `tx_flit`"))
+    .duty(format!("Present a fresh flit, or zero, {FRESH_LEAD} clocks after each `fresh_tick`."));
+    let io @ Transmitter { fresh, feedback, control, .. } = m.ports(Transmitter::shape(sizes));
 
-    let read_tick = m.delay_line("read_tick", tick, FRESH_LEAD - 2);
-    let tick = m.delay_line("merge_tick", read_tick, 2);
-    let live = m.delay_line("merge_live", live, FRESH_LEAD);
-    let marking = m
-        .reg("marking", 1)
-        .reset(1)
-        .doc("The next flit is a marker");
-    let base = m
-        .reg("base", sequence_bits)
-        .reset(0)
-        .doc("The number in the markers");
-    let buffer = m.instance("buffer", replay_buffer(sizes));
-    buffer
-        .drive("write", fresh_valid)
-        .drive("flit", fresh)
-        .drive("continues", fresh_continues)
-        .drive("acked", acked);
-    buffer
-        .drive("rewind", marking)
-        .drive("base", base)
-        .drive("tick", read_tick)
-        .export(&["bad_ack"]);
-    let timer = m
-        .instance("timer", replay_timer())
-        .drive_from(buffer, &["all_acked", "ack_advanced"]);
-    timer
-        .drive("tick", tick)
-        .drive("live", live)
-        .drive("marking", marking)
-        .drive("hunting", hunting);
-    timer.export(&["timeout", "replays_failed"]);
+    let buffer = *m.instance("buffer", replay_buffer(sizes));
+    let read_tick = m.delay_line("read_tick", io.tx.tick, FRESH_LEAD - 2);
+    let slot = Slot {
+        tick: m.delay_line("merge_tick", read_tick, 2),
+        live: m.delay_line("merge_live", io.tx.live, FRESH_LEAD),
+        continues: m.wire("continues", fresh.continues | buffer.resent.continues),
+    };
+    m.assign(fresh.tick, io.tx.tick);
+    m.assign(buffer.write, fresh.valid);
+    m.join(Entry { flit: fresh.flit, continues: fresh.continues }, buffer.fresh);
+    m.assign(buffer.acked, feedback.acked);
+    m.assign(buffer.tick, read_tick);
+    m.assign(control.bad_ack, buffer.bad_ack);
 
-    m.comment("A replay starts between packets. Data starts with one.");
-    let wanted = m.reg("wanted", 1).reset(0);
-    let markers = m.reg("markers", bits_for(markers_sent - 1)).reset(0);
-    let last_marker = m.reg("last_marker", 1).reset(0);
-    let continues = m.wire(
-        "continues",
-        fresh_continues | buffer.port("resent_continues"),
-    );
-    let may_begin = m.wire("may_begin", tick & mux(marking, last_marker, !continues));
-    let begins = m.wire("begins", may_begin & wanted | !live);
-    m.update(wanted)
-        .when(begins, 0)
-        .when(replay_req | timer.port("expired"), 1);
-    m.update(marking).when(begins, 1).when(may_begin, 0);
-    m.update(base).when(begins, acked);
-    m.update(markers)
-        .when(!live | !marking | tick & last_marker, 0)
-        .when(tick, markers + 1);
-    m.update(last_marker)
-        .when(!live, 0)
-        .when(tick, markers.eq(markers_sent - 2));
+    let timer = m.instance("timer", replay_timer());
+    m.assign(timer.timeout, control.timeout);
+    m.assign(timer.tick, slot.tick);
+    m.assign(timer.live, slot.live);
+    m.assign(timer.all_acked, buffer.all_acked);
+    m.assign(timer.ack_advanced, buffer.ack_advanced);
+    m.assign(timer.hunting, feedback.hunting);
+    m.assign(control.replays_failed, timer.replays_failed);
 
-    m.comment(
-        "The sources are zero when silent, so an OR merges them, and gives an idle if all are.",
-    );
-    let in_payload = m
-        .capture("in_payload", tick, continues & !marking & live)
-        .reset(0);
-    let is_header = m.wire("is_header", marking | !in_payload);
-    let marker = pack(
-        FLIT_BITS,
-        [
-            header::KIND.is(kind::MARKER),
-            header::MARKER_SEQUENCE.is(base.extend(header::MARKER_SEQUENCE.width)),
-        ],
-    );
-    let status = pack(
-        FLIT_BITS,
-        [
-            header::ACK.is(expected.gated(is_header).extend(header::ACK.width)),
-            header::HUNTING.is(hunting & is_header),
-        ],
-    );
-    let flit = m.delay(
-        "flit",
-        mux(marking, marker, fresh | buffer.port("resent_flit")) | status,
-    );
-    let flit_is_header = m.delay("flit_is_header", is_header | !live);
-    let flit_valid = m.delay("flit_valid", tick).reset(0);
-    let flit_live = m.delay("flit_live", live).reset(0);
-
-    let mut spoil = lit(1, 0);
-    if sizes.diagnostics {
-        let armed = m.reg("injection_armed", 1).reset(0);
-        spoil = m.wire("spoil", armed & flit_valid & flit_live & flit_is_header);
-        m.update(armed)
-            .when(m.old_input("inject_error", 1), 1)
-            .when(spoil, 0);
-        m.old_output(
-            "flit_valid",
-            m.delay("sent", flit_valid & flit_live).reset(0),
-        );
-        let started = m
-            .delay("started", tick & live & marking & markers.eq(0))
-            .reset(0);
-        let past_first = m.reg("past_first", 1).reset(0);
-        m.update(past_first).when(!live, 0).when(last_marker, 1);
-        m.old_output("replay_started", started & past_first)
-            .doc("A pulse, except for the replay that starts data");
+    let markers = start_replays(&m, sizes, slot, feedback.replay_req | timer.expired, feedback.acked);
+    m.assign(timer.marking, markers.marking);
+    m.assign(buffer.rewind, markers.marking);
+    m.assign(buffer.base, markers.base);
+    if let Some(diagnostics) = control.diagnostics {
+        m.assign(diagnostics.replay_started, is_recovery(&m, slot, markers));
     }
-    let crc = m
-        .instance("crc", (sizes.crc_inserter)())
-        .drive("valid", flit_valid)
-        .drive("flit", flit);
-    crc.drive("is_header", flit_is_header)
-        .drive("blank", !flit_live)
-        .drive("spoil", spoil)
-        .export_as("out_flit", "flit");
 
-    let may_start = link_up & !sleep & !marking & !buffer.port("resending") & buffer.port("room");
-    m.old_output("may_start", m.delay("may_start", may_start).reset(0));
+    let (flit, is_header) = merge(&m, slot, markers, fresh.flit | buffer.resent.flit, feedback);
+    add_crc(&m, sizes, io, slot, flit, is_header);
+    admit_packets(&m, io, buffer, markers);
+    m.with(io)
+}
+
+fn start_replays(m: &Module, sizes: Sizes, slot: Slot, request: Signal, acked: Signal) -> Markers {
+    m.comment("A replay starts between packets. Data starts with one.");
+    let Slot { tick, live, continues } = slot;
+    let wanted = m.reg("wanted", 1).reset(0);
+    let marking = m.reg("marking", 1).reset(1).doc("The next flit is a marker");
+    let sent = m.reg("markers", bits_for(sizes.markers_sent - 1)).reset(0);
+    let last = m.reg("last_marker", 1).reset(0);
+    let may_begin = m.wire("may_begin", tick & mux(marking, last, !continues));
+    let begins = m.wire("begins", may_begin & wanted | !live);
+    m.update(wanted).when(begins, 0).when(request, 1);
+    m.update(marking).when(begins, 1).when(may_begin, 0);
+    let base = m.capture("base", begins, acked).reset(0).doc("The number in the markers");
+    m.update(sent).when(!live | !marking | tick & last, 0).when(tick, sent + 1);
+    let last_but_one = named("LAST_MARKER_BUT_ONE", sizes.markers_sent - 2);
+    m.update(last).when(!live, 0).when(tick, sent.eq(last_but_one));
+    Markers { marking, base, sent, last }
+}
+
+/// A pulse for each replay but the first since the lanes went live.
+fn is_recovery(m: &Module, Slot { tick, live, .. }: Slot, markers: Markers) -> Signal {
+    let started = m.delay("started", tick & live & markers.marking & markers.sent.eq(0)).reset(0);
+    let past_first = m.reg("past_first", 1).reset(0);
+    m.update(past_first).when(!live, 0).when(markers.last, 1);
+    started & past_first
+}
+
+/// Returns the flit to send, without its CRC, and whether it is a header, a clock later.
+fn merge(m: &Module, slot: Slot, markers: Markers, sequenced: Signal, feedback: Feedback) -> (Signal, Signal) {
+    m.comment("The sources are zero when silent, so an OR merges them, and gives an idle if all are.");
+    let Markers { marking, base, .. } = markers;
+    let in_payload = m.capture("in_payload", slot.tick, slot.continues & !marking & slot.live).reset(0);
+    let is_header = m.wire("is_header", marking | !in_payload);
+    let marker = [KIND.is(kind::MARKER), MARKER_SEQUENCE.is(base.extend(MARKER_SEQUENCE.width))];
+    let marker = m.wire("marker", pack(FLIT_BITS, marker));
+    let status = [ACK.is(feedback.expected.gated(is_header).extend(ACK.width)), HUNTING.is(feedback.hunting & is_header)];
+    let status = m.wire("status", pack(FLIT_BITS, status));
+    (m.delay("flit", mux(marking, marker, sequenced) | status), m.delay("flit_is_header", is_header | !slot.live))
+}
+
+fn add_crc(m: &Module, sizes: Sizes, io: Transmitter, slot: Slot, flit: Signal, is_header: Signal) {
+    m.comment("The CRC");
+    let valid = m.delay("flit_valid", slot.tick).reset(0);
+    let live = m.delay("flit_live", slot.live).reset(0);
+    let spoil = io.control.diagnostics.map_or(lit(1, 0), |diagnostics| {
+        let armed = m.reg("injection_armed", 1).reset(0);
+        let spoil = m.wire("spoil", armed & valid & live & is_header);
+        m.update(armed).when(diagnostics.inject_error, 1).when(spoil, 0);
+        spoil
+    });
+    let crc = m.instance("crc", (sizes.crc_inserter)());
+    m.assign(crc.valid, valid);
+    m.assign(crc.flit, flit);
+    m.assign(crc.is_header, is_header);
+    m.assign(crc.blank, !live);
+    m.assign(crc.spoil, spoil);
+    m.assign(io.tx.flit, crc.out_flit);
+    if let Some(sent) = io.tx.valid {
+        m.registered(sent, valid & live).reset(0);
+    }
+}
+
+fn admit_packets(m: &Module, Transmitter { fresh, control, .. }: Transmitter, buffer: ReplayBuffer, markers: Markers) {
+    m.comment("New packets wait for a replay to end. After `sleep` rises, a few may still start.");
+    let may_start = control.link_up & !control.sleep & !markers.marking & !buffer.resending & buffer.room;
+    m.registered(fresh.may_start, may_start).reset(0);
     let sleepy = m.reg("sleepy", DRAIN_CLOCKS).reset(0);
-    m.update(sleepy)
-        .when(!sleep, 0)
-        .otherwise(concat([lit(1, 1), sleepy.low(DRAIN_CLOCKS - 1)]));
-    m.old_output("drained", sleepy.msb() & buffer.port("all_acked"))
-        .doc("Told to sleep, and all that was sent is acknowledged");
-    m
+    m.update(sleepy).when(!control.sleep, 0).otherwise(concat([lit(1, 1), sleepy.low(DRAIN_CLOCKS - 1)]));
+    m.assign(control.drained, sleepy.msb() & buffer.all_acked);
 }

@@ -1,223 +1,225 @@
 //! Everything on the receive clock: it turns raw lanes into aligned words, without the slots.
 
 use super::geometry::Geometry;
-use super::lane::{DESKEW_WORDS, MARK_PHASE, RECENT_PHASE, lane};
-use super::{message_reader::message_reader, prbs_checker::prbs_checker, striping::unstripe};
+use super::lane::{Lane, MARK_PHASE, Pace, RECENT_PHASE, lane};
+use super::{message_reader::message_reader, prbs_checker::prbs_error, striping::unstripe};
 use crate::link::format::{frame, message};
-use crate::rtl::{Instance, Module, Signal, any, bits_for, concat, lit, mux, ones};
+use crate::rtl::{Block, Bundle, Module, Signal, any, bits_for, bundle, concat, lit, mux, named, ones, ports};
 
 /// Long enough for the lanes' pipelines to settle, and then for a whole frame.
 const CLOCKS_PER_OFFSET: u32 = 40;
 const SETTLING_CLOCKS: u32 = 4;
 
-pub(super) fn aligner(geometry: Geometry, diagnostics: bool) -> Module {
+bundle! {
+    struct Alignment(geometry: Geometry) {
+        /// The lanes that are locked
+        locked = geometry.lanes,
+        /// All lanes are locked, deskewed and in order
+        aligned = 1,
+        /// The partner's closing frame has arrived
+        partner_closed = 1,
+    }
+}
+
+bundle! {
+    struct Polarity(geometry: Geometry) {
+        /// The lanes that lock only with the polarity below
+        force_polarity = geometry.lanes,
+        /// Those of them that are inverted
+        forced_inverted = geometry.lanes,
+    }
+}
+
+bundle! {
+    /// What training has found out about the cable.
+    struct Wiring(geometry: Geometry) {
+        /// The lanes that are inverted
+        inverted = geometry.lanes,
+        /// The order of the lanes is reversed
+        reversed = 1,
+        /// The bits of delay added to each lane, lane 0 lowest
+        delays = geometry.lanes * geometry.delay_bits(),
+    }
+}
+
+bundle! {
+    struct Diagnostics(geometry: Geometry) {
+        /// Check the lanes against PRBS31
+        prbs_test = 1,
+        /// A lane's bit changes at each bad slot or PRBS error
+        <- error_toggles = geometry.lanes,
+        <- wiring as "": Wiring = Wiring::shape(geometry),
+    }
+}
+
+ports! {
+    struct Aligner(geometry: Geometry, diagnostics: bool) {
+        /// Raw words from the transceivers, lane 0 lowest
+        input lane_rx = geometry.bits(),
+        input polarity as "": Polarity = Polarity::shape(geometry),
+        /// A pulse: three frames in a row have carried one message
+        output accept = 1,
+        /// That message, with `accept`
+        output message = message::BITS,
+        /// A word of data arrives
+        output valid = 1,
+        /// The word, still scrambled
+        output data = geometry.bits(),
+        output alignment as "": Alignment = Alignment::shape(geometry),
+        /// Diagnostics
+        input diagnostics as "": Option<Diagnostics> = diagnostics.then(|| Diagnostics::shape(geometry)),
+    }
+}
+
+/// The frame that the deskewed lanes share.
+#[derive(Clone, Copy)]
+struct Frame {
+    /// The place in it.
+    word: Signal,
+    ends: Signal,
+    /// The lane that lags most has just seen its mark.
+    last_mark: Signal,
+    deskewed: Signal,
+}
+
+pub(super) fn aligner(geometry: Geometry, diagnostics: bool) -> Block<Aligner> {
     let m = Module::new(
         "phy_aligner",
         "Learns each lane's word boundary, polarity and skew, and the order of the lanes, from training frames. After the \
-         closing frame it checks and drops the slots, and passes on the rest.",
+         closing frame it checks and drops the slots, and passes on the rest. Only a reset takes it back to training.",
     )
     .latency("4 clocks on the lane that lags most");
-    let raw = m
-        .old_input("lane_rx", geometry.bits())
-        .chunks(geometry.lane_width);
-    let [force_polarity, forced_inverted] =
-        ["force_polarity", "forced_inverted"].map(|name| m.old_input(name, geometry.lanes));
+    let io = m.ports(Aligner::shape(geometry, diagnostics));
 
-    m.comment("The pace of the search, for all lanes");
+    let pace = m.forwards("", Pace::shape(geometry));
+    let lanes = search(&m, geometry, io, pace);
+    let (informed, reversed) = read_message(&m, io, lanes[0], pace.in_data);
+    let frame = deskew(&m, io, &lanes, pace);
+    let words = straighten(&m, &lanes, reversed);
+    m.assign(io.data, unstripe(&m, geometry, words));
+    let aligned = numbered_in_order(&m, geometry, words, frame.word, frame.deskewed & informed);
+    m.assign(io.alignment.aligned, aligned);
+    follow_data(&m, geometry, io, &lanes, frame, pace);
+    if let Some(diagnostics) = io.diagnostics {
+        diagnose(&m, geometry, diagnostics, &lanes, frame);
+        m.assign(diagnostics.wiring.reversed, reversed);
+    }
+    m.with(io)
+}
+
+fn each(lanes: &[Lane], port: impl Fn(&Lane) -> Signal) -> Signal {
+    concat(lanes.iter().map(port))
+}
+
+fn search(m: &Module, geometry: Geometry, io: Aligner, pace: Pace) -> Vec<Lane> {
+    m.comment("The lanes search at one pace.");
     let search = m.reg("search", bits_for(CLOCKS_PER_OFFSET - 1)).reset(0);
-    let slip = m.delay("slip", search.eq(CLOCKS_PER_OFFSET - 2)).reset(0);
-    let settled = m
-        .delay("settled", !slip & search.reaches(SETTLING_CLOCKS))
-        .reset(0);
+    let slip = m.registered(pace.slip, search.eq(named("BEFORE_SLIP", CLOCKS_PER_OFFSET - 2))).reset(0);
+    m.registered(pace.settled, !slip & search.reaches(SETTLING_CLOCKS)).reset(0);
     m.update(search).when(slip, 0).otherwise(search + 1);
 
-    let word = m
-        .reg("word", frame::WORDS.ilog2())
-        .reset(0)
-        .doc("The place of `lanes_q` in its frame");
-    let frames = m
-        .reg("frames", geometry.period_bits() - word.width())
-        .doc("Since the last slot");
-    let [closing, in_data, slot_due] =
-        ["closing", "in_data", "slot_due"].map(|name| m.reg(name, 1).reset(0));
-    let lanes: Vec<Instance> = (0..geometry.lanes)
-        .map(|index| {
-            let lane = m.instance(&format!("lane{index}"), lane(geometry));
-            lane.drive("raw", raw[index as usize])
-                .drive("slip", slip)
-                .drive("settled", settled);
-            lane.drive("closing", closing)
-                .drive("in_data", in_data)
-                .drive("slot_due", slot_due);
-            lane.drive("force_polarity", force_polarity.bit(index))
-                .drive("forced_inverted", forced_inverted.bit(index));
-            if geometry.skew_words > 0 {
-                lane.drive("read_address", word.low(DESKEW_WORDS.ilog2()));
-            }
-            m.unused(concat(
-                [
-                    "at_mark", "is_mark", "symbol", "offset", "phase", "bad_slot",
-                ]
-                .map(|port| lane.port(port)),
-            ));
-            lane
-        })
-        .collect();
-    let each = |port: &str| concat(lanes.iter().map(|lane| lane.port(port)));
+    let place = |(index, raw): (u32, Signal)| {
+        let lane = *m.instance(&format!("lane{index}"), lane(geometry));
+        m.assign(lane.raw, raw);
+        m.assign(lane.force_polarity, io.polarity.force_polarity.bit(index));
+        m.assign(lane.forced_inverted, io.polarity.forced_inverted.bit(index));
+        m.join(pace, lane.pace);
+        m.unused(concat([lane.symbols.word(), lane.offset, lane.phase, lane.bad_slot]));
+        lane
+    };
+    (0..).zip(io.lane_rx.chunks(geometry.lane_width)).map(place).collect()
+}
 
-    let reader = m
-        .instance("reader", message_reader())
-        .drive_from(lanes[0], &["at_mark", "is_mark", "symbol"]);
-    reader
-        .drive("enable", lanes[0].port("locked") & !in_data)
-        .export(&["accept", "message"]);
+/// Returns whether a message stands, and whether it came from the partner's last lane.
+fn read_message(m: &Module, io: Aligner, lane: Lane, in_data: Signal) -> (Signal, Signal) {
+    m.comment("Lane 0 gives the message. If that bears another lane's number, the order is reversed.");
+    let reader = m.instance("reader", message_reader());
+    m.join(lane.symbols, reader.symbols);
+    m.assign(reader.enable, lane.locked & !in_data);
+    m.assign(io.accept, reader.accept);
+    m.assign(io.message, reader.message);
     let informed = m.reg("informed", 1).reset(0).doc("A message stands");
-    m.update(informed)
-        .when(!lanes[0].port("locked"), 0)
-        .when(reader.port("accept"), 1);
-    let reversed = m
-        .capture(
-            "reversed",
-            reader.port("accept"),
-            reader.port("message").field(message::LANE).any(),
-        )
-        .reset(0);
-
+    m.update(informed).when(!lane.locked, 0).when(reader.accept, 1);
+    let reversed = m.capture("reversed", reader.accept, reader.message.field(message::LANE).any()).reset(0);
     m.unused(reversed);
+    (informed, reversed)
+}
 
+fn deskew(m: &Module, io: Aligner, lanes: &[Lane], pace: Pace) -> Frame {
     m.comment("Deskew: read every lane one clock behind the writes of the lane that lags most.");
-    let all_locked = m.delay("all_locked", each("locked").all()).reset(0);
-    let all_recent = m.delay("all_recent", each("recent").all()).reset(0);
-    let last_mark = m.wire(
-        "last_mark",
-        all_recent & !m.delay("all_were_recent", all_recent).reset(0),
-    );
+    m.assign(io.alignment.locked, each(lanes, |lane| lane.locked));
+    let all_locked = m.delay("all_locked", io.alignment.locked.all()).reset(0);
+    let all_recent = m.delay("all_recent", each(lanes, |lane| lane.recent).all()).reset(0);
+    let last_mark = m.wire("last_mark", all_recent & !m.delay("all_were_recent", all_recent).reset(0));
     let deskewed = m.reg("deskewed", 1).reset(0);
     m.update(deskewed).when(!all_locked, 0).when(last_mark, 1);
-    m.update(word)
-        .when(last_mark, RECENT_PHASE + 1)
-        .otherwise(word + 1);
 
-    m.comment("Undo reversal and inversion.");
-    let in_order = |port: &str| {
-        mux(
-            reversed,
-            concat(lanes.iter().rev().map(|lane| lane.port(port))),
-            each(port),
-        )
-    };
-    let inverted = m.delay("inverted", in_order("inverted"));
-    let flips = concat(
-        inverted
-            .bits()
-            .into_iter()
-            .map(|flip| flip.repeat(geometry.lane_width)),
-    );
-    let words = m.delay("lanes", in_order("deskewed") ^ flips);
-    let aligned = numbered_in_order(&m, geometry, words, word, deskewed & informed);
-
-    m.comment("Data starts a frame after the inverted mark, with a slot.");
-    let frame_ends = m.delay("frame_ends", word.eq(MARK_PHASE - 1)).reset(0);
-    let valid = m.reg("valid", 1).reset(0);
-    m.next(
-        closing,
-        last_mark & aligned & !in_data & each("saw_inverse").any(),
-    );
-    m.update(in_data).when(closing, 1);
-    m.update(frames)
-        .when(!in_data, ones(frames.width()))
-        .when(frame_ends, frames + 1);
-    m.next(slot_due, frames.all());
-    let slot_ends = frames.eq(0) & word.eq(geometry.clocks_per_flit() - 1);
-    m.update(valid)
-        .when(!aligned | frame_ends & slot_due, 0)
-        .when(slot_ends, 1);
-
-    m.old_output("valid", valid);
-    m.old_output(
-        "data",
-        m.instance("unstripe", unstripe(geometry))
-            .drive("in", words)
-            .port("out"),
-    )
-    .doc("Still scrambled");
-    m.old_output("aligned", aligned);
-    m.old_output("partner_closed", in_data);
-    m.old_output("locked", each("locked"));
-    if diagnostics {
-        m.comment("Diagnostics");
-        let prbs_test = m.old_input("prbs_test", 1);
-        let errors = lanes
-            .iter()
-            .zip(raw)
-            .enumerate()
-            .map(|(index, (lane, raw))| {
-                let checker =
-                    m.instance(&format!("prbs{index}"), prbs_checker(geometry.lane_width));
-                checker
-                    .drive("enable", prbs_test)
-                    .drive("raw", raw)
-                    .port("error")
-                    | lane.port("bad_slot")
-            });
-        let errors = concat(errors.collect::<Vec<_>>());
-        let toggles = m.reg("error_toggles", geometry.lanes).reset(0);
-        m.next(toggles, toggles ^ errors);
-        m.old_output("error_toggles", toggles);
-        m.old_output("inverted", each("inverted"));
-        m.old_output("reversed", reversed);
-        let delays = lanes.iter().enumerate().map(|(index, lane)| {
-            let lead = lane.port("phase").low(bits_for(geometry.skew_words));
-            let words = m
-                .capture(&format!("lane{index}_lead"), frame_ends & deskewed, lead)
-                .reset(0);
-            concat([lane.port("offset"), words])
-        });
-        m.old_output("delays", concat(delays.collect::<Vec<_>>()))
-            .doc("The bits of delay added to each lane");
+    let word = m.reg("word", frame::WORDS.ilog2()).reset(0).doc("The place of `lanes_q` in its frame");
+    m.update(word).when(last_mark, named("AFTER_LAST_MARK", RECENT_PHASE.value + 1)).otherwise(word + 1);
+    if let Some(address) = pace.read_address {
+        m.assign(address, word.low(address.width()));
     }
-    m
+    let ends = m.delay("frame_ends", word.eq(named("LAST_WORD_BUT_ONE", MARK_PHASE - 1))).reset(0);
+    Frame { word, ends, last_mark, deskewed }
+}
+
+fn straighten(m: &Module, lanes: &[Lane], reversed: Signal) -> Signal {
+    m.comment("Undo reversal and inversion.");
+    let in_order = |port: fn(&Lane) -> Signal| mux(reversed, concat(lanes.iter().rev().map(port)), each(lanes, port));
+    let inverted = m.delay("inverted", in_order(|lane| lane.inverted));
+    let flips = concat(inverted.bits().into_iter().map(|flip| flip.repeat(lanes[0].raw.width())));
+    m.delay("lanes", in_order(|lane| lane.deskewed) ^ flips)
 }
 
 /// Rises once a frame has shown every lane carrying its own number, and stays high while `enable` does.
-fn numbered_in_order(
-    m: &Module,
-    geometry: Geometry,
-    words: Signal,
-    word: Signal,
-    enable: Signal,
-) -> Signal {
+fn numbered_in_order(m: &Module, geometry: Geometry, words: Signal, word: Signal, enable: Signal) -> Signal {
     m.comment("Every lane must carry its own number.");
-    let symbols = m.delay(
-        "symbols",
-        concat(
-            words
-                .chunks(geometry.lane_width)
-                .into_iter()
-                .map(|lane| lane.bit(0)),
-        ),
-    );
+    let symbols = words.chunks(geometry.lane_width).into_iter().map(|lane| lane.bit(0));
+    let symbols = m.delay("symbols", concat(symbols));
     let at_number = m
         .reg("at_number", message::LANE.width + 1)
         .reset(0)
         .doc("One-hot: `symbols_q` is this bit of the number");
-    m.next(
-        at_number,
-        concat([
-            word.eq(1 + message::LANE.low),
-            at_number.low(message::LANE.width),
-        ]),
-    );
-    let expected = |bit: u32| concat((0..geometry.lanes).map(|lane| lit(1, lane >> bit & 1)));
-    let wrong =
-        any((0..message::LANE.width).map(|bit| at_number.bit(bit) & symbols.ne(expected(bit))));
+    let number_starts = word.eq(named("LANE_BIT0_WORD", 1 + message::LANE.low));
+    m.next(at_number, concat([number_starts, at_number.low(message::LANE.width)]));
+    let is_wrong = |bit: u32| {
+        let expected = concat((0..geometry.lanes).map(|lane| lit(1, lane >> bit & 1)));
+        at_number.bit(bit) & symbols.ne(m.constant(&format!("LANES_WITH_BIT{bit}"), geometry.lanes, expected))
+    };
+    let wrong = m.wire("misnumbered", any((0..message::LANE.width).map(is_wrong)));
     let doubted = m.reg("doubted", 1).reset(1);
-    m.update(doubted)
-        .when(!enable | wrong, 1)
-        .when(at_number.msb(), 0);
+    m.update(doubted).when(!enable | wrong, 1).when(at_number.msb(), 0);
     let aligned = m.reg("aligned", 1).reset(0);
-    m.update(aligned)
-        .when(!enable, 0)
-        .when(at_number.msb() & !doubted, 1);
+    m.update(aligned).when(!enable, 0).when(at_number.msb() & !doubted, 1);
     aligned
+}
+
+fn follow_data(m: &Module, geometry: Geometry, io: Aligner, lanes: &[Lane], frame: Frame, pace: Pace) {
+    m.comment("Data starts a frame after the inverted mark, with a slot.");
+    let (aligned, saw_inverse) = (io.alignment.aligned, each(lanes, |lane| lane.saw_inverse).any());
+    let closing = m.registered(pace.closing, frame.last_mark & aligned & !pace.in_data & saw_inverse).reset(0);
+    let in_data = m.capture("in_data", closing, lit(1, 1)).reset(0);
+    m.assign(pace.in_data, in_data);
+    m.assign(io.alignment.partner_closed, in_data);
+
+    let frames = m.reg("frames", geometry.period_bits() - frame.word.width()).doc("Since the last slot");
+    m.update(frames).when(!in_data, ones(frames.width())).when(frame.ends, frames + 1);
+    let slot_due = m.registered(pace.slot_due, frames.all()).reset(0);
+    let slot_ends = frames.eq(0) & frame.word.eq(named("LAST_WORD_OF_SLOT", geometry.clocks_per_flit() - 1));
+    let valid = m.reg("valid", 1).reset(0);
+    m.update(valid).when(!aligned | frame.ends & slot_due, 0).when(slot_ends, 1);
+    m.assign(io.valid, valid);
+}
+
+fn diagnose(m: &Module, geometry: Geometry, to: Diagnostics, lanes: &[Lane], frame: Frame) {
+    m.comment("Diagnostics");
+    let (mut errors, mut delays) = (Vec::new(), Vec::new());
+    for (index, lane) in lanes.iter().enumerate() {
+        errors.push(prbs_error(m, &format!("prbs{index}"), to.prbs_test, lane.raw) | lane.bad_slot);
+        let lead = lane.phase.low(bits_for(geometry.skew_words));
+        delays.extend([lane.offset, m.capture(&format!("lane{index}_lead"), frame.ends & frame.deskewed, lead).reset(0)]);
+    }
+    m.registered(to.error_toggles, to.error_toggles ^ concat(errors)).reset(0);
+    m.assign(to.wiring.inverted, each(lanes, |lane| lane.inverted));
+    m.assign(to.wiring.delays, concat(delays));
 }

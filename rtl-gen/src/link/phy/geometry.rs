@@ -1,11 +1,13 @@
 //! The sizes that follow from the number and width of the lanes.
 
 use crate::Config;
-use crate::link::format::{FLIT_BITS, SLOT_PERIOD};
-use crate::rtl::Width;
+use crate::link::bundles::DataPath;
+use crate::link::format::SLOT_PERIOD;
+use crate::rtl::{Width, bits_for};
 
 #[derive(Clone, Copy)]
-pub(super) struct Geometry {
+pub(crate) struct Geometry {
+    pub path: DataPath,
     pub lanes: u32,
     pub lane_width: Width,
     /// The most words by which one lane may lead another.
@@ -21,6 +23,7 @@ impl Geometry {
             config.max_skew_bits().div_ceil(lane_width)
         };
         Self {
+            path: DataPath::of(config),
             lanes,
             lane_width,
             skew_words,
@@ -33,7 +36,12 @@ impl Geometry {
     }
 
     pub fn clocks_per_flit(self) -> u32 {
-        FLIT_BITS / self.bits()
+        self.path.bits() / self.bits()
+    }
+
+    /// The width of the number of bits by which the PHY delays a lane.
+    pub fn delay_bits(self) -> Width {
+        self.lane_width.ilog2() + bits_for(self.skew_words)
     }
 
     /// The width of a counter of the words from one slot to the next.

@@ -1,17 +1,36 @@
 //! The scrambler's PRBS31, a word at a time.
 
 use crate::link::format::prbs31::{SEED, TAPS};
-use crate::rtl::{Module, Width, concat};
+use crate::rtl::{Block, Module, Signal, Width, concat, ports};
+use num_bigint::BigUint;
 
-pub(super) fn key_stream(width: Width) -> Module {
+/// The next `width` bits of the key. `rewind` takes it back to its start, and `advance` uses them up.
+pub(super) fn key(m: &Module, width: Width, rewind: Signal, advance: Signal) -> Signal {
+    let stream = m.instance("key", key_stream(width));
+    m.assign(stream.rewind, rewind);
+    m.assign(stream.advance, advance);
+    stream.key
+}
+
+ports! {
+    struct KeyStream(width: Width) {
+        /// Go back to the start
+        input rewind = 1,
+        /// Go on to the next word
+        input advance = 1,
+        /// The current word
+        output key = width,
+    }
+}
+
+fn key_stream(width: Width) -> Block<KeyStream> {
     let m = Module::new(
         "key_stream",
         "The scrambler's key: PRBS31, with the earliest bit on top.",
     )
     .latency("1 clock from `rewind` or `advance` to `key`")
     .duty("Raise `rewind` before the first use.");
-    let rewind = m.old_input("rewind", 1);
-    let advance = m.old_input("advance", 1);
+    let io = m.ports(KeyStream::shape(width));
     let state = m.reg("state", width.max(32));
 
     // Squaring the polynomial doubles both taps, so the more bits are known, the more follow at once.
@@ -24,21 +43,18 @@ pub(super) fn key_stream(width: Width) -> Module {
     }
     m.update(state)
         .when(
-            rewind,
-            m.constant("SEED", state.width(), first_bits(state.width())),
+            io.rewind,
+            m.constant("SEED", state.width(), &first_bits(state.width())),
         )
-        .when(advance, known.low(state.width()));
-    m.old_output("key", state.above(state.width() - width));
-    m
+        .when(io.advance, known.low(state.width()));
+    m.assign(io.key, state.above(state.width() - width));
+    m.with(io)
 }
 
-fn first_bits(count: u32) -> u128 {
-    (0..count).fold(0, |earlier: u128, n| {
-        let bit = if n < TAPS[0] {
-            u128::from(SEED >> n)
-        } else {
-            earlier >> (TAPS[0] - 1) ^ earlier >> (TAPS[1] - 1)
-        };
-        earlier << 1 | bit & 1
+fn first_bits(count: u32) -> BigUint {
+    (0..count).fold(BigUint::ZERO, |earlier, n| {
+        let [far, near] = TAPS.map(|tap| earlier.bit(u64::from(tap - 1)));
+        let bit = if n < TAPS[0] { SEED >> n & 1 == 1 } else { far ^ near };
+        (earlier << 1u8) + u8::from(bit)
     })
 }

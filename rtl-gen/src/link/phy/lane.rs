@@ -1,124 +1,112 @@
 //! One receive lane: word alignment, lock, and its share of the deskew.
 
-use super::geometry::Geometry;
-use crate::blocks::lut_ram;
+use super::{geometry::Geometry, message_reader::Symbols};
+use crate::blocks::{RamWrite, lut_ram};
 use crate::link::format::frame;
-use crate::rtl::{Module, Signal, concat, mux, select};
+use crate::rtl::{Block, Module, Named, Signal, bundle, concat, lit, mux, named, ports, select, zeros};
 
 /// A mark is written to this address of the deskew RAM, in the clock in which `phase` has this value.
 pub(super) const MARK_PHASE: u32 = frame::WORDS - 1;
 /// The phase in which the comparison with the mark is known.
 const VERDICT_PHASE: u32 = (MARK_PHASE + 2) % frame::WORDS;
 /// The phase in which `recent` rises.
-pub(super) const RECENT_PHASE: u32 = VERDICT_PHASE + 1;
-pub(super) const DESKEW_WORDS: u32 = 16;
+pub(super) const RECENT_PHASE: Named = named("AFTER_VERDICT", VERDICT_PHASE + 1);
+const DESKEW_WORDS: u32 = 16;
 
-pub(super) fn lane(geometry: Geometry) -> Module {
-    let m = Module::new("phy_lane", "Finds the word boundary and polarity of one lane, keeps watch on them, and delays its words.")
-        .latency("3 clocks, and the delay that `read_address` implies");
-    let raw = m.old_input("raw", geometry.lane_width);
-    let slip = m
-        .old_input("slip", 1)
-        .doc("Try the next bit offset, if still searching");
-    let settled = m
-        .old_input("settled", 1)
-        .doc("The last `slip` has reached the comparison");
-    let closing = m
-        .old_input("closing", 1)
-        .doc("A pulse: the last mark was that of the closing frame");
-    let in_data = m.old_input("in_data", 1);
-    let slot_due = m.old_input("slot_due", 1);
-    let force_polarity = m.old_input("force_polarity", 1);
-    let forced_inverted = m.old_input("forced_inverted", 1);
+bundle! {
+    /// What all lanes are told alike.
+    struct Pace(geometry: Geometry) {
+        /// Try the next bit offset, if still searching
+        slip = 1,
+        /// The last `slip` has reached the comparison
+        settled = 1,
+        /// A pulse: the last mark was that of the closing frame
+        closing = 1,
+        /// The closing frame has passed
+        in_data = 1,
+        /// The next mark's place holds a slot
+        slot_due = 1,
+        /// The word of the frame that `deskewed` is to show
+        read_address: Option<Signal> = (geometry.skew_words > 0).then(|| zeros(DESKEW_WORDS.ilog2())),
+    }
+}
 
-    m.comment("Delay the lane by `offset_q` bits: coarsely, then finely.");
-    let offset = m.reg("offset", geometry.lane_width.ilog2()).reset(0);
-    let newer = m.delay("newer", raw);
-    let both = concat([m.delay("older", newer.above(1)), newer]);
-    let coarse = m.delay(
-        "coarse",
-        delayed(both, offset.above(2), 4, geometry.lane_width + 3),
-    );
-    let aligned = m.wire(
-        "aligned",
-        delayed(coarse, offset.low(2), 1, geometry.lane_width),
-    );
+ports! {
+    struct Lane(geometry: Geometry) {
+        /// The transceiver's word
+        input raw = geometry.lane_width,
+        /// Lock only with the polarity below
+        input force_polarity = 1,
+        /// That polarity is the inverted one
+        input forced_inverted = 1,
+        /// The lane's words, in step with those of the others
+        output deskewed = geometry.lane_width,
+        /// The marks come where they should
+        output locked = 1,
+        /// The lane is inverted. `deskewed` is not corrected for it
+        output inverted = 1,
+        /// The bits by which the lane is delayed, to put its words on their boundary
+        output offset = geometry.lane_width.ilog2(),
+        /// The lane's place in its frame
+        output phase = frame::WORDS.ilog2(),
+        /// Its mark came no longer ago than the greatest skew
+        output recent = 1,
+        /// That mark was inverted
+        output saw_inverse = 1,
+        /// A pulse: a slot was wrong
+        output bad_slot = 1,
+        /// From the aligner
+        input pace as "": Pace = Pace::shape(geometry),
+        /// The frames that the lane carries
+        output symbols as "": Symbols = Symbols::shape(),
+    }
+}
+
+pub(super) fn lane(geometry: Geometry) -> Block<Lane> {
+    let m = Module::new(
+        "phy_lane",
+        "Finds the word boundary and polarity of one lane, keeps watch on them, and delays its words. It tries one bit \
+         offset after another until it sees the mark, upright or inverted.",
+    )
+    .latency("3 clocks, and the delay that `read_address` implies");
+    let io = m.ports(Lane::shape(geometry));
+    let aligned = shift(&m, io);
 
     m.comment("Look for the mark.");
     let mark = m.constant("MARK", frame::MARK_BITS, frame::MARK);
     let word = m.delay("word", aligned.low(frame::MARK_BITS));
     let upright = m.delay("upright", word.eq(mark)).reset(0);
     let upside_down = m.delay("upside_down", word.eq(!mark)).reset(0);
-    let phase = m.reg("phase", frame::WORDS.ilog2()).reset(0);
-    let locked = m.reg("locked", 1).reset(0);
-    let streak = m
-        .reg("streak", 2)
-        .reset(0)
-        .doc("Marks in a row that speak against `locked_q`");
-    let searching = m.wire("searching", !locked & streak.eq(0));
-    let found = m.wire("found", searching & settled & (upright | upside_down));
-    let inverted = m
-        .capture(
-            "inverted",
-            found,
-            mux(force_polarity, forced_inverted, upside_down),
-        )
-        .reset(0);
-    m.update(offset).when(searching & slip & !found, offset + 1);
-    m.update(phase)
-        .when(found, VERDICT_PHASE + 1)
-        .otherwise(phase + 1);
+    let searching = m.forward("searching", 1);
+    let found = m.wire("found", searching & io.pace.settled & (upright | upside_down));
+    let inverted = m.capture("inverted", found, mux(io.force_polarity, io.forced_inverted, upside_down)).reset(0);
+    let [offset, phase] = [("offset", io.offset), ("phase", io.phase)].map(|(name, port)| {
+        let register = m.reg(name, port.width()).reset(0);
+        m.assign(port, register);
+        register
+    });
+    m.update(offset).when(searching & io.pace.slip & !found, offset + 1);
+    m.update(phase).when(found, RECENT_PHASE).otherwise(phase + 1);
+    m.assign(io.inverted, inverted);
 
-    m.comment("Three good marks in a row give lock, and three bad marks or slots take it away.");
-    let at_mark = m
-        .delay("at_mark", phase.eq(VERDICT_PHASE - 1) & !found)
-        .reset(0);
-    let is_mark = m.wire("sees_mark", mux(inverted, upside_down, upright));
-    let is_inverse = m.wire("sees_inverse", mux(inverted, upright, upside_down));
-    let good = m.wire("good", mux(in_data, is_inverse, is_mark));
-    let judged = m
-        .delay("judged", at_mark & !searching & (!in_data | slot_due))
-        .reset(0);
-    let contrary = m.delay("contrary", good ^ locked);
-    m.update(streak)
-        .when(found, 1)
-        .when(closing | judged & (!contrary | streak.msb()), 0)
-        .when(judged, streak + 1);
-    m.update(locked)
-        .when(judged & contrary & streak.msb(), !locked);
+    let before_verdict = named("BEFORE_VERDICT", VERDICT_PHASE - 1);
+    let at_mark = m.registered(io.symbols.at_mark, phase.eq(before_verdict) & !found).reset(0);
+    let is_inverse = m.wire("is_inverse", mux(inverted, upright, upside_down));
+    m.assign(io.symbols.is_mark, mux(inverted, upside_down, upright));
+    m.registered(io.symbols.symbol, word.bit(0) ^ inverted);
+    m.assign(io.saw_inverse, m.capture("saw_inverse", at_mark, is_inverse).reset(0));
 
-    m.comment("The lanes are in range of each other if there is a clock in which all have seen their marks recently.");
-    let recent = m.reg("recent", 1).reset(0);
-    m.update(recent)
-        .when(at_mark, 1)
-        .when(phase.eq(RECENT_PHASE + geometry.skew_words), 0);
-    if geometry.skew_words == 0 {
-        m.old_output("deskewed", m.delay("deskewed", aligned));
-    } else {
-        let ram = m.instance("deskew", lut_ram(geometry.lane_width, DESKEW_WORDS));
-        ram.drive("write", 1)
-            .drive("write_address", phase.low(DESKEW_WORDS.ilog2()))
-            .drive("write_data", aligned);
-        ram.export(&["read_address"])
-            .export_as("read_data", "deskewed");
-    }
+    keep_lock(&m, io, searching, found, is_inverse);
+    deskew(&m, geometry, io, aligned);
+    m.with(io)
+}
 
-    m.old_output("locked", locked);
-    m.old_output("inverted", inverted)
-        .doc("`deskewed` is not corrected for it");
-    m.old_output("offset", offset);
-    m.old_output("phase", phase);
-    m.old_output("recent", recent);
-    m.old_output(
-        "saw_inverse",
-        m.capture("saw_inverse", at_mark, is_inverse).reset(0),
-    );
-    m.old_output("bad_slot", judged & in_data & locked & contrary);
-    m.old_output("at_mark", at_mark);
-    m.old_output("is_mark", is_mark).doc("With `at_mark`");
-    m.old_output("symbol", m.delay("symbol", word.bit(0) ^ inverted))
-        .doc("In step with `at_mark`");
-    m
+fn shift(m: &Module, Lane { raw, offset, .. }: Lane) -> Signal {
+    m.comment("Delay the lane by `offset` bits: coarsely, then finely.");
+    let newer = m.delay("newer", raw);
+    let both = concat([m.delay("older", newer.above(1)), newer]);
+    let coarse = m.delay("coarse", delayed(both, offset.above(2), 4, raw.width() + 3));
+    m.wire("aligned", delayed(coarse, offset.low(2), 1, raw.width()))
 }
 
 /// The top `width` bits of `bits`, or those `steps` times `step` further down, which are older.
@@ -127,4 +115,41 @@ fn delayed(bits: Signal, steps: Signal, step: u32, width: u32) -> Signal {
         .map(|steps| bits.slice(bits.width() - width - steps * step, width))
         .collect();
     select(steps, &options)
+}
+
+/// Assigns `searching`.
+fn keep_lock(m: &Module, io: Lane, searching: Signal, found: Signal, is_inverse: Signal) {
+    m.comment("Three good marks in a row give lock, and three bad marks or slots take it away.");
+    let Pace { closing, in_data, slot_due, .. } = io.pace;
+    let locked = m.reg("locked", 1).reset(0);
+    let streak = m.reg("streak", 2).reset(0).doc("Marks in a row that speak against `locked_q`");
+    m.assign(searching, !locked & streak.eq(0));
+    let good = m.wire("good", mux(in_data, is_inverse, io.symbols.is_mark));
+    let judged = m.delay("judged", io.symbols.at_mark & !searching & (!in_data | slot_due)).reset(0);
+    let contrary = m.delay("contrary", good ^ locked);
+    m.update(streak)
+        .when(found, 1)
+        .when(closing | judged & (!contrary | streak.reaches(2)), 0)
+        .when(judged, streak + 1);
+    m.update(locked).when(judged & contrary & streak.reaches(2), !locked);
+    m.assign(io.locked, locked);
+    m.assign(io.bad_slot, judged & in_data & locked & contrary);
+}
+
+fn deskew(m: &Module, geometry: Geometry, io: Lane, aligned: Signal) {
+    m.comment("The lanes are in range of each other if there is a clock in which all have seen their marks recently.");
+    let recent = m.reg("recent", 1).reset(0);
+    let too_late = named("LAST_RECENT", RECENT_PHASE.value + geometry.skew_words);
+    m.update(recent).when(io.symbols.at_mark, 1).when(io.phase.eq(too_late), 0);
+    m.assign(io.recent, recent);
+
+    let Some(read_address) = io.pace.read_address else {
+        m.registered(io.deskewed, aligned);
+        return;
+    };
+    let ram = m.instance("deskew", lut_ram(geometry.lane_width, DESKEW_WORDS));
+    let address = io.phase.low(read_address.width());
+    m.join(RamWrite { enable: lit(1, 1), address, data: aligned }, ram.write);
+    m.assign(ram.read_address, read_address);
+    m.assign(io.deskewed, ram.read_data);
 }

@@ -1,18 +1,39 @@
 //! Reads the partner's training message from one lane.
 
-use crate::link::format::frame;
-use crate::rtl::{Module, concat};
+use crate::link::format::{frame, message};
+use crate::rtl::{Block, Module, bundle, concat, ports};
 
-pub(super) fn message_reader() -> Module {
+bundle! {
+    struct Symbols {
+        /// This word is in the mark's place
+        at_mark = 1,
+        /// With `at_mark`: it is the upright mark
+        is_mark = 1,
+        /// In the other places, the message's bit
+        symbol = 1,
+    }
+}
+
+ports! {
+    struct MessageReader {
+        /// The lane is locked, and carries frames
+        input enable = 1,
+        input symbols as "": Symbols = Symbols::shape(),
+        /// A pulse: three frames in a row have carried one message
+        output accept = 1,
+        /// That message, with `accept`
+        output message = message::BITS,
+    }
+}
+
+pub(super) fn message_reader() -> Block<MessageReader> {
     let m = Module::new(
         "phy_message_reader",
         "Accepts a training message once three frames in a row have carried it.",
     )
     .latency("1 clock after the third frame's last symbol");
-    let enable = m.old_input("enable", 1);
-    let at_mark = m.old_input("at_mark", 1);
-    let is_mark = m.old_input("is_mark", 1);
-    let symbol = m.old_input("symbol", 1);
+    let io = m.ports(MessageReader::shape());
+    let (enable, Symbols { at_mark, is_mark, symbol }) = (io.enable, io.symbols);
 
     let history = m.reg("history", frame::WORDS).reset(0);
     let differs = m
@@ -31,11 +52,10 @@ pub(super) fn message_reader() -> Module {
     m.update(copies)
         .when(at_mark, concat([marked, marked & !differs & copies.bit(0)]));
 
-    m.old_output(
-        "accept",
+    m.assign(
+        io.accept,
         at_mark & enable & marked & !differs & copies.msb(),
     );
-    m.old_output("message", history.above(1))
-        .doc("With `accept`");
-    m
+    m.assign(io.message, history.above(1));
+    m.with(io)
 }

@@ -1,112 +1,77 @@
-//! The logical PHY: from flits to raw transceiver words and back, and the training that makes it possible.
+//! The logical PHY: from flits to raw transceiver words and back. It sends and finds training frames, and the
+//! link's control decides when.
 
 mod aligner;
 mod geometry;
-mod handshake;
 mod key_stream;
 mod lane;
 mod message_reader;
 mod prbs_checker;
 mod receiver;
 mod striping;
-mod supervisor;
 mod transmitter;
 
-pub(super) use handshake::SESSIONS;
+pub(super) use geometry::Geometry;
 pub(super) use prbs_checker::ERROR_SPACING;
-pub(super) use supervisor::{RESTART_CAUSES, RETRAIN_CAUSES, STATES};
+pub(super) use receiver::{LaneTests, Partner, Reception};
+pub(super) use transmitter::Sending;
 
-use super::format::FLIT_BITS;
-use crate::rtl::{Domain, Module, lit};
+use super::bundles::{Incoming, Outgoing};
+use super::format::message;
+use crate::rtl::{Block, Domain, Module, bundle, lit, ports};
 use crate::{Clocking, Config};
-use geometry::Geometry;
+use receiver::ReceiverControl;
 
-pub(super) fn phy(config: &Config) -> Module {
+bundle! {
+    /// Between the link's control and the PHY.
+    struct PhyControl(geometry: Geometry, diagnostics: bool) {
+        /// The training message to send, with zero for the lane number
+        message = message::BITS,
+        tx as "": Sending = Sending::shape(),
+        rx as "": ReceiverControl = ReceiverControl::shape(geometry, diagnostics),
+    }
+}
+
+ports! {
+    struct Phy(geometry: Geometry, diagnostics: bool) {
+        /// Raw words for the transceivers, lane 0 lowest
+        output lane_tx = geometry.bits(),
+        /// Raw words from them. On `rx_clk`, if there is one
+        input lane_rx = geometry.bits(),
+        /// From the data link layer
+        input tx: Outgoing = Outgoing::shape(geometry.path, diagnostics),
+        /// To the data link layer
+        output rx: Incoming = Incoming::shape(geometry.path),
+        /// The link's control
+        input control as "": PhyControl = PhyControl::shape(geometry, diagnostics),
+    }
+}
+
+pub(super) fn phy(config: &Config) -> Block<Phy> {
     let m = Module::new(
         "phy",
-        "The logical PHY: training, scrambling, striping, alignment and clock compensation.",
+        "The logical PHY: training frames, scrambling, striping, alignment and clock compensation.",
     )
     .latency("see its transmitter and receiver");
-    let tx_flit = m.old_input("tx_flit", FLIT_BITS);
-    let sleep = m.old_input("sleep", 1);
+    let (geometry, domains) = (Geometry::of(config), domains(&m, config));
+    let io = m.ports(Phy::shape(geometry, config.diagnostics()));
 
-    let transmitter = m.instance(
-        "transmitter",
-        transmitter::transmitter(Geometry::of(config)),
-    );
-    let receiver = m.instance_across("receiver", receiver::receiver(config), &domains(&m, config));
-    let handshake = m.instance("handshake", handshake::handshake(config));
-    let supervisor = m.instance("supervisor", supervisor::supervisor(config));
+    let transmitter = m.instance("transmitter", transmitter::transmitter(geometry));
+    m.assign(transmitter.message, io.control.message);
+    m.join(io.control.tx, transmitter.sending);
+    m.assign(transmitter.flit, io.tx.flit);
+    m.assign(io.lane_tx, transmitter.lane_tx);
 
-    transmitter
-        .drive("flit", tx_flit)
-        .drive_from(handshake, &["message"])
-        .drive_from(supervisor, &["send_data", "send_prbs"])
-        .export(&["lane_tx", "tick"]);
-    receiver
-        .drive_from(supervisor, &["listen"])
-        .export(&[
-            "lane_rx", "rx_clock", "locked", "aligned", "informed", "partner",
-        ])
-        .export_as("flit*", "rx_flit*");
-    handshake
-        .drive("sleep", sleep)
-        .drive_from(supervisor, &["training", "new_attempt", "restart"])
-        .drive_from(
-            receiver,
-            &["aligned", "informed", "partner", "partner_spoke"],
-        )
-        .export(&["session", "mismatch"]);
-    supervisor
-        .drive("sleep", sleep)
-        .drive_from(transmitter, &["closed", "busy"])
-        .drive_from(
-            receiver,
-            &["aligned", "partner_closed", "word_arrived", "overflow"],
-        )
-        .drive_from(
-            handshake,
-            &["agreed", "both_agreed", "partner_reset", "excused"],
-        )
-        .export(&[
-            "phy_down",
-            "phy_is_down",
-            "rx_reset_req",
-            "retrain_req",
-            "restart_req",
-            "drained",
-            "replays_failed",
-            "garbled",
-            "bad_*",
-        ])
-        .export(&[
-            "link_up",
-            "accepting",
-            "went_down",
-            "restart",
-            "restart_cause",
-            "retrain_cause",
-            "peer_reset",
-            "state",
-        ]);
+    let receiver = m.instance_across("receiver", receiver::receiver(config), &domains);
+    m.assign(receiver.lane_rx, io.lane_rx.on_clock(rx_domain(&domains)));
+    m.join(io.control.rx, receiver.control);
+    m.join(receiver.rx, io.rx);
+    m.join(io.tx.valid.map(|valid| Incoming { valid, flit: io.tx.flit }), receiver.looped);
 
-    let mut looping = lit(1, 0);
-    if config.diagnostics() {
-        looping = supervisor.port("looping");
-        supervisor.export(&["loopback", "prbs_test"]);
-        receiver
-            .drive("prbs_test", supervisor.port("send_prbs"))
-            .drive("loopback", looping)
-            .drive("looped_flit", tx_flit)
-            .export_as("looped_valid", "tx_flit_valid")
-            .export(&["force*", "inverted", "reversed", "delays", "lane_errors"]);
-    } else {
-        supervisor.drive("loopback", 0).drive("prbs_test", 0);
-        m.unused(supervisor.port("looping"));
-    }
-    m.old_output("live", transmitter.port("live") | looping)
-        .doc("With `tick`: the flit will be sent");
-    m
+    let looping = io.control.rx.tests.map_or(lit(1, 0), |tests| tests.loopback);
+    m.assign(io.tx.tick, transmitter.tick);
+    m.assign(io.tx.live, transmitter.live | looping);
+    m.with(io)
 }
 
 /// The clocks of a module that holds the PHY's receiver.
@@ -115,7 +80,7 @@ pub(crate) fn domains(m: &Module, config: &Config) -> Vec<Domain> {
     [Domain::CORE].into_iter().chain(rx).collect()
 }
 
-/// The width of the number of bits by which the PHY delays a lane.
-pub(super) fn delay_bits(config: &Config) -> u32 {
-    config.lane_width().ilog2() + crate::rtl::bits_for(Geometry::of(config).skew_words)
+/// The one of a module's [`domains`] that `lane_rx` is on.
+pub(super) fn rx_domain(domains: &[Domain]) -> Domain {
+    domains[domains.len() - 1]
 }

@@ -1,14 +1,33 @@
 //! The bit-error test of one lane.
 
 use crate::link::format::prbs31::TAPS;
-use crate::rtl::{Module, Signal, Width, concat};
+use crate::rtl::{Block, Module, Signal, Width, concat, ports};
 
 /// An error upsets the check for 31 more bits, which is at most this many words.
 const BLANKED_WORDS: u32 = 3;
 /// The fewest clocks from one error to the next.
 pub(crate) const ERROR_SPACING: u32 = BLANKED_WORDS + 1;
 
-pub(super) fn prbs_checker(width: Width) -> Module {
+/// A pulse for each error on the lane `raw`, while `enable` is high.
+pub(super) fn prbs_error(m: &Module, name: &str, enable: Signal, raw: Signal) -> Signal {
+    let checker = m.instance(name, prbs_checker(raw.width()));
+    m.assign(checker.enable, enable);
+    m.assign(checker.raw, raw);
+    checker.error
+}
+
+ports! {
+    struct PrbsChecker(width: Width) {
+        /// Report errors
+        input enable = 1,
+        /// The transceiver's word
+        input raw = width,
+        /// A pulse for each error
+        output error = 1,
+    }
+}
+
+fn prbs_checker(width: Width) -> Block<PrbsChecker> {
     let m = Module::new(
         "phy_prbs_checker",
         format!(
@@ -17,8 +36,8 @@ pub(super) fn prbs_checker(width: Width) -> Module {
         ),
     )
     .latency("4 clocks");
-    let enable = m.old_input("enable", 1);
-    let word = m.delay("word", m.old_input("raw", width));
+    let io = m.ports(PrbsChecker::shape(width));
+    let word = m.delay("word", io.raw);
 
     let history = m.reg("history", TAPS[0]);
     let bits = concat([history, word]);
@@ -40,8 +59,8 @@ pub(super) fn prbs_checker(width: Width) -> Module {
     );
 
     let blanking = m.reg("blanking", BLANKED_WORDS).reset(0);
-    let error = m.wire("counts", enable & (wrong | stuck) & !blanking.any());
+    let error = m.wire("counts", io.enable & (wrong | stuck) & !blanking.any());
     m.next(blanking, concat([error, blanking.low(BLANKED_WORDS - 1)]));
-    m.old_output("error", blanking.bit(0));
-    m
+    m.assign(io.error, blanking.bit(0));
+    m.with(io)
 }

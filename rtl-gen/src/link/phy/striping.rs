@@ -5,7 +5,7 @@
 //! which a simulator does a word at a time, and which synthesis reduces to wires.
 
 use super::geometry::Geometry;
-use crate::rtl::{Module, concat, lit, zeros};
+use crate::rtl::{Module, Signal, Width, concat, lit, ports, zeros};
 
 /// Exchanges each bit in `lower` with the one `distance` above it.
 #[derive(Clone, Copy)]
@@ -14,29 +14,34 @@ struct Swap {
     distance: u32,
 }
 
-pub(super) fn stripe(geometry: Geometry) -> Module {
+ports! {
+    struct Permutation(width: Width) {
+        /// The bits of one clock
+        input input as "in" = width,
+        /// The same bits, in their new order
+        output output as "out" = width,
+    }
+}
+
+pub(super) fn stripe(m: &Module, geometry: Geometry, bits: Signal) -> Signal {
     let purpose = "Deals `in` to the lanes, from its top bit down, one bit to each lane in turn.";
-    permutation("phy_stripe", purpose, geometry, swaps(geometry))
+    permute(m, "stripe", purpose, bits, swaps(geometry))
 }
 
-pub(super) fn unstripe(geometry: Geometry) -> Module {
+pub(super) fn unstripe(m: &Module, geometry: Geometry, lanes: Signal) -> Signal {
     let purpose = "Takes one bit from each lane in turn, and fills `out` from its top bit down.";
-    permutation(
-        "phy_unstripe",
-        purpose,
-        geometry,
-        swaps(geometry).into_iter().rev().collect(),
-    )
+    permute(m, "unstripe", purpose, lanes, swaps(geometry).into_iter().rev().collect())
 }
 
-fn permutation(name: &str, purpose: &str, geometry: Geometry, swaps: Vec<Swap>) -> Module {
+fn permute(parent: &Module, name: &str, purpose: &str, input: Signal, swaps: Vec<Swap>) -> Signal {
     let m = Module::new(
-        name,
+        format!("phy_{name}"),
         format!("{purpose} It is only wires, written as masked swaps so that it simulates fast."),
     )
     .latency("none");
-    let width = geometry.bits();
-    let mut bits = m.old_input("in", width);
+    let width = input.width();
+    let io = m.ports(Permutation::shape(width));
+    let mut bits = io.input;
     for (step, Swap { lower, distance }) in swaps.into_iter().enumerate() {
         let staying = bits & !lit(width, lower | lower << distance);
         let rising =
@@ -44,8 +49,10 @@ fn permutation(name: &str, purpose: &str, geometry: Geometry, swaps: Vec<Swap>) 
         let falling = bits.above(distance).extend(width) & lit(width, lower);
         bits = m.wire(&format!("step{step}"), staying | rising | falling);
     }
-    m.old_output("out", bits);
-    m
+    m.assign(io.output, bits);
+    let permutation = parent.instance(name, m.with(io));
+    parent.assign(permutation.input, input);
+    permutation.output
 }
 
 fn swaps(geometry: Geometry) -> Vec<Swap> {

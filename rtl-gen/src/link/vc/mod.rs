@@ -11,120 +11,136 @@ pub(super) use credit_counter::CREDIT_BITS;
 pub(super) use proofs::proofs;
 pub(super) use scheduler::WEIGHT_BITS;
 
-use super::format::{FLIT_BITS, header};
-use crate::rtl::{Domain, Instance, Module, any, concat, zeros};
-use crate::{Arbitration, Config};
+use super::bundles::{Credits, DataPath, Delivery, Flits, Fresh};
+use super::format::header;
+use crate::Config;
+use crate::rtl::{Block, Domain, Module, Signal, any, bundle, concat, ports, zeros};
 
-pub(super) fn virtual_channels(config: &Config) -> Module {
-    let (vcs, depth) = (config.vcs(), config.rx_buffer_flits());
+bundle! {
+    /// Between the link's control and the virtual channels.
+    struct ChannelsControl(config: &Config) {
+        /// A pulse, one clock before a restart
+        restart = 1,
+        /// The packets in each VC's turn, VC 0 lowest
+        weights: Option<Signal> = scheduler::weights(config),
+        /// The partner gave too many credits, or sent without any
+        <- bad_credit = 1,
+        /// A pulse for each VC that drops a packet as too long
+        <- oversize = config.vcs(),
+        /// The VCs on which a packet waits for credits
+        <- stalled = config.vcs(),
+        /// The credits that each VC holds, VC 0 lowest
+        <- held_credits = config.vcs() * CREDIT_BITS,
+        /// A pulse for each packet that is sent
+        <- packet_started = 1,
+        /// A pulse for each of its flits
+        <- flit_started = 1,
+    }
+}
+
+ports! {
+    struct VirtualChannels(config: &Config, path: DataPath) {
+        /// Packets to send on VC #
+        input tx as "s_axis_vc#_t*": Vec<Flits> = vec![path.stream(); config.vcs() as usize],
+        /// Packets received on VC #
+        output rx as "m_axis_vc#_t*": Vec<Flits> = vec![path.stream(); config.vcs() as usize],
+        /// To the data link layer
+        output fresh: Fresh = Fresh::shape(path),
+        /// From the data link layer
+        input delivery as "": Delivery = Delivery::shape(path, config.vcs()),
+        /// Credits from the partner
+        input credits: Credits = Credits::shape(),
+        /// The link's control
+        input control as "": ChannelsControl = ChannelsControl::shape(config),
+    }
+}
+
+pub(super) fn virtual_channels(config: &Config) -> Block<VirtualChannels> {
     let m = Module::new(
         "virtual_channels",
-        "Shares the data link layer among streams, none of which can hold up another.",
+        "Shares the data link layer among streams, none of which can hold up another: a packet starts only once it is \
+         whole, and the partner has room for it.",
     )
-    .latency(
-        "5 clocks from a last beat in to `fresh_flit`, and 3 from a commit to a first beat out",
-    );
-    let restart = m
-        .old_input("restart", 1)
-        .doc("A pulse, one clock before the restart");
-    let hunting = m.old_input("hunting", 1);
-    let [beat, last, is_header] = [("beat", FLIT_BITS), ("last", 1), ("is_header", 1)]
-        .map(|(name, width)| m.old_input(name, width));
-    let [write, commit_earlier, commit_this] =
-        ["write", "commit_earlier", "commit_this"].map(|name| m.old_input(name, vcs));
-    let retires = m
-        .old_input("retires", 1)
-        .doc("A packet has committed, and returns these credits");
-    let credit_vc = m.old_input("credit_vc", header::CREDIT_VC.width);
-    let credits = m.old_input("credits", header::CREDITS.width);
+    .latency("5 clocks from a last beat in to `fresh_flit`, and 3 from a commit to a first beat out");
+    let io = m.ports(VirtualChannels::shape(config, DataPath::of(config)));
+    let session = Domain::CORE.reset_by(m.delay("session_reset", io.control.restart).reset(1));
 
-    let restarting = m.delay("restarting", restart).reset(0);
-    let session = [Domain::CORE.reset_by(m.delay("session_reset", restart).reset(1))];
-    let scheduler = m.instance_across("scheduler", scheduler::scheduler(config), &session);
-    let payer = m.instance_across(
-        "payer",
-        credit_payer::credit_payer(vcs, depth.ilog2() + 1),
-        &session,
-    );
+    let scheduler = m.instance_across("scheduler", scheduler::scheduler(config), &[session]);
+    let owed_bits = config.rx_buffer_flits().ilog2() + 1;
+    let payer = m.instance_across("payer", credit_payer::credit_payer(config.vcs(), owed_bits), &[session]);
+    m.join(payer.offer, scheduler.offer);
+    m.assign(payer.taken, scheduler.read_header);
+    m.join(io.control.weights, scheduler.weights);
 
-    let (mut senders, mut counters, mut receivers) = (Vec::new(), Vec::new(), Vec::new());
-    for vc in 0..vcs {
-        let read = scheduler.port("read").bit(vc);
-        senders.push(
-            m.instance(&format!("tx{vc}"), tx_queue::tx_queue())
-                .export_as("s_axis_*", &format!("s_axis_vc{vc}_*"))
-                .drive("restart", restart)
-                .drive("start", scheduler.port("start").bit(vc))
-                .drive("read", read)
-                .drive_from(scheduler, &["read_header"]),
-        );
-        counters.push(
-            m.instance_across(
-                &format!("counter{vc}"),
-                credit_counter::credit_counter(),
-                &session,
-            )
-            .drive("receive", retires & credit_vc.eq(vc))
-            .drive("received", credits)
-            .drive("spend", read),
-        );
-        receivers.push(
-            m.instance(&format!("rx{vc}"), rx_queue::rx_queue(depth))
-                .export_as("m_axis_*", &format!("m_axis_vc{vc}_*"))
-                .drive("write", write.bit(vc))
-                .drive("beat", beat)
-                .drive("last", last)
-                .drive("is_header", is_header)
-                .drive("commit_earlier", commit_earlier.bit(vc))
-                .drive("commit_this", commit_this.bit(vc))
-                .drive("forget", hunting)
-                .drive("restart", restarting)
-                .drive("pay", payer.port("pay").bit(vc))
-                .drive_from(payer, &["payment"]),
-        );
+    let too_many_credits = send(&m, config, &io, *scheduler, session);
+    let overrun = receive(&m, config, &io, *payer);
+    m.assign(io.control.bad_credit, too_many_credits | overrun);
+    m.with(io)
+}
+
+/// Returns whether a VC holds more credits than any partner may give.
+fn send(m: &Module, config: &Config, io: &VirtualChannels, scheduler: scheduler::Scheduler, session: Domain) -> Signal {
+    let (path, control) = (DataPath::of(config), io.control);
+    let (mut queues, mut counters) = (Vec::new(), Vec::new());
+    for (vc, &source) in (0..).zip(&io.tx) {
+        m.comment(&format!("Sending on VC {vc}"));
+        let queue = m.instance(&format!("tx{vc}"), tx_queue::tx_queue(path));
+        m.join(source, queue.source);
+        m.assign(queue.restart, control.restart);
+        m.assign(queue.start, scheduler.start.bit(vc));
+        m.assign(queue.read, scheduler.read.bit(vc));
+        m.assign(queue.read_header, scheduler.read_header);
+        queues.push(*queue);
+
+        let counter = m.instance_across(&format!("counter{vc}"), credit_counter::credit_counter(), &[session]);
+        m.assign(counter.receive, io.credits.valid & io.credits.vc.eq(vc));
+        m.assign(counter.received, io.credits.count);
+        m.assign(counter.spend, scheduler.read.bit(vc));
+        counters.push(*counter);
     }
-    let each = |instances: &[Instance], port: &str| {
-        concat(instances.iter().map(|instance| instance.port(port)))
-    };
-    let (waiting, room) = (
-        m.wire("waiting", each(&senders, "waiting")),
-        m.wire("room", each(&counters, "room")),
-    );
 
-    payer
-        .drive("owed", each(&receivers, "owed"))
-        .drive("taken", scheduler.port("read_header"));
-    scheduler
-        .drive("ready", waiting & room)
-        .drive("lengths", each(&senders, "length"))
-        .drive("has_payload", each(&senders, "has_payload"))
-        .drive_from(payer, &["offered"])
-        .drive("offer_vc", payer.port("vc"))
-        .drive("offer_credits", payer.port("payment"))
-        .export(&[
-            "tick",
-            "may_start",
-            "fresh_valid",
-            "fresh_continues",
-            "packet_started",
-        ]);
-    if config.arbitration() == Arbitration::Weighted {
-        scheduler.export(&["weights"]);
+    m.comment("The queues are zero when they are not read, so an OR merges them.");
+    let waiting = m.wire("waiting", concat(queues.iter().map(|queue| queue.waiting)));
+    let room = m.wire("room", concat(counters.iter().map(|counter| counter.room)));
+    m.assign(scheduler.ready, waiting & room);
+    m.assign(scheduler.lengths, concat(queues.iter().map(|queue| queue.length)));
+    m.assign(scheduler.has_payload, concat(queues.iter().map(|queue| queue.has_payload)));
+    m.assign(scheduler.tick, io.fresh.tick);
+    m.assign(scheduler.may_start, io.fresh.may_start);
+    let fields = concat([zeros(header::LENGTH.low), scheduler.fresh_fields]).extend(path.bits());
+    m.assign(io.fresh.flit, any(queues.iter().map(|queue| queue.flit)) | fields);
+    m.assign(io.fresh.valid, scheduler.fresh_valid);
+    m.assign(io.fresh.continues, scheduler.fresh_continues);
+
+    m.assign(control.packet_started, scheduler.packet_started);
+    m.assign(control.flit_started, scheduler.read.any());
+    m.assign(control.oversize, concat(queues.iter().map(|queue| queue.oversize)));
+    m.assign(control.stalled, waiting & !room);
+    m.assign(control.held_credits, concat(counters.iter().map(|counter| counter.credits)));
+    any(counters.iter().map(|counter| counter.too_many))
+}
+
+/// Returns whether the partner has overrun a buffer.
+fn receive(m: &Module, config: &Config, io: &VirtualChannels, payer: credit_payer::CreditPayer) -> Signal {
+    m.comment("Receiving");
+    let restarting = m.delay("restarting", io.control.restart).reset(0);
+    let mut queues = Vec::new();
+    for (vc, &sink) in (0..).zip(&io.rx) {
+        let queue = rx_queue::rx_queue(DataPath::of(config), config.rx_buffer_flits());
+        let queue = m.instance(&format!("rx{vc}"), queue);
+        let own = Delivery {
+            write: io.delivery.write.bit(vc),
+            commit_earlier: io.delivery.commit_earlier.bit(vc),
+            commit_this: io.delivery.commit_this.bit(vc),
+            ..io.delivery
+        };
+        m.join(own, queue.delivery);
+        m.join(queue.sink, sink);
+        m.assign(queue.restart, restarting);
+        m.assign(queue.pay, payer.pay.bit(vc));
+        m.assign(queue.payment, payer.offer.count);
+        queues.push(*queue);
     }
-    let fields =
-        concat([zeros(header::LENGTH.low), scheduler.port("fresh_fields")]).extend(FLIT_BITS);
-    m.old_output(
-        "fresh_flit",
-        any(senders.iter().map(|sender| sender.port("flit"))) | fields,
-    );
-    m.old_output("flit_started", scheduler.port("read").any());
-    m.old_output("oversize", each(&senders, "oversize"));
-    m.old_output("stalled", waiting & !room)
-        .doc("A packet waits for credits");
-    m.old_output("held_credits", each(&counters, "credits"));
-    m.old_output(
-        "bad_credit",
-        each(&counters, "too_many").any() | each(&receivers, "overrun").any(),
-    );
-    m
+    m.assign(payer.owed, concat(queues.iter().map(|queue| queue.owed)));
+    any(queues.iter().map(|queue| queue.overrun))
 }

@@ -1,10 +1,11 @@
 //! Proofs about the virtual channels.
 
-use super::{
-    credit_counter::credit_counter, credit_payer::credit_payer, rx_queue::rx_queue,
-    scheduler::scheduler,
-};
+use super::credit_counter::{CreditCounter, credit_counter};
+use super::credit_payer::{CreditPayer, credit_payer};
+use super::rx_queue::{RxQueue, rx_queue};
+use super::scheduler::{Scheduler, scheduler};
 use crate::Config;
+use crate::link::bundles::{DataPath, Delivery};
 use crate::link::format::{MAX_PACKET_FLITS, header};
 use crate::proof::{Method, Proof};
 use crate::rtl::{Instance, Module, Signal, all, concat};
@@ -16,8 +17,25 @@ pub(crate) fn proofs() -> Vec<Proof> {
         Proof::new("credits", Method::Induction(4), credit_loop)
             .covers_within(48)
             .leaving_out(&["rx_queue"]),
-        Proof::new("rx_queue", Method::Reachability, || rx_queue(4)),
+        Proof::new("rx_queue", Method::Reachability, || rx_queue(DataPath::ONE_FLIT, 4)),
     ]
+}
+
+/// Both ends of one VC.
+#[derive(Clone, Copy)]
+struct Channel<'m> {
+    vc: u32,
+    scheduler: Instance<'m, Scheduler>,
+    counter: Instance<'m, CreditCounter>,
+    queue: Instance<'m, RxQueue>,
+    payer: CreditPayer,
+}
+
+/// Running totals, which wrap like the queue's pointers.
+struct Totals {
+    flits_sent: Signal,
+    credits_sent: Signal,
+    credits_received: Signal,
 }
 
 fn credit_loop() -> Module {
@@ -25,126 +43,105 @@ fn credit_loop() -> Module {
                    and may deliver flits again until they commit.";
     let m = Module::new("credit_proof", purpose).latency("none");
     let config = Config::default().with_vcs(2);
-    let scheduler =
-        m.instance("scheduler", scheduler(&config))
-            .export(&["tick", "may_start", "weights"]);
-    let payer = m.instance(
-        "payer",
-        credit_payer(config.vcs(), BUFFER_FLITS.ilog2() + 1),
-    );
-    scheduler
-        .drive_from(payer, &["offered"])
-        .drive("offer_vc", payer.port("vc"))
-        .drive("offer_credits", payer.port("payment"));
-    payer.drive("taken", scheduler.port("read_header"));
+    let scheduler = m.instance("scheduler", scheduler(&config));
+    let payer = *m.instance("payer", credit_payer(config.vcs(), BUFFER_FLITS.ilog2() + 1));
+    m.join(payer.offer, scheduler.offer);
+    m.assign(payer.taken, scheduler.read_header);
+    m.export("tick", scheduler.tick);
+    m.export("may_start", scheduler.may_start);
+    m.export("weights", scheduler.weights);
+    let lengths = m.export("lengths", scheduler.lengths).chunks(header::LENGTH.width);
+    m.require("lengths_are_legal", all(lengths.iter().map(|length| length.lt(MAX_PACKET_FLITS))));
+    m.assign(scheduler.has_payload, concat(lengths.iter().map(|length| length.any())));
 
-    let lengths = m.old_input("lengths", config.vcs() * header::LENGTH.width);
-    let each_length = lengths.chunks(header::LENGTH.width);
-    m.require(
-        "lengths_are_legal",
-        concat(each_length.iter().map(|length| length.lt(MAX_PACKET_FLITS))).all(),
-    );
-    let (room, owed): (Vec<_>, Vec<_>) = (0..config.vcs())
-        .map(|vc| one_channel(&m, vc, scheduler, payer))
-        .unzip();
-    scheduler.drive("lengths", lengths).drive(
-        "has_payload",
-        concat(each_length.iter().map(|length| length.any())),
-    );
-    scheduler.drive("ready", m.old_input("waiting", config.vcs()) & concat(room));
-    payer.drive("owed", concat(owed));
+    let (mut room, mut owed) = (Vec::new(), Vec::new());
+    for vc in 0..config.vcs() {
+        let counter = m.instance(&format!("vc{vc}_counter"), credit_counter());
+        let queue = m.instance(&format!("vc{vc}_queue"), rx_queue(DataPath::ONE_FLIT, BUFFER_FLITS));
+        m.assign(counter.spend, scheduler.read.bit(vc));
+        m.assign(queue.pay, payer.pay.bit(vc));
+        m.assign(queue.payment, payer.offer.count);
+        m.assign(queue.restart, 0);
+        m.export(&format!("vc{vc}_sink_ready"), queue.sink.ready);
+        let channel = Channel { vc, scheduler, counter, queue, payer };
+        channel.conserves_credits(&m, channel.link(&m));
+        room.push(counter.room);
+        owed.push(queue.owed);
+    }
+    m.assign(scheduler.ready, m.input("waiting", config.vcs(), "The VCs that have a packet") & concat(room));
+    m.assign(payer.owed, concat(owed));
     m
 }
 
-/// Returns whether the VC has room, and what it is owed.
-fn one_channel(m: &Module, vc: u32, scheduler: Instance, payer: Instance) -> (Signal, Signal) {
-    let name = |what: &str| format!("vc{vc}_{what}");
-    let (spend, pay) = (scheduler.port("read").bit(vc), payer.port("pay").bit(vc));
-    let counter = m
-        .instance(&name("counter"), credit_counter())
-        .drive("spend", spend);
-    let queue = m
-        .instance(&name("queue"), rx_queue(BUFFER_FLITS))
-        .drive("pay", pay)
-        .drive_from(payer, &["payment"]);
-    queue
-        .drive("restart", 0)
-        .drive("beat", 0)
-        .drive("last", 0)
-        .drive("is_header", 0)
-        .export_as("m_axis_tready", &name("sink_ready"));
-    let [written, committed, read, paid, limit] =
-        ["written_q", "committed_q", "read_q", "paid_q", "limit"].map(|net| queue.peek(net));
-    let total = |what: &str, step: Signal| {
-        let total = m.reg(&name(what), paid.width()).reset(0);
-        m.next(total, total.plus(step));
-        total
-    };
+impl Channel<'_> {
+    fn name(self, what: &str) -> String {
+        format!("vc{}_{what}", self.vc)
+    }
 
-    // The link: flits that were sent arrive at any time, and so do credits.
-    let sent = total("flits_sent", spend);
-    let forget = m.old_input(&name("forget"), 1);
-    let write = m.old_input(&name("arrives"), 1)
-        & written.ne(sent)
-        & !forget
-        & !m.delay(&name("forgot"), forget);
-    queue
-        .drive("forget", forget)
-        .drive("write", write)
-        .drive("commit_this", write & m.old_input(&name("commit_this"), 1));
-    queue.drive(
-        "commit_earlier",
-        !forget & m.old_input(&name("commit_earlier"), 1),
-    );
-    let offer = payer
-        .port("payment")
-        .gated(payer.port("offered") & payer.port("vc").eq(vc));
-    let returned = total("credits_sent", offer.gated(scheduler.port("read_header")));
-    let arriving = m.old_input(&name("credits_arriving"), header::CREDITS.width);
-    let received = total("credits_received", arriving);
-    m.require(
-        &name("receives_what_was_sent"),
-        arriving.extend(paid.width()).le(returned - received),
-    );
-    counter
-        .drive("receive", arriving.any())
-        .drive("received", arriving);
+    /// The credits that wait for a header.
+    fn offered(self) -> Signal {
+        let offer = self.payer.offer;
+        offer.count.gated(offer.valid & offer.vc.eq(self.vc))
+    }
 
-    // Around the buffer from its oldest word, each credit is in exactly one place.
-    let promised = paid.plus(payer.port("payment").gated(pay));
-    let cuts = [
-        committed, written, sent, received, returned, promised, limit,
-    ]
-    .map(|pointer| pointer - read);
-    let credits = counter.port("credits");
-    let held = credits.low(paid.width());
-    m.ensure(
-        &name("promises_only_free_space"),
-        all(cuts.windows(2).map(|pair| pair[0].le(pair[1]))),
-    );
-    m.ensure(
-        &name("payer_conserves_credits"),
-        returned.plus(offer).eq(promised),
-    );
-    m.ensure(
-        &name("counter_conserves_credits"),
-        credits.le(BUFFER_FLITS) & (held + counter.peek("change_q") + 1).eq(received - sent),
-    );
-    m.ensure(&name("counter_is_sound"), held.le(received - sent));
-    m.ensure(
-        &name("never_overflows"),
-        !queue.port("overrun") & !counter.port("too_many"),
-    );
-    let in_packet = scheduler.peek("busy_q") & scheduler.peek("current_q").bit(vc);
-    let needed = scheduler
-        .peek("remaining_q")
-        .gated(in_packet)
-        .extend(held.width())
-        .plus(spend);
-    m.ensure(&name("never_overdrawn"), held.ge(needed));
-    m.cover(
-        &name("loses_flits_and_pays"),
-        forget & written.ne(committed) & read.any() & pay,
-    );
-    (counter.port("room"), queue.port("owed"))
+    /// Flits that were sent arrive at any time, and so do credits.
+    fn link(self, m: &Module) -> Totals {
+        let written = self.queue.peek("written_q");
+        let free = |what: &str, width| m.input(&self.name(what), width, "The solver chooses it");
+        let total = |what: &str, step: Signal| {
+            let total = m.reg(&self.name(what), written.width()).reset(0);
+            m.next(total, total.plus(step));
+            total
+        };
+
+        let flits_sent = total("flits_sent", self.scheduler.read.bit(self.vc));
+        let forget = free("forget", 1);
+        let write = free("arrives", 1) & written.ne(flits_sent) & !forget & !m.delay(&self.name("forgot"), forget);
+        let delivery = Delivery {
+            write,
+            commit_earlier: !forget & free("commit_earlier", 1),
+            commit_this: write & free("commit_this", 1),
+            forget,
+            ..Delivery::shape(DataPath::ONE_FLIT, 1)
+        };
+        m.join(delivery, self.queue.delivery);
+
+        let credits_sent = total("credits_sent", self.offered().gated(self.scheduler.read_header));
+        let arriving = free("credits_arriving", header::CREDITS.width);
+        let credits_received = total("credits_received", arriving);
+        m.require(
+            &self.name("receives_what_was_sent"),
+            arriving.extend(written.width()).le(credits_sent - credits_received),
+        );
+        m.assign(self.counter.receive, arriving.any());
+        m.assign(self.counter.received, arriving);
+        Totals { flits_sent, credits_sent, credits_received }
+    }
+
+    /// Around the buffer from its oldest word, each credit is in exactly one place.
+    fn conserves_credits(self, m: &Module, Totals { flits_sent, credits_sent, credits_received }: Totals) {
+        let Self { vc, scheduler, counter, queue, payer } = self;
+        let ensure = |what: &str, holds| m.ensure(&self.name(what), holds);
+        let [written, committed, read, paid, limit] =
+            ["written_q", "committed_q", "read_q", "paid_q", "limit"].map(|net| queue.peek(net));
+        let promised = paid.plus(payer.offer.count.gated(payer.pay.bit(vc)));
+        let cuts = [committed, written, flits_sent, credits_received, credits_sent, promised, limit].map(|pointer| pointer - read);
+        ensure("promises_only_free_space", all(cuts.windows(2).map(|pair| pair[0].le(pair[1]))));
+        ensure("payer_conserves_credits", credits_sent.plus(self.offered()).eq(promised));
+
+        let (held, unspent) = (counter.credits.low(paid.width()), credits_received - flits_sent);
+        ensure(
+            "counter_conserves_credits",
+            counter.credits.le(BUFFER_FLITS) & (held + counter.peek("change_q") + 1).eq(unspent),
+        );
+        ensure("counter_is_sound", held.le(unspent));
+        ensure("never_overflows", !queue.overrun & !counter.too_many);
+        let in_packet = scheduler.peek("busy_q") & scheduler.peek("current_q").bit(vc);
+        let to_come = scheduler.peek("remaining_q").gated(in_packet).extend(held.width());
+        ensure("never_overdrawn", held.ge(to_come.plus(scheduler.read.bit(vc))));
+        m.cover(
+            &self.name("loses_flits_and_pays"),
+            queue.delivery.forget & written.ne(committed) & read.any() & payer.pay.bit(vc),
+        );
+    }
 }

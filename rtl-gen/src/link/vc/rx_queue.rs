@@ -1,121 +1,119 @@
 //! One VC's receive buffer.
 
-use crate::blocks::{block_ram, read_out};
-use crate::link::PacketStream;
-use crate::link::format::{FLIT_BITS, header};
-use crate::rtl::{Module, Stream, Word, bits_for, concat, mux};
+use crate::blocks::{RamWrite, block_ram, read_out};
+use crate::link::bundles::{DataPath, Delivery, Flit, Flits};
+use crate::link::format::header;
+use crate::rtl::{Block, Bundle, Module, Signal, Word, bits_for, concat, mux, named, ports};
 
-pub(super) fn rx_queue(depth: u32) -> Module {
-    let m = Module::new("rx_queue", "Holds one VC's flits, shows them to the sink only once they commit, and counts the credits owed for them.")
-        .latency("3 clocks from a commit to `m_axis_tvalid`; 2 from `pay` to `owed`")
-.duty("Do not write in the clock after `forget`.");
-    let write = m.old_input("write", 1);
-    let beat = m.old_input("beat", FLIT_BITS);
-    let last = m.old_input("last", 1);
-    let is_header = m.old_input("is_header", 1);
-    let commit_earlier = m
-        .old_input("commit_earlier", 1)
-        .doc("All that was written before this clock");
-    let commit_this = m
-        .old_input("commit_this", 1)
-        .doc("The flit of this clock too");
-    let forget = m.old_input("forget", 1).doc("All that has not committed");
-    let restart = m
-        .old_input("restart", 1)
-        .doc("A pulse, under `forget`: owe the free space anew");
-    let pay = m.old_input("pay", 1);
-    let payment = m.old_input("payment", header::CREDITS.width.min(bits_for(depth)));
-    let sink: PacketStream = m.old_outputs("m_axis", PacketStream::SHAPE);
+ports! {
+    struct RxQueue(path: DataPath, depth: u32) {
+        /// A pulse, under `forget`: owe the free space anew
+        input restart = 1,
+        /// Credits go to the partner
+        input pay = 1,
+        /// How many, with `pay`
+        input payment = header::CREDITS.width.min(bits_for(depth)),
+        /// Free words for which the partner has no credits yet
+        output owed = bits_for(depth),
+        /// The partner has sent more than there was room for
+        output overrun = 1,
+        /// From the data link layer
+        input delivery as "": Delivery = Delivery::shape(path, 1),
+        /// Packets that have committed
+        output sink as "m_axis_t*": Flits = path.stream(),
+    }
+}
 
-    let bits = depth.ilog2();
+/// Places in the RAM, in the order in which a word passes them. Each has a top bit that tells full from empty.
+#[derive(Clone, Copy)]
+struct Pointers {
+    written: Signal,
+    committed: Signal,
+    read: Signal,
+    /// Where the free space ends.
+    limit: Signal,
+}
+
+pub(super) fn rx_queue(path: DataPath, depth: u32) -> Block<RxQueue> {
+    let m = Module::new(
+        "rx_queue",
+        format!(
+            "Holds {depth} flits of one VC, shows them to the sink only once they commit, and counts the credits owed for \
+             them. What has committed outlasts a restart."
+        ),
+    )
+    .latency("3 clocks from a commit to `m_axis_tvalid`; 2 from `pay` to `owed`")
+    .duty("Do not write in the clock after `forget`.");
+    let io = m.ports(RxQueue::shape(path, depth));
     let [written, committed, read, paid] =
-        ["written", "committed", "read", "paid"].map(|name| m.reg(name, bits + 1).reset(0));
-    let limit = m
-        .wire("limit", read ^ depth)
-        .doc("Where the free space ends");
+        ["written", "committed", "read", "paid"].map(|name| m.reg(name, bits_for(depth)).reset(0));
+    let limit = m.wire("limit", read ^ named("DEPTH", depth)).doc("Where the free space ends");
+    let pointers = Pointers { written, committed, read, limit };
 
+    let full = admit(&m, io, pointers);
+    store(&m, io, pointers, full);
+
+    m.comment("Credits");
+    m.update(paid).when(io.restart, committed).when(io.pay, paid.plus(io.payment));
+    m.registered(io.owed, limit - paid).reset(0);
+
+    m.in_proofs(|| shows_what_committed(&m, io, pointers, full));
+    m.with(io)
+}
+
+/// Moves the pointers of the writing side, and returns whether the RAM is full.
+fn admit(m: &Module, io: RxQueue, Pointers { written, committed, limit, .. }: Pointers) -> Signal {
     m.comment("A partner that sends without credits loses its packet, and harms no earlier one.");
+    let Delivery { write, commit_earlier, commit_this, forget, .. } = io.delivery;
     let overrun = m.reg("overrun", 1).reset(0);
     let after = m.wire("after", written + 1);
     // It may lag behind `read`, since space that was freed a clock ago has not been paid for yet.
     let was_full = m.delay("was_full", written.eq(limit)).reset(0);
     let one_was_left = m.delay("one_was_left", after.eq(limit)).reset(0);
-    let full = m.wire(
-        "full",
-        was_full | one_was_left & m.delay("wrote", write).reset(0),
-    );
+    let full = m.wire("full", was_full | one_was_left & m.delay("wrote", write).reset(0));
     let commit_now = m.wire("commit_now", commit_this & !full);
     let commits = m.wire("commits", (commit_earlier | commit_now) & !overrun);
-    m.update(overrun).when(restart, 0).when(write & full, 1);
-    m.update(written)
-        .when(forget, committed)
-        .when(write & !full, after);
-    m.update(committed)
-        .when(commits, mux(commit_now, after, written));
+    m.update(overrun).when(io.restart, 0).when(write & full, 1);
+    m.update(written).when(forget, committed).when(write & !full, after);
+    m.update(committed).when(commits, mux(commit_now, after, written));
+    m.assign(io.overrun, overrun);
+    full
+}
 
+fn store(m: &Module, io: RxQueue, pointers: Pointers, full: Signal) {
     m.comment("The next free word is written at every clock; only the pointer decides what stays.");
-    let first = m
-        .reg("first", 1)
-        .reset(1)
-        .doc("Nothing has committed since the restart");
-    m.update(first)
-        .when(restart, 1)
-        .when(commit_earlier | commit_this, 0);
+    let Delivery { beat, last, is_header, commit_earlier, commit_this, .. } = io.delivery;
+    let first = m.reg("first", 1).reset(1).doc("Nothing has committed since the restart");
+    m.update(first).when(io.restart, 1).when(commit_earlier | commit_this, 0);
     let flag = header::FIRST_SINCE_RESTART;
-    let flagged = beat.with(flag, beat.field(flag) | is_header & first & !commit_earlier);
-    let ram = m.instance("ram", block_ram(FLIT_BITS + 1, depth));
-    ram.drive("write", !full)
-        .drive("write_address", written.low(bits))
-        .drive("write_data", concat([flagged, last]));
-    let word = m.forward("word", FLIT_BITS + 1);
-    read_out(
-        &m,
-        *ram,
-        read,
-        m.wire("stored", committed.ne(read)),
-        Stream {
-            payload: Word { data: word },
-            valid: sink.tvalid,
-            ready: sink.tready,
-        },
-    );
-    m.assign(sink.tdata, word.low(FLIT_BITS));
-    m.assign(sink.tlast, word.msb());
+    let data = beat.with(flag, beat.field(flag) | is_header & first & !commit_earlier);
+    let data = Flit { data, last }.word();
 
-    m.comment("Credits");
-    m.update(paid)
-        .when(restart, committed)
-        .when(pay, paid.plus(payment));
-    m.old_output("owed", m.delay("owed", limit - paid).reset(0));
-    m.old_output("overrun", overrun);
+    let address = pointers.written.low(pointers.written.width() - 1);
+    let ram = m.instance("ram", block_ram(data.width(), 1 << address.width()));
+    m.join(RamWrite { enable: !full, address, data }, ram.write);
+    let word = m.forward("word", data.width());
+    let stored = m.wire("stored", pointers.committed.ne(pointers.read));
+    read_out(m, *ram, pointers.read, stored, io.sink.carrying(Word { data: word }));
+    m.join(io.sink.payload.unpack(word), io.sink.payload);
+}
 
+/// Follows `last` and one bit of data at any one place in the RAM.
+fn shows_what_committed(m: &Module, io: RxQueue, Pointers { written, committed, .. }: Pointers, full: Signal) {
+    let Delivery { beat, last, write, commit_earlier, commit_this, forget, .. } = io.delivery;
     m.require(
         "commits_only_what_stays",
         (commit_earlier | commit_this).implies(!forget) & commit_this.implies(write),
     );
-    m.require("forgets_through_a_restart", restart.implies(forget));
-    m.ensure(
-        "output_stands",
-        m.offer_stands("sink", sink.tvalid, sink.tready, word.above(FLIT_BITS - 1)),
-    );
-    m.in_proofs(|| {
-        let watched = m.any_constant("watched", bits + 1);
-        let stored = m.capture(
-            "watched_bits",
-            write & !full & written.eq(watched),
-            concat([beat.msb(), last]),
-        );
-        let delivered = m.reg("delivered", bits + 1).reset(0);
-        m.update(delivered).when(sink.moves(), delivered + 1);
-        m.ensure(
-            "shows_only_what_committed",
-            sink.tvalid.implies(delivered.ne(committed)),
-        );
-        m.ensure(
-            "keeps_data_and_order",
-            (sink.tvalid & delivered.eq(watched)).implies(word.above(FLIT_BITS - 1).eq(stored)),
-        );
-    });
-    m.cover("overruns", overrun & sink.tvalid);
-    m
+    m.require("forgets_through_a_restart", io.restart.implies(forget));
+
+    let (sink, shown) = (io.sink, concat([io.sink.data.msb(), io.sink.last]));
+    let watched = m.any_constant("watched", written.width());
+    let stored = m.capture("watched_bits", write & !full & written.eq(watched), concat([beat.msb(), last]));
+    let delivered = m.reg("delivered", written.width()).reset(0);
+    m.update(delivered).when(sink.moves(), delivered + 1);
+    m.ensure("output_stands", m.offer_stands("sink", sink.valid, sink.ready, shown));
+    m.ensure("shows_only_what_committed", sink.valid.implies(delivered.ne(committed)));
+    m.ensure("keeps_data_and_order", (sink.valid & delivered.eq(watched)).implies(shown.eq(stored)));
+    m.cover("overruns", io.overrun & sink.valid);
 }

@@ -9,37 +9,27 @@ use crate::rtl::{Module, Signal, concat, lit, mux, zeros};
 
 /// (state x^128 + flit) mod g, by the networks.
 fn step(m: &Module, name: &str, state: Signal, flit: Signal) -> Signal {
-    let of_flit = m
-        .instance(&format!("{name}_of_flit"), flit_part())
-        .drive("value", flit);
-    let of_state = m
-        .instance(&format!("{name}_of_state"), state_part())
-        .drive("value", state);
-    m.wire(name, of_flit.port("remainder") ^ of_state.port("remainder"))
+    let of_flit = flit_part(m, &format!("{name}_of_flit"), flit);
+    m.wire(name, of_flit ^ state_part(m, &format!("{name}_of_state"), state))
 }
 
 pub(super) fn against_definition() -> Module {
     let purpose = "Takes in any state and flit one bit at a time, while a bit-serial LFSR steps through x^n mod g. Each bit must \
                    add its power to what the networks give, starting from zero.";
     let m = Module::new("crc_definition_proof", purpose).latency("none");
-    let (flit, state) = (
-        m.old_input("flit", FLIT_BITS),
-        m.old_input("state", CRC.width),
-    );
+    let flit = m.input("flit", FLIT_BITS, "Any flit");
+    let state = m.input("state", CRC.width, "Any remainder");
     let taps = m.constant("TAPS", CRC.width, crc::POLYNOMIAL ^ 1 << CRC.width);
     let mut power = m.constant("ONE", CRC.width, 1);
     let networks = [
-        ("flit", flit, flit_part as fn() -> Module),
+        ("flit", flit, flit_part as fn(&Module, &str, Signal) -> Signal),
         ("state", state, state_part),
     ];
     for (name, value, network) in networks {
         let mut so_far = zeros(CRC.width);
         for bit in 0..value.width() {
             let name = format!("{name}{bit}");
-            let with_bit = m
-                .instance(&name, network())
-                .drive("value", value.low(bit + 1).extend(value.width()))
-                .port("remainder");
+            let with_bit = network(&m, &name, value.low(bit + 1).extend(value.width()));
             m.ensure(
                 &format!("{name}_adds_its_power"),
                 with_bit.eq(so_far ^ power.gated(value.bit(bit))),
@@ -61,11 +51,13 @@ pub(super) fn pipelines() -> Module {
         "The inserter and the checker, against the recurrence without a pipeline.",
     )
     .latency("none");
-    let (valid, flit, is_header) = (
-        m.old_input("valid", 1),
-        m.old_input("flit", FLIT_BITS),
-        m.old_input("is_header", 1),
-    );
+    let inserter = m.instance("inserter", crc_inserter());
+    let valid = m.export("valid", inserter.valid);
+    let flit = m.export("flit", inserter.flit);
+    let is_header = m.export("is_header", inserter.is_header);
+    m.assign(inserter.blank, 0);
+    m.assign(inserter.spoil, 0);
+
     let state = m.reg("state", CRC.width).reset(crc::START);
     let next = step(&m, "next", state, flit);
     let alone = step(&m, "alone", lit(CRC.width, crc::START), flit);
@@ -73,30 +65,23 @@ pub(super) fn pipelines() -> Module {
         .when(valid & is_header, crc::START)
         .when(valid, next);
 
-    let inserter = m
-        .instance("inserter", crc_inserter())
-        .drive("valid", valid)
-        .drive("flit", flit)
-        .drive("is_header", is_header);
-    inserter.drive("blank", 0).drive("spoil", 0);
     let expected = m.delay("expected", flit ^ mux(is_header, next, 0).extend(FLIT_BITS));
     m.ensure(
         "inserts_the_crc",
         m.delay_line("inserted", valid, 1)
-            .implies(inserter.port("out_flit").eq(expected)),
+            .implies(inserter.out_flit.eq(expected)),
     );
     m.ensure("inserter_is_in_step", inserter.peek("state_q").eq(state));
 
-    let checker = m
-        .instance("checker", crc_checker())
-        .drive("valid", valid)
-        .drive("flit", flit);
-    checker.drive("is_header", m.delay("was_header", is_header));
+    let checker = m.instance("checker", crc_checker());
+    m.assign(checker.valid, valid);
+    m.assign(checker.flit, flit);
+    m.assign(checker.is_header, m.delay("was_header", is_header));
     let checked = m.delay_line("checked", valid, 2);
     let verdicts = m.delay_line("verdicts", concat([next.eq(0), alone.eq(0)]), 2);
     m.ensure(
         "checks_the_crc",
-        checked.implies(concat([checker.port("good"), checker.port("good_alone")]).eq(verdicts)),
+        checked.implies(concat([checker.good, checker.good_alone]).eq(verdicts)),
     );
     m.ensure(
         "checker_is_in_step",

@@ -5,9 +5,11 @@
 //! else is: a payload flit verifies as a header, so payload may forge markers.
 
 use super::any_packets;
-use crate::link::data_link::{Sizes, data_link};
+use crate::link::bundles::{DataPath, Delivery, FLIT_LEAD};
+use crate::link::data_link::crc::{CrcChecker, CrcInserter};
+use crate::link::data_link::{DataLink, Sizes, data_link};
 use crate::link::format::{FLIT_BITS, header, kind};
-use crate::rtl::{Field, Instance, Module, Signal, bits_for, concat, lit, mux, pack, zeros};
+use crate::rtl::{Block, Field, Module, Signal, any, bits_for, concat, lit, mux, pack, zeros};
 
 pub(super) const DEPTH: u32 = 48;
 
@@ -15,6 +17,7 @@ const SCRIPTED_HIT: u32 = 24;
 const SCRIPTED_TIMEOUT: u32 = 9;
 
 const SMALL: Sizes = Sizes {
+    path: DataPath::ONE_FLIT,
     vcs: 1,
     diagnostics: false,
     replay_flits: 16,
@@ -37,21 +40,22 @@ pub(super) fn bench() -> Module {
     )
     .latency("none");
     let [a, b] = ["a", "b"].map(|name| {
-        let end = m
-            .instance(name, data_link(SMALL))
-            .export_as("timeout", &format!("timeout_{name}"));
-        for input in ["tick", "live", "link_up", "accepting", "fast_retry"] {
-            end.drive(input, 1);
+        let end = m.instance(name, data_link(SMALL));
+        let (sender, receiver) = (end.control.tx, end.control.rx);
+        for input in [end.tx.tick, end.tx.live, sender.link_up, receiver.accepting, receiver.fast_retry] {
+            m.assign(input, 1);
         }
-        end.drive("sleep", 0)
+        m.assign(sender.sleep, 0);
+        m.export(&format!("timeout_{name}"), sender.timeout);
+        end
     });
-    let forward_hit = channel(&m, "forward", a, b);
-    let backward_hit = channel(&m, "backward", b, a);
-    b.drive("fresh_valid", 0)
-        .drive("fresh_continues", 0)
-        .drive("fresh_flit", 0);
+    let forward_hit = channel(&m, "forward", *a, *b);
+    let backward_hit = channel(&m, "backward", *b, *a);
+    for input in [b.fresh.valid, b.fresh.continues, b.fresh.flit] {
+        m.assign(input, 0);
+    }
 
-    let fresh = any_packets(&m, a, lit(1, 1), SMALL.max_packet_flits);
+    let fresh = any_packets(&m, a.fresh, SMALL.max_packet_flits);
     let sent = m.reg("sent", SERIAL.width).reset(0);
     m.update(sent).when(fresh.valid, sent + 1);
     let header = pack(
@@ -61,42 +65,15 @@ pub(super) fn bench() -> Module {
             header::LENGTH.is(fresh.following),
         ],
     );
-    let payload = concat([zeros(1), m.old_input("payload", SERIAL.low - 1)]);
-    a.drive(
-        "fresh_flit",
+    let payload = concat([zeros(1), m.input("payload", SERIAL.low - 1, "Any payload")]);
+    m.assign(
+        a.fresh.flit,
         concat([mux(fresh.is_header, header, payload), sent]).gated(fresh.valid),
     );
 
-    m.comment("What b has written since its last commit must be the flits that come next, by the time it commits.");
-    let [committed, written] =
-        ["committed", "written"].map(|name| m.reg(name, SERIAL.width).reset(0));
-    let tainted = m.reg("tainted", 1).reset(0);
-    let (write, beat) = (b.port("write"), b.port("beat"));
-    let wrong = m.wire("wrong", beat.field(SERIAL).ne(written) | beat.bit(0));
-    m.update(written)
-        .when(b.port("hunting"), committed)
-        .when(write, written + 1);
-    m.update(committed)
-        .when(b.port("commit_this"), written + 1)
-        .when(b.port("commit_earlier"), written);
-    m.update(tainted)
-        .when(b.port("hunting"), 0)
-        .when(write & wrong, 1);
-
-    m.ensure(
-        "delivers_once_and_in_order",
-        !((b.port("commit_earlier") | b.port("commit_this")) & tainted
-            | b.port("commit_this") & wrong),
-    );
-    m.ensure(
-        "never_restarts",
-        !concat(
-            [a, b]
-                .into_iter()
-                .flat_map(|end| ["bad_ack", "bad_marker"].map(|port| end.port(port))),
-        )
-        .any(),
-    );
+    let uncommitted = commits_in_order(&m, b.delivery);
+    let errors = [a, b].map(|end| end.control.tx.bad_ack | end.control.rx.bad_marker);
+    m.ensure("never_restarts", !any(errors));
 
     m.comment("The covers follow a script, which spares the solver the search: no ACK gets through, and one flit is hit.");
     let clock = m.reg("clock", bits_for(DEPTH)).reset(0);
@@ -105,60 +82,65 @@ pub(super) fn bench() -> Module {
     let as_scripted = eager
         & backward_hit
         & forward_hit.eq(clock.eq(SCRIPTED_HIT))
-        & a.port("timeout").eq(SCRIPTED_TIMEOUT)
-        & b.port("timeout").all();
+        & a.control.tx.timeout.eq(SCRIPTED_TIMEOUT)
+        & b.control.tx.timeout.all();
     let scripted = m.capture("scripted", !as_scripted, lit(1, 0)).reset(1);
     let lost_a_packet = m
         .capture(
             "lost_a_packet",
-            b.port("hunting") & written.ne(committed),
+            b.delivery.forget & uncommitted,
             lit(1, 1),
         )
         .reset(0);
     m.cover(
         "delivers_what_was_lost",
-        scripted & lost_a_packet & b.port("commit_earlier"),
+        scripted & lost_a_packet & b.delivery.commit_earlier,
     );
     m.cover("drops_a_duplicate", scripted & b.peek("u_receiver.skipped"));
     m
 }
 
-/// Returns whether it corrupts the flit of this clock.
-fn channel(m: &Module, name: &str, from: Instance, to: Instance) -> Signal {
-    let noise: Signal = m.old_input(&format!("{name}_noise"), FLIT_BITS);
-    to.drive("rx_flit", mux(noise.bit(0), noise, from.port("tx_flit")));
-    // The sender's pipeline is full by then.
-    to.drive(
-        "rx_flit_valid",
-        m.delay_line(
-            &format!("{name}_started"),
-            lit(1, 1),
-            crate::link::FLIT_LEAD,
-        ),
+/// Returns whether a flit awaits its commit.
+fn commits_in_order(m: &Module, delivery: Delivery) -> Signal {
+    m.comment("What b has written since its last commit must be the flits that come next, by the time it commits.");
+    let Delivery { beat, write, commit_earlier, commit_this, forget, .. } = delivery;
+    let [committed, written] = ["committed", "written"].map(|name| m.reg(name, SERIAL.width).reset(0));
+    let tainted = m.reg("tainted", 1).reset(0);
+    let wrong = m.wire("wrong", beat.field(SERIAL).ne(written) | beat.bit(0));
+    m.update(written).when(forget, committed).when(write, written + 1);
+    m.update(committed).when(commit_this, written + 1).when(commit_earlier, written);
+    m.update(tainted).when(forget, 0).when(write & wrong, 1);
+    m.ensure(
+        "delivers_once_and_in_order",
+        !((commit_earlier | commit_this) & tainted | commit_this & wrong),
     );
+    written.ne(committed)
+}
+
+/// Returns whether it corrupts the flit of this clock.
+fn channel(m: &Module, name: &str, from: DataLink, to: DataLink) -> Signal {
+    let noise = m.input(&format!("{name}_noise"), FLIT_BITS, "Replaces the flit if its bit 0 is set");
+    m.assign(to.rx.flit, mux(noise.bit(0), noise, from.tx.flit));
+    // The sender's pipeline is full by then.
+    m.assign(to.rx.valid, m.delay_line(&format!("{name}_started"), lit(1, 1), FLIT_LEAD));
     noise.bit(0)
 }
 
-fn ideal_inserter() -> Module {
+fn ideal_inserter() -> Block<CrcInserter> {
     let m = Module::new("ideal_crc_inserter", "Only delays the flit.").latency("1 clock");
-    let [valid, ..] = ["valid", "is_header", "blank", "spoil"].map(|name| m.old_input(name, 1));
-    m.old_output(
-        "out_flit",
-        m.capture("flit", valid, m.old_input("flit", FLIT_BITS)),
-    );
-    m
+    let io = m.ports(CrcInserter::shape());
+    m.assign(io.out_flit, m.capture("flit", io.valid, io.flit));
+    m.with(io)
 }
 
-fn ideal_checker() -> Module {
-    let m =
-        Module::new("ideal_crc_checker", "Fails exactly what was corrupted.").latency("2 clocks");
-    let valid = m.delay_line("valid", m.old_input("valid", 1), 1);
-    let corrupted = m.delay("corrupted", m.old_input("flit", FLIT_BITS).bit(0));
+fn ideal_checker() -> Block<CrcChecker> {
+    let m = Module::new("ideal_crc_checker", "Fails exactly what was corrupted.").latency("2 clocks");
+    let io = m.ports(CrcChecker::shape());
+    let valid = m.delay_line("valid", io.valid, 1);
+    let corrupted = m.delay("corrupted", io.flit.bit(0));
     let payload_corrupted = m.reg("payload_corrupted", 1).reset(0);
-    m.update(payload_corrupted)
-        .when(valid & m.old_input("is_header", 1), 0)
-        .when(valid & corrupted, 1);
-    m.old_output("good", m.delay("good", !corrupted & !payload_corrupted));
-    m.old_output("good_alone", m.delay("good_alone", !corrupted));
-    m
+    m.update(payload_corrupted).when(valid & io.is_header, 0).when(valid & corrupted, 1);
+    m.registered(io.good, !corrupted & !payload_corrupted);
+    m.registered(io.good_alone, !corrupted);
+    m.with(io)
 }

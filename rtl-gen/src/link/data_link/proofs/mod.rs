@@ -4,10 +4,10 @@ mod crc;
 mod end_to_end;
 mod window;
 
-use crate::link::FRESH_LEAD;
+use crate::link::bundles::{FRESH_LEAD, Fresh};
 use crate::link::format::header::LENGTH;
 use crate::proof::{Method, Proof};
-use crate::rtl::{Instance, Module, Signal, mux};
+use crate::rtl::{Module, Signal, mux};
 
 pub(crate) fn proofs() -> Vec<Proof> {
     let window = |depth| {
@@ -38,7 +38,7 @@ pub(crate) fn proofs() -> Vec<Proof> {
 }
 
 /// A flit from [`any_packets`].
-struct Fresh {
+struct AnyFlit {
     /// The free inputs: whether to start a packet if allowed, and how long.
     asks: Signal,
     length: Signal,
@@ -51,21 +51,21 @@ struct Fresh {
 }
 
 /// Offers `sender` any packets at any time that its duties allow. The caller supplies their bits.
-fn any_packets(m: &Module, sender: Instance, tick: Signal, max_flits: u32) -> Fresh {
-    let late_tick = m.delay_line("late_tick", tick, FRESH_LEAD);
-    let allowed = m.delay_line("allowed", sender.port("may_start"), FRESH_LEAD);
+fn any_packets(m: &Module, sender: Fresh, max_flits: u32) -> AnyFlit {
+    let late_tick = m.delay_line("late_tick", sender.tick, FRESH_LEAD);
+    let allowed = m.delay_line("allowed", sender.may_start, FRESH_LEAD);
     let remaining = m.reg("remaining", LENGTH.width).reset(0);
-    let (asks, length) = (m.old_input("asks", 1), m.old_input("length", LENGTH.width));
+    let asks = m.input("asks", 1, "Start a packet, if that is allowed");
+    let length = m.input("length", LENGTH.width, "Its payload flits");
     let is_header = m.wire("starts", late_tick & allowed & remaining.eq(0) & asks);
     let valid = m.wire("fresh", is_header | late_tick & remaining.any());
     let following = m.wire("following", mux(is_header, length, remaining - 1));
     m.update(remaining).when(valid, following);
-    sender
-        .drive("fresh_valid", valid)
-        .drive("fresh_continues", valid & following.any());
+    m.assign(sender.valid, valid);
+    m.assign(sender.continues, valid & following.any());
     m.require("length_is_legal", length.lt(max_flits));
     m.ensure("remaining_is_legal", remaining.lt(max_flits));
-    Fresh {
+    AnyFlit {
         asks,
         length,
         valid,

@@ -19,30 +19,24 @@ pub(super) fn bench(replay_flits: u32) -> Module {
         diagnostics: false,
         ..Sizes::of(&Config::default())
     };
-    let tick = m.old_input("tick", 1);
-    let sender = m
-        .instance("sender", transmitter(sizes))
-        .drive("tick", tick)
-        .drive("fresh_flit", 0);
-    sender.export(&[
-        "live",
-        "link_up",
-        "sleep",
-        "expected",
-        "hunting",
-        "replay_req",
-        "timeout",
-    ]);
-    let fresh = any_packets(&m, sender, tick, sizes.max_packet_flits);
+    let sender = m.instance("sender", transmitter(sizes));
+    let (feedback, control) = (sender.feedback, sender.control);
+    m.export("tx", sender.tx);
+    m.export("", control);
+    m.export("expected", feedback.expected);
+    m.export("hunting", feedback.hunting);
+    m.export("replay_req", feedback.replay_req);
+    m.assign(sender.fresh.flit, 0);
+    let fresh = any_packets(&m, sender.fresh, sizes.max_packet_flits);
 
     let [next, resending] =
         ["next_sequence_q", "resending_q"].map(|name| sender.peek(&format!("u_buffer.{name}")));
     let [marking, base, markers, last_marker] =
         ["marking_q", "base_q", "markers_q", "last_marker_q"].map(|name| sender.peek(name));
     let acked = m.reg("acked", sizes.sequence_bits).reset(0);
-    let step = m.old_input("ack_step", sizes.sequence_bits);
+    let step = m.input("ack_step", sizes.sequence_bits, "Flits that the partner acknowledges");
     m.next(acked, acked + step);
-    sender.drive("acked", acked);
+    m.assign(feedback.acked, acked);
     m.require("acks_only_what_was_sent", step.le(next - acked));
 
     let resend_under_way = resending & !marking;
@@ -58,7 +52,7 @@ pub(super) fn bench(replay_flits: u32) -> Module {
         "writes_nothing_during_a_resend",
         resend_under_way.implies(!fresh.valid & fresh.remaining.eq(0)),
     );
-    m.ensure("takes_no_legal_ack_for_impossible", !sender.port("bad_ack"));
+    m.ensure("takes_no_legal_ack_for_impossible", !control.bad_ack);
 
     // What the induction needs to know.
     let most = replay_flits - sizes.window_margin + sizes.max_packet_flits + LAG;

@@ -1,0 +1,126 @@
+//! Wires the register file to the layers. Its ports have the names of its fields.
+
+use super::registers::{INTERRUPTS, register_map};
+use super::{Control, Parts};
+use crate::Config;
+use crate::link::format::message;
+use crate::link::phy::{Geometry, LaneTests};
+use crate::link::vc::CREDIT_BITS;
+use crate::rtl::{Bundle, Instance, Module, Signal, any, bits_for, concat, zeros};
+
+pub(super) fn manage(m: &Module, config: &Config, io: Control, parts: Parts) {
+    m.comment("Management");
+    let regs = m.instance("regs", register_map(config).module());
+    m.join(io.s_axil, regs.bundle("s_axil", io.s_axil));
+
+    apply_settings(m, config, regs, io, parts);
+    let asleep = m.wire("asleep", regs.port("control_sleep") & !io.link_up);
+    show_status(regs.drive("status_asleep", asleep), io, parts);
+    interrupt(m, regs, io, parts, asleep);
+
+    if let Some((tests, sender)) = io.phy.rx.tests.zip(io.data_link.tx.diagnostics) {
+        m.assign(sender.inject_error, regs.port("command_inject_error"));
+        test_lanes(m, Geometry::of(config), regs, io, parts, tests);
+        count_events(m, regs, io, parts, sender.replay_started);
+    } else {
+        m.assign(parts.restarter.loopback, 0);
+        m.assign(parts.supervisor.prbs_test, 0);
+        let (channels, receiver) = (io.channels, io.data_link.rx);
+        m.unused(concat([channels.packet_started, channels.flit_started, channels.stalled, channels.held_credits]));
+        m.unused(concat([receiver.packet_retires, receiver.packet_flits, parts.supervisor.looping]));
+    }
+}
+
+fn apply_settings(m: &Module, config: &Config, regs: Instance, io: Control, parts: Parts) {
+    for sleep in [parts.handshake.sleep, parts.supervisor.sleep, io.data_link.tx.sleep] {
+        m.assign(sleep, regs.port("control_sleep"));
+    }
+    m.assign(parts.supervisor.retrain_req, regs.port("command_retrain"));
+    m.assign(parts.restarter.request, io.restart_req | regs.port("command_restart"));
+    m.assign(io.data_link.rx.fast_retry, regs.port("control_fast_retry"));
+    m.assign(io.data_link.tx.timeout, regs.port("timeout"));
+    if let Some(weights) = io.channels.weights {
+        m.assign(weights, concat((0..config.vcs()).map(|vc| regs.port(&format!("weights_vc{vc}")))));
+    }
+}
+
+fn show_status(regs: Instance, io: Control, Parts { handshake, supervisor, restarter }: Parts) {
+    let (receiver, partner) = (io.phy.rx, io.phy.rx.partner.message);
+    regs.drive("status_link_up", io.link_up)
+        .drive("status_hunting", io.data_link.rx.hunting)
+        .drive("status_phy_down", supervisor.phy_is_down)
+        .drive("status_state", supervisor.state)
+        .drive("status_aligned", receiver.reception.aligned)
+        .drive("status_session", handshake.session)
+        .drive("status_rx_clock", receiver.rx_clock)
+        .drive("status_locked", receiver.locked)
+        .drive("cause_retrain", supervisor.retrain_cause)
+        .drive("cause_restart", restarter.cause)
+        .drive("partner_present", receiver.partner.informed)
+        .drive("partner_version", partner.field(message::VERSION))
+        .drive("partner_lanes_log2", partner.field(message::LANES))
+        .drive("partner_last_vc", partner.field(message::VCS))
+        .drive("partner_hears", partner.field(message::HEARD))
+        .drive("partner_asleep", partner.field(message::ASLEEP));
+    for (name, wrong) in ["version", "lanes", "vcs"].into_iter().zip(handshake.mismatch.bits()) {
+        regs.drive(&format!("partner_wrong_{name}"), wrong);
+    }
+}
+
+fn interrupt(m: &Module, regs: Instance, io: Control, parts: Parts, asleep: Signal) {
+    m.comment("Interrupts");
+    let rises = |name: &str, level: Signal| level & !m.delay(&format!("was_{name}"), level).reset(0);
+    let events: [Signal; INTERRUPTS.len()] = [
+        rises("up", io.link_up),
+        parts.supervisor.went_down,
+        io.peer_reset,
+        parts.restarter.errors.word().any(),
+        rises("mismatched", parts.handshake.mismatch.any()),
+        rises("failing", io.rx_reset_req),
+        io.data_link.rx.crc_error,
+        io.channels.oversize.any(),
+        rises("asleep", asleep),
+    ];
+    let raised = INTERRUPTS.iter().zip(events).map(|((name, _), event)| {
+        let name = name.to_lowercase();
+        regs.drive(&format!("irq_status_{name}"), event);
+        regs.port(&format!("irq_status_{name}_pending")) & regs.port(&format!("irq_enable_{name}"))
+    });
+    m.registered(io.irq, any(raised)).reset(0);
+}
+
+fn test_lanes(m: &Module, geometry: Geometry, regs: Instance, io: Control, parts: Parts, tests: LaneTests) {
+    m.assign(parts.restarter.loopback, regs.port("control_loopback"));
+    m.assign(parts.supervisor.prbs_test, regs.port("control_prbs"));
+    m.assign(tests.loopback, parts.supervisor.looping);
+    m.assign(tests.prbs_test, io.phy.tx.send_prbs);
+    m.assign(tests.polarity.force_polarity, regs.port("polarity_force"));
+    m.assign(tests.polarity.forced_inverted, regs.port("polarity_inverted"));
+    for (lane, delay) in (0..).zip(tests.wiring.delays.chunks(geometry.delay_bits())) {
+        regs.drive(&format!("lane{lane}_locked"), io.phy.rx.locked.bit(lane))
+            .drive(&format!("lane{lane}_inverted"), tests.wiring.inverted.bit(lane))
+            .drive(&format!("lane{lane}_reversed"), tests.wiring.reversed)
+            .drive(&format!("lane{lane}_delay"), delay)
+            .drive(&format!("lane_errors{lane}"), tests.lane_errors.bit(lane));
+    }
+}
+
+fn count_events(m: &Module, regs: Instance, io: Control, parts: Parts, replay_started: Signal) {
+    m.comment("What the counters add");
+    let (channels, receiver) = (io.channels, io.data_link.rx);
+    let count = |counter: &str, step: Signal| regs.drive(counter, m.delay(&format!("{counter}_step"), step).reset(0));
+    let none = zeros(bits_for(channels.oversize.width()));
+    count("tx_flits", channels.flit_started);
+    count("tx_packets", channels.packet_started);
+    count("rx_flits", receiver.packet_flits.gated(receiver.packet_retires));
+    count("rx_packets", receiver.packet_retires);
+    count("replays", replay_started);
+    count("oversize", channels.oversize.bits().into_iter().fold(none, Signal::plus));
+    regs.drive("crc_errors", receiver.crc_error)
+        .drive("retrains", parts.supervisor.went_down)
+        .drive("restarts", io.peer_reset);
+    for (vc, credits) in (0..).zip(channels.held_credits.chunks(CREDIT_BITS)) {
+        regs.drive(&format!("credits{vc}"), credits);
+        count(&format!("credit_stalls{vc}"), channels.stalled.bit(vc) & io.link_up);
+    }
+}
