@@ -135,7 +135,10 @@ pub(crate) fn priority_grant(requests: Signal) -> Signal {
 
 /// The number, from 1, of the lowest set bit of `causes`, or zero.
 pub(crate) fn first_cause(m: &Module, name: &str, causes: Signal) -> Signal {
-    encode(concat([zeros(1), m.wire(&format!("first_{name}"), priority_grant(causes))]))
+    encode(concat([
+        zeros(1),
+        m.wire(&format!("first_{name}"), priority_grant(causes)),
+    ]))
 }
 
 /// The number of the set bit of `one_hot`, or zero.

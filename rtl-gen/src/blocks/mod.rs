@@ -7,7 +7,7 @@ mod proofs;
 pub(crate) mod queue;
 mod ram;
 
-pub(crate) use arbiter::{arbiter, encode, priority_grant};
+pub(crate) use arbiter::{arbiter, encode, first_cause, priority_grant};
 pub(crate) use fifo::{Fifo, block_fifo, fifo, read_out};
 pub(crate) use proofs::proofs;
 pub(crate) use ram::{BlockRam, RamWrite, block_ram, lut_ram};

@@ -69,13 +69,7 @@ fn crossing_fifo() -> Module {
         );
         (
             written,
-            m.in_proofs(|| {
-                m.capture(
-                    "word",
-                    fifo.in_valid & written.eq(watched),
-                    fifo.in_data,
-                )
-            }),
+            m.in_proofs(|| m.capture("word", fifo.in_valid & written.eq(watched), fifo.in_data)),
         )
     });
     m.within(sink, || {
@@ -85,8 +79,7 @@ fn crossing_fifo() -> Module {
         );
         m.ensure(
             "keeps_data_and_order",
-            (fifo.out_valid & delivered.eq(watched))
-                .implies(fifo.out_data.eq(word)),
+            (fifo.out_valid & delivered.eq(watched)).implies(fifo.out_data.eq(word)),
         );
         m.cover(
             "delivers_with_a_backlog",

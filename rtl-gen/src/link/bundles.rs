@@ -22,7 +22,9 @@ impl DataPath {
     pub(super) const ONE_FLIT: Self = Self { flits: 1 };
 
     pub(super) fn of(config: &Config) -> Self {
-        Self { flits: (config.lanes() * config.lane_width()).div_ceil(FLIT_BITS) }
+        Self {
+            flits: (config.lanes() * config.lane_width()).div_ceil(FLIT_BITS),
+        }
     }
 
     pub(super) fn bits(self) -> Width {
@@ -31,7 +33,10 @@ impl DataPath {
 
     /// The shape of a virtual channel's stream.
     pub(super) fn stream(self) -> Flits {
-        Stream::of(Flit { data: zeros(self.bits()), ..Flit::shape() })
+        Stream::of(Flit {
+            data: zeros(self.bits()),
+            ..Flit::shape()
+        })
     }
 }
 

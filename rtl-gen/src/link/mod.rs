@@ -103,14 +103,22 @@ ports! {
 
 /// The link, with an input `restart_req` for the layers above it.
 pub(crate) fn link_core(config: &Config) -> Block<LinkCore> {
-    let m = described("link_core", "The layers of one link, and their control.", config);
+    let m = described(
+        "link_core",
+        "The layers of one link, and their control.",
+        config,
+    );
     let domains = domains(&m, config);
     let io = m.ports(LinkCore::shape(config));
 
     let control = m.instance("control", control::control(config));
     let channels = m.instance("vcs", vc::virtual_channels(config));
     let session = Domain::CORE.reset_by(m.delay("session_reset", control.restart).reset(1));
-    let data_link = m.instance_across("dl", data_link::data_link(data_link::Sizes::of(config)), &[session]);
+    let data_link = m.instance_across(
+        "dl",
+        data_link::data_link(data_link::Sizes::of(config)),
+        &[session],
+    );
     let phy = m.instance_across("phy", phy::phy(config), &domains);
 
     m.join(io.tx.clone(), channels.tx.clone());
@@ -118,7 +126,10 @@ pub(crate) fn link_core(config: &Config) -> Block<LinkCore> {
     m.join(data_link.tx, phy.tx);
     m.assign(io.pins.lane_tx, phy.lane_tx);
 
-    m.assign(phy.lane_rx, io.pins.lane_rx.on_clock(phy::rx_domain(&domains)));
+    m.assign(
+        phy.lane_rx,
+        io.pins.lane_rx.on_clock(phy::rx_domain(&domains)),
+    );
     m.join(phy.rx, data_link.rx);
     m.join(data_link.delivery, channels.delivery);
     m.join(data_link.credits, channels.credits);

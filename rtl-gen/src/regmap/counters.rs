@@ -2,7 +2,9 @@
 
 use super::SCAN_CLOCKS;
 use crate::blocks::{RamWrite, block_ram};
-use crate::rtl::{Block, Module, Signal, Width, bits_for, concat, lit, named, one_hot_mux, ones, ports};
+use crate::rtl::{
+    Block, Module, Signal, Width, bits_for, concat, lit, named, one_hot_mux, ones, ports,
+};
 
 pub(super) const SLOT_BITS: Width = bits_for(SCAN_CLOCKS - 1);
 /// From fetching a total until it is stored again.
@@ -44,10 +46,19 @@ pub(super) fn counter_bank(name: &str, counters: &[Counter], width: Width) -> Bl
     let io = m.ports(CounterBank::shape(width));
 
     let scan = m.reg("scan", SLOT_BITS).reset(0);
-    let visiting = m.reg("visiting", SCAN_CLOCKS).reset(1).doc("`scan_q`, one-hot");
-    let ram_is_blank = m.reg("ram_is_blank", 1).reset(1).doc("The first scan after a reset reads zeros");
+    let visiting = m
+        .reg("visiting", SCAN_CLOCKS)
+        .reset(1)
+        .doc("`scan_q`, one-hot");
+    let ram_is_blank = m
+        .reg("ram_is_blank", 1)
+        .reset(1)
+        .doc("The first scan after a reset reads zeros");
     m.next(scan, scan + 1);
-    m.next(visiting, concat([visiting.msb(), visiting.low(SCAN_CLOCKS - 1)]));
+    m.next(
+        visiting,
+        concat([visiting.msb(), visiting.low(SCAN_CLOCKS - 1)]),
+    );
     m.update(ram_is_blank).when(visiting.msb(), 0);
 
     let waiting = m.reg("waiting", 1).reset(0);
@@ -63,12 +74,28 @@ pub(super) fn counter_bank(name: &str, counters: &[Counter], width: Width) -> Bl
 /// What the visited counter has gained.
 fn recent_events(m: &Module, counters: &[Counter], visiting: Signal) -> Signal {
     m.comment("Events since the last visit");
-    let gain_bits = bits_for(counters.iter().map(|counter| counter.max_per_scan).max().unwrap_or(1));
+    let gain_bits = bits_for(
+        counters
+            .iter()
+            .map(|counter| counter.max_per_scan)
+            .max()
+            .unwrap_or(1),
+    );
     one_hot_mux(counters.iter().map(|counter| {
         let step = m.input(&counter.port, counter.step_bits, &counter.meaning);
-        let recent = m.reg(&format!("{}_recent", counter.port), bits_for(counter.max_per_scan)).reset(0);
-        let visited = m.wire(&format!("{}_visited", counter.port), visiting.bit(counter.slot));
-        m.update(recent).when(visited, step.extend(recent.width())).otherwise(recent.plus(step));
+        let recent = m
+            .reg(
+                &format!("{}_recent", counter.port),
+                bits_for(counter.max_per_scan),
+            )
+            .reset(0);
+        let visited = m.wire(
+            &format!("{}_visited", counter.port),
+            visiting.bit(counter.slot),
+        );
+        m.update(recent)
+            .when(visited, step.extend(recent.width()))
+            .otherwise(recent.plus(step));
         (visited, recent.extend(gain_bits))
     }))
 }
@@ -84,7 +111,9 @@ fn accumulate(m: &Module, io: CounterBank, scan: Signal, ram_is_blank: Signal, g
     let [old, total, store] = ["old", "total", "store"].map(|name| m.reg(name, width));
     m.update(old).when(forget, 0).otherwise(totals.read_data);
     let sum = m.delay("sum", old.extend(width + 1).plus(gain));
-    m.update(total).when(sum.msb(), ones(width)).otherwise(sum.low(width));
+    m.update(total)
+        .when(sum.msb(), ones(width))
+        .otherwise(sum.low(width));
     m.update(store).when(io.done & io.clear, 0).otherwise(total);
     m.assign(io.total, total);
 

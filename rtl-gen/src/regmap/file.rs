@@ -35,7 +35,9 @@ impl RegisterMap {
         let decoded = m.delay("decoded", bus.start).reset(0);
         let write = Write {
             data: bus.write_data,
-            strobes: m.delay("strobes", bus.write_strobes.gated(bus.start & bus.writing)).reset(0),
+            strobes: m
+                .delay("strobes", bus.write_strobes.gated(bus.start & bus.writing))
+                .reset(0),
         };
         m.unused(concat([write.data, write.strobes]));
 
@@ -67,7 +69,18 @@ type Read = (Signal, Signal);
 
 impl Register {
     fn as_counter(&self) -> Option<Counter> {
-        let [RegisterField { access: Access::Counter { step_bits, max_per_scan }, bits, .. }] = self.fields[..] else {
+        let [
+            RegisterField {
+                access:
+                    Access::Counter {
+                        step_bits,
+                        max_per_scan,
+                    },
+                bits,
+                ..
+            },
+        ] = self.fields[..]
+        else {
             return None;
         };
         Some(Counter {
@@ -83,19 +96,38 @@ impl Register {
     fn build(&self, m: &Module, word: Signal, write: Write) -> Read {
         m.comment(&format!("{:#05x} {}: {}", self.offset, self.name, self.doc));
         let name = self.name.to_lowercase();
-        let own_word = m.constant(&format!("{}_WORD", self.name), word.width(), self.offset / 4);
+        let own_word = m.constant(
+            &format!("{}_WORD", self.name),
+            word.width(),
+            self.offset / 4,
+        );
         let selected = m.delay(&format!("{name}_selected"), word.eq(own_word));
-        let fields = self.fields.iter().map(|own| (own.bits, field(m, self, own, selected, write)));
-        (selected, m.wire(&format!("{name}_value"), pack(WORD_BITS, fields)))
+        let fields = self
+            .fields
+            .iter()
+            .map(|own| (own.bits, field(m, self, own, selected, write)));
+        (
+            selected,
+            m.wire(&format!("{name}_value"), pack(WORD_BITS, fields)),
+        )
     }
 }
 
 /// Places the counters, whose words lie in the aligned `block`. Also returns whether any access is done.
-fn count(m: &Module, name: &str, counters: &[Counter], block: u32, bus: LitePort, decoded: Signal) -> (Read, Signal) {
+fn count(
+    m: &Module,
+    name: &str,
+    counters: &[Counter],
+    block: u32,
+    bus: LitePort,
+    decoded: Signal,
+) -> (Read, Signal) {
     m.comment("Counters");
     let slot = bus.word.low(SLOT_BITS);
     let slots: u32 = counters.iter().map(|counter| 1 << counter.slot).sum();
-    let is_counter = m.constant("COUNTER_SLOTS", SCAN_CLOCKS, slots).window(slot, 1);
+    let is_counter = m
+        .constant("COUNTER_SLOTS", SCAN_CLOCKS, slots)
+        .window(slot, 1);
     let in_block = bus.word.above(SLOT_BITS).eq(named("COUNTER_BLOCK", block));
     let selected = m.delay("counter_selected", in_block & is_counter);
     let bank = m.instance("counters", counter_bank(name, counters, counters[0].width));
@@ -105,7 +137,10 @@ fn count(m: &Module, name: &str, counters: &[Counter], block: u32, bus: LitePort
     for counter in counters {
         m.export(&counter.port, bank.port(&counter.port));
     }
-    ((selected, bank.total.extend(WORD_BITS)), decoded & !selected | bank.done)
+    (
+        (selected, bank.total.extend(WORD_BITS)),
+        decoded & !selected | bank.done,
+    )
 }
 
 /// Builds one field, and returns what it reads as.
@@ -159,7 +194,11 @@ fn field(
                 pending,
                 pending & !ones_written() | m.input(&name, bits.width, doc),
             );
-            m.output(&format!("{name}_pending"), pending, "That has happened since it was last cleared")
+            m.output(
+                &format!("{name}_pending"),
+                pending,
+                "That has happened since it was last cleared",
+            )
         }
         Access::Counter { .. } => zeros(bits.width),
     }

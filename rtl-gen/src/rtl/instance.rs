@@ -13,7 +13,6 @@ pub(super) struct Child {
     pub ports: Vec<Connection>,
 }
 
-#[derive(Clone)]
 pub(super) struct Connection {
     pub name: String,
     /// The port, as the child sees it.
@@ -25,7 +24,7 @@ pub(super) struct Connection {
 /// A child module, seen from its parent. For a [`Block`], it stands for the record of the wires to its ports.
 #[derive(Clone, Copy)]
 pub(crate) struct Instance<'m, P = ()> {
-    pub(super) parent: &'m Module,
+    parent: &'m Module,
     index: usize,
     ports: P,
 }
@@ -171,7 +170,7 @@ impl<P> Instance<'_, P> {
         self.port_from(Location::caller(), name)
     }
 
-    pub(super) fn port_from(&self, origin: Origin, name: &str) -> Signal {
+    fn port_from(&self, origin: Origin, name: &str) -> Signal {
         let child = &self.parent.body.borrow().children[self.index];
         match child.ports.iter().find(|port| port.name == name) {
             Some(port) => port.wire,
@@ -223,38 +222,5 @@ impl<P> Instance<'_, P> {
         let net = self.parent.declare(&placeholder, width, Kind::Free);
         net.attribute("hierconn", "1")
             .edit_net(|net| net.name = name)
-    }
-
-    /// Makes the child's ports of these names ports of the parent. `"s_axil_*"` stands for all that start so.
-    #[track_caller]
-    pub(crate) fn export(self, names: &[&str]) -> Self {
-        for name in names {
-            self.export_matching(name, name);
-        }
-        self
-    }
-
-    /// Like [`Instance::export`], under another name: `export_as("lane_*", "link0_lane_*")`.
-    #[track_caller]
-    pub(crate) fn export_as(self, pattern: &str, outer: &str) -> Self {
-        self.export_matching(pattern, outer);
-        self
-    }
-
-    #[track_caller]
-    fn export_matching(&self, pattern: &str, outer: &str) {
-        let Some(start) = pattern.strip_suffix('*') else {
-            self.parent.export_port(self.port(pattern), outer);
-            return;
-        };
-        let mut ports = self.parent.body.borrow().children[self.index].ports.clone();
-        ports.retain(|port| port.name.starts_with(start));
-        if ports.is_empty() {
-            fault(format!("no port matches `{pattern}`"));
-        }
-        for port in ports {
-            self.parent
-                .export_port(port.wire, &outer.replace('*', &port.name[start.len()..]));
-        }
     }
 }

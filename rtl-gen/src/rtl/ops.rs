@@ -128,7 +128,11 @@ impl Signal {
     pub(crate) fn exceeds_half(self) -> Signal {
         let half = BigUint::from(1u8) << (self.width - 1);
         let meaning = format!("{self} > {half}, without a carry chain");
-        (self.msb() & self.low(self.width - 1).any()).called(self, &format!("exceeds_{half}"), Some(meaning))
+        (self.msb() & self.low(self.width - 1).any()).called(
+            self,
+            &format!("exceeds_{half}"),
+            Some(meaning),
+        )
     }
 
     /// This value plus a narrower one.

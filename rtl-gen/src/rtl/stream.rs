@@ -47,13 +47,6 @@ impl<P: Bundle> Stream<P> {
             ready: self.ready,
         }
     }
-
-    /// With the payload as one word, for a FIFO.
-    pub(crate) fn packed(&self) -> Stream {
-        self.carrying(Word {
-            data: self.payload.word(),
-        })
-    }
 }
 
 impl<P> std::ops::Deref for Stream<P> {

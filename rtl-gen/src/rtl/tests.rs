@@ -108,7 +108,11 @@ fn registers_share_a_reset_branch_and_those_without_a_reset_stand_apart() {
     let without = "always @(posedge clk) begin\n    second_q <= first_q;\n  end";
     assert_prints(true, &[with_reset, without], |m| {
         let first = m.delay("first", m.input("d", 1, "In")).reset(0);
-        m.output("q", m.delay("third", m.delay("second", first)).reset(1), "Out");
+        m.output(
+            "q",
+            m.delay("third", m.delay("second", first)).reset(1),
+            "Out",
+        );
     });
 }
 
@@ -159,7 +163,10 @@ fn fields_and_constants_keep_their_names() {
 #[test]
 fn literals_have_any_width() {
     let wide = (BigUint::from(0xABu8) << 200u8) + 1u8;
-    let expected = format!("assign top = 8'hab;\n  assign all = 208'hab{:050x};\n  assign same = d;", 1);
+    let expected = format!(
+        "assign top = 8'hab;\n  assign all = 208'hab{:050x};\n  assign same = d;",
+        1
+    );
     assert_prints(false, &[&expected], |m| {
         m.output("top", lit(208, &wide).above(200), "Out");
         m.output("all", lit(208, &wide), "Out");
@@ -186,7 +193,11 @@ fn bundles_name_and_describe_their_ports() {
   input  wire [3:0]   s1_tdata,   // The word
   input  wire         s1_tvalid,  // The source offers this
   output wire         s1_tready,  // The sink takes what is offered";
-    let parts = [input, "assign s0_tready = m0_ready;", ".m1_data   (out1_data)"];
+    let parts = [
+        input,
+        "assign s0_tready = m0_ready;",
+        ".m1_data   (out1_data)",
+    ];
     assert_prints(false, &parts, |m| {
         let relay = Module::new("relay", "").latency("none");
         let io = relay.ports(Relay::shape());
@@ -206,7 +217,10 @@ fn properties_are_printed_only_for_proofs() {
         m
     };
     let product = &elaborate(&style(false), || vec![design()]).unwrap()[0].text;
-    assert!(!product.contains("before") && !product.contains("clk"), "{product}");
+    assert!(
+        !product.contains("before") && !product.contains("clk"),
+        "{product}"
+    );
     let proof = &elaborate_proof(&style(false), design).unwrap()[0].text;
     assert!(proof.contains("stays: assert (!before_q || q);"), "{proof}");
 }
@@ -284,7 +298,11 @@ fn refuses_a_crossing_outside_a_primitive() {
     );
     let through_a_synchroniser = build(false, |m| {
         let far = m.within(m.clock_input("rx"), || m.input("far", 1, "In"));
-        m.output("out", crate::blocks::crossing::synchronised(m, "near", far), "Out");
+        m.output(
+            "out",
+            crate::blocks::crossing::synchronised(m, "near", far),
+            "Out",
+        );
     });
     assert!(through_a_synchroniser.is_ok());
 }

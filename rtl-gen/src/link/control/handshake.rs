@@ -68,8 +68,17 @@ pub(super) fn handshake(config: &Config) -> Block<Handshake> {
 
     let shared = follow_session(&m, io);
     let progress = agree(&m, io, shared);
-    let constant = [USABLE.is(named("USABLE_LANES", (1 << config.lanes()) - 1)), SESSION.is(io.session)];
-    m.assign(io.message, pack(message::BITS, must_match.into_iter().chain(constant).chain(progress)));
+    let constant = [
+        USABLE.is(named("USABLE_LANES", (1 << config.lanes()) - 1)),
+        SESSION.is(io.session),
+    ];
+    m.assign(
+        io.message,
+        pack(
+            message::BITS,
+            must_match.into_iter().chain(constant).chain(progress),
+        ),
+    );
     m.with(io)
 }
 
@@ -94,22 +103,45 @@ fn follow_session(m: &Module, io: Handshake) -> Shared {
         established: m.wire("established", session.eq(established)),
         partner_is_new: m.wire("partner_is_new", theirs.eq(new)),
     };
-    m.registered(io.partner_reset, step & shared.established & shared.partner_is_new).reset(0);
+    m.registered(
+        io.partner_reset,
+        step & shared.established & shared.partner_is_new,
+    )
+    .reset(0);
     shared
 }
 
 /// Returns the fields of the message that say how far this attempt has come.
 fn agree(m: &Module, io: Handshake, shared: Shared) -> [(Field, Signal); 5] {
-    m.comment("Each end must see its own attempt echoed, so frames from an earlier one do not count.");
+    m.comment(
+        "Each end must see its own attempt echoed, so frames from an earlier one do not count.",
+    );
     let (training, informed) = (io.attempt.training, io.partner.informed);
     let theirs = |field| io.partner.message.field(field);
     let attempt = m.reg("attempt", ATTEMPT.width).reset(0);
     m.update(attempt).when(io.attempt.new_attempt, attempt + 1);
-    let matching = m.wire("matching", m.delay("was_informed", informed).reset(0) & informed & !io.mismatch.any());
-    let heard = m.delay("heard", training & io.aligned & matching & !io.sleep & !theirs(ASLEEP)).reset(0);
-    let echoed = m.wire("echoed", theirs(HEARD) & theirs(ECHO).eq(attempt) & !shared.partner_is_new);
-    let agreed = m.registered(io.attempt.agreed, training & heard & echoed & shared.established).reset(0);
-    m.registered(io.attempt.both_agreed, agreed & echoed & theirs(AGREED)).reset(0);
+    let matching = m.wire(
+        "matching",
+        m.delay("was_informed", informed).reset(0) & informed & !io.mismatch.any(),
+    );
+    let heard = m
+        .delay(
+            "heard",
+            training & io.aligned & matching & !io.sleep & !theirs(ASLEEP),
+        )
+        .reset(0);
+    let echoed = m.wire(
+        "echoed",
+        theirs(HEARD) & theirs(ECHO).eq(attempt) & !shared.partner_is_new,
+    );
+    let agreed = m
+        .registered(
+            io.attempt.agreed,
+            training & heard & echoed & shared.established,
+        )
+        .reset(0);
+    m.registered(io.attempt.both_agreed, agreed & echoed & theirs(AGREED))
+        .reset(0);
     [
         ATTEMPT.is(attempt),
         ECHO.is(theirs(ATTEMPT)),

@@ -26,25 +26,52 @@ pub(super) fn manage(m: &Module, config: &Config, io: Control, parts: Parts) {
         m.assign(parts.restarter.loopback, 0);
         m.assign(parts.supervisor.prbs_test, 0);
         let (channels, receiver) = (io.channels, io.data_link.rx);
-        m.unused(concat([channels.packet_started, channels.flit_started, channels.stalled, channels.held_credits]));
-        m.unused(concat([receiver.packet_retires, receiver.packet_flits, parts.supervisor.looping]));
+        m.unused(concat([
+            channels.packet_started,
+            channels.flit_started,
+            channels.stalled,
+            channels.held_credits,
+        ]));
+        m.unused(concat([
+            receiver.packet_retires,
+            receiver.packet_flits,
+            parts.supervisor.looping,
+        ]));
     }
 }
 
 fn apply_settings(m: &Module, config: &Config, regs: Instance, io: Control, parts: Parts) {
-    for sleep in [parts.handshake.sleep, parts.supervisor.sleep, io.data_link.tx.sleep] {
+    for sleep in [
+        parts.handshake.sleep,
+        parts.supervisor.sleep,
+        io.data_link.tx.sleep,
+    ] {
         m.assign(sleep, regs.port("control_sleep"));
     }
     m.assign(parts.supervisor.retrain_req, regs.port("command_retrain"));
-    m.assign(parts.restarter.request, io.restart_req | regs.port("command_restart"));
+    m.assign(
+        parts.restarter.request,
+        io.restart_req | regs.port("command_restart"),
+    );
     m.assign(io.data_link.rx.fast_retry, regs.port("control_fast_retry"));
     m.assign(io.data_link.tx.timeout, regs.port("timeout"));
     if let Some(weights) = io.channels.weights {
-        m.assign(weights, concat((0..config.vcs()).map(|vc| regs.port(&format!("weights_vc{vc}")))));
+        m.assign(
+            weights,
+            concat((0..config.vcs()).map(|vc| regs.port(&format!("weights_vc{vc}")))),
+        );
     }
 }
 
-fn show_status(regs: Instance, io: Control, Parts { handshake, supervisor, restarter }: Parts) {
+fn show_status(
+    regs: Instance,
+    io: Control,
+    Parts {
+        handshake,
+        supervisor,
+        restarter,
+    }: Parts,
+) {
     let (receiver, partner) = (io.phy.rx, io.phy.rx.partner.message);
     regs.drive("status_link_up", io.link_up)
         .drive("status_hunting", io.data_link.rx.hunting)
@@ -62,14 +89,18 @@ fn show_status(regs: Instance, io: Control, Parts { handshake, supervisor, resta
         .drive("partner_last_vc", partner.field(message::VCS))
         .drive("partner_hears", partner.field(message::HEARD))
         .drive("partner_asleep", partner.field(message::ASLEEP));
-    for (name, wrong) in ["version", "lanes", "vcs"].into_iter().zip(handshake.mismatch.bits()) {
+    for (name, wrong) in ["version", "lanes", "vcs"]
+        .into_iter()
+        .zip(handshake.mismatch.bits())
+    {
         regs.drive(&format!("partner_wrong_{name}"), wrong);
     }
 }
 
 fn interrupt(m: &Module, regs: Instance, io: Control, parts: Parts, asleep: Signal) {
     m.comment("Interrupts");
-    let rises = |name: &str, level: Signal| level & !m.delay(&format!("was_{name}"), level).reset(0);
+    let rises =
+        |name: &str, level: Signal| level & !m.delay(&format!("was_{name}"), level).reset(0);
     let events: [Signal; INTERRUPTS.len()] = [
         rises("up", io.link_up),
         parts.supervisor.went_down,
@@ -89,16 +120,29 @@ fn interrupt(m: &Module, regs: Instance, io: Control, parts: Parts, asleep: Sign
     m.registered(io.irq, any(raised)).reset(0);
 }
 
-fn test_lanes(m: &Module, geometry: Geometry, regs: Instance, io: Control, parts: Parts, tests: LaneTests) {
+fn test_lanes(
+    m: &Module,
+    geometry: Geometry,
+    regs: Instance,
+    io: Control,
+    parts: Parts,
+    tests: LaneTests,
+) {
     m.assign(parts.restarter.loopback, regs.port("control_loopback"));
     m.assign(parts.supervisor.prbs_test, regs.port("control_prbs"));
     m.assign(tests.loopback, parts.supervisor.looping);
     m.assign(tests.prbs_test, io.phy.tx.send_prbs);
     m.assign(tests.polarity.force_polarity, regs.port("polarity_force"));
-    m.assign(tests.polarity.forced_inverted, regs.port("polarity_inverted"));
+    m.assign(
+        tests.polarity.forced_inverted,
+        regs.port("polarity_inverted"),
+    );
     for (lane, delay) in (0..).zip(tests.wiring.delays.chunks(geometry.delay_bits())) {
         regs.drive(&format!("lane{lane}_locked"), io.phy.rx.locked.bit(lane))
-            .drive(&format!("lane{lane}_inverted"), tests.wiring.inverted.bit(lane))
+            .drive(
+                &format!("lane{lane}_inverted"),
+                tests.wiring.inverted.bit(lane),
+            )
             .drive(&format!("lane{lane}_reversed"), tests.wiring.reversed)
             .drive(&format!("lane{lane}_delay"), delay)
             .drive(&format!("lane_errors{lane}"), tests.lane_errors.bit(lane));
@@ -108,19 +152,34 @@ fn test_lanes(m: &Module, geometry: Geometry, regs: Instance, io: Control, parts
 fn count_events(m: &Module, regs: Instance, io: Control, parts: Parts, replay_started: Signal) {
     m.comment("What the counters add");
     let (channels, receiver) = (io.channels, io.data_link.rx);
-    let count = |counter: &str, step: Signal| regs.drive(counter, m.delay(&format!("{counter}_step"), step).reset(0));
+    let count = |counter: &str, step: Signal| {
+        regs.drive(counter, m.delay(&format!("{counter}_step"), step).reset(0))
+    };
     let none = zeros(bits_for(channels.oversize.width()));
     count("tx_flits", channels.flit_started);
     count("tx_packets", channels.packet_started);
-    count("rx_flits", receiver.packet_flits.gated(receiver.packet_retires));
+    count(
+        "rx_flits",
+        receiver.packet_flits.gated(receiver.packet_retires),
+    );
     count("rx_packets", receiver.packet_retires);
     count("replays", replay_started);
-    count("oversize", channels.oversize.bits().into_iter().fold(none, Signal::plus));
+    count(
+        "oversize",
+        channels
+            .oversize
+            .bits()
+            .into_iter()
+            .fold(none, Signal::plus),
+    );
     regs.drive("crc_errors", receiver.crc_error)
         .drive("retrains", parts.supervisor.went_down)
         .drive("restarts", io.peer_reset);
     for (vc, credits) in (0..).zip(channels.held_credits.chunks(CREDIT_BITS)) {
         regs.drive(&format!("credits{vc}"), credits);
-        count(&format!("credit_stalls{vc}"), channels.stalled.bit(vc) & io.link_up);
+        count(
+            &format!("credit_stalls{vc}"),
+            channels.stalled.bit(vc) & io.link_up,
+        );
     }
 }

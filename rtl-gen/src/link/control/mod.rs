@@ -74,7 +74,15 @@ pub(super) fn control(config: &Config) -> Block<Control> {
     m.with(io)
 }
 
-fn train(m: &Module, io: Control, Parts { handshake, supervisor, .. }: Parts) {
+fn train(
+    m: &Module,
+    io: Control,
+    Parts {
+        handshake,
+        supervisor,
+        ..
+    }: Parts,
+) {
     let phy = io.phy;
     m.join(supervisor.sending, phy.tx);
     m.join(supervisor.reception, phy.rx.reception);
@@ -91,7 +99,15 @@ fn train(m: &Module, io: Control, Parts { handshake, supervisor, .. }: Parts) {
 }
 
 /// Faults that lose nothing go to the supervisor, which trains again. The others end the session.
-fn recover(m: &Module, io: Control, Parts { handshake, supervisor, restarter }: Parts) {
+fn recover(
+    m: &Module,
+    io: Control,
+    Parts {
+        handshake,
+        supervisor,
+        restarter,
+    }: Parts,
+) {
     let DataLinkControl { tx, rx } = io.data_link;
     m.assign(supervisor.drained, tx.drained);
     m.assign(supervisor.replays_failed, tx.replays_failed);
@@ -99,7 +115,10 @@ fn recover(m: &Module, io: Control, Parts { handshake, supervisor, restarter }: 
 
     m.assign(restarter.errors.bad_ack, tx.bad_ack);
     m.assign(restarter.errors.bad_marker, rx.bad_marker);
-    m.assign(restarter.errors.bad_credit, io.channels.bad_credit | rx.bad_vc);
+    m.assign(
+        restarter.errors.bad_credit,
+        io.channels.bad_credit | rx.bad_vc,
+    );
     m.assign(restarter.partner_reset, handshake.partner_reset);
     m.join(restarter.pause, supervisor.pause);
     for told in [handshake.restart, io.channels.restart, io.restart] {

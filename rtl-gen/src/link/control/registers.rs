@@ -146,12 +146,7 @@ fn status(config: &Config) -> Vec<Register> {
             ),
         Register::new("CAUSE", 0x0C, "What last went wrong")
             .enumeration("RETRAIN", 0, &RETRAIN_CAUSES, "Why link_up last fell")
-            .enumeration(
-                "RESTART",
-                4,
-                &RESTART_CAUSES,
-                "Why this end last restarted",
-            ),
+            .enumeration("RESTART", 4, &RESTART_CAUSES, "Why this end last restarted"),
         Register::new("PARTNER", 0x10, "The last training message accepted")
             .field("PRESENT", 0, 1, ReadOnly, "Lane 0 has stayed locked since")
             .field(
@@ -295,4 +290,3 @@ fn controls(config: &Config) -> Vec<Register> {
         .chain(weights)
         .collect()
 }
-

@@ -3,7 +3,15 @@
 use crate::blocks::first_cause;
 use crate::rtl::{Block, Bundle, Module, bits_for, bundle, concat, ports};
 
-pub(super) const RESTART_CAUSES: [&str; 7] = ["NONE", "PARTNER", "REQUEST", "LOOPBACK", "BAD_ACK", "BAD_MARKER", "BAD_CREDIT"];
+pub(super) const RESTART_CAUSES: [&str; 7] = [
+    "NONE",
+    "PARTNER",
+    "REQUEST",
+    "LOOPBACK",
+    "BAD_ACK",
+    "BAD_MARKER",
+    "BAD_CREDIT",
+];
 
 bundle! {
     /// In the order of [`RESTART_CAUSES`].
@@ -59,18 +67,33 @@ pub(super) fn restarter() -> Block<Restarter> {
          DOWN until the last data has left, and the partner learns of it in the next training.",
     )
     .latency("none from `partner_reset` to `restart`");
-    let io @ Restarter { partner_reset, restart, pause, .. } = m.ports(Restarter::shape());
+    let io @ Restarter {
+        partner_reset,
+        restart,
+        pause,
+        ..
+    } = m.ports(Restarter::shape());
 
     let wanted = m.reg("restart_wanted", 1).reset(0);
-    let looped = m.capture("looped", restart & pause.is_down, io.loopback).reset(0);
-    let demands = m.wire("demands", concat([io.request, io.loopback ^ looped, io.errors.word()]));
+    let looped = m
+        .capture("looped", restart & pause.is_down, io.loopback)
+        .reset(0);
+    let demands = m.wire(
+        "demands",
+        concat([io.request, io.loopback ^ looped, io.errors.word()]),
+    );
     m.assign(restart, partner_reset | pause.rested & wanted);
     let restarted = m.registered(pause.restarted, restart).reset(0);
-    m.update(wanted).when(restart | restarted, 0).when(demands.any(), 1);
+    m.update(wanted)
+        .when(restart | restarted, 0)
+        .when(demands.any(), 1);
     m.assign(pause.restart_wanted, wanted);
     m.assign(pause.looped, looped);
 
-    let is_new = m.wire("new_cause", partner_reset | demands.any() & !wanted & !restarted);
+    let is_new = m.wire(
+        "new_cause",
+        partner_reset | demands.any() & !wanted & !restarted,
+    );
     let cause = first_cause(&m, "demand", concat([partner_reset, demands]));
     m.assign(io.cause, m.capture("cause", is_new, cause).reset(0));
     m.with(io)

@@ -87,18 +87,46 @@ pub(super) fn supervisor(config: &Config) -> Block<Supervisor> {
         "Takes the link from DOWN through TRAIN and CLOSE to UP, or into a test mode, and back to DOWN on a fault or a timeout.",
     )
     .latency("2 clocks from a fault to `link_up` falling");
-    let io @ Supervisor { pause, attempt, sending, reception, .. } = m.ports(Supervisor::shape());
-    m.assign(io.phy_is_down, synchronised(&m, "phy_down_sync", io.phy_down.unclocked()));
+    let io @ Supervisor {
+        pause,
+        attempt,
+        sending,
+        reception,
+        ..
+    } = m.ports(Supervisor::shape());
+    m.assign(
+        io.phy_is_down,
+        synchronised(&m, "phy_down_sync", io.phy_down.unclocked()),
+    );
 
     let (state, codes @ [down, train, close, up, looped_back, testing]) = m.states("state", STATES);
-    let [in_down, in_train, in_close, in_up, in_loopback, in_prbs] =
-        std::array::from_fn(|index| m.wire(&format!("in_{}", STATES[index].to_lowercase()), state.eq(codes[index])));
+    let [in_down, in_train, in_close, in_up, in_loopback, in_prbs] = std::array::from_fn(|index| {
+        m.wire(
+            &format!("in_{}", STATES[index].to_lowercase()),
+            state.eq(codes[index]),
+        )
+    });
     let training = m.wire("in_training", in_train | in_close);
-    let timer = m.reg("timer", config.training_timeout().ilog2() + 1).reset(0);
+    let timer = m
+        .reg("timer", config.training_timeout().ilog2() + 1)
+        .reset(0);
     let short_wait = Field::new(SHORT_WAIT.ilog2(), SHORT_WAIT.ilog2()).named("short_wait");
-    let waited = m.wire("waited", timer.field(short_wait)).doc(&format!("For {SHORT_WAIT} clocks"));
-    let timed_out = m.wire("timed_out", training & timer.reaches(config.training_timeout()));
-    let now = Now { in_down, in_train, in_close, in_up, in_prbs, waited, timed_out };
+    let waited = m
+        .wire("waited", timer.field(short_wait))
+        .doc(&format!("For {SHORT_WAIT} clocks"));
+    let timed_out = m.wire(
+        "timed_out",
+        training & timer.reaches(config.training_timeout()),
+    );
+    let now = Now {
+        in_down,
+        in_train,
+        in_close,
+        in_up,
+        in_prbs,
+        waited,
+        timed_out,
+    };
     let fall = find_faults(&m, io, now);
 
     m.comment("The states");
@@ -110,12 +138,23 @@ pub(super) fn supervisor(config: &Config) -> Block<Supervisor> {
     let finish = m.wire("finish", in_close & both_closed);
     m.update(state)
         .when(fall, down)
-        .in_state(down, start, mux(io.prbs_test, testing, mux(pause.looped, looped_back, train)))
-        .in_state(train, attempt.agreed & (attempt.both_agreed | reception.partner_closed), close)
+        .in_state(
+            down,
+            start,
+            mux(io.prbs_test, testing, mux(pause.looped, looped_back, train)),
+        )
+        .in_state(
+            train,
+            attempt.agreed & (attempt.both_agreed | reception.partner_closed),
+            close,
+        )
         .in_state(close, both_closed, up);
     let link_up = m.reg("link_up", 1).reset(0);
-    m.update(link_up).when(fall, 0).when(finish | start & pause.looped & !io.prbs_test, 1);
-    m.registered(pause.rested, in_down & waited & !sending.busy & !start).reset(0);
+    m.update(link_up)
+        .when(fall, 0)
+        .when(finish | start & pause.looped & !io.prbs_test, 1);
+    m.registered(pause.rested, in_down & waited & !sending.busy & !start)
+        .reset(0);
     m.update(timer)
         .when(fall | start | finish | in_up & reception.word_arrived, 0)
         .when(!(in_down & waited), timer + 1);
@@ -126,8 +165,10 @@ pub(super) fn supervisor(config: &Config) -> Block<Supervisor> {
     m.assign(pause.is_down, in_down);
     m.assign(attempt.training, training);
     let partner_sends_data = training & attempt.agreed & reception.partner_closed;
-    m.registered(io.accepting, (partner_sends_data | link_up) & !fall).reset(0);
-    m.registered(reception.listen, training | in_up | in_prbs).reset(0);
+    m.registered(io.accepting, (partner_sends_data | link_up) & !fall)
+        .reset(0);
+    m.registered(reception.listen, training | in_up | in_prbs)
+        .reset(0);
     m.registered(sending.send_data, in_close | in_up).reset(0);
     m.registered(sending.send_prbs, in_prbs).reset(0);
     m.registered(io.looping, in_loopback).reset(0);
@@ -141,7 +182,9 @@ pub(super) fn supervisor(config: &Config) -> Block<Supervisor> {
 /// Returns whether the link goes to DOWN at this clock.
 fn find_faults(m: &Module, io: Supervisor, now: Now) -> Signal {
     m.comment("Reasons to go down");
-    let Supervisor { pause, reception, .. } = io;
+    let Supervisor {
+        pause, reception, ..
+    } = io;
     let faults = [
         pause.restart_wanted,
         io.retrain_req,
@@ -154,22 +197,42 @@ fn find_faults(m: &Module, io: Supervisor, now: Now) -> Signal {
         io.replays_failed,
         io.garbled,
     ];
-    let faults = m.delay("faults", concat(faults)).reset(0).doc("In the order of `retrain_cause`");
+    let faults = m
+        .delay("faults", concat(faults))
+        .reset(0)
+        .doc("In the order of `retrain_cause`");
     let closing = now.in_close | now.in_train & reception.partner_closed;
-    let abandoned = m.delay("abandoned", now.timed_out | closing & !io.attempt.agreed).reset(0);
+    let abandoned = m
+        .delay("abandoned", now.timed_out | closing & !io.attempt.agreed)
+        .reset(0);
     let has_started = m.delay("has_started", !now.in_down).reset(0);
-    let fall = m.wire("fall", !now.in_down & has_started & (faults.any() | abandoned));
-    let cause = m.capture("retrain_cause", fall & io.link_up, first_cause(m, "fault", faults)).reset(0);
+    let fall = m.wire(
+        "fall",
+        !now.in_down & has_started & (faults.any() | abandoned),
+    );
+    let cause = m
+        .capture(
+            "retrain_cause",
+            fall & io.link_up,
+            first_cause(m, "fault", faults),
+        )
+        .reset(0);
     m.assign(io.retrain_cause, cause);
     fall
 }
 
 fn ask_for_rx_reset(m: &Module, io: Supervisor, now: Now, fall: Signal) {
     m.comment("Training that keeps failing may be the transceiver's fault.");
-    let failed = m.delay("failed", fall & now.timed_out & !io.attempt.excused).reset(0);
+    let failed = m
+        .delay("failed", fall & now.timed_out & !io.attempt.excused)
+        .reset(0);
     let failures = m.reg("failures", TIMEOUTS_PER_RX_RESET.ilog2()).reset(0);
     let request = m.reg("rx_reset_req", 1).reset(0);
-    m.update(failures).when(io.link_up, 0).when(failed, failures + 1);
-    m.update(request).when(failed & failures.reaches(TIMEOUTS_PER_RX_RESET - 1), 1).when(now.waited, 0);
+    m.update(failures)
+        .when(io.link_up, 0)
+        .when(failed, failures + 1);
+    m.update(request)
+        .when(failed & failures.reaches(TIMEOUTS_PER_RX_RESET - 1), 1)
+        .when(now.waited, 0);
     m.assign(io.rx_reset_req, request);
 }

@@ -2,7 +2,7 @@
 
 use super::xor_network::XorNetwork;
 use crate::link::format::{FLIT_BITS, crc, header::CRC};
-use crate::rtl::{Block, Module, Signal, Width, concat, named, ports};
+use crate::rtl::{Block, Module, Signal, Width, named, ports};
 use std::sync::LazyLock;
 
 /// x^n mod g, for n from 0 up.
@@ -60,12 +60,22 @@ fn reduce(m: &Module, name: &str, reducer: Block<Reducer>, value: Signal) -> Sig
 
 /// `flit` mod g.
 pub(super) fn flit_part(m: &Module, name: &str, flit: Signal) -> Signal {
-    reduce(m, name, reducer("crc_of_flit", "`value` mod g", FLIT_BITS, &FLIT), flit)
+    reduce(
+        m,
+        name,
+        reducer("crc_of_flit", "`value` mod g", FLIT_BITS, &FLIT),
+        flit,
+    )
 }
 
 /// `state` x^128 mod g.
 pub(super) fn state_part(m: &Module, name: &str, state: Signal) -> Signal {
-    reduce(m, name, reducer("crc_of_state", "`value` x^128 mod g", CRC.width, &STATE), state)
+    reduce(
+        m,
+        name,
+        reducer("crc_of_state", "`value` x^128 mod g", CRC.width, &STATE),
+        state,
+    )
 }
 
 /// The remainder of all flits since the last header, with that of this clock.
@@ -73,7 +83,9 @@ fn accumulate(m: &Module, valid: Signal, is_header: Signal, of_flit: Signal) -> 
     let start = named("START", crc::START);
     let state = m.reg("state", CRC.width).reset(start);
     let next = m.wire("next", of_flit ^ state_part(m, "of_state", state));
-    m.update(state).when(valid & is_header, start).when(valid, next);
+    m.update(state)
+        .when(valid & is_header, start)
+        .when(valid, next);
     next
 }
 
@@ -101,12 +113,22 @@ pub(super) fn crc_inserter() -> Block<CrcInserter> {
     )
     .latency("1 clock; `out_flit` then holds until the next")
     .duty("Leave a header's CRC field zero.");
-    let io @ CrcInserter { valid, flit, is_header, blank, .. } = m.ports(CrcInserter::shape());
+    let io @ CrcInserter {
+        valid,
+        flit,
+        is_header,
+        blank,
+        ..
+    } = m.ports(CrcInserter::shape());
     let next = accumulate(&m, valid, is_header, flit_part(&m, "of_flit", flit));
 
     let (body, crc) = (m.reg("body", FLIT_BITS), m.reg("crc", CRC.width));
-    m.update(body).when(blank, 0).when(valid, flit ^ io.spoil.extend(FLIT_BITS));
-    m.update(crc).when(blank | valid & !is_header, 0).when(valid, next);
+    m.update(body)
+        .when(blank, 0)
+        .when(valid, flit ^ io.spoil.extend(FLIT_BITS));
+    m.update(crc)
+        .when(blank | valid & !is_header, 0)
+        .when(valid, next);
     m.assign(io.out_flit, body.with(CRC, body.field(CRC) ^ crc));
     m.with(io)
 }
@@ -146,5 +168,7 @@ pub(super) fn crc_checker() -> Block<CrcChecker> {
 /// What the start value adds to the remainder of the first flit.
 fn start_part() -> u32 {
     let powers = powers().skip(FLIT_BITS as usize).zip(0..CRC.width);
-    powers.filter(|(_, bit)| crc::START >> bit & 1 == 1).fold(0, |sum, (power, _)| sum ^ power)
+    powers
+        .filter(|(_, bit)| crc::START >> bit & 1 == 1)
+        .fold(0, |sum, (power, _)| sum ^ power)
 }

@@ -55,8 +55,15 @@ pub(super) fn deframer(sizes: Sizes) -> Block<Deframer> {
     let header2 = m.delay("header2", valid1 & header1).reset(0);
     let payload2 = m.delay("payload2", valid1 & !header1).reset(0);
     let last2 = m.delay("last2", at_header);
-    let sane2 = m.delay("sane2", valid1 & header1 & !length.reaches(sizes.max_packet_flits)).reset(0);
-    let marker2 = m.delay("marker2", valid1 & kind.eq(kind::MARKER) & length.eq(0)).reset(0);
+    let sane2 = m
+        .delay(
+            "sane2",
+            valid1 & header1 & !length.reaches(sizes.max_packet_flits),
+        )
+        .reset(0);
+    let marker2 = m
+        .delay("marker2", valid1 & kind.eq(kind::MARKER) & length.eq(0))
+        .reset(0);
     m.assign(io.next_flit, flit2);
 
     m.comment("Clock 3: the verdicts");
@@ -64,11 +71,21 @@ pub(super) fn deframer(sizes: Sizes) -> Block<Deframer> {
     m.registered(io.header, header2).reset(0);
     m.registered(io.payload, payload2).reset(0);
     m.registered(io.marker, marker2 & crc.good_alone).reset(0);
-    m.registered(io.good_alone, (header2 | payload2) & crc.good_alone).reset(0);
+    m.registered(io.good_alone, (header2 | payload2) & crc.good_alone)
+        .reset(0);
     m.registered(io.last, last2);
-    let only_length = pack(header::LINK.width, [header::LENGTH.is(flit2.field(header::LENGTH))]);
-    let status = m.delay("status", mux(header2, only_length, flit2.field(header::LINK)));
-    m.assign(io.beat, concat([status, m.delay("user", flit2.field(header::USER))]));
+    let only_length = pack(
+        header::LINK.width,
+        [header::LENGTH.is(flit2.field(header::LENGTH))],
+    );
+    let status = m.delay(
+        "status",
+        mux(header2, only_length, flit2.field(header::LINK)),
+    );
+    m.assign(
+        io.beat,
+        concat([status, m.delay("user", flit2.field(header::USER))]),
+    );
     m.with(io)
 }
 
@@ -77,7 +94,10 @@ fn follow_lengths(m: &Module, Deframer { rx, resync, .. }: Deframer) -> Signal {
     let at_header = m.reg("at_header", 1).reset(1);
     let remaining = m.reg("remaining", header::LENGTH.width).reset(0);
     let length = rx.flit.field(header::LENGTH);
-    m.update(remaining).when(rx.valid, mux(at_header, length, remaining - 1));
-    m.update(at_header).when(resync, 1).when(rx.valid, mux(at_header, length.eq(0), remaining.eq(1)));
+    m.update(remaining)
+        .when(rx.valid, mux(at_header, length, remaining - 1));
+    m.update(at_header)
+        .when(resync, 1)
+        .when(rx.valid, mux(at_header, length.eq(0), remaining.eq(1)));
     at_header
 }

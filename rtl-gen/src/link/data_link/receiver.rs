@@ -94,18 +94,36 @@ fn next_is(flit: Deframer, kind: Named) -> Signal {
 }
 
 fn hunt(m: &Module, markers_needed: u32, control: ReceiverControl, flit: Deframer) -> Judged {
-    m.comment("A bad header starts a hunt, and a run of markers that no payload could forge ends it.");
+    m.comment(
+        "A bad header starts a hunt, and a run of markers that no payload could forge ends it.",
+    );
     let (accepting, marker) = (control.accepting, flit.marker);
     let hunting = m.reg("hunting", 1).reset(1);
-    let run = m.reg("run", bits_for(markers_needed)).reset(0).doc("Markers in a row, while hunting");
+    let run = m
+        .reg("run", bits_for(markers_needed))
+        .reset(0)
+        .doc("Markers in a row, while hunting");
     let ends_hunt = m.reg("ends_hunt", 1).reset(0).doc("One more marker does");
     let lost_framing = m.wire("lost_framing", flit.header & !flit.good & !hunting);
     let arrives = m.wire("arrives", flit.header | flit.payload);
-    m.update(hunting).when(!accepting | lost_framing, 1).when(marker & ends_hunt, 0);
-    m.update(run).when(!accepting | !hunting | arrives & !marker, 0).when(marker, run + 1);
+    m.update(hunting)
+        .when(!accepting | lost_framing, 1)
+        .when(marker & ends_hunt, 0);
+    m.update(run)
+        .when(!accepting | !hunting | arrives & !marker, 0)
+        .when(marker, run + 1);
     let last_but_one = named("LAST_MARKER_BUT_ONE", markers_needed - 2);
-    m.update(ends_hunt).when(!accepting, 0).when(arrives, marker & hunting & run.eq(last_but_one));
-    m.assign(flit.resync, m.delay("resync", hunting & !run.reaches(markers_needed - DEFRAMER_LEAD)).reset(1));
+    m.update(ends_hunt)
+        .when(!accepting, 0)
+        .when(arrives, marker & hunting & run.eq(last_but_one));
+    m.assign(
+        flit.resync,
+        m.delay(
+            "resync",
+            hunting & !run.reaches(markers_needed - DEFRAMER_LEAD),
+        )
+        .reset(1),
+    );
     m.assign(control.hunting, hunting);
     m.registered(control.crc_error, lost_framing).reset(0);
 
@@ -116,7 +134,10 @@ fn hunt(m: &Module, markers_needed: u32, control: ReceiverControl, flit: Deframe
         verified,
         accepted: m.wire("accepted", verified | marker & ends_hunt),
         is_marker: m.delay("is_marker", next_is(flit, kind::MARKER)),
-        sequenced: m.delay("sequenced", next_is(flit, kind::PACKET) | next_is(flit, kind::CREDIT)),
+        sequenced: m.delay(
+            "sequenced",
+            next_is(flit, kind::PACKET) | next_is(flit, kind::CREDIT),
+        ),
     }
 }
 
@@ -132,27 +153,64 @@ fn watch_for_garble(m: &Module, control: ReceiverControl, Judged { flit, hunting
 /// Returns whether the flit is a verified header that has not arrived before.
 fn drop_duplicates(m: &Module, io: Receiver, judged: Judged) -> Signal {
     m.comment("Duplicates. `expected_q` may lag at the first markers of a run, but they are all alike, and the last one counts.");
-    let Judged { flit, hunting, verified, .. } = judged;
+    let Judged {
+        flit,
+        hunting,
+        verified,
+        ..
+    } = judged;
     let expected = io.feedback.expected;
-    let resent_from = flit.next_flit.field(header::MARKER_SEQUENCE).low(expected.width());
+    let resent_from = flit
+        .next_flit
+        .field(header::MARKER_SEQUENCE)
+        .low(expected.width());
     let distance = m.delay("distance", expected - resent_from);
-    let left = m.reg("duplicates_left", expected.width()).reset(0).doc("Flits still to come that have committed before");
+    let left = m
+        .reg("duplicates_left", expected.width())
+        .reset(0)
+        .doc("Flits still to come that have committed before");
     let duplicate = m.reg("duplicate", 1).reset(0);
-    let announced = m.wire("replay_announced", flit.marker & hunting | verified & judged.is_marker);
-    let skipped = m.wire("skipped", duplicate & !hunting & (flit.good & judged.sequenced | flit.payload));
-    m.update(left).when(announced, distance).when(skipped, left - 1);
-    m.update(duplicate).when(announced, distance.any()).when(skipped, left.ne(1));
-    m.registered(io.control.bad_marker, left.exceeds_half() & !hunting).reset(0);
+    let announced = m.wire(
+        "replay_announced",
+        flit.marker & hunting | verified & judged.is_marker,
+    );
+    let skipped = m.wire(
+        "skipped",
+        duplicate & !hunting & (flit.good & judged.sequenced | flit.payload),
+    );
+    m.update(left)
+        .when(announced, distance)
+        .when(skipped, left - 1);
+    m.update(duplicate)
+        .when(announced, distance.any())
+        .when(skipped, left.ne(1));
+    m.registered(io.control.bad_marker, left.exceeds_half() & !hunting)
+        .reset(0);
     m.wire("is_new", verified & !duplicate)
 }
 
-fn deliver(m: &Module, to: Delivery, Judged { flit, hunting, verified, .. }: Judged, is_new: Signal) {
+fn deliver(
+    m: &Module,
+    to: Delivery,
+    Judged {
+        flit,
+        hunting,
+        verified,
+        ..
+    }: Judged,
+    is_new: Signal,
+) {
     m.comment("Packets go to their VCs at once, and commit with the next header, or their own if that is all.");
     let is_for = |vc: u32| next_is(flit, kind::PACKET) & flit.next_flit.field(header::VC).eq(vc);
     let for_vc = m.delay("for_vc", concat((0..to.write.width()).map(is_for)));
     let opens = m.wire("opens", for_vc.gated(is_new));
-    let open = m.reg("open", opens.width()).reset(0).doc("The VC whose packet awaits its verdict");
-    m.update(open).when(hunting, 0).when(flit.header, opens.gated(!flit.last));
+    let open = m
+        .reg("open", opens.width())
+        .reset(0)
+        .doc("The VC whose packet awaits its verdict");
+    m.update(open)
+        .when(hunting, 0)
+        .when(flit.header, opens.gated(!flit.last));
     let delivery = Delivery {
         beat: flit.beat,
         last: flit.last,
@@ -168,15 +226,29 @@ fn deliver(m: &Module, to: Delivery, Judged { flit, hunting, verified, .. }: Jud
 /// Counts each packet that has committed, and passes on its credits.
 fn retire(m: &Module, vcs: u32, io: Receiver, judged: Judged, is_new: Signal) {
     m.comment("A packet of one flit retires a clock after its header, so no two retire in the same clock.");
-    let Judged { flit, hunting, verified, .. } = judged;
+    let Judged {
+        flit,
+        hunting,
+        verified,
+        ..
+    } = judged;
     let field = |field| flit.next_flit.field(field);
     let starts = m.wire("starts", is_new & judged.sequenced);
-    let awaiting = m.reg("awaiting", 1).reset(0).doc("A packet with payload has started");
-    m.update(awaiting).when(hunting, 0).when(flit.header, starts & !flit.last);
+    let awaiting = m
+        .reg("awaiting", 1)
+        .reset(0)
+        .doc("A packet with payload has started");
+    m.update(awaiting)
+        .when(hunting, 0)
+        .when(flit.header, starts & !flit.last);
     let single = m.delay("single", starts & flit.last).reset(0);
     let retires = m.delay("retires", single | awaiting & verified).reset(0);
     let kept_until_retired = |name: &str, value| {
-        let pending = m.capture(&format!("pending_{name}"), flit.header, m.delay(name, value));
+        let pending = m.capture(
+            &format!("pending_{name}"),
+            flit.header,
+            m.delay(name, value),
+        );
         m.delay(&format!("retired_{name}"), pending)
     };
 
@@ -190,26 +262,59 @@ fn retire(m: &Module, vcs: u32, io: Receiver, judged: Judged, is_new: Signal) {
         count: kept_until_retired("credits", field(header::CREDITS)),
     };
     m.join(credits, io.credits);
-    m.assign(io.control.packet_retires, retires & kept_until_retired("is_packet", next_is(flit, kind::PACKET)));
+    m.assign(
+        io.control.packet_retires,
+        retires & kept_until_retired("is_packet", next_is(flit, kind::PACKET)),
+    );
     m.assign(io.control.packet_flits, flits);
 
     let last_vc = named("LAST_VC", vcs - 1);
-    let no_such_vc = m.delay("no_such_vc", field(header::VC).gt(last_vc) | field(header::CREDIT_VC).gt(last_vc));
-    m.registered(io.control.bad_vc, starts & no_such_vc).reset(0);
+    let no_such_vc = m.delay(
+        "no_such_vc",
+        field(header::VC).gt(last_vc) | field(header::CREDIT_VC).gt(last_vc),
+    );
+    m.registered(io.control.bad_vc, starts & no_such_vc)
+        .reset(0);
 }
 
-fn hear_partner(m: &Module, Receiver { feedback, control, .. }: Receiver, judged: Judged) {
+fn hear_partner(
+    m: &Module,
+    Receiver {
+        feedback, control, ..
+    }: Receiver,
+    judged: Judged,
+) {
     m.comment("News for the sender");
-    let Judged { flit, hunting, accepted, is_marker, .. } = judged;
-    let ack = m.delay("ack", flit.next_flit.field(header::ACK).low(feedback.acked.width()));
+    let Judged {
+        flit,
+        hunting,
+        accepted,
+        is_marker,
+        ..
+    } = judged;
+    let ack = m.delay(
+        "ack",
+        flit.next_flit
+            .field(header::ACK)
+            .low(feedback.acked.width()),
+    );
     m.assign(feedback.acked, m.capture("acked", accepted, ack).reset(0));
     m.assign(feedback.hunting, hunting);
 
     let partner_hunts = m.delay("partner_hunts", flit.next_flit.field(header::HUNTING));
     let hunted = m.reg("partner_hunted", 1).reset(1);
-    let in_run = m.reg("in_run", 1).reset(0).doc("The last accepted header was a marker");
-    m.update(hunted).when(!control.accepting, 1).when(accepted, partner_hunts);
+    let in_run = m
+        .reg("in_run", 1)
+        .reset(0)
+        .doc("The last accepted header was a marker");
+    m.update(hunted)
+        .when(!control.accepting, 1)
+        .when(accepted, partner_hunts);
     m.update(in_run).when(accepted, is_marker).when(hunting, 0);
     let is_news = is_marker & !in_run | control.fast_retry & !hunted;
-    m.assign(feedback.replay_req, m.delay("replay_req", accepted & partner_hunts & is_news).reset(0));
+    m.assign(
+        feedback.replay_req,
+        m.delay("replay_req", accepted & partner_hunts & is_news)
+            .reset(0),
+    );
 }

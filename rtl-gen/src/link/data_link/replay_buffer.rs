@@ -60,11 +60,20 @@ fn watch_window(m: &Module, sizes: Sizes, io: ReplayBuffer) -> Signal {
     let next = m.reg("next_sequence", sizes.sequence_bits).reset(0);
     m.update(next).when(io.write, next + 1);
     let outstanding = m.delay("outstanding", next - io.acked).reset(0);
-    let step = m.delay("ack_step", io.acked - m.delay("acked_before", io.acked).reset(0)).reset(0);
-    m.assign(io.room, !outstanding.reaches(sizes.replay_flits - sizes.window_margin));
+    let step = m
+        .delay(
+            "ack_step",
+            io.acked - m.delay("acked_before", io.acked).reset(0),
+        )
+        .reset(0);
+    m.assign(
+        io.room,
+        !outstanding.reaches(sizes.replay_flits - sizes.window_margin),
+    );
     m.registered(io.all_acked, !outstanding.any()).reset(1);
     m.registered(io.ack_advanced, step.any()).reset(0);
-    m.registered(io.bad_ack, outstanding.msb() | step.msb()).reset(0);
+    m.registered(io.bad_ack, outstanding.msb() | step.msb())
+        .reset(0);
     next
 }
 
@@ -76,13 +85,22 @@ fn resend(m: &Module, depth: u32, io: ReplayBuffer, next: Signal) {
     let caught_up = m.wire("caught_up", pointer.eq(next.low(bits)));
     let read = m.wire("read", io.tick & resending & !io.rewind & !caught_up);
     m.unused(io.base);
-    m.update(pointer).when(io.rewind, io.base.low(bits)).when(read, pointer + 1);
+    m.update(pointer)
+        .when(io.rewind, io.base.low(bits))
+        .when(read, pointer + 1);
     m.update(resending).when(io.rewind, 1).when(caught_up, 0);
     m.assign(io.resending, resending);
 
     let data = io.fresh.word();
     let ram = m.instance("ram", block_ram(data.width(), depth));
-    m.join(RamWrite { enable: io.write, address: next.low(bits), data }, ram.write);
+    m.join(
+        RamWrite {
+            enable: io.write,
+            address: next.low(bits),
+            data,
+        },
+        ram.write,
+    );
     m.assign(ram.read, resending);
     m.assign(ram.read_address, pointer);
     let fetched = m.delay("fetched", read).reset(0);

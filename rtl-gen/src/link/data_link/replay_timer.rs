@@ -39,14 +39,24 @@ pub(super) fn replay_timer() -> Block<ReplayTimer> {
     .latency("2 clocks after the timeout");
     let io = m.ports(ReplayTimer::shape());
 
-    let progress = m.delay("progress", io.ack_advanced | io.all_acked & !io.hunting).reset(1);
+    let progress = m
+        .delay("progress", io.ack_advanced | io.all_acked & !io.hunting)
+        .reset(1);
     let timer = m.reg("timer", TIMEOUT_BITS);
     let restart = m.wire("restart", progress | io.marking | io.expired);
     m.update(timer).when(restart, 0).when(io.tick, timer + 1);
-    m.registered(io.expired, !restart & timer.eq(io.timeout)).reset(0);
+    m.registered(io.expired, !restart & timer.eq(io.timeout))
+        .reset(0);
 
-    let failures = m.reg("failures", TIMEOUTS_BEFORE_RETRAINING.ilog2() + 1).reset(0);
-    m.update(failures).when(progress | !io.live, 0).when(io.expired, failures + 1);
-    m.assign(io.replays_failed, failures.reaches(TIMEOUTS_BEFORE_RETRAINING));
+    let failures = m
+        .reg("failures", TIMEOUTS_BEFORE_RETRAINING.ilog2() + 1)
+        .reset(0);
+    m.update(failures)
+        .when(progress | !io.live, 0)
+        .when(io.expired, failures + 1);
+    m.assign(
+        io.replays_failed,
+        failures.reaches(TIMEOUTS_BEFORE_RETRAINING),
+    );
     m.with(io)
 }

@@ -78,7 +78,12 @@ pub(crate) fn transmitter(sizes: Sizes) -> Block<Transmitter> {
     )
     .latency(format!("{FLIT_LEAD} clocks from `tx_tick` to `tx_flit`"))
     .duty(format!("Present a fresh flit, or zero, {FRESH_LEAD} clocks after each `fresh_tick`."));
-    let io @ Transmitter { fresh, feedback, control, .. } = m.ports(Transmitter::shape(sizes));
+    let io @ Transmitter {
+        fresh,
+        feedback,
+        control,
+        ..
+    } = m.ports(Transmitter::shape(sizes));
 
     let buffer = *m.instance("buffer", replay_buffer(sizes));
     let read_tick = m.delay_line("read_tick", io.tx.tick, FRESH_LEAD - 2);
@@ -89,7 +94,13 @@ pub(crate) fn transmitter(sizes: Sizes) -> Block<Transmitter> {
     };
     m.assign(fresh.tick, io.tx.tick);
     m.assign(buffer.write, fresh.valid);
-    m.join(Entry { flit: fresh.flit, continues: fresh.continues }, buffer.fresh);
+    m.join(
+        Entry {
+            flit: fresh.flit,
+            continues: fresh.continues,
+        },
+        buffer.fresh,
+    );
     m.assign(buffer.acked, feedback.acked);
     m.assign(buffer.tick, read_tick);
     m.assign(control.bad_ack, buffer.bad_ack);
@@ -103,7 +114,13 @@ pub(crate) fn transmitter(sizes: Sizes) -> Block<Transmitter> {
     m.assign(timer.hunting, feedback.hunting);
     m.assign(control.replays_failed, timer.replays_failed);
 
-    let markers = start_replays(&m, sizes, slot, feedback.replay_req | timer.expired, feedback.acked);
+    let markers = start_replays(
+        &m,
+        sizes,
+        slot,
+        feedback.replay_req | timer.expired,
+        feedback.acked,
+    );
     m.assign(timer.marking, markers.marking);
     m.assign(buffer.rewind, markers.marking);
     m.assign(buffer.base, markers.base);
@@ -119,41 +136,88 @@ pub(crate) fn transmitter(sizes: Sizes) -> Block<Transmitter> {
 
 fn start_replays(m: &Module, sizes: Sizes, slot: Slot, request: Signal, acked: Signal) -> Markers {
     m.comment("A replay starts between packets. Data starts with one.");
-    let Slot { tick, live, continues } = slot;
+    let Slot {
+        tick,
+        live,
+        continues,
+    } = slot;
     let wanted = m.reg("wanted", 1).reset(0);
-    let marking = m.reg("marking", 1).reset(1).doc("The next flit is a marker");
+    let marking = m
+        .reg("marking", 1)
+        .reset(1)
+        .doc("The next flit is a marker");
     let sent = m.reg("markers", bits_for(sizes.markers_sent - 1)).reset(0);
     let last = m.reg("last_marker", 1).reset(0);
     let may_begin = m.wire("may_begin", tick & mux(marking, last, !continues));
     let begins = m.wire("begins", may_begin & wanted | !live);
     m.update(wanted).when(begins, 0).when(request, 1);
     m.update(marking).when(begins, 1).when(may_begin, 0);
-    let base = m.capture("base", begins, acked).reset(0).doc("The number in the markers");
-    m.update(sent).when(!live | !marking | tick & last, 0).when(tick, sent + 1);
+    let base = m
+        .capture("base", begins, acked)
+        .reset(0)
+        .doc("The number in the markers");
+    m.update(sent)
+        .when(!live | !marking | tick & last, 0)
+        .when(tick, sent + 1);
     let last_but_one = named("LAST_MARKER_BUT_ONE", sizes.markers_sent - 2);
-    m.update(last).when(!live, 0).when(tick, sent.eq(last_but_one));
-    Markers { marking, base, sent, last }
+    m.update(last)
+        .when(!live, 0)
+        .when(tick, sent.eq(last_but_one));
+    Markers {
+        marking,
+        base,
+        sent,
+        last,
+    }
 }
 
 /// A pulse for each replay but the first since the lanes went live.
 fn is_recovery(m: &Module, Slot { tick, live, .. }: Slot, markers: Markers) -> Signal {
-    let started = m.delay("started", tick & live & markers.marking & markers.sent.eq(0)).reset(0);
+    let started = m
+        .delay(
+            "started",
+            tick & live & markers.marking & markers.sent.eq(0),
+        )
+        .reset(0);
     let past_first = m.reg("past_first", 1).reset(0);
     m.update(past_first).when(!live, 0).when(markers.last, 1);
     started & past_first
 }
 
 /// Returns the flit to send, without its CRC, and whether it is a header, a clock later.
-fn merge(m: &Module, slot: Slot, markers: Markers, sequenced: Signal, feedback: Feedback) -> (Signal, Signal) {
-    m.comment("The sources are zero when silent, so an OR merges them, and gives an idle if all are.");
+fn merge(
+    m: &Module,
+    slot: Slot,
+    markers: Markers,
+    sequenced: Signal,
+    feedback: Feedback,
+) -> (Signal, Signal) {
+    m.comment(
+        "The sources are zero when silent, so an OR merges them, and gives an idle if all are.",
+    );
     let Markers { marking, base, .. } = markers;
-    let in_payload = m.capture("in_payload", slot.tick, slot.continues & !marking & slot.live).reset(0);
+    let in_payload = m
+        .capture(
+            "in_payload",
+            slot.tick,
+            slot.continues & !marking & slot.live,
+        )
+        .reset(0);
     let is_header = m.wire("is_header", marking | !in_payload);
-    let marker = [KIND.is(kind::MARKER), MARKER_SEQUENCE.is(base.extend(MARKER_SEQUENCE.width))];
+    let marker = [
+        KIND.is(kind::MARKER),
+        MARKER_SEQUENCE.is(base.extend(MARKER_SEQUENCE.width)),
+    ];
     let marker = m.wire("marker", pack(FLIT_BITS, marker));
-    let status = [ACK.is(feedback.expected.gated(is_header).extend(ACK.width)), HUNTING.is(feedback.hunting & is_header)];
+    let status = [
+        ACK.is(feedback.expected.gated(is_header).extend(ACK.width)),
+        HUNTING.is(feedback.hunting & is_header),
+    ];
     let status = m.wire("status", pack(FLIT_BITS, status));
-    (m.delay("flit", mux(marking, marker, sequenced) | status), m.delay("flit_is_header", is_header | !slot.live))
+    (
+        m.delay("flit", mux(marking, marker, sequenced) | status),
+        m.delay("flit_is_header", is_header | !slot.live),
+    )
 }
 
 fn add_crc(m: &Module, sizes: Sizes, io: Transmitter, slot: Slot, flit: Signal, is_header: Signal) {
@@ -163,7 +227,9 @@ fn add_crc(m: &Module, sizes: Sizes, io: Transmitter, slot: Slot, flit: Signal, 
     let spoil = io.control.diagnostics.map_or(lit(1, 0), |diagnostics| {
         let armed = m.reg("injection_armed", 1).reset(0);
         let spoil = m.wire("spoil", armed & valid & live & is_header);
-        m.update(armed).when(diagnostics.inject_error, 1).when(spoil, 0);
+        m.update(armed)
+            .when(diagnostics.inject_error, 1)
+            .when(spoil, 0);
         spoil
     });
     let crc = m.instance("crc", (sizes.crc_inserter)());
@@ -178,11 +244,19 @@ fn add_crc(m: &Module, sizes: Sizes, io: Transmitter, slot: Slot, flit: Signal, 
     }
 }
 
-fn admit_packets(m: &Module, Transmitter { fresh, control, .. }: Transmitter, buffer: ReplayBuffer, markers: Markers) {
+fn admit_packets(
+    m: &Module,
+    Transmitter { fresh, control, .. }: Transmitter,
+    buffer: ReplayBuffer,
+    markers: Markers,
+) {
     m.comment("New packets wait for a replay to end. After `sleep` rises, a few may still start.");
-    let may_start = control.link_up & !control.sleep & !markers.marking & !buffer.resending & buffer.room;
+    let may_start =
+        control.link_up & !control.sleep & !markers.marking & !buffer.resending & buffer.room;
     m.registered(fresh.may_start, may_start).reset(0);
     let sleepy = m.reg("sleepy", DRAIN_CLOCKS).reset(0);
-    m.update(sleepy).when(!control.sleep, 0).otherwise(concat([lit(1, 1), sleepy.low(DRAIN_CLOCKS - 1)]));
+    m.update(sleepy)
+        .when(!control.sleep, 0)
+        .otherwise(concat([lit(1, 1), sleepy.low(DRAIN_CLOCKS - 1)]));
     m.assign(control.drained, sleepy.msb() & buffer.all_acked);
 }

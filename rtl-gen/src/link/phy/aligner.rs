@@ -4,7 +4,9 @@ use super::geometry::Geometry;
 use super::lane::{Lane, MARK_PHASE, Pace, RECENT_PHASE, lane};
 use super::{message_reader::message_reader, prbs_checker::prbs_error, striping::unstripe};
 use crate::link::format::{frame, message};
-use crate::rtl::{Block, Bundle, Module, Signal, any, bits_for, bundle, concat, lit, mux, named, ones, ports};
+use crate::rtl::{
+    Block, Bundle, Module, Signal, any, bits_for, bundle, concat, lit, mux, named, ones, ports,
+};
 
 /// Long enough for the lanes' pipelines to settle, and then for a whole frame.
 const CLOCKS_PER_OFFSET: u32 = 40;
@@ -114,8 +116,14 @@ fn each(lanes: &[Lane], port: impl Fn(&Lane) -> Signal) -> Signal {
 fn search(m: &Module, geometry: Geometry, io: Aligner, pace: Pace) -> Vec<Lane> {
     m.comment("The lanes search at one pace.");
     let search = m.reg("search", bits_for(CLOCKS_PER_OFFSET - 1)).reset(0);
-    let slip = m.registered(pace.slip, search.eq(named("BEFORE_SLIP", CLOCKS_PER_OFFSET - 2))).reset(0);
-    m.registered(pace.settled, !slip & search.reaches(SETTLING_CLOCKS)).reset(0);
+    let slip = m
+        .registered(
+            pace.slip,
+            search.eq(named("BEFORE_SLIP", CLOCKS_PER_OFFSET - 2)),
+        )
+        .reset(0);
+    m.registered(pace.settled, !slip & search.reaches(SETTLING_CLOCKS))
+        .reset(0);
     m.update(search).when(slip, 0).otherwise(search + 1);
 
     let place = |(index, raw): (u32, Signal)| {
@@ -124,23 +132,41 @@ fn search(m: &Module, geometry: Geometry, io: Aligner, pace: Pace) -> Vec<Lane> 
         m.assign(lane.force_polarity, io.polarity.force_polarity.bit(index));
         m.assign(lane.forced_inverted, io.polarity.forced_inverted.bit(index));
         m.join(pace, lane.pace);
-        m.unused(concat([lane.symbols.word(), lane.offset, lane.phase, lane.bad_slot]));
+        m.unused(concat([
+            lane.symbols.word(),
+            lane.offset,
+            lane.phase,
+            lane.bad_slot,
+        ]));
         lane
     };
-    (0..).zip(io.lane_rx.chunks(geometry.lane_width)).map(place).collect()
+    (0..)
+        .zip(io.lane_rx.chunks(geometry.lane_width))
+        .map(place)
+        .collect()
 }
 
 /// Returns whether a message stands, and whether it came from the partner's last lane.
 fn read_message(m: &Module, io: Aligner, lane: Lane, in_data: Signal) -> (Signal, Signal) {
-    m.comment("Lane 0 gives the message. If that bears another lane's number, the order is reversed.");
+    m.comment(
+        "Lane 0 gives the message. If that bears another lane's number, the order is reversed.",
+    );
     let reader = m.instance("reader", message_reader());
     m.join(lane.symbols, reader.symbols);
     m.assign(reader.enable, lane.locked & !in_data);
     m.assign(io.accept, reader.accept);
     m.assign(io.message, reader.message);
     let informed = m.reg("informed", 1).reset(0).doc("A message stands");
-    m.update(informed).when(!lane.locked, 0).when(reader.accept, 1);
-    let reversed = m.capture("reversed", reader.accept, reader.message.field(message::LANE).any()).reset(0);
+    m.update(informed)
+        .when(!lane.locked, 0)
+        .when(reader.accept, 1);
+    let reversed = m
+        .capture(
+            "reversed",
+            reader.accept,
+            reader.message.field(message::LANE).any(),
+        )
+        .reset(0);
     m.unused(reversed);
     (informed, reversed)
 }
@@ -149,65 +175,137 @@ fn deskew(m: &Module, io: Aligner, lanes: &[Lane], pace: Pace) -> Frame {
     m.comment("Deskew: read every lane one clock behind the writes of the lane that lags most.");
     m.assign(io.alignment.locked, each(lanes, |lane| lane.locked));
     let all_locked = m.delay("all_locked", io.alignment.locked.all()).reset(0);
-    let all_recent = m.delay("all_recent", each(lanes, |lane| lane.recent).all()).reset(0);
-    let last_mark = m.wire("last_mark", all_recent & !m.delay("all_were_recent", all_recent).reset(0));
+    let all_recent = m
+        .delay("all_recent", each(lanes, |lane| lane.recent).all())
+        .reset(0);
+    let last_mark = m.wire(
+        "last_mark",
+        all_recent & !m.delay("all_were_recent", all_recent).reset(0),
+    );
     let deskewed = m.reg("deskewed", 1).reset(0);
     m.update(deskewed).when(!all_locked, 0).when(last_mark, 1);
 
-    let word = m.reg("word", frame::WORDS.ilog2()).reset(0).doc("The place of `lanes_q` in its frame");
-    m.update(word).when(last_mark, named("AFTER_LAST_MARK", RECENT_PHASE.value + 1)).otherwise(word + 1);
+    let word = m
+        .reg("word", frame::WORDS.ilog2())
+        .reset(0)
+        .doc("The place of `lanes_q` in its frame");
+    m.update(word)
+        .when(last_mark, named("AFTER_LAST_MARK", RECENT_PHASE.value + 1))
+        .otherwise(word + 1);
     if let Some(address) = pace.read_address {
         m.assign(address, word.low(address.width()));
     }
-    let ends = m.delay("frame_ends", word.eq(named("LAST_WORD_BUT_ONE", MARK_PHASE - 1))).reset(0);
-    Frame { word, ends, last_mark, deskewed }
+    let ends = m
+        .delay(
+            "frame_ends",
+            word.eq(named("LAST_WORD_BUT_ONE", MARK_PHASE - 1)),
+        )
+        .reset(0);
+    Frame {
+        word,
+        ends,
+        last_mark,
+        deskewed,
+    }
 }
 
 fn straighten(m: &Module, lanes: &[Lane], reversed: Signal) -> Signal {
     m.comment("Undo reversal and inversion.");
-    let in_order = |port: fn(&Lane) -> Signal| mux(reversed, concat(lanes.iter().rev().map(port)), each(lanes, port));
+    let in_order = |port: fn(&Lane) -> Signal| {
+        mux(
+            reversed,
+            concat(lanes.iter().rev().map(port)),
+            each(lanes, port),
+        )
+    };
     let inverted = m.delay("inverted", in_order(|lane| lane.inverted));
-    let flips = concat(inverted.bits().into_iter().map(|flip| flip.repeat(lanes[0].raw.width())));
+    let flips = concat(
+        inverted
+            .bits()
+            .into_iter()
+            .map(|flip| flip.repeat(lanes[0].raw.width())),
+    );
     m.delay("lanes", in_order(|lane| lane.deskewed) ^ flips)
 }
 
 /// Rises once a frame has shown every lane carrying its own number, and stays high while `enable` does.
-fn numbered_in_order(m: &Module, geometry: Geometry, words: Signal, word: Signal, enable: Signal) -> Signal {
+fn numbered_in_order(
+    m: &Module,
+    geometry: Geometry,
+    words: Signal,
+    word: Signal,
+    enable: Signal,
+) -> Signal {
     m.comment("Every lane must carry its own number.");
-    let symbols = words.chunks(geometry.lane_width).into_iter().map(|lane| lane.bit(0));
+    let symbols = words
+        .chunks(geometry.lane_width)
+        .into_iter()
+        .map(|lane| lane.bit(0));
     let symbols = m.delay("symbols", concat(symbols));
     let at_number = m
         .reg("at_number", message::LANE.width + 1)
         .reset(0)
         .doc("One-hot: `symbols_q` is this bit of the number");
     let number_starts = word.eq(named("LANE_BIT0_WORD", 1 + message::LANE.low));
-    m.next(at_number, concat([number_starts, at_number.low(message::LANE.width)]));
+    m.next(
+        at_number,
+        concat([number_starts, at_number.low(message::LANE.width)]),
+    );
     let is_wrong = |bit: u32| {
         let expected = concat((0..geometry.lanes).map(|lane| lit(1, lane >> bit & 1)));
-        at_number.bit(bit) & symbols.ne(m.constant(&format!("LANES_WITH_BIT{bit}"), geometry.lanes, expected))
+        at_number.bit(bit)
+            & symbols.ne(m.constant(&format!("LANES_WITH_BIT{bit}"), geometry.lanes, expected))
     };
     let wrong = m.wire("misnumbered", any((0..message::LANE.width).map(is_wrong)));
     let doubted = m.reg("doubted", 1).reset(1);
-    m.update(doubted).when(!enable | wrong, 1).when(at_number.msb(), 0);
+    m.update(doubted)
+        .when(!enable | wrong, 1)
+        .when(at_number.msb(), 0);
     let aligned = m.reg("aligned", 1).reset(0);
-    m.update(aligned).when(!enable, 0).when(at_number.msb() & !doubted, 1);
+    m.update(aligned)
+        .when(!enable, 0)
+        .when(at_number.msb() & !doubted, 1);
     aligned
 }
 
-fn follow_data(m: &Module, geometry: Geometry, io: Aligner, lanes: &[Lane], frame: Frame, pace: Pace) {
+fn follow_data(
+    m: &Module,
+    geometry: Geometry,
+    io: Aligner,
+    lanes: &[Lane],
+    frame: Frame,
+    pace: Pace,
+) {
     m.comment("Data starts a frame after the inverted mark, with a slot.");
-    let (aligned, saw_inverse) = (io.alignment.aligned, each(lanes, |lane| lane.saw_inverse).any());
-    let closing = m.registered(pace.closing, frame.last_mark & aligned & !pace.in_data & saw_inverse).reset(0);
+    let (aligned, saw_inverse) = (
+        io.alignment.aligned,
+        each(lanes, |lane| lane.saw_inverse).any(),
+    );
+    let closing = m
+        .registered(
+            pace.closing,
+            frame.last_mark & aligned & !pace.in_data & saw_inverse,
+        )
+        .reset(0);
     let in_data = m.capture("in_data", closing, lit(1, 1)).reset(0);
     m.assign(pace.in_data, in_data);
     m.assign(io.alignment.partner_closed, in_data);
 
-    let frames = m.reg("frames", geometry.period_bits() - frame.word.width()).doc("Since the last slot");
-    m.update(frames).when(!in_data, ones(frames.width())).when(frame.ends, frames + 1);
+    let frames = m
+        .reg("frames", geometry.period_bits() - frame.word.width())
+        .doc("Since the last slot");
+    m.update(frames)
+        .when(!in_data, ones(frames.width()))
+        .when(frame.ends, frames + 1);
     let slot_due = m.registered(pace.slot_due, frames.all()).reset(0);
-    let slot_ends = frames.eq(0) & frame.word.eq(named("LAST_WORD_OF_SLOT", geometry.clocks_per_flit() - 1));
+    let slot_ends = frames.eq(0)
+        & frame
+            .word
+            .eq(named("LAST_WORD_OF_SLOT", geometry.clocks_per_flit() - 1));
     let valid = m.reg("valid", 1).reset(0);
-    m.update(valid).when(!aligned | frame.ends & slot_due, 0).when(slot_ends, 1);
+    m.update(valid)
+        .when(!aligned | frame.ends & slot_due, 0)
+        .when(slot_ends, 1);
     m.assign(io.valid, valid);
 }
 
@@ -217,9 +315,18 @@ fn diagnose(m: &Module, geometry: Geometry, to: Diagnostics, lanes: &[Lane], fra
     for (index, lane) in lanes.iter().enumerate() {
         errors.push(prbs_error(m, &format!("prbs{index}"), to.prbs_test, lane.raw) | lane.bad_slot);
         let lead = lane.phase.low(bits_for(geometry.skew_words));
-        delays.extend([lane.offset, m.capture(&format!("lane{index}_lead"), frame.ends & frame.deskewed, lead).reset(0)]);
+        delays.extend([
+            lane.offset,
+            m.capture(
+                &format!("lane{index}_lead"),
+                frame.ends & frame.deskewed,
+                lead,
+            )
+            .reset(0),
+        ]);
     }
-    m.registered(to.error_toggles, to.error_toggles ^ concat(errors)).reset(0);
+    m.registered(to.error_toggles, to.error_toggles ^ concat(errors))
+        .reset(0);
     m.assign(to.wiring.inverted, each(lanes, |lane| lane.inverted));
     m.assign(to.wiring.delays, concat(delays));
 }

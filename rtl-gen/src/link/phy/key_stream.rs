@@ -54,7 +54,11 @@ fn key_stream(width: Width) -> Block<KeyStream> {
 fn first_bits(count: u32) -> BigUint {
     (0..count).fold(BigUint::ZERO, |earlier, n| {
         let [far, near] = TAPS.map(|tap| earlier.bit(u64::from(tap - 1)));
-        let bit = if n < TAPS[0] { SEED >> n & 1 == 1 } else { far ^ near };
+        let bit = if n < TAPS[0] {
+            SEED >> n & 1 == 1
+        } else {
+            far ^ near
+        };
         (earlier << 1u8) + u8::from(bit)
     })
 }

@@ -3,7 +3,9 @@
 use super::{geometry::Geometry, message_reader::Symbols};
 use crate::blocks::{RamWrite, lut_ram};
 use crate::link::format::frame;
-use crate::rtl::{Block, Module, Named, Signal, bundle, concat, lit, mux, named, ports, select, zeros};
+use crate::rtl::{
+    Block, Module, Named, Signal, bundle, concat, lit, mux, named, ports, select, zeros,
+};
 
 /// A mark is written to this address of the deskew RAM, in the clock in which `phase` has this value.
 pub(super) const MARK_PHASE: u32 = frame::WORDS - 1;
@@ -78,23 +80,40 @@ pub(super) fn lane(geometry: Geometry) -> Block<Lane> {
     let upright = m.delay("upright", word.eq(mark)).reset(0);
     let upside_down = m.delay("upside_down", word.eq(!mark)).reset(0);
     let searching = m.forward("searching", 1);
-    let found = m.wire("found", searching & io.pace.settled & (upright | upside_down));
-    let inverted = m.capture("inverted", found, mux(io.force_polarity, io.forced_inverted, upside_down)).reset(0);
+    let found = m.wire(
+        "found",
+        searching & io.pace.settled & (upright | upside_down),
+    );
+    let inverted = m
+        .capture(
+            "inverted",
+            found,
+            mux(io.force_polarity, io.forced_inverted, upside_down),
+        )
+        .reset(0);
     let [offset, phase] = [("offset", io.offset), ("phase", io.phase)].map(|(name, port)| {
         let register = m.reg(name, port.width()).reset(0);
         m.assign(port, register);
         register
     });
-    m.update(offset).when(searching & io.pace.slip & !found, offset + 1);
-    m.update(phase).when(found, RECENT_PHASE).otherwise(phase + 1);
+    m.update(offset)
+        .when(searching & io.pace.slip & !found, offset + 1);
+    m.update(phase)
+        .when(found, RECENT_PHASE)
+        .otherwise(phase + 1);
     m.assign(io.inverted, inverted);
 
     let before_verdict = named("BEFORE_VERDICT", VERDICT_PHASE - 1);
-    let at_mark = m.registered(io.symbols.at_mark, phase.eq(before_verdict) & !found).reset(0);
+    let at_mark = m
+        .registered(io.symbols.at_mark, phase.eq(before_verdict) & !found)
+        .reset(0);
     let is_inverse = m.wire("is_inverse", mux(inverted, upright, upside_down));
     m.assign(io.symbols.is_mark, mux(inverted, upside_down, upright));
     m.registered(io.symbols.symbol, word.bit(0) ^ inverted);
-    m.assign(io.saw_inverse, m.capture("saw_inverse", at_mark, is_inverse).reset(0));
+    m.assign(
+        io.saw_inverse,
+        m.capture("saw_inverse", at_mark, is_inverse).reset(0),
+    );
 
     keep_lock(&m, io, searching, found, is_inverse);
     deskew(&m, geometry, io, aligned);
@@ -120,18 +139,32 @@ fn delayed(bits: Signal, steps: Signal, step: u32, width: u32) -> Signal {
 /// Assigns `searching`.
 fn keep_lock(m: &Module, io: Lane, searching: Signal, found: Signal, is_inverse: Signal) {
     m.comment("Three good marks in a row give lock, and three bad marks or slots take it away.");
-    let Pace { closing, in_data, slot_due, .. } = io.pace;
+    let Pace {
+        closing,
+        in_data,
+        slot_due,
+        ..
+    } = io.pace;
     let locked = m.reg("locked", 1).reset(0);
-    let streak = m.reg("streak", 2).reset(0).doc("Marks in a row that speak against `locked_q`");
+    let streak = m
+        .reg("streak", 2)
+        .reset(0)
+        .doc("Marks in a row that speak against `locked_q`");
     m.assign(searching, !locked & streak.eq(0));
     let good = m.wire("good", mux(in_data, is_inverse, io.symbols.is_mark));
-    let judged = m.delay("judged", io.symbols.at_mark & !searching & (!in_data | slot_due)).reset(0);
+    let judged = m
+        .delay(
+            "judged",
+            io.symbols.at_mark & !searching & (!in_data | slot_due),
+        )
+        .reset(0);
     let contrary = m.delay("contrary", good ^ locked);
     m.update(streak)
         .when(found, 1)
         .when(closing | judged & (!contrary | streak.reaches(2)), 0)
         .when(judged, streak + 1);
-    m.update(locked).when(judged & contrary & streak.reaches(2), !locked);
+    m.update(locked)
+        .when(judged & contrary & streak.reaches(2), !locked);
     m.assign(io.locked, locked);
     m.assign(io.bad_slot, judged & in_data & locked & contrary);
 }
@@ -140,7 +173,9 @@ fn deskew(m: &Module, geometry: Geometry, io: Lane, aligned: Signal) {
     m.comment("The lanes are in range of each other if there is a clock in which all have seen their marks recently.");
     let recent = m.reg("recent", 1).reset(0);
     let too_late = named("LAST_RECENT", RECENT_PHASE.value + geometry.skew_words);
-    m.update(recent).when(io.symbols.at_mark, 1).when(io.phase.eq(too_late), 0);
+    m.update(recent)
+        .when(io.symbols.at_mark, 1)
+        .when(io.phase.eq(too_late), 0);
     m.assign(io.recent, recent);
 
     let Some(read_address) = io.pace.read_address else {
@@ -149,7 +184,14 @@ fn deskew(m: &Module, geometry: Geometry, io: Lane, aligned: Signal) {
     };
     let ram = m.instance("deskew", lut_ram(geometry.lane_width, DESKEW_WORDS));
     let address = io.phase.low(read_address.width());
-    m.join(RamWrite { enable: lit(1, 1), address, data: aligned }, ram.write);
+    m.join(
+        RamWrite {
+            enable: lit(1, 1),
+            address,
+            data: aligned,
+        },
+        ram.write,
+    );
     m.assign(ram.read_address, read_address);
     m.assign(io.deskewed, ram.read_data);
 }

@@ -33,7 +33,14 @@ pub(super) fn message_reader() -> Block<MessageReader> {
     )
     .latency("1 clock after the third frame's last symbol");
     let io = m.ports(MessageReader::shape());
-    let (enable, Symbols { at_mark, is_mark, symbol }) = (io.enable, io.symbols);
+    let (
+        enable,
+        Symbols {
+            at_mark,
+            is_mark,
+            symbol,
+        },
+    ) = (io.enable, io.symbols);
 
     let history = m.reg("history", frame::WORDS).reset(0);
     let differs = m

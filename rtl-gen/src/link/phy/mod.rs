@@ -66,9 +66,19 @@ pub(super) fn phy(config: &Config) -> Block<Phy> {
     m.assign(receiver.lane_rx, io.lane_rx.on_clock(rx_domain(&domains)));
     m.join(io.control.rx, receiver.control);
     m.join(receiver.rx, io.rx);
-    m.join(io.tx.valid.map(|valid| Incoming { valid, flit: io.tx.flit }), receiver.looped);
+    m.join(
+        io.tx.valid.map(|valid| Incoming {
+            valid,
+            flit: io.tx.flit,
+        }),
+        receiver.looped,
+    );
 
-    let looping = io.control.rx.tests.map_or(lit(1, 0), |tests| tests.loopback);
+    let looping = io
+        .control
+        .rx
+        .tests
+        .map_or(lit(1, 0), |tests| tests.loopback);
     m.assign(io.tx.tick, transmitter.tick);
     m.assign(io.tx.live, transmitter.live | looping);
     m.with(io)

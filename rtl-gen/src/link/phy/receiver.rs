@@ -126,13 +126,26 @@ fn on_one_clock(m: &Module, aligner: Aligner, listen: Signal) -> Found {
     }
 }
 
-fn across_clocks(m: &Module, geometry: Geometry, aligner: Aligner, rx: Domain, awake: Signal) -> Found {
-    let domains = [Domain::CORE.reset_by(m.delay("crossings_reset", !awake).reset(1)), rx];
+fn across_clocks(
+    m: &Module,
+    geometry: Geometry,
+    aligner: Aligner,
+    rx: Domain,
+    awake: Signal,
+) -> Found {
+    let domains = [
+        Domain::CORE.reset_by(m.delay("crossings_reset", !awake).reset(1)),
+        rx,
+    ];
     let messages = m.instance_across("messages", word_crossing(message::BITS), &domains);
     m.assign(messages.load, aligner.accept);
     m.assign(messages.input, aligner.message);
     // Between two slots, a faster sender gains up to a slot's words.
-    let depth = if geometry.clocks_per_flit() > 2 { 32 } else { 16 };
+    let depth = if geometry.clocks_per_flit() > 2 {
+        32
+    } else {
+        16
+    };
     let words = m.instance_across("words", stream_crossing(geometry.bits(), depth), &domains);
     m.assign(words.in_valid, aligner.valid);
     m.assign(words.in_data, aligner.data);
@@ -151,9 +164,13 @@ impl Found {
     /// Levels from the aligner, on `clk`, or zeros while it is in reset.
     fn believed<B: Bundle>(self, m: &Module, name: &str, levels: B) -> B {
         levels.map_named(name, |name, level| {
-            let crossed = self.crossed_from.map_or(level, |_| synchronised(m, &format!("rx_{name}"), level));
+            let crossed = self
+                .crossed_from
+                .map_or(level, |_| synchronised(m, &format!("rx_{name}"), level));
             let believed = m.reg(name, level.width()).reset(0);
-            m.update(believed).when(!self.listening, 0).otherwise(crossed);
+            m.update(believed)
+                .when(!self.listening, 0)
+                .otherwise(crossed);
             believed
         })
     }
@@ -161,7 +178,9 @@ impl Found {
     /// Levels for the aligner, on its clock.
     fn told<B: Bundle>(self, m: &Module, name: &str, levels: B) -> B {
         levels.map_named(name, |name, level| {
-            self.crossed_from.map_or(level, |rx| m.within(rx, || synchronised(m, &format!("rx_{name}"), level)))
+            self.crossed_from.map_or(level, |rx| {
+                m.within(rx, || synchronised(m, &format!("rx_{name}"), level))
+            })
         })
     }
 }
@@ -177,7 +196,9 @@ fn report(m: &Module, to: ReceiverControl, aligner: Aligner, found: Found) {
     m.assign(to.reception.overflow, found.overflow);
 
     let informed = m.reg("informed", 1).reset(0);
-    m.update(informed).when(!found.listening | !alignment.locked.bit(0), 0).when(found.accepted, 1);
+    m.update(informed)
+        .when(!found.listening | !alignment.locked.bit(0), 0)
+        .when(found.accepted, 1);
     let partner = Partner {
         message: m.capture("partner", found.accepted, found.message).reset(0),
         spoke: m.delay("partner_spoke", found.accepted).reset(0),
@@ -186,28 +207,42 @@ fn report(m: &Module, to: ReceiverControl, aligner: Aligner, found: Found) {
     m.join(partner, to.partner);
 }
 
-fn run_tests(m: &Module, geometry: Geometry, tests: Option<LaneTests>, aligner: Aligner, found: Found) {
+fn run_tests(
+    m: &Module,
+    geometry: Geometry,
+    tests: Option<LaneTests>,
+    aligner: Aligner,
+    found: Found,
+) {
     let Some((tests, diagnostics)) = tests.zip(aligner.diagnostics) else {
         return m.join(Polarity::shape(geometry), aligner.polarity);
     };
     m.comment("Diagnostics");
     m.join(found.told(m, "", tests.polarity), aligner.polarity);
-    m.assign(diagnostics.prbs_test, found.told(m, "prbs_test", tests.prbs_test));
+    m.assign(
+        diagnostics.prbs_test,
+        found.told(m, "prbs_test", tests.prbs_test),
+    );
     m.join(found.believed(m, "", diagnostics.wiring), tests.wiring);
     let toggles = found.believed(m, "error_toggles", diagnostics.error_toggles);
     let errors = toggles ^ m.delay("earlier_toggles", toggles);
-    m.registered(tests.lane_errors, errors.gated(found.listening)).reset(0);
+    m.registered(tests.lane_errors, errors.gated(found.listening))
+        .reset(0);
 }
 
 fn descramble(m: &Module, geometry: Geometry, io: Receiver, found: Found) {
-    m.comment("Descrambling comes after the clock crossing, so that a word lost there cannot go unseen.");
+    m.comment(
+        "Descrambling comes after the clock crossing, so that a word lost there cannot go unseen.",
+    );
     let plain = found.data ^ key(m, geometry.bits(), !found.listening, found.valid);
     let flit = m.reg("flit", geometry.path.bits());
     let mut next = concat([plain, flit.low(flit.width() - geometry.bits())]);
     let (mut load, mut complete) = (lit(1, 1), found.valid);
     if geometry.clocks_per_flit() > 1 {
         let part = m.reg("part", geometry.clocks_per_flit().ilog2());
-        m.update(part).when(!found.listening, 0).when(found.valid, part + 1);
+        m.update(part)
+            .when(!found.listening, 0)
+            .when(found.valid, part + 1);
         (load, complete) = (found.valid, found.valid & part.all());
     }
     if let Some((LaneTests { loopback, .. }, looped)) = io.control.tests.zip(io.looped) {

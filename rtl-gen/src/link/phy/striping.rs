@@ -30,7 +30,13 @@ pub(super) fn stripe(m: &Module, geometry: Geometry, bits: Signal) -> Signal {
 
 pub(super) fn unstripe(m: &Module, geometry: Geometry, lanes: Signal) -> Signal {
     let purpose = "Takes one bit from each lane in turn, and fills `out` from its top bit down.";
-    permute(m, "unstripe", purpose, lanes, swaps(geometry).into_iter().rev().collect())
+    permute(
+        m,
+        "unstripe",
+        purpose,
+        lanes,
+        swaps(geometry).into_iter().rev().collect(),
+    )
 }
 
 fn permute(parent: &Module, name: &str, purpose: &str, input: Signal, swaps: Vec<Swap>) -> Signal {

@@ -59,20 +59,37 @@ pub(super) fn transmitter(geometry: Geometry) -> Block<Transmitter> {
     let io = m.ports(Transmitter::shape(geometry));
 
     let plan = plan(&m, geometry, io.sending);
-    m.registered(io.tick, !plan.part.any() & !plan.in_slot).reset(0);
+    m.registered(io.tick, !plan.part.any() & !plan.in_slot)
+        .reset(0);
     m.registered(io.live, plan.in_data).reset(0);
     let patterns = patterns(&m, geometry, plan, io.message);
     scramble(&m, geometry, io, plan, patterns);
     m.with(io)
 }
 
-fn plan(m: &Module, geometry: Geometry, Sending { send_data, send_prbs, .. }: Sending) -> Plan {
+fn plan(
+    m: &Module,
+    geometry: Geometry,
+    Sending {
+        send_data,
+        send_prbs,
+        ..
+    }: Sending,
+) -> Plan {
     m.comment("Plan each word ahead by the length of the transmit pipeline.");
-    let word = m.reg("word", frame::WORDS.ilog2()).reset(named("LAST_WORD", frame::WORDS - 1));
-    let frame_ends = m.delay("frame_ends", word.eq(named("LAST_WORD_BUT_ONE", frame::WORDS - 2))).reset(1);
+    let word = m
+        .reg("word", frame::WORDS.ilog2())
+        .reset(named("LAST_WORD", frame::WORDS - 1));
+    let frame_ends = m
+        .delay(
+            "frame_ends",
+            word.eq(named("LAST_WORD_BUT_ONE", frame::WORDS - 2)),
+        )
+        .reset(1);
     m.next(word, word + 1);
 
-    let (mode, [frames, closing, data, prbs]) = m.states("mode", ["FRAMES", "CLOSING", "DATA", "PRBS"]);
+    let (mode, [frames, closing, data, prbs]) =
+        m.states("mode", ["FRAMES", "CLOSING", "DATA", "PRBS"]);
     let without_data = mux(send_prbs, prbs, frames);
     m.update(mode)
         .in_state(frames, frame_ends, mux(send_data, closing, without_data))
@@ -80,22 +97,45 @@ fn plan(m: &Module, geometry: Geometry, Sending { send_data, send_prbs, .. }: Se
         .in_state(data, frame_ends & !send_data, without_data)
         .in_state(prbs, frame_ends, mux(send_data, closing, without_data));
     let [in_frames, in_data, in_prbs] =
-        [("in_frames", frames), ("in_data", data), ("in_prbs", prbs)].map(|(name, code)| m.wire(name, mode.eq(code)));
+        [("in_frames", frames), ("in_data", data), ("in_prbs", prbs)]
+            .map(|(name, code)| m.wire(name, mode.eq(code)));
 
-    let frames_sent = m.reg("frames_sent", geometry.period_bits() - word.width()).doc("Since the last slot");
-    m.update(frames_sent).when(!in_data, 0).when(frame_ends, frames_sent + 1);
+    let frames_sent = m
+        .reg("frames_sent", geometry.period_bits() - word.width())
+        .doc("Since the last slot");
+    m.update(frames_sent)
+        .when(!in_data, 0)
+        .when(frame_ends, frames_sent + 1);
     let part = word.low(geometry.clocks_per_flit().ilog2());
-    let in_slot = m.wire("in_slot", in_data & !concat([word.above(part.width()), frames_sent]).any());
-    Plan { word, part, frame_ends, in_frames, in_data, in_prbs, in_slot }
+    let in_slot = m.wire(
+        "in_slot",
+        in_data & !concat([word.above(part.width()), frames_sent]).any(),
+    );
+    Plan {
+        word,
+        part,
+        frame_ends,
+        in_frames,
+        in_data,
+        in_prbs,
+        in_slot,
+    }
 }
 
 /// What the lanes carry in frames and slots.
 fn patterns(m: &Module, geometry: Geometry, plan: Plan, message: Signal) -> Signal {
     m.comment("The words that are not scrambled");
     let Plan { word, in_data, .. } = plan;
-    let symbols = m.wire("symbols", concat([zeros(1), m.capture("said", plan.frame_ends, message)]));
+    let symbols = m.wire(
+        "symbols",
+        concat([zeros(1), m.capture("said", plan.frame_ends, message)]),
+    );
     let numbers_lane = (0..geometry.lanes.ilog2()).map(|bit| {
-        let place = m.constant(&format!("LANE_BIT{bit}_WORD"), word.width(), 1 + message::LANE.low + bit);
+        let place = m.constant(
+            &format!("LANE_BIT{bit}_WORD"),
+            word.width(),
+            1 + message::LANE.low + bit,
+        );
         !in_data & word.eq(place)
     });
     let lane_number = m.delay_line("lane_number", concat(numbers_lane), FLIT_LEAD);
@@ -107,7 +147,10 @@ fn patterns(m: &Module, geometry: Geometry, plan: Plan, message: Signal) -> Sign
     let mark = m.constant("MARK", frame::MARK_BITS, frame::MARK);
     concat((0..geometry.lanes).map(|lane| {
         let symbol = symbol | (lane_number & lit(lane_number.width(), lane)).any();
-        let symbol = m.wire(&format!("lane{lane}_symbol"), mux(symbol, !symbol_0, symbol_0));
+        let symbol = m.wire(
+            &format!("lane{lane}_symbol"),
+            mux(symbol, !symbol_0, symbol_0),
+        );
         let low = mux(is_mark, mux(inverted, !mark, mark), symbol);
         let rest = symbol.repeat(geometry.lane_width / frame::MARK_BITS - 1);
         m.delay(&format!("lane{lane}_pattern"), concat([low, rest]))
@@ -117,11 +160,23 @@ fn patterns(m: &Module, geometry: Geometry, plan: Plan, message: Signal) -> Sign
 fn scramble(m: &Module, geometry: Geometry, io: Transmitter, plan: Plan, patterns: Signal) {
     m.comment("Scrambling and striping");
     let keyed = m.delay_line("keyed", plan.in_data | plan.in_prbs, FLIT_LEAD + 1);
-    let is_scrambled = m.delay_line("is_scrambled", plan.in_data & !plan.in_slot | plan.in_prbs, FLIT_LEAD + 1);
+    let is_scrambled = m.delay_line(
+        "is_scrambled",
+        plan.in_data & !plan.in_slot | plan.in_prbs,
+        FLIT_LEAD + 1,
+    );
     let part = m.delay_line("part", plan.part, FLIT_LEAD + 1);
     let parts: Vec<Signal> = io.flit.chunks(geometry.bits()).into_iter().rev().collect();
-    let scrambled = m.wire("scrambled", select(part, &parts) ^ key(m, geometry.bits(), !keyed, is_scrambled));
-    m.registered(io.lane_tx, mux(is_scrambled, stripe(m, geometry, scrambled), patterns)).reset(0);
+    let scrambled = m.wire(
+        "scrambled",
+        select(part, &parts) ^ key(m, geometry.bits(), !keyed, is_scrambled),
+    );
+    m.registered(
+        io.lane_tx,
+        mux(is_scrambled, stripe(m, geometry, scrambled), patterns),
+    )
+    .reset(0);
     m.registered(io.sending.closed, keyed).reset(0);
-    m.registered(io.sending.busy, !plan.in_frames | keyed).reset(0);
+    m.registered(io.sending.busy, !plan.in_frames | keyed)
+        .reset(0);
 }

@@ -40,12 +40,16 @@ pub(super) fn credit_counter() -> Block<CreditCounter> {
         .otherwise(io.received.extend(change.width()) - 1);
     let credits = m.reg("credits", CREDIT_BITS).reset(0);
     let sign = change.msb().repeat(CREDIT_BITS - change.width());
-    let sum = m.wire("sum", concat([ones(1), credits]) + concat([!io.spend, change, sign]));
+    let sum = m.wire(
+        "sum",
+        concat([ones(1), credits]) + concat([!io.spend, change, sign]),
+    );
     m.next(credits, sum.above(1));
     m.unused(sum);
 
     m.assign(io.credits, credits);
-    m.registered(io.room, credits.reaches(MAX_PACKET_FLITS + LAG)).reset(0);
+    m.registered(io.room, credits.reaches(MAX_PACKET_FLITS + LAG))
+        .reset(0);
     m.registered(io.too_many, credits.exceeds_half()).reset(0);
     m.with(io)
 }

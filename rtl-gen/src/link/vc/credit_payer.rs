@@ -34,8 +34,12 @@ pub(super) fn credit_payer(vcs: u32, owed_bits: Width) -> Block<CreditPayer> {
     m.comment("What each VC could be paid");
     let owed = io.owed.chunks(owed_bits);
     let is_large = |owed: &Signal| owed.above(CREDITS.width).any();
-    let due = m.delay("due", concat(owed.iter().map(|owed| owed.any()))).reset(0);
-    let urgent = m.delay("urgent", concat(owed.iter().map(is_large))).reset(0);
+    let due = m
+        .delay("due", concat(owed.iter().map(|owed| owed.any())))
+        .reset(0);
+    let urgent = m
+        .delay("urgent", concat(owed.iter().map(is_large)))
+        .reset(0);
     let payable = owed.iter().enumerate().map(|(vc, owed)| {
         let capped = mux(is_large(owed), ones(CREDITS.width), owed.low(CREDITS.width));
         m.delay(&format!("vc{vc}_payable"), capped)
@@ -45,7 +49,9 @@ pub(super) fn credit_payer(vcs: u32, owed_bits: Width) -> Block<CreditPayer> {
     m.comment("Choose a VC once the last offer has gone, and its payment shows in `owed`.");
     let offered = m.reg("offered", 1).reset(0);
     let chosen = m.reg("chosen", vcs).reset(0);
-    let settling = m.reg("settling", SETTLING_CLOCKS).reset(ones(SETTLING_CLOCKS));
+    let settling = m
+        .reg("settling", SETTLING_CLOCKS)
+        .reset(ones(SETTLING_CLOCKS));
     let idle = m.wire("idle", !offered & !settling.bit(0));
     let turns = m.instance("turns", arbiter(vcs));
     m.assign(turns.requests, mux(urgent.any(), urgent, due));
@@ -60,8 +66,14 @@ pub(super) fn credit_payer(vcs: u32, owed_bits: Width) -> Block<CreditPayer> {
     m.update(offered).when(load, 1).when(io.taken, 0);
     let offer = Credits {
         valid: offered,
-        vc: m.capture("vc", load, encode(chosen)).extend(CREDIT_VC.width),
-        count: m.capture("payment", load, one_hot_mux(chosen.bits().into_iter().zip(payable))),
+        vc: m
+            .capture("vc", load, encode(chosen))
+            .extend(CREDIT_VC.width),
+        count: m.capture(
+            "payment",
+            load,
+            one_hot_mux(chosen.bits().into_iter().zip(payable)),
+        ),
     };
     m.join(offer, io.offer);
     m.registered(io.pay, chosen).reset(0);
@@ -73,7 +85,11 @@ pub(super) fn credit_payer(vcs: u32, owed_bits: Width) -> Block<CreditPayer> {
 fn pays_one_at_a_time(m: &Module, io: CreditPayer, settling: Signal, load: Signal) {
     m.ensure(
         "settles_after_choosing",
-        (settling & (settling + 1)).eq(0) & load.implies(settling.msb() & !io.offer.valid & !io.pay.any()),
+        (settling & (settling + 1)).eq(0)
+            & load.implies(settling.msb() & !io.offer.valid & !io.pay.any()),
     );
-    m.ensure("settles_after_paying", io.pay.any().implies(settling.bit(SETTLING_CLOCKS - 2)));
+    m.ensure(
+        "settles_after_paying",
+        io.pay.any().implies(settling.bit(SETTLING_CLOCKS - 2)),
+    );
 }

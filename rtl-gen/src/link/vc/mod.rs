@@ -67,7 +67,11 @@ pub(super) fn virtual_channels(config: &Config) -> Block<VirtualChannels> {
 
     let scheduler = m.instance_across("scheduler", scheduler::scheduler(config), &[session]);
     let owed_bits = config.rx_buffer_flits().ilog2() + 1;
-    let payer = m.instance_across("payer", credit_payer::credit_payer(config.vcs(), owed_bits), &[session]);
+    let payer = m.instance_across(
+        "payer",
+        credit_payer::credit_payer(config.vcs(), owed_bits),
+        &[session],
+    );
     m.join(payer.offer, scheduler.offer);
     m.assign(payer.taken, scheduler.read_header);
     m.join(io.control.weights, scheduler.weights);
@@ -79,7 +83,13 @@ pub(super) fn virtual_channels(config: &Config) -> Block<VirtualChannels> {
 }
 
 /// Returns whether a VC holds more credits than any partner may give.
-fn send(m: &Module, config: &Config, io: &VirtualChannels, scheduler: scheduler::Scheduler, session: Domain) -> Signal {
+fn send(
+    m: &Module,
+    config: &Config,
+    io: &VirtualChannels,
+    scheduler: scheduler::Scheduler,
+    session: Domain,
+) -> Signal {
     let (path, control) = (DataPath::of(config), io.control);
     let (mut queues, mut counters) = (Vec::new(), Vec::new());
     for (vc, &source) in (0..).zip(&io.tx) {
@@ -92,7 +102,11 @@ fn send(m: &Module, config: &Config, io: &VirtualChannels, scheduler: scheduler:
         m.assign(queue.read_header, scheduler.read_header);
         queues.push(*queue);
 
-        let counter = m.instance_across(&format!("counter{vc}"), credit_counter::credit_counter(), &[session]);
+        let counter = m.instance_across(
+            &format!("counter{vc}"),
+            credit_counter::credit_counter(),
+            &[session],
+        );
         m.assign(counter.receive, io.credits.valid & io.credits.vc.eq(vc));
         m.assign(counter.received, io.credits.count);
         m.assign(counter.spend, scheduler.read.bit(vc));
@@ -103,25 +117,45 @@ fn send(m: &Module, config: &Config, io: &VirtualChannels, scheduler: scheduler:
     let waiting = m.wire("waiting", concat(queues.iter().map(|queue| queue.waiting)));
     let room = m.wire("room", concat(counters.iter().map(|counter| counter.room)));
     m.assign(scheduler.ready, waiting & room);
-    m.assign(scheduler.lengths, concat(queues.iter().map(|queue| queue.length)));
-    m.assign(scheduler.has_payload, concat(queues.iter().map(|queue| queue.has_payload)));
+    m.assign(
+        scheduler.lengths,
+        concat(queues.iter().map(|queue| queue.length)),
+    );
+    m.assign(
+        scheduler.has_payload,
+        concat(queues.iter().map(|queue| queue.has_payload)),
+    );
     m.assign(scheduler.tick, io.fresh.tick);
     m.assign(scheduler.may_start, io.fresh.may_start);
     let fields = concat([zeros(header::LENGTH.low), scheduler.fresh_fields]).extend(path.bits());
-    m.assign(io.fresh.flit, any(queues.iter().map(|queue| queue.flit)) | fields);
+    m.assign(
+        io.fresh.flit,
+        any(queues.iter().map(|queue| queue.flit)) | fields,
+    );
     m.assign(io.fresh.valid, scheduler.fresh_valid);
     m.assign(io.fresh.continues, scheduler.fresh_continues);
 
     m.assign(control.packet_started, scheduler.packet_started);
     m.assign(control.flit_started, scheduler.read.any());
-    m.assign(control.oversize, concat(queues.iter().map(|queue| queue.oversize)));
+    m.assign(
+        control.oversize,
+        concat(queues.iter().map(|queue| queue.oversize)),
+    );
     m.assign(control.stalled, waiting & !room);
-    m.assign(control.held_credits, concat(counters.iter().map(|counter| counter.credits)));
+    m.assign(
+        control.held_credits,
+        concat(counters.iter().map(|counter| counter.credits)),
+    );
     any(counters.iter().map(|counter| counter.too_many))
 }
 
 /// Returns whether the partner has overrun a buffer.
-fn receive(m: &Module, config: &Config, io: &VirtualChannels, payer: credit_payer::CreditPayer) -> Signal {
+fn receive(
+    m: &Module,
+    config: &Config,
+    io: &VirtualChannels,
+    payer: credit_payer::CreditPayer,
+) -> Signal {
     m.comment("Receiving");
     let restarting = m.delay("restarting", io.control.restart).reset(0);
     let mut queues = Vec::new();

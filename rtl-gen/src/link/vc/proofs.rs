@@ -17,7 +17,9 @@ pub(crate) fn proofs() -> Vec<Proof> {
         Proof::new("credits", Method::Induction(4), credit_loop)
             .covers_within(48)
             .leaving_out(&["rx_queue"]),
-        Proof::new("rx_queue", Method::Reachability, || rx_queue(DataPath::ONE_FLIT, 4)),
+        Proof::new("rx_queue", Method::Reachability, || {
+            rx_queue(DataPath::ONE_FLIT, 4)
+        }),
     ]
 }
 
@@ -44,31 +46,54 @@ fn credit_loop() -> Module {
     let m = Module::new("credit_proof", purpose).latency("none");
     let config = Config::default().with_vcs(2);
     let scheduler = m.instance("scheduler", scheduler(&config));
-    let payer = *m.instance("payer", credit_payer(config.vcs(), BUFFER_FLITS.ilog2() + 1));
+    let payer = *m.instance(
+        "payer",
+        credit_payer(config.vcs(), BUFFER_FLITS.ilog2() + 1),
+    );
     m.join(payer.offer, scheduler.offer);
     m.assign(payer.taken, scheduler.read_header);
     m.export("tick", scheduler.tick);
     m.export("may_start", scheduler.may_start);
     m.export("weights", scheduler.weights);
-    let lengths = m.export("lengths", scheduler.lengths).chunks(header::LENGTH.width);
-    m.require("lengths_are_legal", all(lengths.iter().map(|length| length.lt(MAX_PACKET_FLITS))));
-    m.assign(scheduler.has_payload, concat(lengths.iter().map(|length| length.any())));
+    let lengths = m
+        .export("lengths", scheduler.lengths)
+        .chunks(header::LENGTH.width);
+    m.require(
+        "lengths_are_legal",
+        all(lengths.iter().map(|length| length.lt(MAX_PACKET_FLITS))),
+    );
+    m.assign(
+        scheduler.has_payload,
+        concat(lengths.iter().map(|length| length.any())),
+    );
 
     let (mut room, mut owed) = (Vec::new(), Vec::new());
     for vc in 0..config.vcs() {
         let counter = m.instance(&format!("vc{vc}_counter"), credit_counter());
-        let queue = m.instance(&format!("vc{vc}_queue"), rx_queue(DataPath::ONE_FLIT, BUFFER_FLITS));
+        let queue = m.instance(
+            &format!("vc{vc}_queue"),
+            rx_queue(DataPath::ONE_FLIT, BUFFER_FLITS),
+        );
         m.assign(counter.spend, scheduler.read.bit(vc));
         m.assign(queue.pay, payer.pay.bit(vc));
         m.assign(queue.payment, payer.offer.count);
         m.assign(queue.restart, 0);
         m.export(&format!("vc{vc}_sink_ready"), queue.sink.ready);
-        let channel = Channel { vc, scheduler, counter, queue, payer };
+        let channel = Channel {
+            vc,
+            scheduler,
+            counter,
+            queue,
+            payer,
+        };
         channel.conserves_credits(&m, channel.link(&m));
         room.push(counter.room);
         owed.push(queue.owed);
     }
-    m.assign(scheduler.ready, m.input("waiting", config.vcs(), "The VCs that have a packet") & concat(room));
+    m.assign(
+        scheduler.ready,
+        m.input("waiting", config.vcs(), "The VCs that have a packet") & concat(room),
+    );
     m.assign(payer.owed, concat(owed));
     m
 }
@@ -96,7 +121,10 @@ impl Channel<'_> {
 
         let flits_sent = total("flits_sent", self.scheduler.read.bit(self.vc));
         let forget = free("forget", 1);
-        let write = free("arrives", 1) & written.ne(flits_sent) & !forget & !m.delay(&self.name("forgot"), forget);
+        let write = free("arrives", 1)
+            & written.ne(flits_sent)
+            & !forget
+            & !m.delay(&self.name("forgot"), forget);
         let delivery = Delivery {
             write,
             commit_earlier: !forget & free("commit_earlier", 1),
@@ -106,30 +134,71 @@ impl Channel<'_> {
         };
         m.join(delivery, self.queue.delivery);
 
-        let credits_sent = total("credits_sent", self.offered().gated(self.scheduler.read_header));
+        let credits_sent = total(
+            "credits_sent",
+            self.offered().gated(self.scheduler.read_header),
+        );
         let arriving = free("credits_arriving", header::CREDITS.width);
         let credits_received = total("credits_received", arriving);
         m.require(
             &self.name("receives_what_was_sent"),
-            arriving.extend(written.width()).le(credits_sent - credits_received),
+            arriving
+                .extend(written.width())
+                .le(credits_sent - credits_received),
         );
         m.assign(self.counter.receive, arriving.any());
         m.assign(self.counter.received, arriving);
-        Totals { flits_sent, credits_sent, credits_received }
+        Totals {
+            flits_sent,
+            credits_sent,
+            credits_received,
+        }
     }
 
     /// Around the buffer from its oldest word, each credit is in exactly one place.
-    fn conserves_credits(self, m: &Module, Totals { flits_sent, credits_sent, credits_received }: Totals) {
-        let Self { vc, scheduler, counter, queue, payer } = self;
+    fn conserves_credits(
+        self,
+        m: &Module,
+        Totals {
+            flits_sent,
+            credits_sent,
+            credits_received,
+        }: Totals,
+    ) {
+        let Self {
+            vc,
+            scheduler,
+            counter,
+            queue,
+            payer,
+        } = self;
         let ensure = |what: &str, holds| m.ensure(&self.name(what), holds);
         let [written, committed, read, paid, limit] =
             ["written_q", "committed_q", "read_q", "paid_q", "limit"].map(|net| queue.peek(net));
         let promised = paid.plus(payer.offer.count.gated(payer.pay.bit(vc)));
-        let cuts = [committed, written, flits_sent, credits_received, credits_sent, promised, limit].map(|pointer| pointer - read);
-        ensure("promises_only_free_space", all(cuts.windows(2).map(|pair| pair[0].le(pair[1]))));
-        ensure("payer_conserves_credits", credits_sent.plus(self.offered()).eq(promised));
+        let cuts = [
+            committed,
+            written,
+            flits_sent,
+            credits_received,
+            credits_sent,
+            promised,
+            limit,
+        ]
+        .map(|pointer| pointer - read);
+        ensure(
+            "promises_only_free_space",
+            all(cuts.windows(2).map(|pair| pair[0].le(pair[1]))),
+        );
+        ensure(
+            "payer_conserves_credits",
+            credits_sent.plus(self.offered()).eq(promised),
+        );
 
-        let (held, unspent) = (counter.credits.low(paid.width()), credits_received - flits_sent);
+        let (held, unspent) = (
+            counter.credits.low(paid.width()),
+            credits_received - flits_sent,
+        );
         ensure(
             "counter_conserves_credits",
             counter.credits.le(BUFFER_FLITS) & (held + counter.peek("change_q") + 1).eq(unspent),
@@ -137,8 +206,14 @@ impl Channel<'_> {
         ensure("counter_is_sound", held.le(unspent));
         ensure("never_overflows", !queue.overrun & !counter.too_many);
         let in_packet = scheduler.peek("busy_q") & scheduler.peek("current_q").bit(vc);
-        let to_come = scheduler.peek("remaining_q").gated(in_packet).extend(held.width());
-        ensure("never_overdrawn", held.ge(to_come.plus(scheduler.read.bit(vc))));
+        let to_come = scheduler
+            .peek("remaining_q")
+            .gated(in_packet)
+            .extend(held.width());
+        ensure(
+            "never_overdrawn",
+            held.ge(to_come.plus(scheduler.read.bit(vc))),
+        );
         m.cover(
             &self.name("loses_flits_and_pays"),
             queue.delivery.forget & written.ne(committed) & read.any() & payer.pay.bit(vc),

@@ -47,14 +47,23 @@ pub(super) fn rx_queue(path: DataPath, depth: u32) -> Block<RxQueue> {
     let io = m.ports(RxQueue::shape(path, depth));
     let [written, committed, read, paid] =
         ["written", "committed", "read", "paid"].map(|name| m.reg(name, bits_for(depth)).reset(0));
-    let limit = m.wire("limit", read ^ named("DEPTH", depth)).doc("Where the free space ends");
-    let pointers = Pointers { written, committed, read, limit };
+    let limit = m
+        .wire("limit", read ^ named("DEPTH", depth))
+        .doc("Where the free space ends");
+    let pointers = Pointers {
+        written,
+        committed,
+        read,
+        limit,
+    };
 
     let full = admit(&m, io, pointers);
     store(&m, io, pointers, full);
 
     m.comment("Credits");
-    m.update(paid).when(io.restart, committed).when(io.pay, paid.plus(io.payment));
+    m.update(paid)
+        .when(io.restart, committed)
+        .when(io.pay, paid.plus(io.payment));
     m.registered(io.owed, limit - paid).reset(0);
 
     m.in_proofs(|| shows_what_committed(&m, io, pointers, full));
@@ -62,45 +71,106 @@ pub(super) fn rx_queue(path: DataPath, depth: u32) -> Block<RxQueue> {
 }
 
 /// Moves the pointers of the writing side, and returns whether the RAM is full.
-fn admit(m: &Module, io: RxQueue, Pointers { written, committed, limit, .. }: Pointers) -> Signal {
+fn admit(
+    m: &Module,
+    io: RxQueue,
+    Pointers {
+        written,
+        committed,
+        limit,
+        ..
+    }: Pointers,
+) -> Signal {
     m.comment("A partner that sends without credits loses its packet, and harms no earlier one.");
-    let Delivery { write, commit_earlier, commit_this, forget, .. } = io.delivery;
+    let Delivery {
+        write,
+        commit_earlier,
+        commit_this,
+        forget,
+        ..
+    } = io.delivery;
     let overrun = m.reg("overrun", 1).reset(0);
     let after = m.wire("after", written + 1);
     // It may lag behind `read`, since space that was freed a clock ago has not been paid for yet.
     let was_full = m.delay("was_full", written.eq(limit)).reset(0);
     let one_was_left = m.delay("one_was_left", after.eq(limit)).reset(0);
-    let full = m.wire("full", was_full | one_was_left & m.delay("wrote", write).reset(0));
+    let full = m.wire(
+        "full",
+        was_full | one_was_left & m.delay("wrote", write).reset(0),
+    );
     let commit_now = m.wire("commit_now", commit_this & !full);
     let commits = m.wire("commits", (commit_earlier | commit_now) & !overrun);
     m.update(overrun).when(io.restart, 0).when(write & full, 1);
-    m.update(written).when(forget, committed).when(write & !full, after);
-    m.update(committed).when(commits, mux(commit_now, after, written));
+    m.update(written)
+        .when(forget, committed)
+        .when(write & !full, after);
+    m.update(committed)
+        .when(commits, mux(commit_now, after, written));
     m.assign(io.overrun, overrun);
     full
 }
 
 fn store(m: &Module, io: RxQueue, pointers: Pointers, full: Signal) {
     m.comment("The next free word is written at every clock; only the pointer decides what stays.");
-    let Delivery { beat, last, is_header, commit_earlier, commit_this, .. } = io.delivery;
-    let first = m.reg("first", 1).reset(1).doc("Nothing has committed since the restart");
-    m.update(first).when(io.restart, 1).when(commit_earlier | commit_this, 0);
+    let Delivery {
+        beat,
+        last,
+        is_header,
+        commit_earlier,
+        commit_this,
+        ..
+    } = io.delivery;
+    let first = m
+        .reg("first", 1)
+        .reset(1)
+        .doc("Nothing has committed since the restart");
+    m.update(first)
+        .when(io.restart, 1)
+        .when(commit_earlier | commit_this, 0);
     let flag = header::FIRST_SINCE_RESTART;
     let data = beat.with(flag, beat.field(flag) | is_header & first & !commit_earlier);
     let data = Flit { data, last }.word();
 
     let address = pointers.written.low(pointers.written.width() - 1);
     let ram = m.instance("ram", block_ram(data.width(), 1 << address.width()));
-    m.join(RamWrite { enable: !full, address, data }, ram.write);
+    m.join(
+        RamWrite {
+            enable: !full,
+            address,
+            data,
+        },
+        ram.write,
+    );
     let word = m.forward("word", data.width());
     let stored = m.wire("stored", pointers.committed.ne(pointers.read));
-    read_out(m, *ram, pointers.read, stored, io.sink.carrying(Word { data: word }));
+    read_out(
+        m,
+        *ram,
+        pointers.read,
+        stored,
+        io.sink.carrying(Word { data: word }),
+    );
     m.join(io.sink.payload.unpack(word), io.sink.payload);
 }
 
 /// Follows `last` and one bit of data at any one place in the RAM.
-fn shows_what_committed(m: &Module, io: RxQueue, Pointers { written, committed, .. }: Pointers, full: Signal) {
-    let Delivery { beat, last, write, commit_earlier, commit_this, forget, .. } = io.delivery;
+fn shows_what_committed(
+    m: &Module,
+    io: RxQueue,
+    Pointers {
+        written, committed, ..
+    }: Pointers,
+    full: Signal,
+) {
+    let Delivery {
+        beat,
+        last,
+        write,
+        commit_earlier,
+        commit_this,
+        forget,
+        ..
+    } = io.delivery;
     m.require(
         "commits_only_what_stays",
         (commit_earlier | commit_this).implies(!forget) & commit_this.implies(write),
@@ -109,11 +179,24 @@ fn shows_what_committed(m: &Module, io: RxQueue, Pointers { written, committed, 
 
     let (sink, shown) = (io.sink, concat([io.sink.data.msb(), io.sink.last]));
     let watched = m.any_constant("watched", written.width());
-    let stored = m.capture("watched_bits", write & !full & written.eq(watched), concat([beat.msb(), last]));
+    let stored = m.capture(
+        "watched_bits",
+        write & !full & written.eq(watched),
+        concat([beat.msb(), last]),
+    );
     let delivered = m.reg("delivered", written.width()).reset(0);
     m.update(delivered).when(sink.moves(), delivered + 1);
-    m.ensure("output_stands", m.offer_stands("sink", sink.valid, sink.ready, shown));
-    m.ensure("shows_only_what_committed", sink.valid.implies(delivered.ne(committed)));
-    m.ensure("keeps_data_and_order", (sink.valid & delivered.eq(watched)).implies(shown.eq(stored)));
+    m.ensure(
+        "output_stands",
+        m.offer_stands("sink", sink.valid, sink.ready, shown),
+    );
+    m.ensure(
+        "shows_only_what_committed",
+        sink.valid.implies(delivered.ne(committed)),
+    );
+    m.ensure(
+        "keeps_data_and_order",
+        (sink.valid & delivered.eq(watched)).implies(shown.eq(stored)),
+    );
     m.cover("overruns", io.overrun & sink.valid);
 }

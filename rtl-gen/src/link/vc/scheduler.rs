@@ -5,7 +5,9 @@ use crate::config::MAX_WEIGHT;
 use crate::link::bundles::{Credits, FRESH_LEAD};
 use crate::link::format::header::{CREDIT_VC, CREDITS, KIND, LENGTH, LINK, VC};
 use crate::link::format::kind;
-use crate::rtl::{Block, Module, Signal, Width, bits_for, concat, lit, mux, one_hot_mux, pack, ports, zeros};
+use crate::rtl::{
+    Block, Module, Signal, Width, bits_for, concat, lit, mux, one_hot_mux, pack, ports, zeros,
+};
 use crate::{Arbitration, Config};
 
 pub(crate) const WEIGHT_BITS: Width = bits_for(MAX_WEIGHT);
@@ -73,7 +75,10 @@ pub(super) fn scheduler(config: &Config) -> Block<Scheduler> {
 
 fn arbitrate(m: &Module, config: &Config, io: Scheduler) -> Turn {
     m.comment("Clock 1: arbitration");
-    let open = m.reg("open", 1).reset(0).doc("A packet may start in this clock");
+    let open = m
+        .reg("open", 1)
+        .reset(0)
+        .doc("A packet may start in this clock");
     let start = m.forward("granted", config.vcs());
     m.assign(start, grant(m, config, io, start).gated(open));
     m.assign(io.start, start);
@@ -81,21 +86,44 @@ fn arbitrate(m: &Module, config: &Config, io: Scheduler) -> Turn {
     let busy = m.reg("busy", 1).reset(0).doc("Payload is still to be read");
     let remaining = m.reg("remaining", LENGTH.width).reset(0);
     let continues = m.wire("continues", busy & m.delay("tick", io.tick).reset(0));
-    let stays_busy = m.wire("stays_busy", (start & io.has_payload).any() | busy & !(continues & remaining.eq(1)));
-    let length = one_hot_mux(start.bits().into_iter().zip(io.lengths.chunks(LENGTH.width)));
+    let stays_busy = m.wire(
+        "stays_busy",
+        (start & io.has_payload).any() | busy & !(continues & remaining.eq(1)),
+    );
+    let length = one_hot_mux(
+        start
+            .bits()
+            .into_iter()
+            .zip(io.lengths.chunks(LENGTH.width)),
+    );
     m.next(busy, stays_busy);
     m.next(open, io.tick & io.may_start & !stays_busy);
-    m.next(remaining, mux(busy, remaining.minus(continues), m.wire("granted_length", length)));
+    m.next(
+        remaining,
+        mux(
+            busy,
+            remaining.minus(continues),
+            m.wire("granted_length", length),
+        ),
+    );
     let current = m.capture("current", !busy, start);
-    m.registered(io.read, start | current.gated(continues)).reset(0);
-    Turn { open, busy, remaining, current }
+    m.registered(io.read, start | current.gated(continues))
+        .reset(0);
+    Turn {
+        open,
+        busy,
+        remaining,
+        current,
+    }
 }
 
 fn grant(m: &Module, config: &Config, io: Scheduler, start: Signal) -> Signal {
     if config.arbitration() == Arbitration::Priority {
         return priority_grant(io.ready);
     }
-    let served = io.weights.map_or(start, |weights| start & ends_turn(m, config, weights, start));
+    let served = io.weights.map_or(start, |weights| {
+        start & ends_turn(m, config, weights, start)
+    });
     let turns = m.instance("turns", arbiter(config.vcs()));
     m.assign(turns.requests, io.ready);
     m.assign(turns.served, served);
@@ -104,11 +132,17 @@ fn grant(m: &Module, config: &Config, io: Scheduler, start: Signal) -> Signal {
 
 /// The VCs whose next packet is the last of their turn.
 fn ends_turn(m: &Module, config: &Config, weights: Signal, start: Signal) -> Signal {
-    let weights = weights.chunks(WEIGHT_BITS).into_iter().zip(config.weights());
+    let weights = weights
+        .chunks(WEIGHT_BITS)
+        .into_iter()
+        .zip(config.weights());
     concat(weights.zip(0..).map(|((weight, first_weight), vc)| {
-        let left = m.reg(&format!("vc{vc}_left_in_turn"), WEIGHT_BITS).reset(first_weight);
+        let left = m
+            .reg(&format!("vc{vc}_left_in_turn"), WEIGHT_BITS)
+            .reset(first_weight);
         let last = m.wire(&format!("vc{vc}_ends_turn"), !left.above(1).any());
-        m.update(left).when(start.bit(vc), mux(last, weight, left - 1));
+        m.update(left)
+            .when(start.bit(vc), mux(last, weight, left - 1));
         last
     }))
 }
@@ -122,20 +156,41 @@ fn build_header(m: &Module, io: Scheduler, turn: Turn) {
         VC.is(encode(io.read).extend(VC.width)),
         CREDIT_VC.is(offer.vc.gated(offer.valid)),
         CREDITS.is(offer.count.gated(offer.valid)),
-        KIND.is(mux(reading, kind::PACKET, lit(KIND.width, kind::CREDIT).gated(offer.valid))),
+        KIND.is(mux(
+            reading,
+            kind::PACKET,
+            lit(KIND.width, kind::CREDIT).gated(offer.valid),
+        )),
         LENGTH.is(turn.remaining),
     ];
     let fields = pack(LINK.width, fields).above(LENGTH.low);
-    m.registered(io.fresh_fields, m.delay("early_fields", fields.gated(opened)));
+    m.registered(
+        io.fresh_fields,
+        m.delay("early_fields", fields.gated(opened)),
+    );
     m.assign(io.read_header, opened);
     m.assign(io.packet_started, opened & reading);
-    m.assign(io.fresh_valid, m.delay_line("valid", reading | is_credit, FRESH_LEAD - 2));
-    m.assign(io.fresh_continues, m.delay_line("payload_follows", turn.busy & reading, FRESH_LEAD - 2));
+    m.assign(
+        io.fresh_valid,
+        m.delay_line("valid", reading | is_credit, FRESH_LEAD - 2),
+    );
+    m.assign(
+        io.fresh_continues,
+        m.delay_line("payload_follows", turn.busy & reading, FRESH_LEAD - 2),
+    );
 }
 
 fn sends_one_at_a_time(m: &Module, Scheduler { start, ready, .. }: Scheduler, turn: Turn) {
-    let Turn { open, busy, remaining, current } = turn;
-    m.ensure("starts_one_ready_vc", (start & (start - 1)).eq(0) & (start & !ready).eq(0));
+    let Turn {
+        open,
+        busy,
+        remaining,
+        current,
+    } = turn;
+    m.ensure(
+        "starts_one_ready_vc",
+        (start & (start - 1)).eq(0) & (start & !ready).eq(0),
+    );
     m.ensure(
         "finishes_each_packet_first",
         busy.implies(!open & remaining.any() & current.any() & (current & (current - 1)).eq(0)),

@@ -10,7 +10,10 @@ use crate::rtl::{Module, Signal, concat, lit, mux, zeros};
 /// (state x^128 + flit) mod g, by the networks.
 fn step(m: &Module, name: &str, state: Signal, flit: Signal) -> Signal {
     let of_flit = flit_part(m, &format!("{name}_of_flit"), flit);
-    m.wire(name, of_flit ^ state_part(m, &format!("{name}_of_state"), state))
+    m.wire(
+        name,
+        of_flit ^ state_part(m, &format!("{name}_of_state"), state),
+    )
 }
 
 pub(super) fn against_definition() -> Module {
@@ -22,7 +25,11 @@ pub(super) fn against_definition() -> Module {
     let taps = m.constant("TAPS", CRC.width, crc::POLYNOMIAL ^ 1 << CRC.width);
     let mut power = m.constant("ONE", CRC.width, 1);
     let networks = [
-        ("flit", flit, flit_part as fn(&Module, &str, Signal) -> Signal),
+        (
+            "flit",
+            flit,
+            flit_part as fn(&Module, &str, Signal) -> Signal,
+        ),
         ("state", state, state_part),
     ];
     for (name, value, network) in networks {

@@ -42,7 +42,13 @@ pub(super) fn bench() -> Module {
     let [a, b] = ["a", "b"].map(|name| {
         let end = m.instance(name, data_link(SMALL));
         let (sender, receiver) = (end.control.tx, end.control.rx);
-        for input in [end.tx.tick, end.tx.live, sender.link_up, receiver.accepting, receiver.fast_retry] {
+        for input in [
+            end.tx.tick,
+            end.tx.live,
+            sender.link_up,
+            receiver.accepting,
+            receiver.fast_retry,
+        ] {
             m.assign(input, 1);
         }
         m.assign(sender.sleep, 0);
@@ -86,11 +92,7 @@ pub(super) fn bench() -> Module {
         & b.control.tx.timeout.all();
     let scripted = m.capture("scripted", !as_scripted, lit(1, 0)).reset(1);
     let lost_a_packet = m
-        .capture(
-            "lost_a_packet",
-            b.delivery.forget & uncommitted,
-            lit(1, 1),
-        )
+        .capture("lost_a_packet", b.delivery.forget & uncommitted, lit(1, 1))
         .reset(0);
     m.cover(
         "delivers_what_was_lost",
@@ -103,12 +105,24 @@ pub(super) fn bench() -> Module {
 /// Returns whether a flit awaits its commit.
 fn commits_in_order(m: &Module, delivery: Delivery) -> Signal {
     m.comment("What b has written since its last commit must be the flits that come next, by the time it commits.");
-    let Delivery { beat, write, commit_earlier, commit_this, forget, .. } = delivery;
-    let [committed, written] = ["committed", "written"].map(|name| m.reg(name, SERIAL.width).reset(0));
+    let Delivery {
+        beat,
+        write,
+        commit_earlier,
+        commit_this,
+        forget,
+        ..
+    } = delivery;
+    let [committed, written] =
+        ["committed", "written"].map(|name| m.reg(name, SERIAL.width).reset(0));
     let tainted = m.reg("tainted", 1).reset(0);
     let wrong = m.wire("wrong", beat.field(SERIAL).ne(written) | beat.bit(0));
-    m.update(written).when(forget, committed).when(write, written + 1);
-    m.update(committed).when(commit_this, written + 1).when(commit_earlier, written);
+    m.update(written)
+        .when(forget, committed)
+        .when(write, written + 1);
+    m.update(committed)
+        .when(commit_this, written + 1)
+        .when(commit_earlier, written);
     m.update(tainted).when(forget, 0).when(write & wrong, 1);
     m.ensure(
         "delivers_once_and_in_order",
@@ -119,10 +133,17 @@ fn commits_in_order(m: &Module, delivery: Delivery) -> Signal {
 
 /// Returns whether it corrupts the flit of this clock.
 fn channel(m: &Module, name: &str, from: DataLink, to: DataLink) -> Signal {
-    let noise = m.input(&format!("{name}_noise"), FLIT_BITS, "Replaces the flit if its bit 0 is set");
+    let noise = m.input(
+        &format!("{name}_noise"),
+        FLIT_BITS,
+        "Replaces the flit if its bit 0 is set",
+    );
     m.assign(to.rx.flit, mux(noise.bit(0), noise, from.tx.flit));
     // The sender's pipeline is full by then.
-    m.assign(to.rx.valid, m.delay_line(&format!("{name}_started"), lit(1, 1), FLIT_LEAD));
+    m.assign(
+        to.rx.valid,
+        m.delay_line(&format!("{name}_started"), lit(1, 1), FLIT_LEAD),
+    );
     noise.bit(0)
 }
 
@@ -134,12 +155,15 @@ fn ideal_inserter() -> Block<CrcInserter> {
 }
 
 fn ideal_checker() -> Block<CrcChecker> {
-    let m = Module::new("ideal_crc_checker", "Fails exactly what was corrupted.").latency("2 clocks");
+    let m =
+        Module::new("ideal_crc_checker", "Fails exactly what was corrupted.").latency("2 clocks");
     let io = m.ports(CrcChecker::shape());
     let valid = m.delay_line("valid", io.valid, 1);
     let corrupted = m.delay("corrupted", io.flit.bit(0));
     let payload_corrupted = m.reg("payload_corrupted", 1).reset(0);
-    m.update(payload_corrupted).when(valid & io.is_header, 0).when(valid & corrupted, 1);
+    m.update(payload_corrupted)
+        .when(valid & io.is_header, 0)
+        .when(valid & corrupted, 1);
     m.registered(io.good, !corrupted & !payload_corrupted);
     m.registered(io.good_alone, !corrupted);
     m.with(io)

@@ -34,7 +34,11 @@ pub(super) fn bench(replay_flits: u32) -> Module {
     let [marking, base, markers, last_marker] =
         ["marking_q", "base_q", "markers_q", "last_marker_q"].map(|name| sender.peek(name));
     let acked = m.reg("acked", sizes.sequence_bits).reset(0);
-    let step = m.input("ack_step", sizes.sequence_bits, "Flits that the partner acknowledges");
+    let step = m.input(
+        "ack_step",
+        sizes.sequence_bits,
+        "Flits that the partner acknowledges",
+    );
     m.next(acked, acked + step);
     m.assign(feedback.acked, acked);
     m.require("acks_only_what_was_sent", step.le(next - acked));
