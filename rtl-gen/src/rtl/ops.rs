@@ -120,14 +120,14 @@ impl Signal {
         } else {
             middle.ge(threshold >> low)
         };
-        let meaning = format!("{self} >= {threshold}, without a carry chain");
+        let meaning = format!("{self} >= {threshold}");
         (self.above(high).any() | near).called(self, &format!("reaches_{threshold}"), Some(meaning))
     }
 
     /// Whether this is more than its top bit alone, in a form without a carry chain.
     pub(crate) fn exceeds_half(self) -> Signal {
         let half = BigUint::from(1u8) << (self.width - 1);
-        let meaning = format!("{self} > {half}, without a carry chain");
+        let meaning = format!("{self} > {half}");
         (self.msb() & self.low(self.width - 1).any()).called(
             self,
             &format!("exceeds_{half}"),

@@ -64,7 +64,7 @@ module t_top (
 
   reg  [3:0]   count_q;  // So far
 
-  wire         count_reaches_12 = &count_q[3:2];  // count_q >= 12, without a carry chain
+  wire         count_reaches_12 = &count_q[3:2];  // count_q >= 12
 
   // Counting
   assign nearly_full = count_reaches_12;

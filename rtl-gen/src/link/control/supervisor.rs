@@ -4,7 +4,7 @@ use super::{handshake::Attempt, restart::Pause};
 use crate::Config;
 use crate::blocks::{crossing::synchronised, first_cause};
 use crate::link::phy::{Reception, Sending};
-use crate::rtl::{Block, Field, Module, Signal, bits_for, concat, mux, ports};
+use crate::rtl::{Block, Module, Signal, bits_for, concat, mux, ports};
 
 pub(super) const STATES: [&str; 6] = ["DOWN", "TRAIN", "CLOSE", "UP", "LOOPBACK", "PRBS"];
 pub(super) const RETRAIN_CAUSES: [&str; 11] = [
@@ -110,9 +110,8 @@ pub(super) fn supervisor(config: &Config) -> Block<Supervisor> {
     let timer = m
         .reg("timer", config.training_timeout().ilog2() + 1)
         .reset(0);
-    let short_wait = Field::new(SHORT_WAIT.ilog2(), SHORT_WAIT.ilog2()).named("short_wait");
     let waited = m
-        .wire("waited", timer.field(short_wait))
+        .wire("waited", timer.bit(SHORT_WAIT.ilog2()))
         .doc(&format!("For {SHORT_WAIT} clocks"));
     let timed_out = m.wire(
         "timed_out",
@@ -138,8 +137,7 @@ pub(super) fn supervisor(config: &Config) -> Block<Supervisor> {
     let finish = m.wire("finish", in_close & both_closed);
     m.update(state)
         .when(fall, down)
-        .in_state(
-            down,
+        .when(
             start,
             mux(io.prbs_test, testing, mux(pause.looped, looped_back, train)),
         )

@@ -128,7 +128,7 @@ fn clock_ports(body: &Body, style: &Style) -> Vec<Port> {
     let mut ports = Vec::new();
     for (prefix, (clock, reset)) in body.clocks.iter().zip(clock_ports_needed(body)) {
         let side = match prefix.strip_suffix('_') {
-            Some(name) => format!(" of the `{name}` side"),
+            Some(name) => format!(" on the {name} side"),
             None => String::new(),
         };
         ports.extend(clock.then(|| port(format!("{prefix}clk"), format!("The clock{side}"))));

@@ -15,7 +15,7 @@ pub(super) struct Usage {
     pub direct: HashMap<usize, Signal>,
     /// Targets of the assignments that those connections replace.
     pub absorbed: HashSet<usize>,
-    /// Those that the module reads, each after any that it is made from.
+    /// Those that the module reads: wires, each after any that it is made from, and then constants in order.
     pub aliases: Vec<Signal>,
 }
 
@@ -30,7 +30,9 @@ impl Usage {
         for value in &body.may_be_unused {
             value.visit_nets(&mut |net, _| *usage.reads.entry(net.id).or_default() += 1);
         }
-        usage.aliases.sort_by_key(|alias| alias.id);
+        usage
+            .aliases
+            .sort_by_key(|alias| alias.literal().map(|value| (alias.width(), value)));
         usage.name_aliases(body);
 
         let kind = |signal: Signal| signal.net().map(|net| net.kind);
@@ -53,8 +55,8 @@ impl Usage {
     fn note(&mut self, value: Signal) {
         value.visit_reads(&mut |net, bits| {
             if let Some(value) = net.aliased().filter(|_| !self.reads.contains_key(&net.id)) {
-                self.aliases.push(net);
                 self.note(value);
+                self.aliases.push(net);
             }
             *self.reads.entry(net.id).or_default() += 1;
             self.bits_read.extend(bits.map(|bit| (net.id, bit)));
