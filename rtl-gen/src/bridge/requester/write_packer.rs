@@ -74,8 +74,8 @@ pub(super) fn write_packer() -> Block<WritePacker> {
     let m = Module::new(
         "axi_write_packer",
         "Groups beats into the longest packets that the format allows: 16 beats without holes, or 8 with byte \
-         enables. A burst of 16 whose first hole is in beat 3 becomes two packets of 8. With that hole in beat 12, \
-         it becomes one of 11 and one of 5.",
+         enables. A burst of 16 whose third beat has no strobes becomes two packets of 8. If that beat is the \
+         twelfth, it becomes one of 11 and one of 5.",
     )
     .latency("2 clocks from a packet's last beat, or 1 from the beat that cannot join it");
     let io = m.ports(WritePacker::shape());
