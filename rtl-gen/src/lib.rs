@@ -29,27 +29,28 @@ pub use output::Output;
 #[doc(hidden)]
 pub use proof::generate_proofs;
 
+type BuildTop = fn(&Config) -> rtl::Module;
+
+const TOPS: [(&str, BuildTop); 4] = [
+    ("link", link::link),
+    ("axi", bridge::axi),
+    ("frames", |_| frames::frames()),
+    ("hub", hub::hub),
+];
+
 /// Generates the top modules that `config` asks for, with their register maps, constraints and file lists.
 pub fn generate(config: &Config) -> anyhow::Result<Output> {
     let modules = rtl::elaborate(&config.style(), || {
-        let mut tops = Vec::new();
-        if config.has_top("link") {
-            tops.extend(link::tops(config));
-        }
-        tops.extend(config.has_top("axi").then(|| bridge::axi(config)));
-        tops.extend(config.has_top("frames").then(frames::frames));
-        tops.extend(config.has_top("hub").then(|| hub::hub(config)));
-        tops
+        let wanted = TOPS.iter().filter(|(name, _)| config.has_top(name));
+        wanted.map(|(_, build)| build(config)).collect()
     })?;
-    let mut maps = Vec::new();
-    if config.has_link() {
-        maps.extend(link::register_maps(config));
-    }
-    maps.extend(config.has_bridge().then(|| bridge::register_map(config)));
-    maps.extend(
+    let maps = [
+        config.has_link().then(|| link::register_map(config)),
+        config.has_bridge().then(|| bridge::register_map(config)),
         config
             .has_top("hub")
             .then(|| hub::register_map(config.hub())),
-    );
+    ];
+    let maps: Vec<_> = maps.into_iter().flatten().collect();
     Ok(Output::new(export::files(config, &modules, &maps)))
 }

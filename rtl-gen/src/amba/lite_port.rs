@@ -71,7 +71,7 @@ fn take_access(m: &Module, io: LitePort) -> Signal {
 
     let take = m.wire("take", take_read | take_write);
     let address = mux(take_write, aw.addr, ar.addr);
-    m.assign(io.start, m.delay("start", take).reset(0));
+    m.registered(io.start, take).reset(0);
     m.assign(io.writing, m.capture("writing", take, take_write));
     m.assign(io.word, m.capture("word", take, address.above(BYTE_BITS)));
     m.assign(io.write_data, m.capture("data", take_write, w.data));

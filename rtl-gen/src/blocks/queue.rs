@@ -113,13 +113,9 @@ fn fifo_level(depth: u32) -> Block<FifoLevel> {
         )
         .doc("+1 or -1, for one adder");
     m.update(level).when(pushed ^ popped, level + step);
-    m.assign(
-        io.room,
-        m.delay("room", !level.reaches(depth - SPARE)).reset(0),
-    );
-    m.assign(
-        io.empty,
-        m.delay("empty", !io.push & !pushed & level.eq(0)).reset(1),
-    );
+    m.registered(io.room, !level.reaches(depth - SPARE))
+        .reset(0);
+    m.registered(io.empty, !io.push & !pushed & level.eq(0))
+        .reset(1);
     m.with(io)
 }

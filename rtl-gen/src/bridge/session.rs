@@ -88,7 +88,7 @@ fn go_online(m: &Module, io: Session) {
         .when(io.requester.ready_received & drained, 1);
     m.assign(io.requester.online, online);
     m.assign(io.requests_open, online & !restarts);
-    m.assign(io.lost, m.delay("session_lost", online & restarts).reset(0));
+    m.registered(io.lost, online & restarts).reset(0);
 }
 
 fn begin_serving(m: &Module, io: Session) {
@@ -96,7 +96,7 @@ fn begin_serving(m: &Module, io: Session) {
     let restarts = io.link.peer_reset;
     let serving = m.reg("serving", 1).reset(0);
     let quiet = m.reg("quiet", QUIET_BITS + 1).reset(0);
-    let announce = m.wire("announce", quiet.msb() & !serving);
+    let announce = m.wire("announce", quiet.reaches(1 << QUIET_BITS) & !serving);
     m.update(quiet)
         .when(restarts | serving | !io.link.link_up | !io.target.idle, 0)
         .otherwise(quiet + 1);
@@ -130,8 +130,5 @@ fn time_out(m: &Module, io: Session) {
         .when(expired, 1);
     m.assign(io.requester.timed_out, timed_out);
     let gives_up = expired & !link_up & (online | io.target.serving);
-    m.assign(
-        io.link.restart_req,
-        m.delay("restart_req", gives_up).reset(0),
-    );
+    m.registered(io.link.restart_req, gives_up).reset(0);
 }

@@ -7,13 +7,12 @@ use super::target::AtomicLock;
 use crate::Config;
 use crate::amba::axi4::Axi4;
 use crate::amba::lite::AxiLite;
-use crate::link::{Flit, Flits, domains, link_core};
+use crate::link::{Flit, Flits, Pins, domains, link_core};
 use crate::rtl::{Block, Module, Width, bundle, concat};
 
 bundle! {
     /// What a link with a bridge has besides AXI4.
     struct Outside(config: &Config) {
-        /// The transceiver, and the link's state
         pins as "": Pins = Pins::shape(config),
         /// Packets to send on the VCs that the bridge leaves
         spare_tx as "spare#_tx": Vec<Flits> = vec![Flit::stream(); spare_vcs(config)],
@@ -88,7 +87,7 @@ fn described(name: &str, purpose: &str) -> Module {
 
 /// Gives `m` the ports of `nvl_axi` and all that is behind them. `atomic` and `timed_out` are still the bridge's.
 fn link_with_bridge(m: &Module, config: &Config, id_width: Width) -> AxiCore {
-    let link = place_link(m, config);
+    let link = m.instance_across("link", link_core(config), &domains(m, config));
     let pins = m.export("", link.pins);
 
     let bridge: Bridge = *m.instance("bridge", bridge(config, id_width));
@@ -141,31 +140,4 @@ fn link_with_bridge(m: &Module, config: &Config, id_width: Width) -> AxiCore {
         atomic,
         timed_out,
     }
-}
-
-bundle! {
-    struct Pins(config: &Config) {
-        lane_tx = config.lanes() * config.lane_width(),
-        lane_rx = config.lanes() * config.lane_width(),
-        phy_down = 1,
-        rx_reset_req = 1,
-        link_up = 1,
-        peer_reset = 1,
-    }
-}
-
-bundle! {
-    struct LinkCore(config: &Config) {
-        restart_req = 1,
-        pins as "": Pins = Pins::shape(config),
-        tx as "s_axis_vc#_t*": Vec<Flits> = vec![Flit::stream(); config.vcs() as usize],
-        rx as "m_axis_vc#_t*": Vec<Flits> = vec![Flit::stream(); config.vcs() as usize],
-        s_axil: AxiLite = AxiLite::shape(MANAGEMENT_BITS),
-        irq = 1,
-    }
-}
-
-fn place_link(m: &Module, config: &Config) -> LinkCore {
-    m.instance_across("link", link_core(config), &domains(m, config))
-        .bundle("", LinkCore::shape(config))
 }

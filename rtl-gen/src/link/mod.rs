@@ -12,18 +12,10 @@ pub(crate) use phy::domains;
 
 use crate::amba::lite::AxiLite;
 use crate::proof::Proof;
-use crate::regmap::RegisterMap;
 use crate::rtl::{Block, Domain, Module, bundle, ports};
 use crate::{Clocking, Config};
 use bundles::DataPath;
-
-pub(crate) fn tops(config: &Config) -> Vec<Module> {
-    vec![link(config)]
-}
-
-pub(crate) fn register_maps(config: &Config) -> Vec<RegisterMap> {
-    vec![control::register_map(config)]
-}
+pub(crate) use control::register_map;
 
 pub(crate) fn proofs() -> Vec<Proof> {
     vc::proofs()
@@ -53,7 +45,7 @@ fn described(name: &str, purpose: &str, config: &Config) -> Module {
         .duty("Hold the reset for 16 clocks. It works without `rx_clk`.")
 }
 
-fn link(config: &Config) -> Module {
+pub(crate) fn link(config: &Config) -> Module {
     let purpose = "One end of a chip-to-chip link. It carries packets of 1 to 18 beats on independent AXI4-Stream channels, each \
                    once and in order, over raw transceiver lanes. It trains and recovers by itself.";
     let m = described("link", purpose, config);

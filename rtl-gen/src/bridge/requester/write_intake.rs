@@ -90,10 +90,7 @@ pub(super) fn write_intake(id_width: Width) -> Block<WriteIntake> {
         io.data,
         m.capture("data", busy, enabled_bytes(w.data, enabled)),
     );
-    m.assign(
-        io.data_valid,
-        m.delay("data_valid", taken & has_data).reset(0),
-    );
+    m.registered(io.data_valid, taken & has_data).reset(0);
     m.with(io)
 }
 

@@ -107,10 +107,8 @@ pub(super) fn target(id_width: Width, config: &AxiConfig) -> Block<Target> {
         m.unused(concat([completer.atomic.word(), io.atomic.grant]));
         m.assign(io.atomic.request, 0);
     }
-    m.assign(
-        io.session.idle,
-        m.delay("idle", !busy & !io.requests.valid).reset(0),
-    );
+    m.registered(io.session.idle, !busy & !io.requests.valid)
+        .reset(0);
 
     m.comment("The framing verdict is two clocks ahead of the check's, so that those of two requests could coincide.");
     let broken = m.delay("broken", parser.malformed).reset(0);

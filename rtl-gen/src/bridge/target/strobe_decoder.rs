@@ -60,9 +60,9 @@ pub(super) fn strobe_decoder(atomics: bool) -> Block<StrobeDecoder> {
     }
     let valid = m.wire("arrives", valid);
     m.assign(io.beat.w.data, m.capture("data", valid, data));
-    m.assign(io.beat.w.strb, m.delay("strobes", lanes & strobes));
-    m.assign(io.beat.w.last, m.delay("last", parsed.last));
-    m.assign(io.beat.valid, m.delay("valid", valid).reset(0));
+    m.registered(io.beat.w.strb, lanes & strobes);
+    m.registered(io.beat.w.last, parsed.last);
+    m.registered(io.beat.valid, valid).reset(0);
     m.with(io)
 }
 

@@ -117,14 +117,9 @@ fn complete(m: &Module, io: WriteCompleter, write: Stream<Handling>) -> (Signal,
     m.update(unreported)
         .when(!io.serving | (completes & write.flush), 0)
         .when(posted_fails, 1);
-    m.assign(
-        io.posted_failed,
-        m.delay("posted_failed", posted_fails).reset(0),
-    );
-    m.assign(
-        io.atomic.written,
-        m.delay("atomic_written", completes & write.atomic).reset(0),
-    );
+    m.registered(io.posted_failed, posted_fails).reset(0);
+    m.registered(io.atomic.written, completes & write.atomic)
+        .reset(0);
     (status, posted_fails)
 }
 

@@ -9,7 +9,7 @@ mod registers;
 mod restart;
 mod supervisor;
 
-pub(super) use registers::{ADDRESS_BITS, register_map};
+pub(crate) use registers::{ADDRESS_BITS, register_map};
 
 use super::data_link::{DataLinkControl, Sizes};
 use super::phy::{Geometry, PhyControl};
