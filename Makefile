@@ -34,9 +34,9 @@ rtl: ## Write the Verilog into hdl/generated
 cosim: simulator ## Check the Verilog in lockstep with the reference models
 	$(COSIM) run $(COSIM_OPTIONS)
 
-test: simulator icarus python-tools ## Run the unit tests, scenarios, linters and outside clients
+test: simulator icarus abc python-tools ## Run the unit tests, scenarios, quick proofs, linters and outside clients
 	cargo test --profile $(PROFILE) --workspace --no-run
-	NVL_PACKAGES=--workspace $(MAKE) --jobs=2 --output-sync --no-print-directory test-rust test-python
+	NVL_PACKAGES=--workspace $(MAKE) --jobs=2 --output-sync --no-print-directory test-rust test-python test-proofs
 
 test-rust: simulator python-tools
 	cargo test --profile $(PROFILE) --workspace --quiet

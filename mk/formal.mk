@@ -1,7 +1,10 @@
-.PHONY: formal abc
+.PHONY: formal test-proofs abc
 
-formal: python-tools abc ## Prove the properties in the Verilog with SymbiYosys
+formal: python-tools abc ## Prove the design's properties with SymbiYosys
 	$(FLOW).formal $(ONLY)
+
+test-proofs: python-tools abc
+	$(FLOW).formal --quick --jobs 1
 
 abc:
 	@scripts/setup.sh $@

@@ -1,4 +1,4 @@
-"""Runs every proof with SymbiYosys. Anything but PASS fails."""
+"""Runs the proofs with SymbiYosys. Anything but PASS fails."""
 
 import argparse
 import contextlib
@@ -15,6 +15,7 @@ from flows.tools import CORES, TARGET, FlowError, launch, program, run, table
 
 FOLDER = TARGET / "formal"
 TIMEOUT_SECONDS = 3600
+QUICK_MARK = "# quick"
 
 # Debian's ABC is older than SymbiYosys expects: it has no `pdr -l`, which only changes the log,
 # and it ends a counterexample without a line break.
@@ -71,16 +72,22 @@ def point_at_tools() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help="run only the proofs whose names start so")
-    only = tuple(parser.parse_args().only) or ""
+    parser.add_argument("--quick", action="store_true", help="run only those marked as quick")
+    parser.add_argument("--jobs", type=int, default=CORES)
+    args = parser.parse_args()
+    only = tuple(args.only) or ""
     run(program("rtl-gen"), "--proofs", "--out", FOLDER)
     point_at_tools()
     jobs = [job for job in sorted(FOLDER.glob("*.sby")) if job.stem.startswith(only)]
+    if args.quick:
+        jobs = [job for job in jobs if QUICK_MARK in job.read_text().splitlines()]
     if not jobs:
-        raise FlowError(f"no proof's name starts with {' or '.join(only)}")
+        kind = "quick proof" if args.quick else "proof"
+        raise FlowError(f"no {kind}'s name starts with {' or '.join(only)}")
     for job in jobs:
         for task in ("prove", "cover"):
             shutil.rmtree(FOLDER / f"{job.stem}_{task}", ignore_errors=True)
-    with ThreadPoolExecutor(CORES) as pool:
+    with ThreadPoolExecutor(args.jobs) as pool:
         results = list(pool.map(prove, jobs))
 
     rows = [(it.name, it.reach, it.proof, it.covers, it.seconds) for it in results]

@@ -70,40 +70,27 @@ impl Line {
     }
 }
 
-fn grants_one(
-    m: &Module,
-    Arbiter {
-        requests,
-        served,
-        grant,
-    }: Arbiter,
-) {
+fn grants_one(m: &Module, io: Arbiter) {
+    let grant = io.grant;
     let at_most_one = |bits: Signal| (bits & (bits - 1)).eq(0);
-    m.require("serves_one", at_most_one(served));
+    m.require("serves_one", at_most_one(io.served));
     m.ensure(
         "grants_one_requester",
-        at_most_one(grant) & (grant & !requests).eq(0) & grant.any().eq(requests.any()),
+        at_most_one(grant) & (grant & !io.requests).eq(0) & grant.any().eq(io.requests.any()),
     );
 }
 
 /// While the caller serves what is granted, a requester moves up each time that it is passed over.
-fn starves_none(
-    m: &Module,
-    Arbiter {
-        requests,
-        served,
-        grant,
-    }: Arbiter,
-    line: &Line,
-) {
-    let requesters = requests.width();
-    let fairly_served = served.any() & served.eq(grant);
+fn starves_none(m: &Module, io: Arbiter, line: &Line) {
+    let served = io.served;
+    let requesters = io.requests.width();
+    let fairly_served = served.any() & served.eq(io.grant);
     let (mut places, mut passed_over) = (Vec::new(), Vec::new());
     for me in 0..requesters {
         let count = m
             .reg(&format!("r{me}_passed_over"), bits_for(requesters))
             .reset(0);
-        let starts_anew = !requests.bit(me) | served.bit(me) | served.any() & !fairly_served;
+        let starts_anew = !io.requests.bit(me) | served.bit(me) | served.any() & !fairly_served;
         m.update(count)
             .when(starts_anew, 0)
             .when(fairly_served, count + 1);

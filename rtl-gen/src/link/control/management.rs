@@ -63,26 +63,19 @@ fn apply_settings(m: &Module, config: &Config, regs: Instance, io: Control, part
     }
 }
 
-fn show_status(
-    regs: Instance,
-    io: Control,
-    Parts {
-        handshake,
-        supervisor,
-        restarter,
-    }: Parts,
-) {
+fn show_status(regs: Instance, io: Control, parts: Parts) {
+    let supervisor = parts.supervisor;
     let (receiver, partner) = (io.phy.rx, io.phy.rx.partner.message);
     regs.drive("status_link_up", io.link_up)
         .drive("status_hunting", io.data_link.rx.hunting)
         .drive("status_phy_down", supervisor.phy_is_down)
         .drive("status_state", supervisor.state)
         .drive("status_aligned", receiver.reception.aligned)
-        .drive("status_session", handshake.session)
+        .drive("status_session", parts.handshake.session)
         .drive("status_rx_clock", receiver.rx_clock)
         .drive("status_locked", receiver.locked)
         .drive("cause_retrain", supervisor.retrain_cause)
-        .drive("cause_restart", restarter.cause)
+        .drive("cause_restart", parts.restarter.cause)
         .drive("partner_present", receiver.partner.informed)
         .drive("partner_version", partner.field(message::VERSION))
         .drive("partner_lanes_log2", partner.field(message::LANES))
@@ -91,7 +84,7 @@ fn show_status(
         .drive("partner_asleep", partner.field(message::ASLEEP));
     for (name, wrong) in ["version", "lanes", "vcs"]
         .into_iter()
-        .zip(handshake.mismatch.bits())
+        .zip(parts.handshake.mismatch.bits())
     {
         regs.drive(&format!("partner_wrong_{name}"), wrong);
     }

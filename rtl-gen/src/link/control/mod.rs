@@ -74,15 +74,8 @@ pub(super) fn control(config: &Config) -> Block<Control> {
     m.with(io)
 }
 
-fn train(
-    m: &Module,
-    io: Control,
-    Parts {
-        handshake,
-        supervisor,
-        ..
-    }: Parts,
-) {
+fn train(m: &Module, io: Control, parts: Parts) {
+    let (handshake, supervisor) = (parts.handshake, parts.supervisor);
     let phy = io.phy;
     m.join(supervisor.sending, phy.tx);
     m.join(supervisor.reception, phy.rx.reception);
@@ -99,15 +92,8 @@ fn train(
 }
 
 /// Faults that lose nothing go to the supervisor, which trains again. The others end the session.
-fn recover(
-    m: &Module,
-    io: Control,
-    Parts {
-        handshake,
-        supervisor,
-        restarter,
-    }: Parts,
-) {
+fn recover(m: &Module, io: Control, parts: Parts) {
+    let (supervisor, restarter) = (parts.supervisor, parts.restarter);
     let DataLinkControl { tx, rx } = io.data_link;
     m.assign(supervisor.drained, tx.drained);
     m.assign(supervisor.replays_failed, tx.replays_failed);
@@ -119,9 +105,9 @@ fn recover(
         restarter.errors.bad_credit,
         io.channels.bad_credit | rx.bad_vc,
     );
-    m.assign(restarter.partner_reset, handshake.partner_reset);
+    m.assign(restarter.partner_reset, parts.handshake.partner_reset);
     m.join(restarter.pause, supervisor.pause);
-    for told in [handshake.restart, io.channels.restart, io.restart] {
+    for told in [parts.handshake.restart, io.channels.restart, io.restart] {
         m.assign(told, restarter.restart);
     }
     m.assign(io.peer_reset, restarter.pause.restarted);

@@ -67,12 +67,8 @@ pub(super) fn restarter() -> Block<Restarter> {
          DOWN until the last data has left, and the partner learns of it in the next training.",
     )
     .latency("none from `partner_reset` to `restart`");
-    let io @ Restarter {
-        partner_reset,
-        restart,
-        pause,
-        ..
-    } = m.ports(Restarter::shape());
+    let io = m.ports(Restarter::shape());
+    let (partner_reset, restart, pause) = (io.partner_reset, io.restart, io.pause);
 
     let wanted = m.reg("restart_wanted", 1).reset(0);
     let looped = m

@@ -87,13 +87,8 @@ pub(super) fn supervisor(config: &Config) -> Block<Supervisor> {
         "Takes the link from DOWN through TRAIN and CLOSE to UP, or into a test mode, and back to DOWN on a fault or a timeout.",
     )
     .latency("2 clocks from a fault to `link_up` falling");
-    let io @ Supervisor {
-        pause,
-        attempt,
-        sending,
-        reception,
-        ..
-    } = m.ports(Supervisor::shape());
+    let io = m.ports(Supervisor::shape());
+    let (pause, attempt, sending) = (io.pause, io.attempt, io.sending);
     m.assign(
         io.phy_is_down,
         synchronised(&m, "phy_down_sync", io.phy_down.unclocked()),
@@ -133,7 +128,7 @@ pub(super) fn supervisor(config: &Config) -> Block<Supervisor> {
         "start",
         pause.rested & !pause.restart_wanted & !pause.restarted & (!io.phy_is_down | pause.looped),
     );
-    let both_closed = m.wire("both_closed", sending.closed & reception.partner_closed);
+    let both_closed = m.wire("both_closed", sending.closed & io.reception.partner_closed);
     let finish = m.wire("finish", in_close & both_closed);
     m.update(state)
         .when(fall, down)
@@ -143,7 +138,7 @@ pub(super) fn supervisor(config: &Config) -> Block<Supervisor> {
         )
         .in_state(
             train,
-            attempt.agreed & (attempt.both_agreed | reception.partner_closed),
+            attempt.agreed & (attempt.both_agreed | io.reception.partner_closed),
             close,
         )
         .in_state(close, both_closed, up);
@@ -154,7 +149,7 @@ pub(super) fn supervisor(config: &Config) -> Block<Supervisor> {
     m.registered(pause.rested, in_down & waited & !sending.busy & !start)
         .reset(0);
     m.update(timer)
-        .when(fall | start | finish | in_up & reception.word_arrived, 0)
+        .when(fall | start | finish | in_up & io.reception.word_arrived, 0)
         .when(!(in_down & waited), timer + 1);
 
     m.comment("What the other parts are told");
@@ -162,10 +157,10 @@ pub(super) fn supervisor(config: &Config) -> Block<Supervisor> {
     m.assign(io.link_up, link_up);
     m.assign(pause.is_down, in_down);
     m.assign(attempt.training, training);
-    let partner_sends_data = training & attempt.agreed & reception.partner_closed;
+    let partner_sends_data = training & attempt.agreed & io.reception.partner_closed;
     m.registered(io.accepting, (partner_sends_data | link_up) & !fall)
         .reset(0);
-    m.registered(reception.listen, training | in_up | in_prbs)
+    m.registered(io.reception.listen, training | in_up | in_prbs)
         .reset(0);
     m.registered(sending.send_data, in_close | in_up).reset(0);
     m.registered(sending.send_prbs, in_prbs).reset(0);

@@ -113,21 +113,16 @@ pub(super) fn crc_inserter() -> Block<CrcInserter> {
     )
     .latency("1 clock; `out_flit` then holds until the next")
     .duty("Leave a header's CRC field zero.");
-    let io @ CrcInserter {
-        valid,
-        flit,
-        is_header,
-        blank,
-        ..
-    } = m.ports(CrcInserter::shape());
-    let next = accumulate(&m, valid, is_header, flit_part(&m, "of_flit", flit));
+    let io = m.ports(CrcInserter::shape());
+    let valid = io.valid;
+    let next = accumulate(&m, valid, io.is_header, flit_part(&m, "of_flit", io.flit));
 
     let (body, crc) = (m.reg("body", FLIT_BITS), m.reg("crc", CRC.width));
     m.update(body)
-        .when(blank, 0)
-        .when(valid, flit ^ io.spoil.extend(FLIT_BITS));
+        .when(io.blank, 0)
+        .when(valid, io.flit ^ io.spoil.extend(FLIT_BITS));
     m.update(crc)
-        .when(blank | valid & !is_header, 0)
+        .when(io.blank | valid & !io.is_header, 0)
         .when(valid, next);
     m.assign(io.out_flit, body.with(CRC, body.field(CRC) ^ crc));
     m.with(io)

@@ -153,12 +153,7 @@ fn watch_for_garble(m: &Module, control: ReceiverControl, Judged { flit, hunting
 /// Returns whether the flit is a verified header that has not arrived before.
 fn drop_duplicates(m: &Module, io: Receiver, judged: Judged) -> Signal {
     m.comment("Duplicates. `expected_q` may lag at the first markers of a run, but they are all alike, and the last one counts.");
-    let Judged {
-        flit,
-        hunting,
-        verified,
-        ..
-    } = judged;
+    let (flit, hunting) = (judged.flit, judged.hunting);
     let expected = io.feedback.expected;
     let resent_from = flit
         .next_flit
@@ -172,7 +167,7 @@ fn drop_duplicates(m: &Module, io: Receiver, judged: Judged) -> Signal {
     let duplicate = m.reg("duplicate", 1).reset(0);
     let announced = m.wire(
         "replay_announced",
-        flit.marker & hunting | verified & judged.is_marker,
+        flit.marker & hunting | judged.verified & judged.is_marker,
     );
     let skipped = m.wire(
         "skipped",
@@ -186,21 +181,12 @@ fn drop_duplicates(m: &Module, io: Receiver, judged: Judged) -> Signal {
         .when(skipped, left.ne(1));
     m.registered(io.control.bad_marker, left.exceeds_half() & !hunting)
         .reset(0);
-    m.wire("is_new", verified & !duplicate)
+    m.wire("is_new", judged.verified & !duplicate)
 }
 
-fn deliver(
-    m: &Module,
-    to: Delivery,
-    Judged {
-        flit,
-        hunting,
-        verified,
-        ..
-    }: Judged,
-    is_new: Signal,
-) {
+fn deliver(m: &Module, to: Delivery, judged: Judged, is_new: Signal) {
     m.comment("Packets go to their VCs at once, and commit with the next header, or their own if that is all.");
+    let (flit, hunting) = (judged.flit, judged.hunting);
     let is_for = |vc: u32| next_is(flit, kind::PACKET) & flit.next_flit.field(header::VC).eq(vc);
     let for_vc = m.delay("for_vc", concat((0..to.write.width()).map(is_for)));
     let opens = m.wire("opens", for_vc.gated(is_new));
@@ -216,7 +202,7 @@ fn deliver(
         last: flit.last,
         is_header: flit.header,
         write: opens | open.gated(flit.payload & !hunting),
-        commit_earlier: open.gated(verified),
+        commit_earlier: open.gated(judged.verified),
         commit_this: opens.gated(flit.last),
         forget: hunting,
     };
@@ -226,12 +212,7 @@ fn deliver(
 /// Counts each packet that has committed, and passes on its credits.
 fn retire(m: &Module, vcs: u32, io: Receiver, judged: Judged, is_new: Signal) {
     m.comment("A packet of one flit retires a clock after its header, so no two retire in the same clock.");
-    let Judged {
-        flit,
-        hunting,
-        verified,
-        ..
-    } = judged;
+    let flit = judged.flit;
     let field = |field| flit.next_flit.field(field);
     let starts = m.wire("starts", is_new & judged.sequenced);
     let awaiting = m
@@ -239,10 +220,12 @@ fn retire(m: &Module, vcs: u32, io: Receiver, judged: Judged, is_new: Signal) {
         .reset(0)
         .doc("A packet with payload has started");
     m.update(awaiting)
-        .when(hunting, 0)
+        .when(judged.hunting, 0)
         .when(flit.header, starts & !flit.last);
     let single = m.delay("single", starts & flit.last).reset(0);
-    let retires = m.delay("retires", single | awaiting & verified).reset(0);
+    let retires = m
+        .delay("retires", single | awaiting & judged.verified)
+        .reset(0);
     let kept_until_retired = |name: &str, value| {
         let pending = m.capture(
             &format!("pending_{name}"),
@@ -285,23 +268,12 @@ fn hear_partner(
     judged: Judged,
 ) {
     m.comment("News for the sender");
-    let Judged {
-        flit,
-        hunting,
-        accepted,
-        is_marker,
-        ..
-    } = judged;
-    let ack = m.delay(
-        "ack",
-        flit.next_flit
-            .field(header::ACK)
-            .low(feedback.acked.width()),
-    );
+    let (next, accepted) = (judged.flit.next_flit, judged.accepted);
+    let ack = m.delay("ack", next.field(header::ACK).low(feedback.acked.width()));
     m.assign(feedback.acked, m.capture("acked", accepted, ack).reset(0));
-    m.assign(feedback.hunting, hunting);
+    m.assign(feedback.hunting, judged.hunting);
 
-    let partner_hunts = m.delay("partner_hunts", flit.next_flit.field(header::HUNTING));
+    let partner_hunts = m.delay("partner_hunts", next.field(header::HUNTING));
     let hunted = m.reg("partner_hunted", 1).reset(1);
     let in_run = m
         .reg("in_run", 1)
@@ -310,8 +282,10 @@ fn hear_partner(
     m.update(hunted)
         .when(!control.accepting, 1)
         .when(accepted, partner_hunts);
-    m.update(in_run).when(accepted, is_marker).when(hunting, 0);
-    let is_news = is_marker & !in_run | control.fast_retry & !hunted;
+    m.update(in_run)
+        .when(accepted, judged.is_marker)
+        .when(judged.hunting, 0);
+    let is_news = judged.is_marker & !in_run | control.fast_retry & !hunted;
     m.assign(
         feedback.replay_req,
         m.delay("replay_req", accepted & partner_hunts & is_news)

@@ -78,12 +78,8 @@ pub(crate) fn transmitter(sizes: Sizes) -> Block<Transmitter> {
     )
     .latency(format!("{FLIT_LEAD} clocks from `tx_tick` to `tx_flit`"))
     .duty(format!("Present a fresh flit, or zero, {FRESH_LEAD} clocks after each `fresh_tick`."));
-    let io @ Transmitter {
-        fresh,
-        feedback,
-        control,
-        ..
-    } = m.ports(Transmitter::shape(sizes));
+    let io = m.ports(Transmitter::shape(sizes));
+    let (fresh, feedback, control) = (io.fresh, io.feedback, io.control);
 
     let buffer = *m.instance("buffer", replay_buffer(sizes));
     let read_tick = m.delay_line("read_tick", io.tx.tick, FRESH_LEAD - 2);
@@ -136,11 +132,7 @@ pub(crate) fn transmitter(sizes: Sizes) -> Block<Transmitter> {
 
 fn start_replays(m: &Module, sizes: Sizes, slot: Slot, request: Signal, acked: Signal) -> Markers {
     m.comment("A replay starts between packets. Data starts with one.");
-    let Slot {
-        tick,
-        live,
-        continues,
-    } = slot;
+    let (tick, live) = (slot.tick, slot.live);
     let wanted = m.reg("wanted", 1).reset(0);
     let marking = m
         .reg("marking", 1)
@@ -148,7 +140,7 @@ fn start_replays(m: &Module, sizes: Sizes, slot: Slot, request: Signal, acked: S
         .doc("The next flit is a marker");
     let sent = m.reg("markers", bits_for(sizes.markers_sent - 1)).reset(0);
     let last = m.reg("last_marker", 1).reset(0);
-    let may_begin = m.wire("may_begin", tick & mux(marking, last, !continues));
+    let may_begin = m.wire("may_begin", tick & mux(marking, last, !slot.continues));
     let begins = m.wire("begins", may_begin & wanted | !live);
     m.update(wanted).when(begins, 0).when(request, 1);
     m.update(marking).when(begins, 1).when(may_begin, 0);

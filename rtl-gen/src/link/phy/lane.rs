@@ -139,12 +139,7 @@ fn delayed(bits: Signal, steps: Signal, step: u32, width: u32) -> Signal {
 /// Assigns `searching`.
 fn keep_lock(m: &Module, io: Lane, searching: Signal, found: Signal, is_inverse: Signal) {
     m.comment("Three good marks in a row give lock, and three bad marks or slots take it away.");
-    let Pace {
-        closing,
-        in_data,
-        slot_due,
-        ..
-    } = io.pace;
+    let in_data = io.pace.in_data;
     let locked = m.reg("locked", 1).reset(0);
     let streak = m
         .reg("streak", 2)
@@ -155,13 +150,16 @@ fn keep_lock(m: &Module, io: Lane, searching: Signal, found: Signal, is_inverse:
     let judged = m
         .delay(
             "judged",
-            io.symbols.at_mark & !searching & (!in_data | slot_due),
+            io.symbols.at_mark & !searching & (!in_data | io.pace.slot_due),
         )
         .reset(0);
     let contrary = m.delay("contrary", good ^ locked);
     m.update(streak)
         .when(found, 1)
-        .when(closing | judged & (!contrary | streak.reaches(2)), 0)
+        .when(
+            io.pace.closing | judged & (!contrary | streak.reaches(2)),
+            0,
+        )
         .when(judged, streak + 1);
     m.update(locked)
         .when(judged & contrary & streak.reaches(2), !locked);

@@ -67,16 +67,9 @@ pub(super) fn transmitter(geometry: Geometry) -> Block<Transmitter> {
     m.with(io)
 }
 
-fn plan(
-    m: &Module,
-    geometry: Geometry,
-    Sending {
-        send_data,
-        send_prbs,
-        ..
-    }: Sending,
-) -> Plan {
+fn plan(m: &Module, geometry: Geometry, sending: Sending) -> Plan {
     m.comment("Plan each word ahead by the length of the transmit pipeline.");
+    let send_data = sending.send_data;
     let word = m
         .reg("word", frame::WORDS.ilog2())
         .reset(named("LAST_WORD", frame::WORDS - 1));
@@ -90,7 +83,7 @@ fn plan(
 
     let (mode, [frames, closing, data, prbs]) =
         m.states("mode", ["FRAMES", "CLOSING", "DATA", "PRBS"]);
-    let without_data = mux(send_prbs, prbs, frames);
+    let without_data = mux(sending.send_prbs, prbs, frames);
     m.update(mode)
         .in_state(frames, frame_ends, mux(send_data, closing, without_data))
         .in_state(closing, frame_ends, data)

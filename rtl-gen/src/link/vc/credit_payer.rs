@@ -32,19 +32,17 @@ pub(super) fn credit_payer(vcs: u32, owed_bits: Width) -> Block<CreditPayer> {
     let io = m.ports(CreditPayer::shape(vcs, owed_bits));
 
     m.comment("What each VC could be paid");
-    let owed = io.owed.chunks(owed_bits);
-    let is_large = |owed: &Signal| owed.above(CREDITS.width).any();
-    let due = m
-        .delay("due", concat(owed.iter().map(|owed| owed.any())))
-        .reset(0);
-    let urgent = m
-        .delay("urgent", concat(owed.iter().map(is_large)))
-        .reset(0);
-    let payable = owed.iter().enumerate().map(|(vc, owed)| {
-        let capped = mux(is_large(owed), ones(CREDITS.width), owed.low(CREDITS.width));
-        m.delay(&format!("vc{vc}_payable"), capped)
-    });
-    let payable: Vec<_> = payable.collect();
+    let (mut due, mut urgent, mut payable) = (Vec::new(), Vec::new(), Vec::new());
+    for (vc, owed) in io.owed.chunks(owed_bits).into_iter().enumerate() {
+        let owed = m.wire(&format!("vc{vc}_owed"), owed);
+        let is_large = owed.reaches(1 << CREDITS.width);
+        let capped = mux(is_large, ones(CREDITS.width), owed.low(CREDITS.width));
+        due.push(owed.any());
+        urgent.push(is_large);
+        payable.push(m.delay(&format!("vc{vc}_payable"), capped));
+    }
+    let due = m.delay("due", concat(due)).reset(0);
+    let urgent = m.delay("urgent", concat(urgent)).reset(0);
 
     m.comment("Choose a VC once the last offer has gone, and its payment shows in `owed`.");
     let offered = m.reg("offered", 1).reset(0);

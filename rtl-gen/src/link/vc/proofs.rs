@@ -156,32 +156,19 @@ impl Channel<'_> {
     }
 
     /// Around the buffer from its oldest word, each credit is in exactly one place.
-    fn conserves_credits(
-        self,
-        m: &Module,
-        Totals {
-            flits_sent,
-            credits_sent,
-            credits_received,
-        }: Totals,
-    ) {
-        let Self {
-            vc,
-            scheduler,
-            counter,
-            queue,
-            payer,
-        } = self;
+    fn conserves_credits(self, m: &Module, totals: Totals) {
+        let (vc, scheduler, counter) = (self.vc, self.scheduler, self.counter);
         let ensure = |what: &str, holds| m.ensure(&self.name(what), holds);
         let [written, committed, read, paid, limit] =
-            ["written_q", "committed_q", "read_q", "paid_q", "limit"].map(|net| queue.peek(net));
-        let promised = paid.plus(payer.offer.count.gated(payer.pay.bit(vc)));
+            ["written_q", "committed_q", "read_q", "paid_q", "limit"]
+                .map(|net| self.queue.peek(net));
+        let promised = paid.plus(self.payer.offer.count.gated(self.payer.pay.bit(vc)));
         let cuts = [
             committed,
             written,
-            flits_sent,
-            credits_received,
-            credits_sent,
+            totals.flits_sent,
+            totals.credits_received,
+            totals.credits_sent,
             promised,
             limit,
         ]
@@ -192,19 +179,19 @@ impl Channel<'_> {
         );
         ensure(
             "payer_conserves_credits",
-            credits_sent.plus(self.offered()).eq(promised),
+            totals.credits_sent.plus(self.offered()).eq(promised),
         );
 
         let (held, unspent) = (
             counter.credits.low(paid.width()),
-            credits_received - flits_sent,
+            totals.credits_received - totals.flits_sent,
         );
         ensure(
             "counter_conserves_credits",
             counter.credits.le(BUFFER_FLITS) & (held + counter.peek("change_q") + 1).eq(unspent),
         );
         ensure("counter_is_sound", held.le(unspent));
-        ensure("never_overflows", !queue.overrun & !counter.too_many);
+        ensure("never_overflows", !self.queue.overrun & !counter.too_many);
         let in_packet = scheduler.peek("busy_q") & scheduler.peek("current_q").bit(vc);
         let to_come = scheduler
             .peek("remaining_q")
@@ -216,7 +203,10 @@ impl Channel<'_> {
         );
         m.cover(
             &self.name("loses_flits_and_pays"),
-            queue.delivery.forget & written.ne(committed) & read.any() & payer.pay.bit(vc),
+            self.queue.delivery.forget
+                & written.ne(committed)
+                & read.any()
+                & self.payer.pay.bit(vc),
         );
     }
 }

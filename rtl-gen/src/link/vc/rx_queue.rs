@@ -1,7 +1,7 @@
 //! One VC's receive buffer.
 
 use crate::blocks::{RamWrite, block_ram, read_out};
-use crate::link::bundles::{DataPath, Delivery, Flit, Flits};
+use crate::link::bundles::{DataPath, Delivery, Flits};
 use crate::link::format::header;
 use crate::rtl::{Block, Bundle, Module, Signal, Word, bits_for, concat, mux, named, ports};
 
@@ -71,40 +71,28 @@ pub(super) fn rx_queue(path: DataPath, depth: u32) -> Block<RxQueue> {
 }
 
 /// Moves the pointers of the writing side, and returns whether the RAM is full.
-fn admit(
-    m: &Module,
-    io: RxQueue,
-    Pointers {
-        written,
-        committed,
-        limit,
-        ..
-    }: Pointers,
-) -> Signal {
+fn admit(m: &Module, io: RxQueue, pointers: Pointers) -> Signal {
     m.comment("A partner that sends without credits loses its packet, and harms no earlier one.");
-    let Delivery {
-        write,
-        commit_earlier,
-        commit_this,
-        forget,
-        ..
-    } = io.delivery;
+    let written = pointers.written;
+    let given = io.delivery;
     let overrun = m.reg("overrun", 1).reset(0);
     let after = m.wire("after", written + 1);
     // It may lag behind `read`, since space that was freed a clock ago has not been paid for yet.
-    let was_full = m.delay("was_full", written.eq(limit)).reset(0);
-    let one_was_left = m.delay("one_was_left", after.eq(limit)).reset(0);
+    let was_full = m.delay("was_full", written.eq(pointers.limit)).reset(0);
+    let one_was_left = m.delay("one_was_left", after.eq(pointers.limit)).reset(0);
     let full = m.wire(
         "full",
-        was_full | one_was_left & m.delay("wrote", write).reset(0),
+        was_full | one_was_left & m.delay("wrote", given.write).reset(0),
     );
-    let commit_now = m.wire("commit_now", commit_this & !full);
-    let commits = m.wire("commits", (commit_earlier | commit_now) & !overrun);
-    m.update(overrun).when(io.restart, 0).when(write & full, 1);
+    let commit_now = m.wire("commit_now", given.commit_this & !full);
+    let commits = m.wire("commits", (given.commit_earlier | commit_now) & !overrun);
+    m.update(overrun)
+        .when(io.restart, 0)
+        .when(given.write & full, 1);
     m.update(written)
-        .when(forget, committed)
-        .when(write & !full, after);
-    m.update(committed)
+        .when(given.forget, pointers.committed)
+        .when(given.write & !full, after);
+    m.update(pointers.committed)
         .when(commits, mux(commit_now, after, written));
     m.assign(io.overrun, overrun);
     full
@@ -112,24 +100,20 @@ fn admit(
 
 fn store(m: &Module, io: RxQueue, pointers: Pointers, full: Signal) {
     m.comment("The next free word is written at every clock; only the pointer decides what stays.");
-    let Delivery {
-        beat,
-        last,
-        is_header,
-        commit_earlier,
-        commit_this,
-        ..
-    } = io.delivery;
+    let given = io.delivery;
     let first = m
         .reg("first", 1)
         .reset(1)
         .doc("Nothing has committed since the restart");
     m.update(first)
         .when(io.restart, 1)
-        .when(commit_earlier | commit_this, 0);
+        .when(given.commit_earlier | given.commit_this, 0);
     let flag = header::FIRST_SINCE_RESTART;
-    let data = beat.with(flag, beat.field(flag) | is_header & first & !commit_earlier);
-    let data = Flit { data, last }.word();
+    let data = given.beat.with(
+        flag,
+        given.beat.field(flag) | given.is_header & first & !given.commit_earlier,
+    );
+    let data = concat([data, given.last]);
 
     let address = pointers.written.low(pointers.written.width() - 1);
     let ram = m.instance("ram", block_ram(data.width(), 1 << address.width()));
@@ -162,27 +146,23 @@ fn shows_what_committed(
     }: Pointers,
     full: Signal,
 ) {
-    let Delivery {
-        beat,
-        last,
-        write,
-        commit_earlier,
-        commit_this,
-        forget,
-        ..
-    } = io.delivery;
+    let given = io.delivery;
     m.require(
         "commits_only_what_stays",
-        (commit_earlier | commit_this).implies(!forget) & commit_this.implies(write),
+        (given.commit_earlier | given.commit_this).implies(!given.forget)
+            & given.commit_this.implies(given.write),
     );
-    m.require("forgets_through_a_restart", io.restart.implies(forget));
+    m.require(
+        "forgets_through_a_restart",
+        io.restart.implies(given.forget),
+    );
 
     let (sink, shown) = (io.sink, concat([io.sink.data.msb(), io.sink.last]));
     let watched = m.any_constant("watched", written.width());
     let stored = m.capture(
         "watched_bits",
-        write & !full & written.eq(watched),
-        concat([beat.msb(), last]),
+        given.write & !full & written.eq(watched),
+        concat([given.beat.msb(), given.last]),
     );
     let delivered = m.reg("delivered", written.width()).reset(0);
     m.update(delivered).when(sink.moves(), delivered + 1);

@@ -140,7 +140,7 @@ fn ends_turn(m: &Module, config: &Config, weights: Signal, start: Signal) -> Sig
         let left = m
             .reg(&format!("vc{vc}_left_in_turn"), WEIGHT_BITS)
             .reset(first_weight);
-        let last = m.wire(&format!("vc{vc}_ends_turn"), !left.above(1).any());
+        let last = !left.reaches(2);
         m.update(left)
             .when(start.bit(vc), mux(last, weight, left - 1));
         last
@@ -181,18 +181,15 @@ fn build_header(m: &Module, io: Scheduler, turn: Turn) {
 }
 
 fn sends_one_at_a_time(m: &Module, Scheduler { start, ready, .. }: Scheduler, turn: Turn) {
-    let Turn {
-        open,
-        busy,
-        remaining,
-        current,
-    } = turn;
+    let current = turn.current;
     m.ensure(
         "starts_one_ready_vc",
         (start & (start - 1)).eq(0) & (start & !ready).eq(0),
     );
     m.ensure(
         "finishes_each_packet_first",
-        busy.implies(!open & remaining.any() & current.any() & (current & (current - 1)).eq(0)),
+        turn.busy.implies(
+            !turn.open & turn.remaining.any() & current.any() & (current & (current - 1)).eq(0),
+        ),
     );
 }

@@ -105,28 +105,26 @@ pub(super) fn bench() -> Module {
 /// Returns whether a flit awaits its commit.
 fn commits_in_order(m: &Module, delivery: Delivery) -> Signal {
     m.comment("What b has written since its last commit must be the flits that come next, by the time it commits.");
-    let Delivery {
-        beat,
-        write,
-        commit_earlier,
-        commit_this,
-        forget,
-        ..
-    } = delivery;
     let [committed, written] =
         ["committed", "written"].map(|name| m.reg(name, SERIAL.width).reset(0));
     let tainted = m.reg("tainted", 1).reset(0);
-    let wrong = m.wire("wrong", beat.field(SERIAL).ne(written) | beat.bit(0));
+    let wrong = m.wire(
+        "wrong",
+        delivery.beat.field(SERIAL).ne(written) | delivery.beat.bit(0),
+    );
     m.update(written)
-        .when(forget, committed)
-        .when(write, written + 1);
+        .when(delivery.forget, committed)
+        .when(delivery.write, written + 1);
     m.update(committed)
-        .when(commit_this, written + 1)
-        .when(commit_earlier, written);
-    m.update(tainted).when(forget, 0).when(write & wrong, 1);
+        .when(delivery.commit_this, written + 1)
+        .when(delivery.commit_earlier, written);
+    m.update(tainted)
+        .when(delivery.forget, 0)
+        .when(delivery.write & wrong, 1);
     m.ensure(
         "delivers_once_and_in_order",
-        !((commit_earlier | commit_this) & tainted | commit_this & wrong),
+        !((delivery.commit_earlier | delivery.commit_this) & tainted
+            | delivery.commit_this & wrong),
     );
     written.ne(committed)
 }
