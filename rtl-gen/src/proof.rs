@@ -39,7 +39,7 @@ impl Proof {
             subject: Box::new(|| subject().into().module),
             cover_depth: 32,
             several_clocks: false,
-            quick: false,
+            quick: true,
             trusted: &[],
         }
     }
@@ -52,10 +52,10 @@ impl Proof {
         }
     }
 
-    /// It takes a few seconds, so `make test` runs it.
-    pub(crate) fn quick(self) -> Self {
+    /// It takes more than about ten seconds, so `make test` leaves it out.
+    pub(crate) fn slow(self) -> Self {
         Self {
-            quick: true,
+            quick: false,
             ..self
         }
     }

@@ -1,11 +1,16 @@
 //! The habits that make every generated module read as if written by hand.
 
-use rtl_gen::Config;
+use rtl_gen::{Config, Output};
+use std::sync::LazyLock;
+
+static OUTPUTS: LazyLock<[Output; 2]> = LazyLock::new(|| {
+    ["", "reset_style = \"async-low\""]
+        .map(|toml| rtl_gen::generate(&Config::from_toml(toml).unwrap()).unwrap())
+});
 
 /// Calls `check` with each Verilog file, in both styles of reset.
 fn for_each_module(check: impl Fn(&str, &str)) {
-    for toml in ["", "reset_style = \"async-low\""] {
-        let output = rtl_gen::generate(&Config::from_toml(toml).unwrap()).unwrap();
+    for output in &*OUTPUTS {
         let modules = output.files().filter(|(name, _)| name.ends_with(".v"));
         assert!(modules.map(|(name, text)| check(name, text)).count() > 100);
     }

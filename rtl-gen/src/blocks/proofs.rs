@@ -21,7 +21,7 @@ pub(crate) fn proofs() -> Vec<Proof> {
         arbiter(2),
         arbiter(3),
         arbiter(4),
-        arbiter(8),
+        arbiter(8).slow(),
     ]
 }
 

@@ -117,6 +117,17 @@ fn registers_share_a_reset_branch_and_those_without_a_reset_stand_apart() {
 }
 
 #[test]
+fn neighbours_with_one_enable_share_it() {
+    let expected =
+        "if (load) begin\n      a_q <= d;\n      b_q <= a_q;\n    end\n    if (d) c_q <= b_q;";
+    assert_prints(false, &[expected], |m| {
+        let (load, d) = (m.input("load", 1, "In"), m.input("d", 1, "In"));
+        let b = m.capture("b", load, m.capture("a", load, d));
+        m.output("q", m.capture("c", d, b), "Out");
+    });
+}
+
+#[test]
 fn a_state_machine_is_a_case() {
     let expected = "
       if (stop) state_q <= IDLE;

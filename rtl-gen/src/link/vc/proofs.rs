@@ -16,7 +16,8 @@ pub(crate) fn proofs() -> Vec<Proof> {
     vec![
         Proof::new("credits", Method::Induction(4), credit_loop)
             .covers_within(48)
-            .leaving_out(&["rx_queue"]),
+            .leaving_out(&["rx_queue"])
+            .slow(),
         Proof::new("rx_queue", Method::Reachability, || {
             rx_queue(DataPath::ONE_FLIT, 4)
         }),

@@ -10,7 +10,17 @@ use crate::rtl::{Domain, Signal};
 struct Always<'a> {
     events: String,
     in_reset: Option<String>,
-    registers: Vec<(Signal, &'a [Case])>,
+    registers: Vec<Register<'a>>,
+}
+
+type Register<'a> = (Signal, &'a [Case]);
+
+/// The condition of a register that has only one.
+fn enable(cases: &[Case]) -> Option<String> {
+    match cases {
+        [only] if only.state.is_none() && !only.when.is_ones() => Some(only.when.to_string()),
+        _ => None,
+    }
 }
 
 fn reset_value(register: Signal) -> Option<Signal> {
@@ -73,14 +83,29 @@ impl Printer<'_> {
             self.out.line(2, "end else begin");
         }
         let depth = 2 + usize::from(block.in_reset.is_some());
-        for &(register, cases) in &block.registers {
-            self.update(depth, register, cases);
+        let together =
+            |(_, a): &Register, (_, b): &Register| enable(a).is_some() && enable(a) == enable(b);
+        for group in block.registers.chunk_by(together) {
+            match group {
+                [(register, cases)] => self.update(depth, *register, cases),
+                _ => self.under_one_enable(depth, group),
+            }
         }
         if block.in_reset.is_some() {
             self.out.line(2, "end");
         }
         self.out.line(1, "end");
         self.out.blank();
+    }
+
+    fn under_one_enable(&mut self, depth: usize, group: &[Register]) {
+        self.out
+            .line(depth, &format!("if ({}) begin", group[0].1[0].when));
+        for (register, cases) in group {
+            self.out
+                .line(depth + 1, &format!("{register} <= {};", cases[0].value));
+        }
+        self.out.line(depth, "end");
     }
 
     fn update(&mut self, depth: usize, register: Signal, cases: &[Case]) {

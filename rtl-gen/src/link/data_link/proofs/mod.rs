@@ -17,6 +17,7 @@ pub(crate) fn proofs() -> Vec<Proof> {
             move || window::bench(depth),
         )
         .covers_within(56)
+        .slow()
     };
     vec![
         Proof::new(
@@ -24,8 +25,9 @@ pub(crate) fn proofs() -> Vec<Proof> {
             Method::Reachability,
             crc::against_definition,
         )
-        .covers_within(1),
-        Proof::new("crc_pipelines", Method::Induction(5), crc::pipelines),
+        .covers_within(1)
+        .slow(),
+        Proof::new("crc_pipelines", Method::Induction(5), crc::pipelines).slow(),
         window(64),
         window(2048),
         Proof::new(
@@ -33,7 +35,8 @@ pub(crate) fn proofs() -> Vec<Proof> {
             Method::Bounded(end_to_end::DEPTH),
             end_to_end::bench,
         )
-        .covers_within(end_to_end::DEPTH),
+        .covers_within(end_to_end::DEPTH)
+        .slow(),
     ]
 }
 
