@@ -11,128 +11,168 @@
 `default_nettype none
 
 module nvl_axi (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire         rx_clk,
-  output wire [127:0] lane_tx,  // Raw transceiver words, lane 0 lowest. Bit 0 of a word is first on the wire
-  input  wire [127:0] lane_rx,  // The same, received, at any word alignment. On `rx_clk`, if there is one
-  input  wire         phy_down,  // The transceiver is not ready. It may change at any time
-  // High for 64 clocks: training keeps failing, so reset the transceiver's receiver
-  output wire         rx_reset_req,
-  output wire         link_up,  // Packets can flow
-  output wire         peer_reset,  // A pulse: both ends restart, so packets may have been lost
-  input  wire [7:0]   s_axi_awid,
-  input  wire [63:0]  s_axi_awaddr,
-  input  wire [7:0]   s_axi_awlen,
-  input  wire [2:0]   s_axi_awsize,
-  input  wire [1:0]   s_axi_awburst,
-  input  wire         s_axi_awlock,
-  input  wire [3:0]   s_axi_awcache,
-  input  wire [2:0]   s_axi_awprot,
-  input  wire [3:0]   s_axi_awqos,
-  input  wire         s_axi_awvalid,
-  output wire         s_axi_awready,
-  input  wire [127:0] s_axi_wdata,
-  input  wire [15:0]  s_axi_wstrb,
-  input  wire         s_axi_wlast,
-  input  wire         s_axi_wvalid,
-  output wire         s_axi_wready,
-  output wire [7:0]   s_axi_bid,
-  output wire [1:0]   s_axi_bresp,
-  output wire         s_axi_bvalid,
-  input  wire         s_axi_bready,
-  input  wire [7:0]   s_axi_arid,
-  input  wire [63:0]  s_axi_araddr,
-  input  wire [7:0]   s_axi_arlen,
-  input  wire [2:0]   s_axi_arsize,
-  input  wire [1:0]   s_axi_arburst,
-  input  wire         s_axi_arlock,
-  input  wire [3:0]   s_axi_arcache,
-  input  wire [2:0]   s_axi_arprot,
-  input  wire [3:0]   s_axi_arqos,
-  input  wire         s_axi_arvalid,
-  output wire         s_axi_arready,
-  output wire [7:0]   s_axi_rid,
-  output wire [127:0] s_axi_rdata,
-  output wire [1:0]   s_axi_rresp,
-  output wire         s_axi_rlast,
-  output wire         s_axi_rvalid,
-  input  wire         s_axi_rready,
-  input  wire [4:0]   s_axi_awuser,
-  output wire [63:0]  s_axi_buser,
-  output wire [7:0]   m_axi_awid,
-  output wire [63:0]  m_axi_awaddr,
-  output wire [7:0]   m_axi_awlen,
-  output wire [2:0]   m_axi_awsize,
-  output wire [1:0]   m_axi_awburst,
-  output wire         m_axi_awlock,
-  output wire [3:0]   m_axi_awcache,
-  output wire [2:0]   m_axi_awprot,
-  output wire [3:0]   m_axi_awqos,
-  output wire         m_axi_awvalid,
-  input  wire         m_axi_awready,
-  output wire [127:0] m_axi_wdata,
-  output wire [15:0]  m_axi_wstrb,
-  output wire         m_axi_wlast,
-  output wire         m_axi_wvalid,
-  input  wire         m_axi_wready,
-  input  wire [7:0]   m_axi_bid,
-  input  wire [1:0]   m_axi_bresp,
-  input  wire         m_axi_bvalid,
-  output wire         m_axi_bready,
-  output wire [7:0]   m_axi_arid,
-  output wire [63:0]  m_axi_araddr,
-  output wire [7:0]   m_axi_arlen,
-  output wire [2:0]   m_axi_arsize,
-  output wire [1:0]   m_axi_arburst,
-  output wire         m_axi_arlock,
-  output wire [3:0]   m_axi_arcache,
-  output wire [2:0]   m_axi_arprot,
-  output wire [3:0]   m_axi_arqos,
-  output wire         m_axi_arvalid,
-  input  wire         m_axi_arready,
-  input  wire [7:0]   m_axi_rid,
-  input  wire [127:0] m_axi_rdata,
-  input  wire [1:0]   m_axi_rresp,
-  input  wire         m_axi_rlast,
-  input  wire         m_axi_rvalid,
-  output wire         m_axi_rready,
-  input  wire [127:0] s_axis_vc2_tdata,
-  input  wire         s_axis_vc2_tlast,
-  input  wire         s_axis_vc2_tvalid,
-  output wire         s_axis_vc2_tready,
-  output wire [127:0] m_axis_vc2_tdata,
-  output wire         m_axis_vc2_tlast,
-  output wire         m_axis_vc2_tvalid,
-  input  wire         m_axis_vc2_tready,
-  input  wire [127:0] s_axis_vc3_tdata,
-  input  wire         s_axis_vc3_tlast,
-  input  wire         s_axis_vc3_tvalid,
-  output wire         s_axis_vc3_tready,
-  output wire [127:0] m_axis_vc3_tdata,
-  output wire         m_axis_vc3_tlast,
-  output wire         m_axis_vc3_tvalid,
-  input  wire         m_axis_vc3_tready,
-  input  wire [11:0]  s_axil_awaddr,
-  input  wire [2:0]   s_axil_awprot,
-  input  wire         s_axil_awvalid,
-  output wire         s_axil_awready,
-  input  wire [31:0]  s_axil_wdata,
-  input  wire [3:0]   s_axil_wstrb,
-  input  wire         s_axil_wvalid,
-  output wire         s_axil_wready,
-  output wire [1:0]   s_axil_bresp,
-  output wire         s_axil_bvalid,
-  input  wire         s_axil_bready,
-  input  wire [11:0]  s_axil_araddr,
-  input  wire [2:0]   s_axil_arprot,
-  input  wire         s_axil_arvalid,
-  output wire         s_axil_arready,
-  output wire [31:0]  s_axil_rdata,
-  output wire [1:0]   s_axil_rresp,
-  output wire         s_axil_rvalid,
-  input  wire         s_axil_rready,
-  output wire         irq
+  input  wire         clk,                // The clock
+  input  wire         rst,                // The reset: synchronous, active high
+  input  wire         rx_clk,             // The clock on the rx side
+  output wire [127:0] lane_tx,            // Raw transceiver words, lane 0 lowest. Bit 0 of a word is first on the wire
+  input  wire [127:0] lane_rx,            // The same, received, at any word alignment. On `rx_clk`, if there is one
+  input  wire         phy_down,           // The transceiver is not ready. It may change at any time
+  output wire         rx_reset_req,       // High for 64 clocks: training keeps failing, so reset the transceiver's receiver
+  output wire         link_up,            // Packets can flow
+  output wire         peer_reset,         // A pulse: both ends restart, so packets may have been lost
+
+  // Accesses to the partner's memory: Write addresses
+  input  wire [7:0]   s_axi_awid,         // The burst's ID
+  input  wire [63:0]  s_axi_awaddr,       // The address of its first byte
+  input  wire [7:0]   s_axi_awlen,        // Its beats, less one
+  input  wire [2:0]   s_axi_awsize,       // A beat has 2^size bytes
+  input  wire [1:0]   s_axi_awburst,      // FIXED, INCR or WRAP
+  input  wire         s_axi_awlock,       // Exclusive accesses are not supported: ignored, or driven low
+  input  wire [3:0]   s_axi_awcache,      // The memory type; bit 0 is bufferable
+  input  wire [2:0]   s_axi_awprot,       // Privileged, non-secure and instruction, from bit 0 up
+  input  wire [3:0]   s_axi_awqos,        // Quality of service
+  input  wire         s_axi_awvalid,      // The source offers this
+  output wire         s_axi_awready,      // The sink takes what is offered
+
+  // Accesses to the partner's memory: Write data
+  input  wire [127:0] s_axi_wdata,        // A beat to write
+  input  wire [15:0]  s_axi_wstrb,        // Its bytes that count
+  input  wire         s_axi_wlast,        // It ends its burst
+  input  wire         s_axi_wvalid,       // The source offers this
+  output wire         s_axi_wready,       // The sink takes what is offered
+
+  // Accesses to the partner's memory: Write responses
+  output wire [7:0]   s_axi_bid,          // The ID of the write that is complete
+  output wire [1:0]   s_axi_bresp,        // OKAY, SLVERR or DECERR
+  output wire         s_axi_bvalid,       // The source offers this
+  input  wire         s_axi_bready,       // The sink takes what is offered
+
+  // Accesses to the partner's memory: Read addresses
+  input  wire [7:0]   s_axi_arid,         // The burst's ID
+  input  wire [63:0]  s_axi_araddr,       // The address of its first byte
+  input  wire [7:0]   s_axi_arlen,        // Its beats, less one
+  input  wire [2:0]   s_axi_arsize,       // A beat has 2^size bytes
+  input  wire [1:0]   s_axi_arburst,      // FIXED, INCR or WRAP
+  input  wire         s_axi_arlock,       // Exclusive accesses are not supported: ignored, or driven low
+  input  wire [3:0]   s_axi_arcache,      // The memory type; bit 0 is bufferable
+  input  wire [2:0]   s_axi_arprot,       // Privileged, non-secure and instruction, from bit 0 up
+  input  wire [3:0]   s_axi_arqos,        // Quality of service
+  input  wire         s_axi_arvalid,      // The source offers this
+  output wire         s_axi_arready,      // The sink takes what is offered
+
+  // Accesses to the partner's memory: Read data
+  output wire [7:0]   s_axi_rid,          // The ID of the read
+  output wire [127:0] s_axi_rdata,        // A beat of it
+  output wire [1:0]   s_axi_rresp,        // OKAY, SLVERR or DECERR
+  output wire         s_axi_rlast,        // The beat ends its burst
+  output wire         s_axi_rvalid,       // The source offers this
+  input  wire         s_axi_rready,       // The sink takes what is offered
+
+  // Flushes and atomics
+  input  wire [4:0]   s_axi_awuser,       // With AW: 0 for a write, 1 for a flush, or an atomic's operation; bit 4 asks for the old value
+  output wire [63:0]  s_axi_buser,        // With B: an atomic's old value
+
+  // The partner's accesses to local memory: Write addresses
+  output wire [7:0]   m_axi_awid,         // The burst's ID
+  output wire [63:0]  m_axi_awaddr,       // The address of its first byte
+  output wire [7:0]   m_axi_awlen,        // Its beats, less one
+  output wire [2:0]   m_axi_awsize,       // A beat has 2^size bytes
+  output wire [1:0]   m_axi_awburst,      // FIXED, INCR or WRAP
+  output wire         m_axi_awlock,       // Exclusive accesses are not supported: ignored, or driven low
+  output wire [3:0]   m_axi_awcache,      // The memory type; bit 0 is bufferable
+  output wire [2:0]   m_axi_awprot,       // Privileged, non-secure and instruction, from bit 0 up
+  output wire [3:0]   m_axi_awqos,        // Quality of service
+  output wire         m_axi_awvalid,      // The source offers this
+  input  wire         m_axi_awready,      // The sink takes what is offered
+
+  // The partner's accesses to local memory: Write data
+  output wire [127:0] m_axi_wdata,        // A beat to write
+  output wire [15:0]  m_axi_wstrb,        // Its bytes that count
+  output wire         m_axi_wlast,        // It ends its burst
+  output wire         m_axi_wvalid,       // The source offers this
+  input  wire         m_axi_wready,       // The sink takes what is offered
+
+  // The partner's accesses to local memory: Write responses
+  input  wire [7:0]   m_axi_bid,          // The ID of the write that is complete
+  input  wire [1:0]   m_axi_bresp,        // OKAY, SLVERR or DECERR
+  input  wire         m_axi_bvalid,       // The source offers this
+  output wire         m_axi_bready,       // The sink takes what is offered
+
+  // The partner's accesses to local memory: Read addresses
+  output wire [7:0]   m_axi_arid,         // The burst's ID
+  output wire [63:0]  m_axi_araddr,       // The address of its first byte
+  output wire [7:0]   m_axi_arlen,        // Its beats, less one
+  output wire [2:0]   m_axi_arsize,       // A beat has 2^size bytes
+  output wire [1:0]   m_axi_arburst,      // FIXED, INCR or WRAP
+  output wire         m_axi_arlock,       // Exclusive accesses are not supported: ignored, or driven low
+  output wire [3:0]   m_axi_arcache,      // The memory type; bit 0 is bufferable
+  output wire [2:0]   m_axi_arprot,       // Privileged, non-secure and instruction, from bit 0 up
+  output wire [3:0]   m_axi_arqos,        // Quality of service
+  output wire         m_axi_arvalid,      // The source offers this
+  input  wire         m_axi_arready,      // The sink takes what is offered
+
+  // The partner's accesses to local memory: Read data
+  input  wire [7:0]   m_axi_rid,          // The ID of the read
+  input  wire [127:0] m_axi_rdata,        // A beat of it
+  input  wire [1:0]   m_axi_rresp,        // OKAY, SLVERR or DECERR
+  input  wire         m_axi_rlast,        // The beat ends its burst
+  input  wire         m_axi_rvalid,       // The source offers this
+  output wire         m_axi_rready,       // The sink takes what is offered
+
+  // Packets to send on VC 2
+  input  wire [127:0] s_axis_vc2_tdata,   // A flit. The first of a packet is its header
+  input  wire         s_axis_vc2_tlast,   // It ends the packet
+  input  wire         s_axis_vc2_tvalid,  // The source offers this
+  output wire         s_axis_vc2_tready,  // The sink takes what is offered
+
+  // Packets received on VC 2
+  output wire [127:0] m_axis_vc2_tdata,   // A flit. The first of a packet is its header
+  output wire         m_axis_vc2_tlast,   // It ends the packet
+  output wire         m_axis_vc2_tvalid,  // The source offers this
+  input  wire         m_axis_vc2_tready,  // The sink takes what is offered
+
+  // Packets to send on VC 3
+  input  wire [127:0] s_axis_vc3_tdata,   // A flit. The first of a packet is its header
+  input  wire         s_axis_vc3_tlast,   // It ends the packet
+  input  wire         s_axis_vc3_tvalid,  // The source offers this
+  output wire         s_axis_vc3_tready,  // The sink takes what is offered
+
+  // Packets received on VC 3
+  output wire [127:0] m_axis_vc3_tdata,   // A flit. The first of a packet is its header
+  output wire         m_axis_vc3_tlast,   // It ends the packet
+  output wire         m_axis_vc3_tvalid,  // The source offers this
+  input  wire         m_axis_vc3_tready,  // The sink takes what is offered
+
+  // Register accesses: Write addresses
+  input  wire [11:0]  s_axil_awaddr,      // The register's byte address
+  input  wire [2:0]   s_axil_awprot,      // Ignored
+  input  wire         s_axil_awvalid,     // The source offers this
+  output wire         s_axil_awready,     // The sink takes what is offered
+
+  // Register accesses: Write data
+  input  wire [31:0]  s_axil_wdata,       // The value to write
+  input  wire [3:0]   s_axil_wstrb,       // Its bytes that count
+  input  wire         s_axil_wvalid,      // The source offers this
+  output wire         s_axil_wready,      // The sink takes what is offered
+
+  // Register accesses: Write responses
+  output wire [1:0]   s_axil_bresp,       // OKAY, or DECERR where there is no register
+  output wire         s_axil_bvalid,      // The source offers this
+  input  wire         s_axil_bready,      // The sink takes what is offered
+
+  // Register accesses: Read addresses
+  input  wire [11:0]  s_axil_araddr,      // The register's byte address
+  input  wire [2:0]   s_axil_arprot,      // Ignored
+  input  wire         s_axil_arvalid,     // The source offers this
+  output wire         s_axil_arready,     // The sink takes what is offered
+
+  // Register accesses: Read data
+  output wire [31:0]  s_axil_rdata,       // The register's value
+  output wire [1:0]   s_axil_rresp,       // OKAY, or DECERR where there is no register
+  output wire         s_axil_rvalid,      // The source offers this
+  input  wire         s_axil_rready,      // The sink takes what is offered
+
+  output wire         irq                 // An enabled event is pending, in the link or the bridge
 );
 
   wire         link_link_up;
@@ -154,17 +194,16 @@ module nvl_axi (
   wire [1:0]   link_s_axil_rresp;
   wire         link_s_axil_rvalid;
   wire         link_irq;
-  wire         bridge_restart_req;
-  wire         bridge_timed_out;
   wire         bridge_atomic_request;
-  wire [127:0] bridge_requests_out_tdata;
-  wire         bridge_requests_out_tlast;
-  wire         bridge_requests_out_tvalid;
-  wire         bridge_requests_in_tready;
-  wire [127:0] bridge_responses_out_tdata;
-  wire         bridge_responses_out_tlast;
-  wire         bridge_responses_out_tvalid;
-  wire         bridge_responses_in_tready;
+  wire         bridge_restart_req;
+  wire [127:0] bridge_tx_requests_data;
+  wire         bridge_tx_requests_last;
+  wire         bridge_tx_requests_valid;
+  wire [127:0] bridge_tx_responses_data;
+  wire         bridge_tx_responses_last;
+  wire         bridge_tx_responses_valid;
+  wire         bridge_rx_requests_ready;
+  wire         bridge_rx_responses_ready;
   wire         bridge_s_axil_awready;
   wire         bridge_s_axil_wready;
   wire [1:0]   bridge_s_axil_bresp;
@@ -174,6 +213,18 @@ module nvl_axi (
   wire [1:0]   bridge_s_axil_rresp;
   wire         bridge_s_axil_rvalid;
   wire         bridge_irq;
+  wire         bridge_timed_out;
+  wire [11:0]  splitter_m_axil_rest_awaddr;
+  wire [2:0]   splitter_m_axil_rest_awprot;
+  wire         splitter_m_axil_rest_awvalid;
+  wire [31:0]  splitter_m_axil_rest_wdata;
+  wire [3:0]   splitter_m_axil_rest_wstrb;
+  wire         splitter_m_axil_rest_wvalid;
+  wire         splitter_m_axil_rest_bready;
+  wire [11:0]  splitter_m_axil_rest_araddr;
+  wire [2:0]   splitter_m_axil_rest_arprot;
+  wire         splitter_m_axil_rest_arvalid;
+  wire         splitter_m_axil_rest_rready;
   wire [11:0]  splitter_m_axil0_awaddr;
   wire [2:0]   splitter_m_axil0_awprot;
   wire         splitter_m_axil0_awvalid;
@@ -185,17 +236,6 @@ module nvl_axi (
   wire [2:0]   splitter_m_axil0_arprot;
   wire         splitter_m_axil0_arvalid;
   wire         splitter_m_axil0_rready;
-  wire [11:0]  splitter_m_axil1_awaddr;
-  wire [2:0]   splitter_m_axil1_awprot;
-  wire         splitter_m_axil1_awvalid;
-  wire [31:0]  splitter_m_axil1_wdata;
-  wire [3:0]   splitter_m_axil1_wstrb;
-  wire         splitter_m_axil1_wvalid;
-  wire         splitter_m_axil1_bready;
-  wire [11:0]  splitter_m_axil1_araddr;
-  wire [2:0]   splitter_m_axil1_arprot;
-  wire         splitter_m_axil1_arvalid;
-  wire         splitter_m_axil1_rready;
 
   nvl_link_core u_link (
     .clk               (clk),
@@ -208,13 +248,13 @@ module nvl_axi (
     .rx_reset_req      (rx_reset_req),
     .link_up           (link_link_up),
     .peer_reset        (link_peer_reset),
-    .s_axis_vc0_tdata  (bridge_requests_out_tdata),
-    .s_axis_vc0_tlast  (bridge_requests_out_tlast),
-    .s_axis_vc0_tvalid (bridge_requests_out_tvalid),
+    .s_axis_vc0_tdata  (bridge_tx_requests_data),
+    .s_axis_vc0_tlast  (bridge_tx_requests_last),
+    .s_axis_vc0_tvalid (bridge_tx_requests_valid),
     .s_axis_vc0_tready (link_s_axis_vc0_tready),
-    .s_axis_vc1_tdata  (bridge_responses_out_tdata),
-    .s_axis_vc1_tlast  (bridge_responses_out_tlast),
-    .s_axis_vc1_tvalid (bridge_responses_out_tvalid),
+    .s_axis_vc1_tdata  (bridge_tx_responses_data),
+    .s_axis_vc1_tlast  (bridge_tx_responses_last),
+    .s_axis_vc1_tvalid (bridge_tx_responses_valid),
     .s_axis_vc1_tready (link_s_axis_vc1_tready),
     .s_axis_vc2_tdata  (s_axis_vc2_tdata),
     .s_axis_vc2_tlast  (s_axis_vc2_tlast),
@@ -227,11 +267,11 @@ module nvl_axi (
     .m_axis_vc0_tdata  (link_m_axis_vc0_tdata),
     .m_axis_vc0_tlast  (link_m_axis_vc0_tlast),
     .m_axis_vc0_tvalid (link_m_axis_vc0_tvalid),
-    .m_axis_vc0_tready (bridge_requests_in_tready),
+    .m_axis_vc0_tready (bridge_rx_requests_ready),
     .m_axis_vc1_tdata  (link_m_axis_vc1_tdata),
     .m_axis_vc1_tlast  (link_m_axis_vc1_tlast),
     .m_axis_vc1_tvalid (link_m_axis_vc1_tvalid),
-    .m_axis_vc1_tready (bridge_responses_in_tready),
+    .m_axis_vc1_tready (bridge_rx_responses_ready),
     .m_axis_vc2_tdata  (m_axis_vc2_tdata),
     .m_axis_vc2_tlast  (m_axis_vc2_tlast),
     .m_axis_vc2_tvalid (m_axis_vc2_tvalid),
@@ -240,25 +280,25 @@ module nvl_axi (
     .m_axis_vc3_tlast  (m_axis_vc3_tlast),
     .m_axis_vc3_tvalid (m_axis_vc3_tvalid),
     .m_axis_vc3_tready (m_axis_vc3_tready),
-    .s_axil_awaddr     (splitter_m_axil1_awaddr),
-    .s_axil_awprot     (splitter_m_axil1_awprot),
-    .s_axil_awvalid    (splitter_m_axil1_awvalid),
+    .s_axil_awaddr     (splitter_m_axil0_awaddr),
+    .s_axil_awprot     (splitter_m_axil0_awprot),
+    .s_axil_awvalid    (splitter_m_axil0_awvalid),
     .s_axil_awready    (link_s_axil_awready),
-    .s_axil_wdata      (splitter_m_axil1_wdata),
-    .s_axil_wstrb      (splitter_m_axil1_wstrb),
-    .s_axil_wvalid     (splitter_m_axil1_wvalid),
+    .s_axil_wdata      (splitter_m_axil0_wdata),
+    .s_axil_wstrb      (splitter_m_axil0_wstrb),
+    .s_axil_wvalid     (splitter_m_axil0_wvalid),
     .s_axil_wready     (link_s_axil_wready),
     .s_axil_bresp      (link_s_axil_bresp),
     .s_axil_bvalid     (link_s_axil_bvalid),
-    .s_axil_bready     (splitter_m_axil1_bready),
-    .s_axil_araddr     (splitter_m_axil1_araddr),
-    .s_axil_arprot     (splitter_m_axil1_arprot),
-    .s_axil_arvalid    (splitter_m_axil1_arvalid),
+    .s_axil_bready     (splitter_m_axil0_bready),
+    .s_axil_araddr     (splitter_m_axil0_araddr),
+    .s_axil_arprot     (splitter_m_axil0_arprot),
+    .s_axil_arvalid    (splitter_m_axil0_arvalid),
     .s_axil_arready    (link_s_axil_arready),
     .s_axil_rdata      (link_s_axil_rdata),
     .s_axil_rresp      (link_s_axil_rresp),
     .s_axil_rvalid     (link_s_axil_rvalid),
-    .s_axil_rready     (splitter_m_axil1_rready),
+    .s_axil_rready     (splitter_m_axil0_rready),
     .irq               (link_irq)
   );
 
@@ -266,188 +306,189 @@ module nvl_axi (
   assign peer_reset = link_peer_reset;
 
   nvl_axi_bridge_id8 u_bridge (
-    .clk                  (clk),
-    .rst                  (rst),
-    .link_up              (link_link_up),
-    .peer_reset           (link_peer_reset),
-    .restart_req          (bridge_restart_req),
-    .timed_out            (bridge_timed_out),
-    .s_axi_awid           (s_axi_awid),
-    .s_axi_awaddr         (s_axi_awaddr),
-    .s_axi_awlen          (s_axi_awlen),
-    .s_axi_awsize         (s_axi_awsize),
-    .s_axi_awburst        (s_axi_awburst),
-    .s_axi_awlock         (s_axi_awlock),
-    .s_axi_awcache        (s_axi_awcache),
-    .s_axi_awprot         (s_axi_awprot),
-    .s_axi_awqos          (s_axi_awqos),
-    .s_axi_awvalid        (s_axi_awvalid),
-    .s_axi_awready        (s_axi_awready),
-    .s_axi_wdata          (s_axi_wdata),
-    .s_axi_wstrb          (s_axi_wstrb),
-    .s_axi_wlast          (s_axi_wlast),
-    .s_axi_wvalid         (s_axi_wvalid),
-    .s_axi_wready         (s_axi_wready),
-    .s_axi_bid            (s_axi_bid),
-    .s_axi_bresp          (s_axi_bresp),
-    .s_axi_bvalid         (s_axi_bvalid),
-    .s_axi_bready         (s_axi_bready),
-    .s_axi_arid           (s_axi_arid),
-    .s_axi_araddr         (s_axi_araddr),
-    .s_axi_arlen          (s_axi_arlen),
-    .s_axi_arsize         (s_axi_arsize),
-    .s_axi_arburst        (s_axi_arburst),
-    .s_axi_arlock         (s_axi_arlock),
-    .s_axi_arcache        (s_axi_arcache),
-    .s_axi_arprot         (s_axi_arprot),
-    .s_axi_arqos          (s_axi_arqos),
-    .s_axi_arvalid        (s_axi_arvalid),
-    .s_axi_arready        (s_axi_arready),
-    .s_axi_rid            (s_axi_rid),
-    .s_axi_rdata          (s_axi_rdata),
-    .s_axi_rresp          (s_axi_rresp),
-    .s_axi_rlast          (s_axi_rlast),
-    .s_axi_rvalid         (s_axi_rvalid),
-    .s_axi_rready         (s_axi_rready),
-    .s_axi_awuser         (s_axi_awuser),
-    .s_axi_buser          (s_axi_buser),
-    .m_axi_awid           (m_axi_awid),
-    .m_axi_awaddr         (m_axi_awaddr),
-    .m_axi_awlen          (m_axi_awlen),
-    .m_axi_awsize         (m_axi_awsize),
-    .m_axi_awburst        (m_axi_awburst),
-    .m_axi_awlock         (m_axi_awlock),
-    .m_axi_awcache        (m_axi_awcache),
-    .m_axi_awprot         (m_axi_awprot),
-    .m_axi_awqos          (m_axi_awqos),
-    .m_axi_awvalid        (m_axi_awvalid),
-    .m_axi_awready        (m_axi_awready),
-    .m_axi_wdata          (m_axi_wdata),
-    .m_axi_wstrb          (m_axi_wstrb),
-    .m_axi_wlast          (m_axi_wlast),
-    .m_axi_wvalid         (m_axi_wvalid),
-    .m_axi_wready         (m_axi_wready),
-    .m_axi_bid            (m_axi_bid),
-    .m_axi_bresp          (m_axi_bresp),
-    .m_axi_bvalid         (m_axi_bvalid),
-    .m_axi_bready         (m_axi_bready),
-    .m_axi_arid           (m_axi_arid),
-    .m_axi_araddr         (m_axi_araddr),
-    .m_axi_arlen          (m_axi_arlen),
-    .m_axi_arsize         (m_axi_arsize),
-    .m_axi_arburst        (m_axi_arburst),
-    .m_axi_arlock         (m_axi_arlock),
-    .m_axi_arcache        (m_axi_arcache),
-    .m_axi_arprot         (m_axi_arprot),
-    .m_axi_arqos          (m_axi_arqos),
-    .m_axi_arvalid        (m_axi_arvalid),
-    .m_axi_arready        (m_axi_arready),
-    .m_axi_rid            (m_axi_rid),
-    .m_axi_rdata          (m_axi_rdata),
-    .m_axi_rresp          (m_axi_rresp),
-    .m_axi_rlast          (m_axi_rlast),
-    .m_axi_rvalid         (m_axi_rvalid),
-    .m_axi_rready         (m_axi_rready),
-    .atomic_request       (bridge_atomic_request),
-    .atomic_grant         (1'b1),
-    .requests_out_tdata   (bridge_requests_out_tdata),
-    .requests_out_tlast   (bridge_requests_out_tlast),
-    .requests_out_tvalid  (bridge_requests_out_tvalid),
-    .requests_out_tready  (link_s_axis_vc0_tready),
-    .requests_in_tdata    (link_m_axis_vc0_tdata),
-    .requests_in_tlast    (link_m_axis_vc0_tlast),
-    .requests_in_tvalid   (link_m_axis_vc0_tvalid),
-    .requests_in_tready   (bridge_requests_in_tready),
-    .responses_out_tdata  (bridge_responses_out_tdata),
-    .responses_out_tlast  (bridge_responses_out_tlast),
-    .responses_out_tvalid (bridge_responses_out_tvalid),
-    .responses_out_tready (link_s_axis_vc1_tready),
-    .responses_in_tdata   (link_m_axis_vc1_tdata),
-    .responses_in_tlast   (link_m_axis_vc1_tlast),
-    .responses_in_tvalid  (link_m_axis_vc1_tvalid),
-    .responses_in_tready  (bridge_responses_in_tready),
-    .s_axil_awaddr        (splitter_m_axil0_awaddr),
-    .s_axil_awprot        (splitter_m_axil0_awprot),
-    .s_axil_awvalid       (splitter_m_axil0_awvalid),
-    .s_axil_awready       (bridge_s_axil_awready),
-    .s_axil_wdata         (splitter_m_axil0_wdata),
-    .s_axil_wstrb         (splitter_m_axil0_wstrb),
-    .s_axil_wvalid        (splitter_m_axil0_wvalid),
-    .s_axil_wready        (bridge_s_axil_wready),
-    .s_axil_bresp         (bridge_s_axil_bresp),
-    .s_axil_bvalid        (bridge_s_axil_bvalid),
-    .s_axil_bready        (splitter_m_axil0_bready),
-    .s_axil_araddr        (splitter_m_axil0_araddr),
-    .s_axil_arprot        (splitter_m_axil0_arprot),
-    .s_axil_arvalid       (splitter_m_axil0_arvalid),
-    .s_axil_arready       (bridge_s_axil_arready),
-    .s_axil_rdata         (bridge_s_axil_rdata),
-    .s_axil_rresp         (bridge_s_axil_rresp),
-    .s_axil_rvalid        (bridge_s_axil_rvalid),
-    .s_axil_rready        (splitter_m_axil0_rready),
-    .irq                  (bridge_irq)
+    .clk                (clk),
+    .rst                (rst),
+    .s_axi_awid         (s_axi_awid),
+    .s_axi_awaddr       (s_axi_awaddr),
+    .s_axi_awlen        (s_axi_awlen),
+    .s_axi_awsize       (s_axi_awsize),
+    .s_axi_awburst      (s_axi_awburst),
+    .s_axi_awlock       (s_axi_awlock),
+    .s_axi_awcache      (s_axi_awcache),
+    .s_axi_awprot       (s_axi_awprot),
+    .s_axi_awqos        (s_axi_awqos),
+    .s_axi_awvalid      (s_axi_awvalid),
+    .s_axi_awready      (s_axi_awready),
+    .s_axi_wdata        (s_axi_wdata),
+    .s_axi_wstrb        (s_axi_wstrb),
+    .s_axi_wlast        (s_axi_wlast),
+    .s_axi_wvalid       (s_axi_wvalid),
+    .s_axi_wready       (s_axi_wready),
+    .s_axi_bid          (s_axi_bid),
+    .s_axi_bresp        (s_axi_bresp),
+    .s_axi_bvalid       (s_axi_bvalid),
+    .s_axi_bready       (s_axi_bready),
+    .s_axi_arid         (s_axi_arid),
+    .s_axi_araddr       (s_axi_araddr),
+    .s_axi_arlen        (s_axi_arlen),
+    .s_axi_arsize       (s_axi_arsize),
+    .s_axi_arburst      (s_axi_arburst),
+    .s_axi_arlock       (s_axi_arlock),
+    .s_axi_arcache      (s_axi_arcache),
+    .s_axi_arprot       (s_axi_arprot),
+    .s_axi_arqos        (s_axi_arqos),
+    .s_axi_arvalid      (s_axi_arvalid),
+    .s_axi_arready      (s_axi_arready),
+    .s_axi_rid          (s_axi_rid),
+    .s_axi_rdata        (s_axi_rdata),
+    .s_axi_rresp        (s_axi_rresp),
+    .s_axi_rlast        (s_axi_rlast),
+    .s_axi_rvalid       (s_axi_rvalid),
+    .s_axi_rready       (s_axi_rready),
+    .s_axi_awuser       (s_axi_awuser),
+    .s_axi_buser        (s_axi_buser),
+    .m_axi_awid         (m_axi_awid),
+    .m_axi_awaddr       (m_axi_awaddr),
+    .m_axi_awlen        (m_axi_awlen),
+    .m_axi_awsize       (m_axi_awsize),
+    .m_axi_awburst      (m_axi_awburst),
+    .m_axi_awlock       (m_axi_awlock),
+    .m_axi_awcache      (m_axi_awcache),
+    .m_axi_awprot       (m_axi_awprot),
+    .m_axi_awqos        (m_axi_awqos),
+    .m_axi_awvalid      (m_axi_awvalid),
+    .m_axi_awready      (m_axi_awready),
+    .m_axi_wdata        (m_axi_wdata),
+    .m_axi_wstrb        (m_axi_wstrb),
+    .m_axi_wlast        (m_axi_wlast),
+    .m_axi_wvalid       (m_axi_wvalid),
+    .m_axi_wready       (m_axi_wready),
+    .m_axi_bid          (m_axi_bid),
+    .m_axi_bresp        (m_axi_bresp),
+    .m_axi_bvalid       (m_axi_bvalid),
+    .m_axi_bready       (m_axi_bready),
+    .m_axi_arid         (m_axi_arid),
+    .m_axi_araddr       (m_axi_araddr),
+    .m_axi_arlen        (m_axi_arlen),
+    .m_axi_arsize       (m_axi_arsize),
+    .m_axi_arburst      (m_axi_arburst),
+    .m_axi_arlock       (m_axi_arlock),
+    .m_axi_arcache      (m_axi_arcache),
+    .m_axi_arprot       (m_axi_arprot),
+    .m_axi_arqos        (m_axi_arqos),
+    .m_axi_arvalid      (m_axi_arvalid),
+    .m_axi_arready      (m_axi_arready),
+    .m_axi_rid          (m_axi_rid),
+    .m_axi_rdata        (m_axi_rdata),
+    .m_axi_rresp        (m_axi_rresp),
+    .m_axi_rlast        (m_axi_rlast),
+    .m_axi_rvalid       (m_axi_rvalid),
+    .m_axi_rready       (m_axi_rready),
+    .atomic_request     (bridge_atomic_request),
+    .atomic_grant       (1'b1),
+    .link_up            (link_link_up),
+    .peer_reset         (link_peer_reset),
+    .restart_req        (bridge_restart_req),
+    .tx_requests_data   (bridge_tx_requests_data),
+    .tx_requests_last   (bridge_tx_requests_last),
+    .tx_requests_valid  (bridge_tx_requests_valid),
+    .tx_requests_ready  (link_s_axis_vc0_tready),
+    .tx_responses_data  (bridge_tx_responses_data),
+    .tx_responses_last  (bridge_tx_responses_last),
+    .tx_responses_valid (bridge_tx_responses_valid),
+    .tx_responses_ready (link_s_axis_vc1_tready),
+    .rx_requests_data   (link_m_axis_vc0_tdata),
+    .rx_requests_last   (link_m_axis_vc0_tlast),
+    .rx_requests_valid  (link_m_axis_vc0_tvalid),
+    .rx_requests_ready  (bridge_rx_requests_ready),
+    .rx_responses_data  (link_m_axis_vc1_tdata),
+    .rx_responses_last  (link_m_axis_vc1_tlast),
+    .rx_responses_valid (link_m_axis_vc1_tvalid),
+    .rx_responses_ready (bridge_rx_responses_ready),
+    .s_axil_awaddr      (splitter_m_axil_rest_awaddr),
+    .s_axil_awprot      (splitter_m_axil_rest_awprot),
+    .s_axil_awvalid     (splitter_m_axil_rest_awvalid),
+    .s_axil_awready     (bridge_s_axil_awready),
+    .s_axil_wdata       (splitter_m_axil_rest_wdata),
+    .s_axil_wstrb       (splitter_m_axil_rest_wstrb),
+    .s_axil_wvalid      (splitter_m_axil_rest_wvalid),
+    .s_axil_wready      (bridge_s_axil_wready),
+    .s_axil_bresp       (bridge_s_axil_bresp),
+    .s_axil_bvalid      (bridge_s_axil_bvalid),
+    .s_axil_bready      (splitter_m_axil_rest_bready),
+    .s_axil_araddr      (splitter_m_axil_rest_araddr),
+    .s_axil_arprot      (splitter_m_axil_rest_arprot),
+    .s_axil_arvalid     (splitter_m_axil_rest_arvalid),
+    .s_axil_arready     (bridge_s_axil_arready),
+    .s_axil_rdata       (bridge_s_axil_rdata),
+    .s_axil_rresp       (bridge_s_axil_rresp),
+    .s_axil_rvalid      (bridge_s_axil_rvalid),
+    .s_axil_rready      (splitter_m_axil_rest_rready),
+    .irq                (bridge_irq),
+    .timed_out          (bridge_timed_out)
   );
 
+  // Management
   nvl_axi_lite_splitter u_splitter (
-    .clk             (clk),
-    .rst             (rst),
-    .s_axil_awaddr   (s_axil_awaddr),
-    .s_axil_awprot   (s_axil_awprot),
-    .s_axil_awvalid  (s_axil_awvalid),
-    .s_axil_awready  (s_axil_awready),
-    .s_axil_wdata    (s_axil_wdata),
-    .s_axil_wstrb    (s_axil_wstrb),
-    .s_axil_wvalid   (s_axil_wvalid),
-    .s_axil_wready   (s_axil_wready),
-    .s_axil_bresp    (s_axil_bresp),
-    .s_axil_bvalid   (s_axil_bvalid),
-    .s_axil_bready   (s_axil_bready),
-    .s_axil_araddr   (s_axil_araddr),
-    .s_axil_arprot   (s_axil_arprot),
-    .s_axil_arvalid  (s_axil_arvalid),
-    .s_axil_arready  (s_axil_arready),
-    .s_axil_rdata    (s_axil_rdata),
-    .s_axil_rresp    (s_axil_rresp),
-    .s_axil_rvalid   (s_axil_rvalid),
-    .s_axil_rready   (s_axil_rready),
-    .m_axil0_awaddr  (splitter_m_axil0_awaddr),
-    .m_axil0_awprot  (splitter_m_axil0_awprot),
-    .m_axil0_awvalid (splitter_m_axil0_awvalid),
-    .m_axil0_awready (bridge_s_axil_awready),
-    .m_axil0_wdata   (splitter_m_axil0_wdata),
-    .m_axil0_wstrb   (splitter_m_axil0_wstrb),
-    .m_axil0_wvalid  (splitter_m_axil0_wvalid),
-    .m_axil0_wready  (bridge_s_axil_wready),
-    .m_axil0_bresp   (bridge_s_axil_bresp),
-    .m_axil0_bvalid  (bridge_s_axil_bvalid),
-    .m_axil0_bready  (splitter_m_axil0_bready),
-    .m_axil0_araddr  (splitter_m_axil0_araddr),
-    .m_axil0_arprot  (splitter_m_axil0_arprot),
-    .m_axil0_arvalid (splitter_m_axil0_arvalid),
-    .m_axil0_arready (bridge_s_axil_arready),
-    .m_axil0_rdata   (bridge_s_axil_rdata),
-    .m_axil0_rresp   (bridge_s_axil_rresp),
-    .m_axil0_rvalid  (bridge_s_axil_rvalid),
-    .m_axil0_rready  (splitter_m_axil0_rready),
-    .m_axil1_awaddr  (splitter_m_axil1_awaddr),
-    .m_axil1_awprot  (splitter_m_axil1_awprot),
-    .m_axil1_awvalid (splitter_m_axil1_awvalid),
-    .m_axil1_awready (link_s_axil_awready),
-    .m_axil1_wdata   (splitter_m_axil1_wdata),
-    .m_axil1_wstrb   (splitter_m_axil1_wstrb),
-    .m_axil1_wvalid  (splitter_m_axil1_wvalid),
-    .m_axil1_wready  (link_s_axil_wready),
-    .m_axil1_bresp   (link_s_axil_bresp),
-    .m_axil1_bvalid  (link_s_axil_bvalid),
-    .m_axil1_bready  (splitter_m_axil1_bready),
-    .m_axil1_araddr  (splitter_m_axil1_araddr),
-    .m_axil1_arprot  (splitter_m_axil1_arprot),
-    .m_axil1_arvalid (splitter_m_axil1_arvalid),
-    .m_axil1_arready (link_s_axil_arready),
-    .m_axil1_rdata   (link_s_axil_rdata),
-    .m_axil1_rresp   (link_s_axil_rresp),
-    .m_axil1_rvalid  (link_s_axil_rvalid),
-    .m_axil1_rready  (splitter_m_axil1_rready)
+    .clk                 (clk),
+    .rst                 (rst),
+    .s_axil_awaddr       (s_axil_awaddr),
+    .s_axil_awprot       (s_axil_awprot),
+    .s_axil_awvalid      (s_axil_awvalid),
+    .s_axil_awready      (s_axil_awready),
+    .s_axil_wdata        (s_axil_wdata),
+    .s_axil_wstrb        (s_axil_wstrb),
+    .s_axil_wvalid       (s_axil_wvalid),
+    .s_axil_wready       (s_axil_wready),
+    .s_axil_bresp        (s_axil_bresp),
+    .s_axil_bvalid       (s_axil_bvalid),
+    .s_axil_bready       (s_axil_bready),
+    .s_axil_araddr       (s_axil_araddr),
+    .s_axil_arprot       (s_axil_arprot),
+    .s_axil_arvalid      (s_axil_arvalid),
+    .s_axil_arready      (s_axil_arready),
+    .s_axil_rdata        (s_axil_rdata),
+    .s_axil_rresp        (s_axil_rresp),
+    .s_axil_rvalid       (s_axil_rvalid),
+    .s_axil_rready       (s_axil_rready),
+    .m_axil_rest_awaddr  (splitter_m_axil_rest_awaddr),
+    .m_axil_rest_awprot  (splitter_m_axil_rest_awprot),
+    .m_axil_rest_awvalid (splitter_m_axil_rest_awvalid),
+    .m_axil_rest_awready (bridge_s_axil_awready),
+    .m_axil_rest_wdata   (splitter_m_axil_rest_wdata),
+    .m_axil_rest_wstrb   (splitter_m_axil_rest_wstrb),
+    .m_axil_rest_wvalid  (splitter_m_axil_rest_wvalid),
+    .m_axil_rest_wready  (bridge_s_axil_wready),
+    .m_axil_rest_bresp   (bridge_s_axil_bresp),
+    .m_axil_rest_bvalid  (bridge_s_axil_bvalid),
+    .m_axil_rest_bready  (splitter_m_axil_rest_bready),
+    .m_axil_rest_araddr  (splitter_m_axil_rest_araddr),
+    .m_axil_rest_arprot  (splitter_m_axil_rest_arprot),
+    .m_axil_rest_arvalid (splitter_m_axil_rest_arvalid),
+    .m_axil_rest_arready (bridge_s_axil_arready),
+    .m_axil_rest_rdata   (bridge_s_axil_rdata),
+    .m_axil_rest_rresp   (bridge_s_axil_rresp),
+    .m_axil_rest_rvalid  (bridge_s_axil_rvalid),
+    .m_axil_rest_rready  (splitter_m_axil_rest_rready),
+    .m_axil0_awaddr      (splitter_m_axil0_awaddr),
+    .m_axil0_awprot      (splitter_m_axil0_awprot),
+    .m_axil0_awvalid     (splitter_m_axil0_awvalid),
+    .m_axil0_awready     (link_s_axil_awready),
+    .m_axil0_wdata       (splitter_m_axil0_wdata),
+    .m_axil0_wstrb       (splitter_m_axil0_wstrb),
+    .m_axil0_wvalid      (splitter_m_axil0_wvalid),
+    .m_axil0_wready      (link_s_axil_wready),
+    .m_axil0_bresp       (link_s_axil_bresp),
+    .m_axil0_bvalid      (link_s_axil_bvalid),
+    .m_axil0_bready      (splitter_m_axil0_bready),
+    .m_axil0_araddr      (splitter_m_axil0_araddr),
+    .m_axil0_arprot      (splitter_m_axil0_arprot),
+    .m_axil0_arvalid     (splitter_m_axil0_arvalid),
+    .m_axil0_arready     (link_s_axil_arready),
+    .m_axil0_rdata       (link_s_axil_rdata),
+    .m_axil0_rresp       (link_s_axil_rresp),
+    .m_axil0_rvalid      (link_s_axil_rvalid),
+    .m_axil0_rready      (splitter_m_axil0_rready)
   );
 
   assign irq = link_irq || bridge_irq;

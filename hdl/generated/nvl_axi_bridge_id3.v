@@ -10,150 +10,196 @@
 `default_nettype none
 
 module nvl_axi_bridge_id3 (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire         link_up,
-  input  wire         peer_reset,
-  output wire         restart_req,
-  output wire         timed_out,
-  input  wire [2:0]   s_axi_awid,
-  input  wire [63:0]  s_axi_awaddr,
-  input  wire [7:0]   s_axi_awlen,
-  input  wire [2:0]   s_axi_awsize,
-  input  wire [1:0]   s_axi_awburst,
-  input  wire         s_axi_awlock,
-  input  wire [3:0]   s_axi_awcache,
-  input  wire [2:0]   s_axi_awprot,
-  input  wire [3:0]   s_axi_awqos,
-  input  wire         s_axi_awvalid,
-  output wire         s_axi_awready,
-  input  wire [127:0] s_axi_wdata,
-  input  wire [15:0]  s_axi_wstrb,
-  input  wire         s_axi_wlast,
-  input  wire         s_axi_wvalid,
-  output wire         s_axi_wready,
-  output wire [2:0]   s_axi_bid,
-  output wire [1:0]   s_axi_bresp,
-  output wire         s_axi_bvalid,
-  input  wire         s_axi_bready,
-  input  wire [2:0]   s_axi_arid,
-  input  wire [63:0]  s_axi_araddr,
-  input  wire [7:0]   s_axi_arlen,
-  input  wire [2:0]   s_axi_arsize,
-  input  wire [1:0]   s_axi_arburst,
-  input  wire         s_axi_arlock,
-  input  wire [3:0]   s_axi_arcache,
-  input  wire [2:0]   s_axi_arprot,
-  input  wire [3:0]   s_axi_arqos,
-  input  wire         s_axi_arvalid,
-  output wire         s_axi_arready,
-  output wire [2:0]   s_axi_rid,
-  output wire [127:0] s_axi_rdata,
-  output wire [1:0]   s_axi_rresp,
-  output wire         s_axi_rlast,
-  output wire         s_axi_rvalid,
-  input  wire         s_axi_rready,
-  input  wire [4:0]   s_axi_awuser,
-  output wire [63:0]  s_axi_buser,
-  output wire [2:0]   m_axi_awid,
-  output wire [63:0]  m_axi_awaddr,
-  output wire [7:0]   m_axi_awlen,
-  output wire [2:0]   m_axi_awsize,
-  output wire [1:0]   m_axi_awburst,
-  output wire         m_axi_awlock,
-  output wire [3:0]   m_axi_awcache,
-  output wire [2:0]   m_axi_awprot,
-  output wire [3:0]   m_axi_awqos,
-  output wire         m_axi_awvalid,
-  input  wire         m_axi_awready,
-  output wire [127:0] m_axi_wdata,
-  output wire [15:0]  m_axi_wstrb,
-  output wire         m_axi_wlast,
-  output wire         m_axi_wvalid,
-  input  wire         m_axi_wready,
-  input  wire [2:0]   m_axi_bid,
-  input  wire [1:0]   m_axi_bresp,
-  input  wire         m_axi_bvalid,
-  output wire         m_axi_bready,
-  output wire [2:0]   m_axi_arid,
-  output wire [63:0]  m_axi_araddr,
-  output wire [7:0]   m_axi_arlen,
-  output wire [2:0]   m_axi_arsize,
-  output wire [1:0]   m_axi_arburst,
-  output wire         m_axi_arlock,
-  output wire [3:0]   m_axi_arcache,
-  output wire [2:0]   m_axi_arprot,
-  output wire [3:0]   m_axi_arqos,
-  output wire         m_axi_arvalid,
-  input  wire         m_axi_arready,
-  input  wire [2:0]   m_axi_rid,
-  input  wire [127:0] m_axi_rdata,
-  input  wire [1:0]   m_axi_rresp,
-  input  wire         m_axi_rlast,
-  input  wire         m_axi_rvalid,
-  output wire         m_axi_rready,
-  output wire         atomic_request,
-  input  wire         atomic_grant,
-  output wire [127:0] requests_out_tdata,
-  output wire         requests_out_tlast,
-  output wire         requests_out_tvalid,
-  input  wire         requests_out_tready,
-  input  wire [127:0] requests_in_tdata,
-  input  wire         requests_in_tlast,
-  input  wire         requests_in_tvalid,
-  output wire         requests_in_tready,
-  output wire [127:0] responses_out_tdata,
-  output wire         responses_out_tlast,
-  output wire         responses_out_tvalid,
-  input  wire         responses_out_tready,
-  input  wire [127:0] responses_in_tdata,
-  input  wire         responses_in_tlast,
-  input  wire         responses_in_tvalid,
-  output wire         responses_in_tready,
-  input  wire [11:0]  s_axil_awaddr,
-  input  wire [2:0]   s_axil_awprot,
-  input  wire         s_axil_awvalid,
-  output wire         s_axil_awready,
-  input  wire [31:0]  s_axil_wdata,
-  input  wire [3:0]   s_axil_wstrb,
-  input  wire         s_axil_wvalid,
-  output wire         s_axil_wready,
-  output wire [1:0]   s_axil_bresp,
-  output wire         s_axil_bvalid,
-  input  wire         s_axil_bready,
-  input  wire [11:0]  s_axil_araddr,
-  input  wire [2:0]   s_axil_arprot,
-  input  wire         s_axil_arvalid,
-  output wire         s_axil_arready,
-  output wire [31:0]  s_axil_rdata,
-  output wire [1:0]   s_axil_rresp,
-  output wire         s_axil_rvalid,
-  input  wire         s_axil_rready,
-  output wire         irq
+  input  wire         clk,                 // The clock
+  input  wire         rst,                 // The reset: synchronous, active high
+
+  // Accesses to the partner's memory: Write addresses
+  input  wire [2:0]   s_axi_awid,          // The burst's ID
+  input  wire [63:0]  s_axi_awaddr,        // The address of its first byte
+  input  wire [7:0]   s_axi_awlen,         // Its beats, less one
+  input  wire [2:0]   s_axi_awsize,        // A beat has 2^size bytes
+  input  wire [1:0]   s_axi_awburst,       // FIXED, INCR or WRAP
+  input  wire         s_axi_awlock,        // Exclusive accesses are not supported: ignored, or driven low
+  input  wire [3:0]   s_axi_awcache,       // The memory type; bit 0 is bufferable
+  input  wire [2:0]   s_axi_awprot,        // Privileged, non-secure and instruction, from bit 0 up
+  input  wire [3:0]   s_axi_awqos,         // Quality of service
+  input  wire         s_axi_awvalid,       // The source offers this
+  output wire         s_axi_awready,       // The sink takes what is offered
+
+  // Accesses to the partner's memory: Write data
+  input  wire [127:0] s_axi_wdata,         // A beat to write
+  input  wire [15:0]  s_axi_wstrb,         // Its bytes that count
+  input  wire         s_axi_wlast,         // It ends its burst
+  input  wire         s_axi_wvalid,        // The source offers this
+  output wire         s_axi_wready,        // The sink takes what is offered
+
+  // Accesses to the partner's memory: Write responses
+  output wire [2:0]   s_axi_bid,           // The ID of the write that is complete
+  output wire [1:0]   s_axi_bresp,         // OKAY, SLVERR or DECERR
+  output wire         s_axi_bvalid,        // The source offers this
+  input  wire         s_axi_bready,        // The sink takes what is offered
+
+  // Accesses to the partner's memory: Read addresses
+  input  wire [2:0]   s_axi_arid,          // The burst's ID
+  input  wire [63:0]  s_axi_araddr,        // The address of its first byte
+  input  wire [7:0]   s_axi_arlen,         // Its beats, less one
+  input  wire [2:0]   s_axi_arsize,        // A beat has 2^size bytes
+  input  wire [1:0]   s_axi_arburst,       // FIXED, INCR or WRAP
+  input  wire         s_axi_arlock,        // Exclusive accesses are not supported: ignored, or driven low
+  input  wire [3:0]   s_axi_arcache,       // The memory type; bit 0 is bufferable
+  input  wire [2:0]   s_axi_arprot,        // Privileged, non-secure and instruction, from bit 0 up
+  input  wire [3:0]   s_axi_arqos,         // Quality of service
+  input  wire         s_axi_arvalid,       // The source offers this
+  output wire         s_axi_arready,       // The sink takes what is offered
+
+  // Accesses to the partner's memory: Read data
+  output wire [2:0]   s_axi_rid,           // The ID of the read
+  output wire [127:0] s_axi_rdata,         // A beat of it
+  output wire [1:0]   s_axi_rresp,         // OKAY, SLVERR or DECERR
+  output wire         s_axi_rlast,         // The beat ends its burst
+  output wire         s_axi_rvalid,        // The source offers this
+  input  wire         s_axi_rready,        // The sink takes what is offered
+
+  // Flushes and atomics
+  input  wire [4:0]   s_axi_awuser,        // With AW: 0 for a write, 1 for a flush, or an atomic's operation; bit 4 asks for the old value
+  output wire [63:0]  s_axi_buser,         // With B: an atomic's old value
+
+  // The partner's accesses to local memory: Write addresses
+  output wire [2:0]   m_axi_awid,          // The burst's ID
+  output wire [63:0]  m_axi_awaddr,        // The address of its first byte
+  output wire [7:0]   m_axi_awlen,         // Its beats, less one
+  output wire [2:0]   m_axi_awsize,        // A beat has 2^size bytes
+  output wire [1:0]   m_axi_awburst,       // FIXED, INCR or WRAP
+  output wire         m_axi_awlock,        // Exclusive accesses are not supported: ignored, or driven low
+  output wire [3:0]   m_axi_awcache,       // The memory type; bit 0 is bufferable
+  output wire [2:0]   m_axi_awprot,        // Privileged, non-secure and instruction, from bit 0 up
+  output wire [3:0]   m_axi_awqos,         // Quality of service
+  output wire         m_axi_awvalid,       // The source offers this
+  input  wire         m_axi_awready,       // The sink takes what is offered
+
+  // The partner's accesses to local memory: Write data
+  output wire [127:0] m_axi_wdata,         // A beat to write
+  output wire [15:0]  m_axi_wstrb,         // Its bytes that count
+  output wire         m_axi_wlast,         // It ends its burst
+  output wire         m_axi_wvalid,        // The source offers this
+  input  wire         m_axi_wready,        // The sink takes what is offered
+
+  // The partner's accesses to local memory: Write responses
+  input  wire [2:0]   m_axi_bid,           // The ID of the write that is complete
+  input  wire [1:0]   m_axi_bresp,         // OKAY, SLVERR or DECERR
+  input  wire         m_axi_bvalid,        // The source offers this
+  output wire         m_axi_bready,        // The sink takes what is offered
+
+  // The partner's accesses to local memory: Read addresses
+  output wire [2:0]   m_axi_arid,          // The burst's ID
+  output wire [63:0]  m_axi_araddr,        // The address of its first byte
+  output wire [7:0]   m_axi_arlen,         // Its beats, less one
+  output wire [2:0]   m_axi_arsize,        // A beat has 2^size bytes
+  output wire [1:0]   m_axi_arburst,       // FIXED, INCR or WRAP
+  output wire         m_axi_arlock,        // Exclusive accesses are not supported: ignored, or driven low
+  output wire [3:0]   m_axi_arcache,       // The memory type; bit 0 is bufferable
+  output wire [2:0]   m_axi_arprot,        // Privileged, non-secure and instruction, from bit 0 up
+  output wire [3:0]   m_axi_arqos,         // Quality of service
+  output wire         m_axi_arvalid,       // The source offers this
+  input  wire         m_axi_arready,       // The sink takes what is offered
+
+  // The partner's accesses to local memory: Read data
+  input  wire [2:0]   m_axi_rid,           // The ID of the read
+  input  wire [127:0] m_axi_rdata,         // A beat of it
+  input  wire [1:0]   m_axi_rresp,         // OKAY, SLVERR or DECERR
+  input  wire         m_axi_rlast,         // The beat ends its burst
+  input  wire         m_axi_rvalid,        // The source offers this
+  output wire         m_axi_rready,        // The sink takes what is offered
+
+  // Keeps the partner's atomics apart from those of other links
+  output wire         atomic_request,      // High from before an atomic's read until its write is complete
+  input  wire         atomic_grant,        // No other link's atomic is under way, so the read may start
+
+  // The link
+  input  wire         link_up,             // Packets can flow
+  input  wire         peer_reset,          // A pulse: both ends restart, so packets may have been lost
+  output wire         restart_req,         // A pulse: restart both ends
+
+  // To the partner: Requests
+  output wire [127:0] tx_requests_data,    // A flit. The first of a packet is its header
+  output wire         tx_requests_last,    // It ends the packet
+  output wire         tx_requests_valid,   // The source offers this
+  input  wire         tx_requests_ready,   // The sink takes what is offered
+
+  // To the partner: Responses
+  output wire [127:0] tx_responses_data,   // A flit. The first of a packet is its header
+  output wire         tx_responses_last,   // It ends the packet
+  output wire         tx_responses_valid,  // The source offers this
+  input  wire         tx_responses_ready,  // The sink takes what is offered
+
+  // From the partner: Requests
+  input  wire [127:0] rx_requests_data,    // A flit. The first of a packet is its header
+  input  wire         rx_requests_last,    // It ends the packet
+  input  wire         rx_requests_valid,   // The source offers this
+  output wire         rx_requests_ready,   // The sink takes what is offered
+
+  // From the partner: Responses
+  input  wire [127:0] rx_responses_data,   // A flit. The first of a packet is its header
+  input  wire         rx_responses_last,   // It ends the packet
+  input  wire         rx_responses_valid,  // The source offers this
+  output wire         rx_responses_ready,  // The sink takes what is offered
+
+  // The bridge's registers: Write addresses
+  input  wire [11:0]  s_axil_awaddr,       // The register's byte address
+  input  wire [2:0]   s_axil_awprot,       // Ignored
+  input  wire         s_axil_awvalid,      // The source offers this
+  output wire         s_axil_awready,      // The sink takes what is offered
+
+  // The bridge's registers: Write data
+  input  wire [31:0]  s_axil_wdata,        // The value to write
+  input  wire [3:0]   s_axil_wstrb,        // Its bytes that count
+  input  wire         s_axil_wvalid,       // The source offers this
+  output wire         s_axil_wready,       // The sink takes what is offered
+
+  // The bridge's registers: Write responses
+  output wire [1:0]   s_axil_bresp,        // OKAY, or DECERR where there is no register
+  output wire         s_axil_bvalid,       // The source offers this
+  input  wire         s_axil_bready,       // The sink takes what is offered
+
+  // The bridge's registers: Read addresses
+  input  wire [11:0]  s_axil_araddr,       // The register's byte address
+  input  wire [2:0]   s_axil_arprot,       // Ignored
+  input  wire         s_axil_arvalid,      // The source offers this
+  output wire         s_axil_arready,      // The sink takes what is offered
+
+  // The bridge's registers: Read data
+  output wire [31:0]  s_axil_rdata,        // The register's value
+  output wire [1:0]   s_axil_rresp,        // OKAY, or DECERR where there is no register
+  output wire         s_axil_rvalid,       // The source offers this
+  input  wire         s_axil_rready,       // The sink takes what is offered
+
+  output wire         irq,                 // An enabled event is pending
+  output wire         timed_out            // Accesses fail at once
 );
 
-  wire         session_online;
+  wire         session_requester_online;
+  wire         session_requester_timed_out;
+  wire         session_target_serving;
+  wire         session_target_send_ready;
   wire         session_requests_open;
-  wire         session_session_lost;
-  wire         session_serving;
-  wire         session_send_ready;
   wire         session_responses_open;
-  wire         session_timed_out;
-  wire [127:0] requester_requests_tdata;
-  wire         requester_requests_tlast;
-  wire         requester_requests_tvalid;
+  wire         session_lost;
   wire         requester_ready_received;
+  wire [127:0] requester_requests_data;
+  wire         requester_requests_last;
+  wire         requester_requests_valid;
   wire         requester_posted_failed;
   wire         requester_malformed;
-  wire [127:0] target_responses_tdata;
-  wire         target_responses_tlast;
-  wire         target_responses_tvalid;
+  wire         requests_gate_source_ready;
+  wire         target_idle;
+  wire [127:0] target_responses_data;
+  wire         target_responses_last;
+  wire         target_responses_valid;
   wire         target_refused;
   wire         target_posted_failed;
   wire         target_malformed;
-  wire         target_idle;
-  wire         requests_gate_in_tready;
-  wire         responses_gate_in_tready;
+  wire         responses_gate_source_ready;
+  reg  [1:0]   malformed_q;
   wire [31:0]  regs_timeout;
   wire         regs_irq_status_posted_failed_remote_pending;
   wire         regs_irq_status_posted_failed_local_pending;
@@ -177,97 +223,123 @@ module nvl_axi_bridge_id3 (
   wire [31:0]  regs_window1_last_hi;
   wire         regs_window1_access_read;
   wire         regs_window1_access_write;
-  reg  [1:0]   malformed_q;
   reg          irq_q;
 
   nvl_axi_session u_session (
-    .clk            (clk),
-    .rst            (rst),
-    .link_up        (link_up),
-    .peer_reset     (peer_reset),
-    .ready_received (requester_ready_received),
-    .target_idle    (target_idle),
-    .timeout        (regs_timeout),
-    .online         (session_online),
-    .requests_open  (session_requests_open),
-    .session_lost   (session_session_lost),
-    .serving        (session_serving),
-    .send_ready     (session_send_ready),
-    .responses_open (session_responses_open),
-    .timed_out      (session_timed_out),
-    .restart_req    (restart_req)
+    .clk                      (clk),
+    .rst                      (rst),
+    .link_up                  (link_up),
+    .peer_reset               (peer_reset),
+    .restart_req              (restart_req),
+    .timeout                  (regs_timeout),
+    .requester_online         (session_requester_online),
+    .requester_timed_out      (session_requester_timed_out),
+    .requester_ready_received (requester_ready_received),
+    .target_serving           (session_target_serving),
+    .target_send_ready        (session_target_send_ready),
+    .target_idle              (target_idle),
+    .requests_open            (session_requests_open),
+    .responses_open           (session_responses_open),
+    .lost                     (session_lost)
   );
 
-  assign timed_out = session_timed_out;
+  assign timed_out = session_requester_timed_out;
 
+  // This end's accesses
   nvl_axi_requester_id3 u_requester (
-    .clk              (clk),
-    .rst              (rst),
-    .online           (session_online),
-    .timed_out        (session_timed_out),
-    .s_axi_awid       (s_axi_awid),
-    .s_axi_awaddr     (s_axi_awaddr),
-    .s_axi_awlen      (s_axi_awlen),
-    .s_axi_awsize     (s_axi_awsize),
-    .s_axi_awburst    (s_axi_awburst),
-    .s_axi_awlock     (s_axi_awlock),
-    .s_axi_awcache    (s_axi_awcache),
-    .s_axi_awprot     (s_axi_awprot),
-    .s_axi_awqos      (s_axi_awqos),
-    .s_axi_awvalid    (s_axi_awvalid),
-    .s_axi_awready    (s_axi_awready),
-    .s_axi_wdata      (s_axi_wdata),
-    .s_axi_wstrb      (s_axi_wstrb),
-    .s_axi_wlast      (s_axi_wlast),
-    .s_axi_wvalid     (s_axi_wvalid),
-    .s_axi_wready     (s_axi_wready),
-    .s_axi_bid        (s_axi_bid),
-    .s_axi_bresp      (s_axi_bresp),
-    .s_axi_bvalid     (s_axi_bvalid),
-    .s_axi_bready     (s_axi_bready),
-    .s_axi_arid       (s_axi_arid),
-    .s_axi_araddr     (s_axi_araddr),
-    .s_axi_arlen      (s_axi_arlen),
-    .s_axi_arsize     (s_axi_arsize),
-    .s_axi_arburst    (s_axi_arburst),
-    .s_axi_arlock     (s_axi_arlock),
-    .s_axi_arcache    (s_axi_arcache),
-    .s_axi_arprot     (s_axi_arprot),
-    .s_axi_arqos      (s_axi_arqos),
-    .s_axi_arvalid    (s_axi_arvalid),
-    .s_axi_arready    (s_axi_arready),
-    .s_axi_rid        (s_axi_rid),
-    .s_axi_rdata      (s_axi_rdata),
-    .s_axi_rresp      (s_axi_rresp),
-    .s_axi_rlast      (s_axi_rlast),
-    .s_axi_rvalid     (s_axi_rvalid),
-    .s_axi_rready     (s_axi_rready),
-    .s_axi_awuser     (s_axi_awuser),
-    .requests_tdata   (requester_requests_tdata),
-    .requests_tlast   (requester_requests_tlast),
-    .requests_tvalid  (requester_requests_tvalid),
-    .requests_tready  (requests_gate_in_tready),
-    .responses_tdata  (responses_in_tdata),
-    .responses_tlast  (responses_in_tlast),
-    .responses_tvalid (responses_in_tvalid),
-    .responses_tready (responses_in_tready),
-    .ready_received   (requester_ready_received),
-    .posted_failed    (requester_posted_failed),
-    .s_axi_buser      (s_axi_buser),
-    .malformed        (requester_malformed)
+    .clk             (clk),
+    .rst             (rst),
+    .online          (session_requester_online),
+    .timed_out       (session_requester_timed_out),
+    .ready_received  (requester_ready_received),
+    .s_axi_awid      (s_axi_awid),
+    .s_axi_awaddr    (s_axi_awaddr),
+    .s_axi_awlen     (s_axi_awlen),
+    .s_axi_awsize    (s_axi_awsize),
+    .s_axi_awburst   (s_axi_awburst),
+    .s_axi_awlock    (s_axi_awlock),
+    .s_axi_awcache   (s_axi_awcache),
+    .s_axi_awprot    (s_axi_awprot),
+    .s_axi_awqos     (s_axi_awqos),
+    .s_axi_awvalid   (s_axi_awvalid),
+    .s_axi_awready   (s_axi_awready),
+    .s_axi_wdata     (s_axi_wdata),
+    .s_axi_wstrb     (s_axi_wstrb),
+    .s_axi_wlast     (s_axi_wlast),
+    .s_axi_wvalid    (s_axi_wvalid),
+    .s_axi_wready    (s_axi_wready),
+    .s_axi_bid       (s_axi_bid),
+    .s_axi_bresp     (s_axi_bresp),
+    .s_axi_bvalid    (s_axi_bvalid),
+    .s_axi_bready    (s_axi_bready),
+    .s_axi_arid      (s_axi_arid),
+    .s_axi_araddr    (s_axi_araddr),
+    .s_axi_arlen     (s_axi_arlen),
+    .s_axi_arsize    (s_axi_arsize),
+    .s_axi_arburst   (s_axi_arburst),
+    .s_axi_arlock    (s_axi_arlock),
+    .s_axi_arcache   (s_axi_arcache),
+    .s_axi_arprot    (s_axi_arprot),
+    .s_axi_arqos     (s_axi_arqos),
+    .s_axi_arvalid   (s_axi_arvalid),
+    .s_axi_arready   (s_axi_arready),
+    .s_axi_rid       (s_axi_rid),
+    .s_axi_rdata     (s_axi_rdata),
+    .s_axi_rresp     (s_axi_rresp),
+    .s_axi_rlast     (s_axi_rlast),
+    .s_axi_rvalid    (s_axi_rvalid),
+    .s_axi_rready    (s_axi_rready),
+    .s_axi_awuser    (s_axi_awuser),
+    .s_axi_buser     (s_axi_buser),
+    .requests_data   (requester_requests_data),
+    .requests_last   (requester_requests_last),
+    .requests_valid  (requester_requests_valid),
+    .requests_ready  (requests_gate_source_ready),
+    .responses_data  (rx_responses_data),
+    .responses_last  (rx_responses_last),
+    .responses_valid (rx_responses_valid),
+    .responses_ready (rx_responses_ready),
+    .posted_failed   (requester_posted_failed),
+    .malformed       (requester_malformed)
   );
 
+  nvl_packet_gate u_requests_gate (
+    .clk          (clk),
+    .rst          (rst),
+    .open         (session_requests_open),
+    .source_data  (requester_requests_data),
+    .source_last  (requester_requests_last),
+    .source_valid (requester_requests_valid),
+    .source_ready (requests_gate_source_ready),
+    .link_data    (tx_requests_data),
+    .link_last    (tx_requests_last),
+    .link_valid   (tx_requests_valid),
+    .link_ready   (tx_requests_ready)
+  );
+
+  // The partner's accesses
   nvl_axi_target_id3 u_target (
     .clk              (clk),
     .rst              (rst),
-    .requests_tdata   (requests_in_tdata),
-    .requests_tlast   (requests_in_tlast),
-    .requests_tvalid  (requests_in_tvalid),
-    .requests_tready  (requests_in_tready),
-    .responses_tdata  (target_responses_tdata),
-    .responses_tlast  (target_responses_tlast),
-    .responses_tvalid (target_responses_tvalid),
-    .responses_tready (responses_gate_in_tready),
+    .serving          (session_target_serving),
+    .send_ready       (session_target_send_ready),
+    .idle             (target_idle),
+    .window0_first    ({regs_window0_first_hi, regs_window0_first_lo_page}),
+    .window0_last     ({regs_window0_last_hi, regs_window0_last_lo_page}),
+    .window0_readable (regs_window0_access_read),
+    .window0_writable (regs_window0_access_write),
+    .window1_first    ({regs_window1_first_hi, regs_window1_first_lo_page}),
+    .window1_last     ({regs_window1_last_hi, regs_window1_last_lo_page}),
+    .window1_readable (regs_window1_access_read),
+    .window1_writable (regs_window1_access_write),
+    .requests_data    (rx_requests_data),
+    .requests_last    (rx_requests_last),
+    .requests_valid   (rx_requests_valid),
+    .requests_ready   (rx_requests_ready),
+    .responses_data   (target_responses_data),
+    .responses_last   (target_responses_last),
+    .responses_valid  (target_responses_valid),
+    .responses_ready  (responses_gate_source_ready),
     .m_axi_awid       (m_axi_awid),
     .m_axi_awaddr     (m_axi_awaddr),
     .m_axi_awlen      (m_axi_awlen),
@@ -305,52 +377,37 @@ module nvl_axi_bridge_id3 (
     .m_axi_rlast      (m_axi_rlast),
     .m_axi_rvalid     (m_axi_rvalid),
     .m_axi_rready     (m_axi_rready),
-    .window0_first    ({regs_window0_first_hi, regs_window0_first_lo_page}),
-    .window0_last     ({regs_window0_last_hi, regs_window0_last_lo_page}),
-    .window0_readable (regs_window0_access_read),
-    .window0_writable (regs_window0_access_write),
-    .window1_first    ({regs_window1_first_hi, regs_window1_first_lo_page}),
-    .window1_last     ({regs_window1_last_hi, regs_window1_last_lo_page}),
-    .window1_readable (regs_window1_access_read),
-    .window1_writable (regs_window1_access_write),
-    .refused          (target_refused),
-    .serving          (session_serving),
-    .send_ready       (session_send_ready),
-    .posted_failed    (target_posted_failed),
     .atomic_request   (atomic_request),
     .atomic_grant     (atomic_grant),
-    .malformed        (target_malformed),
-    .idle             (target_idle)
-  );
-
-  nvl_packet_gate u_requests_gate (
-    .clk        (clk),
-    .rst        (rst),
-    .open       (session_requests_open),
-    .in_tdata   (requester_requests_tdata),
-    .in_tlast   (requester_requests_tlast),
-    .in_tvalid  (requester_requests_tvalid),
-    .in_tready  (requests_gate_in_tready),
-    .out_tdata  (requests_out_tdata),
-    .out_tlast  (requests_out_tlast),
-    .out_tvalid (requests_out_tvalid),
-    .out_tready (requests_out_tready)
+    .refused          (target_refused),
+    .posted_failed    (target_posted_failed),
+    .malformed        (target_malformed)
   );
 
   nvl_packet_gate u_responses_gate (
-    .clk        (clk),
-    .rst        (rst),
-    .open       (session_responses_open),
-    .in_tdata   (target_responses_tdata),
-    .in_tlast   (target_responses_tlast),
-    .in_tvalid  (target_responses_tvalid),
-    .in_tready  (responses_gate_in_tready),
-    .out_tdata  (responses_out_tdata),
-    .out_tlast  (responses_out_tlast),
-    .out_tvalid (responses_out_tvalid),
-    .out_tready (responses_out_tready)
+    .clk          (clk),
+    .rst          (rst),
+    .open         (session_responses_open),
+    .source_data  (target_responses_data),
+    .source_last  (target_responses_last),
+    .source_valid (target_responses_valid),
+    .source_ready (responses_gate_source_ready),
+    .link_data    (tx_responses_data),
+    .link_last    (tx_responses_last),
+    .link_valid   (tx_responses_valid),
+    .link_ready   (tx_responses_ready)
   );
 
+  // The link delivers a flit a clock on each VC, so two malformed packets can be found at once.
+  always @(posedge clk) begin
+    if (rst) begin
+      malformed_q <= 2'd0;
+    end else begin
+      malformed_q <= {target_malformed && requester_malformed, target_malformed ^ requester_malformed};
+    end
+  end
+
+  // Registers
   nvl_axi_regs u_regs (
     .clk                                     (clk),
     .rst                                     (rst),
@@ -373,8 +430,8 @@ module nvl_axi_bridge_id3 (
     .s_axil_rresp                            (s_axil_rresp),
     .s_axil_rvalid                           (s_axil_rvalid),
     .s_axil_rready                           (s_axil_rready),
-    .status_online                           (session_online),
-    .status_timed_out                        (session_timed_out),
+    .status_online                           (session_requester_online),
+    .status_timed_out                        (session_requester_timed_out),
     .timeout                                 (regs_timeout),
     .irq_status_posted_failed_remote         (requester_posted_failed),
     .irq_status_posted_failed_remote_pending (regs_irq_status_posted_failed_remote_pending),
@@ -384,7 +441,7 @@ module nvl_axi_bridge_id3 (
     .irq_status_refused_pending              (regs_irq_status_refused_pending),
     .irq_status_malformed                    (|malformed_q),
     .irq_status_malformed_pending            (regs_irq_status_malformed_pending),
-    .irq_status_sessions_lost                (session_session_lost),
+    .irq_status_sessions_lost                (session_lost),
     .irq_status_sessions_lost_pending        (regs_irq_status_sessions_lost_pending),
     .irq_enable_posted_failed_remote         (regs_irq_enable_posted_failed_remote),
     .irq_enable_posted_failed_local          (regs_irq_enable_posted_failed_local),
@@ -407,22 +464,22 @@ module nvl_axi_bridge_id3 (
     .posted_failed_local                     (target_posted_failed),
     .refused                                 (target_refused),
     .malformed                               (malformed_q),
-    .sessions_lost                           (session_session_lost)
+    .sessions_lost                           (session_lost)
   );
 
-  // The link delivers a flit a clock on each VC, so two malformed packets can be found at once.
-  always @(posedge clk) begin
-    if (rst) malformed_q <= 2'd0;
-    else malformed_q <= {target_malformed && requester_malformed, target_malformed ^ requester_malformed};
-    if (rst) irq_q <= 1'b0;
-    else irq_q <= (regs_irq_status_posted_failed_remote_pending && regs_irq_enable_posted_failed_remote) ||
-        (regs_irq_status_posted_failed_local_pending && regs_irq_enable_posted_failed_local) ||
-        (regs_irq_status_refused_pending && regs_irq_enable_refused) || (regs_irq_status_malformed_pending &&
-        regs_irq_enable_malformed) || (regs_irq_status_sessions_lost_pending &&
-        regs_irq_enable_sessions_lost);
-  end
-
   assign irq = irq_q;
+
+  always @(posedge clk) begin
+    if (rst) begin
+      irq_q <= 1'b0;
+    end else begin
+      irq_q <= (regs_irq_status_posted_failed_remote_pending && regs_irq_enable_posted_failed_remote) ||
+          (regs_irq_status_posted_failed_local_pending && regs_irq_enable_posted_failed_local) ||
+          (regs_irq_status_refused_pending && regs_irq_enable_refused) ||
+          (regs_irq_status_malformed_pending && regs_irq_enable_malformed) ||
+          (regs_irq_status_sessions_lost_pending && regs_irq_enable_sessions_lost);
+    end
+  end
 
 endmodule
 

@@ -12,106 +12,133 @@
 `default_nettype none
 
 module nvl_axi_counters (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire         start,
-  input  wire [4:0]   slot,
-  input  wire         clear,
-  input  wire         posted_failed_remote,
-  input  wire         posted_failed_local,
-  input  wire         refused,
-  input  wire [1:0]   malformed,
-  input  wire         sessions_lost,
-  output wire         done,
-  output wire [31:0]  total  // With `done`
+  input  wire         clk,                   // The clock
+  input  wire         rst,                   // The reset: synchronous, active high
+  input  wire         start,                 // A pulse: look a total up
+  input  wire [4:0]   slot,                  // Whose total
+  input  wire         clear,                 // Set it to zero afterwards
+  output wire         done,                  // A pulse: `total` is the one that was asked for
+  output wire [31:0]  total,                 // The total, with `done`
+  input  wire         posted_failed_remote,  // Added at each clock. Count: A posted request of this end failed at the partner
+  input  wire         posted_failed_local,   // Added at each clock. Count: A posted request of the partner failed here
+  input  wire         refused,               // Added at each clock. Count: A request lay outside the windows
+  input  wire [1:0]   malformed,             // Added at each clock. Count: A request or response was malformed
+  input  wire         sessions_lost          // Added at each clock. Count: The requester went from online to offline
 );
+
+  localparam [4:0] STAGES = 5'd5;
 
   reg  [4:0]   scan_q;
   reg  [31:0]  visiting_q;  // `scan_q`, one-hot
   reg          ram_is_blank_q;  // The first scan after a reset reads zeros
-  reg  [5:0]   posted_failed_remote_recent_q;
-  reg  [5:0]   posted_failed_local_recent_q;
-  reg  [5:0]   refused_recent_q;
-  reg  [6:0]   malformed_recent_q;
-  reg  [5:0]   sessions_lost_recent_q;
-  wire [31:0]  totals_read_data;
   reg          waiting_q;
   wire         found;
   reg  [3:0]   answering_q;
+  reg  [5:0]   posted_failed_remote_recent_q;
+  wire         posted_failed_remote_visited;
+  reg  [5:0]   posted_failed_local_recent_q;
+  wire         posted_failed_local_visited;
+  reg  [5:0]   refused_recent_q;
+  wire         refused_visited;
+  reg  [6:0]   malformed_recent_q;
+  wire         malformed_visited;
+  reg  [5:0]   sessions_lost_recent_q;
+  wire         sessions_lost_visited;
+  wire [31:0]  totals_read_data;
   reg  [6:0]   fetched_gain_q;
-  reg          forget_q;
   reg  [6:0]   gain_q;
+  reg          forget_q;
   reg  [31:0]  old_q;
-  reg  [32:0]  sum_q;
   reg  [31:0]  total_q;
   reg  [31:0]  store_q;
-  reg  [4:0]   settled_q;  // The pipeline holds nothing from before the reset
+  reg  [32:0]  sum_q;
+  reg  [4:0]   settled_q;
+
+  assign found = waiting_q && (scan_q == slot);
+  assign done = answering_q[3];
 
   always @(posedge clk) begin
-    if (rst) scan_q <= 5'd0;
-    else scan_q <= scan_q + 5'd1;
-    if (rst) visiting_q <= 32'd1;
-    else visiting_q <= {visiting_q[30:0], visiting_q[31]};
-    if (rst) ram_is_blank_q <= 1'b1;
-    else if (visiting_q[31]) ram_is_blank_q <= 1'b0;
+    if (rst) begin
+      scan_q <= 5'd0;
+      visiting_q <= 32'd1;
+      ram_is_blank_q <= 1'b1;
+      waiting_q <= 1'b0;
+      answering_q <= 4'd0;
+    end else begin
+      scan_q <= scan_q + 5'd1;
+      visiting_q <= {visiting_q[30:0], visiting_q[31]};
+      if (visiting_q[31]) ram_is_blank_q <= 1'b0;
+      if (start) waiting_q <= 1'b1;
+      else if (found) waiting_q <= 1'b0;
+      answering_q <= {answering_q[2:0], found};
+    end
   end
 
   // Events since the last visit
+  assign posted_failed_remote_visited = visiting_q[4];
+  assign posted_failed_local_visited = visiting_q[5];
+  assign refused_visited = visiting_q[6];
+  assign malformed_visited = visiting_q[7];
+  assign sessions_lost_visited = visiting_q[8];
+
   always @(posedge clk) begin
-    if (rst) posted_failed_remote_recent_q <= 6'd0;
-    else if (visiting_q[4]) posted_failed_remote_recent_q <= {5'd0, posted_failed_remote};
-    else posted_failed_remote_recent_q <= posted_failed_remote_recent_q + {5'd0, posted_failed_remote};
-    if (rst) posted_failed_local_recent_q <= 6'd0;
-    else if (visiting_q[5]) posted_failed_local_recent_q <= {5'd0, posted_failed_local};
-    else posted_failed_local_recent_q <= posted_failed_local_recent_q + {5'd0, posted_failed_local};
-    if (rst) refused_recent_q <= 6'd0;
-    else if (visiting_q[6]) refused_recent_q <= {5'd0, refused};
-    else refused_recent_q <= refused_recent_q + {5'd0, refused};
-    if (rst) malformed_recent_q <= 7'd0;
-    else if (visiting_q[7]) malformed_recent_q <= {5'd0, malformed};
-    else malformed_recent_q <= malformed_recent_q + {5'd0, malformed};
-    if (rst) sessions_lost_recent_q <= 6'd0;
-    else if (visiting_q[8]) sessions_lost_recent_q <= {5'd0, sessions_lost};
-    else sessions_lost_recent_q <= sessions_lost_recent_q + {5'd0, sessions_lost};
+    if (rst) begin
+      posted_failed_remote_recent_q <= 6'd0;
+      posted_failed_local_recent_q <= 6'd0;
+      refused_recent_q <= 6'd0;
+      malformed_recent_q <= 7'd0;
+      sessions_lost_recent_q <= 6'd0;
+    end else begin
+      if (posted_failed_remote_visited) posted_failed_remote_recent_q <= {5'd0, posted_failed_remote};
+      else posted_failed_remote_recent_q <= posted_failed_remote_recent_q + {5'd0, posted_failed_remote};
+      if (posted_failed_local_visited) posted_failed_local_recent_q <= {5'd0, posted_failed_local};
+      else posted_failed_local_recent_q <= posted_failed_local_recent_q + {5'd0, posted_failed_local};
+      if (refused_visited) refused_recent_q <= {5'd0, refused};
+      else refused_recent_q <= refused_recent_q + {5'd0, refused};
+      if (malformed_visited) malformed_recent_q <= {5'd0, malformed};
+      else malformed_recent_q <= malformed_recent_q + {5'd0, malformed};
+      if (sessions_lost_visited) sessions_lost_recent_q <= {5'd0, sessions_lost};
+      else sessions_lost_recent_q <= sessions_lost_recent_q + {5'd0, sessions_lost};
+    end
   end
 
   // Fetch a total, add its gain, saturate it and store it, a clock for each.
   nvl_block_ram_32x32 u_totals (
     .clk           (clk),
     .write         (settled_q[4]),
-    .write_address (scan_q - 5'd5),
+    .write_address (scan_q - STAGES),
     .write_data    (store_q),
     .read          (1'b1),
     .read_address  (scan_q),
     .read_data     (totals_read_data)
   );
 
-  assign found = waiting_q && (scan_q == slot);
+  assign total = total_q;
 
   always @(posedge clk) begin
-    if (rst) waiting_q <= 1'b0;
-    else if (start) waiting_q <= 1'b1;
-    else if (found) waiting_q <= 1'b0;
-    if (rst) answering_q <= 4'd0;
-    else answering_q <= {answering_q[2:0], found};
-    fetched_gain_q <= (visiting_q[4] ? {1'b0, posted_failed_remote_recent_q} : 7'd0) | (visiting_q[5] ? {1'b0,
-        posted_failed_local_recent_q} : 7'd0) | (visiting_q[6] ? {1'b0, refused_recent_q} : 7'd0) |
-        (visiting_q[7] ? malformed_recent_q : 7'd0) | (visiting_q[8] ? {1'b0, sessions_lost_recent_q} : 7'd0);
-    forget_q <= ram_is_blank_q;
+    fetched_gain_q <= (posted_failed_remote_visited ? {1'b0, posted_failed_remote_recent_q} : 7'd0) |
+        (posted_failed_local_visited ? {1'b0, posted_failed_local_recent_q} : 7'd0) |
+        (refused_visited ? {1'b0, refused_recent_q} : 7'd0) |
+        (malformed_visited ? malformed_recent_q : 7'd0) |
+        (sessions_lost_visited ? {1'b0, sessions_lost_recent_q} : 7'd0);
     gain_q <= fetched_gain_q;
+    forget_q <= ram_is_blank_q;
     if (forget_q) old_q <= 32'd0;
     else old_q <= totals_read_data;
     sum_q <= {1'b0, old_q} + {26'd0, gain_q};
     if (sum_q[32]) total_q <= 32'hffffffff;
     else total_q <= sum_q[31:0];
-    if (answering_q[3] && clear) store_q <= 32'd0;
+    if (done && clear) store_q <= 32'd0;
     else store_q <= total_q;
-    if (rst) settled_q <= 5'd0;
-    else settled_q <= {settled_q[3:0], 1'b1};
   end
 
-  assign done = answering_q[3];
-  assign total = total_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      settled_q <= 5'd0;
+    end else begin
+      settled_q <= {settled_q[3:0], 1'b1};
+    end
+  end
 
 endmodule
 

@@ -11,61 +11,79 @@
 `default_nettype none
 
 module nvl_axi_read_issuer_id8 (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire [63:0]  command_address,
-  input  wire [3:0]   command_len,
-  input  wire [2:0]   command_size,
-  input  wire [1:0]   command_burst,
-  input  wire [3:0]   command_cache,
-  input  wire [2:0]   command_prot,
-  input  wire [3:0]   command_qos,
-  input  wire [7:0]   command_tag,
-  input  wire         command_posted,
-  input  wire         command_flush,
-  input  wire         command_atomic,
-  input  wire         command_wants_result,
-  input  wire [1:0]   command_refusal,
-  input  wire         command_performed,
-  input  wire         command_read,
-  input  wire         command_write,
-  input  wire         writes_pending,
-  input  wire         oldest_write_known,
-  input  wire [9:0]   oldest_write_stamp,
-  output wire [7:0]   ar_id,
-  output wire [63:0]  ar_addr,
-  output wire [7:0]   ar_len,
-  output wire [2:0]   ar_size,
-  output wire [1:0]   ar_burst,
-  output wire         ar_lock,
-  output wire [3:0]   ar_cache,
-  output wire [2:0]   ar_prot,
-  output wire [3:0]   ar_qos,
-  output wire         ar_valid,
-  input  wire         ar_ready,
-  input  wire [7:0]   r_id,
-  input  wire [127:0] r_data,
-  input  wire [1:0]   r_resp,
-  input  wire         r_last,
-  input  wire         r_valid,
-  output wire         r_ready,
-  output wire [127:0] beat_data,
-  output wire [1:0]   beat_status,
-  output wire [7:0]   beat_tag,
-  output wire         beat_atomic,
-  output wire         beat_last,
-  output wire         beat_valid,
-  input  wire         beat_ready,
-  output wire         room,
-  output wire [9:0]   stamp,
-  output wire         idle
+  input  wire         clk,                   // The clock
+  input  wire         rst,                   // The reset: synchronous, active high
+
+  // Checked requests
+  input  wire [63:0]  command_address,       // AxADDR
+  input  wire [2:0]   command_size,          // AxSIZE
+  input  wire [1:0]   command_burst,         // AxBURST
+  input  wire [3:0]   command_cache,         // AxCACHE
+  input  wire [2:0]   command_prot,          // AxPROT
+  input  wire [3:0]   command_qos,           // AxQOS
+  input  wire [3:0]   command_len,           // AxLEN
+  input  wire [7:0]   command_tag,           // The tag for its response
+  input  wire [1:0]   command_refusal,       // Its status, if that is an error. A flush ignores it
+  input  wire         command_performed,     // It goes to `m_axi`
+  input  wire         command_posted,        // It is answered only if it fails
+  input  wire         command_flush,         // It is a flush
+  input  wire         command_atomic,        // It is the read or the write of an atomic
+  input  wire         command_wants_result,  // Its response has the old value
+  input  wire         command_read,          // A pulse: it is a read
+  input  wire         command_write,         // A pulse: it is a write or a flush
+
+  output wire         room,                  // More reads may come
+
+  // The writes that reads must wait for
+  input  wire         writes_pending,        // A write is not complete
+  input  wire         writes_oldest_known,   // The oldest has reached the head of its queue
+  input  wire [9:0]   writes_oldest_stamp,   // The number of reads that came before it
+  output wire [9:0]   writes_next_stamp,     // The number of reads so far
+
+  // Local memory: Read addresses
+  output wire [7:0]   m_axi_arid,            // The burst's ID
+  output wire [63:0]  m_axi_araddr,          // The address of its first byte
+  output wire [7:0]   m_axi_arlen,           // Its beats, less one
+  output wire [2:0]   m_axi_arsize,          // A beat has 2^size bytes
+  output wire [1:0]   m_axi_arburst,         // FIXED, INCR or WRAP
+  output wire         m_axi_arlock,          // Exclusive accesses are not supported: ignored, or driven low
+  output wire [3:0]   m_axi_arcache,         // The memory type; bit 0 is bufferable
+  output wire [2:0]   m_axi_arprot,          // Privileged, non-secure and instruction, from bit 0 up
+  output wire [3:0]   m_axi_arqos,           // Quality of service
+  output wire         m_axi_arvalid,         // The source offers this
+  input  wire         m_axi_arready,         // The sink takes what is offered
+
+  // Local memory: Read data
+  input  wire [7:0]   m_axi_rid,             // The ID of the read
+  input  wire [127:0] m_axi_rdata,           // A beat of it
+  input  wire [1:0]   m_axi_rresp,           // OKAY, SLVERR or DECERR
+  input  wire         m_axi_rlast,           // The beat ends its burst
+  input  wire         m_axi_rvalid,          // The source offers this
+  output wire         m_axi_rready,          // The sink takes what is offered
+
+  // The answers
+  output wire [127:0] beat_data,             // A beat of the answer to a read
+  output wire [1:0]   beat_status,           // OKAY, SLVERR or DECERR
+  output wire [7:0]   beat_tag,              // The read's tag
+  output wire         beat_atomic,           // The read is an atomic's
+  output wire         beat_last,             // The beat is the read's last
+  output wire         beat_valid,            // The source offers this
+  input  wire         beat_ready,            // The sink takes what is offered
+
+  output wire         idle                   // No read is waiting or under way
 );
 
   wire         waiting_in_ready;
   wire [94:0]  waiting_out_data;
   wire         waiting_out_valid;
   wire         waiting_out_ready;
-  wire [83:0]  waiting_burst;
+  wire [63:0]  waiting_address;
+  wire [2:0]   waiting_size;
+  wire [1:0]   waiting_burst;
+  wire [3:0]   waiting_cache;
+  wire [2:0]   waiting_prot;
+  wire [3:0]   waiting_qos;
+  wire [3:0]   waiting_len;
   wire [7:0]   waiting_tag;
   wire [1:0]   waiting_refusal;
   wire         waiting_atomic;
@@ -89,15 +107,15 @@ module nvl_axi_read_issuer_id8 (
   wire         begins;
   reg          due_q;
   reg          due_last_q;
-  reg  [3:0]   due_later_q;  // beats of this read after the one that is due
+  reg  [3:0]   due_later_q;  // Beats of this read after the one that is due
   wire         next_read;
   reg  [7:0]   due_tag_q;
   reg  [1:0]   due_refusal_q;
   reg          due_atomic_q;
-`ifdef FORMAL
-  reg          ar_was_waiting_q;
-  reg  [96:0]  ar_was_offered_q;
-`endif
+
+  wire         waiting_refusal_is_error = waiting_refusal[1];
+  wire         due_refusal_is_error = due_refusal_q[1];
+  wire         m_axi_rresp_is_error = m_axi_rresp[1];
 
   nvl_block_fifo_512x95 u_waiting (
     .clk       (clk),
@@ -111,7 +129,13 @@ module nvl_axi_read_issuer_id8 (
     .out_ready (waiting_out_ready)
   );
 
-  assign waiting_burst = waiting_out_data[83:0];
+  assign waiting_address = waiting_out_data[63:0];
+  assign waiting_size = waiting_out_data[66:64];
+  assign waiting_burst = waiting_out_data[68:67];
+  assign waiting_cache = waiting_out_data[72:69];
+  assign waiting_prot = waiting_out_data[75:73];
+  assign waiting_qos = waiting_out_data[79:76];
+  assign waiting_len = waiting_out_data[83:80];
   assign waiting_tag = waiting_out_data[91:84];
   assign waiting_refusal = waiting_out_data[93:92];
   assign waiting_atomic = waiting_out_data[94];
@@ -125,36 +149,27 @@ module nvl_axi_read_issuer_id8 (
     .empty (waiting_level_empty)
   );
 
-  assign ar_addr = waiting_burst[63:0];
-  assign ar_size = waiting_burst[66:64];
-  assign ar_burst = waiting_burst[68:67];
-  assign ar_cache = waiting_burst[72:69];
-  assign ar_prot = waiting_burst[75:73];
-  assign ar_qos = waiting_burst[79:76];
-  assign ar_len = {4'd0, waiting_burst[83:80]};
-  assign ar_id = 8'd0;
-  assign ar_lock = 1'b0;
   assign room = waiting_level_room;
 
   // A write's stamp is the number of reads that came before it. Reads stop there until it is complete.
-  always @(posedge clk) begin
-    if (rst) reads_arrived_q <= 10'd0;
-    else if (command_read) reads_arrived_q <= reads_arrived_q + 10'd1;
-  end
-
-  assign stamp = reads_arrived_q;
+  assign writes_next_stamp = reads_arrived_q;
+  assign blocked = writes_pending && (!writes_oldest_known || (writes_oldest_stamp == reads_passed_q));
 
   always @(posedge clk) begin
-    if (rst) reads_passed_q <= 10'd0;
-    else if (waiting_out_ready) reads_passed_q <= reads_passed_q + 10'd1;
+    if (rst) begin
+      reads_arrived_q <= 10'd0;
+      reads_passed_q <= 10'd0;
+    end else begin
+      if (command_read) reads_arrived_q <= reads_arrived_q + 10'd1;
+      if (waiting_out_ready) reads_passed_q <= reads_passed_q + 10'd1;
+    end
   end
 
-  assign blocked = writes_pending && (!oldest_write_known || (oldest_write_stamp == reads_passed_q));
-
+  // Offer the oldest read on AR, unless it is refused, and note it for its beats.
   nvl_block_fifo_256x15 u_started (
     .clk       (clk),
     .rst       (rst),
-    .in_data   ({waiting_atomic, waiting_refusal, waiting_tag, ar_len[3:0]}),
+    .in_data   ({waiting_atomic, waiting_refusal, waiting_tag, waiting_len}),
     .in_valid  (began_q),
     .in_ready  (started_in_ready),
     .out_data  (started_out_data),
@@ -177,59 +192,64 @@ module nvl_axi_read_issuer_id8 (
   );
 
   assign begins = waiting_out_valid && !offering_q && !blocked && started_level_room;
+  assign m_axi_arid = 8'd0;
+  assign m_axi_araddr = waiting_address;
+  assign m_axi_arlen = {4'd0, waiting_len};
+  assign m_axi_arsize = waiting_size;
+  assign m_axi_arburst = waiting_burst;
+  assign m_axi_arlock = 1'b0;
+  assign m_axi_arcache = waiting_cache;
+  assign m_axi_arprot = waiting_prot;
+  assign m_axi_arqos = waiting_qos;
+  assign m_axi_arvalid = offering_q && !waiting_refusal_is_error;
+  assign waiting_out_ready = offering_q && (m_axi_arready || waiting_refusal_is_error);
 
   always @(posedge clk) begin
-    if (rst) began_q <= 1'b0;
-    else began_q <= begins;
-    if (rst) offering_q <= 1'b0;
-    else if (!offering_q) offering_q <= begins;
-    else if (ar_ready || waiting_refusal[1]) offering_q <= 1'b0;
+    if (rst) begin
+      began_q <= 1'b0;
+      offering_q <= 1'b0;
+    end else begin
+      began_q <= begins;
+      if (!offering_q) offering_q <= begins;
+      else if (m_axi_arready || waiting_refusal_is_error) offering_q <= 1'b0;
+    end
   end
 
-  assign ar_valid = offering_q && !waiting_refusal[1];
-  assign waiting_out_ready = offering_q && (ar_ready || waiting_refusal[1]);
+  // Label the beats of R, and make up those of a refused read.
   assign next_read = !due_q || (beat_valid && beat_ready && due_last_q);
   assign started_out_ready = next_read;
-
-  always @(posedge clk) begin
-    if (rst) due_q <= 1'b0;
-    else if (next_read) due_q <= started_out_valid;
-    if (next_read) due_later_q <= started_len;
-    else if (beat_valid && beat_ready) due_later_q <= due_later_q - 4'd1;
-    if (next_read) due_last_q <= started_len == 4'd0;
-    else if (beat_valid && beat_ready) due_last_q <= due_later_q == 4'd1;
-    if (next_read) due_tag_q <= started_tag;
-    if (next_read) due_refusal_q <= started_refusal;
-    if (next_read) due_atomic_q <= started_atomic;
-  end
-
-  assign r_ready = due_q && !due_refusal_q[1] && beat_ready;
-  assign beat_valid = due_q && (due_refusal_q[1] || r_valid);
-  assign beat_data = r_data;
-  assign beat_status = due_refusal_q[1] ? due_refusal_q : r_resp[1] ? r_resp : 2'd0;
+  assign m_axi_rready = due_q && !due_refusal_is_error && beat_ready;
+  assign beat_valid = due_q && (due_refusal_is_error || m_axi_rvalid);
+  assign beat_data = m_axi_rdata;
+  assign beat_status = due_refusal_is_error ? due_refusal_q : m_axi_rresp_is_error ? m_axi_rresp : 2'd0;
   assign beat_tag = due_tag_q;
   assign beat_atomic = due_atomic_q;
   assign beat_last = due_last_q;
   assign idle = waiting_level_empty && started_level_empty && !due_q;
-`ifdef FORMAL
+
   always @(posedge clk) begin
-    if (rst) ar_was_waiting_q <= 1'b0;
-    else ar_was_waiting_q <= ar_valid && !ar_ready;
-    ar_was_offered_q <= {ar_qos, ar_prot, ar_cache, ar_lock, ar_burst, ar_size, ar_len, ar_addr, ar_id};
+    if (rst) begin
+      due_q <= 1'b0;
+    end else begin
+      if (next_read) due_q <= started_out_valid;
+    end
   end
 
-  always @(posedge clk) if (!rst) offers_a_queued_read: assert (!offering_q || waiting_out_valid);
-  always @(posedge clk) if (!rst) ar_offer_stands: assert (!ar_was_waiting_q || (ar_valid && ({ar_qos,
-      ar_prot, ar_cache, ar_lock, ar_burst, ar_size, ar_len, ar_addr, ar_id} == ar_was_offered_q)));
-`ifdef NVL_AXI_READ_ISSUER_ID8_ALONE
-  always @* if ($initstate) assume (rst);
-  always @(posedge clk) if (!rst) ar_waits: cover (ar_valid && !ar_ready);
-`endif
-`endif
+  always @(posedge clk) begin
+    if (next_read) due_later_q <= started_len;
+    else if (beat_valid && beat_ready) due_later_q <= due_later_q - 4'd1;
+    if (next_read) due_last_q <= started_len == 4'd0;
+    else if (beat_valid && beat_ready) due_last_q <= due_later_q == 4'd1;
+    if (next_read) begin
+      due_tag_q <= started_tag;
+      due_refusal_q <= started_refusal;
+      due_atomic_q <= started_atomic;
+    end
+  end
 
   // These bits are left unread on purpose.
-  wire unused = &{1'b0, {started_in_ready, waiting_in_ready, r_last, r_id, command_write, command_performed,
-      command_wants_result, command_flush, command_posted}};
+  wire unused = &{1'b0, {started_in_ready, waiting_in_ready, m_axi_rlast, m_axi_rid, command_write,
+      command_wants_result, command_flush, command_posted, command_performed}};
 
 endmodule
 

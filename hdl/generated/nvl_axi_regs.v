@@ -10,65 +10,92 @@
 `default_nettype none
 
 module nvl_axi_regs (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire [11:0]  s_axil_awaddr,
-  input  wire [2:0]   s_axil_awprot,
-  input  wire         s_axil_awvalid,
-  output wire         s_axil_awready,
-  input  wire [31:0]  s_axil_wdata,
-  input  wire [3:0]   s_axil_wstrb,
-  input  wire         s_axil_wvalid,
-  output wire         s_axil_wready,
-  output wire [1:0]   s_axil_bresp,
-  output wire         s_axil_bvalid,
-  input  wire         s_axil_bready,
-  input  wire [11:0]  s_axil_araddr,
-  input  wire [2:0]   s_axil_arprot,
-  input  wire         s_axil_arvalid,
-  output wire         s_axil_arready,
-  output wire [31:0]  s_axil_rdata,
-  output wire [1:0]   s_axil_rresp,
-  output wire         s_axil_rvalid,
-  input  wire         s_axil_rready,
-  input  wire         status_online,  // The partner has sent READY in this session
-  input  wire         status_timed_out,  // Accesses fail at once
-  output wire [31:0]  timeout,  // Clocks without a link before accesses fail; 0 waits for ever
-  input  wire         irq_status_posted_failed_remote,  // A posted request of this end failed at the partner
-  output wire         irq_status_posted_failed_remote_pending,
-  input  wire         irq_status_posted_failed_local,  // A posted request of the partner failed here
-  output wire         irq_status_posted_failed_local_pending,
-  input  wire         irq_status_refused,  // A request lay outside the windows
-  output wire         irq_status_refused_pending,
-  input  wire         irq_status_malformed,  // A request or response was malformed
-  output wire         irq_status_malformed_pending,
-  input  wire         irq_status_sessions_lost,  // The requester went from online to offline
-  output wire         irq_status_sessions_lost_pending,
-  output wire         irq_enable_posted_failed_remote,  // A posted request of this end failed at the partner
-  output wire         irq_enable_posted_failed_local,  // A posted request of the partner failed here
-  output wire         irq_enable_refused,  // A request lay outside the windows
-  output wire         irq_enable_malformed,  // A request or response was malformed
-  output wire         irq_enable_sessions_lost,  // The requester went from online to offline
-  output wire [19:0]  window0_first_lo_page,  // Address bits 31:12
-  output wire [31:0]  window0_first_hi,  // Address bits 63:32 of the first page of window 0
-  output wire [19:0]  window0_last_lo_page,  // Address bits 31:12
-  output wire [31:0]  window0_last_hi,  // Address bits 63:32 of the last page of window 0
-  output wire         window0_access_read,  // Read
-  output wire         window0_access_write,  // Write
-  output wire [19:0]  window1_first_lo_page,  // Address bits 31:12
-  output wire [31:0]  window1_first_hi,  // Address bits 63:32 of the first page of window 1
-  output wire [19:0]  window1_last_lo_page,  // Address bits 31:12
-  output wire [31:0]  window1_last_hi,  // Address bits 63:32 of the last page of window 1
-  output wire         window1_access_read,  // Read
-  output wire         window1_access_write,  // Write
-  input  wire         posted_failed_remote,
-  input  wire         posted_failed_local,
-  input  wire         refused,
-  input  wire [1:0]   malformed,
-  input  wire         sessions_lost
+  input  wire         clk,                                      // The clock
+  input  wire         rst,                                      // The reset: synchronous, active high
+
+  // Register accesses: Write addresses
+  input  wire [11:0]  s_axil_awaddr,                            // The register's byte address
+  input  wire [2:0]   s_axil_awprot,                            // Ignored
+  input  wire         s_axil_awvalid,                           // The source offers this
+  output wire         s_axil_awready,                           // The sink takes what is offered
+
+  // Register accesses: Write data
+  input  wire [31:0]  s_axil_wdata,                             // The value to write
+  input  wire [3:0]   s_axil_wstrb,                             // Its bytes that count
+  input  wire         s_axil_wvalid,                            // The source offers this
+  output wire         s_axil_wready,                            // The sink takes what is offered
+
+  // Register accesses: Write responses
+  output wire [1:0]   s_axil_bresp,                             // OKAY, or DECERR where there is no register
+  output wire         s_axil_bvalid,                            // The source offers this
+  input  wire         s_axil_bready,                            // The sink takes what is offered
+
+  // Register accesses: Read addresses
+  input  wire [11:0]  s_axil_araddr,                            // The register's byte address
+  input  wire [2:0]   s_axil_arprot,                            // Ignored
+  input  wire         s_axil_arvalid,                           // The source offers this
+  output wire         s_axil_arready,                           // The sink takes what is offered
+
+  // Register accesses: Read data
+  output wire [31:0]  s_axil_rdata,                             // The register's value
+  output wire [1:0]   s_axil_rresp,                             // OKAY, or DECERR where there is no register
+  output wire         s_axil_rvalid,                            // The source offers this
+  input  wire         s_axil_rready,                            // The sink takes what is offered
+
+  input  wire         status_online,                            // The partner has sent READY in this session
+  input  wire         status_timed_out,                         // Accesses fail at once
+  output wire [31:0]  timeout,                                  // Clocks without a link before accesses fail; 0 waits for ever
+  input  wire         irq_status_posted_failed_remote,          // A posted request of this end failed at the partner
+  output wire         irq_status_posted_failed_remote_pending,  // That has happened since it was last cleared
+  input  wire         irq_status_posted_failed_local,           // A posted request of the partner failed here
+  output wire         irq_status_posted_failed_local_pending,   // That has happened since it was last cleared
+  input  wire         irq_status_refused,                       // A request lay outside the windows
+  output wire         irq_status_refused_pending,               // That has happened since it was last cleared
+  input  wire         irq_status_malformed,                     // A request or response was malformed
+  output wire         irq_status_malformed_pending,             // That has happened since it was last cleared
+  input  wire         irq_status_sessions_lost,                 // The requester went from online to offline
+  output wire         irq_status_sessions_lost_pending,         // That has happened since it was last cleared
+  output wire         irq_enable_posted_failed_remote,          // A posted request of this end failed at the partner
+  output wire         irq_enable_posted_failed_local,           // A posted request of the partner failed here
+  output wire         irq_enable_refused,                       // A request lay outside the windows
+  output wire         irq_enable_malformed,                     // A request or response was malformed
+  output wire         irq_enable_sessions_lost,                 // The requester went from online to offline
+  output wire [19:0]  window0_first_lo_page,                    // Address bits 31:12
+  output wire [31:0]  window0_first_hi,                         // Address bits 63:32 of the first page of window 0
+  output wire [19:0]  window0_last_lo_page,                     // Address bits 31:12
+  output wire [31:0]  window0_last_hi,                          // Address bits 63:32 of the last page of window 0
+  output wire         window0_access_read,                      // Read
+  output wire         window0_access_write,                     // Write
+  output wire [19:0]  window1_first_lo_page,                    // Address bits 31:12
+  output wire [31:0]  window1_first_hi,                         // Address bits 63:32 of the first page of window 1
+  output wire [19:0]  window1_last_lo_page,                     // Address bits 31:12
+  output wire [31:0]  window1_last_hi,                          // Address bits 63:32 of the last page of window 1
+  output wire         window1_access_read,                      // Read
+  output wire         window1_access_write,                     // Write
+  input  wire         posted_failed_remote,                     // Added at each clock. Count: A posted request of this end failed at the partner
+  input  wire         posted_failed_local,                      // Added at each clock. Count: A posted request of the partner failed here
+  input  wire         refused,                                  // Added at each clock. Count: A request lay outside the windows
+  input  wire [1:0]   malformed,                                // Added at each clock. Count: A request or response was malformed
+  input  wire         sessions_lost                             // Added at each clock. Count: The requester went from online to offline
 );
 
+  localparam [4:0] COUNTER_BLOCK = 5'd8;
+  localparam [9:0] STATUS_WORD = 10'h100;
+  localparam [9:0] TIMEOUT_WORD = 10'h101;
+  localparam [9:0] IRQ_STATUS_WORD = 10'h102;
+  localparam [9:0] IRQ_ENABLE_WORD = 10'h103;
+  localparam [9:0] WINDOW0_FIRST_LO_WORD = 10'h140;
+  localparam [9:0] WINDOW0_FIRST_HI_WORD = 10'h141;
+  localparam [9:0] WINDOW0_LAST_LO_WORD = 10'h142;
+  localparam [9:0] WINDOW0_LAST_HI_WORD = 10'h143;
+  localparam [9:0] WINDOW0_ACCESS_WORD = 10'h144;
+  localparam [9:0] WINDOW1_FIRST_LO_WORD = 10'h148;
+  localparam [9:0] WINDOW1_FIRST_HI_WORD = 10'h149;
+  localparam [9:0] WINDOW1_LAST_LO_WORD = 10'h14a;
+  localparam [9:0] WINDOW1_LAST_HI_WORD = 10'h14b;
+  localparam [9:0] WINDOW1_ACCESS_WORD = 10'h14c;
   localparam [31:0] COUNTER_SLOTS = 32'h000001f0;
+
   wire         bus_start;
   wire         bus_writing;
   wire [9:0]   bus_word;
@@ -77,65 +104,79 @@ module nvl_axi_regs (
   reg          decoded_q;
   reg  [3:0]   strobes_q;
   reg          status_selected_q;
+  wire [31:0]  status_value;
   reg          timeout_selected_q;
   reg  [7:0]   timeout_byte0_q;
   reg  [7:0]   timeout_byte1_q;
   reg  [7:0]   timeout_byte2_q;
   reg  [7:0]   timeout_byte3_q;
+  wire [31:0]  timeout_value;
   reg          irq_status_selected_q;
   reg          irq_status_posted_failed_remote_q;
   reg          irq_status_posted_failed_local_q;
   reg          irq_status_refused_q;
   reg          irq_status_malformed_q;
   reg          irq_status_sessions_lost_q;
+  wire [31:0]  irq_status_value;
   reg          irq_enable_selected_q;
   reg          irq_enable_posted_failed_remote_q;
   reg          irq_enable_posted_failed_local_q;
   reg          irq_enable_refused_q;
   reg          irq_enable_malformed_q;
   reg          irq_enable_sessions_lost_q;
+  wire [31:0]  irq_enable_value;
   reg          window0_first_lo_selected_q;
   reg  [3:0]   window0_first_lo_page_byte0_q;
   reg  [7:0]   window0_first_lo_page_byte1_q;
   reg  [7:0]   window0_first_lo_page_byte2_q;
+  wire [31:0]  window0_first_lo_value;
   reg          window0_first_hi_selected_q;
   reg  [7:0]   window0_first_hi_byte0_q;
   reg  [7:0]   window0_first_hi_byte1_q;
   reg  [7:0]   window0_first_hi_byte2_q;
   reg  [7:0]   window0_first_hi_byte3_q;
+  wire [31:0]  window0_first_hi_value;
   reg          window0_last_lo_selected_q;
   reg  [3:0]   window0_last_lo_page_byte0_q;
   reg  [7:0]   window0_last_lo_page_byte1_q;
   reg  [7:0]   window0_last_lo_page_byte2_q;
+  wire [31:0]  window0_last_lo_value;
   reg          window0_last_hi_selected_q;
   reg  [7:0]   window0_last_hi_byte0_q;
   reg  [7:0]   window0_last_hi_byte1_q;
   reg  [7:0]   window0_last_hi_byte2_q;
   reg  [7:0]   window0_last_hi_byte3_q;
+  wire [31:0]  window0_last_hi_value;
   reg          window0_access_selected_q;
   reg          window0_access_read_q;
   reg          window0_access_write_q;
+  wire [31:0]  window0_access_value;
   reg          window1_first_lo_selected_q;
   reg  [3:0]   window1_first_lo_page_byte0_q;
   reg  [7:0]   window1_first_lo_page_byte1_q;
   reg  [7:0]   window1_first_lo_page_byte2_q;
+  wire [31:0]  window1_first_lo_value;
   reg          window1_first_hi_selected_q;
   reg  [7:0]   window1_first_hi_byte0_q;
   reg  [7:0]   window1_first_hi_byte1_q;
   reg  [7:0]   window1_first_hi_byte2_q;
   reg  [7:0]   window1_first_hi_byte3_q;
+  wire [31:0]  window1_first_hi_value;
   reg          window1_last_lo_selected_q;
   reg  [3:0]   window1_last_lo_page_byte0_q;
   reg  [7:0]   window1_last_lo_page_byte1_q;
   reg  [7:0]   window1_last_lo_page_byte2_q;
+  wire [31:0]  window1_last_lo_value;
   reg          window1_last_hi_selected_q;
   reg  [7:0]   window1_last_hi_byte0_q;
   reg  [7:0]   window1_last_hi_byte1_q;
   reg  [7:0]   window1_last_hi_byte2_q;
   reg  [7:0]   window1_last_hi_byte3_q;
+  wire [31:0]  window1_last_hi_value;
   reg          window1_access_selected_q;
   reg          window1_access_read_q;
   reg          window1_access_write_q;
+  wire [31:0]  window1_access_value;
   reg          counter_selected_q;
   wire         counters_done;
   wire [31:0]  counters_total;
@@ -165,329 +206,388 @@ module nvl_axi_regs (
     .s_axil_rresp   (s_axil_rresp),
     .s_axil_rvalid  (s_axil_rvalid),
     .s_axil_rready  (s_axil_rready),
-    .done           (done_q),
-    .refused        (refused_q),
-    .read_data      (read_data_q),
     .start          (bus_start),
     .writing        (bus_writing),
     .word           (bus_word),
     .write_data     (bus_write_data),
-    .write_strobes  (bus_write_strobes)
+    .write_strobes  (bus_write_strobes),
+    .done           (done_q),
+    .refused        (refused_q),
+    .read_data      (read_data_q)
   );
 
   always @(posedge clk) begin
-    if (rst) decoded_q <= 1'b0;
-    else decoded_q <= bus_start;
-    if (rst) strobes_q <= 4'd0;
-    else strobes_q <= (bus_start && bus_writing) ? bus_write_strobes : 4'd0;
+    if (rst) begin
+      decoded_q <= 1'b0;
+      strobes_q <= 4'd0;
+    end else begin
+      decoded_q <= bus_start;
+      strobes_q <= (bus_start && bus_writing) ? bus_write_strobes : 4'd0;
+    end
   end
 
   // 0x400 STATUS: State of the requester
+  assign status_value = {30'd0, status_timed_out, status_online};
+
   always @(posedge clk) begin
-    status_selected_q <= bus_word == 10'h100;
+    status_selected_q <= bus_word == STATUS_WORD;
   end
 
   // 0x404 TIMEOUT: Clocks without a link before accesses fail; 0 waits for ever
+  assign timeout = {timeout_byte3_q, timeout_byte2_q, timeout_byte1_q, timeout_byte0_q};
+  assign timeout_value = timeout;
+
   always @(posedge clk) begin
-    timeout_selected_q <= bus_word == 10'h101;
-    if (rst) timeout_byte0_q <= 8'd0;
-    else if (timeout_selected_q && strobes_q[0]) timeout_byte0_q <= bus_write_data[7:0];
-    if (rst) timeout_byte1_q <= 8'd0;
-    else if (timeout_selected_q && strobes_q[1]) timeout_byte1_q <= bus_write_data[15:8];
-    if (rst) timeout_byte2_q <= 8'd1;
-    else if (timeout_selected_q && strobes_q[2]) timeout_byte2_q <= bus_write_data[23:16];
-    if (rst) timeout_byte3_q <= 8'd0;
-    else if (timeout_selected_q && strobes_q[3]) timeout_byte3_q <= bus_write_data[31:24];
+    timeout_selected_q <= bus_word == TIMEOUT_WORD;
   end
 
-  assign timeout = {timeout_byte3_q, timeout_byte2_q, timeout_byte1_q, timeout_byte0_q};
+  always @(posedge clk) begin
+    if (rst) begin
+      timeout_byte0_q <= 8'd0;
+      timeout_byte1_q <= 8'd0;
+      timeout_byte2_q <= 8'd1;
+      timeout_byte3_q <= 8'd0;
+    end else begin
+      if (timeout_selected_q && strobes_q[0]) timeout_byte0_q <= bus_write_data[7:0];
+      if (timeout_selected_q && strobes_q[1]) timeout_byte1_q <= bus_write_data[15:8];
+      if (timeout_selected_q && strobes_q[2]) timeout_byte2_q <= bus_write_data[23:16];
+      if (timeout_selected_q && strobes_q[3]) timeout_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x408 IRQ_STATUS: Events since they were last cleared
-  always @(posedge clk) begin
-    irq_status_selected_q <= bus_word == 10'h102;
-    if (rst) irq_status_posted_failed_remote_q <= 1'b0;
-    else irq_status_posted_failed_remote_q <= (irq_status_posted_failed_remote_q && !(irq_status_selected_q &&
-        strobes_q[0] && bus_write_data[0])) || irq_status_posted_failed_remote;
-  end
-
   assign irq_status_posted_failed_remote_pending = irq_status_posted_failed_remote_q;
-
-  always @(posedge clk) begin
-    if (rst) irq_status_posted_failed_local_q <= 1'b0;
-    else irq_status_posted_failed_local_q <= (irq_status_posted_failed_local_q && !(irq_status_selected_q &&
-        strobes_q[0] && bus_write_data[1])) || irq_status_posted_failed_local;
-  end
-
   assign irq_status_posted_failed_local_pending = irq_status_posted_failed_local_q;
-
-  always @(posedge clk) begin
-    if (rst) irq_status_refused_q <= 1'b0;
-    else irq_status_refused_q <= (irq_status_refused_q && !(irq_status_selected_q && strobes_q[0] &&
-        bus_write_data[2])) || irq_status_refused;
-  end
-
   assign irq_status_refused_pending = irq_status_refused_q;
-
-  always @(posedge clk) begin
-    if (rst) irq_status_malformed_q <= 1'b0;
-    else irq_status_malformed_q <= (irq_status_malformed_q && !(irq_status_selected_q && strobes_q[0] &&
-        bus_write_data[3])) || irq_status_malformed;
-  end
-
   assign irq_status_malformed_pending = irq_status_malformed_q;
+  assign irq_status_sessions_lost_pending = irq_status_sessions_lost_q;
+  assign irq_status_value = {27'd0, irq_status_sessions_lost_pending, irq_status_malformed_pending,
+      irq_status_refused_pending, irq_status_posted_failed_local_pending,
+      irq_status_posted_failed_remote_pending};
 
   always @(posedge clk) begin
-    if (rst) irq_status_sessions_lost_q <= 1'b0;
-    else irq_status_sessions_lost_q <= (irq_status_sessions_lost_q && !(irq_status_selected_q && strobes_q[0]
-        && bus_write_data[4])) || irq_status_sessions_lost;
+    irq_status_selected_q <= bus_word == IRQ_STATUS_WORD;
   end
 
-  assign irq_status_sessions_lost_pending = irq_status_sessions_lost_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      irq_status_posted_failed_remote_q <= 1'b0;
+      irq_status_posted_failed_local_q <= 1'b0;
+      irq_status_refused_q <= 1'b0;
+      irq_status_malformed_q <= 1'b0;
+      irq_status_sessions_lost_q <= 1'b0;
+    end else begin
+      irq_status_posted_failed_remote_q <= (irq_status_posted_failed_remote_q &&
+          !(irq_status_selected_q && strobes_q[0] && bus_write_data[0])) || irq_status_posted_failed_remote;
+      irq_status_posted_failed_local_q <= (irq_status_posted_failed_local_q &&
+          !(irq_status_selected_q && strobes_q[0] && bus_write_data[1])) || irq_status_posted_failed_local;
+      irq_status_refused_q <= (irq_status_refused_q &&
+          !(irq_status_selected_q && strobes_q[0] && bus_write_data[2])) || irq_status_refused;
+      irq_status_malformed_q <= (irq_status_malformed_q &&
+          !(irq_status_selected_q && strobes_q[0] && bus_write_data[3])) || irq_status_malformed;
+      irq_status_sessions_lost_q <= (irq_status_sessions_lost_q &&
+          !(irq_status_selected_q && strobes_q[0] && bus_write_data[4])) || irq_status_sessions_lost;
+    end
+  end
 
   // 0x40c IRQ_ENABLE: The events that raise irq
-  always @(posedge clk) begin
-    irq_enable_selected_q <= bus_word == 10'h103;
-    if (rst) irq_enable_posted_failed_remote_q <= 1'b1;
-    else if (irq_enable_selected_q && strobes_q[0]) irq_enable_posted_failed_remote_q <= bus_write_data[0];
-  end
-
   assign irq_enable_posted_failed_remote = irq_enable_posted_failed_remote_q;
-
-  always @(posedge clk) begin
-    if (rst) irq_enable_posted_failed_local_q <= 1'b1;
-    else if (irq_enable_selected_q && strobes_q[0]) irq_enable_posted_failed_local_q <= bus_write_data[1];
-  end
-
   assign irq_enable_posted_failed_local = irq_enable_posted_failed_local_q;
-
-  always @(posedge clk) begin
-    if (rst) irq_enable_refused_q <= 1'b0;
-    else if (irq_enable_selected_q && strobes_q[0]) irq_enable_refused_q <= bus_write_data[2];
-  end
-
   assign irq_enable_refused = irq_enable_refused_q;
-
-  always @(posedge clk) begin
-    if (rst) irq_enable_malformed_q <= 1'b0;
-    else if (irq_enable_selected_q && strobes_q[0]) irq_enable_malformed_q <= bus_write_data[3];
-  end
-
   assign irq_enable_malformed = irq_enable_malformed_q;
+  assign irq_enable_sessions_lost = irq_enable_sessions_lost_q;
+  assign irq_enable_value = {27'd0, irq_enable_sessions_lost, irq_enable_malformed, irq_enable_refused,
+      irq_enable_posted_failed_local, irq_enable_posted_failed_remote};
 
   always @(posedge clk) begin
-    if (rst) irq_enable_sessions_lost_q <= 1'b0;
-    else if (irq_enable_selected_q && strobes_q[0]) irq_enable_sessions_lost_q <= bus_write_data[4];
+    irq_enable_selected_q <= bus_word == IRQ_ENABLE_WORD;
   end
 
-  assign irq_enable_sessions_lost = irq_enable_sessions_lost_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      irq_enable_posted_failed_remote_q <= 1'b1;
+      irq_enable_posted_failed_local_q <= 1'b1;
+      irq_enable_refused_q <= 1'b0;
+      irq_enable_malformed_q <= 1'b0;
+      irq_enable_sessions_lost_q <= 1'b0;
+    end else begin
+      if (irq_enable_selected_q && strobes_q[0]) begin
+        irq_enable_posted_failed_remote_q <= bus_write_data[0];
+        irq_enable_posted_failed_local_q <= bus_write_data[1];
+        irq_enable_refused_q <= bus_write_data[2];
+        irq_enable_malformed_q <= bus_write_data[3];
+        irq_enable_sessions_lost_q <= bus_write_data[4];
+      end
+    end
+  end
 
   // 0x500 WINDOW0_FIRST_LO: The first page of window 0
-  always @(posedge clk) begin
-    window0_first_lo_selected_q <= bus_word == 10'h140;
-    if (rst) window0_first_lo_page_byte0_q <= 4'd0;
-    else if (window0_first_lo_selected_q && strobes_q[1]) window0_first_lo_page_byte0_q <=
-        bus_write_data[15:12];
-    if (rst) window0_first_lo_page_byte1_q <= 8'd0;
-    else if (window0_first_lo_selected_q && strobes_q[2]) window0_first_lo_page_byte1_q <=
-        bus_write_data[23:16];
-    if (rst) window0_first_lo_page_byte2_q <= 8'd0;
-    else if (window0_first_lo_selected_q && strobes_q[3]) window0_first_lo_page_byte2_q <=
-        bus_write_data[31:24];
-  end
-
   assign window0_first_lo_page = {window0_first_lo_page_byte2_q, window0_first_lo_page_byte1_q,
       window0_first_lo_page_byte0_q};
+  assign window0_first_lo_value = {window0_first_lo_page, 12'd0};
+
+  always @(posedge clk) begin
+    window0_first_lo_selected_q <= bus_word == WINDOW0_FIRST_LO_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      window0_first_lo_page_byte0_q <= 4'd0;
+      window0_first_lo_page_byte1_q <= 8'd0;
+      window0_first_lo_page_byte2_q <= 8'd0;
+    end else begin
+      if (window0_first_lo_selected_q && strobes_q[1]) window0_first_lo_page_byte0_q <= bus_write_data[15:12];
+      if (window0_first_lo_selected_q && strobes_q[2]) window0_first_lo_page_byte1_q <= bus_write_data[23:16];
+      if (window0_first_lo_selected_q && strobes_q[3]) window0_first_lo_page_byte2_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x504 WINDOW0_FIRST_HI: Address bits 63:32 of the first page of window 0
-  always @(posedge clk) begin
-    window0_first_hi_selected_q <= bus_word == 10'h141;
-    if (rst) window0_first_hi_byte0_q <= 8'd0;
-    else if (window0_first_hi_selected_q && strobes_q[0]) window0_first_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) window0_first_hi_byte1_q <= 8'd0;
-    else if (window0_first_hi_selected_q && strobes_q[1]) window0_first_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) window0_first_hi_byte2_q <= 8'd0;
-    else if (window0_first_hi_selected_q && strobes_q[2]) window0_first_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) window0_first_hi_byte3_q <= 8'd0;
-    else if (window0_first_hi_selected_q && strobes_q[3]) window0_first_hi_byte3_q <= bus_write_data[31:24];
-  end
-
   assign window0_first_hi = {window0_first_hi_byte3_q, window0_first_hi_byte2_q, window0_first_hi_byte1_q,
       window0_first_hi_byte0_q};
+  assign window0_first_hi_value = window0_first_hi;
+
+  always @(posedge clk) begin
+    window0_first_hi_selected_q <= bus_word == WINDOW0_FIRST_HI_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      window0_first_hi_byte0_q <= 8'd0;
+      window0_first_hi_byte1_q <= 8'd0;
+      window0_first_hi_byte2_q <= 8'd0;
+      window0_first_hi_byte3_q <= 8'd0;
+    end else begin
+      if (window0_first_hi_selected_q && strobes_q[0]) window0_first_hi_byte0_q <= bus_write_data[7:0];
+      if (window0_first_hi_selected_q && strobes_q[1]) window0_first_hi_byte1_q <= bus_write_data[15:8];
+      if (window0_first_hi_selected_q && strobes_q[2]) window0_first_hi_byte2_q <= bus_write_data[23:16];
+      if (window0_first_hi_selected_q && strobes_q[3]) window0_first_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x508 WINDOW0_LAST_LO: The last page of window 0
-  always @(posedge clk) begin
-    window0_last_lo_selected_q <= bus_word == 10'h142;
-    if (rst) window0_last_lo_page_byte0_q <= 4'd15;
-    else if (window0_last_lo_selected_q && strobes_q[1]) window0_last_lo_page_byte0_q <=
-        bus_write_data[15:12];
-    if (rst) window0_last_lo_page_byte1_q <= 8'hff;
-    else if (window0_last_lo_selected_q && strobes_q[2]) window0_last_lo_page_byte1_q <=
-        bus_write_data[23:16];
-    if (rst) window0_last_lo_page_byte2_q <= 8'hff;
-    else if (window0_last_lo_selected_q && strobes_q[3]) window0_last_lo_page_byte2_q <=
-        bus_write_data[31:24];
-  end
-
   assign window0_last_lo_page = {window0_last_lo_page_byte2_q, window0_last_lo_page_byte1_q,
       window0_last_lo_page_byte0_q};
+  assign window0_last_lo_value = {window0_last_lo_page, 12'd0};
+
+  always @(posedge clk) begin
+    window0_last_lo_selected_q <= bus_word == WINDOW0_LAST_LO_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      window0_last_lo_page_byte0_q <= 4'd15;
+      window0_last_lo_page_byte1_q <= 8'hff;
+      window0_last_lo_page_byte2_q <= 8'hff;
+    end else begin
+      if (window0_last_lo_selected_q && strobes_q[1]) window0_last_lo_page_byte0_q <= bus_write_data[15:12];
+      if (window0_last_lo_selected_q && strobes_q[2]) window0_last_lo_page_byte1_q <= bus_write_data[23:16];
+      if (window0_last_lo_selected_q && strobes_q[3]) window0_last_lo_page_byte2_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x50c WINDOW0_LAST_HI: Address bits 63:32 of the last page of window 0
-  always @(posedge clk) begin
-    window0_last_hi_selected_q <= bus_word == 10'h143;
-    if (rst) window0_last_hi_byte0_q <= 8'hff;
-    else if (window0_last_hi_selected_q && strobes_q[0]) window0_last_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) window0_last_hi_byte1_q <= 8'hff;
-    else if (window0_last_hi_selected_q && strobes_q[1]) window0_last_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) window0_last_hi_byte2_q <= 8'hff;
-    else if (window0_last_hi_selected_q && strobes_q[2]) window0_last_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) window0_last_hi_byte3_q <= 8'hff;
-    else if (window0_last_hi_selected_q && strobes_q[3]) window0_last_hi_byte3_q <= bus_write_data[31:24];
-  end
-
   assign window0_last_hi = {window0_last_hi_byte3_q, window0_last_hi_byte2_q, window0_last_hi_byte1_q,
       window0_last_hi_byte0_q};
+  assign window0_last_hi_value = window0_last_hi;
+
+  always @(posedge clk) begin
+    window0_last_hi_selected_q <= bus_word == WINDOW0_LAST_HI_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      window0_last_hi_byte0_q <= 8'hff;
+      window0_last_hi_byte1_q <= 8'hff;
+      window0_last_hi_byte2_q <= 8'hff;
+      window0_last_hi_byte3_q <= 8'hff;
+    end else begin
+      if (window0_last_hi_selected_q && strobes_q[0]) window0_last_hi_byte0_q <= bus_write_data[7:0];
+      if (window0_last_hi_selected_q && strobes_q[1]) window0_last_hi_byte1_q <= bus_write_data[15:8];
+      if (window0_last_hi_selected_q && strobes_q[2]) window0_last_hi_byte2_q <= bus_write_data[23:16];
+      if (window0_last_hi_selected_q && strobes_q[3]) window0_last_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x510 WINDOW0_ACCESS: What the partner may do in window 0
-  always @(posedge clk) begin
-    window0_access_selected_q <= bus_word == 10'h144;
-    if (rst) window0_access_read_q <= 1'b1;
-    else if (window0_access_selected_q && strobes_q[0]) window0_access_read_q <= bus_write_data[0];
-  end
-
   assign window0_access_read = window0_access_read_q;
+  assign window0_access_write = window0_access_write_q;
+  assign window0_access_value = {30'd0, window0_access_write, window0_access_read};
 
   always @(posedge clk) begin
-    if (rst) window0_access_write_q <= 1'b1;
-    else if (window0_access_selected_q && strobes_q[0]) window0_access_write_q <= bus_write_data[1];
+    window0_access_selected_q <= bus_word == WINDOW0_ACCESS_WORD;
   end
 
-  assign window0_access_write = window0_access_write_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      window0_access_read_q <= 1'b1;
+      window0_access_write_q <= 1'b1;
+    end else begin
+      if (window0_access_selected_q && strobes_q[0]) begin
+        window0_access_read_q <= bus_write_data[0];
+        window0_access_write_q <= bus_write_data[1];
+      end
+    end
+  end
 
   // 0x520 WINDOW1_FIRST_LO: The first page of window 1
-  always @(posedge clk) begin
-    window1_first_lo_selected_q <= bus_word == 10'h148;
-    if (rst) window1_first_lo_page_byte0_q <= 4'd0;
-    else if (window1_first_lo_selected_q && strobes_q[1]) window1_first_lo_page_byte0_q <=
-        bus_write_data[15:12];
-    if (rst) window1_first_lo_page_byte1_q <= 8'd0;
-    else if (window1_first_lo_selected_q && strobes_q[2]) window1_first_lo_page_byte1_q <=
-        bus_write_data[23:16];
-    if (rst) window1_first_lo_page_byte2_q <= 8'd0;
-    else if (window1_first_lo_selected_q && strobes_q[3]) window1_first_lo_page_byte2_q <=
-        bus_write_data[31:24];
-  end
-
   assign window1_first_lo_page = {window1_first_lo_page_byte2_q, window1_first_lo_page_byte1_q,
       window1_first_lo_page_byte0_q};
+  assign window1_first_lo_value = {window1_first_lo_page, 12'd0};
+
+  always @(posedge clk) begin
+    window1_first_lo_selected_q <= bus_word == WINDOW1_FIRST_LO_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      window1_first_lo_page_byte0_q <= 4'd0;
+      window1_first_lo_page_byte1_q <= 8'd0;
+      window1_first_lo_page_byte2_q <= 8'd0;
+    end else begin
+      if (window1_first_lo_selected_q && strobes_q[1]) window1_first_lo_page_byte0_q <= bus_write_data[15:12];
+      if (window1_first_lo_selected_q && strobes_q[2]) window1_first_lo_page_byte1_q <= bus_write_data[23:16];
+      if (window1_first_lo_selected_q && strobes_q[3]) window1_first_lo_page_byte2_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x524 WINDOW1_FIRST_HI: Address bits 63:32 of the first page of window 1
-  always @(posedge clk) begin
-    window1_first_hi_selected_q <= bus_word == 10'h149;
-    if (rst) window1_first_hi_byte0_q <= 8'd0;
-    else if (window1_first_hi_selected_q && strobes_q[0]) window1_first_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) window1_first_hi_byte1_q <= 8'd0;
-    else if (window1_first_hi_selected_q && strobes_q[1]) window1_first_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) window1_first_hi_byte2_q <= 8'd0;
-    else if (window1_first_hi_selected_q && strobes_q[2]) window1_first_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) window1_first_hi_byte3_q <= 8'd0;
-    else if (window1_first_hi_selected_q && strobes_q[3]) window1_first_hi_byte3_q <= bus_write_data[31:24];
-  end
-
   assign window1_first_hi = {window1_first_hi_byte3_q, window1_first_hi_byte2_q, window1_first_hi_byte1_q,
       window1_first_hi_byte0_q};
+  assign window1_first_hi_value = window1_first_hi;
+
+  always @(posedge clk) begin
+    window1_first_hi_selected_q <= bus_word == WINDOW1_FIRST_HI_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      window1_first_hi_byte0_q <= 8'd0;
+      window1_first_hi_byte1_q <= 8'd0;
+      window1_first_hi_byte2_q <= 8'd0;
+      window1_first_hi_byte3_q <= 8'd0;
+    end else begin
+      if (window1_first_hi_selected_q && strobes_q[0]) window1_first_hi_byte0_q <= bus_write_data[7:0];
+      if (window1_first_hi_selected_q && strobes_q[1]) window1_first_hi_byte1_q <= bus_write_data[15:8];
+      if (window1_first_hi_selected_q && strobes_q[2]) window1_first_hi_byte2_q <= bus_write_data[23:16];
+      if (window1_first_hi_selected_q && strobes_q[3]) window1_first_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x528 WINDOW1_LAST_LO: The last page of window 1
-  always @(posedge clk) begin
-    window1_last_lo_selected_q <= bus_word == 10'h14a;
-    if (rst) window1_last_lo_page_byte0_q <= 4'd0;
-    else if (window1_last_lo_selected_q && strobes_q[1]) window1_last_lo_page_byte0_q <=
-        bus_write_data[15:12];
-    if (rst) window1_last_lo_page_byte1_q <= 8'd0;
-    else if (window1_last_lo_selected_q && strobes_q[2]) window1_last_lo_page_byte1_q <=
-        bus_write_data[23:16];
-    if (rst) window1_last_lo_page_byte2_q <= 8'd0;
-    else if (window1_last_lo_selected_q && strobes_q[3]) window1_last_lo_page_byte2_q <=
-        bus_write_data[31:24];
-  end
-
   assign window1_last_lo_page = {window1_last_lo_page_byte2_q, window1_last_lo_page_byte1_q,
       window1_last_lo_page_byte0_q};
+  assign window1_last_lo_value = {window1_last_lo_page, 12'd0};
+
+  always @(posedge clk) begin
+    window1_last_lo_selected_q <= bus_word == WINDOW1_LAST_LO_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      window1_last_lo_page_byte0_q <= 4'd0;
+      window1_last_lo_page_byte1_q <= 8'd0;
+      window1_last_lo_page_byte2_q <= 8'd0;
+    end else begin
+      if (window1_last_lo_selected_q && strobes_q[1]) window1_last_lo_page_byte0_q <= bus_write_data[15:12];
+      if (window1_last_lo_selected_q && strobes_q[2]) window1_last_lo_page_byte1_q <= bus_write_data[23:16];
+      if (window1_last_lo_selected_q && strobes_q[3]) window1_last_lo_page_byte2_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x52c WINDOW1_LAST_HI: Address bits 63:32 of the last page of window 1
-  always @(posedge clk) begin
-    window1_last_hi_selected_q <= bus_word == 10'h14b;
-    if (rst) window1_last_hi_byte0_q <= 8'd0;
-    else if (window1_last_hi_selected_q && strobes_q[0]) window1_last_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) window1_last_hi_byte1_q <= 8'd0;
-    else if (window1_last_hi_selected_q && strobes_q[1]) window1_last_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) window1_last_hi_byte2_q <= 8'd0;
-    else if (window1_last_hi_selected_q && strobes_q[2]) window1_last_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) window1_last_hi_byte3_q <= 8'd0;
-    else if (window1_last_hi_selected_q && strobes_q[3]) window1_last_hi_byte3_q <= bus_write_data[31:24];
-  end
-
   assign window1_last_hi = {window1_last_hi_byte3_q, window1_last_hi_byte2_q, window1_last_hi_byte1_q,
       window1_last_hi_byte0_q};
+  assign window1_last_hi_value = window1_last_hi;
+
+  always @(posedge clk) begin
+    window1_last_hi_selected_q <= bus_word == WINDOW1_LAST_HI_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      window1_last_hi_byte0_q <= 8'd0;
+      window1_last_hi_byte1_q <= 8'd0;
+      window1_last_hi_byte2_q <= 8'd0;
+      window1_last_hi_byte3_q <= 8'd0;
+    end else begin
+      if (window1_last_hi_selected_q && strobes_q[0]) window1_last_hi_byte0_q <= bus_write_data[7:0];
+      if (window1_last_hi_selected_q && strobes_q[1]) window1_last_hi_byte1_q <= bus_write_data[15:8];
+      if (window1_last_hi_selected_q && strobes_q[2]) window1_last_hi_byte2_q <= bus_write_data[23:16];
+      if (window1_last_hi_selected_q && strobes_q[3]) window1_last_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x530 WINDOW1_ACCESS: What the partner may do in window 1
-  always @(posedge clk) begin
-    window1_access_selected_q <= bus_word == 10'h14c;
-    if (rst) window1_access_read_q <= 1'b0;
-    else if (window1_access_selected_q && strobes_q[0]) window1_access_read_q <= bus_write_data[0];
-  end
-
   assign window1_access_read = window1_access_read_q;
+  assign window1_access_write = window1_access_write_q;
+  assign window1_access_value = {30'd0, window1_access_write, window1_access_read};
 
   always @(posedge clk) begin
-    if (rst) window1_access_write_q <= 1'b0;
-    else if (window1_access_selected_q && strobes_q[0]) window1_access_write_q <= bus_write_data[1];
+    window1_access_selected_q <= bus_word == WINDOW1_ACCESS_WORD;
   end
 
-  assign window1_access_write = window1_access_write_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      window1_access_read_q <= 1'b0;
+      window1_access_write_q <= 1'b0;
+    end else begin
+      if (window1_access_selected_q && strobes_q[0]) begin
+        window1_access_read_q <= bus_write_data[0];
+        window1_access_write_q <= bus_write_data[1];
+      end
+    end
+  end
 
   // Counters
-  always @(posedge clk) begin
-    counter_selected_q <= (bus_word[9:5] == 5'd8) && COUNTER_SLOTS[bus_word[4:0]];
-  end
-
   nvl_axi_counters u_counters (
     .clk                  (clk),
     .rst                  (rst),
     .start                (decoded_q && counter_selected_q),
     .slot                 (bus_word[4:0]),
     .clear                (bus_writing),
+    .done                 (counters_done),
+    .total                (counters_total),
     .posted_failed_remote (posted_failed_remote),
     .posted_failed_local  (posted_failed_local),
     .refused              (refused),
     .malformed            (malformed),
-    .sessions_lost        (sessions_lost),
-    .done                 (counters_done),
-    .total                (counters_total)
+    .sessions_lost        (sessions_lost)
   );
+
+  always @(posedge clk) begin
+    counter_selected_q <= (bus_word[9:5] == COUNTER_BLOCK) && COUNTER_SLOTS[bus_word[4:0]];
+  end
 
   // The answer
   always @(posedge clk) begin
-    if (rst) done_q <= 1'b0;
-    else done_q <= (decoded_q && !counter_selected_q) || counters_done;
-    refused_q <= !(status_selected_q || timeout_selected_q || irq_status_selected_q || irq_enable_selected_q
-        || window0_first_lo_selected_q || window0_first_hi_selected_q || window0_last_lo_selected_q ||
-        window0_last_hi_selected_q || window0_access_selected_q || window1_first_lo_selected_q ||
-        window1_first_hi_selected_q || window1_last_lo_selected_q || window1_last_hi_selected_q ||
-        window1_access_selected_q || counter_selected_q);
-    read_data_q <= (status_selected_q ? {30'd0, status_timed_out, status_online} : 32'd0) |
-        (timeout_selected_q ? timeout : 32'd0) | (irq_status_selected_q ? {27'd0,
-        irq_status_sessions_lost_pending, irq_status_malformed_pending, irq_status_refused_pending,
-        irq_status_posted_failed_local_pending, irq_status_posted_failed_remote_pending} : 32'd0) |
-        (irq_enable_selected_q ? {27'd0, irq_enable_sessions_lost, irq_enable_malformed, irq_enable_refused,
-        irq_enable_posted_failed_local, irq_enable_posted_failed_remote} : 32'd0) |
-        (window0_first_lo_selected_q ? {window0_first_lo_page, 12'd0} : 32'd0) | (window0_first_hi_selected_q
-        ? window0_first_hi : 32'd0) | (window0_last_lo_selected_q ? {window0_last_lo_page, 12'd0} : 32'd0) |
-        (window0_last_hi_selected_q ? window0_last_hi : 32'd0) | (window0_access_selected_q ? {30'd0,
-        window0_access_write, window0_access_read} : 32'd0) | (window1_first_lo_selected_q ?
-        {window1_first_lo_page, 12'd0} : 32'd0) | (window1_first_hi_selected_q ? window1_first_hi : 32'd0) |
-        (window1_last_lo_selected_q ? {window1_last_lo_page, 12'd0} : 32'd0) | (window1_last_hi_selected_q ?
-        window1_last_hi : 32'd0) | (window1_access_selected_q ? {30'd0, window1_access_write,
-        window1_access_read} : 32'd0) | (counter_selected_q ? counters_total : 32'd0);
+    if (rst) begin
+      done_q <= 1'b0;
+    end else begin
+      done_q <= (decoded_q && !counter_selected_q) || counters_done;
+    end
+  end
+
+  always @(posedge clk) begin
+    refused_q <= !(status_selected_q || timeout_selected_q || irq_status_selected_q ||
+        irq_enable_selected_q || window0_first_lo_selected_q || window0_first_hi_selected_q ||
+        window0_last_lo_selected_q || window0_last_hi_selected_q || window0_access_selected_q ||
+        window1_first_lo_selected_q || window1_first_hi_selected_q || window1_last_lo_selected_q ||
+        window1_last_hi_selected_q || window1_access_selected_q || counter_selected_q);
+    read_data_q <= (status_selected_q ? status_value : 32'd0) | (timeout_selected_q ? timeout_value : 32'd0) |
+        (irq_status_selected_q ? irq_status_value : 32'd0) |
+        (irq_enable_selected_q ? irq_enable_value : 32'd0) |
+        (window0_first_lo_selected_q ? window0_first_lo_value : 32'd0) |
+        (window0_first_hi_selected_q ? window0_first_hi_value : 32'd0) |
+        (window0_last_lo_selected_q ? window0_last_lo_value : 32'd0) |
+        (window0_last_hi_selected_q ? window0_last_hi_value : 32'd0) |
+        (window0_access_selected_q ? window0_access_value : 32'd0) |
+        (window1_first_lo_selected_q ? window1_first_lo_value : 32'd0) |
+        (window1_first_hi_selected_q ? window1_first_hi_value : 32'd0) |
+        (window1_last_lo_selected_q ? window1_last_lo_value : 32'd0) |
+        (window1_last_hi_selected_q ? window1_last_hi_value : 32'd0) |
+        (window1_access_selected_q ? window1_access_value : 32'd0) |
+        (counter_selected_q ? counters_total : 32'd0);
   end
 
 endmodule

@@ -11,24 +11,35 @@
 `default_nettype none
 
 module nvl_axi_request_parser (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire         room,
-  input  wire [127:0] in_tdata,
-  input  wire         in_tlast,
-  input  wire         in_tvalid,
-  output wire         in_tready,
-  output wire [127:0] parsed_flit,
-  output wire         parsed_is_header,
-  output wire         parsed_is_enables,
-  output wire         parsed_is_data,
-  output wire         parsed_last,
-  output wire [71:0]  access_header,
-  output wire [34:0]  access_extension,
-  output wire         access_valid,
-  output wire         malformed,
-  output wire         atomic_arrived,
-  input  wire         atomic_over
+  input  wire         clk,                // The clock
+  input  wire         rst,                // The reset: synchronous, active high
+  input  wire         room,               // Every queue after this has room to spare
+
+  // Requests from the link
+  input  wire [127:0] link_data,          // A flit. The first of a packet is its header
+  input  wire         link_last,          // It ends the packet
+  input  wire         link_valid,         // The source offers this
+  output wire         link_ready,         // The sink takes what is offered
+
+  // Their flits
+  output wire [127:0] parsed_flit,        // A flit of a request
+  output wire         parsed_is_header,   // It is the header
+  output wire         parsed_is_enables,  // It may be the BE flit. An AE flit before that one has this too
+  output wire         parsed_is_data,     // It is a data flit of a well-framed write
+  output wire         parsed_last,        // It ends its packet
+
+  // What they ask for
+  output wire [71:0]  access_header,      // A request's header
+  output wire [34:0]  access_extension,   // The address extension that applies to it
+  output wire         access_valid,       // A pulse: the request is well framed, and no atomic
+
+  // An atomic, which waits here until it is over
+  output wire         atomic_arrived,     // A pulse: an atomic has arrived whole
+  output wire [71:0]  atomic_header,      // Its header
+  output wire [127:0] atomic_operands,    // Its data flit
+  input  wire         atomic_over,        // A pulse: it has been answered, so the next request may come
+
+  output wire         malformed           // A pulse: a header contradicts itself or its packet's length
 );
 
   localparam [3:0] KIND_READ = 4'd1;
@@ -36,17 +47,18 @@ module nvl_axi_request_parser (
   localparam [3:0] KIND_POSTED = 4'd3;
   localparam [3:0] KIND_FLUSH = 4'd4;
   localparam [3:0] KIND_ATOMIC = 4'd5;
+
   wire         taken;
   reg          in_packet_q;
   reg  [127:0] flit_q;
-  reg          last_q;
   reg          is_header_q;
+  reg          last_q;
   reg          is_payload_q;
   reg  [71:0]  header_q;
   wire         writes;
   reg          has_data_q;
   reg          consistent_q;
-  wire [1:0]   others;  // 1 + ae + be
+  wire [1:0]   others;  // 1 + ae + be, with no adder
   reg  [4:0]   flits_with_data_q;
   wire [4:0]   expected;
   reg          broken_q;
@@ -55,96 +67,114 @@ module nvl_axi_request_parser (
   reg          enables_due_q;
   wire         is_extension;
   wire         is_data;
+  reg          complete_q;
   reg          is_read_q;
   reg  [34:0]  read_extension_q;
   reg  [34:0]  write_extension_q;
-  reg          complete_q;
   reg          is_atomic_q;
-  reg          in_atomic_q;
   reg          atomic_arrived_q;
+  reg          in_atomic_q;
   reg          holding_q;
   wire         holding_d;
   reg          ready_q;
 
-  assign taken = in_tvalid && in_tready;
+  wire [3:0]   link_data_kind = link_data[127:124];
+  wire         link_data_has_enables = link_data[122];
+  wire [3:0]   link_data_len = link_data[115:112];
+  wire         link_data_len_reaches_8 = link_data_len[3];  // link_data_len >= 8
+  wire         link_data_has_extension = link_data[123];
+  wire         flit_has_extension = flit_q[123];
+  wire [4:0]   flit_length = flit_q[42:38];
+  wire         flit_has_enables = flit_q[122];
+  wire [3:0]   flit_kind = flit_q[127:124];
+
+  assign taken = link_valid && link_ready;
 
   always @(posedge clk) begin
-    if (rst) in_packet_q <= 1'b0;
-    else if (taken) in_packet_q <= !in_tlast;
-    if (taken) flit_q <= in_tdata;
-    if (taken) last_q <= in_tlast;
-    if (rst) is_header_q <= 1'b0;
-    else is_header_q <= taken && !in_packet_q;
-    if (rst) is_payload_q <= 1'b0;
-    else is_payload_q <= taken && in_packet_q;
+    if (rst) begin
+      in_packet_q <= 1'b0;
+      is_header_q <= 1'b0;
+      is_payload_q <= 1'b0;
+    end else begin
+      if (taken) in_packet_q <= !link_last;
+      is_header_q <= taken && !in_packet_q;
+      is_payload_q <= taken && in_packet_q;
+    end
+  end
+
+  always @(posedge clk) begin
+    if (taken) begin
+      flit_q <= link_data;
+      last_q <= link_last;
+    end
     if (is_header_q) header_q <= flit_q[127:56];
   end
 
-  assign writes = (in_tdata[127:124] == KIND_WRITE) || (in_tdata[127:124] == KIND_POSTED);
-
-  always @(posedge clk) begin
-    has_data_q <= writes || (in_tdata[127:124] == KIND_ATOMIC);
-    consistent_q <= in_tdata[122] ? (writes && !in_tdata[115]) : (writes || (in_tdata[127:124] == KIND_READ)
-        || (in_tdata[127:124] == KIND_ATOMIC) || ((in_tdata[127:124] == KIND_FLUSH) && !in_tdata[123]));
-  end
-
-  assign others = {in_tdata[123] || in_tdata[122], !(in_tdata[123] ^ in_tdata[122])};
-
-  always @(posedge clk) begin
-    flits_with_data_q <= {1'b0, in_tdata[115:112]} + {3'd0, others};
-  end
-
-  assign expected = has_data_q ? flits_with_data_q : {4'd0, flit_q[123]};
-
-  always @(posedge clk) begin
-    if (is_header_q) broken_q <= !consistent_q || (flit_q[42:38] != expected);
-    if (rst) judged_q <= 1'b0;
-    else judged_q <= is_header_q;
-  end
-
+  // Framing is judged over two clocks: the length that a header implies, and then the one that it has.
+  assign writes = (link_data_kind == KIND_WRITE) || (link_data_kind == KIND_POSTED);
+  assign others = {link_data_has_extension || link_data_has_enables,
+      !(link_data_has_extension ^ link_data_has_enables)};
+  assign expected = has_data_q ? flits_with_data_q : {4'd0, flit_has_extension};
   assign malformed = judged_q && broken_q;
 
   always @(posedge clk) begin
-    if (is_header_q) extension_due_q <= flit_q[123];
-    else if (is_payload_q) extension_due_q <= 1'b0;
-    if (is_header_q) enables_due_q <= flit_q[122];
-    else if (is_payload_q && !extension_due_q) enables_due_q <= 1'b0;
+    has_data_q <= writes || (link_data_kind == KIND_ATOMIC);
+    consistent_q <= link_data_has_enables ? (writes && !link_data_len_reaches_8) :
+        (writes || (link_data_kind == KIND_READ) || (link_data_kind == KIND_ATOMIC) ||
+        ((link_data_kind == KIND_FLUSH) && !link_data_has_extension));
+    flits_with_data_q <= {1'b0, link_data_len} + {3'd0, others};
+    if (is_header_q) broken_q <= !consistent_q || (flit_length != expected);
   end
 
+  always @(posedge clk) begin
+    if (rst) begin
+      judged_q <= 1'b0;
+    end else begin
+      judged_q <= is_header_q;
+    end
+  end
+
+  // After the header come the AE flit and the BE flit, if it says so, and then data.
   assign is_extension = is_payload_q && extension_due_q && !broken_q;
   assign is_data = is_payload_q && !extension_due_q && !enables_due_q && !broken_q;
 
+  always @(posedge clk) begin
+    if (is_header_q) extension_due_q <= flit_has_extension;
+    else if (is_payload_q) extension_due_q <= 1'b0;
+    if (is_header_q) enables_due_q <= flit_has_enables;
+    else if (is_payload_q && !extension_due_q) enables_due_q <= 1'b0;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      complete_q <= 1'b0;
+    end else begin
+      complete_q <= (is_header_q && !flit_has_extension) || is_extension;
+    end
+  end
+
   // Reads have one sticky extension, and the other requests another.
   always @(posedge clk) begin
-    if (is_header_q) is_read_q <= flit_q[127:124] == KIND_READ;
-    if (rst) read_extension_q <= 35'd0;
-    else if (is_extension && is_read_q) read_extension_q <= flit_q[34:0];
-    if (rst) write_extension_q <= 35'd0;
-    else if (is_extension && !is_read_q) write_extension_q <= flit_q[34:0];
-    if (rst) complete_q <= 1'b0;
-    else complete_q <= (is_header_q && !flit_q[123]) || is_extension;
+    if (is_header_q) is_read_q <= flit_kind == KIND_READ;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      read_extension_q <= 35'd0;
+      write_extension_q <= 35'd0;
+    end else begin
+      if (is_extension && is_read_q) read_extension_q <= flit_q[34:0];
+      if (is_extension && !is_read_q) write_extension_q <= flit_q[34:0];
+    end
   end
 
   // After an atomic, nothing is taken until it is over. Its header and operands wait in the registers above.
-  always @(posedge clk) begin
-    if (is_header_q) is_atomic_q <= flit_q[127:124] == KIND_ATOMIC;
-    if (!in_packet_q) in_atomic_q <= in_tdata[127:124] == KIND_ATOMIC;
-    if (rst) atomic_arrived_q <= 1'b0;
-    else atomic_arrived_q <= is_data && last_q && is_atomic_q;
-  end
-
   assign atomic_arrived = atomic_arrived_q;
-  assign holding_d = (taken && in_tlast && in_packet_q && in_atomic_q) || (holding_q && !(atomic_over ||
-      (is_payload_q && broken_q)));
-
-  always @(posedge clk) begin
-    if (rst) holding_q <= 1'b0;
-    else holding_q <= holding_d;
-    if (rst) ready_q <= 1'b0;
-    else ready_q <= room && !holding_d;
-  end
-
-  assign in_tready = ready_q;
+  assign atomic_header = header_q;
+  assign atomic_operands = flit_q;
+  assign holding_d = (link_valid && link_ready && link_last && in_packet_q && in_atomic_q) ||
+      (holding_q && !(atomic_over || (is_payload_q && broken_q)));
+  assign link_ready = ready_q;
   assign parsed_flit = flit_q;
   assign parsed_is_header = is_header_q;
   assign parsed_is_enables = is_payload_q && enables_due_q;
@@ -153,6 +183,23 @@ module nvl_axi_request_parser (
   assign access_header = header_q;
   assign access_extension = is_read_q ? read_extension_q : write_extension_q;
   assign access_valid = complete_q && !broken_q && !is_atomic_q;
+
+  always @(posedge clk) begin
+    if (is_header_q) is_atomic_q <= flit_kind == KIND_ATOMIC;
+    if (!in_packet_q) in_atomic_q <= link_data_kind == KIND_ATOMIC;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      atomic_arrived_q <= 1'b0;
+      holding_q <= 1'b0;
+      ready_q <= 1'b0;
+    end else begin
+      atomic_arrived_q <= is_data && is_atomic_q && last_q;
+      holding_q <= holding_d;
+      ready_q <= room && !holding_d;
+    end
+  end
 
 endmodule
 

@@ -11,77 +11,113 @@
 `default_nettype none
 
 module nvl_axi_request_sender_id8 (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire         reads_failing,
-  input  wire         writes_failing,
-  input  wire [71:0]  read_header,
-  input  wire [34:0]  read_extension,
-  input  wire [7:0]   read_id,
-  input  wire         read_ends_burst,
-  input  wire         read_valid,
-  output wire         read_ready,
-  input  wire [71:0]  write_header,
-  input  wire [34:0]  write_extension,
-  input  wire [7:0]   write_id,
-  input  wire         write_ends_burst,
-  input  wire         write_valid,
-  output wire         write_ready,
-  input  wire [127:0] enables_data,
-  input  wire         enables_valid,
-  output wire         enables_ready,
-  input  wire [127:0] data_data,
-  input  wire         data_valid,
-  output wire         data_ready,
-  output wire [127:0] out_tdata,
-  output wire         out_tlast,
-  output wire         out_tvalid,
-  input  wire         out_tready
+  input  wire         clk,               // The clock
+  input  wire         rst,               // The reset: synchronous, active high
+
+  // Reads: The next request, which is taken with its header or AE flit
+  input  wire [71:0]  read_header,       // The request's header
+  input  wire [34:0]  read_extension,    // Its AE flit
+
+  // Reads: The next request, which is taken with its header or AE flit: Whose it is
+  input  wire [7:0]   read_id,           // The burst's ID
+  input  wire         read_ends_burst,   // The request is the burst's last
+
+  // Reads: The next request, which is taken with its header or AE flit
+  input  wire         read_valid,        // The source offers this
+  output wire         read_ready,        // The sink takes what is offered
+
+  // Reads
+  input  wire         read_failing,      // Discard it
+
+  // Writes, flushes and atomics: The next request, which is taken with its header or AE flit
+  input  wire [71:0]  write_header,      // The request's header
+  input  wire [34:0]  write_extension,   // Its AE flit
+
+  // Writes, flushes and atomics: The next request, which is taken with its header or AE flit: Whose it is
+  input  wire [7:0]   write_id,          // The burst's ID
+  input  wire         write_ends_burst,  // The request is the burst's last
+
+  // Writes, flushes and atomics: The next request, which is taken with its header or AE flit
+  input  wire         write_valid,       // The source offers this
+  output wire         write_ready,       // The sink takes what is offered
+
+  // Writes, flushes and atomics
+  input  wire         write_failing,     // Discard it
+
+  // What follows their headers: BE flits
+  input  wire [127:0] enables_data,      // The word
+  input  wire         enables_valid,     // The source offers this
+  output wire         enables_ready,     // The sink takes what is offered
+
+  // What follows their headers: Data flits
+  input  wire [127:0] data_data,         // The word
+  input  wire         data_valid,        // The source offers this
+  output wire         data_ready,        // The sink takes what is offered
+
+  // Requests for the link
+  output wire [127:0] out_data,          // A flit. The first of a packet is its header
+  output wire         out_last,          // It ends the packet
+  output wire         out_valid,         // The source offers this
+  input  wire         out_ready          // The sink takes what is offered
 );
 
   localparam [3:0] KIND_FLUSH = 4'd4;
+
+  reg          at_header_q;
   reg          at_read_extension_q;
   reg          at_write_extension_q;
   reg          at_enables_q;
   reg          at_data_q;
-  reg          at_header_q;
+  wire         advance;
   reg          writes_turn_q;
   wire         reads_turn;
   wire         pick_read;
   wire         pick_write;
   wire         flush;
-  reg  [3:0]   later_q;  // data flits after the next
-  reg          last_data_q;
-  reg          valid_q;
-  wire         advance;
   wire         sends_enables;
   wire         sends_data;
+  reg  [3:0]   later_q;  // Data flits after the next
+  reg          last_data_q;
   wire         sends;
   wire         read_ends;
   wire         write_leaves;
-  wire         ends;
   wire         data_begins;
+  wire         ends;
   reg          discarding_q;
   wire         discard;
   reg  [127:0] flit_q;
   reg          last_q;
-`ifdef FORMAL
-  reg          out_was_waiting_q;
-  reg  [128:0] out_was_offered_q;
-`endif
+  reg          valid_q;
 
-  // Which flit is next. At most one of these is set; with none, it is a header.
+  wire [3:0]   write_header_kind = write_header[71:68];
+  wire [3:0]   write_header_len = write_header[59:56];
+  wire         read_header_has_extension = read_header[67];
+  wire         write_header_has_extension = write_header[67];
+  wire         write_header_has_enables = write_header[66];
+
+  // Which flit is next, one-hot, and whose turn it is at a header
+  assign advance = !out_valid || out_ready;
   assign reads_turn = read_valid && !(write_valid && writes_turn_q);
   assign pick_read = at_header_q && reads_turn;
   assign pick_write = at_header_q && write_valid && !reads_turn;
-  assign flush = write_header[71:68] == KIND_FLUSH;
-  assign advance = !valid_q || out_tready;
+
+  always @(posedge clk) begin
+    if (rst) begin
+      writes_turn_q <= 1'b0;
+    end else begin
+      if (advance && (pick_read || pick_write)) writes_turn_q <= pick_read;
+    end
+  end
+
+  // From one flit to the next
+  assign flush = write_header_kind == KIND_FLUSH;
   assign sends_enables = at_enables_q && enables_valid;
   assign sends_data = at_data_q && data_valid;
   assign sends = pick_read || pick_write || at_read_extension_q || at_write_extension_q || sends_enables ||
       sends_data;
-  assign read_ends = (pick_read && !read_header[67]) || at_read_extension_q;
-  assign write_leaves = (pick_write && !write_header[67]) || at_write_extension_q;
+  assign read_ends = (pick_read && !read_header_has_extension) || at_read_extension_q;
+  assign write_leaves = (pick_write && !write_header_has_extension) || at_write_extension_q;
+  assign data_begins = (write_leaves && !write_header_has_enables && !flush) || sends_enables;
   assign ends = read_ends || (pick_write && flush) || (sends_data && last_data_q);
   assign read_ready = advance && read_ends;
   assign write_ready = advance && write_leaves;
@@ -89,62 +125,53 @@ module nvl_axi_request_sender_id8 (
   assign data_ready = advance && at_data_q;
 
   always @(posedge clk) begin
-    if (rst) at_header_q <= 1'b1;
-    else if (advance && sends) at_header_q <= ends;
-    if (rst) at_read_extension_q <= 1'b0;
-    else if (advance) at_read_extension_q <= pick_read && read_header[67];
-    if (rst) at_write_extension_q <= 1'b0;
-    else if (advance) at_write_extension_q <= pick_write && write_header[67];
-    if (rst) at_enables_q <= 1'b0;
-    else if (advance) at_enables_q <= (write_leaves && write_header[66]) || (at_enables_q && !enables_valid);
-  end
-
-  assign data_begins = (write_leaves && !write_header[66] && !flush) || sends_enables;
-
-  always @(posedge clk) begin
-    if (rst) at_data_q <= 1'b0;
-    else if (advance) at_data_q <= data_begins || (at_data_q && !(data_valid && last_data_q));
-    if (rst) writes_turn_q <= 1'b0;
-    else if (advance && (pick_read || pick_write)) writes_turn_q <= pick_read;
-    if (at_header_q) later_q <= write_header[59:56];
+    if (at_header_q) later_q <= write_header_len;
     else if (advance && sends_data) later_q <= later_q - 4'd1;
-    if (at_header_q) last_data_q <= write_header[59:56] == 4'd0;
+    if (at_header_q) last_data_q <= write_header_len == 4'd0;
     else if (advance && sends_data) last_data_q <= later_q == 4'd1;
   end
 
-  assign discard = at_header_q ? (reads_turn ? reads_failing : writes_failing) : discarding_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      at_header_q <= 1'b1;
+      at_read_extension_q <= 1'b0;
+      at_write_extension_q <= 1'b0;
+      at_enables_q <= 1'b0;
+      at_data_q <= 1'b0;
+    end else begin
+      if (advance && sends) at_header_q <= ends;
+      if (advance) begin
+        at_read_extension_q <= pick_read && read_header_has_extension;
+        at_write_extension_q <= pick_write && write_header_has_extension;
+        at_enables_q <= (write_leaves && write_header_has_enables) || (at_enables_q && !enables_valid);
+        at_data_q <= data_begins || (at_data_q && !(data_valid && last_data_q));
+      end
+    end
+  end
+
+  // The output register. A request's fate is settled at its header.
+  assign discard = at_header_q ? (reads_turn ? read_failing : write_failing) : discarding_q;
+  assign out_data = flit_q;
+  assign out_last = last_q;
+  assign out_valid = valid_q;
 
   always @(posedge clk) begin
     discarding_q <= discard;
-    if (rst) valid_q <= 1'b0;
-    else if (advance) valid_q <= sends && !discard;
-    if (advance) flit_q <= (at_enables_q || at_data_q) ? (at_enables_q ? enables_data : data_data) :
-        at_header_q ? (reads_turn ? {read_header, 56'd0} : {write_header, 56'd0}) : {93'd0,
-        at_read_extension_q ? read_extension : write_extension};
+    if (advance) begin
+      flit_q <= (at_enables_q || at_data_q) ? (at_enables_q ? enables_data : data_data) :
+          at_header_q ? {reads_turn ? read_header : write_header, 56'd0} :
+          {93'd0, at_read_extension_q ? read_extension : write_extension};
+      last_q <= ends;
+    end
   end
-
-  assign out_tdata = flit_q;
 
   always @(posedge clk) begin
-    if (advance) last_q <= ends;
+    if (rst) begin
+      valid_q <= 1'b0;
+    end else begin
+      if (advance) valid_q <= sends && !discard;
+    end
   end
-
-  assign out_tlast = last_q;
-  assign out_tvalid = valid_q;
-`ifdef FORMAL
-  always @(posedge clk) begin
-    if (rst) out_was_waiting_q <= 1'b0;
-    else out_was_waiting_q <= out_tvalid && !out_tready;
-    out_was_offered_q <= {out_tlast, out_tdata};
-  end
-
-  always @(posedge clk) if (!rst) out_offer_stands: assert (!out_was_waiting_q || (out_tvalid && ({out_tlast,
-      out_tdata} == out_was_offered_q)));
-`ifdef NVL_AXI_REQUEST_SENDER_ID8_ALONE
-  always @* if ($initstate) assume (rst);
-  always @(posedge clk) if (!rst) out_waits: cover (out_tvalid && !out_tready);
-`endif
-`endif
 
   // These bits are left unread on purpose.
   wire unused = &{1'b0, {write_ends_burst, write_id, read_ends_burst, read_id}};

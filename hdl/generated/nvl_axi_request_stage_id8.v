@@ -11,91 +11,115 @@
 `default_nettype none
 
 module nvl_axi_request_stage_id8 (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire         failing,  // the session is over
-  input  wire         room,  // there is room for the response
-  input  wire [71:0]  in_header,
-  input  wire [34:0]  in_extension,
-  input  wire [7:0]   in_id,
-  input  wire         in_ends_burst,
-  input  wire         in_valid,
-  output wire         in_ready,
-  output wire [71:0]  out_header,
-  output wire [34:0]  out_extension,
-  output wire [7:0]   out_id,
-  output wire         out_ends_burst,
-  output wire         out_valid,
-  input  wire         out_ready,
-  output wire [7:0]   next_tag
+  input  wire         clk,                  // The clock
+  input  wire         rst,                  // The reset: synchronous, active high
+  input  wire         failing,              // The session is over
+  input  wire         room,                 // There is room for the response
+
+  // Requests from the group's source
+  input  wire [71:0]  untagged_header,      // The request's header
+  input  wire [34:0]  untagged_extension,   // Its AE flit
+
+  // Requests from the group's source: Whose it is
+  input  wire [7:0]   untagged_id,          // The burst's ID
+  input  wire         untagged_ends_burst,  // The request is the burst's last
+
+  // Requests from the group's source
+  input  wire         untagged_valid,       // The source offers this
+  output wire         untagged_ready,       // The sink takes what is offered
+
+  // The same, ready to send
+  output wire [71:0]  tagged_header,        // The request's header
+  output wire [34:0]  tagged_extension,     // Its AE flit
+
+  // The same, ready to send: Whose it is
+  output wire [7:0]   tagged_id,            // The burst's ID
+  output wire         tagged_ends_burst,    // The request is the burst's last
+
+  // The same, ready to send
+  output wire         tagged_valid,         // The source offers this
+  input  wire         tagged_ready,         // The sink takes what is offered
+
+  output wire [7:0]   next_tag              // The first tag that is not in use
 );
 
   localparam [3:0] KIND_POSTED = 4'd3;
   localparam [3:0] KIND_FLUSH = 4'd4;
+
   reg          full_q;
   wire         load;
   wire         has_tag;
   reg  [7:0]   tag_q;
   wire         has_address;
   reg  [34:0]  extension_q;
-  reg          known_q;  // the partner has `extension_q`
+  reg          known_q;  // The partner has `extension_q`
   wire         changed;
   reg  [71:0]  header_q;
   reg  [7:0]   id_q;
   reg          ends_burst_q;
 
-  assign in_ready = !full_q && room;
-  assign load = in_valid && in_ready;
+  wire [3:0]   untagged_header_kind = untagged_header[71:68];
+
+  assign untagged_ready = !full_q && room;
+  assign load = untagged_valid && untagged_ready;
 
   always @(posedge clk) begin
-    if (rst) full_q <= 1'b0;
-    else if (load) full_q <= 1'b1;
-    else if (out_ready) full_q <= 1'b0;
+    if (rst) begin
+      full_q <= 1'b0;
+    end else begin
+      if (load) full_q <= 1'b1;
+      else if (tagged_ready) full_q <= 1'b0;
+    end
   end
 
-  assign has_tag = in_header[71:68] != KIND_POSTED;
-
-  always @(posedge clk) begin
-    if (rst) tag_q <= 8'd0;
-    else if (failing) tag_q <= 8'd0;
-    else if (load && has_tag) tag_q <= tag_q + 8'd1;
-  end
-
+  // Tags count from 0 in each session. A posted write has none.
+  assign has_tag = untagged_header_kind != KIND_POSTED;
   assign next_tag = tag_q;
-  assign has_address = in_header[71:68] != KIND_FLUSH;
 
   always @(posedge clk) begin
-    if (load && has_address) extension_q <= in_extension;
-    if (rst) known_q <= 1'b0;
-    else if (failing) known_q <= 1'b0;
-    else if (load && has_address) known_q <= 1'b1;
+    if (rst) begin
+      tag_q <= 8'd0;
+    end else begin
+      if (failing) tag_q <= 8'd0;
+      else if (load && has_tag) tag_q <= tag_q + 8'd1;
+    end
   end
 
-  assign changed = has_address && (!known_q || (in_extension != extension_q));
+  // The partner keeps the last extension, so only a change is sent.
+  assign has_address = untagged_header_kind != KIND_FLUSH;
+  assign changed = has_address && (!known_q || (untagged_extension != extension_q));
 
   always @(posedge clk) begin
-    if (!full_q) header_q <= {in_header[71:68], changed, in_header[66:56], has_tag ? tag_q : 8'd0,
-        in_header[47:0]};
+    if (load && has_address) extension_q <= untagged_extension;
   end
-
-  assign out_header = header_q;
-  assign out_extension = extension_q;
 
   always @(posedge clk) begin
-    if (!full_q) id_q <= in_id;
+    if (rst) begin
+      known_q <= 1'b0;
+    end else begin
+      if (failing) known_q <= 1'b0;
+      else if (load && has_address) known_q <= 1'b1;
+    end
   end
 
-  assign out_id = id_q;
+  // The staged request
+  assign tagged_header = header_q;
+  assign tagged_extension = extension_q;
+  assign tagged_id = id_q;
+  assign tagged_ends_burst = ends_burst_q;
+  assign tagged_valid = full_q;
 
   always @(posedge clk) begin
-    if (!full_q) ends_burst_q <= in_ends_burst;
+    if (!full_q) begin
+      header_q <= {untagged_header[71:68], changed, untagged_header[66:56], has_tag ? tag_q : 8'd0,
+          untagged_header[47:0]};
+      id_q <= untagged_id;
+      ends_burst_q <= untagged_ends_burst;
+    end
   end
-
-  assign out_ends_burst = ends_burst_q;
-  assign out_valid = full_q;
 
   // These bits are left unread on purpose.
-  wire unused = &{1'b0, {in_header[67], in_header[55:48]}};
+  wire unused = &{1'b0, {untagged_header[67], untagged_header[55:48]}};
 
 endmodule
 

@@ -3,7 +3,7 @@
 // Takes the requester online at the partner's READY, has the target send its own once nothing of an earlier
 // session is left, and ends the session when the link restarts or stays down.
 //
-// Latency: 1 clock from `peer_reset` to `online` and `serving`; none to the two `_open` outputs
+// Latency: 1 clock from `peer_reset` to the requester and the target; none to the two `_open` outputs
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
 
@@ -11,26 +11,35 @@
 `default_nettype none
 
 module nvl_axi_session (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire         link_up,
-  input  wire         peer_reset,
-  input  wire         ready_received,
-  input  wire         target_idle,
-  input  wire [31:0]  timeout,  // clocks; 0 waits for ever
-  output wire         online,
-  output wire         requests_open,
-  output wire         session_lost,
-  output wire         serving,
-  output wire         send_ready,
-  output wire         responses_open,
-  output wire         timed_out,
-  output wire         restart_req
+  input  wire         clk,                       // The clock
+  input  wire         rst,                       // The reset: synchronous, active high
+
+  // The link
+  input  wire         link_up,                   // Packets can flow
+  input  wire         peer_reset,                // A pulse: both ends restart, so packets may have been lost
+  output wire         restart_req,               // A pulse: restart both ends
+
+  input  wire [31:0]  timeout,                   // Clocks without a link before accesses fail; 0 waits for ever
+
+  // The requester
+  output wire         requester_online,          // The partner has sent READY in this session
+  output wire         requester_timed_out,       // Accesses fail at once
+  input  wire         requester_ready_received,  // A pulse: a READY has arrived
+
+  // The target
+  output wire         target_serving,            // READY has been sent in this session
+  output wire         target_send_ready,         // A pulse: send READY
+  input  wire         target_idle,               // No request is waiting or under way
+
+  output wire         requests_open,             // Requests may go to the link
+  output wire         responses_open,            // Responses may go to the link
+  output wire         lost                       // A pulse: the requester has gone offline
 );
 
   reg  [5:0]   since_restart_q;
+  wire         old_responses_drained;
   reg          online_q;
-  reg          session_lost_q;
+  reg          lost_q;
   reg          serving_q;
   reg  [6:0]   quiet_q;
   wire         announce;
@@ -43,68 +52,74 @@ module nvl_axi_session (
   reg          counting_q;  // `reached_q` is about this wait
   reg          restart_req_q;
 
+  wire         quiet_reaches_64 = quiet_q[6];  // quiet_q >= 64
+
   // The requester. A READY that follows a restart closely is of the session before.
-  always @(posedge clk) begin
-    if (rst) since_restart_q <= 6'd0;
-    else if (peer_reset) since_restart_q <= 6'd0;
-    else if (!since_restart_q[5]) since_restart_q <= since_restart_q + 6'd1;
-    if (rst) online_q <= 1'b0;
-    else if (peer_reset) online_q <= 1'b0;
-    else if (ready_received && since_restart_q[5]) online_q <= 1'b1;
-  end
-
-  assign online = online_q;
+  assign old_responses_drained = since_restart_q[5];
+  assign requester_online = online_q;
   assign requests_open = online_q && !peer_reset;
+  assign lost = lost_q;
 
   always @(posedge clk) begin
-    if (rst) session_lost_q <= 1'b0;
-    else session_lost_q <= online_q && peer_reset;
+    if (rst) begin
+      since_restart_q <= 6'd0;
+      online_q <= 1'b0;
+      lost_q <= 1'b0;
+    end else begin
+      if (peer_reset) since_restart_q <= 6'd0;
+      else if (!old_responses_drained) since_restart_q <= since_restart_q + 6'd1;
+      if (peer_reset) online_q <= 1'b0;
+      else if (requester_ready_received && old_responses_drained) online_q <= 1'b1;
+      lost_q <= online_q && peer_reset;
+    end
   end
 
-  assign session_lost = session_lost_q;
-
-  // The target.
-  assign announce = quiet_q[6] && !serving_q;
-
-  always @(posedge clk) begin
-    if (rst) quiet_q <= 7'd0;
-    else if (peer_reset || serving_q || !link_up || !target_idle) quiet_q <= 7'd0;
-    else quiet_q <= quiet_q + 7'd1;
-    if (rst) serving_q <= 1'b0;
-    else if (peer_reset) serving_q <= 1'b0;
-    else if (announce) serving_q <= 1'b1;
-  end
-
-  assign serving = serving_q;
-  assign send_ready = announce;
+  // The target. It announces itself once it has long been idle on a link that is up.
+  assign announce = quiet_reaches_64 && !serving_q;
+  assign target_serving = serving_q;
+  assign target_send_ready = announce;
   assign responses_open = serving_q && !peer_reset;
 
-  // The timer also runs after it has expired, since a target that has begun to serve can lose the link again.
   always @(posedge clk) begin
-    if (rst) waiting_q <= 1'b0;
-    else waiting_q <= !link_up || !(online_q || timed_out_q);
+    if (rst) begin
+      quiet_q <= 7'd0;
+      serving_q <= 1'b0;
+    end else begin
+      if (peer_reset || serving_q || !link_up || !target_idle) quiet_q <= 7'd0;
+      else quiet_q <= quiet_q + 7'd1;
+      if (peer_reset) serving_q <= 1'b0;
+      else if (announce) serving_q <= 1'b1;
+    end
+  end
+
+  // The timer also runs after it has expired, since a target that has begun to serve can lose the link again.
+  assign requester_timed_out = timed_out_q;
+  assign restart_req = restart_req_q;
+
+  always @(posedge clk) begin
+    if (rst) begin
+      waiting_q <= 1'b0;
+      waited_q <= 32'd0;
+      counting_q <= 1'b0;
+      expired_q <= 1'b0;
+      timed_out_q <= 1'b0;
+      restart_req_q <= 1'b0;
+    end else begin
+      waiting_q <= !link_up || !(requester_online || timed_out_q);
+      if (!waiting_q || expired_q) waited_q <= 32'd0;
+      else waited_q <= waited_q + 32'd1;
+      counting_q <= waiting_q && !expired_q;
+      expired_q <= waiting_q && counting_q && armed_q && reached_q && !expired_q;
+      if (link_up && requester_online) timed_out_q <= 1'b0;
+      else if (expired_q) timed_out_q <= 1'b1;
+      restart_req_q <= expired_q && !link_up && (requester_online || target_serving);
+    end
+  end
+
+  always @(posedge clk) begin
     armed_q <= timeout != 32'd0;
     reached_q <= waited_q >= timeout;
-    if (rst) waited_q <= 32'd0;
-    else if (!waiting_q || expired_q) waited_q <= 32'd0;
-    else waited_q <= waited_q + 32'd1;
-    if (rst) counting_q <= 1'b0;
-    else counting_q <= waiting_q && !expired_q;
-    if (rst) expired_q <= 1'b0;
-    else expired_q <= waiting_q && counting_q && armed_q && reached_q && !expired_q;
-    if (rst) timed_out_q <= 1'b0;
-    else if (link_up && online_q) timed_out_q <= 1'b0;
-    else if (expired_q) timed_out_q <= 1'b1;
   end
-
-  assign timed_out = timed_out_q;
-
-  always @(posedge clk) begin
-    if (rst) restart_req_q <= 1'b0;
-    else restart_req_q <= expired_q && !link_up && (online_q || serving_q);
-  end
-
-  assign restart_req = restart_req_q;
 
 endmodule
 

@@ -11,49 +11,64 @@
 `default_nettype none
 
 module nvl_axi_write_completer_id8 (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire         serving,
-  input  wire         send_ready,
-  input  wire [63:0]  command_address,
-  input  wire [3:0]   command_len,
-  input  wire [2:0]   command_size,
-  input  wire [1:0]   command_burst,
-  input  wire [3:0]   command_cache,
-  input  wire [2:0]   command_prot,
-  input  wire [3:0]   command_qos,
-  input  wire [7:0]   command_tag,
-  input  wire         command_posted,
-  input  wire         command_flush,
-  input  wire         command_atomic,
-  input  wire         command_wants_result,
-  input  wire [1:0]   command_refusal,
-  input  wire         command_performed,
-  input  wire         command_read,
-  input  wire         command_write,
-  input  wire [9:0]   stamp,
-  input  wire [7:0]   b_id,
-  input  wire [1:0]   b_resp,
-  input  wire         b_valid,
-  output wire         b_ready,
-  output wire [3:0]   reply_kind,
-  output wire [7:0]   reply_tag,
-  output wire [1:0]   reply_status,
-  output wire         reply_has_result,
-  output wire         reply_valid,
-  input  wire         reply_ready,
-  output wire         room,
-  output wire         writes_pending,
-  output wire         oldest_write_known,
-  output wire [9:0]   oldest_write_stamp,
-  output wire         posted_failed,
-  output wire         atomic_written,
-  output wire         atomic_answered
+  input  wire         clk,                   // The clock
+  input  wire         rst,                   // The reset: synchronous, active high
+  input  wire         serving,               // READY has been sent in this session
+  input  wire         send_ready,            // A pulse: send READY
+
+  // Checked requests
+  input  wire [63:0]  command_address,       // AxADDR
+  input  wire [2:0]   command_size,          // AxSIZE
+  input  wire [1:0]   command_burst,         // AxBURST
+  input  wire [3:0]   command_cache,         // AxCACHE
+  input  wire [2:0]   command_prot,          // AxPROT
+  input  wire [3:0]   command_qos,           // AxQOS
+  input  wire [3:0]   command_len,           // AxLEN
+  input  wire [7:0]   command_tag,           // The tag for its response
+  input  wire [1:0]   command_refusal,       // Its status, if that is an error. A flush ignores it
+  input  wire         command_performed,     // It goes to `m_axi`
+  input  wire         command_posted,        // It is answered only if it fails
+  input  wire         command_flush,         // It is a flush
+  input  wire         command_atomic,        // It is the read or the write of an atomic
+  input  wire         command_wants_result,  // Its response has the old value
+  input  wire         command_read,          // A pulse: it is a read
+  input  wire         command_write,         // A pulse: it is a write or a flush
+
+  output wire         room,                  // More writes may come
+
+  // Write responses from local memory
+  input  wire [7:0]   b_id,                  // The ID of the write that is complete
+  input  wire [1:0]   b_resp,                // OKAY, SLVERR or DECERR
+  input  wire         b_valid,               // The source offers this
+  output wire         b_ready,               // The sink takes what is offered
+
+  // The writes that reads must wait for
+  output wire         writes_pending,        // A write is not complete
+  output wire         writes_oldest_known,   // The oldest has reached the head of its queue
+  output wire [9:0]   writes_oldest_stamp,   // The number of reads that came before it
+  input  wire [9:0]   writes_next_stamp,     // The number of reads so far
+
+  // Responses to send
+  output wire [3:0]   reply_kind,            // READY, DONE or POSTED_FAILED
+  output wire [7:0]   reply_tag,             // A DONE's tag
+  output wire [1:0]   reply_status,          // How the request ended
+  output wire         reply_has_result,      // An atomic's old value follows
+  output wire         reply_valid,           // The source offers this
+  input  wire         reply_ready,           // The sink takes what is offered
+
+  output wire         posted_failed,         // A pulse: a posted write has failed
+
+  // The end of an atomic
+  output wire         atomic_written,        // A pulse: the atomic's write is complete
+  output wire         atomic_answered        // A pulse: its response has gone
 );
 
+  localparam [1:0] OKAY = 2'd0;
+  localparam [1:0] SLVERR = 2'd2;
   localparam [3:0] KIND_READY = 4'd8;
   localparam [3:0] KIND_DONE = 4'd10;
   localparam [3:0] KIND_POSTED_FAILED = 4'd11;
+
   wire         pending_in_ready;
   wire [24:0]  pending_out_data;
   wire         pending_out_valid;
@@ -68,25 +83,28 @@ module nvl_axi_write_completer_id8 (
   wire         pending_wants_result;
   wire         pending_level_room;
   wire         pending_level_empty;
-  reg          replying_q;
   wire         completes;
   reg          unreported_q;
   wire [1:0]   status;
   wire         posted_fails;
   reg          posted_failed_q;
+  reg          atomic_written_q;
+  reg          replying_q;
   wire         answers;
   reg  [3:0]   kind_q;
   reg  [7:0]   tag_q;
   reg  [1:0]   status_q;
   reg          has_result_q;
-  reg          atomic_written_q;
   reg          atomic_q;
+
+  wire         b_resp_is_error = b_resp[1];
+  wire         status_is_error = status[1];
 
   nvl_block_fifo_256x25 u_pending (
     .clk       (clk),
     .rst       (rst),
     .in_data   ({command_wants_result, command_atomic, command_flush, command_posted, command_performed,
-        command_refusal, command_tag, stamp}),
+        command_refusal, command_tag, writes_next_stamp}),
     .in_valid  (command_write),
     .in_ready  (pending_in_ready),
     .out_data  (pending_out_data),
@@ -114,73 +132,64 @@ module nvl_axi_write_completer_id8 (
 
   assign room = pending_level_room;
   assign writes_pending = !pending_level_empty;
-  assign oldest_write_known = pending_out_valid;
-  assign oldest_write_stamp = pending_stamp;
-  assign completes = pending_out_valid && !replying_q && (b_valid || !pending_performed);
-  assign b_ready = pending_out_valid && !replying_q && pending_performed;
+  assign writes_oldest_known = pending_out_valid;
+  assign writes_oldest_stamp = pending_stamp;
+
+  // The oldest is complete with its B, if it has one. A flush reports the posted writes that have failed
+  // since the last.
+  assign completes = pending_out_valid && !reply_valid && (b_valid || !pending_performed);
+  assign b_ready = pending_out_valid && !reply_valid && pending_performed;
   assign pending_out_ready = completes;
-
-  // A flush reports the posted writes that have failed since the last one.
-  assign status = pending_performed ? (b_resp[1] ? b_resp : 2'd0) : pending_flush ? (unreported_q ? 2'd2 :
-      2'd0) : pending_refusal;
-  assign posted_fails = completes && pending_posted && status[1];
-
-  always @(posedge clk) begin
-    if (rst) unreported_q <= 1'b0;
-    else if (!serving || (completes && pending_flush)) unreported_q <= 1'b0;
-    else if (posted_fails) unreported_q <= 1'b1;
-    if (rst) posted_failed_q <= 1'b0;
-    else posted_failed_q <= posted_fails;
-  end
-
+  assign status = pending_performed ? (b_resp_is_error ? b_resp : 2'd0) :
+      pending_flush ? (unreported_q ? SLVERR : OKAY) : pending_refusal;
+  assign posted_fails = completes && pending_posted && status_is_error;
   assign posted_failed = posted_failed_q;
-  assign answers = pending_out_valid && !pending_posted;
-
-  always @(posedge clk) begin
-    if (rst) replying_q <= 1'b0;
-    else if (!replying_q) replying_q <= send_ready || (completes && !pending_posted) || posted_fails;
-    else if (reply_ready) replying_q <= 1'b0;
-    if (!replying_q) kind_q <= pending_out_valid ? (pending_posted ? KIND_POSTED_FAILED : KIND_DONE) :
-        KIND_READY;
-  end
-
-  assign reply_kind = kind_q;
-
-  always @(posedge clk) begin
-    if (!replying_q) tag_q <= answers ? pending_tag : 8'd0;
-  end
-
-  assign reply_tag = tag_q;
-
-  always @(posedge clk) begin
-    if (!replying_q) status_q <= pending_out_valid ? status : 2'd0;
-  end
-
-  assign reply_status = status_q;
-
-  always @(posedge clk) begin
-    if (!replying_q) has_result_q <= answers && pending_wants_result && !status[1];
-  end
-
-  assign reply_has_result = has_result_q;
-  assign reply_valid = replying_q;
-
-  always @(posedge clk) begin
-    if (rst) atomic_written_q <= 1'b0;
-    else atomic_written_q <= completes && pending_atomic;
-  end
-
   assign atomic_written = atomic_written_q;
 
   always @(posedge clk) begin
-    if (!replying_q) atomic_q <= answers && pending_atomic;
+    if (rst) begin
+      unreported_q <= 1'b0;
+      posted_failed_q <= 1'b0;
+      atomic_written_q <= 1'b0;
+    end else begin
+      if (!serving || (completes && pending_flush)) unreported_q <= 1'b0;
+      else if (posted_fails) unreported_q <= 1'b1;
+      posted_failed_q <= posted_fails;
+      atomic_written_q <= completes && pending_atomic;
+    end
   end
 
-  assign atomic_answered = replying_q && reply_ready && atomic_q;
+  // The reply is to the oldest write. With none, it is READY.
+  assign answers = pending_out_valid && !pending_posted;
+  assign reply_kind = kind_q;
+  assign reply_tag = tag_q;
+  assign reply_status = status_q;
+  assign reply_has_result = has_result_q;
+  assign reply_valid = replying_q;
+  assign atomic_answered = reply_valid && reply_ready && atomic_q;
+
+  always @(posedge clk) begin
+    if (rst) begin
+      replying_q <= 1'b0;
+    end else begin
+      if (!replying_q) replying_q <= send_ready || (pending_out_ready && !pending_posted) || posted_fails;
+      else if (reply_ready) replying_q <= 1'b0;
+    end
+  end
+
+  always @(posedge clk) begin
+    if (!replying_q) begin
+      kind_q <= pending_out_valid ? (pending_posted ? KIND_POSTED_FAILED : KIND_DONE) : KIND_READY;
+      tag_q <= answers ? pending_tag : 8'd0;
+      status_q <= pending_out_valid ? status : 2'd0;
+      has_result_q <= answers && pending_wants_result && !status_is_error;
+      atomic_q <= answers && pending_atomic;
+    end
+  end
 
   // These bits are left unread on purpose.
-  wire unused = &{1'b0, {pending_in_ready, b_id, command_read, command_qos, command_prot, command_cache,
-      command_burst, command_size, command_len, command_address}};
+  wire unused = &{1'b0, {pending_in_ready, b_id, command_read, command_len, command_qos, command_prot,
+      command_cache, command_burst, command_size, command_address}};
 
 endmodule
 

@@ -11,80 +11,87 @@
 `default_nettype none
 
 module nvl_axi_write_issuer_id8 (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire [63:0]  command_address,
-  input  wire [3:0]   command_len,
-  input  wire [2:0]   command_size,
-  input  wire [1:0]   command_burst,
-  input  wire [3:0]   command_cache,
-  input  wire [2:0]   command_prot,
-  input  wire [3:0]   command_qos,
-  input  wire [7:0]   command_tag,
-  input  wire         command_posted,
-  input  wire         command_flush,
-  input  wire         command_atomic,
-  input  wire         command_wants_result,
-  input  wire [1:0]   command_refusal,
-  input  wire         command_performed,
-  input  wire         command_read,
-  input  wire         command_write,
-  input  wire [127:0] beat_data,
-  input  wire [15:0]  beat_strobes,
-  input  wire         beat_last,
-  input  wire         beat_valid,
-  output wire [7:0]   aw_id,
-  output wire [63:0]  aw_addr,
-  output wire [7:0]   aw_len,
-  output wire [2:0]   aw_size,
-  output wire [1:0]   aw_burst,
-  output wire         aw_lock,
-  output wire [3:0]   aw_cache,
-  output wire [2:0]   aw_prot,
-  output wire [3:0]   aw_qos,
-  output wire         aw_valid,
-  input  wire         aw_ready,
-  output wire [127:0] w_data,
-  output wire [15:0]  w_strb,
-  output wire         w_last,
-  output wire         w_valid,
-  input  wire         w_ready,
-  output wire         room
+  input  wire         clk,                   // The clock
+  input  wire         rst,                   // The reset: synchronous, active high
+
+  // Checked requests
+  input  wire [63:0]  command_address,       // AxADDR
+  input  wire [2:0]   command_size,          // AxSIZE
+  input  wire [1:0]   command_burst,         // AxBURST
+  input  wire [3:0]   command_cache,         // AxCACHE
+  input  wire [2:0]   command_prot,          // AxPROT
+  input  wire [3:0]   command_qos,           // AxQOS
+  input  wire [3:0]   command_len,           // AxLEN
+  input  wire [7:0]   command_tag,           // The tag for its response
+  input  wire [1:0]   command_refusal,       // Its status, if that is an error. A flush ignores it
+  input  wire         command_performed,     // It goes to `m_axi`
+  input  wire         command_posted,        // It is answered only if it fails
+  input  wire         command_flush,         // It is a flush
+  input  wire         command_atomic,        // It is the read or the write of an atomic
+  input  wire         command_wants_result,  // Its response has the old value
+  input  wire         command_read,          // A pulse: it is a read
+  input  wire         command_write,         // A pulse: it is a write or a flush
+
+  // The beats of the writes among them: A beat for W
+  input  wire [127:0] beat_data,             // A beat to write
+  input  wire [15:0]  beat_strb,             // Its bytes that count
+  input  wire         beat_last,             // It ends its burst
+
+  // The beats of the writes among them
+  input  wire         beat_valid,            // There is a beat, which cannot wait
+
+  output wire         room,                  // More writes may come
+
+  // Write addresses, for local memory
+  output wire [7:0]   aw_id,                 // The burst's ID
+  output wire [63:0]  aw_addr,               // The address of its first byte
+  output wire [7:0]   aw_len,                // Its beats, less one
+  output wire [2:0]   aw_size,               // A beat has 2^size bytes
+  output wire [1:0]   aw_burst,              // FIXED, INCR or WRAP
+  output wire         aw_lock,               // Exclusive accesses are not supported: ignored, or driven low
+  output wire [3:0]   aw_cache,              // The memory type; bit 0 is bufferable
+  output wire [2:0]   aw_prot,               // Privileged, non-secure and instruction, from bit 0 up
+  output wire [3:0]   aw_qos,                // Quality of service
+  output wire         aw_valid,              // The source offers this
+  input  wire         aw_ready,              // The sink takes what is offered
+
+  // Write data
+  output wire [127:0] w_data,                // A beat to write
+  output wire [15:0]  w_strb,                // Its bytes that count
+  output wire         w_last,                // It ends its burst
+  output wire         w_valid,               // The source offers this
+  input  wire         w_ready                // The sink takes what is offered
 );
 
   reg          burst_allowed_q;
   wire         bursts_in_ready;
+  wire [83:0]  bursts_out_data;
   wire         bursts_out_valid;
   wire         bursts_out_ready;
-  wire [83:0]  bursts_word;
+  wire [63:0]  bursts_address;
+  wire [2:0]   bursts_size;
+  wire [1:0]   bursts_burst;
+  wire [3:0]   bursts_cache;
+  wire [2:0]   bursts_prot;
+  wire [3:0]   bursts_qos;
+  wire [3:0]   bursts_len;
   wire         bursts_level_room;
   wire         bursts_level_empty;
   reg          beat_allowed_q;
   reg  [127:0] data_q;
-  reg  [15:0]  strobes_q;
+  reg  [15:0]  strb_q;
   reg          last_q;
   wire         beats_in_ready;
   wire [144:0] beats_out_data;
   wire         beats_out_valid;
   wire         beats_out_ready;
   wire [127:0] beats_data;
-  wire [15:0]  beats_strobes;
+  wire [15:0]  beats_strb;
   wire         beats_last;
   wire         beats_level_room;
   wire         beats_level_empty;
-`ifdef FORMAL
-  reg          aw_was_waiting_q;
-  reg  [96:0]  aw_was_offered_q;
-  reg          w_was_waiting_q;
-  reg  [144:0] w_was_offered_q;
-`endif
 
   // The verdict comes late in its clock, so both queues are written in the next. The command lasts that long.
-  always @(posedge clk) begin
-    if (rst) burst_allowed_q <= 1'b0;
-    else burst_allowed_q <= command_write && command_performed;
-  end
-
   nvl_fifo_16x84 u_bursts (
     .clk       (clk),
     .rst       (rst),
@@ -92,10 +99,18 @@ module nvl_axi_write_issuer_id8 (
         command_address}),
     .in_valid  (burst_allowed_q),
     .in_ready  (bursts_in_ready),
-    .out_data  (bursts_word),
+    .out_data  (bursts_out_data),
     .out_valid (bursts_out_valid),
     .out_ready (bursts_out_ready)
   );
+
+  assign bursts_address = bursts_out_data[63:0];
+  assign bursts_size = bursts_out_data[66:64];
+  assign bursts_burst = bursts_out_data[68:67];
+  assign bursts_cache = bursts_out_data[72:69];
+  assign bursts_prot = bursts_out_data[75:73];
+  assign bursts_qos = bursts_out_data[79:76];
+  assign bursts_len = bursts_out_data[83:80];
 
   nvl_fifo_level_16 u_bursts_level (
     .clk   (clk),
@@ -106,30 +121,22 @@ module nvl_axi_write_issuer_id8 (
     .empty (bursts_level_empty)
   );
 
-  assign aw_addr = bursts_word[63:0];
-  assign aw_size = bursts_word[66:64];
-  assign aw_burst = bursts_word[68:67];
-  assign aw_cache = bursts_word[72:69];
-  assign aw_prot = bursts_word[75:73];
-  assign aw_qos = bursts_word[79:76];
-  assign aw_len = {4'd0, bursts_word[83:80]};
   assign aw_id = 8'd0;
+  assign aw_addr = bursts_address;
+  assign aw_len = {4'd0, bursts_len};
+  assign aw_size = bursts_size;
+  assign aw_burst = bursts_burst;
   assign aw_lock = 1'b0;
+  assign aw_cache = bursts_cache;
+  assign aw_prot = bursts_prot;
+  assign aw_qos = bursts_qos;
   assign aw_valid = bursts_out_valid;
   assign bursts_out_ready = aw_ready;
-
-  always @(posedge clk) begin
-    if (rst) beat_allowed_q <= 1'b0;
-    else beat_allowed_q <= beat_valid && command_performed;
-    if (beat_valid) data_q <= beat_data;
-    if (beat_valid) strobes_q <= beat_strobes;
-    if (beat_valid) last_q <= beat_last;
-  end
 
   nvl_fifo_16x145 u_beats (
     .clk       (clk),
     .rst       (rst),
-    .in_data   ({last_q, strobes_q, data_q}),
+    .in_data   ({last_q, strb_q, data_q}),
     .in_valid  (beat_allowed_q),
     .in_ready  (beats_in_ready),
     .out_data  (beats_out_data),
@@ -138,7 +145,7 @@ module nvl_axi_write_issuer_id8 (
   );
 
   assign beats_data = beats_out_data[127:0];
-  assign beats_strobes = beats_out_data[143:128];
+  assign beats_strb = beats_out_data[143:128];
   assign beats_last = beats_out_data[144];
 
   nvl_fifo_level_16 u_beats_level (
@@ -151,38 +158,33 @@ module nvl_axi_write_issuer_id8 (
   );
 
   assign w_data = beats_data;
-  assign w_strb = beats_strobes;
+  assign w_strb = beats_strb;
   assign w_last = beats_last;
   assign w_valid = beats_out_valid;
   assign beats_out_ready = w_ready;
   assign room = bursts_level_room && beats_level_room;
-`ifdef FORMAL
+
   always @(posedge clk) begin
-    if (rst) aw_was_waiting_q <= 1'b0;
-    else aw_was_waiting_q <= aw_valid && !aw_ready;
-    aw_was_offered_q <= {aw_qos, aw_prot, aw_cache, aw_lock, aw_burst, aw_size, aw_len, aw_addr, aw_id};
+    if (rst) begin
+      burst_allowed_q <= 1'b0;
+      beat_allowed_q <= 1'b0;
+    end else begin
+      burst_allowed_q <= command_performed && command_write;
+      beat_allowed_q <= command_performed && beat_valid;
+    end
   end
 
   always @(posedge clk) begin
-    if (rst) w_was_waiting_q <= 1'b0;
-    else w_was_waiting_q <= w_valid && !w_ready;
-    w_was_offered_q <= {w_last, w_strb, w_data};
+    if (beat_valid) begin
+      data_q <= beat_data;
+      strb_q <= beat_strb;
+      last_q <= beat_last;
+    end
   end
-
-  always @(posedge clk) if (!rst) aw_offer_stands: assert (!aw_was_waiting_q || (aw_valid && ({aw_qos,
-      aw_prot, aw_cache, aw_lock, aw_burst, aw_size, aw_len, aw_addr, aw_id} == aw_was_offered_q)));
-  always @(posedge clk) if (!rst) w_offer_stands: assert (!w_was_waiting_q || (w_valid && ({w_last, w_strb,
-      w_data} == w_was_offered_q)));
-`ifdef NVL_AXI_WRITE_ISSUER_ID8_ALONE
-  always @* if ($initstate) assume (rst);
-  always @(posedge clk) if (!rst) aw_waits: cover (aw_valid && !aw_ready);
-  always @(posedge clk) if (!rst) w_waits: cover (w_valid && !w_ready);
-`endif
-`endif
 
   // These bits are left unread on purpose.
   wire unused = &{1'b0, {beats_level_empty, beats_in_ready, bursts_level_empty, bursts_in_ready, command_read,
-      command_refusal, command_wants_result, command_atomic, command_flush, command_posted, command_tag}};
+      command_wants_result, command_atomic, command_flush, command_posted, command_refusal, command_tag}};
 
 endmodule
 

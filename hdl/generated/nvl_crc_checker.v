@@ -10,17 +10,18 @@
 `default_nettype none
 
 module nvl_crc_checker (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire         valid,
-  input  wire [127:0] flit,
-  input  wire         is_header,
-  output wire         good,
-  output wire         good_alone
+  input  wire         clk,         // The clock
+  input  wire         rst,         // The reset: synchronous, active high
+  input  wire         valid,       // There is a flit
+  input  wire [127:0] flit,        // The flit
+  input  wire         is_header,   // The flit of the clock before is a header
+  output wire         good,        // The flit verifies, with the payload before it
+  output wire         good_alone   // It verifies without that payload
 );
 
-  localparam [24:0] START = 25'h1ffffff;
   localparam [24:0] START_PART = 25'h1994ee2;
+  localparam [24:0] START = 25'h1ffffff;
+
   reg          valid_q;
   wire [24:0]  of_flit_remainder;
   reg  [24:0]  flit_part_q;
@@ -30,20 +31,11 @@ module nvl_crc_checker (
   reg  [24:0]  remainder_q;
   reg          good_alone_q;
 
-  always @(posedge clk) begin
-    if (rst) valid_q <= 1'b0;
-    else valid_q <= valid;
-  end
-
   // The flit's part is outside the loop.
   nvl_crc_of_flit u_of_flit (
     .value     (flit),
     .remainder (of_flit_remainder)
   );
-
-  always @(posedge clk) begin
-    flit_part_q <= of_flit_remainder;
-  end
 
   nvl_crc_of_state u_of_state (
     .value     (state_q),
@@ -51,21 +43,25 @@ module nvl_crc_checker (
   );
 
   assign next = flit_part_q ^ of_state_remainder;
+  assign good = remainder_q == 25'd0;
+  assign good_alone = good_alone_q;
 
   always @(posedge clk) begin
-    if (rst) state_q <= START;
-    else if (valid_q && is_header) state_q <= START;
-    else if (valid_q) state_q <= next;
-    remainder_q <= next;
+    if (rst) begin
+      valid_q <= 1'b0;
+      state_q <= START;
+    end else begin
+      valid_q <= valid;
+      if (valid_q && is_header) state_q <= START;
+      else if (valid_q) state_q <= next;
+    end
   end
 
-  assign good = remainder_q == 25'd0;
-
   always @(posedge clk) begin
+    flit_part_q <= of_flit_remainder;
+    remainder_q <= next;
     good_alone_q <= flit_part_q == START_PART;
   end
-
-  assign good_alone = good_alone_q;
 
 endmodule
 

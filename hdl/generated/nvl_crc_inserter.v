@@ -11,23 +11,26 @@
 `default_nettype none
 
 module nvl_crc_inserter (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire         valid,
-  input  wire [127:0] flit,
-  input  wire         is_header,
-  input  wire         blank,  // Put out zeros
-  input  wire         spoil,  // With a header: invert bit 0 of its CRC
-  output wire [127:0] out_flit
+  input  wire         clk,        // The clock
+  input  wire         rst,        // The reset: synchronous, active high
+  input  wire         valid,      // There is a flit
+  input  wire [127:0] flit,       // The flit
+  input  wire         is_header,  // It is a header
+  input  wire         blank,      // Put out zeros
+  input  wire         spoil,      // With a header: invert bit 0 of its CRC
+  output wire [127:0] out_flit    // The flit, with its CRC if it is a header
 );
 
   localparam [24:0] START = 25'h1ffffff;
-  reg  [24:0]  state_q;
+
   wire [24:0]  of_flit_remainder;
+  reg  [24:0]  state_q;
   wire [24:0]  of_state_remainder;
   wire [24:0]  next;
   reg  [127:0] body_q;
   reg  [24:0]  crc_q;
+
+  wire [24:0]  body_crc = body_q[24:0];
 
   nvl_crc_of_flit u_of_flit (
     .value     (flit),
@@ -40,18 +43,23 @@ module nvl_crc_inserter (
   );
 
   assign next = of_flit_remainder ^ of_state_remainder;
+  assign out_flit = {body_q[127:25], body_crc ^ crc_q};
 
   always @(posedge clk) begin
-    if (rst) state_q <= START;
-    else if (valid && is_header) state_q <= START;
-    else if (valid) state_q <= next;
+    if (rst) begin
+      state_q <= START;
+    end else begin
+      if (valid && is_header) state_q <= START;
+      else if (valid) state_q <= next;
+    end
+  end
+
+  always @(posedge clk) begin
     if (blank) body_q <= 128'd0;
     else if (valid) body_q <= flit ^ {127'd0, spoil};
     if (blank || (valid && !is_header)) crc_q <= 25'd0;
     else if (valid) crc_q <= next;
   end
-
-  assign out_flit = {body_q[127:25], body_q[24:0] ^ crc_q};
 
 endmodule
 

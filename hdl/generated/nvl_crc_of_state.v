@@ -8,8 +8,8 @@
 `default_nettype none
 
 module nvl_crc_of_state (
-  input  wire [24:0]  value,
-  output wire [24:0]  remainder
+  input  wire [24:0]  value,      // A polynomial's coefficients, that of x^0 lowest
+  output wire [24:0]  remainder   // What the division leaves
 );
 
   wire [24:0]  shared;

@@ -4,7 +4,7 @@
 // a busy VC is not held back by small payments to the others. A payment is larger than a packet, so those
 // debts run out and the others are paid too.
 //
-// Latency: 3 clocks from `owed` to `offered`; a payment every 5 at most
+// Latency: 3 clocks from `owed` to `offer_valid`; a payment every 5 at most
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
 
@@ -12,21 +12,27 @@
 `default_nettype none
 
 module nvl_credit_payer (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire [39:0]  owed,
-  input  wire         taken,  // A header carries the offer, if there is one
-  output wire         offered,
-  output wire [2:0]   vc,  // With `offered`
-  output wire [4:0]   payment,  // With `offered` or `pay`
-  output wire [3:0]   pay
+  input  wire         clk,          // The clock
+  input  wire         rst,          // The reset: synchronous, active high
+  input  wire [39:0]  owed,         // The credits that each VC owes, VC 0 lowest
+  input  wire         taken,        // A header carries the offer, if there is one
+  output wire [3:0]   pay,          // A pulse: take `offer_count` off what this VC owes
+
+  // The next payment, until a header takes it
+  output wire         offer_valid,  // There are credits
+  output wire [2:0]   offer_vc,     // The VC that they are for
+  output wire [4:0]   offer_count   // How many flits they allow
 );
 
-  reg  [3:0]   due_q;
+  wire [9:0]   vc0_owed;
   reg  [4:0]   vc0_payable_q;
+  wire [9:0]   vc1_owed;
   reg  [4:0]   vc1_payable_q;
+  wire [9:0]   vc2_owed;
   reg  [4:0]   vc2_payable_q;
+  wire [9:0]   vc3_owed;
   reg  [4:0]   vc3_payable_q;
+  reg  [3:0]   due_q;
   reg  [3:0]   urgent_q;
   reg          offered_q;
   reg  [3:0]   chosen_q;
@@ -38,17 +44,35 @@ module nvl_credit_payer (
   reg  [4:0]   payment_q;
   reg  [3:0]   pay_q;
 
+  wire         vc0_owed_reaches_32 = (|vc0_owed[9:6]) || vc0_owed[5];  // vc0_owed >= 32
+  wire         vc1_owed_reaches_32 = (|vc1_owed[9:6]) || vc1_owed[5];  // vc1_owed >= 32
+  wire         vc2_owed_reaches_32 = (|vc2_owed[9:6]) || vc2_owed[5];  // vc2_owed >= 32
+  wire         vc3_owed_reaches_32 = (|vc3_owed[9:6]) || vc3_owed[5];  // vc3_owed >= 32
+
+  // What each VC could be paid
+  assign vc0_owed = owed[9:0];
+  assign vc1_owed = owed[19:10];
+  assign vc2_owed = owed[29:20];
+  assign vc3_owed = owed[39:30];
+
   always @(posedge clk) begin
-    if (rst) due_q <= 4'd0;
-    else due_q <= {|owed[39:30], |owed[29:20], |owed[19:10], |owed[9:0]};
-    vc0_payable_q <= (|owed[9:5]) ? 5'd31 : owed[4:0];
-    vc1_payable_q <= (|owed[19:15]) ? 5'd31 : owed[14:10];
-    vc2_payable_q <= (|owed[29:25]) ? 5'd31 : owed[24:20];
-    vc3_payable_q <= (|owed[39:35]) ? 5'd31 : owed[34:30];
-    if (rst) urgent_q <= 4'd0;
-    else urgent_q <= {|owed[39:35], |owed[29:25], |owed[19:15], |owed[9:5]};
+    vc0_payable_q <= vc0_owed_reaches_32 ? 5'd31 : vc0_owed[4:0];
+    vc1_payable_q <= vc1_owed_reaches_32 ? 5'd31 : vc1_owed[4:0];
+    vc2_payable_q <= vc2_owed_reaches_32 ? 5'd31 : vc2_owed[4:0];
+    vc3_payable_q <= vc3_owed_reaches_32 ? 5'd31 : vc3_owed[4:0];
   end
 
+  always @(posedge clk) begin
+    if (rst) begin
+      due_q <= 4'd0;
+      urgent_q <= 4'd0;
+    end else begin
+      due_q <= {|vc3_owed, |vc2_owed, |vc1_owed, |vc0_owed};
+      urgent_q <= {vc3_owed_reaches_32, vc2_owed_reaches_32, vc1_owed_reaches_32, vc0_owed_reaches_32};
+    end
+  end
+
+  // Choose a VC once the last offer has gone, and its payment shows in `owed`.
   assign idle = !offered_q && !settling_q[0];
 
   nvl_arbiter_4 u_turns (
@@ -60,50 +84,41 @@ module nvl_credit_payer (
   );
 
   always @(posedge clk) begin
-    if (rst) chosen_q <= 4'd0;
-    else chosen_q <= idle ? turns_grant : 4'd0;
-    if (rst) settling_q <= 4'd15;
-    else if (idle && (|due_q)) settling_q <= 4'd15;
-    else settling_q <= {1'b0, settling_q[3:1]};
+    if (rst) begin
+      chosen_q <= 4'd0;
+      settling_q <= 4'd15;
+    end else begin
+      chosen_q <= idle ? turns_grant : 4'd0;
+      if (idle && (|due_q)) settling_q <= 4'd15;
+      else settling_q <= {1'b0, settling_q[3:1]};
+    end
   end
 
+  // The offer
   assign load = |chosen_q;
-
-  always @(posedge clk) begin
-    if (rst) offered_q <= 1'b0;
-    else if (load) offered_q <= 1'b1;
-    else if (taken) offered_q <= 1'b0;
-  end
-
-  assign offered = offered_q;
-
-  always @(posedge clk) begin
-    if (load) vc_q <= {chosen_q[2] || chosen_q[3], chosen_q[1] || chosen_q[3]};
-  end
-
-  assign vc = {1'b0, vc_q};
-
-  always @(posedge clk) begin
-    if (load) payment_q <= (chosen_q[0] ? vc0_payable_q : 5'd0) | (chosen_q[1] ? vc1_payable_q : 5'd0) |
-        (chosen_q[2] ? vc2_payable_q : 5'd0) | (chosen_q[3] ? vc3_payable_q : 5'd0);
-  end
-
-  assign payment = payment_q;
-
-  always @(posedge clk) begin
-    if (rst) pay_q <= 4'd0;
-    else pay_q <= chosen_q;
-  end
-
+  assign offer_valid = offered_q;
+  assign offer_vc = {1'b0, vc_q};
+  assign offer_count = payment_q;
   assign pay = pay_q;
-`ifdef FORMAL
-  always @(posedge clk) if (!rst) settles_after_choosing: assert (((settling_q & (settling_q + 4'd1)) == 4'd0)
-      && (!load || (settling_q[3] && !offered_q && !(|pay))));
-  always @(posedge clk) if (!rst) settles_after_paying: assert (!(|pay) || settling_q[2]);
-`ifdef NVL_CREDIT_PAYER_ALONE
-  always @* if ($initstate) assume (rst);
-`endif
-`endif
+
+  always @(posedge clk) begin
+    if (rst) begin
+      offered_q <= 1'b0;
+      pay_q <= 4'd0;
+    end else begin
+      if (load) offered_q <= 1'b1;
+      else if (taken) offered_q <= 1'b0;
+      pay_q <= chosen_q;
+    end
+  end
+
+  always @(posedge clk) begin
+    if (load) begin
+      vc_q <= {chosen_q[2] || chosen_q[3], chosen_q[1] || chosen_q[3]};
+      payment_q <= (chosen_q[0] ? vc0_payable_q : 5'd0) | (chosen_q[1] ? vc1_payable_q : 5'd0) |
+          (chosen_q[2] ? vc2_payable_q : 5'd0) | (chosen_q[3] ? vc3_payable_q : 5'd0);
+    end
+  end
 
 endmodule
 

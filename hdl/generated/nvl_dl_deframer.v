@@ -12,20 +12,24 @@
 `default_nettype none
 
 module nvl_dl_deframer (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire         valid,
-  input  wire [127:0] flit,
-  input  wire         resync,  // Take every flit for a header
-  output wire         good,  // A header that verifies
-  output wire         header,
-  output wire         payload,
-  output wire         marker,  // A marker that verifies alone
-  output wire         good_alone,  // Any flit that verifies alone
-  output wire         last,  // A header comes next
-  output wire [127:0] beat,  // The flit as its sink will see it
-  output wire [127:0] next_flit  // The flit that the other outputs will be about in the next clock
+  input  wire         clk,         // The clock
+  input  wire         rst,         // The reset: synchronous, active high
+  input  wire         resync,      // Take every flit for a header
+  output wire         header,      // The flit is in a header's place
+  output wire         payload,     // It is payload
+  output wire         last,        // A header comes next
+  output wire         good,        // It is a header that verifies, with the payload before it
+  output wire         good_alone,  // It would verify alone, whatever its place
+  output wire         marker,      // It is a marker that verifies alone
+  output wire [127:0] beat,        // The flit as its sink will see it
+  output wire [127:0] next_flit,   // The flit that the other outputs will be about in the next clock
+
+  // From the PHY
+  input  wire         valid,       // A flit arrives
+  input  wire [127:0] flit         // The flit, descrambled but not yet checked
 );
+
+  localparam [1:0] KIND_MARKER = 2'd3;
 
   reg          at_header_q;
   reg  [4:0]   remaining_q;
@@ -49,19 +53,15 @@ module nvl_dl_deframer (
   reg  [55:0]  status_q;
   reg  [71:0]  user_q;
 
-  // Clock 1: framing
-  always @(posedge clk) begin
-    if (rst) remaining_q <= 5'd0;
-    else if (valid) remaining_q <= at_header_q ? flit[42:38] : (remaining_q - 5'd1);
-    if (rst) at_header_q <= 1'b1;
-    else if (resync) at_header_q <= 1'b1;
-    else if (valid) at_header_q <= at_header_q ? (flit[42:38] == 5'd0) : (remaining_q == 5'd1);
-    if (rst) valid1_q <= 1'b0;
-    else valid1_q <= valid;
-    flit1_q <= flit;
-    header1_q <= at_header_q;
-  end
+  wire [4:0]   flit_length = flit[42:38];
+  wire [4:0]   flit1_length = flit1_q[42:38];
+  wire         flit1_length_reaches_18 = flit1_length[4:1] >= 4'd9;  // flit1_length >= 18
+  wire [1:0]   flit1_kind = flit1_q[44:43];
+  wire [4:0]   flit2_length = flit2_q[42:38];
+  wire [55:0]  flit2_link = flit2_q[55:0];
+  wire [71:0]  flit2_user = flit2_q[127:56];
 
+  // Clock 1: framing
   nvl_crc_checker u_crc (
     .clk        (clk),
     .rst        (rst),
@@ -72,69 +72,76 @@ module nvl_dl_deframer (
     .good_alone (crc_good_alone)
   );
 
+  always @(posedge clk) begin
+    if (rst) begin
+      remaining_q <= 5'd0;
+      at_header_q <= 1'b1;
+      valid1_q <= 1'b0;
+    end else begin
+      if (valid) remaining_q <= at_header_q ? flit_length : (remaining_q - 5'd1);
+      if (resync) at_header_q <= 1'b1;
+      else if (valid) at_header_q <= at_header_q ? (flit_length == 5'd0) : (remaining_q == 5'd1);
+      valid1_q <= valid;
+    end
+  end
+
+  always @(posedge clk) begin
+    flit1_q <= flit;
+    header1_q <= at_header_q;
+  end
+
   // Clock 2: the CRC's loop
+  assign next_flit = flit2_q;
+
   always @(posedge clk) begin
     flit2_q <= flit1_q;
-    if (rst) header2_q <= 1'b0;
-    else header2_q <= valid1_q && header1_q;
-    if (rst) payload2_q <= 1'b0;
-    else payload2_q <= valid1_q && !header1_q;
     last2_q <= at_header_q;
-    if (rst) sane2_q <= 1'b0;
-    else sane2_q <= valid1_q && header1_q && !(flit1_q[42:39] >= 4'd9);
-    if (rst) marker2_q <= 1'b0;
-    else marker2_q <= valid1_q && (flit1_q[44:43] == 2'd3) && (flit1_q[42:38] == 5'd0);
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      header2_q <= 1'b0;
+      payload2_q <= 1'b0;
+      sane2_q <= 1'b0;
+      marker2_q <= 1'b0;
+    end else begin
+      header2_q <= valid1_q && header1_q;
+      payload2_q <= valid1_q && !header1_q;
+      sane2_q <= valid1_q && header1_q && !flit1_length_reaches_18;
+      marker2_q <= valid1_q && (flit1_kind == KIND_MARKER) && (flit1_length == 5'd0);
+    end
   end
 
   // Clock 3: the verdicts
-  always @(posedge clk) begin
-    if (rst) good_q <= 1'b0;
-    else good_q <= sane2_q && crc_good;
-  end
-
   assign good = good_q;
-
-  always @(posedge clk) begin
-    if (rst) header_q <= 1'b0;
-    else header_q <= header2_q;
-  end
-
   assign header = header_q;
-
-  always @(posedge clk) begin
-    if (rst) payload_q <= 1'b0;
-    else payload_q <= payload2_q;
-  end
-
   assign payload = payload_q;
-
-  always @(posedge clk) begin
-    if (rst) marker_q <= 1'b0;
-    else marker_q <= marker2_q && crc_good_alone;
-  end
-
   assign marker = marker_q;
+  assign good_alone = good_alone_q;
+  assign last = last_q;
+  assign beat = {user_q, status_q};
 
   always @(posedge clk) begin
-    if (rst) good_alone_q <= 1'b0;
-    else good_alone_q <= (header2_q || payload2_q) && crc_good_alone;
+    if (rst) begin
+      good_q <= 1'b0;
+      header_q <= 1'b0;
+      payload_q <= 1'b0;
+      marker_q <= 1'b0;
+      good_alone_q <= 1'b0;
+    end else begin
+      good_q <= sane2_q && crc_good;
+      header_q <= header2_q;
+      payload_q <= payload2_q;
+      marker_q <= marker2_q && crc_good_alone;
+      good_alone_q <= (header2_q || payload2_q) && crc_good_alone;
+    end
   end
-
-  assign good_alone = good_alone_q;
 
   always @(posedge clk) begin
     last_q <= last2_q;
+    status_q <= header2_q ? {13'd0, flit2_length, 38'd0} : flit2_link;
+    user_q <= flit2_user;
   end
-
-  assign last = last_q;
-
-  always @(posedge clk) begin
-    status_q <= header2_q ? {13'd0, flit2_q[42:38], 38'd0} : flit2_q[55:0];
-    user_q <= flit2_q[127:56];
-  end
-
-  assign beat = {user_q, status_q};
-  assign next_flit = flit2_q;
 
 endmodule
 

@@ -3,278 +3,306 @@
 // Decides what each arriving flit means: it hunts for markers after an error, drops duplicates, and commits
 // packets once their CRC is verified.
 //
-// Latency: 3 clocks from `flit` to `write`
+// Latency: 3 clocks from `rx_flit` to `write`
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
-// Caller:  Keep what `write` stores hidden until a commit, and forget it while `hunting` is high.
+// Caller:  Keep what `write` stores hidden until a commit, and drop it while `forget` is high.
 
 `timescale 1ns/1ps
 `default_nettype none
 
 module nvl_dl_receiver (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire         accepting,
-  input  wire         fast_retry,
-  input  wire         valid,
-  input  wire [127:0] flit,
-  output wire [127:0] beat,  // The flit as its sink will see it
-  output wire         last,  // A header comes next
-  output wire         is_header,
-  output wire         garbled,
-  output wire [3:0]   write,
-  output wire [3:0]   commit_earlier,  // All that was written before this clock
-  output wire [3:0]   commit_this,  // The flit of this clock too
-  output wire         retires,
-  output wire [2:0]   credit_vc,  // With `retires`
-  output wire [4:0]   credits,  // With `retires`
-  output wire         packet_retires,
-  output wire [4:0]   packet_flits,  // With `packet_retires`
-  output wire         replay_req,
-  output wire [11:0]  acked,
-  output wire [11:0]  expected,
-  output wire         hunting,
-  output wire         crc_error,  // A pulse
-  output wire         bad_marker,
-  output wire         bad_vc
+  input  wire         clk,                  // The clock
+  input  wire         rst,                  // The reset: synchronous, active high
+
+  // From the PHY
+  input  wire         rx_valid,             // A flit arrives
+  input  wire [127:0] rx_flit,              // The flit, descrambled but not yet checked
+
+  // To the receive buffers
+  output wire [127:0] beat,                 // A flit, as its sink will see it
+  output wire         last,                 // It ends its packet
+  output wire         is_header,            // It starts its packet
+  output wire [3:0]   write,                // Store it, hidden from the sink
+  output wire [3:0]   commit_earlier,       // Show all that was written before this clock
+  output wire [3:0]   commit_this,          // Show the flit of this clock too
+  output wire         forget,               // Drop all that has not committed
+
+  // The credits of each packet that commits
+  output wire         credits_valid,        // There are credits
+  output wire [2:0]   credits_vc,           // The VC that they are for
+  output wire [4:0]   credits_count,        // How many flits they allow
+
+  // To this end's transmitter
+  output wire [11:0]  feedback_expected,    // The number of the next flit to commit here, which is the ACK to send
+  output wire         feedback_hunting,     // This end has lost its framing, and looks for markers
+  output wire [11:0]  feedback_acked,       // The partner's latest ACK
+  output wire         feedback_replay_req,  // A pulse: the partner needs a replay
+
+  // The link's control
+  input  wire         accepting,            // Take flits in. While it is low, the receiver hunts
+  input  wire         fast_retry,           // Ask for a replay as soon as the partner starts hunting
+  output wire         hunting,              // The receiver has no framing
+  output wire         crc_error,            // A pulse: a header did not verify
+  output wire         garbled,              // No flit has verified for too long: train again
+  output wire         bad_marker,           // The partner's markers are ahead of what has arrived
+  output wire         bad_vc,               // A pulse: a header names a VC that does not exist
+  output wire         packet_retires,       // A pulse: a VC's packet has committed
+  output wire [4:0]   packet_flits          // Its flits, with `packet_retires`
 );
 
-  reg          hunting_q;
-  reg  [5:0]   run_q;  // Markers in a row, while hunting
-  wire         deframer_good;
+  localparam [1:0] KIND_PACKET = 2'd1;
+  localparam [1:0] KIND_CREDIT = 2'd2;
+  localparam [1:0] KIND_MARKER = 2'd3;
+  localparam [2:0] LAST_VC = 3'd3;
+  localparam [5:0] LAST_MARKER_BUT_ONE = 6'd34;
+
   wire         deframer_header;
   wire         deframer_payload;
-  wire         deframer_marker;
-  wire         deframer_good_alone;
   wire         deframer_last;
+  wire         deframer_good;
+  wire         deframer_good_alone;
+  wire         deframer_marker;
   wire [127:0] deframer_next_flit;
-  reg          resync_q;
+  reg          hunting_q;
+  reg  [5:0]   run_q;  // Markers in a row, while hunting
   reg          ends_hunt_q;  // One more marker does
-  wire         verified;
-  wire         accepted;
   wire         lost_framing;
   wire         arrives;
-  reg  [11:0]  unreadable_q;
-  reg  [11:0]  expected_q;
-  reg  [11:0]  distance_q;
+  reg          resync_q;
+  reg          crc_error_q;
+  wire         verified;
+  wire         accepted;
   reg          is_marker_q;
   reg          sequenced_q;
-  reg  [11:0]  behind_q;  // Flits still to come that were committed before
+  reg  [11:0]  unreadable_q;
+  reg  [11:0]  distance_q;
+  reg  [11:0]  duplicates_left_q;  // Flits still to come that have committed before
   reg          duplicate_q;
-  wire         positioned;
+  wire         replay_announced;
   wire         skipped;
+  reg          bad_marker_q;
   wire         is_new;
   reg  [3:0]   for_vc_q;
   wire [3:0]   opens;
   reg  [3:0]   open_q;  // The VC whose packet awaits its verdict
   wire         starts;
-  reg  [4:0]   flits_q;
-  reg  [4:0]   pending_flits_q;
-  reg  [2:0]   credit_vc_q;
-  reg  [2:0]   pending_credit_vc_q;
-  reg  [4:0]   credits_q;
-  reg  [4:0]   pending_credits_q;
-  reg          is_packet_q;
-  reg          pending_is_packet_q;
-  reg          awaiting_q;
+  reg          awaiting_q;  // A packet with payload has started
   reg          single_q;
   reg          retires_q;
+  reg  [4:0]   flits_q;
+  reg  [4:0]   pending_flits_q;
   reg  [4:0]   retired_flits_q;
+  reg  [11:0]  expected_q;
+  reg  [2:0]   credit_vc_q;
+  reg  [2:0]   pending_credit_vc_q;
   reg  [2:0]   retired_credit_vc_q;
+  reg  [4:0]   credits_q;
+  reg  [4:0]   pending_credits_q;
   reg  [4:0]   retired_credits_q;
-  reg          retired_packet_q;
+  reg          is_packet_q;
+  reg          pending_is_packet_q;
+  reg          retired_is_packet_q;
+  reg          no_such_vc_q;
+  reg          bad_vc_q;
   reg  [11:0]  ack_q;
   reg  [11:0]  acked_q;
   reg          partner_hunts_q;
   reg          partner_hunted_q;
-  reg          in_run_q;
+  reg          in_run_q;  // The last accepted header was a marker
   reg          replay_req_q;
-  reg          crc_error_q;
-  reg          bad_marker_q;
-  reg          no_such_vc_q;
-  reg          bad_vc_q;
+
+  wire         run_reaches_32 = run_q[5];  // run_q >= 32
+  wire [1:0]   deframer_next_flit_kind = deframer_next_flit[44:43];
+  wire         unreadable_reaches_3072 = &unreadable_q[11:10];  // unreadable_q >= 3072
+  wire [11:0]  deframer_next_flit_marker_sequence = deframer_next_flit[67:56];
+  wire         duplicates_left_exceeds_2048 = duplicates_left_q[11] && (|duplicates_left_q[10:0]);  // duplicates_left_q > 2048
+  wire [2:0]   deframer_next_flit_vc = deframer_next_flit[55:53];
+  wire [4:0]   deframer_next_flit_length = deframer_next_flit[42:38];
+  wire [2:0]   deframer_next_flit_credit_vc = deframer_next_flit[52:50];
+  wire [4:0]   deframer_next_flit_credits = deframer_next_flit[49:45];
+  wire [11:0]  deframer_next_flit_ack = deframer_next_flit[36:25];
+  wire         deframer_next_flit_hunting = deframer_next_flit[37];
 
   nvl_dl_deframer u_deframer (
     .clk        (clk),
     .rst        (rst),
-    .valid      (valid),
-    .flit       (flit),
     .resync     (resync_q),
-    .good       (deframer_good),
     .header     (deframer_header),
     .payload    (deframer_payload),
-    .marker     (deframer_marker),
-    .good_alone (deframer_good_alone),
     .last       (deframer_last),
+    .good       (deframer_good),
+    .good_alone (deframer_good_alone),
+    .marker     (deframer_marker),
     .beat       (beat),
-    .next_flit  (deframer_next_flit)
+    .next_flit  (deframer_next_flit),
+    .valid      (rx_valid),
+    .flit       (rx_flit)
   );
 
-  assign last = deframer_last;
-  assign is_header = deframer_header;
-
-  always @(posedge clk) begin
-    if (rst) resync_q <= 1'b1;
-    else resync_q <= hunting_q && !run_q[5];
-  end
-
-  // Framing
-  assign verified = deframer_good && !hunting_q;
-  assign accepted = verified || (deframer_marker && ends_hunt_q);
+  // A bad header starts a hunt, and a run of markers that no payload could forge ends it.
   assign lost_framing = deframer_header && !deframer_good && !hunting_q;
   assign arrives = deframer_header || deframer_payload;
+  assign hunting = hunting_q;
+  assign crc_error = crc_error_q;
+  assign verified = deframer_good && !hunting_q;
+  assign accepted = verified || (deframer_marker && ends_hunt_q);
 
   always @(posedge clk) begin
-    if (rst) hunting_q <= 1'b1;
-    else if (!accepting || lost_framing) hunting_q <= 1'b1;
-    else if (deframer_marker && ends_hunt_q) hunting_q <= 1'b0;
-    if (rst) run_q <= 6'd0;
-    else if (!accepting || !hunting_q || (arrives && !deframer_marker)) run_q <= 6'd0;
-    else if (deframer_marker) run_q <= run_q + 6'd1;
-    if (rst) ends_hunt_q <= 1'b0;
-    else if (!accepting) ends_hunt_q <= 1'b0;
-    else if (arrives) ends_hunt_q <= deframer_marker && hunting_q && (run_q == 6'd34);
+    if (rst) begin
+      hunting_q <= 1'b1;
+      run_q <= 6'd0;
+      ends_hunt_q <= 1'b0;
+      resync_q <= 1'b1;
+      crc_error_q <= 1'b0;
+    end else begin
+      if (!accepting || lost_framing) hunting_q <= 1'b1;
+      else if (deframer_marker && ends_hunt_q) hunting_q <= 1'b0;
+      if (!accepting || !hunting_q || (arrives && !deframer_marker)) run_q <= 6'd0;
+      else if (deframer_marker) run_q <= run_q + 6'd1;
+      if (!accepting) ends_hunt_q <= 1'b0;
+      else if (arrives) ends_hunt_q <= deframer_marker && hunting_q && (run_q == LAST_MARKER_BUT_ONE);
+      resync_q <= hunting_q && !run_reaches_32;
+      crc_error_q <= lost_framing;
+    end
+  end
+
+  always @(posedge clk) begin
+    is_marker_q <= deframer_next_flit_kind == KIND_MARKER;
+    sequenced_q <= (deframer_next_flit_kind == KIND_PACKET) || (deframer_next_flit_kind == KIND_CREDIT);
   end
 
   // Slots look alike on all lanes, so they do not show a cable that came back reversed or inverted.
-  always @(posedge clk) begin
-    if (rst) unreadable_q <= 12'd0;
-    else if (!accepting || !hunting_q || deframer_good_alone) unreadable_q <= 12'd0;
-    else if (arrives) unreadable_q <= unreadable_q + 12'd1;
-  end
+  assign garbled = unreadable_reaches_3072;
 
-  assign garbled = &unreadable_q[11:10];
+  always @(posedge clk) begin
+    if (rst) begin
+      unreadable_q <= 12'd0;
+    end else begin
+      if (!accepting || !hunting_q || deframer_good_alone) unreadable_q <= 12'd0;
+      else if (deframer_header || deframer_payload) unreadable_q <= unreadable_q + 12'd1;
+    end
+  end
 
   // Duplicates. `expected_q` may lag at the first markers of a run, but they are all alike, and the last one
   // counts.
-  always @(posedge clk) begin
-    distance_q <= expected_q - deframer_next_flit[67:56];
-    is_marker_q <= deframer_next_flit[44:43] == 2'd3;
-    sequenced_q <= (deframer_next_flit[44:43] == 2'd1) || (deframer_next_flit[44:43] == 2'd2);
-  end
-
-  assign positioned = (deframer_marker && hunting_q) || (verified && is_marker_q);
+  assign replay_announced = (deframer_marker && hunting_q) || (verified && is_marker_q);
   assign skipped = duplicate_q && !hunting_q && ((deframer_good && sequenced_q) || deframer_payload);
-
-  always @(posedge clk) begin
-    if (rst) behind_q <= 12'd0;
-    else if (positioned) behind_q <= distance_q;
-    else if (skipped) behind_q <= behind_q - 12'd1;
-    if (rst) duplicate_q <= 1'b0;
-    else if (positioned) duplicate_q <= |distance_q;
-    else if (skipped) duplicate_q <= behind_q != 12'd1;
-  end
-
-  // Packets go to their VCs at once, and commit with the next header, or their own if that is all.
+  assign bad_marker = bad_marker_q;
   assign is_new = verified && !duplicate_q;
 
   always @(posedge clk) begin
-    for_vc_q <= {(deframer_next_flit[44:43] == 2'd1) && (deframer_next_flit[55:53] == 3'd3),
-        (deframer_next_flit[44:43] == 2'd1) && (deframer_next_flit[55:53] == 3'd2), (deframer_next_flit[44:43]
-        == 2'd1) && (deframer_next_flit[55:53] == 3'd1), (deframer_next_flit[44:43] == 2'd1) &&
-        (deframer_next_flit[55:53] == 3'd0)};
+    distance_q <= feedback_expected - deframer_next_flit_marker_sequence;
   end
-
-  assign opens = is_new ? for_vc_q : 4'd0;
 
   always @(posedge clk) begin
-    if (rst) open_q <= 4'd0;
-    else if (hunting_q) open_q <= 4'd0;
-    else if (deframer_header) open_q <= !deframer_last ? opens : 4'd0;
+    if (rst) begin
+      duplicates_left_q <= 12'd0;
+      duplicate_q <= 1'b0;
+      bad_marker_q <= 1'b0;
+    end else begin
+      if (replay_announced) duplicates_left_q <= distance_q;
+      else if (skipped) duplicates_left_q <= duplicates_left_q - 12'd1;
+      if (replay_announced) duplicate_q <= |distance_q;
+      else if (skipped) duplicate_q <= duplicates_left_q != 12'd1;
+      bad_marker_q <= duplicates_left_exceeds_2048 && !hunting_q;
+    end
   end
 
+  // Packets go to their VCs at once, and commit with the next header, or their own if that is all.
+  assign opens = is_new ? for_vc_q : 4'd0;
+  assign last = deframer_last;
+  assign is_header = deframer_header;
   assign write = opens | ((deframer_payload && !hunting_q) ? open_q : 4'd0);
   assign commit_earlier = verified ? open_q : 4'd0;
   assign commit_this = deframer_last ? opens : 4'd0;
+  assign forget = hunting_q;
+
+  always @(posedge clk) begin
+    for_vc_q <= {(deframer_next_flit_kind == KIND_PACKET) && (deframer_next_flit_vc == 3'd3),
+        (deframer_next_flit_kind == KIND_PACKET) && (deframer_next_flit_vc == 3'd2),
+        (deframer_next_flit_kind == KIND_PACKET) && (deframer_next_flit_vc == 3'd1),
+        (deframer_next_flit_kind == KIND_PACKET) && (deframer_next_flit_vc == 3'd0)};
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      open_q <= 4'd0;
+    end else begin
+      if (hunting_q) open_q <= 4'd0;
+      else if (deframer_header) open_q <= !deframer_last ? opens : 4'd0;
+    end
+  end
 
   // A packet of one flit retires a clock after its header, so no two retire in the same clock.
   assign starts = is_new && sequenced_q;
-
-  always @(posedge clk) begin
-    flits_q <= deframer_next_flit[42:38] + 5'd1;
-    if (deframer_header) pending_flits_q <= flits_q;
-    credit_vc_q <= deframer_next_flit[52:50];
-    if (deframer_header) pending_credit_vc_q <= credit_vc_q;
-    credits_q <= deframer_next_flit[49:45];
-    if (deframer_header) pending_credits_q <= credits_q;
-    is_packet_q <= deframer_next_flit[44:43] == 2'd1;
-    if (deframer_header) pending_is_packet_q <= is_packet_q;
-    if (rst) awaiting_q <= 1'b0;
-    else if (hunting_q) awaiting_q <= 1'b0;
-    else if (deframer_header) awaiting_q <= starts && !deframer_last;
-    if (rst) single_q <= 1'b0;
-    else single_q <= starts && deframer_last;
-    if (rst) retires_q <= 1'b0;
-    else retires_q <= single_q || (awaiting_q && verified);
-    retired_flits_q <= pending_flits_q;
-    if (rst) expected_q <= 12'd0;
-    else if (retires_q) expected_q <= expected_q + {7'd0, retired_flits_q};
-  end
-
-  assign retires = retires_q;
-
-  always @(posedge clk) begin
-    retired_credit_vc_q <= pending_credit_vc_q;
-  end
-
-  assign credit_vc = retired_credit_vc_q;
-
-  always @(posedge clk) begin
-    retired_credits_q <= pending_credits_q;
-  end
-
-  assign credits = retired_credits_q;
-
-  always @(posedge clk) begin
-    retired_packet_q <= pending_is_packet_q;
-  end
-
-  assign packet_retires = retires_q && retired_packet_q;
+  assign feedback_expected = expected_q;
+  assign credits_valid = retires_q;
+  assign credits_vc = retired_credit_vc_q;
+  assign credits_count = retired_credits_q;
+  assign packet_retires = retires_q && retired_is_packet_q;
   assign packet_flits = retired_flits_q;
+  assign bad_vc = bad_vc_q;
+
+  always @(posedge clk) begin
+    if (rst) begin
+      awaiting_q <= 1'b0;
+      single_q <= 1'b0;
+      retires_q <= 1'b0;
+      expected_q <= 12'd0;
+      bad_vc_q <= 1'b0;
+    end else begin
+      if (hunting_q) awaiting_q <= 1'b0;
+      else if (deframer_header) awaiting_q <= starts && !deframer_last;
+      single_q <= starts && deframer_last;
+      retires_q <= single_q || (awaiting_q && verified);
+      if (retires_q) expected_q <= expected_q + {7'd0, retired_flits_q};
+      bad_vc_q <= starts && no_such_vc_q;
+    end
+  end
+
+  always @(posedge clk) begin
+    flits_q <= deframer_next_flit_length + 5'd1;
+    if (deframer_header) pending_flits_q <= flits_q;
+    retired_flits_q <= pending_flits_q;
+    credit_vc_q <= deframer_next_flit_credit_vc;
+    if (deframer_header) pending_credit_vc_q <= credit_vc_q;
+    retired_credit_vc_q <= pending_credit_vc_q;
+    credits_q <= deframer_next_flit_credits;
+    if (deframer_header) pending_credits_q <= credits_q;
+    retired_credits_q <= pending_credits_q;
+    is_packet_q <= deframer_next_flit_kind == KIND_PACKET;
+    if (deframer_header) pending_is_packet_q <= is_packet_q;
+    retired_is_packet_q <= pending_is_packet_q;
+    no_such_vc_q <= (deframer_next_flit_vc > LAST_VC) || (deframer_next_flit_credit_vc > LAST_VC);
+  end
 
   // News for the sender
-  always @(posedge clk) begin
-    ack_q <= deframer_next_flit[36:25];
-    if (rst) acked_q <= 12'd0;
-    else if (accepted) acked_q <= ack_q;
-    partner_hunts_q <= deframer_next_flit[37];
-    if (rst) partner_hunted_q <= 1'b1;
-    else if (!accepting) partner_hunted_q <= 1'b1;
-    else if (accepted) partner_hunted_q <= partner_hunts_q;
-    if (rst) in_run_q <= 1'b0;
-    else if (accepted) in_run_q <= is_marker_q;
-    else if (hunting_q) in_run_q <= 1'b0;
-    if (rst) replay_req_q <= 1'b0;
-    else replay_req_q <= accepted && partner_hunts_q && ((is_marker_q && !in_run_q) || (fast_retry &&
-        !partner_hunted_q));
-  end
-
-  assign replay_req = replay_req_q;
-  assign acked = acked_q;
-  assign expected = expected_q;
-  assign hunting = hunting_q;
+  assign feedback_acked = acked_q;
+  assign feedback_hunting = hunting_q;
+  assign feedback_replay_req = replay_req_q;
 
   always @(posedge clk) begin
-    if (rst) crc_error_q <= 1'b0;
-    else crc_error_q <= lost_framing;
+    ack_q <= deframer_next_flit_ack;
+    partner_hunts_q <= deframer_next_flit_hunting;
   end
-
-  assign crc_error = crc_error_q;
 
   always @(posedge clk) begin
-    if (rst) bad_marker_q <= 1'b0;
-    else bad_marker_q <= behind_q[11] && (|behind_q[10:0]) && !hunting_q;
+    if (rst) begin
+      acked_q <= 12'd0;
+      partner_hunted_q <= 1'b1;
+      in_run_q <= 1'b0;
+      replay_req_q <= 1'b0;
+    end else begin
+      if (accepted) acked_q <= ack_q;
+      if (!accepting) partner_hunted_q <= 1'b1;
+      else if (accepted) partner_hunted_q <= partner_hunts_q;
+      if (accepted) in_run_q <= is_marker_q;
+      else if (hunting_q) in_run_q <= 1'b0;
+      replay_req_q <= accepted && partner_hunts_q &&
+          ((is_marker_q && !in_run_q) || (fast_retry && !partner_hunted_q));
+    end
   end
-
-  assign bad_marker = bad_marker_q;
-
-  always @(posedge clk) begin
-    no_such_vc_q <= (deframer_next_flit[55:53] > 3'd3) || (deframer_next_flit[52:50] > 3'd3);
-    if (rst) bad_vc_q <= 1'b0;
-    else bad_vc_q <= starts && no_such_vc_q;
-  end
-
-  assign bad_vc = bad_vc_q;
 
   // These bits are left unread on purpose.
   wire unused = &{1'b0, {deframer_next_flit[127:68], deframer_next_flit[24:0]}};

@@ -5,79 +5,84 @@
 // Every fresh flit goes into the replay buffer, even if markers take its place on the wire. A replay can
 // therefore start at any packet boundary, with no need to stall the pipeline.
 //
-// Latency: 6 clocks from `tick` to `flit`
+// Latency: 6 clocks from `tx_tick` to `tx_flit`
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
-// Caller:  Present a fresh flit, or zero, 4 clocks after each `tick`. Start packets only with `may_start`.
+// Caller:  Present a fresh flit, or zero, 4 clocks after each `fresh_tick`.
 
 `timescale 1ns/1ps
 `default_nettype none
 
 module nvl_dl_transmitter (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire         tick,
-  input  wire         live,  // With `tick`: the flit will be sent
-  input  wire [127:0] fresh_flit,  // With `hunting`, `ack` and `crc` zero
-  input  wire         fresh_valid,
-  input  wire         fresh_continues,  // Payload follows this flit
-  input  wire         link_up,
-  input  wire         sleep,
-  input  wire [11:0]  expected,  // The ACK to send
-  input  wire         hunting,
-  input  wire [11:0]  acked,
-  input  wire         replay_req,
-  output wire         bad_ack,
-  input  wire [15:0]  timeout,
-  output wire         replays_failed,
-  input  wire         inject_error,
-  output wire         flit_valid,
-  output wire         replay_started,  // A pulse, except for the replay that starts data
-  output wire [127:0] flit,
-  output wire         may_start,
-  output wire         drained  // Told to sleep, and all that was sent is acknowledged
+  input  wire         clk,              // The clock
+  input  wire         rst,              // The reset: synchronous, active high
+
+  // From the virtual channels
+  output wire         fresh_tick,       // Asks for a flit
+  output wire         fresh_may_start,  // With `tick`: a packet may start
+  input  wire [127:0] fresh_flit,       // A new flit, or zero. A header's `hunting`, `ack` and `crc` are zero
+  input  wire         fresh_valid,      // There is a flit
+  input  wire         fresh_continues,  // Payload follows it
+
+  // To the PHY
+  input  wire         tx_tick,          // Asks for a flit
+  input  wire         tx_live,          // With `tick`: the flit will be sent
+  output wire [127:0] tx_flit,          // The flit, for a flit time. Zero if its tick was not live
+  output wire         tx_valid,         // A pulse with each live flit, for the loopback
+
+  // From this end's receiver
+  input  wire [11:0]  expected,         // The number of the next flit to commit here, which is the ACK to send
+  input  wire         hunting,          // This end has lost its framing, and looks for markers
+  input  wire [11:0]  acked,            // The partner's latest ACK
+  input  wire         replay_req,       // A pulse: the partner needs a replay
+
+  // The link's control
+  input  wire         link_up,          // Packets may start
+  input  wire         sleep,            // Start no more packets
+  input  wire [15:0]  timeout,          // Flit times without an ACK before a replay
+  output wire         drained,          // Told to sleep, and all that was sent is acknowledged
+  output wire         replays_failed,   // Replays do not help: train again
+  output wire         bad_ack,          // The partner sent an impossible ACK
+  input  wire         inject_error,     // A pulse: spoil the CRC of the next header
+  output wire         replay_started    // A pulse for each replay, except the one that starts data
 );
 
-  reg  [1:0]   read_tick_q;
-  reg  [1:0]   merge_tick_q;
-  reg  [3:0]   merge_live_q;
-  reg          marking_q;  // The next flit is a marker
-  reg  [11:0]  base_q;  // The number in the markers
-  wire [127:0] buffer_resent_flit;
-  wire         buffer_resent_continues;
+  localparam [1:0] KIND_MARKER = 2'd3;
+  localparam [5:0] LAST_MARKER_BUT_ONE = 6'd36;
+
   wire         buffer_resending;
   wire         buffer_room;
   wire         buffer_all_acked;
   wire         buffer_ack_advanced;
+  wire [127:0] buffer_resent_flit;
+  wire         buffer_resent_continues;
+  reg  [1:0]   read_tick_q;
+  reg  [1:0]   merge_tick_q;
+  reg  [3:0]   merge_live_q;
+  wire         continues;
   wire         timer_expired;
   reg          wanted_q;
+  reg          marking_q;  // The next flit is a marker
   reg  [5:0]   markers_q;
   reg          last_marker_q;
-  wire         continues;
   wire         may_begin;
   wire         begins;
+  reg  [11:0]  base_q;  // The number in the markers
+  reg          started_q;
+  reg          past_first_q;
   reg          in_payload_q;
   wire         is_header;
+  wire [127:0] marker;
+  wire [127:0] status;
   reg  [127:0] flit_q;
   reg          flit_is_header_q;
   reg          flit_valid_q;
   reg          flit_live_q;
   reg          injection_armed_q;
   wire         spoil;
-  reg          sent_q;
-  reg          started_q;
-  reg          past_first_q;
-  reg          may_start_q;
+  reg          tx_valid_q;
+  reg          fresh_may_start_q;
   reg  [8:0]   sleepy_q;
-
-  always @(posedge clk) begin
-    if (rst) read_tick_q <= 2'd0;
-    else read_tick_q <= {read_tick_q[0], tick};
-    if (rst) merge_tick_q <= 2'd0;
-    else merge_tick_q <= {merge_tick_q[0], read_tick_q[1]};
-    if (rst) merge_live_q <= 4'd0;
-    else merge_live_q <= {merge_live_q[2:0], live};
-  end
 
   nvl_replay_buffer u_buffer (
     .clk              (clk),
@@ -89,14 +94,17 @@ module nvl_dl_transmitter (
     .rewind           (marking_q),
     .base             (base_q),
     .tick             (read_tick_q[1]),
-    .resent_flit      (buffer_resent_flit),
-    .resent_continues (buffer_resent_continues),
     .resending        (buffer_resending),
     .room             (buffer_room),
     .all_acked        (buffer_all_acked),
     .ack_advanced     (buffer_ack_advanced),
-    .bad_ack          (bad_ack)
+    .bad_ack          (bad_ack),
+    .resent_flit      (buffer_resent_flit),
+    .resent_continues (buffer_resent_continues)
   );
+
+  assign continues = fresh_continues || buffer_resent_continues;
+  assign fresh_tick = tx_tick;
 
   nvl_replay_timer u_timer (
     .clk            (clk),
@@ -112,67 +120,68 @@ module nvl_dl_transmitter (
     .replays_failed (replays_failed)
   );
 
+  always @(posedge clk) begin
+    if (rst) begin
+      read_tick_q <= 2'd0;
+      merge_tick_q <= 2'd0;
+      merge_live_q <= 4'd0;
+    end else begin
+      read_tick_q <= {read_tick_q[0], tx_tick};
+      merge_tick_q <= {merge_tick_q[0], read_tick_q[1]};
+      merge_live_q <= {merge_live_q[2:0], tx_live};
+    end
+  end
+
   // A replay starts between packets. Data starts with one.
-  assign continues = fresh_continues || buffer_resent_continues;
   assign may_begin = merge_tick_q[1] && (marking_q ? last_marker_q : !continues);
   assign begins = (may_begin && wanted_q) || !merge_live_q[3];
+  assign replay_started = started_q && past_first_q;
 
   always @(posedge clk) begin
-    if (rst) wanted_q <= 1'b0;
-    else if (begins) wanted_q <= 1'b0;
-    else if (replay_req || timer_expired) wanted_q <= 1'b1;
-    if (rst) marking_q <= 1'b1;
-    else if (begins) marking_q <= 1'b1;
-    else if (may_begin) marking_q <= 1'b0;
-    if (rst) base_q <= 12'd0;
-    else if (begins) base_q <= acked;
-    if (rst) markers_q <= 6'd0;
-    else if (!merge_live_q[3] || !marking_q || (merge_tick_q[1] && last_marker_q)) markers_q <= 6'd0;
-    else if (merge_tick_q[1]) markers_q <= markers_q + 6'd1;
-    if (rst) last_marker_q <= 1'b0;
-    else if (!merge_live_q[3]) last_marker_q <= 1'b0;
-    else if (merge_tick_q[1]) last_marker_q <= markers_q == 6'd36;
+    if (rst) begin
+      wanted_q <= 1'b0;
+      marking_q <= 1'b1;
+      base_q <= 12'd0;
+      markers_q <= 6'd0;
+      last_marker_q <= 1'b0;
+      started_q <= 1'b0;
+      past_first_q <= 1'b0;
+    end else begin
+      if (begins) wanted_q <= 1'b0;
+      else if (replay_req || timer_expired) wanted_q <= 1'b1;
+      if (begins) marking_q <= 1'b1;
+      else if (may_begin) marking_q <= 1'b0;
+      if (begins) base_q <= acked;
+      if (!merge_live_q[3] || !marking_q || (merge_tick_q[1] && last_marker_q)) markers_q <= 6'd0;
+      else if (merge_tick_q[1]) markers_q <= markers_q + 6'd1;
+      if (!merge_live_q[3]) last_marker_q <= 1'b0;
+      else if (merge_tick_q[1]) last_marker_q <= markers_q == LAST_MARKER_BUT_ONE;
+      started_q <= merge_tick_q[1] && merge_live_q[3] && marking_q && (markers_q == 6'd0);
+      if (!merge_live_q[3]) past_first_q <= 1'b0;
+      else if (last_marker_q) past_first_q <= 1'b1;
+    end
   end
 
   // The sources are zero when silent, so an OR merges them, and gives an idle if all are.
-  always @(posedge clk) begin
-    if (rst) in_payload_q <= 1'b0;
-    else if (merge_tick_q[1]) in_payload_q <= continues && !marking_q && merge_live_q[3];
-  end
-
   assign is_header = marking_q || !in_payload_q;
+  assign marker = {60'd0, base_q, 11'd0, KIND_MARKER, 43'd0};
+  assign status = {90'd0, hunting && is_header, is_header ? expected : 12'd0, 25'd0};
 
   always @(posedge clk) begin
-    flit_q <= (marking_q ? {60'd0, base_q, 56'h00180000000000} : (fresh_flit | buffer_resent_flit)) | {90'd0,
-        hunting && is_header, is_header ? expected : 12'd0, 25'd0};
+    if (rst) begin
+      in_payload_q <= 1'b0;
+    end else begin
+      if (merge_tick_q[1]) in_payload_q <= continues && !marking_q && merge_live_q[3];
+    end
+  end
+
+  always @(posedge clk) begin
+    flit_q <= (marking_q ? marker : (fresh_flit | buffer_resent_flit)) | status;
     flit_is_header_q <= is_header || !merge_live_q[3];
-    if (rst) flit_valid_q <= 1'b0;
-    else flit_valid_q <= merge_tick_q[1];
-    if (rst) flit_live_q <= 1'b0;
-    else flit_live_q <= merge_live_q[3];
   end
 
+  // The CRC
   assign spoil = injection_armed_q && flit_valid_q && flit_live_q && flit_is_header_q;
-
-  always @(posedge clk) begin
-    if (rst) injection_armed_q <= 1'b0;
-    else if (inject_error) injection_armed_q <= 1'b1;
-    else if (spoil) injection_armed_q <= 1'b0;
-    if (rst) sent_q <= 1'b0;
-    else sent_q <= flit_valid_q && flit_live_q;
-  end
-
-  assign flit_valid = sent_q;
-
-  always @(posedge clk) begin
-    if (rst) started_q <= 1'b0;
-    else started_q <= merge_tick_q[1] && merge_live_q[3] && marking_q && (markers_q == 6'd0);
-    if (rst) past_first_q <= 1'b0;
-    else if (!merge_live_q[3]) past_first_q <= 1'b0;
-    else if (last_marker_q) past_first_q <= 1'b1;
-  end
-
-  assign replay_started = started_q && past_first_q;
 
   nvl_crc_inserter u_crc (
     .clk       (clk),
@@ -182,23 +191,40 @@ module nvl_dl_transmitter (
     .is_header (flit_is_header_q),
     .blank     (!flit_live_q),
     .spoil     (spoil),
-    .out_flit  (flit)
+    .out_flit  (tx_flit)
   );
 
-  always @(posedge clk) begin
-    if (rst) may_start_q <= 1'b0;
-    else may_start_q <= link_up && !sleep && !marking_q && !buffer_resending && buffer_room;
-  end
-
-  assign may_start = may_start_q;
+  assign tx_valid = tx_valid_q;
 
   always @(posedge clk) begin
-    if (rst) sleepy_q <= 9'd0;
-    else if (!sleep) sleepy_q <= 9'd0;
-    else sleepy_q <= {sleepy_q[7:0], 1'b1};
+    if (rst) begin
+      flit_valid_q <= 1'b0;
+      flit_live_q <= 1'b0;
+      injection_armed_q <= 1'b0;
+      tx_valid_q <= 1'b0;
+    end else begin
+      flit_valid_q <= merge_tick_q[1];
+      flit_live_q <= merge_live_q[3];
+      if (inject_error) injection_armed_q <= 1'b1;
+      else if (spoil) injection_armed_q <= 1'b0;
+      tx_valid_q <= flit_valid_q && flit_live_q;
+    end
   end
 
+  // New packets wait for a replay to end. After `sleep` rises, a few may still start.
+  assign fresh_may_start = fresh_may_start_q;
   assign drained = sleepy_q[8] && buffer_all_acked;
+
+  always @(posedge clk) begin
+    if (rst) begin
+      fresh_may_start_q <= 1'b0;
+      sleepy_q <= 9'd0;
+    end else begin
+      fresh_may_start_q <= link_up && !sleep && !marking_q && !buffer_resending && buffer_room;
+      if (!sleep) sleepy_q <= 9'd0;
+      else sleepy_q <= {sleepy_q[7:0], 1'b1};
+    end
+  end
 
 endmodule
 

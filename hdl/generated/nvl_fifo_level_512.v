@@ -10,39 +10,42 @@
 `default_nettype none
 
 module nvl_fifo_level_512 (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire         push,
-  input  wire         pop,
-  output wire         room,
-  output wire         empty
+  input  wire         clk,    // The clock
+  input  wire         rst,    // The reset: synchronous, active high
+  input  wire         push,   // A word enters the FIFO
+  input  wire         pop,    // A word leaves it
+  output wire         room,   // The writer may go on
+  output wire         empty   // No word is in the FIFO
 );
 
   reg          pushed_q;
   reg          popped_q;
   reg  [9:0]   level_q;
+  wire [9:0]   step;  // +1 or -1, for one adder
   reg          room_q;
   reg          empty_q;
 
-  always @(posedge clk) begin
-    if (rst) pushed_q <= 1'b0;
-    else pushed_q <= push;
-    if (rst) popped_q <= 1'b0;
-    else popped_q <= pop;
-    if (rst) level_q <= 10'd0;
-    else if (pushed_q ^ popped_q) level_q <= level_q + {{9{popped_q}}, 1'b1};
-    if (rst) room_q <= 1'b0;
-    else room_q <= !(level_q[9] || (&level_q[8:3]));
-  end
+  wire         level_reaches_504 = level_q[9] || (&level_q[8:3]);  // level_q >= 504
 
+  assign step = {{9{popped_q}}, 1'b1};
   assign room = room_q;
+  assign empty = empty_q;
 
   always @(posedge clk) begin
-    if (rst) empty_q <= 1'b1;
-    else empty_q <= !push && !pushed_q && (level_q == 10'd0);
+    if (rst) begin
+      pushed_q <= 1'b0;
+      popped_q <= 1'b0;
+      level_q <= 10'd0;
+      room_q <= 1'b0;
+      empty_q <= 1'b1;
+    end else begin
+      pushed_q <= push;
+      popped_q <= pop;
+      if (pushed_q ^ popped_q) level_q <= level_q + step;
+      room_q <= !level_reaches_504;
+      empty_q <= !push && !pushed_q && (level_q == 10'd0);
+    end
   end
-
-  assign empty = empty_q;
 
 endmodule
 

@@ -11,56 +11,65 @@
 `default_nettype none
 
 module nvl_frames (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire [127:0] s_axis_tdata,
-  input  wire [15:0]  s_axis_tkeep,
-  input  wire         s_axis_tlast,
-  input  wire         s_axis_tvalid,
-  output wire         s_axis_tready,
-  output wire [127:0] m_axis_tdata,
-  output wire [15:0]  m_axis_tkeep,
-  output wire         m_axis_tlast,
-  output wire         m_axis_tvalid,
-  input  wire         m_axis_tready,
-  output wire         m_axis_tuser,
-  output wire [127:0] m_axis_link_tdata,
-  output wire         m_axis_link_tlast,
-  output wire         m_axis_link_tvalid,
-  input  wire         m_axis_link_tready,
-  input  wire [127:0] s_axis_link_tdata,
-  input  wire         s_axis_link_tlast,
-  input  wire         s_axis_link_tvalid,
-  output wire         s_axis_link_tready
+  input  wire         clk,                 // The clock
+  input  wire         rst,                 // The reset: synchronous, active high
+
+  // Frames to send
+  input  wire [127:0] s_axis_tdata,        // A beat of a frame, with its first byte lowest
+  input  wire [15:0]  s_axis_tkeep,        // Its bytes that count
+  input  wire         s_axis_tlast,        // It ends the frame
+  input  wire         s_axis_tvalid,       // The source offers this
+  output wire         s_axis_tready,       // The sink takes what is offered
+
+  // Frames that have arrived
+  output wire [127:0] m_axis_tdata,        // A beat of a frame, with its first byte lowest
+  output wire [15:0]  m_axis_tkeep,        // Its bytes that count
+  output wire         m_axis_tlast,        // It ends the frame
+  output wire         m_axis_tvalid,       // The source offers this
+  input  wire         m_axis_tready,       // The sink takes what is offered
+
+  output wire         m_axis_tuser,        // With an empty last beat: a restart has cut the frame short
+
+  // Their packets, for the link
+  output wire [127:0] m_axis_link_tdata,   // A flit. The first of a packet is its header
+  output wire         m_axis_link_tlast,   // It ends the packet
+  output wire         m_axis_link_tvalid,  // The source offers this
+  input  wire         m_axis_link_tready,  // The sink takes what is offered
+
+  // Packets from the link
+  input  wire [127:0] s_axis_link_tdata,   // A flit. The first of a packet is its header
+  input  wire         s_axis_link_tlast,   // It ends the packet
+  input  wire         s_axis_link_tvalid,  // The source offers this
+  output wire         s_axis_link_tready   // The sink takes what is offered
 );
 
   nvl_frame_sender u_sender (
-    .clk        (clk),
-    .rst        (rst),
-    .in_tdata   (s_axis_tdata),
-    .in_tkeep   (s_axis_tkeep),
-    .in_tlast   (s_axis_tlast),
-    .in_tvalid  (s_axis_tvalid),
-    .in_tready  (s_axis_tready),
-    .out_tdata  (m_axis_link_tdata),
-    .out_tlast  (m_axis_link_tlast),
-    .out_tvalid (m_axis_link_tvalid),
-    .out_tready (m_axis_link_tready)
+    .clk           (clk),
+    .rst           (rst),
+    .frames_data   (s_axis_tdata),
+    .frames_keep   (s_axis_tkeep),
+    .frames_last   (s_axis_tlast),
+    .frames_valid  (s_axis_tvalid),
+    .frames_ready  (s_axis_tready),
+    .packets_data  (m_axis_link_tdata),
+    .packets_last  (m_axis_link_tlast),
+    .packets_valid (m_axis_link_tvalid),
+    .packets_ready (m_axis_link_tready)
   );
 
   nvl_frame_receiver u_receiver (
-    .clk        (clk),
-    .rst        (rst),
-    .in_tdata   (s_axis_link_tdata),
-    .in_tlast   (s_axis_link_tlast),
-    .in_tvalid  (s_axis_link_tvalid),
-    .in_tready  (s_axis_link_tready),
-    .out_tdata  (m_axis_tdata),
-    .out_tkeep  (m_axis_tkeep),
-    .out_tlast  (m_axis_tlast),
-    .out_tvalid (m_axis_tvalid),
-    .out_tready (m_axis_tready),
-    .out_tuser  (m_axis_tuser)
+    .clk           (clk),
+    .rst           (rst),
+    .packets_data  (s_axis_link_tdata),
+    .packets_last  (s_axis_link_tlast),
+    .packets_valid (s_axis_link_tvalid),
+    .packets_ready (s_axis_link_tready),
+    .frames_data   (m_axis_tdata),
+    .frames_keep   (m_axis_tkeep),
+    .frames_last   (m_axis_tlast),
+    .frames_valid  (m_axis_tvalid),
+    .frames_ready  (m_axis_tready),
+    .broken        (m_axis_tuser)
   );
 
 endmodule

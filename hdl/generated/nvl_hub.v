@@ -11,325 +11,413 @@
 `default_nettype none
 
 module nvl_hub (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire         link0_rx_clk,
-  input  wire         link1_rx_clk,
-  input  wire         link2_rx_clk,
-  input  wire         link3_rx_clk,
-  input  wire [7:0]   s_axi_awid,
-  input  wire [63:0]  s_axi_awaddr,
-  input  wire [7:0]   s_axi_awlen,
-  input  wire [2:0]   s_axi_awsize,
-  input  wire [1:0]   s_axi_awburst,
-  input  wire         s_axi_awlock,
-  input  wire [3:0]   s_axi_awcache,
-  input  wire [2:0]   s_axi_awprot,
-  input  wire [3:0]   s_axi_awqos,
-  input  wire         s_axi_awvalid,
-  output wire         s_axi_awready,
-  input  wire [127:0] s_axi_wdata,
-  input  wire [15:0]  s_axi_wstrb,
-  input  wire         s_axi_wlast,
-  input  wire         s_axi_wvalid,
-  output wire         s_axi_wready,
-  output wire [7:0]   s_axi_bid,
-  output wire [1:0]   s_axi_bresp,
-  output wire         s_axi_bvalid,
-  input  wire         s_axi_bready,
-  input  wire [7:0]   s_axi_arid,
-  input  wire [63:0]  s_axi_araddr,
-  input  wire [7:0]   s_axi_arlen,
-  input  wire [2:0]   s_axi_arsize,
-  input  wire [1:0]   s_axi_arburst,
-  input  wire         s_axi_arlock,
-  input  wire [3:0]   s_axi_arcache,
-  input  wire [2:0]   s_axi_arprot,
-  input  wire [3:0]   s_axi_arqos,
-  input  wire         s_axi_arvalid,
-  output wire         s_axi_arready,
-  output wire [7:0]   s_axi_rid,
-  output wire [127:0] s_axi_rdata,
-  output wire [1:0]   s_axi_rresp,
-  output wire         s_axi_rlast,
-  output wire         s_axi_rvalid,
-  input  wire         s_axi_rready,
-  // Raw transceiver words, lane 0 lowest. Bit 0 of a word is first on the wire
-  output wire [127:0] link0_lane_tx,
-  // The same, received, at any word alignment. On `rx_clk`, if there is one
-  input  wire [127:0] link0_lane_rx,
-  input  wire         link0_phy_down,  // The transceiver is not ready. It may change at any time
-  // High for 64 clocks: training keeps failing, so reset the transceiver's receiver
-  output wire         link0_rx_reset_req,
-  output wire         link0_peer_reset,  // A pulse: both ends restart, so packets may have been lost
-  input  wire [127:0] link0_s_axis_vc2_tdata,
-  input  wire         link0_s_axis_vc2_tlast,
-  input  wire         link0_s_axis_vc2_tvalid,
-  output wire         link0_s_axis_vc2_tready,
-  input  wire [127:0] link0_s_axis_vc3_tdata,
-  input  wire         link0_s_axis_vc3_tlast,
-  input  wire         link0_s_axis_vc3_tvalid,
-  output wire         link0_s_axis_vc3_tready,
-  output wire [127:0] link0_m_axis_vc2_tdata,
-  output wire         link0_m_axis_vc2_tlast,
-  output wire         link0_m_axis_vc2_tvalid,
-  input  wire         link0_m_axis_vc2_tready,
-  output wire [127:0] link0_m_axis_vc3_tdata,
-  output wire         link0_m_axis_vc3_tlast,
-  output wire         link0_m_axis_vc3_tvalid,
-  input  wire         link0_m_axis_vc3_tready,
-  output wire         link0_up,  // Packets can flow
-  output wire         m0_axi_awid,
-  output wire [63:0]  m0_axi_awaddr,
-  output wire [7:0]   m0_axi_awlen,
-  output wire [2:0]   m0_axi_awsize,
-  output wire [1:0]   m0_axi_awburst,
-  output wire         m0_axi_awlock,
-  output wire [3:0]   m0_axi_awcache,
-  output wire [2:0]   m0_axi_awprot,
-  output wire [3:0]   m0_axi_awqos,
-  output wire         m0_axi_awvalid,
-  input  wire         m0_axi_awready,
-  output wire [127:0] m0_axi_wdata,
-  output wire [15:0]  m0_axi_wstrb,
-  output wire         m0_axi_wlast,
-  output wire         m0_axi_wvalid,
-  input  wire         m0_axi_wready,
-  input  wire         m0_axi_bid,
-  input  wire [1:0]   m0_axi_bresp,
-  input  wire         m0_axi_bvalid,
-  output wire         m0_axi_bready,
-  output wire         m0_axi_arid,
-  output wire [63:0]  m0_axi_araddr,
-  output wire [7:0]   m0_axi_arlen,
-  output wire [2:0]   m0_axi_arsize,
-  output wire [1:0]   m0_axi_arburst,
-  output wire         m0_axi_arlock,
-  output wire [3:0]   m0_axi_arcache,
-  output wire [2:0]   m0_axi_arprot,
-  output wire [3:0]   m0_axi_arqos,
-  output wire         m0_axi_arvalid,
-  input  wire         m0_axi_arready,
-  input  wire         m0_axi_rid,
-  input  wire [127:0] m0_axi_rdata,
-  input  wire [1:0]   m0_axi_rresp,
-  input  wire         m0_axi_rlast,
-  input  wire         m0_axi_rvalid,
-  output wire         m0_axi_rready,
-  // Raw transceiver words, lane 0 lowest. Bit 0 of a word is first on the wire
-  output wire [127:0] link1_lane_tx,
-  // The same, received, at any word alignment. On `rx_clk`, if there is one
-  input  wire [127:0] link1_lane_rx,
-  input  wire         link1_phy_down,  // The transceiver is not ready. It may change at any time
-  // High for 64 clocks: training keeps failing, so reset the transceiver's receiver
-  output wire         link1_rx_reset_req,
-  output wire         link1_peer_reset,  // A pulse: both ends restart, so packets may have been lost
-  input  wire [127:0] link1_s_axis_vc2_tdata,
-  input  wire         link1_s_axis_vc2_tlast,
-  input  wire         link1_s_axis_vc2_tvalid,
-  output wire         link1_s_axis_vc2_tready,
-  input  wire [127:0] link1_s_axis_vc3_tdata,
-  input  wire         link1_s_axis_vc3_tlast,
-  input  wire         link1_s_axis_vc3_tvalid,
-  output wire         link1_s_axis_vc3_tready,
-  output wire [127:0] link1_m_axis_vc2_tdata,
-  output wire         link1_m_axis_vc2_tlast,
-  output wire         link1_m_axis_vc2_tvalid,
-  input  wire         link1_m_axis_vc2_tready,
-  output wire [127:0] link1_m_axis_vc3_tdata,
-  output wire         link1_m_axis_vc3_tlast,
-  output wire         link1_m_axis_vc3_tvalid,
-  input  wire         link1_m_axis_vc3_tready,
-  output wire         link1_up,  // Packets can flow
-  output wire         m1_axi_awid,
-  output wire [63:0]  m1_axi_awaddr,
-  output wire [7:0]   m1_axi_awlen,
-  output wire [2:0]   m1_axi_awsize,
-  output wire [1:0]   m1_axi_awburst,
-  output wire         m1_axi_awlock,
-  output wire [3:0]   m1_axi_awcache,
-  output wire [2:0]   m1_axi_awprot,
-  output wire [3:0]   m1_axi_awqos,
-  output wire         m1_axi_awvalid,
-  input  wire         m1_axi_awready,
-  output wire [127:0] m1_axi_wdata,
-  output wire [15:0]  m1_axi_wstrb,
-  output wire         m1_axi_wlast,
-  output wire         m1_axi_wvalid,
-  input  wire         m1_axi_wready,
-  input  wire         m1_axi_bid,
-  input  wire [1:0]   m1_axi_bresp,
-  input  wire         m1_axi_bvalid,
-  output wire         m1_axi_bready,
-  output wire         m1_axi_arid,
-  output wire [63:0]  m1_axi_araddr,
-  output wire [7:0]   m1_axi_arlen,
-  output wire [2:0]   m1_axi_arsize,
-  output wire [1:0]   m1_axi_arburst,
-  output wire         m1_axi_arlock,
-  output wire [3:0]   m1_axi_arcache,
-  output wire [2:0]   m1_axi_arprot,
-  output wire [3:0]   m1_axi_arqos,
-  output wire         m1_axi_arvalid,
-  input  wire         m1_axi_arready,
-  input  wire         m1_axi_rid,
-  input  wire [127:0] m1_axi_rdata,
-  input  wire [1:0]   m1_axi_rresp,
-  input  wire         m1_axi_rlast,
-  input  wire         m1_axi_rvalid,
-  output wire         m1_axi_rready,
-  // Raw transceiver words, lane 0 lowest. Bit 0 of a word is first on the wire
-  output wire [127:0] link2_lane_tx,
-  // The same, received, at any word alignment. On `rx_clk`, if there is one
-  input  wire [127:0] link2_lane_rx,
-  input  wire         link2_phy_down,  // The transceiver is not ready. It may change at any time
-  // High for 64 clocks: training keeps failing, so reset the transceiver's receiver
-  output wire         link2_rx_reset_req,
-  output wire         link2_peer_reset,  // A pulse: both ends restart, so packets may have been lost
-  input  wire [127:0] link2_s_axis_vc2_tdata,
-  input  wire         link2_s_axis_vc2_tlast,
-  input  wire         link2_s_axis_vc2_tvalid,
-  output wire         link2_s_axis_vc2_tready,
-  input  wire [127:0] link2_s_axis_vc3_tdata,
-  input  wire         link2_s_axis_vc3_tlast,
-  input  wire         link2_s_axis_vc3_tvalid,
-  output wire         link2_s_axis_vc3_tready,
-  output wire [127:0] link2_m_axis_vc2_tdata,
-  output wire         link2_m_axis_vc2_tlast,
-  output wire         link2_m_axis_vc2_tvalid,
-  input  wire         link2_m_axis_vc2_tready,
-  output wire [127:0] link2_m_axis_vc3_tdata,
-  output wire         link2_m_axis_vc3_tlast,
-  output wire         link2_m_axis_vc3_tvalid,
-  input  wire         link2_m_axis_vc3_tready,
-  output wire         link2_up,  // Packets can flow
-  output wire         m2_axi_awid,
-  output wire [63:0]  m2_axi_awaddr,
-  output wire [7:0]   m2_axi_awlen,
-  output wire [2:0]   m2_axi_awsize,
-  output wire [1:0]   m2_axi_awburst,
-  output wire         m2_axi_awlock,
-  output wire [3:0]   m2_axi_awcache,
-  output wire [2:0]   m2_axi_awprot,
-  output wire [3:0]   m2_axi_awqos,
-  output wire         m2_axi_awvalid,
-  input  wire         m2_axi_awready,
-  output wire [127:0] m2_axi_wdata,
-  output wire [15:0]  m2_axi_wstrb,
-  output wire         m2_axi_wlast,
-  output wire         m2_axi_wvalid,
-  input  wire         m2_axi_wready,
-  input  wire         m2_axi_bid,
-  input  wire [1:0]   m2_axi_bresp,
-  input  wire         m2_axi_bvalid,
-  output wire         m2_axi_bready,
-  output wire         m2_axi_arid,
-  output wire [63:0]  m2_axi_araddr,
-  output wire [7:0]   m2_axi_arlen,
-  output wire [2:0]   m2_axi_arsize,
-  output wire [1:0]   m2_axi_arburst,
-  output wire         m2_axi_arlock,
-  output wire [3:0]   m2_axi_arcache,
-  output wire [2:0]   m2_axi_arprot,
-  output wire [3:0]   m2_axi_arqos,
-  output wire         m2_axi_arvalid,
-  input  wire         m2_axi_arready,
-  input  wire         m2_axi_rid,
-  input  wire [127:0] m2_axi_rdata,
-  input  wire [1:0]   m2_axi_rresp,
-  input  wire         m2_axi_rlast,
-  input  wire         m2_axi_rvalid,
-  output wire         m2_axi_rready,
-  // Raw transceiver words, lane 0 lowest. Bit 0 of a word is first on the wire
-  output wire [127:0] link3_lane_tx,
-  // The same, received, at any word alignment. On `rx_clk`, if there is one
-  input  wire [127:0] link3_lane_rx,
-  input  wire         link3_phy_down,  // The transceiver is not ready. It may change at any time
-  // High for 64 clocks: training keeps failing, so reset the transceiver's receiver
-  output wire         link3_rx_reset_req,
-  output wire         link3_peer_reset,  // A pulse: both ends restart, so packets may have been lost
-  input  wire [127:0] link3_s_axis_vc2_tdata,
-  input  wire         link3_s_axis_vc2_tlast,
-  input  wire         link3_s_axis_vc2_tvalid,
-  output wire         link3_s_axis_vc2_tready,
-  input  wire [127:0] link3_s_axis_vc3_tdata,
-  input  wire         link3_s_axis_vc3_tlast,
-  input  wire         link3_s_axis_vc3_tvalid,
-  output wire         link3_s_axis_vc3_tready,
-  output wire [127:0] link3_m_axis_vc2_tdata,
-  output wire         link3_m_axis_vc2_tlast,
-  output wire         link3_m_axis_vc2_tvalid,
-  input  wire         link3_m_axis_vc2_tready,
-  output wire [127:0] link3_m_axis_vc3_tdata,
-  output wire         link3_m_axis_vc3_tlast,
-  output wire         link3_m_axis_vc3_tvalid,
-  input  wire         link3_m_axis_vc3_tready,
-  output wire         link3_up,  // Packets can flow
-  output wire         m3_axi_awid,
-  output wire [63:0]  m3_axi_awaddr,
-  output wire [7:0]   m3_axi_awlen,
-  output wire [2:0]   m3_axi_awsize,
-  output wire [1:0]   m3_axi_awburst,
-  output wire         m3_axi_awlock,
-  output wire [3:0]   m3_axi_awcache,
-  output wire [2:0]   m3_axi_awprot,
-  output wire [3:0]   m3_axi_awqos,
-  output wire         m3_axi_awvalid,
-  input  wire         m3_axi_awready,
-  output wire [127:0] m3_axi_wdata,
-  output wire [15:0]  m3_axi_wstrb,
-  output wire         m3_axi_wlast,
-  output wire         m3_axi_wvalid,
-  input  wire         m3_axi_wready,
-  input  wire         m3_axi_bid,
-  input  wire [1:0]   m3_axi_bresp,
-  input  wire         m3_axi_bvalid,
-  output wire         m3_axi_bready,
-  output wire         m3_axi_arid,
-  output wire [63:0]  m3_axi_araddr,
-  output wire [7:0]   m3_axi_arlen,
-  output wire [2:0]   m3_axi_arsize,
-  output wire [1:0]   m3_axi_arburst,
-  output wire         m3_axi_arlock,
-  output wire [3:0]   m3_axi_arcache,
-  output wire [2:0]   m3_axi_arprot,
-  output wire [3:0]   m3_axi_arqos,
-  output wire         m3_axi_arvalid,
-  input  wire         m3_axi_arready,
-  input  wire         m3_axi_rid,
-  input  wire [127:0] m3_axi_rdata,
-  input  wire [1:0]   m3_axi_rresp,
-  input  wire         m3_axi_rlast,
-  input  wire         m3_axi_rvalid,
-  output wire         m3_axi_rready,
-  input  wire [14:0]  s_axil_awaddr,
-  input  wire [2:0]   s_axil_awprot,
-  input  wire         s_axil_awvalid,
-  output wire         s_axil_awready,
-  input  wire [31:0]  s_axil_wdata,
-  input  wire [3:0]   s_axil_wstrb,
-  input  wire         s_axil_wvalid,
-  output wire         s_axil_wready,
-  output wire [1:0]   s_axil_bresp,
-  output wire         s_axil_bvalid,
-  input  wire         s_axil_bready,
-  input  wire [14:0]  s_axil_araddr,
-  input  wire [2:0]   s_axil_arprot,
-  input  wire         s_axil_arvalid,
-  output wire         s_axil_arready,
-  output wire [31:0]  s_axil_rdata,
-  output wire [1:0]   s_axil_rresp,
-  output wire         s_axil_rvalid,
-  input  wire         s_axil_rready,
-  output wire         irq,
-  input  wire [4:0]   s_axi_awuser,
-  output wire [63:0]  s_axi_buser
+  input  wire         clk,                      // The clock
+  input  wire         rst,                      // The reset: synchronous, active high
+  input  wire         link0_rx_clk,             // The clock on the link0_rx side
+  input  wire         link1_rx_clk,             // The clock on the link1_rx side
+  input  wire         link2_rx_clk,             // The clock on the link2_rx side
+  input  wire         link3_rx_clk,             // The clock on the link3_rx side
+
+  // Accesses to far memory, through the address map: Write addresses
+  input  wire [7:0]   s_axi_awid,               // The burst's ID
+  input  wire [63:0]  s_axi_awaddr,             // The address of its first byte
+  input  wire [7:0]   s_axi_awlen,              // Its beats, less one
+  input  wire [2:0]   s_axi_awsize,             // A beat has 2^size bytes
+  input  wire [1:0]   s_axi_awburst,            // FIXED, INCR or WRAP
+  input  wire         s_axi_awlock,             // Exclusive accesses are not supported: ignored, or driven low
+  input  wire [3:0]   s_axi_awcache,            // The memory type; bit 0 is bufferable
+  input  wire [2:0]   s_axi_awprot,             // Privileged, non-secure and instruction, from bit 0 up
+  input  wire [3:0]   s_axi_awqos,              // Quality of service
+  input  wire         s_axi_awvalid,            // The source offers this
+  output wire         s_axi_awready,            // The sink takes what is offered
+
+  // Accesses to far memory, through the address map: Write data
+  input  wire [127:0] s_axi_wdata,              // A beat to write
+  input  wire [15:0]  s_axi_wstrb,              // Its bytes that count
+  input  wire         s_axi_wlast,              // It ends its burst
+  input  wire         s_axi_wvalid,             // The source offers this
+  output wire         s_axi_wready,             // The sink takes what is offered
+
+  // Accesses to far memory, through the address map: Write responses
+  output wire [7:0]   s_axi_bid,                // The ID of the write that is complete
+  output wire [1:0]   s_axi_bresp,              // OKAY, SLVERR or DECERR
+  output wire         s_axi_bvalid,             // The source offers this
+  input  wire         s_axi_bready,             // The sink takes what is offered
+
+  // Accesses to far memory, through the address map: Read addresses
+  input  wire [7:0]   s_axi_arid,               // The burst's ID
+  input  wire [63:0]  s_axi_araddr,             // The address of its first byte
+  input  wire [7:0]   s_axi_arlen,              // Its beats, less one
+  input  wire [2:0]   s_axi_arsize,             // A beat has 2^size bytes
+  input  wire [1:0]   s_axi_arburst,            // FIXED, INCR or WRAP
+  input  wire         s_axi_arlock,             // Exclusive accesses are not supported: ignored, or driven low
+  input  wire [3:0]   s_axi_arcache,            // The memory type; bit 0 is bufferable
+  input  wire [2:0]   s_axi_arprot,             // Privileged, non-secure and instruction, from bit 0 up
+  input  wire [3:0]   s_axi_arqos,              // Quality of service
+  input  wire         s_axi_arvalid,            // The source offers this
+  output wire         s_axi_arready,            // The sink takes what is offered
+
+  // Accesses to far memory, through the address map: Read data
+  output wire [7:0]   s_axi_rid,                // The ID of the read
+  output wire [127:0] s_axi_rdata,              // A beat of it
+  output wire [1:0]   s_axi_rresp,              // OKAY, SLVERR or DECERR
+  output wire         s_axi_rlast,              // The beat ends its burst
+  output wire         s_axi_rvalid,             // The source offers this
+  input  wire         s_axi_rready,             // The sink takes what is offered
+
+  output wire [127:0] link0_lane_tx,            // Raw transceiver words, lane 0 lowest. Bit 0 of a word is first on the wire
+  input  wire [127:0] link0_lane_rx,            // The same, received, at any word alignment. On `rx_clk`, if there is one
+  input  wire         link0_phy_down,           // The transceiver is not ready. It may change at any time
+  output wire         link0_rx_reset_req,       // High for 64 clocks: training keeps failing, so reset the transceiver's receiver
+  output wire         link0_peer_reset,         // A pulse: both ends restart, so packets may have been lost
+
+  // Packets to send on VC 2
+  input  wire [127:0] link0_s_axis_vc2_tdata,   // A flit. The first of a packet is its header
+  input  wire         link0_s_axis_vc2_tlast,   // It ends the packet
+  input  wire         link0_s_axis_vc2_tvalid,  // The source offers this
+  output wire         link0_s_axis_vc2_tready,  // The sink takes what is offered
+
+  // Packets to send on VC 3
+  input  wire [127:0] link0_s_axis_vc3_tdata,   // A flit. The first of a packet is its header
+  input  wire         link0_s_axis_vc3_tlast,   // It ends the packet
+  input  wire         link0_s_axis_vc3_tvalid,  // The source offers this
+  output wire         link0_s_axis_vc3_tready,  // The sink takes what is offered
+
+  // Packets received on VC 2
+  output wire [127:0] link0_m_axis_vc2_tdata,   // A flit. The first of a packet is its header
+  output wire         link0_m_axis_vc2_tlast,   // It ends the packet
+  output wire         link0_m_axis_vc2_tvalid,  // The source offers this
+  input  wire         link0_m_axis_vc2_tready,  // The sink takes what is offered
+
+  // Packets received on VC 3
+  output wire [127:0] link0_m_axis_vc3_tdata,   // A flit. The first of a packet is its header
+  output wire         link0_m_axis_vc3_tlast,   // It ends the packet
+  output wire         link0_m_axis_vc3_tvalid,  // The source offers this
+  input  wire         link0_m_axis_vc3_tready,  // The sink takes what is offered
+
+  output wire         link0_up,                 // Packets can flow
+
+  // Local memory, with ID 0 for the partner and ID 1 for copies: Write addresses
+  output wire         m0_axi_awid,              // The burst's ID
+  output wire [63:0]  m0_axi_awaddr,            // The address of its first byte
+  output wire [7:0]   m0_axi_awlen,             // Its beats, less one
+  output wire [2:0]   m0_axi_awsize,            // A beat has 2^size bytes
+  output wire [1:0]   m0_axi_awburst,           // FIXED, INCR or WRAP
+  output wire         m0_axi_awlock,            // Exclusive accesses are not supported: ignored, or driven low
+  output wire [3:0]   m0_axi_awcache,           // The memory type; bit 0 is bufferable
+  output wire [2:0]   m0_axi_awprot,            // Privileged, non-secure and instruction, from bit 0 up
+  output wire [3:0]   m0_axi_awqos,             // Quality of service
+  output wire         m0_axi_awvalid,           // The source offers this
+  input  wire         m0_axi_awready,           // The sink takes what is offered
+
+  // Local memory, with ID 0 for the partner and ID 1 for copies: Write data
+  output wire [127:0] m0_axi_wdata,             // A beat to write
+  output wire [15:0]  m0_axi_wstrb,             // Its bytes that count
+  output wire         m0_axi_wlast,             // It ends its burst
+  output wire         m0_axi_wvalid,            // The source offers this
+  input  wire         m0_axi_wready,            // The sink takes what is offered
+
+  // Local memory, with ID 0 for the partner and ID 1 for copies: Write responses
+  input  wire         m0_axi_bid,               // The ID of the write that is complete
+  input  wire [1:0]   m0_axi_bresp,             // OKAY, SLVERR or DECERR
+  input  wire         m0_axi_bvalid,            // The source offers this
+  output wire         m0_axi_bready,            // The sink takes what is offered
+
+  // Local memory, with ID 0 for the partner and ID 1 for copies: Read addresses
+  output wire         m0_axi_arid,              // The burst's ID
+  output wire [63:0]  m0_axi_araddr,            // The address of its first byte
+  output wire [7:0]   m0_axi_arlen,             // Its beats, less one
+  output wire [2:0]   m0_axi_arsize,            // A beat has 2^size bytes
+  output wire [1:0]   m0_axi_arburst,           // FIXED, INCR or WRAP
+  output wire         m0_axi_arlock,            // Exclusive accesses are not supported: ignored, or driven low
+  output wire [3:0]   m0_axi_arcache,           // The memory type; bit 0 is bufferable
+  output wire [2:0]   m0_axi_arprot,            // Privileged, non-secure and instruction, from bit 0 up
+  output wire [3:0]   m0_axi_arqos,             // Quality of service
+  output wire         m0_axi_arvalid,           // The source offers this
+  input  wire         m0_axi_arready,           // The sink takes what is offered
+
+  // Local memory, with ID 0 for the partner and ID 1 for copies: Read data
+  input  wire         m0_axi_rid,               // The ID of the read
+  input  wire [127:0] m0_axi_rdata,             // A beat of it
+  input  wire [1:0]   m0_axi_rresp,             // OKAY, SLVERR or DECERR
+  input  wire         m0_axi_rlast,             // The beat ends its burst
+  input  wire         m0_axi_rvalid,            // The source offers this
+  output wire         m0_axi_rready,            // The sink takes what is offered
+
+  output wire [127:0] link1_lane_tx,            // Raw transceiver words, lane 0 lowest. Bit 0 of a word is first on the wire
+  input  wire [127:0] link1_lane_rx,            // The same, received, at any word alignment. On `rx_clk`, if there is one
+  input  wire         link1_phy_down,           // The transceiver is not ready. It may change at any time
+  output wire         link1_rx_reset_req,       // High for 64 clocks: training keeps failing, so reset the transceiver's receiver
+  output wire         link1_peer_reset,         // A pulse: both ends restart, so packets may have been lost
+
+  // Packets to send on VC 2
+  input  wire [127:0] link1_s_axis_vc2_tdata,   // A flit. The first of a packet is its header
+  input  wire         link1_s_axis_vc2_tlast,   // It ends the packet
+  input  wire         link1_s_axis_vc2_tvalid,  // The source offers this
+  output wire         link1_s_axis_vc2_tready,  // The sink takes what is offered
+
+  // Packets to send on VC 3
+  input  wire [127:0] link1_s_axis_vc3_tdata,   // A flit. The first of a packet is its header
+  input  wire         link1_s_axis_vc3_tlast,   // It ends the packet
+  input  wire         link1_s_axis_vc3_tvalid,  // The source offers this
+  output wire         link1_s_axis_vc3_tready,  // The sink takes what is offered
+
+  // Packets received on VC 2
+  output wire [127:0] link1_m_axis_vc2_tdata,   // A flit. The first of a packet is its header
+  output wire         link1_m_axis_vc2_tlast,   // It ends the packet
+  output wire         link1_m_axis_vc2_tvalid,  // The source offers this
+  input  wire         link1_m_axis_vc2_tready,  // The sink takes what is offered
+
+  // Packets received on VC 3
+  output wire [127:0] link1_m_axis_vc3_tdata,   // A flit. The first of a packet is its header
+  output wire         link1_m_axis_vc3_tlast,   // It ends the packet
+  output wire         link1_m_axis_vc3_tvalid,  // The source offers this
+  input  wire         link1_m_axis_vc3_tready,  // The sink takes what is offered
+
+  output wire         link1_up,                 // Packets can flow
+
+  // Local memory, with ID 0 for the partner and ID 1 for copies: Write addresses
+  output wire         m1_axi_awid,              // The burst's ID
+  output wire [63:0]  m1_axi_awaddr,            // The address of its first byte
+  output wire [7:0]   m1_axi_awlen,             // Its beats, less one
+  output wire [2:0]   m1_axi_awsize,            // A beat has 2^size bytes
+  output wire [1:0]   m1_axi_awburst,           // FIXED, INCR or WRAP
+  output wire         m1_axi_awlock,            // Exclusive accesses are not supported: ignored, or driven low
+  output wire [3:0]   m1_axi_awcache,           // The memory type; bit 0 is bufferable
+  output wire [2:0]   m1_axi_awprot,            // Privileged, non-secure and instruction, from bit 0 up
+  output wire [3:0]   m1_axi_awqos,             // Quality of service
+  output wire         m1_axi_awvalid,           // The source offers this
+  input  wire         m1_axi_awready,           // The sink takes what is offered
+
+  // Local memory, with ID 0 for the partner and ID 1 for copies: Write data
+  output wire [127:0] m1_axi_wdata,             // A beat to write
+  output wire [15:0]  m1_axi_wstrb,             // Its bytes that count
+  output wire         m1_axi_wlast,             // It ends its burst
+  output wire         m1_axi_wvalid,            // The source offers this
+  input  wire         m1_axi_wready,            // The sink takes what is offered
+
+  // Local memory, with ID 0 for the partner and ID 1 for copies: Write responses
+  input  wire         m1_axi_bid,               // The ID of the write that is complete
+  input  wire [1:0]   m1_axi_bresp,             // OKAY, SLVERR or DECERR
+  input  wire         m1_axi_bvalid,            // The source offers this
+  output wire         m1_axi_bready,            // The sink takes what is offered
+
+  // Local memory, with ID 0 for the partner and ID 1 for copies: Read addresses
+  output wire         m1_axi_arid,              // The burst's ID
+  output wire [63:0]  m1_axi_araddr,            // The address of its first byte
+  output wire [7:0]   m1_axi_arlen,             // Its beats, less one
+  output wire [2:0]   m1_axi_arsize,            // A beat has 2^size bytes
+  output wire [1:0]   m1_axi_arburst,           // FIXED, INCR or WRAP
+  output wire         m1_axi_arlock,            // Exclusive accesses are not supported: ignored, or driven low
+  output wire [3:0]   m1_axi_arcache,           // The memory type; bit 0 is bufferable
+  output wire [2:0]   m1_axi_arprot,            // Privileged, non-secure and instruction, from bit 0 up
+  output wire [3:0]   m1_axi_arqos,             // Quality of service
+  output wire         m1_axi_arvalid,           // The source offers this
+  input  wire         m1_axi_arready,           // The sink takes what is offered
+
+  // Local memory, with ID 0 for the partner and ID 1 for copies: Read data
+  input  wire         m1_axi_rid,               // The ID of the read
+  input  wire [127:0] m1_axi_rdata,             // A beat of it
+  input  wire [1:0]   m1_axi_rresp,             // OKAY, SLVERR or DECERR
+  input  wire         m1_axi_rlast,             // The beat ends its burst
+  input  wire         m1_axi_rvalid,            // The source offers this
+  output wire         m1_axi_rready,            // The sink takes what is offered
+
+  output wire [127:0] link2_lane_tx,            // Raw transceiver words, lane 0 lowest. Bit 0 of a word is first on the wire
+  input  wire [127:0] link2_lane_rx,            // The same, received, at any word alignment. On `rx_clk`, if there is one
+  input  wire         link2_phy_down,           // The transceiver is not ready. It may change at any time
+  output wire         link2_rx_reset_req,       // High for 64 clocks: training keeps failing, so reset the transceiver's receiver
+  output wire         link2_peer_reset,         // A pulse: both ends restart, so packets may have been lost
+
+  // Packets to send on VC 2
+  input  wire [127:0] link2_s_axis_vc2_tdata,   // A flit. The first of a packet is its header
+  input  wire         link2_s_axis_vc2_tlast,   // It ends the packet
+  input  wire         link2_s_axis_vc2_tvalid,  // The source offers this
+  output wire         link2_s_axis_vc2_tready,  // The sink takes what is offered
+
+  // Packets to send on VC 3
+  input  wire [127:0] link2_s_axis_vc3_tdata,   // A flit. The first of a packet is its header
+  input  wire         link2_s_axis_vc3_tlast,   // It ends the packet
+  input  wire         link2_s_axis_vc3_tvalid,  // The source offers this
+  output wire         link2_s_axis_vc3_tready,  // The sink takes what is offered
+
+  // Packets received on VC 2
+  output wire [127:0] link2_m_axis_vc2_tdata,   // A flit. The first of a packet is its header
+  output wire         link2_m_axis_vc2_tlast,   // It ends the packet
+  output wire         link2_m_axis_vc2_tvalid,  // The source offers this
+  input  wire         link2_m_axis_vc2_tready,  // The sink takes what is offered
+
+  // Packets received on VC 3
+  output wire [127:0] link2_m_axis_vc3_tdata,   // A flit. The first of a packet is its header
+  output wire         link2_m_axis_vc3_tlast,   // It ends the packet
+  output wire         link2_m_axis_vc3_tvalid,  // The source offers this
+  input  wire         link2_m_axis_vc3_tready,  // The sink takes what is offered
+
+  output wire         link2_up,                 // Packets can flow
+
+  // Local memory, with ID 0 for the partner and ID 1 for copies: Write addresses
+  output wire         m2_axi_awid,              // The burst's ID
+  output wire [63:0]  m2_axi_awaddr,            // The address of its first byte
+  output wire [7:0]   m2_axi_awlen,             // Its beats, less one
+  output wire [2:0]   m2_axi_awsize,            // A beat has 2^size bytes
+  output wire [1:0]   m2_axi_awburst,           // FIXED, INCR or WRAP
+  output wire         m2_axi_awlock,            // Exclusive accesses are not supported: ignored, or driven low
+  output wire [3:0]   m2_axi_awcache,           // The memory type; bit 0 is bufferable
+  output wire [2:0]   m2_axi_awprot,            // Privileged, non-secure and instruction, from bit 0 up
+  output wire [3:0]   m2_axi_awqos,             // Quality of service
+  output wire         m2_axi_awvalid,           // The source offers this
+  input  wire         m2_axi_awready,           // The sink takes what is offered
+
+  // Local memory, with ID 0 for the partner and ID 1 for copies: Write data
+  output wire [127:0] m2_axi_wdata,             // A beat to write
+  output wire [15:0]  m2_axi_wstrb,             // Its bytes that count
+  output wire         m2_axi_wlast,             // It ends its burst
+  output wire         m2_axi_wvalid,            // The source offers this
+  input  wire         m2_axi_wready,            // The sink takes what is offered
+
+  // Local memory, with ID 0 for the partner and ID 1 for copies: Write responses
+  input  wire         m2_axi_bid,               // The ID of the write that is complete
+  input  wire [1:0]   m2_axi_bresp,             // OKAY, SLVERR or DECERR
+  input  wire         m2_axi_bvalid,            // The source offers this
+  output wire         m2_axi_bready,            // The sink takes what is offered
+
+  // Local memory, with ID 0 for the partner and ID 1 for copies: Read addresses
+  output wire         m2_axi_arid,              // The burst's ID
+  output wire [63:0]  m2_axi_araddr,            // The address of its first byte
+  output wire [7:0]   m2_axi_arlen,             // Its beats, less one
+  output wire [2:0]   m2_axi_arsize,            // A beat has 2^size bytes
+  output wire [1:0]   m2_axi_arburst,           // FIXED, INCR or WRAP
+  output wire         m2_axi_arlock,            // Exclusive accesses are not supported: ignored, or driven low
+  output wire [3:0]   m2_axi_arcache,           // The memory type; bit 0 is bufferable
+  output wire [2:0]   m2_axi_arprot,            // Privileged, non-secure and instruction, from bit 0 up
+  output wire [3:0]   m2_axi_arqos,             // Quality of service
+  output wire         m2_axi_arvalid,           // The source offers this
+  input  wire         m2_axi_arready,           // The sink takes what is offered
+
+  // Local memory, with ID 0 for the partner and ID 1 for copies: Read data
+  input  wire         m2_axi_rid,               // The ID of the read
+  input  wire [127:0] m2_axi_rdata,             // A beat of it
+  input  wire [1:0]   m2_axi_rresp,             // OKAY, SLVERR or DECERR
+  input  wire         m2_axi_rlast,             // The beat ends its burst
+  input  wire         m2_axi_rvalid,            // The source offers this
+  output wire         m2_axi_rready,            // The sink takes what is offered
+
+  output wire [127:0] link3_lane_tx,            // Raw transceiver words, lane 0 lowest. Bit 0 of a word is first on the wire
+  input  wire [127:0] link3_lane_rx,            // The same, received, at any word alignment. On `rx_clk`, if there is one
+  input  wire         link3_phy_down,           // The transceiver is not ready. It may change at any time
+  output wire         link3_rx_reset_req,       // High for 64 clocks: training keeps failing, so reset the transceiver's receiver
+  output wire         link3_peer_reset,         // A pulse: both ends restart, so packets may have been lost
+
+  // Packets to send on VC 2
+  input  wire [127:0] link3_s_axis_vc2_tdata,   // A flit. The first of a packet is its header
+  input  wire         link3_s_axis_vc2_tlast,   // It ends the packet
+  input  wire         link3_s_axis_vc2_tvalid,  // The source offers this
+  output wire         link3_s_axis_vc2_tready,  // The sink takes what is offered
+
+  // Packets to send on VC 3
+  input  wire [127:0] link3_s_axis_vc3_tdata,   // A flit. The first of a packet is its header
+  input  wire         link3_s_axis_vc3_tlast,   // It ends the packet
+  input  wire         link3_s_axis_vc3_tvalid,  // The source offers this
+  output wire         link3_s_axis_vc3_tready,  // The sink takes what is offered
+
+  // Packets received on VC 2
+  output wire [127:0] link3_m_axis_vc2_tdata,   // A flit. The first of a packet is its header
+  output wire         link3_m_axis_vc2_tlast,   // It ends the packet
+  output wire         link3_m_axis_vc2_tvalid,  // The source offers this
+  input  wire         link3_m_axis_vc2_tready,  // The sink takes what is offered
+
+  // Packets received on VC 3
+  output wire [127:0] link3_m_axis_vc3_tdata,   // A flit. The first of a packet is its header
+  output wire         link3_m_axis_vc3_tlast,   // It ends the packet
+  output wire         link3_m_axis_vc3_tvalid,  // The source offers this
+  input  wire         link3_m_axis_vc3_tready,  // The sink takes what is offered
+
+  output wire         link3_up,                 // Packets can flow
+
+  // Local memory, with ID 0 for the partner and ID 1 for copies: Write addresses
+  output wire         m3_axi_awid,              // The burst's ID
+  output wire [63:0]  m3_axi_awaddr,            // The address of its first byte
+  output wire [7:0]   m3_axi_awlen,             // Its beats, less one
+  output wire [2:0]   m3_axi_awsize,            // A beat has 2^size bytes
+  output wire [1:0]   m3_axi_awburst,           // FIXED, INCR or WRAP
+  output wire         m3_axi_awlock,            // Exclusive accesses are not supported: ignored, or driven low
+  output wire [3:0]   m3_axi_awcache,           // The memory type; bit 0 is bufferable
+  output wire [2:0]   m3_axi_awprot,            // Privileged, non-secure and instruction, from bit 0 up
+  output wire [3:0]   m3_axi_awqos,             // Quality of service
+  output wire         m3_axi_awvalid,           // The source offers this
+  input  wire         m3_axi_awready,           // The sink takes what is offered
+
+  // Local memory, with ID 0 for the partner and ID 1 for copies: Write data
+  output wire [127:0] m3_axi_wdata,             // A beat to write
+  output wire [15:0]  m3_axi_wstrb,             // Its bytes that count
+  output wire         m3_axi_wlast,             // It ends its burst
+  output wire         m3_axi_wvalid,            // The source offers this
+  input  wire         m3_axi_wready,            // The sink takes what is offered
+
+  // Local memory, with ID 0 for the partner and ID 1 for copies: Write responses
+  input  wire         m3_axi_bid,               // The ID of the write that is complete
+  input  wire [1:0]   m3_axi_bresp,             // OKAY, SLVERR or DECERR
+  input  wire         m3_axi_bvalid,            // The source offers this
+  output wire         m3_axi_bready,            // The sink takes what is offered
+
+  // Local memory, with ID 0 for the partner and ID 1 for copies: Read addresses
+  output wire         m3_axi_arid,              // The burst's ID
+  output wire [63:0]  m3_axi_araddr,            // The address of its first byte
+  output wire [7:0]   m3_axi_arlen,             // Its beats, less one
+  output wire [2:0]   m3_axi_arsize,            // A beat has 2^size bytes
+  output wire [1:0]   m3_axi_arburst,           // FIXED, INCR or WRAP
+  output wire         m3_axi_arlock,            // Exclusive accesses are not supported: ignored, or driven low
+  output wire [3:0]   m3_axi_arcache,           // The memory type; bit 0 is bufferable
+  output wire [2:0]   m3_axi_arprot,            // Privileged, non-secure and instruction, from bit 0 up
+  output wire [3:0]   m3_axi_arqos,             // Quality of service
+  output wire         m3_axi_arvalid,           // The source offers this
+  input  wire         m3_axi_arready,           // The sink takes what is offered
+
+  // Local memory, with ID 0 for the partner and ID 1 for copies: Read data
+  input  wire         m3_axi_rid,               // The ID of the read
+  input  wire [127:0] m3_axi_rdata,             // A beat of it
+  input  wire [1:0]   m3_axi_rresp,             // OKAY, SLVERR or DECERR
+  input  wire         m3_axi_rlast,             // The beat ends its burst
+  input  wire         m3_axi_rvalid,            // The source offers this
+  output wire         m3_axi_rready,            // The sink takes what is offered
+
+  // Register accesses: Write addresses
+  input  wire [14:0]  s_axil_awaddr,            // The register's byte address
+  input  wire [2:0]   s_axil_awprot,            // Ignored
+  input  wire         s_axil_awvalid,           // The source offers this
+  output wire         s_axil_awready,           // The sink takes what is offered
+
+  // Register accesses: Write data
+  input  wire [31:0]  s_axil_wdata,             // The value to write
+  input  wire [3:0]   s_axil_wstrb,             // Its bytes that count
+  input  wire         s_axil_wvalid,            // The source offers this
+  output wire         s_axil_wready,            // The sink takes what is offered
+
+  // Register accesses: Write responses
+  output wire [1:0]   s_axil_bresp,             // OKAY, or DECERR where there is no register
+  output wire         s_axil_bvalid,            // The source offers this
+  input  wire         s_axil_bready,            // The sink takes what is offered
+
+  // Register accesses: Read addresses
+  input  wire [14:0]  s_axil_araddr,            // The register's byte address
+  input  wire [2:0]   s_axil_arprot,            // Ignored
+  input  wire         s_axil_arvalid,           // The source offers this
+  output wire         s_axil_arready,           // The sink takes what is offered
+
+  // Register accesses: Read data
+  output wire [31:0]  s_axil_rdata,             // The register's value
+  output wire [1:0]   s_axil_rresp,             // OKAY, or DECERR where there is no register
+  output wire         s_axil_rvalid,            // The source offers this
+  input  wire         s_axil_rready,            // The sink takes what is offered
+
+  output wire         irq,                      // A link asks for an interrupt, or an enabled copy has ended
+
+  // Flushes and atomics
+  input  wire [4:0]   s_axi_awuser,             // With AW: 0 for a write, 1 for a flush, or an atomic's operation; bit 4 asks for the old value
+  output wire [63:0]  s_axi_buser               // With B: an atomic's old value
 );
 
   wire         port0_link_up;
-  wire         port0_timed_out;
-  wire         port0_irq;
-  wire         port0_atomic_request;
   wire         port0_s_axil_awready;
   wire         port0_s_axil_wready;
   wire [1:0]   port0_s_axil_bresp;
@@ -338,7 +426,7 @@ module nvl_hub (
   wire [31:0]  port0_s_axil_rdata;
   wire [1:0]   port0_s_axil_rresp;
   wire         port0_s_axil_rvalid;
-  wire [63:0]  port0_s_axi_buser;
+  wire         port0_irq;
   wire         port0_s_axi_awready;
   wire         port0_s_axi_wready;
   wire         port0_s_axi_bid;
@@ -350,6 +438,9 @@ module nvl_hub (
   wire [1:0]   port0_s_axi_rresp;
   wire         port0_s_axi_rlast;
   wire         port0_s_axi_rvalid;
+  wire [63:0]  port0_s_axi_buser;
+  wire         port0_atomic_request;
+  wire         port0_timed_out;
   wire         port0_pusher_busy;
   wire         port0_pusher_done;
   wire         port0_pusher_local_error;
@@ -359,9 +450,6 @@ module nvl_hub (
   wire         port0_puller_local_error;
   wire         port0_puller_remote_error;
   wire         port1_link_up;
-  wire         port1_timed_out;
-  wire         port1_irq;
-  wire         port1_atomic_request;
   wire         port1_s_axil_awready;
   wire         port1_s_axil_wready;
   wire [1:0]   port1_s_axil_bresp;
@@ -370,7 +458,7 @@ module nvl_hub (
   wire [31:0]  port1_s_axil_rdata;
   wire [1:0]   port1_s_axil_rresp;
   wire         port1_s_axil_rvalid;
-  wire [63:0]  port1_s_axi_buser;
+  wire         port1_irq;
   wire         port1_s_axi_awready;
   wire         port1_s_axi_wready;
   wire         port1_s_axi_bid;
@@ -382,6 +470,9 @@ module nvl_hub (
   wire [1:0]   port1_s_axi_rresp;
   wire         port1_s_axi_rlast;
   wire         port1_s_axi_rvalid;
+  wire [63:0]  port1_s_axi_buser;
+  wire         port1_atomic_request;
+  wire         port1_timed_out;
   wire         port1_pusher_busy;
   wire         port1_pusher_done;
   wire         port1_pusher_local_error;
@@ -391,9 +482,6 @@ module nvl_hub (
   wire         port1_puller_local_error;
   wire         port1_puller_remote_error;
   wire         port2_link_up;
-  wire         port2_timed_out;
-  wire         port2_irq;
-  wire         port2_atomic_request;
   wire         port2_s_axil_awready;
   wire         port2_s_axil_wready;
   wire [1:0]   port2_s_axil_bresp;
@@ -402,7 +490,7 @@ module nvl_hub (
   wire [31:0]  port2_s_axil_rdata;
   wire [1:0]   port2_s_axil_rresp;
   wire         port2_s_axil_rvalid;
-  wire [63:0]  port2_s_axi_buser;
+  wire         port2_irq;
   wire         port2_s_axi_awready;
   wire         port2_s_axi_wready;
   wire         port2_s_axi_bid;
@@ -414,6 +502,9 @@ module nvl_hub (
   wire [1:0]   port2_s_axi_rresp;
   wire         port2_s_axi_rlast;
   wire         port2_s_axi_rvalid;
+  wire [63:0]  port2_s_axi_buser;
+  wire         port2_atomic_request;
+  wire         port2_timed_out;
   wire         port2_pusher_busy;
   wire         port2_pusher_done;
   wire         port2_pusher_local_error;
@@ -423,9 +514,6 @@ module nvl_hub (
   wire         port2_puller_local_error;
   wire         port2_puller_remote_error;
   wire         port3_link_up;
-  wire         port3_timed_out;
-  wire         port3_irq;
-  wire         port3_atomic_request;
   wire         port3_s_axil_awready;
   wire         port3_s_axil_wready;
   wire [1:0]   port3_s_axil_bresp;
@@ -434,7 +522,7 @@ module nvl_hub (
   wire [31:0]  port3_s_axil_rdata;
   wire [1:0]   port3_s_axil_rresp;
   wire         port3_s_axil_rvalid;
-  wire [63:0]  port3_s_axi_buser;
+  wire         port3_irq;
   wire         port3_s_axi_awready;
   wire         port3_s_axi_wready;
   wire         port3_s_axi_bid;
@@ -446,6 +534,9 @@ module nvl_hub (
   wire [1:0]   port3_s_axi_rresp;
   wire         port3_s_axi_rlast;
   wire         port3_s_axi_rvalid;
+  wire [63:0]  port3_s_axi_buser;
+  wire         port3_atomic_request;
+  wire         port3_timed_out;
   wire         port3_pusher_busy;
   wire         port3_pusher_done;
   wire         port3_pusher_local_error;
@@ -454,7 +545,16 @@ module nvl_hub (
   wire         port3_puller_done;
   wire         port3_puller_local_error;
   wire         port3_puller_remote_error;
-  wire [3:0]   atomic_lock_grant;
+  wire         atomic_lock_link0_grant;
+  wire         atomic_lock_link1_grant;
+  wire         atomic_lock_link2_grant;
+  wire         atomic_lock_link3_grant;
+  wire [51:0]  map_read_far_page;
+  wire [3:0]   map_read_gang;
+  wire [51:0]  map_write_far_page;
+  wire [3:0]   map_write_gang;
+  wire [51:0]  map_copy_far_page;
+  wire [3:0]   map_copy_gang;
   wire         regs_s_axil_awready;
   wire         regs_s_axil_wready;
   wire [1:0]   regs_s_axil_bresp;
@@ -569,14 +669,25 @@ module nvl_hub (
   wire [31:0]  regs_copy7_length;
   wire         regs_copy7_start_push;
   wire         regs_copy7_start_pull;
-  wire [14:0]  splitter_m_axil0_awaddr;
+  wire [14:0]  splitter_m_axil_rest_awaddr;
+  wire [2:0]   splitter_m_axil_rest_awprot;
+  wire         splitter_m_axil_rest_awvalid;
+  wire [31:0]  splitter_m_axil_rest_wdata;
+  wire [3:0]   splitter_m_axil_rest_wstrb;
+  wire         splitter_m_axil_rest_wvalid;
+  wire         splitter_m_axil_rest_bready;
+  wire [14:0]  splitter_m_axil_rest_araddr;
+  wire [2:0]   splitter_m_axil_rest_arprot;
+  wire         splitter_m_axil_rest_arvalid;
+  wire         splitter_m_axil_rest_rready;
+  wire [11:0]  splitter_m_axil0_awaddr;
   wire [2:0]   splitter_m_axil0_awprot;
   wire         splitter_m_axil0_awvalid;
   wire [31:0]  splitter_m_axil0_wdata;
   wire [3:0]   splitter_m_axil0_wstrb;
   wire         splitter_m_axil0_wvalid;
   wire         splitter_m_axil0_bready;
-  wire [14:0]  splitter_m_axil0_araddr;
+  wire [11:0]  splitter_m_axil0_araddr;
   wire [2:0]   splitter_m_axil0_arprot;
   wire         splitter_m_axil0_arvalid;
   wire         splitter_m_axil0_rready;
@@ -613,205 +724,214 @@ module nvl_hub (
   wire [2:0]   splitter_m_axil3_arprot;
   wire         splitter_m_axil3_arvalid;
   wire         splitter_m_axil3_rready;
-  wire [11:0]  splitter_m_axil4_awaddr;
-  wire [2:0]   splitter_m_axil4_awprot;
-  wire         splitter_m_axil4_awvalid;
-  wire [31:0]  splitter_m_axil4_wdata;
-  wire [3:0]   splitter_m_axil4_wstrb;
-  wire         splitter_m_axil4_wvalid;
-  wire         splitter_m_axil4_bready;
-  wire [11:0]  splitter_m_axil4_araddr;
-  wire [2:0]   splitter_m_axil4_arprot;
-  wire         splitter_m_axil4_arvalid;
-  wire         splitter_m_axil4_rready;
   wire [3:0]   link_irqs;
   reg          irq_q;
-  wire [51:0]  map_read_far_page;
-  wire [3:0]   map_read_gang;
-  wire [51:0]  map_write_far_page;
-  wire [3:0]   map_write_gang;
-  wire [51:0]  map_copy_far_page;
-  wire [3:0]   map_copy_gang;
   wire [51:0]  reads_map_page;
-  wire         reads_link0_ar_id;
-  wire [63:0]  reads_link0_ar_addr;
-  wire [7:0]   reads_link0_ar_len;
-  wire [2:0]   reads_link0_ar_size;
-  wire [1:0]   reads_link0_ar_burst;
-  wire         reads_link0_ar_lock;
-  wire [3:0]   reads_link0_ar_cache;
-  wire [2:0]   reads_link0_ar_prot;
-  wire [3:0]   reads_link0_ar_qos;
-  wire         reads_link0_ar_valid;
-  wire         reads_link1_ar_id;
-  wire [63:0]  reads_link1_ar_addr;
-  wire [7:0]   reads_link1_ar_len;
-  wire [2:0]   reads_link1_ar_size;
-  wire [1:0]   reads_link1_ar_burst;
-  wire         reads_link1_ar_lock;
-  wire [3:0]   reads_link1_ar_cache;
-  wire [2:0]   reads_link1_ar_prot;
-  wire [3:0]   reads_link1_ar_qos;
-  wire         reads_link1_ar_valid;
-  wire         reads_link2_ar_id;
-  wire [63:0]  reads_link2_ar_addr;
-  wire [7:0]   reads_link2_ar_len;
-  wire [2:0]   reads_link2_ar_size;
-  wire [1:0]   reads_link2_ar_burst;
-  wire         reads_link2_ar_lock;
-  wire [3:0]   reads_link2_ar_cache;
-  wire [2:0]   reads_link2_ar_prot;
-  wire [3:0]   reads_link2_ar_qos;
-  wire         reads_link2_ar_valid;
-  wire         reads_link3_ar_id;
-  wire [63:0]  reads_link3_ar_addr;
-  wire [7:0]   reads_link3_ar_len;
-  wire [2:0]   reads_link3_ar_size;
-  wire [1:0]   reads_link3_ar_burst;
-  wire         reads_link3_ar_lock;
-  wire [3:0]   reads_link3_ar_cache;
-  wire [2:0]   reads_link3_ar_prot;
-  wire [3:0]   reads_link3_ar_qos;
-  wire         reads_link3_ar_valid;
-  wire         reads_link0_r_ready;
-  wire         reads_link1_r_ready;
-  wire         reads_link2_r_ready;
-  wire         reads_link3_r_ready;
+  wire         reads_link0_arid;
+  wire [63:0]  reads_link0_araddr;
+  wire [7:0]   reads_link0_arlen;
+  wire [2:0]   reads_link0_arsize;
+  wire [1:0]   reads_link0_arburst;
+  wire         reads_link0_arlock;
+  wire [3:0]   reads_link0_arcache;
+  wire [2:0]   reads_link0_arprot;
+  wire [3:0]   reads_link0_arqos;
+  wire         reads_link0_arvalid;
+  wire         reads_link0_rready;
+  wire         reads_link1_arid;
+  wire [63:0]  reads_link1_araddr;
+  wire [7:0]   reads_link1_arlen;
+  wire [2:0]   reads_link1_arsize;
+  wire [1:0]   reads_link1_arburst;
+  wire         reads_link1_arlock;
+  wire [3:0]   reads_link1_arcache;
+  wire [2:0]   reads_link1_arprot;
+  wire [3:0]   reads_link1_arqos;
+  wire         reads_link1_arvalid;
+  wire         reads_link1_rready;
+  wire         reads_link2_arid;
+  wire [63:0]  reads_link2_araddr;
+  wire [7:0]   reads_link2_arlen;
+  wire [2:0]   reads_link2_arsize;
+  wire [1:0]   reads_link2_arburst;
+  wire         reads_link2_arlock;
+  wire [3:0]   reads_link2_arcache;
+  wire [2:0]   reads_link2_arprot;
+  wire [3:0]   reads_link2_arqos;
+  wire         reads_link2_arvalid;
+  wire         reads_link2_rready;
+  wire         reads_link3_arid;
+  wire [63:0]  reads_link3_araddr;
+  wire [7:0]   reads_link3_arlen;
+  wire [2:0]   reads_link3_arsize;
+  wire [1:0]   reads_link3_arburst;
+  wire         reads_link3_arlock;
+  wire [3:0]   reads_link3_arcache;
+  wire [2:0]   reads_link3_arprot;
+  wire [3:0]   reads_link3_arqos;
+  wire         reads_link3_arvalid;
+  wire         reads_link3_rready;
   wire [51:0]  writes_map_page;
-  wire [4:0]   writes_link_aw_user;
-  wire         writes_link0_aw_id;
-  wire [63:0]  writes_link0_aw_addr;
-  wire [7:0]   writes_link0_aw_len;
-  wire [2:0]   writes_link0_aw_size;
-  wire [1:0]   writes_link0_aw_burst;
-  wire         writes_link0_aw_lock;
-  wire [3:0]   writes_link0_aw_cache;
-  wire [2:0]   writes_link0_aw_prot;
-  wire [3:0]   writes_link0_aw_qos;
-  wire         writes_link0_aw_valid;
-  wire         writes_link1_aw_id;
-  wire [63:0]  writes_link1_aw_addr;
-  wire [7:0]   writes_link1_aw_len;
-  wire [2:0]   writes_link1_aw_size;
-  wire [1:0]   writes_link1_aw_burst;
-  wire         writes_link1_aw_lock;
-  wire [3:0]   writes_link1_aw_cache;
-  wire [2:0]   writes_link1_aw_prot;
-  wire [3:0]   writes_link1_aw_qos;
-  wire         writes_link1_aw_valid;
-  wire         writes_link2_aw_id;
-  wire [63:0]  writes_link2_aw_addr;
-  wire [7:0]   writes_link2_aw_len;
-  wire [2:0]   writes_link2_aw_size;
-  wire [1:0]   writes_link2_aw_burst;
-  wire         writes_link2_aw_lock;
-  wire [3:0]   writes_link2_aw_cache;
-  wire [2:0]   writes_link2_aw_prot;
-  wire [3:0]   writes_link2_aw_qos;
-  wire         writes_link2_aw_valid;
-  wire         writes_link3_aw_id;
-  wire [63:0]  writes_link3_aw_addr;
-  wire [7:0]   writes_link3_aw_len;
-  wire [2:0]   writes_link3_aw_size;
-  wire [1:0]   writes_link3_aw_burst;
-  wire         writes_link3_aw_lock;
-  wire [3:0]   writes_link3_aw_cache;
-  wire [2:0]   writes_link3_aw_prot;
-  wire [3:0]   writes_link3_aw_qos;
-  wire         writes_link3_aw_valid;
-  wire [127:0] writes_link0_w_data;
-  wire [15:0]  writes_link0_w_strb;
-  wire         writes_link0_w_last;
-  wire         writes_link0_w_valid;
-  wire [127:0] writes_link1_w_data;
-  wire [15:0]  writes_link1_w_strb;
-  wire         writes_link1_w_last;
-  wire         writes_link1_w_valid;
-  wire [127:0] writes_link2_w_data;
-  wire [15:0]  writes_link2_w_strb;
-  wire         writes_link2_w_last;
-  wire         writes_link2_w_valid;
-  wire [127:0] writes_link3_w_data;
-  wire [15:0]  writes_link3_w_strb;
-  wire         writes_link3_w_last;
-  wire         writes_link3_w_valid;
-  wire         writes_link0_b_ready;
-  wire         writes_link1_b_ready;
-  wire         writes_link2_b_ready;
-  wire         writes_link3_b_ready;
+  wire         writes_link0_awid;
+  wire [63:0]  writes_link0_awaddr;
+  wire [7:0]   writes_link0_awlen;
+  wire [2:0]   writes_link0_awsize;
+  wire [1:0]   writes_link0_awburst;
+  wire         writes_link0_awlock;
+  wire [3:0]   writes_link0_awcache;
+  wire [2:0]   writes_link0_awprot;
+  wire [3:0]   writes_link0_awqos;
+  wire         writes_link0_awvalid;
+  wire [127:0] writes_link0_wdata;
+  wire [15:0]  writes_link0_wstrb;
+  wire         writes_link0_wlast;
+  wire         writes_link0_wvalid;
+  wire         writes_link0_bready;
+  wire         writes_link1_awid;
+  wire [63:0]  writes_link1_awaddr;
+  wire [7:0]   writes_link1_awlen;
+  wire [2:0]   writes_link1_awsize;
+  wire [1:0]   writes_link1_awburst;
+  wire         writes_link1_awlock;
+  wire [3:0]   writes_link1_awcache;
+  wire [2:0]   writes_link1_awprot;
+  wire [3:0]   writes_link1_awqos;
+  wire         writes_link1_awvalid;
+  wire [127:0] writes_link1_wdata;
+  wire [15:0]  writes_link1_wstrb;
+  wire         writes_link1_wlast;
+  wire         writes_link1_wvalid;
+  wire         writes_link1_bready;
+  wire         writes_link2_awid;
+  wire [63:0]  writes_link2_awaddr;
+  wire [7:0]   writes_link2_awlen;
+  wire [2:0]   writes_link2_awsize;
+  wire [1:0]   writes_link2_awburst;
+  wire         writes_link2_awlock;
+  wire [3:0]   writes_link2_awcache;
+  wire [2:0]   writes_link2_awprot;
+  wire [3:0]   writes_link2_awqos;
+  wire         writes_link2_awvalid;
+  wire [127:0] writes_link2_wdata;
+  wire [15:0]  writes_link2_wstrb;
+  wire         writes_link2_wlast;
+  wire         writes_link2_wvalid;
+  wire         writes_link2_bready;
+  wire         writes_link3_awid;
+  wire [63:0]  writes_link3_awaddr;
+  wire [7:0]   writes_link3_awlen;
+  wire [2:0]   writes_link3_awsize;
+  wire [1:0]   writes_link3_awburst;
+  wire         writes_link3_awlock;
+  wire [3:0]   writes_link3_awcache;
+  wire [2:0]   writes_link3_awprot;
+  wire [3:0]   writes_link3_awqos;
+  wire         writes_link3_awvalid;
+  wire [127:0] writes_link3_wdata;
+  wire [15:0]  writes_link3_wstrb;
+  wire         writes_link3_wlast;
+  wire         writes_link3_wvalid;
+  wire         writes_link3_bready;
+  wire [4:0]   writes_link0_awuser;
+  wire [4:0]   writes_link1_awuser;
+  wire [4:0]   writes_link2_awuser;
+  wire [4:0]   writes_link3_awuser;
+  wire         dispatcher_engine0_taken;
+  wire [3:0]   dispatcher_engine0_taken_by;
+  wire         dispatcher_engine0_refused;
+  wire         dispatcher_engine1_taken;
+  wire [3:0]   dispatcher_engine1_taken_by;
+  wire         dispatcher_engine1_refused;
+  wire         dispatcher_engine2_taken;
+  wire [3:0]   dispatcher_engine2_taken_by;
+  wire         dispatcher_engine2_refused;
+  wire         dispatcher_engine3_taken;
+  wire [3:0]   dispatcher_engine3_taken_by;
+  wire         dispatcher_engine3_refused;
+  wire         dispatcher_engine4_taken;
+  wire [3:0]   dispatcher_engine4_taken_by;
+  wire         dispatcher_engine4_refused;
+  wire         dispatcher_engine5_taken;
+  wire [3:0]   dispatcher_engine5_taken_by;
+  wire         dispatcher_engine5_refused;
+  wire         dispatcher_engine6_taken;
+  wire [3:0]   dispatcher_engine6_taken_by;
+  wire         dispatcher_engine6_refused;
+  wire         dispatcher_engine7_taken;
+  wire [3:0]   dispatcher_engine7_taken_by;
+  wire         dispatcher_engine7_refused;
   wire [51:0]  dispatcher_map_page;
+  wire [51:0]  dispatcher_map_last_page;
   wire [63:0]  dispatcher_job_local;
   wire [63:0]  dispatcher_job_far;
   wire [31:0]  dispatcher_job_bytes;
   wire [3:0]   dispatcher_job_gang;
-  wire [51:0]  dispatcher_map_last_page;
-  wire [7:0]   dispatcher_taken;
-  wire         dispatcher_refused;
-  wire [3:0]   dispatcher_push_start;
-  wire [3:0]   dispatcher_pull_start;
+  wire [3:0]   dispatcher_pushers_start;
+  wire [3:0]   dispatcher_pullers_start;
   wire [3:0]   push_done;
   wire [3:0]   push_local_error;
   wire [3:0]   push_remote_error;
   wire [3:0]   pull_done;
   wire [3:0]   pull_local_error;
   wire [3:0]   pull_remote_error;
-  wire         engine0_done;
-  wire         engine0_waiting;
-  wire         engine0_pull;
   wire         engine0_status_busy;
   wire         engine0_status_unmapped;
   wire         engine0_status_local_error;
   wire [3:0]   engine0_status_failed_links;
-  wire         engine1_done;
-  wire         engine1_waiting;
-  wire         engine1_pull;
+  wire         engine0_waiting;
+  wire         engine0_pull;
+  wire         engine0_done;
   wire         engine1_status_busy;
   wire         engine1_status_unmapped;
   wire         engine1_status_local_error;
   wire [3:0]   engine1_status_failed_links;
-  wire         engine2_done;
-  wire         engine2_waiting;
-  wire         engine2_pull;
+  wire         engine1_waiting;
+  wire         engine1_pull;
+  wire         engine1_done;
   wire         engine2_status_busy;
   wire         engine2_status_unmapped;
   wire         engine2_status_local_error;
   wire [3:0]   engine2_status_failed_links;
-  wire         engine3_done;
-  wire         engine3_waiting;
-  wire         engine3_pull;
+  wire         engine2_waiting;
+  wire         engine2_pull;
+  wire         engine2_done;
   wire         engine3_status_busy;
   wire         engine3_status_unmapped;
   wire         engine3_status_local_error;
   wire [3:0]   engine3_status_failed_links;
-  wire         engine4_done;
-  wire         engine4_waiting;
-  wire         engine4_pull;
+  wire         engine3_waiting;
+  wire         engine3_pull;
+  wire         engine3_done;
   wire         engine4_status_busy;
   wire         engine4_status_unmapped;
   wire         engine4_status_local_error;
   wire [3:0]   engine4_status_failed_links;
-  wire         engine5_done;
-  wire         engine5_waiting;
-  wire         engine5_pull;
+  wire         engine4_waiting;
+  wire         engine4_pull;
+  wire         engine4_done;
   wire         engine5_status_busy;
   wire         engine5_status_unmapped;
   wire         engine5_status_local_error;
   wire [3:0]   engine5_status_failed_links;
-  wire         engine6_done;
-  wire         engine6_waiting;
-  wire         engine6_pull;
+  wire         engine5_waiting;
+  wire         engine5_pull;
+  wire         engine5_done;
   wire         engine6_status_busy;
   wire         engine6_status_unmapped;
   wire         engine6_status_local_error;
   wire [3:0]   engine6_status_failed_links;
-  wire         engine7_done;
-  wire         engine7_waiting;
-  wire         engine7_pull;
+  wire         engine6_waiting;
+  wire         engine6_pull;
+  wire         engine6_done;
   wire         engine7_status_busy;
   wire         engine7_status_unmapped;
   wire         engine7_status_local_error;
   wire [3:0]   engine7_status_failed_links;
+  wire         engine7_waiting;
+  wire         engine7_pull;
+  wire         engine7_done;
 
+  // Link 0
   nvl_hub_port u_port0 (
     .clk                 (clk),
     .rst                 (rst),
@@ -820,101 +940,83 @@ module nvl_hub (
     .lane_rx             (link0_lane_rx),
     .phy_down            (link0_phy_down),
     .rx_reset_req        (link0_rx_reset_req),
-    .peer_reset          (link0_peer_reset),
-    .s_axis_vc2_tdata    (link0_s_axis_vc2_tdata),
-    .s_axis_vc2_tlast    (link0_s_axis_vc2_tlast),
-    .s_axis_vc2_tvalid   (link0_s_axis_vc2_tvalid),
-    .s_axis_vc2_tready   (link0_s_axis_vc2_tready),
-    .s_axis_vc3_tdata    (link0_s_axis_vc3_tdata),
-    .s_axis_vc3_tlast    (link0_s_axis_vc3_tlast),
-    .s_axis_vc3_tvalid   (link0_s_axis_vc3_tvalid),
-    .s_axis_vc3_tready   (link0_s_axis_vc3_tready),
-    .m_axis_vc2_tdata    (link0_m_axis_vc2_tdata),
-    .m_axis_vc2_tlast    (link0_m_axis_vc2_tlast),
-    .m_axis_vc2_tvalid   (link0_m_axis_vc2_tvalid),
-    .m_axis_vc2_tready   (link0_m_axis_vc2_tready),
-    .m_axis_vc3_tdata    (link0_m_axis_vc3_tdata),
-    .m_axis_vc3_tlast    (link0_m_axis_vc3_tlast),
-    .m_axis_vc3_tvalid   (link0_m_axis_vc3_tvalid),
-    .m_axis_vc3_tready   (link0_m_axis_vc3_tready),
     .link_up             (port0_link_up),
-    .timed_out           (port0_timed_out),
-    .irq                 (port0_irq),
-    .atomic_request      (port0_atomic_request),
-    .atomic_grant        (atomic_lock_grant[0]),
-    .s_axil_awaddr       (splitter_m_axil1_awaddr),
-    .s_axil_awprot       (splitter_m_axil1_awprot),
-    .s_axil_awvalid      (splitter_m_axil1_awvalid),
+    .peer_reset          (link0_peer_reset),
+    .spare0_tx_data      (link0_s_axis_vc2_tdata),
+    .spare0_tx_last      (link0_s_axis_vc2_tlast),
+    .spare0_tx_valid     (link0_s_axis_vc2_tvalid),
+    .spare0_tx_ready     (link0_s_axis_vc2_tready),
+    .spare1_tx_data      (link0_s_axis_vc3_tdata),
+    .spare1_tx_last      (link0_s_axis_vc3_tlast),
+    .spare1_tx_valid     (link0_s_axis_vc3_tvalid),
+    .spare1_tx_ready     (link0_s_axis_vc3_tready),
+    .spare0_rx_data      (link0_m_axis_vc2_tdata),
+    .spare0_rx_last      (link0_m_axis_vc2_tlast),
+    .spare0_rx_valid     (link0_m_axis_vc2_tvalid),
+    .spare0_rx_ready     (link0_m_axis_vc2_tready),
+    .spare1_rx_data      (link0_m_axis_vc3_tdata),
+    .spare1_rx_last      (link0_m_axis_vc3_tlast),
+    .spare1_rx_valid     (link0_m_axis_vc3_tvalid),
+    .spare1_rx_ready     (link0_m_axis_vc3_tready),
+    .s_axil_awaddr       (splitter_m_axil0_awaddr),
+    .s_axil_awprot       (splitter_m_axil0_awprot),
+    .s_axil_awvalid      (splitter_m_axil0_awvalid),
     .s_axil_awready      (port0_s_axil_awready),
-    .s_axil_wdata        (splitter_m_axil1_wdata),
-    .s_axil_wstrb        (splitter_m_axil1_wstrb),
-    .s_axil_wvalid       (splitter_m_axil1_wvalid),
+    .s_axil_wdata        (splitter_m_axil0_wdata),
+    .s_axil_wstrb        (splitter_m_axil0_wstrb),
+    .s_axil_wvalid       (splitter_m_axil0_wvalid),
     .s_axil_wready       (port0_s_axil_wready),
     .s_axil_bresp        (port0_s_axil_bresp),
     .s_axil_bvalid       (port0_s_axil_bvalid),
-    .s_axil_bready       (splitter_m_axil1_bready),
-    .s_axil_araddr       (splitter_m_axil1_araddr),
-    .s_axil_arprot       (splitter_m_axil1_arprot),
-    .s_axil_arvalid      (splitter_m_axil1_arvalid),
+    .s_axil_bready       (splitter_m_axil0_bready),
+    .s_axil_araddr       (splitter_m_axil0_araddr),
+    .s_axil_arprot       (splitter_m_axil0_arprot),
+    .s_axil_arvalid      (splitter_m_axil0_arvalid),
     .s_axil_arready      (port0_s_axil_arready),
     .s_axil_rdata        (port0_s_axil_rdata),
     .s_axil_rresp        (port0_s_axil_rresp),
     .s_axil_rvalid       (port0_s_axil_rvalid),
-    .s_axil_rready       (splitter_m_axil1_rready),
-    .s_axi_buser         (port0_s_axi_buser),
-    .s_axi_awid          (writes_link0_aw_id),
-    .s_axi_awaddr        (writes_link0_aw_addr),
-    .s_axi_awlen         (writes_link0_aw_len),
-    .s_axi_awsize        (writes_link0_aw_size),
-    .s_axi_awburst       (writes_link0_aw_burst),
-    .s_axi_awlock        (writes_link0_aw_lock),
-    .s_axi_awcache       (writes_link0_aw_cache),
-    .s_axi_awprot        (writes_link0_aw_prot),
-    .s_axi_awqos         (writes_link0_aw_qos),
-    .s_axi_awvalid       (writes_link0_aw_valid),
+    .s_axil_rready       (splitter_m_axil0_rready),
+    .irq                 (port0_irq),
+    .s_axi_awid          (writes_link0_awid),
+    .s_axi_awaddr        (writes_link0_awaddr),
+    .s_axi_awlen         (writes_link0_awlen),
+    .s_axi_awsize        (writes_link0_awsize),
+    .s_axi_awburst       (writes_link0_awburst),
+    .s_axi_awlock        (writes_link0_awlock),
+    .s_axi_awcache       (writes_link0_awcache),
+    .s_axi_awprot        (writes_link0_awprot),
+    .s_axi_awqos         (writes_link0_awqos),
+    .s_axi_awvalid       (writes_link0_awvalid),
     .s_axi_awready       (port0_s_axi_awready),
-    .s_axi_wdata         (writes_link0_w_data),
-    .s_axi_wstrb         (writes_link0_w_strb),
-    .s_axi_wlast         (writes_link0_w_last),
-    .s_axi_wvalid        (writes_link0_w_valid),
+    .s_axi_wdata         (writes_link0_wdata),
+    .s_axi_wstrb         (writes_link0_wstrb),
+    .s_axi_wlast         (writes_link0_wlast),
+    .s_axi_wvalid        (writes_link0_wvalid),
     .s_axi_wready        (port0_s_axi_wready),
     .s_axi_bid           (port0_s_axi_bid),
     .s_axi_bresp         (port0_s_axi_bresp),
     .s_axi_bvalid        (port0_s_axi_bvalid),
-    .s_axi_bready        (writes_link0_b_ready),
-    .s_axi_arid          (reads_link0_ar_id),
-    .s_axi_araddr        (reads_link0_ar_addr),
-    .s_axi_arlen         (reads_link0_ar_len),
-    .s_axi_arsize        (reads_link0_ar_size),
-    .s_axi_arburst       (reads_link0_ar_burst),
-    .s_axi_arlock        (reads_link0_ar_lock),
-    .s_axi_arcache       (reads_link0_ar_cache),
-    .s_axi_arprot        (reads_link0_ar_prot),
-    .s_axi_arqos         (reads_link0_ar_qos),
-    .s_axi_arvalid       (reads_link0_ar_valid),
+    .s_axi_bready        (writes_link0_bready),
+    .s_axi_arid          (reads_link0_arid),
+    .s_axi_araddr        (reads_link0_araddr),
+    .s_axi_arlen         (reads_link0_arlen),
+    .s_axi_arsize        (reads_link0_arsize),
+    .s_axi_arburst       (reads_link0_arburst),
+    .s_axi_arlock        (reads_link0_arlock),
+    .s_axi_arcache       (reads_link0_arcache),
+    .s_axi_arprot        (reads_link0_arprot),
+    .s_axi_arqos         (reads_link0_arqos),
+    .s_axi_arvalid       (reads_link0_arvalid),
     .s_axi_arready       (port0_s_axi_arready),
     .s_axi_rid           (port0_s_axi_rid),
     .s_axi_rdata         (port0_s_axi_rdata),
     .s_axi_rresp         (port0_s_axi_rresp),
     .s_axi_rlast         (port0_s_axi_rlast),
     .s_axi_rvalid        (port0_s_axi_rvalid),
-    .s_axi_rready        (reads_link0_r_ready),
-    .link                (4'd1),
-    .job_local           (dispatcher_job_local),
-    .job_far             (dispatcher_job_far),
-    .job_bytes           (dispatcher_job_bytes),
-    .job_gang            (dispatcher_job_gang),
-    .pusher_start        (dispatcher_push_start[0]),
-    .pusher_busy         (port0_pusher_busy),
-    .pusher_done         (port0_pusher_done),
-    .pusher_local_error  (port0_pusher_local_error),
-    .pusher_remote_error (port0_pusher_remote_error),
-    .puller_start        (dispatcher_pull_start[0]),
-    .puller_busy         (port0_puller_busy),
-    .puller_done         (port0_puller_done),
-    .puller_local_error  (port0_puller_local_error),
-    .puller_remote_error (port0_puller_remote_error),
-    .s_axi_awuser        (writes_link_aw_user),
+    .s_axi_rready        (reads_link0_rready),
+    .s_axi_awuser        (writes_link0_awuser),
+    .s_axi_buser         (port0_s_axi_buser),
     .m_axi_awid          (m0_axi_awid),
     .m_axi_awaddr        (m0_axi_awaddr),
     .m_axi_awlen         (m0_axi_awlen),
@@ -951,11 +1053,30 @@ module nvl_hub (
     .m_axi_rresp         (m0_axi_rresp),
     .m_axi_rlast         (m0_axi_rlast),
     .m_axi_rvalid        (m0_axi_rvalid),
-    .m_axi_rready        (m0_axi_rready)
+    .m_axi_rready        (m0_axi_rready),
+    .atomic_request      (port0_atomic_request),
+    .atomic_grant        (atomic_lock_link0_grant),
+    .timed_out           (port0_timed_out),
+    .own_link            (4'd1),
+    .job_local           (dispatcher_job_local),
+    .job_far             (dispatcher_job_far),
+    .job_bytes           (dispatcher_job_bytes),
+    .job_gang            (dispatcher_job_gang),
+    .pusher_start        (dispatcher_pushers_start[0]),
+    .pusher_busy         (port0_pusher_busy),
+    .pusher_done         (port0_pusher_done),
+    .pusher_local_error  (port0_pusher_local_error),
+    .pusher_remote_error (port0_pusher_remote_error),
+    .puller_start        (dispatcher_pullers_start[0]),
+    .puller_busy         (port0_puller_busy),
+    .puller_done         (port0_puller_done),
+    .puller_local_error  (port0_puller_local_error),
+    .puller_remote_error (port0_puller_remote_error)
   );
 
   assign link0_up = port0_link_up;
 
+  // Link 1
   nvl_hub_port u_port1 (
     .clk                 (clk),
     .rst                 (rst),
@@ -964,101 +1085,83 @@ module nvl_hub (
     .lane_rx             (link1_lane_rx),
     .phy_down            (link1_phy_down),
     .rx_reset_req        (link1_rx_reset_req),
-    .peer_reset          (link1_peer_reset),
-    .s_axis_vc2_tdata    (link1_s_axis_vc2_tdata),
-    .s_axis_vc2_tlast    (link1_s_axis_vc2_tlast),
-    .s_axis_vc2_tvalid   (link1_s_axis_vc2_tvalid),
-    .s_axis_vc2_tready   (link1_s_axis_vc2_tready),
-    .s_axis_vc3_tdata    (link1_s_axis_vc3_tdata),
-    .s_axis_vc3_tlast    (link1_s_axis_vc3_tlast),
-    .s_axis_vc3_tvalid   (link1_s_axis_vc3_tvalid),
-    .s_axis_vc3_tready   (link1_s_axis_vc3_tready),
-    .m_axis_vc2_tdata    (link1_m_axis_vc2_tdata),
-    .m_axis_vc2_tlast    (link1_m_axis_vc2_tlast),
-    .m_axis_vc2_tvalid   (link1_m_axis_vc2_tvalid),
-    .m_axis_vc2_tready   (link1_m_axis_vc2_tready),
-    .m_axis_vc3_tdata    (link1_m_axis_vc3_tdata),
-    .m_axis_vc3_tlast    (link1_m_axis_vc3_tlast),
-    .m_axis_vc3_tvalid   (link1_m_axis_vc3_tvalid),
-    .m_axis_vc3_tready   (link1_m_axis_vc3_tready),
     .link_up             (port1_link_up),
-    .timed_out           (port1_timed_out),
-    .irq                 (port1_irq),
-    .atomic_request      (port1_atomic_request),
-    .atomic_grant        (atomic_lock_grant[1]),
-    .s_axil_awaddr       (splitter_m_axil2_awaddr),
-    .s_axil_awprot       (splitter_m_axil2_awprot),
-    .s_axil_awvalid      (splitter_m_axil2_awvalid),
+    .peer_reset          (link1_peer_reset),
+    .spare0_tx_data      (link1_s_axis_vc2_tdata),
+    .spare0_tx_last      (link1_s_axis_vc2_tlast),
+    .spare0_tx_valid     (link1_s_axis_vc2_tvalid),
+    .spare0_tx_ready     (link1_s_axis_vc2_tready),
+    .spare1_tx_data      (link1_s_axis_vc3_tdata),
+    .spare1_tx_last      (link1_s_axis_vc3_tlast),
+    .spare1_tx_valid     (link1_s_axis_vc3_tvalid),
+    .spare1_tx_ready     (link1_s_axis_vc3_tready),
+    .spare0_rx_data      (link1_m_axis_vc2_tdata),
+    .spare0_rx_last      (link1_m_axis_vc2_tlast),
+    .spare0_rx_valid     (link1_m_axis_vc2_tvalid),
+    .spare0_rx_ready     (link1_m_axis_vc2_tready),
+    .spare1_rx_data      (link1_m_axis_vc3_tdata),
+    .spare1_rx_last      (link1_m_axis_vc3_tlast),
+    .spare1_rx_valid     (link1_m_axis_vc3_tvalid),
+    .spare1_rx_ready     (link1_m_axis_vc3_tready),
+    .s_axil_awaddr       (splitter_m_axil1_awaddr),
+    .s_axil_awprot       (splitter_m_axil1_awprot),
+    .s_axil_awvalid      (splitter_m_axil1_awvalid),
     .s_axil_awready      (port1_s_axil_awready),
-    .s_axil_wdata        (splitter_m_axil2_wdata),
-    .s_axil_wstrb        (splitter_m_axil2_wstrb),
-    .s_axil_wvalid       (splitter_m_axil2_wvalid),
+    .s_axil_wdata        (splitter_m_axil1_wdata),
+    .s_axil_wstrb        (splitter_m_axil1_wstrb),
+    .s_axil_wvalid       (splitter_m_axil1_wvalid),
     .s_axil_wready       (port1_s_axil_wready),
     .s_axil_bresp        (port1_s_axil_bresp),
     .s_axil_bvalid       (port1_s_axil_bvalid),
-    .s_axil_bready       (splitter_m_axil2_bready),
-    .s_axil_araddr       (splitter_m_axil2_araddr),
-    .s_axil_arprot       (splitter_m_axil2_arprot),
-    .s_axil_arvalid      (splitter_m_axil2_arvalid),
+    .s_axil_bready       (splitter_m_axil1_bready),
+    .s_axil_araddr       (splitter_m_axil1_araddr),
+    .s_axil_arprot       (splitter_m_axil1_arprot),
+    .s_axil_arvalid      (splitter_m_axil1_arvalid),
     .s_axil_arready      (port1_s_axil_arready),
     .s_axil_rdata        (port1_s_axil_rdata),
     .s_axil_rresp        (port1_s_axil_rresp),
     .s_axil_rvalid       (port1_s_axil_rvalid),
-    .s_axil_rready       (splitter_m_axil2_rready),
-    .s_axi_buser         (port1_s_axi_buser),
-    .s_axi_awid          (writes_link1_aw_id),
-    .s_axi_awaddr        (writes_link1_aw_addr),
-    .s_axi_awlen         (writes_link1_aw_len),
-    .s_axi_awsize        (writes_link1_aw_size),
-    .s_axi_awburst       (writes_link1_aw_burst),
-    .s_axi_awlock        (writes_link1_aw_lock),
-    .s_axi_awcache       (writes_link1_aw_cache),
-    .s_axi_awprot        (writes_link1_aw_prot),
-    .s_axi_awqos         (writes_link1_aw_qos),
-    .s_axi_awvalid       (writes_link1_aw_valid),
+    .s_axil_rready       (splitter_m_axil1_rready),
+    .irq                 (port1_irq),
+    .s_axi_awid          (writes_link1_awid),
+    .s_axi_awaddr        (writes_link1_awaddr),
+    .s_axi_awlen         (writes_link1_awlen),
+    .s_axi_awsize        (writes_link1_awsize),
+    .s_axi_awburst       (writes_link1_awburst),
+    .s_axi_awlock        (writes_link1_awlock),
+    .s_axi_awcache       (writes_link1_awcache),
+    .s_axi_awprot        (writes_link1_awprot),
+    .s_axi_awqos         (writes_link1_awqos),
+    .s_axi_awvalid       (writes_link1_awvalid),
     .s_axi_awready       (port1_s_axi_awready),
-    .s_axi_wdata         (writes_link1_w_data),
-    .s_axi_wstrb         (writes_link1_w_strb),
-    .s_axi_wlast         (writes_link1_w_last),
-    .s_axi_wvalid        (writes_link1_w_valid),
+    .s_axi_wdata         (writes_link1_wdata),
+    .s_axi_wstrb         (writes_link1_wstrb),
+    .s_axi_wlast         (writes_link1_wlast),
+    .s_axi_wvalid        (writes_link1_wvalid),
     .s_axi_wready        (port1_s_axi_wready),
     .s_axi_bid           (port1_s_axi_bid),
     .s_axi_bresp         (port1_s_axi_bresp),
     .s_axi_bvalid        (port1_s_axi_bvalid),
-    .s_axi_bready        (writes_link1_b_ready),
-    .s_axi_arid          (reads_link1_ar_id),
-    .s_axi_araddr        (reads_link1_ar_addr),
-    .s_axi_arlen         (reads_link1_ar_len),
-    .s_axi_arsize        (reads_link1_ar_size),
-    .s_axi_arburst       (reads_link1_ar_burst),
-    .s_axi_arlock        (reads_link1_ar_lock),
-    .s_axi_arcache       (reads_link1_ar_cache),
-    .s_axi_arprot        (reads_link1_ar_prot),
-    .s_axi_arqos         (reads_link1_ar_qos),
-    .s_axi_arvalid       (reads_link1_ar_valid),
+    .s_axi_bready        (writes_link1_bready),
+    .s_axi_arid          (reads_link1_arid),
+    .s_axi_araddr        (reads_link1_araddr),
+    .s_axi_arlen         (reads_link1_arlen),
+    .s_axi_arsize        (reads_link1_arsize),
+    .s_axi_arburst       (reads_link1_arburst),
+    .s_axi_arlock        (reads_link1_arlock),
+    .s_axi_arcache       (reads_link1_arcache),
+    .s_axi_arprot        (reads_link1_arprot),
+    .s_axi_arqos         (reads_link1_arqos),
+    .s_axi_arvalid       (reads_link1_arvalid),
     .s_axi_arready       (port1_s_axi_arready),
     .s_axi_rid           (port1_s_axi_rid),
     .s_axi_rdata         (port1_s_axi_rdata),
     .s_axi_rresp         (port1_s_axi_rresp),
     .s_axi_rlast         (port1_s_axi_rlast),
     .s_axi_rvalid        (port1_s_axi_rvalid),
-    .s_axi_rready        (reads_link1_r_ready),
-    .link                (4'd2),
-    .job_local           (dispatcher_job_local),
-    .job_far             (dispatcher_job_far),
-    .job_bytes           (dispatcher_job_bytes),
-    .job_gang            (dispatcher_job_gang),
-    .pusher_start        (dispatcher_push_start[1]),
-    .pusher_busy         (port1_pusher_busy),
-    .pusher_done         (port1_pusher_done),
-    .pusher_local_error  (port1_pusher_local_error),
-    .pusher_remote_error (port1_pusher_remote_error),
-    .puller_start        (dispatcher_pull_start[1]),
-    .puller_busy         (port1_puller_busy),
-    .puller_done         (port1_puller_done),
-    .puller_local_error  (port1_puller_local_error),
-    .puller_remote_error (port1_puller_remote_error),
-    .s_axi_awuser        (writes_link_aw_user),
+    .s_axi_rready        (reads_link1_rready),
+    .s_axi_awuser        (writes_link1_awuser),
+    .s_axi_buser         (port1_s_axi_buser),
     .m_axi_awid          (m1_axi_awid),
     .m_axi_awaddr        (m1_axi_awaddr),
     .m_axi_awlen         (m1_axi_awlen),
@@ -1095,11 +1198,30 @@ module nvl_hub (
     .m_axi_rresp         (m1_axi_rresp),
     .m_axi_rlast         (m1_axi_rlast),
     .m_axi_rvalid        (m1_axi_rvalid),
-    .m_axi_rready        (m1_axi_rready)
+    .m_axi_rready        (m1_axi_rready),
+    .atomic_request      (port1_atomic_request),
+    .atomic_grant        (atomic_lock_link1_grant),
+    .timed_out           (port1_timed_out),
+    .own_link            (4'd2),
+    .job_local           (dispatcher_job_local),
+    .job_far             (dispatcher_job_far),
+    .job_bytes           (dispatcher_job_bytes),
+    .job_gang            (dispatcher_job_gang),
+    .pusher_start        (dispatcher_pushers_start[1]),
+    .pusher_busy         (port1_pusher_busy),
+    .pusher_done         (port1_pusher_done),
+    .pusher_local_error  (port1_pusher_local_error),
+    .pusher_remote_error (port1_pusher_remote_error),
+    .puller_start        (dispatcher_pullers_start[1]),
+    .puller_busy         (port1_puller_busy),
+    .puller_done         (port1_puller_done),
+    .puller_local_error  (port1_puller_local_error),
+    .puller_remote_error (port1_puller_remote_error)
   );
 
   assign link1_up = port1_link_up;
 
+  // Link 2
   nvl_hub_port u_port2 (
     .clk                 (clk),
     .rst                 (rst),
@@ -1108,101 +1230,83 @@ module nvl_hub (
     .lane_rx             (link2_lane_rx),
     .phy_down            (link2_phy_down),
     .rx_reset_req        (link2_rx_reset_req),
-    .peer_reset          (link2_peer_reset),
-    .s_axis_vc2_tdata    (link2_s_axis_vc2_tdata),
-    .s_axis_vc2_tlast    (link2_s_axis_vc2_tlast),
-    .s_axis_vc2_tvalid   (link2_s_axis_vc2_tvalid),
-    .s_axis_vc2_tready   (link2_s_axis_vc2_tready),
-    .s_axis_vc3_tdata    (link2_s_axis_vc3_tdata),
-    .s_axis_vc3_tlast    (link2_s_axis_vc3_tlast),
-    .s_axis_vc3_tvalid   (link2_s_axis_vc3_tvalid),
-    .s_axis_vc3_tready   (link2_s_axis_vc3_tready),
-    .m_axis_vc2_tdata    (link2_m_axis_vc2_tdata),
-    .m_axis_vc2_tlast    (link2_m_axis_vc2_tlast),
-    .m_axis_vc2_tvalid   (link2_m_axis_vc2_tvalid),
-    .m_axis_vc2_tready   (link2_m_axis_vc2_tready),
-    .m_axis_vc3_tdata    (link2_m_axis_vc3_tdata),
-    .m_axis_vc3_tlast    (link2_m_axis_vc3_tlast),
-    .m_axis_vc3_tvalid   (link2_m_axis_vc3_tvalid),
-    .m_axis_vc3_tready   (link2_m_axis_vc3_tready),
     .link_up             (port2_link_up),
-    .timed_out           (port2_timed_out),
-    .irq                 (port2_irq),
-    .atomic_request      (port2_atomic_request),
-    .atomic_grant        (atomic_lock_grant[2]),
-    .s_axil_awaddr       (splitter_m_axil3_awaddr),
-    .s_axil_awprot       (splitter_m_axil3_awprot),
-    .s_axil_awvalid      (splitter_m_axil3_awvalid),
+    .peer_reset          (link2_peer_reset),
+    .spare0_tx_data      (link2_s_axis_vc2_tdata),
+    .spare0_tx_last      (link2_s_axis_vc2_tlast),
+    .spare0_tx_valid     (link2_s_axis_vc2_tvalid),
+    .spare0_tx_ready     (link2_s_axis_vc2_tready),
+    .spare1_tx_data      (link2_s_axis_vc3_tdata),
+    .spare1_tx_last      (link2_s_axis_vc3_tlast),
+    .spare1_tx_valid     (link2_s_axis_vc3_tvalid),
+    .spare1_tx_ready     (link2_s_axis_vc3_tready),
+    .spare0_rx_data      (link2_m_axis_vc2_tdata),
+    .spare0_rx_last      (link2_m_axis_vc2_tlast),
+    .spare0_rx_valid     (link2_m_axis_vc2_tvalid),
+    .spare0_rx_ready     (link2_m_axis_vc2_tready),
+    .spare1_rx_data      (link2_m_axis_vc3_tdata),
+    .spare1_rx_last      (link2_m_axis_vc3_tlast),
+    .spare1_rx_valid     (link2_m_axis_vc3_tvalid),
+    .spare1_rx_ready     (link2_m_axis_vc3_tready),
+    .s_axil_awaddr       (splitter_m_axil2_awaddr),
+    .s_axil_awprot       (splitter_m_axil2_awprot),
+    .s_axil_awvalid      (splitter_m_axil2_awvalid),
     .s_axil_awready      (port2_s_axil_awready),
-    .s_axil_wdata        (splitter_m_axil3_wdata),
-    .s_axil_wstrb        (splitter_m_axil3_wstrb),
-    .s_axil_wvalid       (splitter_m_axil3_wvalid),
+    .s_axil_wdata        (splitter_m_axil2_wdata),
+    .s_axil_wstrb        (splitter_m_axil2_wstrb),
+    .s_axil_wvalid       (splitter_m_axil2_wvalid),
     .s_axil_wready       (port2_s_axil_wready),
     .s_axil_bresp        (port2_s_axil_bresp),
     .s_axil_bvalid       (port2_s_axil_bvalid),
-    .s_axil_bready       (splitter_m_axil3_bready),
-    .s_axil_araddr       (splitter_m_axil3_araddr),
-    .s_axil_arprot       (splitter_m_axil3_arprot),
-    .s_axil_arvalid      (splitter_m_axil3_arvalid),
+    .s_axil_bready       (splitter_m_axil2_bready),
+    .s_axil_araddr       (splitter_m_axil2_araddr),
+    .s_axil_arprot       (splitter_m_axil2_arprot),
+    .s_axil_arvalid      (splitter_m_axil2_arvalid),
     .s_axil_arready      (port2_s_axil_arready),
     .s_axil_rdata        (port2_s_axil_rdata),
     .s_axil_rresp        (port2_s_axil_rresp),
     .s_axil_rvalid       (port2_s_axil_rvalid),
-    .s_axil_rready       (splitter_m_axil3_rready),
-    .s_axi_buser         (port2_s_axi_buser),
-    .s_axi_awid          (writes_link2_aw_id),
-    .s_axi_awaddr        (writes_link2_aw_addr),
-    .s_axi_awlen         (writes_link2_aw_len),
-    .s_axi_awsize        (writes_link2_aw_size),
-    .s_axi_awburst       (writes_link2_aw_burst),
-    .s_axi_awlock        (writes_link2_aw_lock),
-    .s_axi_awcache       (writes_link2_aw_cache),
-    .s_axi_awprot        (writes_link2_aw_prot),
-    .s_axi_awqos         (writes_link2_aw_qos),
-    .s_axi_awvalid       (writes_link2_aw_valid),
+    .s_axil_rready       (splitter_m_axil2_rready),
+    .irq                 (port2_irq),
+    .s_axi_awid          (writes_link2_awid),
+    .s_axi_awaddr        (writes_link2_awaddr),
+    .s_axi_awlen         (writes_link2_awlen),
+    .s_axi_awsize        (writes_link2_awsize),
+    .s_axi_awburst       (writes_link2_awburst),
+    .s_axi_awlock        (writes_link2_awlock),
+    .s_axi_awcache       (writes_link2_awcache),
+    .s_axi_awprot        (writes_link2_awprot),
+    .s_axi_awqos         (writes_link2_awqos),
+    .s_axi_awvalid       (writes_link2_awvalid),
     .s_axi_awready       (port2_s_axi_awready),
-    .s_axi_wdata         (writes_link2_w_data),
-    .s_axi_wstrb         (writes_link2_w_strb),
-    .s_axi_wlast         (writes_link2_w_last),
-    .s_axi_wvalid        (writes_link2_w_valid),
+    .s_axi_wdata         (writes_link2_wdata),
+    .s_axi_wstrb         (writes_link2_wstrb),
+    .s_axi_wlast         (writes_link2_wlast),
+    .s_axi_wvalid        (writes_link2_wvalid),
     .s_axi_wready        (port2_s_axi_wready),
     .s_axi_bid           (port2_s_axi_bid),
     .s_axi_bresp         (port2_s_axi_bresp),
     .s_axi_bvalid        (port2_s_axi_bvalid),
-    .s_axi_bready        (writes_link2_b_ready),
-    .s_axi_arid          (reads_link2_ar_id),
-    .s_axi_araddr        (reads_link2_ar_addr),
-    .s_axi_arlen         (reads_link2_ar_len),
-    .s_axi_arsize        (reads_link2_ar_size),
-    .s_axi_arburst       (reads_link2_ar_burst),
-    .s_axi_arlock        (reads_link2_ar_lock),
-    .s_axi_arcache       (reads_link2_ar_cache),
-    .s_axi_arprot        (reads_link2_ar_prot),
-    .s_axi_arqos         (reads_link2_ar_qos),
-    .s_axi_arvalid       (reads_link2_ar_valid),
+    .s_axi_bready        (writes_link2_bready),
+    .s_axi_arid          (reads_link2_arid),
+    .s_axi_araddr        (reads_link2_araddr),
+    .s_axi_arlen         (reads_link2_arlen),
+    .s_axi_arsize        (reads_link2_arsize),
+    .s_axi_arburst       (reads_link2_arburst),
+    .s_axi_arlock        (reads_link2_arlock),
+    .s_axi_arcache       (reads_link2_arcache),
+    .s_axi_arprot        (reads_link2_arprot),
+    .s_axi_arqos         (reads_link2_arqos),
+    .s_axi_arvalid       (reads_link2_arvalid),
     .s_axi_arready       (port2_s_axi_arready),
     .s_axi_rid           (port2_s_axi_rid),
     .s_axi_rdata         (port2_s_axi_rdata),
     .s_axi_rresp         (port2_s_axi_rresp),
     .s_axi_rlast         (port2_s_axi_rlast),
     .s_axi_rvalid        (port2_s_axi_rvalid),
-    .s_axi_rready        (reads_link2_r_ready),
-    .link                (4'd4),
-    .job_local           (dispatcher_job_local),
-    .job_far             (dispatcher_job_far),
-    .job_bytes           (dispatcher_job_bytes),
-    .job_gang            (dispatcher_job_gang),
-    .pusher_start        (dispatcher_push_start[2]),
-    .pusher_busy         (port2_pusher_busy),
-    .pusher_done         (port2_pusher_done),
-    .pusher_local_error  (port2_pusher_local_error),
-    .pusher_remote_error (port2_pusher_remote_error),
-    .puller_start        (dispatcher_pull_start[2]),
-    .puller_busy         (port2_puller_busy),
-    .puller_done         (port2_puller_done),
-    .puller_local_error  (port2_puller_local_error),
-    .puller_remote_error (port2_puller_remote_error),
-    .s_axi_awuser        (writes_link_aw_user),
+    .s_axi_rready        (reads_link2_rready),
+    .s_axi_awuser        (writes_link2_awuser),
+    .s_axi_buser         (port2_s_axi_buser),
     .m_axi_awid          (m2_axi_awid),
     .m_axi_awaddr        (m2_axi_awaddr),
     .m_axi_awlen         (m2_axi_awlen),
@@ -1239,11 +1343,30 @@ module nvl_hub (
     .m_axi_rresp         (m2_axi_rresp),
     .m_axi_rlast         (m2_axi_rlast),
     .m_axi_rvalid        (m2_axi_rvalid),
-    .m_axi_rready        (m2_axi_rready)
+    .m_axi_rready        (m2_axi_rready),
+    .atomic_request      (port2_atomic_request),
+    .atomic_grant        (atomic_lock_link2_grant),
+    .timed_out           (port2_timed_out),
+    .own_link            (4'd4),
+    .job_local           (dispatcher_job_local),
+    .job_far             (dispatcher_job_far),
+    .job_bytes           (dispatcher_job_bytes),
+    .job_gang            (dispatcher_job_gang),
+    .pusher_start        (dispatcher_pushers_start[2]),
+    .pusher_busy         (port2_pusher_busy),
+    .pusher_done         (port2_pusher_done),
+    .pusher_local_error  (port2_pusher_local_error),
+    .pusher_remote_error (port2_pusher_remote_error),
+    .puller_start        (dispatcher_pullers_start[2]),
+    .puller_busy         (port2_puller_busy),
+    .puller_done         (port2_puller_done),
+    .puller_local_error  (port2_puller_local_error),
+    .puller_remote_error (port2_puller_remote_error)
   );
 
   assign link2_up = port2_link_up;
 
+  // Link 3
   nvl_hub_port u_port3 (
     .clk                 (clk),
     .rst                 (rst),
@@ -1252,101 +1375,83 @@ module nvl_hub (
     .lane_rx             (link3_lane_rx),
     .phy_down            (link3_phy_down),
     .rx_reset_req        (link3_rx_reset_req),
-    .peer_reset          (link3_peer_reset),
-    .s_axis_vc2_tdata    (link3_s_axis_vc2_tdata),
-    .s_axis_vc2_tlast    (link3_s_axis_vc2_tlast),
-    .s_axis_vc2_tvalid   (link3_s_axis_vc2_tvalid),
-    .s_axis_vc2_tready   (link3_s_axis_vc2_tready),
-    .s_axis_vc3_tdata    (link3_s_axis_vc3_tdata),
-    .s_axis_vc3_tlast    (link3_s_axis_vc3_tlast),
-    .s_axis_vc3_tvalid   (link3_s_axis_vc3_tvalid),
-    .s_axis_vc3_tready   (link3_s_axis_vc3_tready),
-    .m_axis_vc2_tdata    (link3_m_axis_vc2_tdata),
-    .m_axis_vc2_tlast    (link3_m_axis_vc2_tlast),
-    .m_axis_vc2_tvalid   (link3_m_axis_vc2_tvalid),
-    .m_axis_vc2_tready   (link3_m_axis_vc2_tready),
-    .m_axis_vc3_tdata    (link3_m_axis_vc3_tdata),
-    .m_axis_vc3_tlast    (link3_m_axis_vc3_tlast),
-    .m_axis_vc3_tvalid   (link3_m_axis_vc3_tvalid),
-    .m_axis_vc3_tready   (link3_m_axis_vc3_tready),
     .link_up             (port3_link_up),
-    .timed_out           (port3_timed_out),
-    .irq                 (port3_irq),
-    .atomic_request      (port3_atomic_request),
-    .atomic_grant        (atomic_lock_grant[3]),
-    .s_axil_awaddr       (splitter_m_axil4_awaddr),
-    .s_axil_awprot       (splitter_m_axil4_awprot),
-    .s_axil_awvalid      (splitter_m_axil4_awvalid),
+    .peer_reset          (link3_peer_reset),
+    .spare0_tx_data      (link3_s_axis_vc2_tdata),
+    .spare0_tx_last      (link3_s_axis_vc2_tlast),
+    .spare0_tx_valid     (link3_s_axis_vc2_tvalid),
+    .spare0_tx_ready     (link3_s_axis_vc2_tready),
+    .spare1_tx_data      (link3_s_axis_vc3_tdata),
+    .spare1_tx_last      (link3_s_axis_vc3_tlast),
+    .spare1_tx_valid     (link3_s_axis_vc3_tvalid),
+    .spare1_tx_ready     (link3_s_axis_vc3_tready),
+    .spare0_rx_data      (link3_m_axis_vc2_tdata),
+    .spare0_rx_last      (link3_m_axis_vc2_tlast),
+    .spare0_rx_valid     (link3_m_axis_vc2_tvalid),
+    .spare0_rx_ready     (link3_m_axis_vc2_tready),
+    .spare1_rx_data      (link3_m_axis_vc3_tdata),
+    .spare1_rx_last      (link3_m_axis_vc3_tlast),
+    .spare1_rx_valid     (link3_m_axis_vc3_tvalid),
+    .spare1_rx_ready     (link3_m_axis_vc3_tready),
+    .s_axil_awaddr       (splitter_m_axil3_awaddr),
+    .s_axil_awprot       (splitter_m_axil3_awprot),
+    .s_axil_awvalid      (splitter_m_axil3_awvalid),
     .s_axil_awready      (port3_s_axil_awready),
-    .s_axil_wdata        (splitter_m_axil4_wdata),
-    .s_axil_wstrb        (splitter_m_axil4_wstrb),
-    .s_axil_wvalid       (splitter_m_axil4_wvalid),
+    .s_axil_wdata        (splitter_m_axil3_wdata),
+    .s_axil_wstrb        (splitter_m_axil3_wstrb),
+    .s_axil_wvalid       (splitter_m_axil3_wvalid),
     .s_axil_wready       (port3_s_axil_wready),
     .s_axil_bresp        (port3_s_axil_bresp),
     .s_axil_bvalid       (port3_s_axil_bvalid),
-    .s_axil_bready       (splitter_m_axil4_bready),
-    .s_axil_araddr       (splitter_m_axil4_araddr),
-    .s_axil_arprot       (splitter_m_axil4_arprot),
-    .s_axil_arvalid      (splitter_m_axil4_arvalid),
+    .s_axil_bready       (splitter_m_axil3_bready),
+    .s_axil_araddr       (splitter_m_axil3_araddr),
+    .s_axil_arprot       (splitter_m_axil3_arprot),
+    .s_axil_arvalid      (splitter_m_axil3_arvalid),
     .s_axil_arready      (port3_s_axil_arready),
     .s_axil_rdata        (port3_s_axil_rdata),
     .s_axil_rresp        (port3_s_axil_rresp),
     .s_axil_rvalid       (port3_s_axil_rvalid),
-    .s_axil_rready       (splitter_m_axil4_rready),
-    .s_axi_buser         (port3_s_axi_buser),
-    .s_axi_awid          (writes_link3_aw_id),
-    .s_axi_awaddr        (writes_link3_aw_addr),
-    .s_axi_awlen         (writes_link3_aw_len),
-    .s_axi_awsize        (writes_link3_aw_size),
-    .s_axi_awburst       (writes_link3_aw_burst),
-    .s_axi_awlock        (writes_link3_aw_lock),
-    .s_axi_awcache       (writes_link3_aw_cache),
-    .s_axi_awprot        (writes_link3_aw_prot),
-    .s_axi_awqos         (writes_link3_aw_qos),
-    .s_axi_awvalid       (writes_link3_aw_valid),
+    .s_axil_rready       (splitter_m_axil3_rready),
+    .irq                 (port3_irq),
+    .s_axi_awid          (writes_link3_awid),
+    .s_axi_awaddr        (writes_link3_awaddr),
+    .s_axi_awlen         (writes_link3_awlen),
+    .s_axi_awsize        (writes_link3_awsize),
+    .s_axi_awburst       (writes_link3_awburst),
+    .s_axi_awlock        (writes_link3_awlock),
+    .s_axi_awcache       (writes_link3_awcache),
+    .s_axi_awprot        (writes_link3_awprot),
+    .s_axi_awqos         (writes_link3_awqos),
+    .s_axi_awvalid       (writes_link3_awvalid),
     .s_axi_awready       (port3_s_axi_awready),
-    .s_axi_wdata         (writes_link3_w_data),
-    .s_axi_wstrb         (writes_link3_w_strb),
-    .s_axi_wlast         (writes_link3_w_last),
-    .s_axi_wvalid        (writes_link3_w_valid),
+    .s_axi_wdata         (writes_link3_wdata),
+    .s_axi_wstrb         (writes_link3_wstrb),
+    .s_axi_wlast         (writes_link3_wlast),
+    .s_axi_wvalid        (writes_link3_wvalid),
     .s_axi_wready        (port3_s_axi_wready),
     .s_axi_bid           (port3_s_axi_bid),
     .s_axi_bresp         (port3_s_axi_bresp),
     .s_axi_bvalid        (port3_s_axi_bvalid),
-    .s_axi_bready        (writes_link3_b_ready),
-    .s_axi_arid          (reads_link3_ar_id),
-    .s_axi_araddr        (reads_link3_ar_addr),
-    .s_axi_arlen         (reads_link3_ar_len),
-    .s_axi_arsize        (reads_link3_ar_size),
-    .s_axi_arburst       (reads_link3_ar_burst),
-    .s_axi_arlock        (reads_link3_ar_lock),
-    .s_axi_arcache       (reads_link3_ar_cache),
-    .s_axi_arprot        (reads_link3_ar_prot),
-    .s_axi_arqos         (reads_link3_ar_qos),
-    .s_axi_arvalid       (reads_link3_ar_valid),
+    .s_axi_bready        (writes_link3_bready),
+    .s_axi_arid          (reads_link3_arid),
+    .s_axi_araddr        (reads_link3_araddr),
+    .s_axi_arlen         (reads_link3_arlen),
+    .s_axi_arsize        (reads_link3_arsize),
+    .s_axi_arburst       (reads_link3_arburst),
+    .s_axi_arlock        (reads_link3_arlock),
+    .s_axi_arcache       (reads_link3_arcache),
+    .s_axi_arprot        (reads_link3_arprot),
+    .s_axi_arqos         (reads_link3_arqos),
+    .s_axi_arvalid       (reads_link3_arvalid),
     .s_axi_arready       (port3_s_axi_arready),
     .s_axi_rid           (port3_s_axi_rid),
     .s_axi_rdata         (port3_s_axi_rdata),
     .s_axi_rresp         (port3_s_axi_rresp),
     .s_axi_rlast         (port3_s_axi_rlast),
     .s_axi_rvalid        (port3_s_axi_rvalid),
-    .s_axi_rready        (reads_link3_r_ready),
-    .link                (4'd8),
-    .job_local           (dispatcher_job_local),
-    .job_far             (dispatcher_job_far),
-    .job_bytes           (dispatcher_job_bytes),
-    .job_gang            (dispatcher_job_gang),
-    .pusher_start        (dispatcher_push_start[3]),
-    .pusher_busy         (port3_pusher_busy),
-    .pusher_done         (port3_pusher_done),
-    .pusher_local_error  (port3_pusher_local_error),
-    .pusher_remote_error (port3_pusher_remote_error),
-    .puller_start        (dispatcher_pull_start[3]),
-    .puller_busy         (port3_puller_busy),
-    .puller_done         (port3_puller_done),
-    .puller_local_error  (port3_puller_local_error),
-    .puller_remote_error (port3_puller_remote_error),
-    .s_axi_awuser        (writes_link_aw_user),
+    .s_axi_rready        (reads_link3_rready),
+    .s_axi_awuser        (writes_link3_awuser),
+    .s_axi_buser         (port3_s_axi_buser),
     .m_axi_awid          (m3_axi_awid),
     .m_axi_awaddr        (m3_axi_awaddr),
     .m_axi_awlen         (m3_axi_awlen),
@@ -1383,41 +1488,112 @@ module nvl_hub (
     .m_axi_rresp         (m3_axi_rresp),
     .m_axi_rlast         (m3_axi_rlast),
     .m_axi_rvalid        (m3_axi_rvalid),
-    .m_axi_rready        (m3_axi_rready)
+    .m_axi_rready        (m3_axi_rready),
+    .atomic_request      (port3_atomic_request),
+    .atomic_grant        (atomic_lock_link3_grant),
+    .timed_out           (port3_timed_out),
+    .own_link            (4'd8),
+    .job_local           (dispatcher_job_local),
+    .job_far             (dispatcher_job_far),
+    .job_bytes           (dispatcher_job_bytes),
+    .job_gang            (dispatcher_job_gang),
+    .pusher_start        (dispatcher_pushers_start[3]),
+    .pusher_busy         (port3_pusher_busy),
+    .pusher_done         (port3_pusher_done),
+    .pusher_local_error  (port3_pusher_local_error),
+    .pusher_remote_error (port3_pusher_remote_error),
+    .puller_start        (dispatcher_pullers_start[3]),
+    .puller_busy         (port3_puller_busy),
+    .puller_done         (port3_puller_done),
+    .puller_local_error  (port3_puller_local_error),
+    .puller_remote_error (port3_puller_remote_error)
   );
 
   assign link3_up = port3_link_up;
 
+  // What the links share
   nvl_hub_atomic_lock u_atomic_lock (
-    .clk     (clk),
-    .rst     (rst),
-    .request ({port3_atomic_request, port2_atomic_request, port1_atomic_request, port0_atomic_request}),
-    .grant   (atomic_lock_grant)
+    .clk           (clk),
+    .rst           (rst),
+    .link0_request (port0_atomic_request),
+    .link0_grant   (atomic_lock_link0_grant),
+    .link1_request (port1_atomic_request),
+    .link1_grant   (atomic_lock_link1_grant),
+    .link2_request (port2_atomic_request),
+    .link2_grant   (atomic_lock_link2_grant),
+    .link3_request (port3_atomic_request),
+    .link3_grant   (atomic_lock_link3_grant)
+  );
+
+  nvl_hub_address_map u_map (
+    .clk            (clk),
+    .map0_base      ({regs_map0_base_hi, regs_map0_base_lo}),
+    .map0_far       ({regs_map0_far_hi, regs_map0_far_lo}),
+    .map0_links     (regs_map0_links),
+    .map0_size      (regs_map0_size),
+    .map1_base      ({regs_map1_base_hi, regs_map1_base_lo}),
+    .map1_far       ({regs_map1_far_hi, regs_map1_far_lo}),
+    .map1_links     (regs_map1_links),
+    .map1_size      (regs_map1_size),
+    .map2_base      ({regs_map2_base_hi, regs_map2_base_lo}),
+    .map2_far       ({regs_map2_far_hi, regs_map2_far_lo}),
+    .map2_links     (regs_map2_links),
+    .map2_size      (regs_map2_size),
+    .map3_base      ({regs_map3_base_hi, regs_map3_base_lo}),
+    .map3_far       ({regs_map3_far_hi, regs_map3_far_lo}),
+    .map3_links     (regs_map3_links),
+    .map3_size      (regs_map3_size),
+    .map4_base      ({regs_map4_base_hi, regs_map4_base_lo}),
+    .map4_far       ({regs_map4_far_hi, regs_map4_far_lo}),
+    .map4_links     (regs_map4_links),
+    .map4_size      (regs_map4_size),
+    .map5_base      ({regs_map5_base_hi, regs_map5_base_lo}),
+    .map5_far       ({regs_map5_far_hi, regs_map5_far_lo}),
+    .map5_links     (regs_map5_links),
+    .map5_size      (regs_map5_size),
+    .map6_base      ({regs_map6_base_hi, regs_map6_base_lo}),
+    .map6_far       ({regs_map6_far_hi, regs_map6_far_lo}),
+    .map6_links     (regs_map6_links),
+    .map6_size      (regs_map6_size),
+    .map7_base      ({regs_map7_base_hi, regs_map7_base_lo}),
+    .map7_far       ({regs_map7_far_hi, regs_map7_far_lo}),
+    .map7_links     (regs_map7_links),
+    .map7_size      (regs_map7_size),
+    .read_page      (reads_map_page),
+    .read_far_page  (map_read_far_page),
+    .read_gang      (map_read_gang),
+    .write_page     (writes_map_page),
+    .write_far_page (map_write_far_page),
+    .write_gang     (map_write_gang),
+    .copy_page      (dispatcher_map_page),
+    .copy_far_page  (map_copy_far_page),
+    .copy_gang      (map_copy_gang),
+    .copy_last_page (dispatcher_map_last_page)
   );
 
   // Management
   nvl_hub_regs u_regs (
     .clk                       (clk),
     .rst                       (rst),
-    .s_axil_awaddr             (splitter_m_axil0_awaddr),
-    .s_axil_awprot             (splitter_m_axil0_awprot),
-    .s_axil_awvalid            (splitter_m_axil0_awvalid),
+    .s_axil_awaddr             (splitter_m_axil_rest_awaddr),
+    .s_axil_awprot             (splitter_m_axil_rest_awprot),
+    .s_axil_awvalid            (splitter_m_axil_rest_awvalid),
     .s_axil_awready            (regs_s_axil_awready),
-    .s_axil_wdata              (splitter_m_axil0_wdata),
-    .s_axil_wstrb              (splitter_m_axil0_wstrb),
-    .s_axil_wvalid             (splitter_m_axil0_wvalid),
+    .s_axil_wdata              (splitter_m_axil_rest_wdata),
+    .s_axil_wstrb              (splitter_m_axil_rest_wstrb),
+    .s_axil_wvalid             (splitter_m_axil_rest_wvalid),
     .s_axil_wready             (regs_s_axil_wready),
     .s_axil_bresp              (regs_s_axil_bresp),
     .s_axil_bvalid             (regs_s_axil_bvalid),
-    .s_axil_bready             (splitter_m_axil0_bready),
-    .s_axil_araddr             (splitter_m_axil0_araddr),
-    .s_axil_arprot             (splitter_m_axil0_arprot),
-    .s_axil_arvalid            (splitter_m_axil0_arvalid),
+    .s_axil_bready             (splitter_m_axil_rest_bready),
+    .s_axil_araddr             (splitter_m_axil_rest_araddr),
+    .s_axil_arprot             (splitter_m_axil_rest_arprot),
+    .s_axil_arvalid            (splitter_m_axil_rest_arvalid),
     .s_axil_arready            (regs_s_axil_arready),
     .s_axil_rdata              (regs_s_axil_rdata),
     .s_axil_rresp              (regs_s_axil_rresp),
     .s_axil_rvalid             (regs_s_axil_rvalid),
-    .s_axil_rready             (splitter_m_axil0_rready),
+    .s_axil_rready             (splitter_m_axil_rest_rready),
     .links_up                  ({port3_link_up, port2_link_up, port1_link_up, port0_link_up}),
     .links_timed_out           ({port3_timed_out, port2_timed_out, port1_timed_out, port0_timed_out}),
     .links_irq                 (link_irqs),
@@ -1564,440 +1740,427 @@ module nvl_hub (
   );
 
   nvl_hub_lite_splitter u_splitter (
-    .clk             (clk),
-    .rst             (rst),
-    .s_axil_awaddr   (s_axil_awaddr),
-    .s_axil_awprot   (s_axil_awprot),
-    .s_axil_awvalid  (s_axil_awvalid),
-    .s_axil_awready  (s_axil_awready),
-    .s_axil_wdata    (s_axil_wdata),
-    .s_axil_wstrb    (s_axil_wstrb),
-    .s_axil_wvalid   (s_axil_wvalid),
-    .s_axil_wready   (s_axil_wready),
-    .s_axil_bresp    (s_axil_bresp),
-    .s_axil_bvalid   (s_axil_bvalid),
-    .s_axil_bready   (s_axil_bready),
-    .s_axil_araddr   (s_axil_araddr),
-    .s_axil_arprot   (s_axil_arprot),
-    .s_axil_arvalid  (s_axil_arvalid),
-    .s_axil_arready  (s_axil_arready),
-    .s_axil_rdata    (s_axil_rdata),
-    .s_axil_rresp    (s_axil_rresp),
-    .s_axil_rvalid   (s_axil_rvalid),
-    .s_axil_rready   (s_axil_rready),
-    .m_axil0_awaddr  (splitter_m_axil0_awaddr),
-    .m_axil0_awprot  (splitter_m_axil0_awprot),
-    .m_axil0_awvalid (splitter_m_axil0_awvalid),
-    .m_axil0_awready (regs_s_axil_awready),
-    .m_axil0_wdata   (splitter_m_axil0_wdata),
-    .m_axil0_wstrb   (splitter_m_axil0_wstrb),
-    .m_axil0_wvalid  (splitter_m_axil0_wvalid),
-    .m_axil0_wready  (regs_s_axil_wready),
-    .m_axil0_bresp   (regs_s_axil_bresp),
-    .m_axil0_bvalid  (regs_s_axil_bvalid),
-    .m_axil0_bready  (splitter_m_axil0_bready),
-    .m_axil0_araddr  (splitter_m_axil0_araddr),
-    .m_axil0_arprot  (splitter_m_axil0_arprot),
-    .m_axil0_arvalid (splitter_m_axil0_arvalid),
-    .m_axil0_arready (regs_s_axil_arready),
-    .m_axil0_rdata   (regs_s_axil_rdata),
-    .m_axil0_rresp   (regs_s_axil_rresp),
-    .m_axil0_rvalid  (regs_s_axil_rvalid),
-    .m_axil0_rready  (splitter_m_axil0_rready),
-    .m_axil1_awaddr  (splitter_m_axil1_awaddr),
-    .m_axil1_awprot  (splitter_m_axil1_awprot),
-    .m_axil1_awvalid (splitter_m_axil1_awvalid),
-    .m_axil1_awready (port0_s_axil_awready),
-    .m_axil1_wdata   (splitter_m_axil1_wdata),
-    .m_axil1_wstrb   (splitter_m_axil1_wstrb),
-    .m_axil1_wvalid  (splitter_m_axil1_wvalid),
-    .m_axil1_wready  (port0_s_axil_wready),
-    .m_axil1_bresp   (port0_s_axil_bresp),
-    .m_axil1_bvalid  (port0_s_axil_bvalid),
-    .m_axil1_bready  (splitter_m_axil1_bready),
-    .m_axil1_araddr  (splitter_m_axil1_araddr),
-    .m_axil1_arprot  (splitter_m_axil1_arprot),
-    .m_axil1_arvalid (splitter_m_axil1_arvalid),
-    .m_axil1_arready (port0_s_axil_arready),
-    .m_axil1_rdata   (port0_s_axil_rdata),
-    .m_axil1_rresp   (port0_s_axil_rresp),
-    .m_axil1_rvalid  (port0_s_axil_rvalid),
-    .m_axil1_rready  (splitter_m_axil1_rready),
-    .m_axil2_awaddr  (splitter_m_axil2_awaddr),
-    .m_axil2_awprot  (splitter_m_axil2_awprot),
-    .m_axil2_awvalid (splitter_m_axil2_awvalid),
-    .m_axil2_awready (port1_s_axil_awready),
-    .m_axil2_wdata   (splitter_m_axil2_wdata),
-    .m_axil2_wstrb   (splitter_m_axil2_wstrb),
-    .m_axil2_wvalid  (splitter_m_axil2_wvalid),
-    .m_axil2_wready  (port1_s_axil_wready),
-    .m_axil2_bresp   (port1_s_axil_bresp),
-    .m_axil2_bvalid  (port1_s_axil_bvalid),
-    .m_axil2_bready  (splitter_m_axil2_bready),
-    .m_axil2_araddr  (splitter_m_axil2_araddr),
-    .m_axil2_arprot  (splitter_m_axil2_arprot),
-    .m_axil2_arvalid (splitter_m_axil2_arvalid),
-    .m_axil2_arready (port1_s_axil_arready),
-    .m_axil2_rdata   (port1_s_axil_rdata),
-    .m_axil2_rresp   (port1_s_axil_rresp),
-    .m_axil2_rvalid  (port1_s_axil_rvalid),
-    .m_axil2_rready  (splitter_m_axil2_rready),
-    .m_axil3_awaddr  (splitter_m_axil3_awaddr),
-    .m_axil3_awprot  (splitter_m_axil3_awprot),
-    .m_axil3_awvalid (splitter_m_axil3_awvalid),
-    .m_axil3_awready (port2_s_axil_awready),
-    .m_axil3_wdata   (splitter_m_axil3_wdata),
-    .m_axil3_wstrb   (splitter_m_axil3_wstrb),
-    .m_axil3_wvalid  (splitter_m_axil3_wvalid),
-    .m_axil3_wready  (port2_s_axil_wready),
-    .m_axil3_bresp   (port2_s_axil_bresp),
-    .m_axil3_bvalid  (port2_s_axil_bvalid),
-    .m_axil3_bready  (splitter_m_axil3_bready),
-    .m_axil3_araddr  (splitter_m_axil3_araddr),
-    .m_axil3_arprot  (splitter_m_axil3_arprot),
-    .m_axil3_arvalid (splitter_m_axil3_arvalid),
-    .m_axil3_arready (port2_s_axil_arready),
-    .m_axil3_rdata   (port2_s_axil_rdata),
-    .m_axil3_rresp   (port2_s_axil_rresp),
-    .m_axil3_rvalid  (port2_s_axil_rvalid),
-    .m_axil3_rready  (splitter_m_axil3_rready),
-    .m_axil4_awaddr  (splitter_m_axil4_awaddr),
-    .m_axil4_awprot  (splitter_m_axil4_awprot),
-    .m_axil4_awvalid (splitter_m_axil4_awvalid),
-    .m_axil4_awready (port3_s_axil_awready),
-    .m_axil4_wdata   (splitter_m_axil4_wdata),
-    .m_axil4_wstrb   (splitter_m_axil4_wstrb),
-    .m_axil4_wvalid  (splitter_m_axil4_wvalid),
-    .m_axil4_wready  (port3_s_axil_wready),
-    .m_axil4_bresp   (port3_s_axil_bresp),
-    .m_axil4_bvalid  (port3_s_axil_bvalid),
-    .m_axil4_bready  (splitter_m_axil4_bready),
-    .m_axil4_araddr  (splitter_m_axil4_araddr),
-    .m_axil4_arprot  (splitter_m_axil4_arprot),
-    .m_axil4_arvalid (splitter_m_axil4_arvalid),
-    .m_axil4_arready (port3_s_axil_arready),
-    .m_axil4_rdata   (port3_s_axil_rdata),
-    .m_axil4_rresp   (port3_s_axil_rresp),
-    .m_axil4_rvalid  (port3_s_axil_rvalid),
-    .m_axil4_rready  (splitter_m_axil4_rready)
+    .clk                 (clk),
+    .rst                 (rst),
+    .s_axil_awaddr       (s_axil_awaddr),
+    .s_axil_awprot       (s_axil_awprot),
+    .s_axil_awvalid      (s_axil_awvalid),
+    .s_axil_awready      (s_axil_awready),
+    .s_axil_wdata        (s_axil_wdata),
+    .s_axil_wstrb        (s_axil_wstrb),
+    .s_axil_wvalid       (s_axil_wvalid),
+    .s_axil_wready       (s_axil_wready),
+    .s_axil_bresp        (s_axil_bresp),
+    .s_axil_bvalid       (s_axil_bvalid),
+    .s_axil_bready       (s_axil_bready),
+    .s_axil_araddr       (s_axil_araddr),
+    .s_axil_arprot       (s_axil_arprot),
+    .s_axil_arvalid      (s_axil_arvalid),
+    .s_axil_arready      (s_axil_arready),
+    .s_axil_rdata        (s_axil_rdata),
+    .s_axil_rresp        (s_axil_rresp),
+    .s_axil_rvalid       (s_axil_rvalid),
+    .s_axil_rready       (s_axil_rready),
+    .m_axil_rest_awaddr  (splitter_m_axil_rest_awaddr),
+    .m_axil_rest_awprot  (splitter_m_axil_rest_awprot),
+    .m_axil_rest_awvalid (splitter_m_axil_rest_awvalid),
+    .m_axil_rest_awready (regs_s_axil_awready),
+    .m_axil_rest_wdata   (splitter_m_axil_rest_wdata),
+    .m_axil_rest_wstrb   (splitter_m_axil_rest_wstrb),
+    .m_axil_rest_wvalid  (splitter_m_axil_rest_wvalid),
+    .m_axil_rest_wready  (regs_s_axil_wready),
+    .m_axil_rest_bresp   (regs_s_axil_bresp),
+    .m_axil_rest_bvalid  (regs_s_axil_bvalid),
+    .m_axil_rest_bready  (splitter_m_axil_rest_bready),
+    .m_axil_rest_araddr  (splitter_m_axil_rest_araddr),
+    .m_axil_rest_arprot  (splitter_m_axil_rest_arprot),
+    .m_axil_rest_arvalid (splitter_m_axil_rest_arvalid),
+    .m_axil_rest_arready (regs_s_axil_arready),
+    .m_axil_rest_rdata   (regs_s_axil_rdata),
+    .m_axil_rest_rresp   (regs_s_axil_rresp),
+    .m_axil_rest_rvalid  (regs_s_axil_rvalid),
+    .m_axil_rest_rready  (splitter_m_axil_rest_rready),
+    .m_axil0_awaddr      (splitter_m_axil0_awaddr),
+    .m_axil0_awprot      (splitter_m_axil0_awprot),
+    .m_axil0_awvalid     (splitter_m_axil0_awvalid),
+    .m_axil0_awready     (port0_s_axil_awready),
+    .m_axil0_wdata       (splitter_m_axil0_wdata),
+    .m_axil0_wstrb       (splitter_m_axil0_wstrb),
+    .m_axil0_wvalid      (splitter_m_axil0_wvalid),
+    .m_axil0_wready      (port0_s_axil_wready),
+    .m_axil0_bresp       (port0_s_axil_bresp),
+    .m_axil0_bvalid      (port0_s_axil_bvalid),
+    .m_axil0_bready      (splitter_m_axil0_bready),
+    .m_axil0_araddr      (splitter_m_axil0_araddr),
+    .m_axil0_arprot      (splitter_m_axil0_arprot),
+    .m_axil0_arvalid     (splitter_m_axil0_arvalid),
+    .m_axil0_arready     (port0_s_axil_arready),
+    .m_axil0_rdata       (port0_s_axil_rdata),
+    .m_axil0_rresp       (port0_s_axil_rresp),
+    .m_axil0_rvalid      (port0_s_axil_rvalid),
+    .m_axil0_rready      (splitter_m_axil0_rready),
+    .m_axil1_awaddr      (splitter_m_axil1_awaddr),
+    .m_axil1_awprot      (splitter_m_axil1_awprot),
+    .m_axil1_awvalid     (splitter_m_axil1_awvalid),
+    .m_axil1_awready     (port1_s_axil_awready),
+    .m_axil1_wdata       (splitter_m_axil1_wdata),
+    .m_axil1_wstrb       (splitter_m_axil1_wstrb),
+    .m_axil1_wvalid      (splitter_m_axil1_wvalid),
+    .m_axil1_wready      (port1_s_axil_wready),
+    .m_axil1_bresp       (port1_s_axil_bresp),
+    .m_axil1_bvalid      (port1_s_axil_bvalid),
+    .m_axil1_bready      (splitter_m_axil1_bready),
+    .m_axil1_araddr      (splitter_m_axil1_araddr),
+    .m_axil1_arprot      (splitter_m_axil1_arprot),
+    .m_axil1_arvalid     (splitter_m_axil1_arvalid),
+    .m_axil1_arready     (port1_s_axil_arready),
+    .m_axil1_rdata       (port1_s_axil_rdata),
+    .m_axil1_rresp       (port1_s_axil_rresp),
+    .m_axil1_rvalid      (port1_s_axil_rvalid),
+    .m_axil1_rready      (splitter_m_axil1_rready),
+    .m_axil2_awaddr      (splitter_m_axil2_awaddr),
+    .m_axil2_awprot      (splitter_m_axil2_awprot),
+    .m_axil2_awvalid     (splitter_m_axil2_awvalid),
+    .m_axil2_awready     (port2_s_axil_awready),
+    .m_axil2_wdata       (splitter_m_axil2_wdata),
+    .m_axil2_wstrb       (splitter_m_axil2_wstrb),
+    .m_axil2_wvalid      (splitter_m_axil2_wvalid),
+    .m_axil2_wready      (port2_s_axil_wready),
+    .m_axil2_bresp       (port2_s_axil_bresp),
+    .m_axil2_bvalid      (port2_s_axil_bvalid),
+    .m_axil2_bready      (splitter_m_axil2_bready),
+    .m_axil2_araddr      (splitter_m_axil2_araddr),
+    .m_axil2_arprot      (splitter_m_axil2_arprot),
+    .m_axil2_arvalid     (splitter_m_axil2_arvalid),
+    .m_axil2_arready     (port2_s_axil_arready),
+    .m_axil2_rdata       (port2_s_axil_rdata),
+    .m_axil2_rresp       (port2_s_axil_rresp),
+    .m_axil2_rvalid      (port2_s_axil_rvalid),
+    .m_axil2_rready      (splitter_m_axil2_rready),
+    .m_axil3_awaddr      (splitter_m_axil3_awaddr),
+    .m_axil3_awprot      (splitter_m_axil3_awprot),
+    .m_axil3_awvalid     (splitter_m_axil3_awvalid),
+    .m_axil3_awready     (port3_s_axil_awready),
+    .m_axil3_wdata       (splitter_m_axil3_wdata),
+    .m_axil3_wstrb       (splitter_m_axil3_wstrb),
+    .m_axil3_wvalid      (splitter_m_axil3_wvalid),
+    .m_axil3_wready      (port3_s_axil_wready),
+    .m_axil3_bresp       (port3_s_axil_bresp),
+    .m_axil3_bvalid      (port3_s_axil_bvalid),
+    .m_axil3_bready      (splitter_m_axil3_bready),
+    .m_axil3_araddr      (splitter_m_axil3_araddr),
+    .m_axil3_arprot      (splitter_m_axil3_arprot),
+    .m_axil3_arvalid     (splitter_m_axil3_arvalid),
+    .m_axil3_arready     (port3_s_axil_arready),
+    .m_axil3_rdata       (port3_s_axil_rdata),
+    .m_axil3_rresp       (port3_s_axil_rresp),
+    .m_axil3_rvalid      (port3_s_axil_rvalid),
+    .m_axil3_rready      (splitter_m_axil3_rready)
   );
 
   assign link_irqs = {port3_irq, port2_irq, port1_irq, port0_irq};
-
-  always @(posedge clk) begin
-    if (rst) irq_q <= 1'b0;
-    else irq_q <= (|link_irqs) || (|(regs_copy_done_pending & regs_copy_irq_enable));
-  end
-
   assign irq = irq_q;
 
-  nvl_hub_address_map u_map (
-    .clk            (clk),
-    .map0_base      ({regs_map0_base_hi, regs_map0_base_lo}),
-    .map0_far       ({regs_map0_far_hi, regs_map0_far_lo}),
-    .map0_links     (regs_map0_links),
-    .map0_size      (regs_map0_size),
-    .map1_base      ({regs_map1_base_hi, regs_map1_base_lo}),
-    .map1_far       ({regs_map1_far_hi, regs_map1_far_lo}),
-    .map1_links     (regs_map1_links),
-    .map1_size      (regs_map1_size),
-    .map2_base      ({regs_map2_base_hi, regs_map2_base_lo}),
-    .map2_far       ({regs_map2_far_hi, regs_map2_far_lo}),
-    .map2_links     (regs_map2_links),
-    .map2_size      (regs_map2_size),
-    .map3_base      ({regs_map3_base_hi, regs_map3_base_lo}),
-    .map3_far       ({regs_map3_far_hi, regs_map3_far_lo}),
-    .map3_links     (regs_map3_links),
-    .map3_size      (regs_map3_size),
-    .map4_base      ({regs_map4_base_hi, regs_map4_base_lo}),
-    .map4_far       ({regs_map4_far_hi, regs_map4_far_lo}),
-    .map4_links     (regs_map4_links),
-    .map4_size      (regs_map4_size),
-    .map5_base      ({regs_map5_base_hi, regs_map5_base_lo}),
-    .map5_far       ({regs_map5_far_hi, regs_map5_far_lo}),
-    .map5_links     (regs_map5_links),
-    .map5_size      (regs_map5_size),
-    .map6_base      ({regs_map6_base_hi, regs_map6_base_lo}),
-    .map6_far       ({regs_map6_far_hi, regs_map6_far_lo}),
-    .map6_links     (regs_map6_links),
-    .map6_size      (regs_map6_size),
-    .map7_base      ({regs_map7_base_hi, regs_map7_base_lo}),
-    .map7_far       ({regs_map7_far_hi, regs_map7_far_lo}),
-    .map7_links     (regs_map7_links),
-    .map7_size      (regs_map7_size),
-    .read_page      (reads_map_page),
-    .read_far_page  (map_read_far_page),
-    .read_gang      (map_read_gang),
-    .write_page     (writes_map_page),
-    .write_far_page (map_write_far_page),
-    .write_gang     (map_write_gang),
-    .copy_page      (dispatcher_map_page),
-    .copy_far_page  (map_copy_far_page),
-    .copy_gang      (map_copy_gang),
-    .copy_last_page (dispatcher_map_last_page)
-  );
+  always @(posedge clk) begin
+    if (rst) begin
+      irq_q <= 1'b0;
+    end else begin
+      irq_q <= (|link_irqs) || (|(regs_copy_done_pending & regs_copy_irq_enable));
+    end
+  end
 
   // Accesses on s_axi
   nvl_hub_host_reads u_reads (
-    .clk            (clk),
-    .rst            (rst),
-    .ar_id          (s_axi_arid),
-    .ar_addr        (s_axi_araddr),
-    .ar_len         (s_axi_arlen),
-    .ar_size        (s_axi_arsize),
-    .ar_burst       (s_axi_arburst),
-    .ar_lock        (s_axi_arlock),
-    .ar_cache       (s_axi_arcache),
-    .ar_prot        (s_axi_arprot),
-    .ar_qos         (s_axi_arqos),
-    .ar_valid       (s_axi_arvalid),
-    .ar_ready       (s_axi_arready),
-    .r_id           (s_axi_rid),
-    .r_data         (s_axi_rdata),
-    .r_resp         (s_axi_rresp),
-    .r_last         (s_axi_rlast),
-    .r_valid        (s_axi_rvalid),
-    .r_ready        (s_axi_rready),
-    .map_page       (reads_map_page),
-    .map_far_page   (map_read_far_page),
-    .map_gang       (map_read_gang),
-    .link0_ar_id    (reads_link0_ar_id),
-    .link0_ar_addr  (reads_link0_ar_addr),
-    .link0_ar_len   (reads_link0_ar_len),
-    .link0_ar_size  (reads_link0_ar_size),
-    .link0_ar_burst (reads_link0_ar_burst),
-    .link0_ar_lock  (reads_link0_ar_lock),
-    .link0_ar_cache (reads_link0_ar_cache),
-    .link0_ar_prot  (reads_link0_ar_prot),
-    .link0_ar_qos   (reads_link0_ar_qos),
-    .link0_ar_valid (reads_link0_ar_valid),
-    .link0_ar_ready (port0_s_axi_arready),
-    .link1_ar_id    (reads_link1_ar_id),
-    .link1_ar_addr  (reads_link1_ar_addr),
-    .link1_ar_len   (reads_link1_ar_len),
-    .link1_ar_size  (reads_link1_ar_size),
-    .link1_ar_burst (reads_link1_ar_burst),
-    .link1_ar_lock  (reads_link1_ar_lock),
-    .link1_ar_cache (reads_link1_ar_cache),
-    .link1_ar_prot  (reads_link1_ar_prot),
-    .link1_ar_qos   (reads_link1_ar_qos),
-    .link1_ar_valid (reads_link1_ar_valid),
-    .link1_ar_ready (port1_s_axi_arready),
-    .link2_ar_id    (reads_link2_ar_id),
-    .link2_ar_addr  (reads_link2_ar_addr),
-    .link2_ar_len   (reads_link2_ar_len),
-    .link2_ar_size  (reads_link2_ar_size),
-    .link2_ar_burst (reads_link2_ar_burst),
-    .link2_ar_lock  (reads_link2_ar_lock),
-    .link2_ar_cache (reads_link2_ar_cache),
-    .link2_ar_prot  (reads_link2_ar_prot),
-    .link2_ar_qos   (reads_link2_ar_qos),
-    .link2_ar_valid (reads_link2_ar_valid),
-    .link2_ar_ready (port2_s_axi_arready),
-    .link3_ar_id    (reads_link3_ar_id),
-    .link3_ar_addr  (reads_link3_ar_addr),
-    .link3_ar_len   (reads_link3_ar_len),
-    .link3_ar_size  (reads_link3_ar_size),
-    .link3_ar_burst (reads_link3_ar_burst),
-    .link3_ar_lock  (reads_link3_ar_lock),
-    .link3_ar_cache (reads_link3_ar_cache),
-    .link3_ar_prot  (reads_link3_ar_prot),
-    .link3_ar_qos   (reads_link3_ar_qos),
-    .link3_ar_valid (reads_link3_ar_valid),
-    .link3_ar_ready (port3_s_axi_arready),
-    .link0_r_id     (port0_s_axi_rid),
-    .link0_r_data   (port0_s_axi_rdata),
-    .link0_r_resp   (port0_s_axi_rresp),
-    .link0_r_last   (port0_s_axi_rlast),
-    .link0_r_valid  (port0_s_axi_rvalid),
-    .link0_r_ready  (reads_link0_r_ready),
-    .link1_r_id     (port1_s_axi_rid),
-    .link1_r_data   (port1_s_axi_rdata),
-    .link1_r_resp   (port1_s_axi_rresp),
-    .link1_r_last   (port1_s_axi_rlast),
-    .link1_r_valid  (port1_s_axi_rvalid),
-    .link1_r_ready  (reads_link1_r_ready),
-    .link2_r_id     (port2_s_axi_rid),
-    .link2_r_data   (port2_s_axi_rdata),
-    .link2_r_resp   (port2_s_axi_rresp),
-    .link2_r_last   (port2_s_axi_rlast),
-    .link2_r_valid  (port2_s_axi_rvalid),
-    .link2_r_ready  (reads_link2_r_ready),
-    .link3_r_id     (port3_s_axi_rid),
-    .link3_r_data   (port3_s_axi_rdata),
-    .link3_r_resp   (port3_s_axi_rresp),
-    .link3_r_last   (port3_s_axi_rlast),
-    .link3_r_valid  (port3_s_axi_rvalid),
-    .link3_r_ready  (reads_link3_r_ready)
+    .clk           (clk),
+    .rst           (rst),
+    .s_axi_arid    (s_axi_arid),
+    .s_axi_araddr  (s_axi_araddr),
+    .s_axi_arlen   (s_axi_arlen),
+    .s_axi_arsize  (s_axi_arsize),
+    .s_axi_arburst (s_axi_arburst),
+    .s_axi_arlock  (s_axi_arlock),
+    .s_axi_arcache (s_axi_arcache),
+    .s_axi_arprot  (s_axi_arprot),
+    .s_axi_arqos   (s_axi_arqos),
+    .s_axi_arvalid (s_axi_arvalid),
+    .s_axi_arready (s_axi_arready),
+    .s_axi_rid     (s_axi_rid),
+    .s_axi_rdata   (s_axi_rdata),
+    .s_axi_rresp   (s_axi_rresp),
+    .s_axi_rlast   (s_axi_rlast),
+    .s_axi_rvalid  (s_axi_rvalid),
+    .s_axi_rready  (s_axi_rready),
+    .map_page      (reads_map_page),
+    .map_far_page  (map_read_far_page),
+    .map_gang      (map_read_gang),
+    .link0_arid    (reads_link0_arid),
+    .link0_araddr  (reads_link0_araddr),
+    .link0_arlen   (reads_link0_arlen),
+    .link0_arsize  (reads_link0_arsize),
+    .link0_arburst (reads_link0_arburst),
+    .link0_arlock  (reads_link0_arlock),
+    .link0_arcache (reads_link0_arcache),
+    .link0_arprot  (reads_link0_arprot),
+    .link0_arqos   (reads_link0_arqos),
+    .link0_arvalid (reads_link0_arvalid),
+    .link0_arready (port0_s_axi_arready),
+    .link0_rid     (port0_s_axi_rid),
+    .link0_rdata   (port0_s_axi_rdata),
+    .link0_rresp   (port0_s_axi_rresp),
+    .link0_rlast   (port0_s_axi_rlast),
+    .link0_rvalid  (port0_s_axi_rvalid),
+    .link0_rready  (reads_link0_rready),
+    .link1_arid    (reads_link1_arid),
+    .link1_araddr  (reads_link1_araddr),
+    .link1_arlen   (reads_link1_arlen),
+    .link1_arsize  (reads_link1_arsize),
+    .link1_arburst (reads_link1_arburst),
+    .link1_arlock  (reads_link1_arlock),
+    .link1_arcache (reads_link1_arcache),
+    .link1_arprot  (reads_link1_arprot),
+    .link1_arqos   (reads_link1_arqos),
+    .link1_arvalid (reads_link1_arvalid),
+    .link1_arready (port1_s_axi_arready),
+    .link1_rid     (port1_s_axi_rid),
+    .link1_rdata   (port1_s_axi_rdata),
+    .link1_rresp   (port1_s_axi_rresp),
+    .link1_rlast   (port1_s_axi_rlast),
+    .link1_rvalid  (port1_s_axi_rvalid),
+    .link1_rready  (reads_link1_rready),
+    .link2_arid    (reads_link2_arid),
+    .link2_araddr  (reads_link2_araddr),
+    .link2_arlen   (reads_link2_arlen),
+    .link2_arsize  (reads_link2_arsize),
+    .link2_arburst (reads_link2_arburst),
+    .link2_arlock  (reads_link2_arlock),
+    .link2_arcache (reads_link2_arcache),
+    .link2_arprot  (reads_link2_arprot),
+    .link2_arqos   (reads_link2_arqos),
+    .link2_arvalid (reads_link2_arvalid),
+    .link2_arready (port2_s_axi_arready),
+    .link2_rid     (port2_s_axi_rid),
+    .link2_rdata   (port2_s_axi_rdata),
+    .link2_rresp   (port2_s_axi_rresp),
+    .link2_rlast   (port2_s_axi_rlast),
+    .link2_rvalid  (port2_s_axi_rvalid),
+    .link2_rready  (reads_link2_rready),
+    .link3_arid    (reads_link3_arid),
+    .link3_araddr  (reads_link3_araddr),
+    .link3_arlen   (reads_link3_arlen),
+    .link3_arsize  (reads_link3_arsize),
+    .link3_arburst (reads_link3_arburst),
+    .link3_arlock  (reads_link3_arlock),
+    .link3_arcache (reads_link3_arcache),
+    .link3_arprot  (reads_link3_arprot),
+    .link3_arqos   (reads_link3_arqos),
+    .link3_arvalid (reads_link3_arvalid),
+    .link3_arready (port3_s_axi_arready),
+    .link3_rid     (port3_s_axi_rid),
+    .link3_rdata   (port3_s_axi_rdata),
+    .link3_rresp   (port3_s_axi_rresp),
+    .link3_rlast   (port3_s_axi_rlast),
+    .link3_rvalid  (port3_s_axi_rvalid),
+    .link3_rready  (reads_link3_rready)
   );
 
   nvl_hub_host_writes u_writes (
-    .clk            (clk),
-    .rst            (rst),
-    .aw_id          (s_axi_awid),
-    .aw_addr        (s_axi_awaddr),
-    .aw_len         (s_axi_awlen),
-    .aw_size        (s_axi_awsize),
-    .aw_burst       (s_axi_awburst),
-    .aw_lock        (s_axi_awlock),
-    .aw_cache       (s_axi_awcache),
-    .aw_prot        (s_axi_awprot),
-    .aw_qos         (s_axi_awqos),
-    .aw_valid       (s_axi_awvalid),
-    .aw_ready       (s_axi_awready),
-    .aw_user        (s_axi_awuser),
-    .map_page       (writes_map_page),
-    .map_far_page   (map_write_far_page),
-    .map_gang       (map_write_gang),
-    .link_aw_user   (writes_link_aw_user),
-    .link0_aw_id    (writes_link0_aw_id),
-    .link0_aw_addr  (writes_link0_aw_addr),
-    .link0_aw_len   (writes_link0_aw_len),
-    .link0_aw_size  (writes_link0_aw_size),
-    .link0_aw_burst (writes_link0_aw_burst),
-    .link0_aw_lock  (writes_link0_aw_lock),
-    .link0_aw_cache (writes_link0_aw_cache),
-    .link0_aw_prot  (writes_link0_aw_prot),
-    .link0_aw_qos   (writes_link0_aw_qos),
-    .link0_aw_valid (writes_link0_aw_valid),
-    .link0_aw_ready (port0_s_axi_awready),
-    .link1_aw_id    (writes_link1_aw_id),
-    .link1_aw_addr  (writes_link1_aw_addr),
-    .link1_aw_len   (writes_link1_aw_len),
-    .link1_aw_size  (writes_link1_aw_size),
-    .link1_aw_burst (writes_link1_aw_burst),
-    .link1_aw_lock  (writes_link1_aw_lock),
-    .link1_aw_cache (writes_link1_aw_cache),
-    .link1_aw_prot  (writes_link1_aw_prot),
-    .link1_aw_qos   (writes_link1_aw_qos),
-    .link1_aw_valid (writes_link1_aw_valid),
-    .link1_aw_ready (port1_s_axi_awready),
-    .link2_aw_id    (writes_link2_aw_id),
-    .link2_aw_addr  (writes_link2_aw_addr),
-    .link2_aw_len   (writes_link2_aw_len),
-    .link2_aw_size  (writes_link2_aw_size),
-    .link2_aw_burst (writes_link2_aw_burst),
-    .link2_aw_lock  (writes_link2_aw_lock),
-    .link2_aw_cache (writes_link2_aw_cache),
-    .link2_aw_prot  (writes_link2_aw_prot),
-    .link2_aw_qos   (writes_link2_aw_qos),
-    .link2_aw_valid (writes_link2_aw_valid),
-    .link2_aw_ready (port2_s_axi_awready),
-    .link3_aw_id    (writes_link3_aw_id),
-    .link3_aw_addr  (writes_link3_aw_addr),
-    .link3_aw_len   (writes_link3_aw_len),
-    .link3_aw_size  (writes_link3_aw_size),
-    .link3_aw_burst (writes_link3_aw_burst),
-    .link3_aw_lock  (writes_link3_aw_lock),
-    .link3_aw_cache (writes_link3_aw_cache),
-    .link3_aw_prot  (writes_link3_aw_prot),
-    .link3_aw_qos   (writes_link3_aw_qos),
-    .link3_aw_valid (writes_link3_aw_valid),
-    .link3_aw_ready (port3_s_axi_awready),
-    .w_data         (s_axi_wdata),
-    .w_strb         (s_axi_wstrb),
-    .w_last         (s_axi_wlast),
-    .w_valid        (s_axi_wvalid),
-    .w_ready        (s_axi_wready),
-    .link0_w_data   (writes_link0_w_data),
-    .link0_w_strb   (writes_link0_w_strb),
-    .link0_w_last   (writes_link0_w_last),
-    .link0_w_valid  (writes_link0_w_valid),
-    .link0_w_ready  (port0_s_axi_wready),
-    .link1_w_data   (writes_link1_w_data),
-    .link1_w_strb   (writes_link1_w_strb),
-    .link1_w_last   (writes_link1_w_last),
-    .link1_w_valid  (writes_link1_w_valid),
-    .link1_w_ready  (port1_s_axi_wready),
-    .link2_w_data   (writes_link2_w_data),
-    .link2_w_strb   (writes_link2_w_strb),
-    .link2_w_last   (writes_link2_w_last),
-    .link2_w_valid  (writes_link2_w_valid),
-    .link2_w_ready  (port2_s_axi_wready),
-    .link3_w_data   (writes_link3_w_data),
-    .link3_w_strb   (writes_link3_w_strb),
-    .link3_w_last   (writes_link3_w_last),
-    .link3_w_valid  (writes_link3_w_valid),
-    .link3_w_ready  (port3_s_axi_wready),
-    .b_id           (s_axi_bid),
-    .b_resp         (s_axi_bresp),
-    .b_valid        (s_axi_bvalid),
-    .b_ready        (s_axi_bready),
-    .link0_b_id     (port0_s_axi_bid),
-    .link0_b_resp   (port0_s_axi_bresp),
-    .link0_b_valid  (port0_s_axi_bvalid),
-    .link0_b_ready  (writes_link0_b_ready),
-    .link1_b_id     (port1_s_axi_bid),
-    .link1_b_resp   (port1_s_axi_bresp),
-    .link1_b_valid  (port1_s_axi_bvalid),
-    .link1_b_ready  (writes_link1_b_ready),
-    .link2_b_id     (port2_s_axi_bid),
-    .link2_b_resp   (port2_s_axi_bresp),
-    .link2_b_valid  (port2_s_axi_bvalid),
-    .link2_b_ready  (writes_link2_b_ready),
-    .link3_b_id     (port3_s_axi_bid),
-    .link3_b_resp   (port3_s_axi_bresp),
-    .link3_b_valid  (port3_s_axi_bvalid),
-    .link3_b_ready  (writes_link3_b_ready),
-    .link0_b_user   (port0_s_axi_buser),
-    .link1_b_user   (port1_s_axi_buser),
-    .link2_b_user   (port2_s_axi_buser),
-    .link3_b_user   (port3_s_axi_buser),
-    .b_user         (s_axi_buser)
+    .clk           (clk),
+    .rst           (rst),
+    .s_axi_awid    (s_axi_awid),
+    .s_axi_awaddr  (s_axi_awaddr),
+    .s_axi_awlen   (s_axi_awlen),
+    .s_axi_awsize  (s_axi_awsize),
+    .s_axi_awburst (s_axi_awburst),
+    .s_axi_awlock  (s_axi_awlock),
+    .s_axi_awcache (s_axi_awcache),
+    .s_axi_awprot  (s_axi_awprot),
+    .s_axi_awqos   (s_axi_awqos),
+    .s_axi_awvalid (s_axi_awvalid),
+    .s_axi_awready (s_axi_awready),
+    .s_axi_wdata   (s_axi_wdata),
+    .s_axi_wstrb   (s_axi_wstrb),
+    .s_axi_wlast   (s_axi_wlast),
+    .s_axi_wvalid  (s_axi_wvalid),
+    .s_axi_wready  (s_axi_wready),
+    .s_axi_bid     (s_axi_bid),
+    .s_axi_bresp   (s_axi_bresp),
+    .s_axi_bvalid  (s_axi_bvalid),
+    .s_axi_bready  (s_axi_bready),
+    .s_axi_awuser  (s_axi_awuser),
+    .s_axi_buser   (s_axi_buser),
+    .map_page      (writes_map_page),
+    .map_far_page  (map_write_far_page),
+    .map_gang      (map_write_gang),
+    .link0_awid    (writes_link0_awid),
+    .link0_awaddr  (writes_link0_awaddr),
+    .link0_awlen   (writes_link0_awlen),
+    .link0_awsize  (writes_link0_awsize),
+    .link0_awburst (writes_link0_awburst),
+    .link0_awlock  (writes_link0_awlock),
+    .link0_awcache (writes_link0_awcache),
+    .link0_awprot  (writes_link0_awprot),
+    .link0_awqos   (writes_link0_awqos),
+    .link0_awvalid (writes_link0_awvalid),
+    .link0_awready (port0_s_axi_awready),
+    .link0_wdata   (writes_link0_wdata),
+    .link0_wstrb   (writes_link0_wstrb),
+    .link0_wlast   (writes_link0_wlast),
+    .link0_wvalid  (writes_link0_wvalid),
+    .link0_wready  (port0_s_axi_wready),
+    .link0_bid     (port0_s_axi_bid),
+    .link0_bresp   (port0_s_axi_bresp),
+    .link0_bvalid  (port0_s_axi_bvalid),
+    .link0_bready  (writes_link0_bready),
+    .link1_awid    (writes_link1_awid),
+    .link1_awaddr  (writes_link1_awaddr),
+    .link1_awlen   (writes_link1_awlen),
+    .link1_awsize  (writes_link1_awsize),
+    .link1_awburst (writes_link1_awburst),
+    .link1_awlock  (writes_link1_awlock),
+    .link1_awcache (writes_link1_awcache),
+    .link1_awprot  (writes_link1_awprot),
+    .link1_awqos   (writes_link1_awqos),
+    .link1_awvalid (writes_link1_awvalid),
+    .link1_awready (port1_s_axi_awready),
+    .link1_wdata   (writes_link1_wdata),
+    .link1_wstrb   (writes_link1_wstrb),
+    .link1_wlast   (writes_link1_wlast),
+    .link1_wvalid  (writes_link1_wvalid),
+    .link1_wready  (port1_s_axi_wready),
+    .link1_bid     (port1_s_axi_bid),
+    .link1_bresp   (port1_s_axi_bresp),
+    .link1_bvalid  (port1_s_axi_bvalid),
+    .link1_bready  (writes_link1_bready),
+    .link2_awid    (writes_link2_awid),
+    .link2_awaddr  (writes_link2_awaddr),
+    .link2_awlen   (writes_link2_awlen),
+    .link2_awsize  (writes_link2_awsize),
+    .link2_awburst (writes_link2_awburst),
+    .link2_awlock  (writes_link2_awlock),
+    .link2_awcache (writes_link2_awcache),
+    .link2_awprot  (writes_link2_awprot),
+    .link2_awqos   (writes_link2_awqos),
+    .link2_awvalid (writes_link2_awvalid),
+    .link2_awready (port2_s_axi_awready),
+    .link2_wdata   (writes_link2_wdata),
+    .link2_wstrb   (writes_link2_wstrb),
+    .link2_wlast   (writes_link2_wlast),
+    .link2_wvalid  (writes_link2_wvalid),
+    .link2_wready  (port2_s_axi_wready),
+    .link2_bid     (port2_s_axi_bid),
+    .link2_bresp   (port2_s_axi_bresp),
+    .link2_bvalid  (port2_s_axi_bvalid),
+    .link2_bready  (writes_link2_bready),
+    .link3_awid    (writes_link3_awid),
+    .link3_awaddr  (writes_link3_awaddr),
+    .link3_awlen   (writes_link3_awlen),
+    .link3_awsize  (writes_link3_awsize),
+    .link3_awburst (writes_link3_awburst),
+    .link3_awlock  (writes_link3_awlock),
+    .link3_awcache (writes_link3_awcache),
+    .link3_awprot  (writes_link3_awprot),
+    .link3_awqos   (writes_link3_awqos),
+    .link3_awvalid (writes_link3_awvalid),
+    .link3_awready (port3_s_axi_awready),
+    .link3_wdata   (writes_link3_wdata),
+    .link3_wstrb   (writes_link3_wstrb),
+    .link3_wlast   (writes_link3_wlast),
+    .link3_wvalid  (writes_link3_wvalid),
+    .link3_wready  (port3_s_axi_wready),
+    .link3_bid     (port3_s_axi_bid),
+    .link3_bresp   (port3_s_axi_bresp),
+    .link3_bvalid  (port3_s_axi_bvalid),
+    .link3_bready  (writes_link3_bready),
+    .link0_awuser  (writes_link0_awuser),
+    .link0_buser   (port0_s_axi_buser),
+    .link1_awuser  (writes_link1_awuser),
+    .link1_buser   (port1_s_axi_buser),
+    .link2_awuser  (writes_link2_awuser),
+    .link2_buser   (port2_s_axi_buser),
+    .link3_awuser  (writes_link3_awuser),
+    .link3_buser   (port3_s_axi_buser)
   );
 
   // Copies
   nvl_hub_copy_dispatcher u_dispatcher (
-    .clk           (clk),
-    .rst           (rst),
-    .waiting       ({engine7_waiting, engine6_waiting, engine5_waiting, engine4_waiting, engine3_waiting,
-        engine2_waiting, engine1_waiting, engine0_waiting}),
-    .push_busy     ({port3_pusher_busy, port2_pusher_busy, port1_pusher_busy, port0_pusher_busy}),
-    .pull_busy     ({port3_puller_busy, port2_puller_busy, port1_puller_busy, port0_puller_busy}),
-    .map_page      (dispatcher_map_page),
-    .map_far_page  (map_copy_far_page),
-    .map_gang      (map_copy_gang),
-    .job_local     (dispatcher_job_local),
-    .job_far       (dispatcher_job_far),
-    .job_bytes     (dispatcher_job_bytes),
-    .job_gang      (dispatcher_job_gang),
-    .copy0_local   ({regs_copy0_local_hi, regs_copy0_local_lo}),
-    .copy1_local   ({regs_copy1_local_hi, regs_copy1_local_lo}),
-    .copy2_local   ({regs_copy2_local_hi, regs_copy2_local_lo}),
-    .copy3_local   ({regs_copy3_local_hi, regs_copy3_local_lo}),
-    .copy4_local   ({regs_copy4_local_hi, regs_copy4_local_lo}),
-    .copy5_local   ({regs_copy5_local_hi, regs_copy5_local_lo}),
-    .copy6_local   ({regs_copy6_local_hi, regs_copy6_local_lo}),
-    .copy7_local   ({regs_copy7_local_hi, regs_copy7_local_lo}),
-    .copy0_remote  ({regs_copy0_remote_hi, regs_copy0_remote_lo}),
-    .copy1_remote  ({regs_copy1_remote_hi, regs_copy1_remote_lo}),
-    .copy2_remote  ({regs_copy2_remote_hi, regs_copy2_remote_lo}),
-    .copy3_remote  ({regs_copy3_remote_hi, regs_copy3_remote_lo}),
-    .copy4_remote  ({regs_copy4_remote_hi, regs_copy4_remote_lo}),
-    .copy5_remote  ({regs_copy5_remote_hi, regs_copy5_remote_lo}),
-    .copy6_remote  ({regs_copy6_remote_hi, regs_copy6_remote_lo}),
-    .copy7_remote  ({regs_copy7_remote_hi, regs_copy7_remote_lo}),
-    .copy0_length  (regs_copy0_length),
-    .copy1_length  (regs_copy1_length),
-    .copy2_length  (regs_copy2_length),
-    .copy3_length  (regs_copy3_length),
-    .copy4_length  (regs_copy4_length),
-    .copy5_length  (regs_copy5_length),
-    .copy6_length  (regs_copy6_length),
-    .copy7_length  (regs_copy7_length),
-    .copy0_pull    (engine0_pull),
-    .copy1_pull    (engine1_pull),
-    .copy2_pull    (engine2_pull),
-    .copy3_pull    (engine3_pull),
-    .copy4_pull    (engine4_pull),
-    .copy5_pull    (engine5_pull),
-    .copy6_pull    (engine6_pull),
-    .copy7_pull    (engine7_pull),
-    .map_last_page (dispatcher_map_last_page),
-    .taken         (dispatcher_taken),
-    .refused       (dispatcher_refused),
-    .push_start    (dispatcher_push_start),
-    .pull_start    (dispatcher_pull_start)
+    .clk              (clk),
+    .rst              (rst),
+    .engine0_waiting  (engine0_waiting),
+    .engine0_pull     (engine0_pull),
+    .engine0_taken    (dispatcher_engine0_taken),
+    .engine0_taken_by (dispatcher_engine0_taken_by),
+    .engine0_refused  (dispatcher_engine0_refused),
+    .engine1_waiting  (engine1_waiting),
+    .engine1_pull     (engine1_pull),
+    .engine1_taken    (dispatcher_engine1_taken),
+    .engine1_taken_by (dispatcher_engine1_taken_by),
+    .engine1_refused  (dispatcher_engine1_refused),
+    .engine2_waiting  (engine2_waiting),
+    .engine2_pull     (engine2_pull),
+    .engine2_taken    (dispatcher_engine2_taken),
+    .engine2_taken_by (dispatcher_engine2_taken_by),
+    .engine2_refused  (dispatcher_engine2_refused),
+    .engine3_waiting  (engine3_waiting),
+    .engine3_pull     (engine3_pull),
+    .engine3_taken    (dispatcher_engine3_taken),
+    .engine3_taken_by (dispatcher_engine3_taken_by),
+    .engine3_refused  (dispatcher_engine3_refused),
+    .engine4_waiting  (engine4_waiting),
+    .engine4_pull     (engine4_pull),
+    .engine4_taken    (dispatcher_engine4_taken),
+    .engine4_taken_by (dispatcher_engine4_taken_by),
+    .engine4_refused  (dispatcher_engine4_refused),
+    .engine5_waiting  (engine5_waiting),
+    .engine5_pull     (engine5_pull),
+    .engine5_taken    (dispatcher_engine5_taken),
+    .engine5_taken_by (dispatcher_engine5_taken_by),
+    .engine5_refused  (dispatcher_engine5_refused),
+    .engine6_waiting  (engine6_waiting),
+    .engine6_pull     (engine6_pull),
+    .engine6_taken    (dispatcher_engine6_taken),
+    .engine6_taken_by (dispatcher_engine6_taken_by),
+    .engine6_refused  (dispatcher_engine6_refused),
+    .engine7_waiting  (engine7_waiting),
+    .engine7_pull     (engine7_pull),
+    .engine7_taken    (dispatcher_engine7_taken),
+    .engine7_taken_by (dispatcher_engine7_taken_by),
+    .engine7_refused  (dispatcher_engine7_refused),
+    .copy0_local      ({regs_copy0_local_hi, regs_copy0_local_lo}),
+    .copy0_remote     ({regs_copy0_remote_hi, regs_copy0_remote_lo}),
+    .copy0_length     (regs_copy0_length),
+    .copy1_local      ({regs_copy1_local_hi, regs_copy1_local_lo}),
+    .copy1_remote     ({regs_copy1_remote_hi, regs_copy1_remote_lo}),
+    .copy1_length     (regs_copy1_length),
+    .copy2_local      ({regs_copy2_local_hi, regs_copy2_local_lo}),
+    .copy2_remote     ({regs_copy2_remote_hi, regs_copy2_remote_lo}),
+    .copy2_length     (regs_copy2_length),
+    .copy3_local      ({regs_copy3_local_hi, regs_copy3_local_lo}),
+    .copy3_remote     ({regs_copy3_remote_hi, regs_copy3_remote_lo}),
+    .copy3_length     (regs_copy3_length),
+    .copy4_local      ({regs_copy4_local_hi, regs_copy4_local_lo}),
+    .copy4_remote     ({regs_copy4_remote_hi, regs_copy4_remote_lo}),
+    .copy4_length     (regs_copy4_length),
+    .copy5_local      ({regs_copy5_local_hi, regs_copy5_local_lo}),
+    .copy5_remote     ({regs_copy5_remote_hi, regs_copy5_remote_lo}),
+    .copy5_length     (regs_copy5_length),
+    .copy6_local      ({regs_copy6_local_hi, regs_copy6_local_lo}),
+    .copy6_remote     ({regs_copy6_remote_hi, regs_copy6_remote_lo}),
+    .copy6_length     (regs_copy6_length),
+    .copy7_local      ({regs_copy7_local_hi, regs_copy7_local_lo}),
+    .copy7_remote     ({regs_copy7_remote_hi, regs_copy7_remote_lo}),
+    .copy7_length     (regs_copy7_length),
+    .map_page         (dispatcher_map_page),
+    .map_far_page     (map_copy_far_page),
+    .map_gang         (map_copy_gang),
+    .map_last_page    (dispatcher_map_last_page),
+    .job_local        (dispatcher_job_local),
+    .job_far          (dispatcher_job_far),
+    .job_bytes        (dispatcher_job_bytes),
+    .job_gang         (dispatcher_job_gang),
+    .pushers_start    (dispatcher_pushers_start),
+    .pushers_busy     ({port3_pusher_busy, port2_pusher_busy, port1_pusher_busy, port0_pusher_busy}),
+    .pullers_start    (dispatcher_pullers_start),
+    .pullers_busy     ({port3_puller_busy, port2_puller_busy, port1_puller_busy, port0_puller_busy})
   );
 
   assign push_done = {port3_pusher_done, port2_pusher_done, port1_pusher_done, port0_pusher_done};
@@ -2016,22 +2179,22 @@ module nvl_hub (
     .rst                 (rst),
     .start_push          (regs_copy0_start_push),
     .start_pull          (regs_copy0_start_pull),
-    .taken               (dispatcher_taken[0]),
-    .taken_by            (dispatcher_job_gang),
-    .refused             (dispatcher_refused),
+    .status_busy         (engine0_status_busy),
+    .status_unmapped     (engine0_status_unmapped),
+    .status_local_error  (engine0_status_local_error),
+    .status_failed_links (engine0_status_failed_links),
+    .waiting             (engine0_waiting),
+    .pull                (engine0_pull),
+    .taken               (dispatcher_engine0_taken),
+    .taken_by            (dispatcher_engine0_taken_by),
+    .refused             (dispatcher_engine0_refused),
     .push_done           (push_done),
     .push_local_error    (push_local_error),
     .push_remote_error   (push_remote_error),
     .pull_done           (pull_done),
     .pull_local_error    (pull_local_error),
     .pull_remote_error   (pull_remote_error),
-    .done                (engine0_done),
-    .waiting             (engine0_waiting),
-    .pull                (engine0_pull),
-    .status_busy         (engine0_status_busy),
-    .status_unmapped     (engine0_status_unmapped),
-    .status_local_error  (engine0_status_local_error),
-    .status_failed_links (engine0_status_failed_links)
+    .done                (engine0_done)
   );
 
   nvl_hub_copy_engine u_engine1 (
@@ -2039,22 +2202,22 @@ module nvl_hub (
     .rst                 (rst),
     .start_push          (regs_copy1_start_push),
     .start_pull          (regs_copy1_start_pull),
-    .taken               (dispatcher_taken[1]),
-    .taken_by            (dispatcher_job_gang),
-    .refused             (dispatcher_refused),
+    .status_busy         (engine1_status_busy),
+    .status_unmapped     (engine1_status_unmapped),
+    .status_local_error  (engine1_status_local_error),
+    .status_failed_links (engine1_status_failed_links),
+    .waiting             (engine1_waiting),
+    .pull                (engine1_pull),
+    .taken               (dispatcher_engine1_taken),
+    .taken_by            (dispatcher_engine1_taken_by),
+    .refused             (dispatcher_engine1_refused),
     .push_done           (push_done),
     .push_local_error    (push_local_error),
     .push_remote_error   (push_remote_error),
     .pull_done           (pull_done),
     .pull_local_error    (pull_local_error),
     .pull_remote_error   (pull_remote_error),
-    .done                (engine1_done),
-    .waiting             (engine1_waiting),
-    .pull                (engine1_pull),
-    .status_busy         (engine1_status_busy),
-    .status_unmapped     (engine1_status_unmapped),
-    .status_local_error  (engine1_status_local_error),
-    .status_failed_links (engine1_status_failed_links)
+    .done                (engine1_done)
   );
 
   nvl_hub_copy_engine u_engine2 (
@@ -2062,22 +2225,22 @@ module nvl_hub (
     .rst                 (rst),
     .start_push          (regs_copy2_start_push),
     .start_pull          (regs_copy2_start_pull),
-    .taken               (dispatcher_taken[2]),
-    .taken_by            (dispatcher_job_gang),
-    .refused             (dispatcher_refused),
+    .status_busy         (engine2_status_busy),
+    .status_unmapped     (engine2_status_unmapped),
+    .status_local_error  (engine2_status_local_error),
+    .status_failed_links (engine2_status_failed_links),
+    .waiting             (engine2_waiting),
+    .pull                (engine2_pull),
+    .taken               (dispatcher_engine2_taken),
+    .taken_by            (dispatcher_engine2_taken_by),
+    .refused             (dispatcher_engine2_refused),
     .push_done           (push_done),
     .push_local_error    (push_local_error),
     .push_remote_error   (push_remote_error),
     .pull_done           (pull_done),
     .pull_local_error    (pull_local_error),
     .pull_remote_error   (pull_remote_error),
-    .done                (engine2_done),
-    .waiting             (engine2_waiting),
-    .pull                (engine2_pull),
-    .status_busy         (engine2_status_busy),
-    .status_unmapped     (engine2_status_unmapped),
-    .status_local_error  (engine2_status_local_error),
-    .status_failed_links (engine2_status_failed_links)
+    .done                (engine2_done)
   );
 
   nvl_hub_copy_engine u_engine3 (
@@ -2085,22 +2248,22 @@ module nvl_hub (
     .rst                 (rst),
     .start_push          (regs_copy3_start_push),
     .start_pull          (regs_copy3_start_pull),
-    .taken               (dispatcher_taken[3]),
-    .taken_by            (dispatcher_job_gang),
-    .refused             (dispatcher_refused),
+    .status_busy         (engine3_status_busy),
+    .status_unmapped     (engine3_status_unmapped),
+    .status_local_error  (engine3_status_local_error),
+    .status_failed_links (engine3_status_failed_links),
+    .waiting             (engine3_waiting),
+    .pull                (engine3_pull),
+    .taken               (dispatcher_engine3_taken),
+    .taken_by            (dispatcher_engine3_taken_by),
+    .refused             (dispatcher_engine3_refused),
     .push_done           (push_done),
     .push_local_error    (push_local_error),
     .push_remote_error   (push_remote_error),
     .pull_done           (pull_done),
     .pull_local_error    (pull_local_error),
     .pull_remote_error   (pull_remote_error),
-    .done                (engine3_done),
-    .waiting             (engine3_waiting),
-    .pull                (engine3_pull),
-    .status_busy         (engine3_status_busy),
-    .status_unmapped     (engine3_status_unmapped),
-    .status_local_error  (engine3_status_local_error),
-    .status_failed_links (engine3_status_failed_links)
+    .done                (engine3_done)
   );
 
   nvl_hub_copy_engine u_engine4 (
@@ -2108,22 +2271,22 @@ module nvl_hub (
     .rst                 (rst),
     .start_push          (regs_copy4_start_push),
     .start_pull          (regs_copy4_start_pull),
-    .taken               (dispatcher_taken[4]),
-    .taken_by            (dispatcher_job_gang),
-    .refused             (dispatcher_refused),
+    .status_busy         (engine4_status_busy),
+    .status_unmapped     (engine4_status_unmapped),
+    .status_local_error  (engine4_status_local_error),
+    .status_failed_links (engine4_status_failed_links),
+    .waiting             (engine4_waiting),
+    .pull                (engine4_pull),
+    .taken               (dispatcher_engine4_taken),
+    .taken_by            (dispatcher_engine4_taken_by),
+    .refused             (dispatcher_engine4_refused),
     .push_done           (push_done),
     .push_local_error    (push_local_error),
     .push_remote_error   (push_remote_error),
     .pull_done           (pull_done),
     .pull_local_error    (pull_local_error),
     .pull_remote_error   (pull_remote_error),
-    .done                (engine4_done),
-    .waiting             (engine4_waiting),
-    .pull                (engine4_pull),
-    .status_busy         (engine4_status_busy),
-    .status_unmapped     (engine4_status_unmapped),
-    .status_local_error  (engine4_status_local_error),
-    .status_failed_links (engine4_status_failed_links)
+    .done                (engine4_done)
   );
 
   nvl_hub_copy_engine u_engine5 (
@@ -2131,22 +2294,22 @@ module nvl_hub (
     .rst                 (rst),
     .start_push          (regs_copy5_start_push),
     .start_pull          (regs_copy5_start_pull),
-    .taken               (dispatcher_taken[5]),
-    .taken_by            (dispatcher_job_gang),
-    .refused             (dispatcher_refused),
+    .status_busy         (engine5_status_busy),
+    .status_unmapped     (engine5_status_unmapped),
+    .status_local_error  (engine5_status_local_error),
+    .status_failed_links (engine5_status_failed_links),
+    .waiting             (engine5_waiting),
+    .pull                (engine5_pull),
+    .taken               (dispatcher_engine5_taken),
+    .taken_by            (dispatcher_engine5_taken_by),
+    .refused             (dispatcher_engine5_refused),
     .push_done           (push_done),
     .push_local_error    (push_local_error),
     .push_remote_error   (push_remote_error),
     .pull_done           (pull_done),
     .pull_local_error    (pull_local_error),
     .pull_remote_error   (pull_remote_error),
-    .done                (engine5_done),
-    .waiting             (engine5_waiting),
-    .pull                (engine5_pull),
-    .status_busy         (engine5_status_busy),
-    .status_unmapped     (engine5_status_unmapped),
-    .status_local_error  (engine5_status_local_error),
-    .status_failed_links (engine5_status_failed_links)
+    .done                (engine5_done)
   );
 
   nvl_hub_copy_engine u_engine6 (
@@ -2154,22 +2317,22 @@ module nvl_hub (
     .rst                 (rst),
     .start_push          (regs_copy6_start_push),
     .start_pull          (regs_copy6_start_pull),
-    .taken               (dispatcher_taken[6]),
-    .taken_by            (dispatcher_job_gang),
-    .refused             (dispatcher_refused),
+    .status_busy         (engine6_status_busy),
+    .status_unmapped     (engine6_status_unmapped),
+    .status_local_error  (engine6_status_local_error),
+    .status_failed_links (engine6_status_failed_links),
+    .waiting             (engine6_waiting),
+    .pull                (engine6_pull),
+    .taken               (dispatcher_engine6_taken),
+    .taken_by            (dispatcher_engine6_taken_by),
+    .refused             (dispatcher_engine6_refused),
     .push_done           (push_done),
     .push_local_error    (push_local_error),
     .push_remote_error   (push_remote_error),
     .pull_done           (pull_done),
     .pull_local_error    (pull_local_error),
     .pull_remote_error   (pull_remote_error),
-    .done                (engine6_done),
-    .waiting             (engine6_waiting),
-    .pull                (engine6_pull),
-    .status_busy         (engine6_status_busy),
-    .status_unmapped     (engine6_status_unmapped),
-    .status_local_error  (engine6_status_local_error),
-    .status_failed_links (engine6_status_failed_links)
+    .done                (engine6_done)
   );
 
   nvl_hub_copy_engine u_engine7 (
@@ -2177,22 +2340,22 @@ module nvl_hub (
     .rst                 (rst),
     .start_push          (regs_copy7_start_push),
     .start_pull          (regs_copy7_start_pull),
-    .taken               (dispatcher_taken[7]),
-    .taken_by            (dispatcher_job_gang),
-    .refused             (dispatcher_refused),
+    .status_busy         (engine7_status_busy),
+    .status_unmapped     (engine7_status_unmapped),
+    .status_local_error  (engine7_status_local_error),
+    .status_failed_links (engine7_status_failed_links),
+    .waiting             (engine7_waiting),
+    .pull                (engine7_pull),
+    .taken               (dispatcher_engine7_taken),
+    .taken_by            (dispatcher_engine7_taken_by),
+    .refused             (dispatcher_engine7_refused),
     .push_done           (push_done),
     .push_local_error    (push_local_error),
     .push_remote_error   (push_remote_error),
     .pull_done           (pull_done),
     .pull_local_error    (pull_local_error),
     .pull_remote_error   (pull_remote_error),
-    .done                (engine7_done),
-    .waiting             (engine7_waiting),
-    .pull                (engine7_pull),
-    .status_busy         (engine7_status_busy),
-    .status_unmapped     (engine7_status_unmapped),
-    .status_local_error  (engine7_status_local_error),
-    .status_failed_links (engine7_status_failed_links)
+    .done                (engine7_done)
   );
 
 endmodule

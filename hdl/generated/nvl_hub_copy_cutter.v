@@ -10,72 +10,72 @@
 `default_nettype none
 
 module nvl_hub_copy_cutter (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire [63:0]  span_address,
-  input  wire [12:0]  span_bytes,
-  input  wire         span_valid,
-  output wire         span_ready,
-  input  wire         allow,  // A burst may be offered; once it is, it stands
-  output wire [63:0]  burst_address,
-  output wire [3:0]   burst_len,
-  output wire         burst_last,
-  output wire         burst_valid,
-  input  wire         burst_ready
+  input  wire         clk,            // The clock
+  input  wire         rst,            // The reset: synchronous, active high
+
+  // The bytes to cover
+  input  wire [63:0]  span_address,   // The first of some consecutive bytes
+  input  wire [12:0]  span_bytes,     // Their number, 1 to 4096
+  input  wire         span_valid,     // The source offers this
+  output wire         span_ready,     // The sink takes what is offered
+
+  input  wire         allow,          // A burst may be offered; once it is, it stands
+
+  // The bursts
+  output wire [63:0]  burst_address,  // Where an INCR burst of whole beats starts
+  output wire [3:0]   burst_len,      // Its beats, less one
+  output wire         burst_last,     // It ends its span
+  output wire         burst_valid,    // The source offers this
+  input  wire         burst_ready     // The sink takes what is offered
 );
+
+  localparam [3:0] END_OF_BLOCK = 4'd15;
 
   reg          busy_q;
   reg          offered_q;
-  reg  [59:0]  beat_q;  // The burst's address, in beats
   wire         load;
   wire         sent;
+  reg  [59:0]  beat_q;
   wire [12:0]  span_end;
   reg  [3:0]   end_in_block_q;
   reg  [4:0]   blocks_left_q;
-`ifdef FORMAL
-  reg          burst_was_waiting_q;
-  reg  [67:0]  burst_was_offered_q;
-`endif
 
   assign load = span_valid && !busy_q;
   assign sent = burst_valid && burst_ready;
+  assign span_ready = !busy_q;
+  assign burst_valid = busy_q && (allow || offered_q);
 
-  // The span's last beat, counted from the multiple of 256 bytes below the burst
+  always @(posedge clk) begin
+    if (rst) begin
+      busy_q <= 1'b0;
+      offered_q <= 1'b0;
+    end else begin
+      if (load) busy_q <= 1'b1;
+      else if (sent && burst_last) busy_q <= 1'b0;
+      offered_q <= burst_valid && !burst_ready;
+    end
+  end
+
+  // The burst's address in beats, and the span's last beat, counted from the multiple of 256 bytes below it
   assign span_end = (span_bytes + {5'd0, span_address[7:0]}) - 13'd1;
+  assign burst_address = {beat_q, 4'd0};
+  assign burst_len = (burst_last ? end_in_block_q : END_OF_BLOCK) - beat_q[3:0];
+  assign burst_last = blocks_left_q == 5'd0;
+
+  always @(posedge clk) begin
+    if (rst) begin
+      beat_q <= 60'd0;
+    end else begin
+      if (load) beat_q <= span_address[63:4];
+      else if (sent) beat_q <= {beat_q[59:4] + 56'd1, 4'd0};
+    end
+  end
 
   always @(posedge clk) begin
     if (load) end_in_block_q <= span_end[7:4];
     if (load) blocks_left_q <= span_end[12:8];
     else if (sent) blocks_left_q <= blocks_left_q - 5'd1;
-    if (rst) beat_q <= 60'd0;
-    else if (load) beat_q <= span_address[63:4];
-    else if (sent) beat_q <= {beat_q[59:4] + 56'd1, 4'd0};
-    if (rst) busy_q <= 1'b0;
-    else if (load) busy_q <= 1'b1;
-    else if (sent && burst_last) busy_q <= 1'b0;
-    if (rst) offered_q <= 1'b0;
-    else offered_q <= burst_valid && !burst_ready;
   end
-
-  assign span_ready = !busy_q;
-  assign burst_address = {beat_q, 4'd0};
-  assign burst_last = blocks_left_q == 5'd0;
-  assign burst_len = (burst_last ? end_in_block_q : 4'd15) - beat_q[3:0];
-  assign burst_valid = busy_q && (allow || offered_q);
-`ifdef FORMAL
-  always @(posedge clk) begin
-    if (rst) burst_was_waiting_q <= 1'b0;
-    else burst_was_waiting_q <= burst_valid && !burst_ready;
-    burst_was_offered_q <= {burst_len, burst_address};
-  end
-
-  always @(posedge clk) if (!rst) burst_stands: assert (!burst_was_waiting_q || (burst_valid && ({burst_len,
-      burst_address} == burst_was_offered_q)));
-`ifdef NVL_HUB_COPY_CUTTER_ALONE
-  always @* if ($initstate) assume (rst);
-  always @(posedge clk) if (!rst) sends_a_whole_block: cover (sent && (&burst_len));
-`endif
-`endif
 
   // These bits are left unread on purpose.
   wire unused = &{1'b0, span_end[3:0]};

@@ -11,26 +11,34 @@
 `default_nettype none
 
 module nvl_hub_copy_walker (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire [3:0]   link,  // The walker's own link, as one bit
-  input  wire         start,
-  input  wire [63:0]  job_local,
-  input  wire [63:0]  job_far,
-  input  wire [31:0]  job_bytes,
-  input  wire [3:0]   job_gang,
-  input  wire         stop,  // Skip the remaining pages
-  output wire [63:0]  piece_local,
-  output wire [63:0]  piece_far,
-  output wire [12:0]  piece_bytes,
-  output wire         piece_valid,
-  input  wire         piece_ready,
-  output wire         idle
+  input  wire         clk,          // The clock
+  input  wire         rst,          // The reset: synchronous, active high
+  input  wire [3:0]   own_link,     // The walker's own link, as one bit
+  input  wire         start,        // A pulse: take the job
+
+  // The copy
+  input  wire [63:0]  job_local,    // The copy's address in local memory
+  input  wire [63:0]  job_far,      // Its address in far memory
+  input  wire [31:0]  job_bytes,    // Its length, at least 1
+  input  wire [3:0]   job_gang,     // The links that share it
+
+  input  wire         stop,         // Skip the remaining pages
+
+  // The pieces that the link carries
+  output wire [63:0]  piece_local,  // The piece's address in local memory
+  output wire [63:0]  piece_far,    // Its address in far memory
+  output wire [12:0]  piece_bytes,  // Its length
+  output wire         piece_valid,  // The source offers this
+  input  wire         piece_ready,  // The sink takes what is offered
+
+  output wire         idle          // No page is left
 );
 
   localparam [1:0] IDLE = 2'd0;
   localparam [1:0] MEASURE = 2'd1;
   localparam [1:0] OFFER = 2'd2;
+  localparam [12:0] PAGE_BYTES = 13'h1000;
+
   reg  [1:0]   state_q;
   reg  [63:0]  local_q;
   reg  [63:0]  far_q;
@@ -56,17 +64,25 @@ module nvl_hub_copy_walker (
     .link (spreader_link)
   );
 
-  assign in_page = 13'h1000 - {1'b0, far_q[11:0]};
+  assign in_page = PAGE_BYTES - {1'b0, far_q[11:0]};
   assign ends_here = left_q <= {19'd0, in_page};
   assign measuring = state_q == MEASURE;
 
   always @(posedge clk) begin
-    if (measuring) bytes_q <= ends_here ? left_q[12:0] : in_page;
-    if (measuring) last_q <= ends_here;
-    if (measuring) own_q <= spreader_link == link;
+    if (measuring) begin
+      bytes_q <= ends_here ? left_q[12:0] : in_page;
+      last_q <= ends_here;
+      own_q <= spreader_link == own_link;
+    end
   end
 
+  // Offer it, or skip it if it is another link's.
   assign advance = (state_q == OFFER) && (!own_q || piece_ready);
+  assign piece_local = local_q;
+  assign piece_far = far_q;
+  assign piece_bytes = bytes_q;
+  assign piece_valid = (state_q == OFFER) && own_q;
+  assign idle = state_q == IDLE;
 
   always @(posedge clk) begin
     if (start) local_q <= job_local;
@@ -75,17 +91,20 @@ module nvl_hub_copy_walker (
     else if (advance) far_q <= far_q + {51'd0, bytes_q};
     if (start) left_q <= job_bytes;
     else if (advance) left_q <= left_q - {19'd0, bytes_q};
-    if (rst) state_q <= IDLE;
-    else if (start) state_q <= MEASURE;
-    else if (measuring) state_q <= stop ? IDLE : OFFER;
-    else if (advance) state_q <= last_q ? IDLE : MEASURE;
   end
 
-  assign piece_local = local_q;
-  assign piece_far = far_q;
-  assign piece_bytes = bytes_q;
-  assign piece_valid = (state_q == OFFER) && own_q;
-  assign idle = state_q == IDLE;
+  always @(posedge clk) begin
+    if (rst) begin
+      state_q <= IDLE;
+    end else begin
+      if (start) state_q <= MEASURE;
+      else case (state_q)
+        MEASURE: state_q <= stop ? IDLE : OFFER;
+        OFFER: if (advance) state_q <= last_q ? IDLE : MEASURE;
+        default: ;
+      endcase
+    end
+  end
 
 endmodule
 

@@ -11,39 +11,50 @@
 `default_nettype none
 
 module nvl_hub_flush_tracker (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire         answered,  // A write response moves
-  input  wire [2:0]   tag,  // Its ID: flush, posted, writer
-  input  wire [1:0]   link_resp,
-  output wire [1:0]   resp
+  input  wire         clk,        // The clock
+  input  wire         rst,        // The reset: synchronous, active high
+  input  wire         answered,   // A write response moves
+  input  wire [2:0]   tag,        // Its ID: writer, posted and flush, from bit 0 up
+  input  wire [1:0]   link_resp,  // Its status on the link
+  output wire [1:0]   resp        // Its status for the writer
 );
+
+  localparam [1:0] OKAY = 2'd0;
+  localparam [1:0] SLVERR = 2'd2;
 
   wire         flushed;
   reg          writer0_unflushed_q;
   reg          writer0_in_doubt_q;
   reg          writer1_unflushed_q;
   reg          writer1_in_doubt_q;
+  wire         repeats;
 
-  assign flushed = answered && tag[2];
+  wire         tag_flushes = tag[2];
+  wire         tag_writer = tag[0];
+  wire         tag_posted = tag[1];
+
+  assign flushed = answered && tag_flushes;
+  assign repeats = tag_flushes && (((tag_writer == 1'b0) && writer0_in_doubt_q) ||
+      ((tag_writer == 1'b1) && writer1_in_doubt_q));
+  assign resp = link_resp | (repeats ? SLVERR : 2'd0);
 
   always @(posedge clk) begin
-    if (rst) writer0_unflushed_q <= 1'b0;
-    else if (flushed) writer0_unflushed_q <= 1'b0;
-    else if (answered && (tag[0] == 1'b0) && tag[1]) writer0_unflushed_q <= 1'b1;
-    if (rst) writer0_in_doubt_q <= 1'b0;
-    else if (flushed && (tag[0] == 1'b0)) writer0_in_doubt_q <= 1'b0;
-    else if (flushed && writer0_unflushed_q && (link_resp != 2'd0)) writer0_in_doubt_q <= 1'b1;
-    if (rst) writer1_unflushed_q <= 1'b0;
-    else if (flushed) writer1_unflushed_q <= 1'b0;
-    else if (answered && (tag[0] == 1'b1) && tag[1]) writer1_unflushed_q <= 1'b1;
-    if (rst) writer1_in_doubt_q <= 1'b0;
-    else if (flushed && (tag[0] == 1'b1)) writer1_in_doubt_q <= 1'b0;
-    else if (flushed && writer1_unflushed_q && (link_resp != 2'd0)) writer1_in_doubt_q <= 1'b1;
+    if (rst) begin
+      writer0_unflushed_q <= 1'b0;
+      writer0_in_doubt_q <= 1'b0;
+      writer1_unflushed_q <= 1'b0;
+      writer1_in_doubt_q <= 1'b0;
+    end else begin
+      if (flushed) writer0_unflushed_q <= 1'b0;
+      else if (answered && (tag_writer == 1'b0) && tag_posted) writer0_unflushed_q <= 1'b1;
+      if (flushed && (tag_writer == 1'b0)) writer0_in_doubt_q <= 1'b0;
+      else if (flushed && writer0_unflushed_q && (link_resp != OKAY)) writer0_in_doubt_q <= 1'b1;
+      if (flushed) writer1_unflushed_q <= 1'b0;
+      else if (answered && (tag_writer == 1'b1) && tag_posted) writer1_unflushed_q <= 1'b1;
+      if (flushed && (tag_writer == 1'b1)) writer1_in_doubt_q <= 1'b0;
+      else if (flushed && writer1_unflushed_q && (link_resp != OKAY)) writer1_in_doubt_q <= 1'b1;
+    end
   end
-
-  assign resp = link_resp | ((tag[2] && (((tag[0] == 1'b0) && writer0_in_doubt_q) || ((tag[0] == 1'b1) &&
-      writer1_in_doubt_q))) ? 2'd2 : 2'd0);
 
 endmodule
 

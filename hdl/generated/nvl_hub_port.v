@@ -11,147 +11,205 @@
 `default_nettype none
 
 module nvl_hub_port (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire         rx_clk,
-  output wire [127:0] lane_tx,  // Raw transceiver words, lane 0 lowest. Bit 0 of a word is first on the wire
-  input  wire [127:0] lane_rx,  // The same, received, at any word alignment. On `rx_clk`, if there is one
-  input  wire         phy_down,  // The transceiver is not ready. It may change at any time
-  // High for 64 clocks: training keeps failing, so reset the transceiver's receiver
-  output wire         rx_reset_req,
-  output wire         peer_reset,  // A pulse: both ends restart, so packets may have been lost
-  input  wire [127:0] s_axis_vc2_tdata,
-  input  wire         s_axis_vc2_tlast,
-  input  wire         s_axis_vc2_tvalid,
-  output wire         s_axis_vc2_tready,
-  input  wire [127:0] s_axis_vc3_tdata,
-  input  wire         s_axis_vc3_tlast,
-  input  wire         s_axis_vc3_tvalid,
-  output wire         s_axis_vc3_tready,
-  output wire [127:0] m_axis_vc2_tdata,
-  output wire         m_axis_vc2_tlast,
-  output wire         m_axis_vc2_tvalid,
-  input  wire         m_axis_vc2_tready,
-  output wire [127:0] m_axis_vc3_tdata,
-  output wire         m_axis_vc3_tlast,
-  output wire         m_axis_vc3_tvalid,
-  input  wire         m_axis_vc3_tready,
-  output wire         link_up,  // Packets can flow
-  output wire         timed_out,
-  output wire         irq,
-  output wire         atomic_request,
-  input  wire         atomic_grant,
-  input  wire [11:0]  s_axil_awaddr,
-  input  wire [2:0]   s_axil_awprot,
-  input  wire         s_axil_awvalid,
-  output wire         s_axil_awready,
-  input  wire [31:0]  s_axil_wdata,
-  input  wire [3:0]   s_axil_wstrb,
-  input  wire         s_axil_wvalid,
-  output wire         s_axil_wready,
-  output wire [1:0]   s_axil_bresp,
-  output wire         s_axil_bvalid,
-  input  wire         s_axil_bready,
-  input  wire [11:0]  s_axil_araddr,
-  input  wire [2:0]   s_axil_arprot,
-  input  wire         s_axil_arvalid,
-  output wire         s_axil_arready,
-  output wire [31:0]  s_axil_rdata,
-  output wire [1:0]   s_axil_rresp,
-  output wire         s_axil_rvalid,
-  input  wire         s_axil_rready,
-  output wire [63:0]  s_axi_buser,
-  input  wire         s_axi_awid,
-  input  wire [63:0]  s_axi_awaddr,
-  input  wire [7:0]   s_axi_awlen,
-  input  wire [2:0]   s_axi_awsize,
-  input  wire [1:0]   s_axi_awburst,
-  input  wire         s_axi_awlock,
-  input  wire [3:0]   s_axi_awcache,
-  input  wire [2:0]   s_axi_awprot,
-  input  wire [3:0]   s_axi_awqos,
-  input  wire         s_axi_awvalid,
-  output wire         s_axi_awready,
-  input  wire [127:0] s_axi_wdata,
-  input  wire [15:0]  s_axi_wstrb,
-  input  wire         s_axi_wlast,
-  input  wire         s_axi_wvalid,
-  output wire         s_axi_wready,
-  output wire         s_axi_bid,
-  output wire [1:0]   s_axi_bresp,
-  output wire         s_axi_bvalid,
-  input  wire         s_axi_bready,
-  input  wire         s_axi_arid,
-  input  wire [63:0]  s_axi_araddr,
-  input  wire [7:0]   s_axi_arlen,
-  input  wire [2:0]   s_axi_arsize,
-  input  wire [1:0]   s_axi_arburst,
-  input  wire         s_axi_arlock,
-  input  wire [3:0]   s_axi_arcache,
-  input  wire [2:0]   s_axi_arprot,
-  input  wire [3:0]   s_axi_arqos,
-  input  wire         s_axi_arvalid,
-  output wire         s_axi_arready,
-  output wire         s_axi_rid,
-  output wire [127:0] s_axi_rdata,
-  output wire [1:0]   s_axi_rresp,
-  output wire         s_axi_rlast,
-  output wire         s_axi_rvalid,
-  input  wire         s_axi_rready,
-  input  wire [3:0]   link,  // This link, as one bit
-  input  wire [63:0]  job_local,
-  input  wire [63:0]  job_far,
-  input  wire [31:0]  job_bytes,
-  input  wire [3:0]   job_gang,
-  input  wire         pusher_start,
-  output wire         pusher_busy,
-  output wire         pusher_done,
-  output wire         pusher_local_error,
-  output wire         pusher_remote_error,
-  input  wire         puller_start,
-  output wire         puller_busy,
-  output wire         puller_done,
-  output wire         puller_local_error,
-  output wire         puller_remote_error,
-  input  wire [4:0]   s_axi_awuser,
-  output wire         m_axi_awid,
-  output wire [63:0]  m_axi_awaddr,
-  output wire [7:0]   m_axi_awlen,
-  output wire [2:0]   m_axi_awsize,
-  output wire [1:0]   m_axi_awburst,
-  output wire         m_axi_awlock,
-  output wire [3:0]   m_axi_awcache,
-  output wire [2:0]   m_axi_awprot,
-  output wire [3:0]   m_axi_awqos,
-  output wire         m_axi_awvalid,
-  input  wire         m_axi_awready,
-  output wire [127:0] m_axi_wdata,
-  output wire [15:0]  m_axi_wstrb,
-  output wire         m_axi_wlast,
-  output wire         m_axi_wvalid,
-  input  wire         m_axi_wready,
-  input  wire         m_axi_bid,
-  input  wire [1:0]   m_axi_bresp,
-  input  wire         m_axi_bvalid,
-  output wire         m_axi_bready,
-  output wire         m_axi_arid,
-  output wire [63:0]  m_axi_araddr,
-  output wire [7:0]   m_axi_arlen,
-  output wire [2:0]   m_axi_arsize,
-  output wire [1:0]   m_axi_arburst,
-  output wire         m_axi_arlock,
-  output wire [3:0]   m_axi_arcache,
-  output wire [2:0]   m_axi_arprot,
-  output wire [3:0]   m_axi_arqos,
-  output wire         m_axi_arvalid,
-  input  wire         m_axi_arready,
-  input  wire         m_axi_rid,
-  input  wire [127:0] m_axi_rdata,
-  input  wire [1:0]   m_axi_rresp,
-  input  wire         m_axi_rlast,
-  input  wire         m_axi_rvalid,
-  output wire         m_axi_rready
+  input  wire         clk,                  // The clock
+  input  wire         rst,                  // The reset: synchronous, active high
+  input  wire         rx_clk,               // The clock on the rx side
+  output wire [127:0] lane_tx,              // Raw transceiver words, lane 0 lowest. Bit 0 of a word is first on the wire
+  input  wire [127:0] lane_rx,              // The same, received, at any word alignment. On `rx_clk`, if there is one
+  input  wire         phy_down,             // The transceiver is not ready. It may change at any time
+  output wire         rx_reset_req,         // High for 64 clocks: training keeps failing, so reset the transceiver's receiver
+  output wire         link_up,              // Packets can flow
+  output wire         peer_reset,           // A pulse: both ends restart, so packets may have been lost
+
+  // Packets to send on VC 2
+  input  wire [127:0] spare0_tx_data,       // A flit. The first of a packet is its header
+  input  wire         spare0_tx_last,       // It ends the packet
+  input  wire         spare0_tx_valid,      // The source offers this
+  output wire         spare0_tx_ready,      // The sink takes what is offered
+
+  // Packets to send on VC 3
+  input  wire [127:0] spare1_tx_data,       // A flit. The first of a packet is its header
+  input  wire         spare1_tx_last,       // It ends the packet
+  input  wire         spare1_tx_valid,      // The source offers this
+  output wire         spare1_tx_ready,      // The sink takes what is offered
+
+  // Packets received on VC 2
+  output wire [127:0] spare0_rx_data,       // A flit. The first of a packet is its header
+  output wire         spare0_rx_last,       // It ends the packet
+  output wire         spare0_rx_valid,      // The source offers this
+  input  wire         spare0_rx_ready,      // The sink takes what is offered
+
+  // Packets received on VC 3
+  output wire [127:0] spare1_rx_data,       // A flit. The first of a packet is its header
+  output wire         spare1_rx_last,       // It ends the packet
+  output wire         spare1_rx_valid,      // The source offers this
+  input  wire         spare1_rx_ready,      // The sink takes what is offered
+
+  // Register accesses: Write addresses
+  input  wire [11:0]  s_axil_awaddr,        // The register's byte address
+  input  wire [2:0]   s_axil_awprot,        // Ignored
+  input  wire         s_axil_awvalid,       // The source offers this
+  output wire         s_axil_awready,       // The sink takes what is offered
+
+  // Register accesses: Write data
+  input  wire [31:0]  s_axil_wdata,         // The value to write
+  input  wire [3:0]   s_axil_wstrb,         // Its bytes that count
+  input  wire         s_axil_wvalid,        // The source offers this
+  output wire         s_axil_wready,        // The sink takes what is offered
+
+  // Register accesses: Write responses
+  output wire [1:0]   s_axil_bresp,         // OKAY, or DECERR where there is no register
+  output wire         s_axil_bvalid,        // The source offers this
+  input  wire         s_axil_bready,        // The sink takes what is offered
+
+  // Register accesses: Read addresses
+  input  wire [11:0]  s_axil_araddr,        // The register's byte address
+  input  wire [2:0]   s_axil_arprot,        // Ignored
+  input  wire         s_axil_arvalid,       // The source offers this
+  output wire         s_axil_arready,       // The sink takes what is offered
+
+  // Register accesses: Read data
+  output wire [31:0]  s_axil_rdata,         // The register's value
+  output wire [1:0]   s_axil_rresp,         // OKAY, or DECERR where there is no register
+  output wire         s_axil_rvalid,        // The source offers this
+  input  wire         s_axil_rready,        // The sink takes what is offered
+
+  output wire         irq,                  // An enabled event is pending, in the link or the bridge
+
+  // Accesses from the hub's `s_axi`, with ID 0: Write addresses
+  input  wire         s_axi_awid,           // The burst's ID
+  input  wire [63:0]  s_axi_awaddr,         // The address of its first byte
+  input  wire [7:0]   s_axi_awlen,          // Its beats, less one
+  input  wire [2:0]   s_axi_awsize,         // A beat has 2^size bytes
+  input  wire [1:0]   s_axi_awburst,        // FIXED, INCR or WRAP
+  input  wire         s_axi_awlock,         // Exclusive accesses are not supported: ignored, or driven low
+  input  wire [3:0]   s_axi_awcache,        // The memory type; bit 0 is bufferable
+  input  wire [2:0]   s_axi_awprot,         // Privileged, non-secure and instruction, from bit 0 up
+  input  wire [3:0]   s_axi_awqos,          // Quality of service
+  input  wire         s_axi_awvalid,        // The source offers this
+  output wire         s_axi_awready,        // The sink takes what is offered
+
+  // Accesses from the hub's `s_axi`, with ID 0: Write data
+  input  wire [127:0] s_axi_wdata,          // A beat to write
+  input  wire [15:0]  s_axi_wstrb,          // Its bytes that count
+  input  wire         s_axi_wlast,          // It ends its burst
+  input  wire         s_axi_wvalid,         // The source offers this
+  output wire         s_axi_wready,         // The sink takes what is offered
+
+  // Accesses from the hub's `s_axi`, with ID 0: Write responses
+  output wire         s_axi_bid,            // The ID of the write that is complete
+  output wire [1:0]   s_axi_bresp,          // OKAY, SLVERR or DECERR
+  output wire         s_axi_bvalid,         // The source offers this
+  input  wire         s_axi_bready,         // The sink takes what is offered
+
+  // Accesses from the hub's `s_axi`, with ID 0: Read addresses
+  input  wire         s_axi_arid,           // The burst's ID
+  input  wire [63:0]  s_axi_araddr,         // The address of its first byte
+  input  wire [7:0]   s_axi_arlen,          // Its beats, less one
+  input  wire [2:0]   s_axi_arsize,         // A beat has 2^size bytes
+  input  wire [1:0]   s_axi_arburst,        // FIXED, INCR or WRAP
+  input  wire         s_axi_arlock,         // Exclusive accesses are not supported: ignored, or driven low
+  input  wire [3:0]   s_axi_arcache,        // The memory type; bit 0 is bufferable
+  input  wire [2:0]   s_axi_arprot,         // Privileged, non-secure and instruction, from bit 0 up
+  input  wire [3:0]   s_axi_arqos,          // Quality of service
+  input  wire         s_axi_arvalid,        // The source offers this
+  output wire         s_axi_arready,        // The sink takes what is offered
+
+  // Accesses from the hub's `s_axi`, with ID 0: Read data
+  output wire         s_axi_rid,            // The ID of the read
+  output wire [127:0] s_axi_rdata,          // A beat of it
+  output wire [1:0]   s_axi_rresp,          // OKAY, SLVERR or DECERR
+  output wire         s_axi_rlast,          // The beat ends its burst
+  output wire         s_axi_rvalid,         // The source offers this
+  input  wire         s_axi_rready,         // The sink takes what is offered
+
+  // Their flushes and atomics
+  input  wire [4:0]   s_axi_awuser,         // With AW: 0 for a write, 1 for a flush, or an atomic's operation; bit 4 asks for the old value
+  output wire [63:0]  s_axi_buser,          // With B: an atomic's old value
+
+  // Local memory, with ID 0 for the partner and ID 1 for copies: Write addresses
+  output wire         m_axi_awid,           // The burst's ID
+  output wire [63:0]  m_axi_awaddr,         // The address of its first byte
+  output wire [7:0]   m_axi_awlen,          // Its beats, less one
+  output wire [2:0]   m_axi_awsize,         // A beat has 2^size bytes
+  output wire [1:0]   m_axi_awburst,        // FIXED, INCR or WRAP
+  output wire         m_axi_awlock,         // Exclusive accesses are not supported: ignored, or driven low
+  output wire [3:0]   m_axi_awcache,        // The memory type; bit 0 is bufferable
+  output wire [2:0]   m_axi_awprot,         // Privileged, non-secure and instruction, from bit 0 up
+  output wire [3:0]   m_axi_awqos,          // Quality of service
+  output wire         m_axi_awvalid,        // The source offers this
+  input  wire         m_axi_awready,        // The sink takes what is offered
+
+  // Local memory, with ID 0 for the partner and ID 1 for copies: Write data
+  output wire [127:0] m_axi_wdata,          // A beat to write
+  output wire [15:0]  m_axi_wstrb,          // Its bytes that count
+  output wire         m_axi_wlast,          // It ends its burst
+  output wire         m_axi_wvalid,         // The source offers this
+  input  wire         m_axi_wready,         // The sink takes what is offered
+
+  // Local memory, with ID 0 for the partner and ID 1 for copies: Write responses
+  input  wire         m_axi_bid,            // The ID of the write that is complete
+  input  wire [1:0]   m_axi_bresp,          // OKAY, SLVERR or DECERR
+  input  wire         m_axi_bvalid,         // The source offers this
+  output wire         m_axi_bready,         // The sink takes what is offered
+
+  // Local memory, with ID 0 for the partner and ID 1 for copies: Read addresses
+  output wire         m_axi_arid,           // The burst's ID
+  output wire [63:0]  m_axi_araddr,         // The address of its first byte
+  output wire [7:0]   m_axi_arlen,          // Its beats, less one
+  output wire [2:0]   m_axi_arsize,         // A beat has 2^size bytes
+  output wire [1:0]   m_axi_arburst,        // FIXED, INCR or WRAP
+  output wire         m_axi_arlock,         // Exclusive accesses are not supported: ignored, or driven low
+  output wire [3:0]   m_axi_arcache,        // The memory type; bit 0 is bufferable
+  output wire [2:0]   m_axi_arprot,         // Privileged, non-secure and instruction, from bit 0 up
+  output wire [3:0]   m_axi_arqos,          // Quality of service
+  output wire         m_axi_arvalid,        // The source offers this
+  input  wire         m_axi_arready,        // The sink takes what is offered
+
+  // Local memory, with ID 0 for the partner and ID 1 for copies: Read data
+  input  wire         m_axi_rid,            // The ID of the read
+  input  wire [127:0] m_axi_rdata,          // A beat of it
+  input  wire [1:0]   m_axi_rresp,          // OKAY, SLVERR or DECERR
+  input  wire         m_axi_rlast,          // The beat ends its burst
+  input  wire         m_axi_rvalid,         // The source offers this
+  output wire         m_axi_rready,         // The sink takes what is offered
+
+  // Keeps the partner's atomics apart from those of other links
+  output wire         atomic_request,       // High from before an atomic's read until its write is complete
+  input  wire         atomic_grant,         // No other link's atomic is under way, so the read may start
+
+  output wire         timed_out,            // Accesses to the link fail at once
+  input  wire [3:0]   own_link,             // This link, as one bit
+
+  // The copy that starts
+  input  wire [63:0]  job_local,            // The copy's address in local memory
+  input  wire [63:0]  job_far,              // Its address in far memory
+  input  wire [31:0]  job_bytes,            // Its length, at least 1
+  input  wire [3:0]   job_gang,             // The links that share it
+
+  // The mover from local to far memory
+  input  wire         pusher_start,         // A pulse: take the job
+  output wire         pusher_busy,          // The mover still works on one
+
+  // The mover from local to far memory: How it ends
+  output wire         pusher_done,          // A pulse: the mover's share of its copy has ended
+  output wire         pusher_local_error,   // With `done`: local memory answered with an error
+  output wire         pusher_remote_error,  // With `done`: the link answered with an error
+
+  // The mover from far to local memory
+  input  wire         puller_start,         // A pulse: take the job
+  output wire         puller_busy,          // The mover still works on one
+
+  // The mover from far to local memory: How it ends
+  output wire         puller_done,          // A pulse: the mover's share of its copy has ended
+  output wire         puller_local_error,   // With `done`: local memory answered with an error
+  output wire         puller_remote_error   // With `done`: the link answered with an error
 );
+
+  localparam [3:0] OP_WRITE = 4'd0;
+  localparam [3:0] OP_FLUSH = 4'd1;
+  localparam [4:0] OP_WRITE_W5 = 5'd0;
+  localparam [4:0] OP_FLUSH_W5 = 5'd1;
 
   wire         core_s_axi_awready;
   wire         core_s_axi_wready;
@@ -191,6 +249,32 @@ module nvl_hub_port (
   wire [3:0]   core_m_axi_arqos;
   wire         core_m_axi_arvalid;
   wire         core_m_axi_rready;
+  wire         memory_mux_s0_axi_awready;
+  wire         memory_mux_s0_axi_wready;
+  wire         memory_mux_s0_axi_bid;
+  wire [1:0]   memory_mux_s0_axi_bresp;
+  wire         memory_mux_s0_axi_bvalid;
+  wire         memory_mux_s0_axi_arready;
+  wire         memory_mux_s0_axi_rid;
+  wire [127:0] memory_mux_s0_axi_rdata;
+  wire [1:0]   memory_mux_s0_axi_rresp;
+  wire         memory_mux_s0_axi_rlast;
+  wire         memory_mux_s0_axi_rvalid;
+  wire         memory_mux_s1_axi_awready;
+  wire         memory_mux_s1_axi_wready;
+  wire         memory_mux_s1_axi_bid;
+  wire [1:0]   memory_mux_s1_axi_bresp;
+  wire         memory_mux_s1_axi_bvalid;
+  wire         memory_mux_s1_axi_arready;
+  wire         memory_mux_s1_axi_rid;
+  wire [127:0] memory_mux_s1_axi_rdata;
+  wire [1:0]   memory_mux_s1_axi_rresp;
+  wire         memory_mux_s1_axi_rlast;
+  wire         memory_mux_s1_axi_rvalid;
+  wire         memory_mux_m_axi_bvalid;
+  wire         memory_mux_m_axi_bready;
+  wire         memory_mux_m_axi_rvalid;
+  wire         memory_mux_m_axi_rready;
   wire         link_mux_s1_axi_awready;
   wire         link_mux_s1_axi_wready;
   wire         link_mux_s1_axi_bid;
@@ -227,32 +311,6 @@ module nvl_hub_port (
   wire [3:0]   link_mux_m_axi_arqos;
   wire         link_mux_m_axi_arvalid;
   wire         link_mux_m_axi_rready;
-  wire         memory_mux_s0_axi_awready;
-  wire         memory_mux_s0_axi_wready;
-  wire         memory_mux_s0_axi_bid;
-  wire [1:0]   memory_mux_s0_axi_bresp;
-  wire         memory_mux_s0_axi_bvalid;
-  wire         memory_mux_s0_axi_arready;
-  wire         memory_mux_s0_axi_rid;
-  wire [127:0] memory_mux_s0_axi_rdata;
-  wire [1:0]   memory_mux_s0_axi_rresp;
-  wire         memory_mux_s0_axi_rlast;
-  wire         memory_mux_s0_axi_rvalid;
-  wire         memory_mux_s1_axi_awready;
-  wire         memory_mux_s1_axi_wready;
-  wire         memory_mux_s1_axi_bid;
-  wire [1:0]   memory_mux_s1_axi_bresp;
-  wire         memory_mux_s1_axi_bvalid;
-  wire         memory_mux_s1_axi_arready;
-  wire         memory_mux_s1_axi_rid;
-  wire [127:0] memory_mux_s1_axi_rdata;
-  wire [1:0]   memory_mux_s1_axi_rresp;
-  wire         memory_mux_s1_axi_rlast;
-  wire         memory_mux_s1_axi_rvalid;
-  wire         memory_mux_m_axi_bvalid;
-  wire         memory_mux_m_axi_bready;
-  wire         memory_mux_m_axi_rvalid;
-  wire         memory_mux_m_axi_rready;
   wire         push_m_axi_awid;
   wire [63:0]  push_m_axi_awaddr;
   wire [7:0]   push_m_axi_awlen;
@@ -309,9 +367,17 @@ module nvl_hub_port (
   wire [4:0]   awuser;
   wire [1:0]   flush_tracker_resp;
   reg          b_waits_q;
-  reg  [2:0]   b_waiting_q;
+  reg          b_waiting_id_q;
+  reg  [1:0]   b_waiting_resp_q;
   reg          r_waits_q;
-  reg  [131:0] r_waiting_q;
+  reg          r_waiting_id_q;
+  reg  [127:0] r_waiting_data_q;
+  reg  [1:0]   r_waiting_resp_q;
+  reg          r_waiting_last_q;
+
+  wire         link_mux_m_axi_awcache_bufferable = link_mux_m_axi_awcache[0];
+  wire [3:0]   awuser_user_operation = awuser[3:0];
+  wire         core_s_axi_bid_writer = core_s_axi_bid[0];
 
   nvl_axi_core u_core (
     .clk               (clk),
@@ -323,8 +389,8 @@ module nvl_hub_port (
     .rx_reset_req      (rx_reset_req),
     .link_up           (link_up),
     .peer_reset        (peer_reset),
-    .s_axi_awid        ({awuser[3:0] == 4'd1, link_mux_m_axi_awcache[0] && (awuser[3:0] == 4'd0),
-        link_mux_m_axi_awid}),
+    .s_axi_awid        ({awuser_user_operation == OP_FLUSH,
+        link_mux_m_axi_awcache_bufferable && (awuser_user_operation == OP_WRITE), link_mux_m_axi_awid}),
     .s_axi_awaddr      (link_mux_m_axi_awaddr),
     .s_axi_awlen       (link_mux_m_axi_awlen),
     .s_axi_awsize      (link_mux_m_axi_awsize),
@@ -400,22 +466,22 @@ module nvl_hub_port (
     .m_axi_rlast       (memory_mux_s0_axi_rlast),
     .m_axi_rvalid      (memory_mux_s0_axi_rvalid),
     .m_axi_rready      (core_m_axi_rready),
-    .s_axis_vc2_tdata  (s_axis_vc2_tdata),
-    .s_axis_vc2_tlast  (s_axis_vc2_tlast),
-    .s_axis_vc2_tvalid (s_axis_vc2_tvalid),
-    .s_axis_vc2_tready (s_axis_vc2_tready),
-    .m_axis_vc2_tdata  (m_axis_vc2_tdata),
-    .m_axis_vc2_tlast  (m_axis_vc2_tlast),
-    .m_axis_vc2_tvalid (m_axis_vc2_tvalid),
-    .m_axis_vc2_tready (m_axis_vc2_tready),
-    .s_axis_vc3_tdata  (s_axis_vc3_tdata),
-    .s_axis_vc3_tlast  (s_axis_vc3_tlast),
-    .s_axis_vc3_tvalid (s_axis_vc3_tvalid),
-    .s_axis_vc3_tready (s_axis_vc3_tready),
-    .m_axis_vc3_tdata  (m_axis_vc3_tdata),
-    .m_axis_vc3_tlast  (m_axis_vc3_tlast),
-    .m_axis_vc3_tvalid (m_axis_vc3_tvalid),
-    .m_axis_vc3_tready (m_axis_vc3_tready),
+    .s_axis_vc2_tdata  (spare0_tx_data),
+    .s_axis_vc2_tlast  (spare0_tx_last),
+    .s_axis_vc2_tvalid (spare0_tx_valid),
+    .s_axis_vc2_tready (spare0_tx_ready),
+    .m_axis_vc2_tdata  (spare0_rx_data),
+    .m_axis_vc2_tlast  (spare0_rx_last),
+    .m_axis_vc2_tvalid (spare0_rx_valid),
+    .m_axis_vc2_tready (spare0_rx_ready),
+    .s_axis_vc3_tdata  (spare1_tx_data),
+    .s_axis_vc3_tlast  (spare1_tx_last),
+    .s_axis_vc3_tvalid (spare1_tx_valid),
+    .s_axis_vc3_tready (spare1_tx_ready),
+    .m_axis_vc3_tdata  (spare1_rx_data),
+    .m_axis_vc3_tlast  (spare1_rx_last),
+    .m_axis_vc3_tvalid (spare1_rx_valid),
+    .m_axis_vc3_tready (spare1_rx_ready),
     .s_axil_awaddr     (s_axil_awaddr),
     .s_axil_awprot     (s_axil_awprot),
     .s_axil_awvalid    (s_axil_awvalid),
@@ -439,6 +505,123 @@ module nvl_hub_port (
     .atomic_request    (atomic_request),
     .atomic_grant      (atomic_grant),
     .timed_out         (timed_out)
+  );
+
+  // Each mover reads through one mux, and writes through the other.
+  nvl_hub_axi_mux u_memory_mux (
+    .clk            (clk),
+    .rst            (rst),
+    .s0_axi_awid    (core_m_axi_awid[0]),
+    .s0_axi_awaddr  (core_m_axi_awaddr),
+    .s0_axi_awlen   (core_m_axi_awlen),
+    .s0_axi_awsize  (core_m_axi_awsize),
+    .s0_axi_awburst (core_m_axi_awburst),
+    .s0_axi_awlock  (core_m_axi_awlock),
+    .s0_axi_awcache (core_m_axi_awcache),
+    .s0_axi_awprot  (core_m_axi_awprot),
+    .s0_axi_awqos   (core_m_axi_awqos),
+    .s0_axi_awvalid (core_m_axi_awvalid),
+    .s0_axi_awready (memory_mux_s0_axi_awready),
+    .s0_axi_wdata   (core_m_axi_wdata),
+    .s0_axi_wstrb   (core_m_axi_wstrb),
+    .s0_axi_wlast   (core_m_axi_wlast),
+    .s0_axi_wvalid  (core_m_axi_wvalid),
+    .s0_axi_wready  (memory_mux_s0_axi_wready),
+    .s0_axi_bid     (memory_mux_s0_axi_bid),
+    .s0_axi_bresp   (memory_mux_s0_axi_bresp),
+    .s0_axi_bvalid  (memory_mux_s0_axi_bvalid),
+    .s0_axi_bready  (core_m_axi_bready),
+    .s0_axi_arid    (core_m_axi_arid[0]),
+    .s0_axi_araddr  (core_m_axi_araddr),
+    .s0_axi_arlen   (core_m_axi_arlen),
+    .s0_axi_arsize  (core_m_axi_arsize),
+    .s0_axi_arburst (core_m_axi_arburst),
+    .s0_axi_arlock  (core_m_axi_arlock),
+    .s0_axi_arcache (core_m_axi_arcache),
+    .s0_axi_arprot  (core_m_axi_arprot),
+    .s0_axi_arqos   (core_m_axi_arqos),
+    .s0_axi_arvalid (core_m_axi_arvalid),
+    .s0_axi_arready (memory_mux_s0_axi_arready),
+    .s0_axi_rid     (memory_mux_s0_axi_rid),
+    .s0_axi_rdata   (memory_mux_s0_axi_rdata),
+    .s0_axi_rresp   (memory_mux_s0_axi_rresp),
+    .s0_axi_rlast   (memory_mux_s0_axi_rlast),
+    .s0_axi_rvalid  (memory_mux_s0_axi_rvalid),
+    .s0_axi_rready  (core_m_axi_rready),
+    .s1_axi_awid    (pull_m_axi_awid),
+    .s1_axi_awaddr  (pull_m_axi_awaddr),
+    .s1_axi_awlen   (pull_m_axi_awlen),
+    .s1_axi_awsize  (pull_m_axi_awsize),
+    .s1_axi_awburst (pull_m_axi_awburst),
+    .s1_axi_awlock  (pull_m_axi_awlock),
+    .s1_axi_awcache (pull_m_axi_awcache),
+    .s1_axi_awprot  (pull_m_axi_awprot),
+    .s1_axi_awqos   (pull_m_axi_awqos),
+    .s1_axi_awvalid (pull_m_axi_awvalid),
+    .s1_axi_awready (memory_mux_s1_axi_awready),
+    .s1_axi_wdata   (pull_m_axi_wdata),
+    .s1_axi_wstrb   (pull_m_axi_wstrb),
+    .s1_axi_wlast   (pull_m_axi_wlast),
+    .s1_axi_wvalid  (pull_m_axi_wvalid),
+    .s1_axi_wready  (memory_mux_s1_axi_wready),
+    .s1_axi_bid     (memory_mux_s1_axi_bid),
+    .s1_axi_bresp   (memory_mux_s1_axi_bresp),
+    .s1_axi_bvalid  (memory_mux_s1_axi_bvalid),
+    .s1_axi_bready  (pull_m_axi_bready),
+    .s1_axi_arid    (push_m_axi_arid),
+    .s1_axi_araddr  (push_m_axi_araddr),
+    .s1_axi_arlen   (push_m_axi_arlen),
+    .s1_axi_arsize  (push_m_axi_arsize),
+    .s1_axi_arburst (push_m_axi_arburst),
+    .s1_axi_arlock  (push_m_axi_arlock),
+    .s1_axi_arcache (push_m_axi_arcache),
+    .s1_axi_arprot  (push_m_axi_arprot),
+    .s1_axi_arqos   (push_m_axi_arqos),
+    .s1_axi_arvalid (push_m_axi_arvalid),
+    .s1_axi_arready (memory_mux_s1_axi_arready),
+    .s1_axi_rid     (memory_mux_s1_axi_rid),
+    .s1_axi_rdata   (memory_mux_s1_axi_rdata),
+    .s1_axi_rresp   (memory_mux_s1_axi_rresp),
+    .s1_axi_rlast   (memory_mux_s1_axi_rlast),
+    .s1_axi_rvalid  (memory_mux_s1_axi_rvalid),
+    .s1_axi_rready  (push_m_axi_rready),
+    .m_axi_awid     (m_axi_awid),
+    .m_axi_awaddr   (m_axi_awaddr),
+    .m_axi_awlen    (m_axi_awlen),
+    .m_axi_awsize   (m_axi_awsize),
+    .m_axi_awburst  (m_axi_awburst),
+    .m_axi_awlock   (m_axi_awlock),
+    .m_axi_awcache  (m_axi_awcache),
+    .m_axi_awprot   (m_axi_awprot),
+    .m_axi_awqos    (m_axi_awqos),
+    .m_axi_awvalid  (m_axi_awvalid),
+    .m_axi_awready  (m_axi_awready),
+    .m_axi_wdata    (m_axi_wdata),
+    .m_axi_wstrb    (m_axi_wstrb),
+    .m_axi_wlast    (m_axi_wlast),
+    .m_axi_wvalid   (m_axi_wvalid),
+    .m_axi_wready   (m_axi_wready),
+    .m_axi_bid      (b_waits_q ? b_waiting_id_q : m_axi_bid),
+    .m_axi_bresp    (b_waits_q ? b_waiting_resp_q : m_axi_bresp),
+    .m_axi_bvalid   (memory_mux_m_axi_bvalid),
+    .m_axi_bready   (memory_mux_m_axi_bready),
+    .m_axi_arid     (m_axi_arid),
+    .m_axi_araddr   (m_axi_araddr),
+    .m_axi_arlen    (m_axi_arlen),
+    .m_axi_arsize   (m_axi_arsize),
+    .m_axi_arburst  (m_axi_arburst),
+    .m_axi_arlock   (m_axi_arlock),
+    .m_axi_arcache  (m_axi_arcache),
+    .m_axi_arprot   (m_axi_arprot),
+    .m_axi_arqos    (m_axi_arqos),
+    .m_axi_arvalid  (m_axi_arvalid),
+    .m_axi_arready  (m_axi_arready),
+    .m_axi_rid      (r_waits_q ? r_waiting_id_q : m_axi_rid),
+    .m_axi_rdata    (r_waits_q ? r_waiting_data_q : m_axi_rdata),
+    .m_axi_rresp    (r_waits_q ? r_waiting_resp_q : m_axi_rresp),
+    .m_axi_rlast    (r_waits_q ? r_waiting_last_q : m_axi_rlast),
+    .m_axi_rvalid   (memory_mux_m_axi_rvalid),
+    .m_axi_rready   (memory_mux_m_axi_rready)
   );
 
   nvl_hub_axi_mux u_link_mux (
@@ -534,7 +717,7 @@ module nvl_hub_port (
     .m_axi_wlast    (link_mux_m_axi_wlast),
     .m_axi_wvalid   (link_mux_m_axi_wvalid),
     .m_axi_wready   (core_s_axi_wready),
-    .m_axi_bid      (core_s_axi_bid[0]),
+    .m_axi_bid      (core_s_axi_bid_writer),
     .m_axi_bresp    (flush_tracker_resp),
     .m_axi_bvalid   (core_s_axi_bvalid),
     .m_axi_bready   (core_s_axi_bready),
@@ -557,125 +740,19 @@ module nvl_hub_port (
     .m_axi_rready   (link_mux_m_axi_rready)
   );
 
-  nvl_hub_axi_mux u_memory_mux (
-    .clk            (clk),
-    .rst            (rst),
-    .s0_axi_awid    (core_m_axi_awid[0]),
-    .s0_axi_awaddr  (core_m_axi_awaddr),
-    .s0_axi_awlen   (core_m_axi_awlen),
-    .s0_axi_awsize  (core_m_axi_awsize),
-    .s0_axi_awburst (core_m_axi_awburst),
-    .s0_axi_awlock  (core_m_axi_awlock),
-    .s0_axi_awcache (core_m_axi_awcache),
-    .s0_axi_awprot  (core_m_axi_awprot),
-    .s0_axi_awqos   (core_m_axi_awqos),
-    .s0_axi_awvalid (core_m_axi_awvalid),
-    .s0_axi_awready (memory_mux_s0_axi_awready),
-    .s0_axi_wdata   (core_m_axi_wdata),
-    .s0_axi_wstrb   (core_m_axi_wstrb),
-    .s0_axi_wlast   (core_m_axi_wlast),
-    .s0_axi_wvalid  (core_m_axi_wvalid),
-    .s0_axi_wready  (memory_mux_s0_axi_wready),
-    .s0_axi_bid     (memory_mux_s0_axi_bid),
-    .s0_axi_bresp   (memory_mux_s0_axi_bresp),
-    .s0_axi_bvalid  (memory_mux_s0_axi_bvalid),
-    .s0_axi_bready  (core_m_axi_bready),
-    .s0_axi_arid    (core_m_axi_arid[0]),
-    .s0_axi_araddr  (core_m_axi_araddr),
-    .s0_axi_arlen   (core_m_axi_arlen),
-    .s0_axi_arsize  (core_m_axi_arsize),
-    .s0_axi_arburst (core_m_axi_arburst),
-    .s0_axi_arlock  (core_m_axi_arlock),
-    .s0_axi_arcache (core_m_axi_arcache),
-    .s0_axi_arprot  (core_m_axi_arprot),
-    .s0_axi_arqos   (core_m_axi_arqos),
-    .s0_axi_arvalid (core_m_axi_arvalid),
-    .s0_axi_arready (memory_mux_s0_axi_arready),
-    .s0_axi_rid     (memory_mux_s0_axi_rid),
-    .s0_axi_rdata   (memory_mux_s0_axi_rdata),
-    .s0_axi_rresp   (memory_mux_s0_axi_rresp),
-    .s0_axi_rlast   (memory_mux_s0_axi_rlast),
-    .s0_axi_rvalid  (memory_mux_s0_axi_rvalid),
-    .s0_axi_rready  (core_m_axi_rready),
-    .s1_axi_awid    (pull_m_axi_awid),
-    .s1_axi_awaddr  (pull_m_axi_awaddr),
-    .s1_axi_awlen   (pull_m_axi_awlen),
-    .s1_axi_awsize  (pull_m_axi_awsize),
-    .s1_axi_awburst (pull_m_axi_awburst),
-    .s1_axi_awlock  (pull_m_axi_awlock),
-    .s1_axi_awcache (pull_m_axi_awcache),
-    .s1_axi_awprot  (pull_m_axi_awprot),
-    .s1_axi_awqos   (pull_m_axi_awqos),
-    .s1_axi_awvalid (pull_m_axi_awvalid),
-    .s1_axi_awready (memory_mux_s1_axi_awready),
-    .s1_axi_wdata   (pull_m_axi_wdata),
-    .s1_axi_wstrb   (pull_m_axi_wstrb),
-    .s1_axi_wlast   (pull_m_axi_wlast),
-    .s1_axi_wvalid  (pull_m_axi_wvalid),
-    .s1_axi_wready  (memory_mux_s1_axi_wready),
-    .s1_axi_bid     (memory_mux_s1_axi_bid),
-    .s1_axi_bresp   (memory_mux_s1_axi_bresp),
-    .s1_axi_bvalid  (memory_mux_s1_axi_bvalid),
-    .s1_axi_bready  (pull_m_axi_bready),
-    .s1_axi_arid    (push_m_axi_arid),
-    .s1_axi_araddr  (push_m_axi_araddr),
-    .s1_axi_arlen   (push_m_axi_arlen),
-    .s1_axi_arsize  (push_m_axi_arsize),
-    .s1_axi_arburst (push_m_axi_arburst),
-    .s1_axi_arlock  (push_m_axi_arlock),
-    .s1_axi_arcache (push_m_axi_arcache),
-    .s1_axi_arprot  (push_m_axi_arprot),
-    .s1_axi_arqos   (push_m_axi_arqos),
-    .s1_axi_arvalid (push_m_axi_arvalid),
-    .s1_axi_arready (memory_mux_s1_axi_arready),
-    .s1_axi_rid     (memory_mux_s1_axi_rid),
-    .s1_axi_rdata   (memory_mux_s1_axi_rdata),
-    .s1_axi_rresp   (memory_mux_s1_axi_rresp),
-    .s1_axi_rlast   (memory_mux_s1_axi_rlast),
-    .s1_axi_rvalid  (memory_mux_s1_axi_rvalid),
-    .s1_axi_rready  (push_m_axi_rready),
-    .m_axi_awid     (m_axi_awid),
-    .m_axi_awaddr   (m_axi_awaddr),
-    .m_axi_awlen    (m_axi_awlen),
-    .m_axi_awsize   (m_axi_awsize),
-    .m_axi_awburst  (m_axi_awburst),
-    .m_axi_awlock   (m_axi_awlock),
-    .m_axi_awcache  (m_axi_awcache),
-    .m_axi_awprot   (m_axi_awprot),
-    .m_axi_awqos    (m_axi_awqos),
-    .m_axi_awvalid  (m_axi_awvalid),
-    .m_axi_awready  (m_axi_awready),
-    .m_axi_wdata    (m_axi_wdata),
-    .m_axi_wstrb    (m_axi_wstrb),
-    .m_axi_wlast    (m_axi_wlast),
-    .m_axi_wvalid   (m_axi_wvalid),
-    .m_axi_wready   (m_axi_wready),
-    .m_axi_bid      (b_waits_q ? b_waiting_q[0] : m_axi_bid),
-    .m_axi_bresp    (b_waits_q ? b_waiting_q[2:1] : m_axi_bresp),
-    .m_axi_bvalid   (memory_mux_m_axi_bvalid),
-    .m_axi_bready   (memory_mux_m_axi_bready),
-    .m_axi_arid     (m_axi_arid),
-    .m_axi_araddr   (m_axi_araddr),
-    .m_axi_arlen    (m_axi_arlen),
-    .m_axi_arsize   (m_axi_arsize),
-    .m_axi_arburst  (m_axi_arburst),
-    .m_axi_arlock   (m_axi_arlock),
-    .m_axi_arcache  (m_axi_arcache),
-    .m_axi_arprot   (m_axi_arprot),
-    .m_axi_arqos    (m_axi_arqos),
-    .m_axi_arvalid  (m_axi_arvalid),
-    .m_axi_arready  (m_axi_arready),
-    .m_axi_rid      (r_waits_q ? r_waiting_q[0] : m_axi_rid),
-    .m_axi_rdata    (r_waits_q ? r_waiting_q[128:1] : m_axi_rdata),
-    .m_axi_rresp    (r_waits_q ? r_waiting_q[130:129] : m_axi_rresp),
-    .m_axi_rlast    (r_waits_q ? r_waiting_q[131] : m_axi_rlast),
-    .m_axi_rvalid   (memory_mux_m_axi_rvalid),
-    .m_axi_rready   (memory_mux_m_axi_rready)
-  );
-
   nvl_hub_copy_push u_push (
     .clk           (clk),
     .rst           (rst),
+    .own_link      (own_link),
+    .job_local     (job_local),
+    .job_far       (job_far),
+    .job_bytes     (job_bytes),
+    .job_gang      (job_gang),
+    .start         (pusher_start),
+    .busy          (pusher_busy),
+    .done          (pusher_done),
+    .local_error   (pusher_local_error),
+    .remote_error  (pusher_remote_error),
     .m_axi_awid    (push_m_axi_awid),
     .m_axi_awaddr  (push_m_axi_awaddr),
     .m_axi_awlen   (push_m_axi_awlen),
@@ -713,22 +790,22 @@ module nvl_hub_port (
     .m_axi_rlast   (memory_mux_s1_axi_rlast),
     .m_axi_rvalid  (memory_mux_s1_axi_rvalid),
     .m_axi_rready  (push_m_axi_rready),
-    .link          (link),
-    .job_local     (job_local),
-    .job_far       (job_far),
-    .job_bytes     (job_bytes),
-    .job_gang      (job_gang),
-    .start         (pusher_start),
-    .flush         (push_flush),
-    .busy          (pusher_busy),
-    .done          (pusher_done),
-    .local_error   (pusher_local_error),
-    .remote_error  (pusher_remote_error)
+    .flush         (push_flush)
   );
 
   nvl_hub_copy_pull u_pull (
     .clk           (clk),
     .rst           (rst),
+    .own_link      (own_link),
+    .job_local     (job_local),
+    .job_far       (job_far),
+    .job_bytes     (job_bytes),
+    .job_gang      (job_gang),
+    .start         (puller_start),
+    .busy          (puller_busy),
+    .done          (puller_done),
+    .local_error   (puller_local_error),
+    .remote_error  (puller_remote_error),
     .m_axi_awid    (pull_m_axi_awid),
     .m_axi_awaddr  (pull_m_axi_awaddr),
     .m_axi_awlen   (pull_m_axi_awlen),
@@ -765,22 +842,12 @@ module nvl_hub_port (
     .m_axi_rresp   (link_mux_s1_axi_rresp),
     .m_axi_rlast   (link_mux_s1_axi_rlast),
     .m_axi_rvalid  (link_mux_s1_axi_rvalid),
-    .m_axi_rready  (pull_m_axi_rready),
-    .link          (link),
-    .job_local     (job_local),
-    .job_far       (job_far),
-    .job_bytes     (job_bytes),
-    .job_gang      (job_gang),
-    .start         (puller_start),
-    .busy          (puller_busy),
-    .done          (puller_done),
-    .local_error   (puller_local_error),
-    .remote_error  (puller_remote_error)
+    .m_axi_rready  (pull_m_axi_rready)
   );
 
-  // On the link, the ID of a write also tells the flush tracker what its response means.
-  assign awuser = link_mux_m_axi_awid ? (push_flush ? 5'd1 : 5'd0) : s_axi_awuser;
+  assign awuser = link_mux_m_axi_awid ? (push_flush ? OP_FLUSH_W5 : OP_WRITE_W5) : s_axi_awuser;
 
+  // On the link, the ID of a write also tells the flush tracker what its response means.
   nvl_hub_flush_tracker u_flush_tracker (
     .clk       (clk),
     .rst       (rst),
@@ -792,23 +859,33 @@ module nvl_hub_port (
 
   // The partner's accesses all have ID 0.
   // The mux's READY depends on a response's ID, and AXI allows no such path from an input to an output.
-  always @(posedge clk) begin
-    if (rst) b_waits_q <= 1'b0;
-    else b_waits_q <= memory_mux_m_axi_bvalid && !memory_mux_m_axi_bready;
-    if (!b_waits_q) b_waiting_q <= {m_axi_bresp, m_axi_bid};
-  end
-
   assign memory_mux_m_axi_bvalid = b_waits_q || m_axi_bvalid;
   assign m_axi_bready = !b_waits_q;
-
-  always @(posedge clk) begin
-    if (rst) r_waits_q <= 1'b0;
-    else r_waits_q <= memory_mux_m_axi_rvalid && !memory_mux_m_axi_rready;
-    if (!r_waits_q) r_waiting_q <= {m_axi_rlast, m_axi_rresp, m_axi_rdata, m_axi_rid};
-  end
-
   assign memory_mux_m_axi_rvalid = r_waits_q || m_axi_rvalid;
   assign m_axi_rready = !r_waits_q;
+
+  always @(posedge clk) begin
+    if (rst) begin
+      b_waits_q <= 1'b0;
+      r_waits_q <= 1'b0;
+    end else begin
+      b_waits_q <= memory_mux_m_axi_bvalid && !memory_mux_m_axi_bready;
+      r_waits_q <= memory_mux_m_axi_rvalid && !memory_mux_m_axi_rready;
+    end
+  end
+
+  always @(posedge clk) begin
+    if (!b_waits_q) begin
+      b_waiting_id_q <= m_axi_bid;
+      b_waiting_resp_q <= m_axi_bresp;
+    end
+    if (!r_waits_q) begin
+      r_waiting_id_q <= m_axi_rid;
+      r_waiting_data_q <= m_axi_rdata;
+      r_waiting_resp_q <= m_axi_rresp;
+      r_waiting_last_q <= m_axi_rlast;
+    end
+  end
 
   // These bits are left unread on purpose.
   wire unused = &{1'b0, {core_m_axi_arid[2:1], core_m_axi_awid[2:1], core_s_axi_rid[2:1]}};

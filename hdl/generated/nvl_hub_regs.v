@@ -11,170 +11,292 @@
 `default_nettype none
 
 module nvl_hub_regs (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire [14:0]  s_axil_awaddr,
-  input  wire [2:0]   s_axil_awprot,
-  input  wire         s_axil_awvalid,
-  output wire         s_axil_awready,
-  input  wire [31:0]  s_axil_wdata,
-  input  wire [3:0]   s_axil_wstrb,
-  input  wire         s_axil_wvalid,
-  output wire         s_axil_wready,
-  output wire [1:0]   s_axil_bresp,
-  output wire         s_axil_bvalid,
-  input  wire         s_axil_bready,
-  input  wire [14:0]  s_axil_araddr,
-  input  wire [2:0]   s_axil_arprot,
-  input  wire         s_axil_arvalid,
-  output wire         s_axil_arready,
-  output wire [31:0]  s_axil_rdata,
-  output wire [1:0]   s_axil_rresp,
-  output wire         s_axil_rvalid,
-  input  wire         s_axil_rready,
-  input  wire [3:0]   links_up,  // The links that are up
-  input  wire [3:0]   links_timed_out,  // The links whose accesses fail at once
-  input  wire [3:0]   links_irq,  // The links that ask for an interrupt
-  input  wire [7:0]   copy_done,  // The engines whose copy has ended
-  output wire [7:0]   copy_done_pending,
-  output wire [7:0]   copy_irq_enable,  // The bits of COPY_DONE that raise irq
-  output wire [19:0]  map0_base_lo,  // The entry's first hub address, bits 31:12
-  output wire [31:0]  map0_base_hi,  // The entry's first hub address, bits 63:32
-  output wire [19:0]  map0_far_lo,  // The far address that it becomes, bits 31:12
-  output wire [31:0]  map0_far_hi,  // The far address that it becomes, bits 63:32
-  output wire [5:0]   map0_size,  // The entry maps 2^SIZE bytes, at least 4 KiB
-  output wire [3:0]   map0_links,  // Its gang; zero switches it off
-  output wire [19:0]  map1_base_lo,  // The entry's first hub address, bits 31:12
-  output wire [31:0]  map1_base_hi,  // The entry's first hub address, bits 63:32
-  output wire [19:0]  map1_far_lo,  // The far address that it becomes, bits 31:12
-  output wire [31:0]  map1_far_hi,  // The far address that it becomes, bits 63:32
-  output wire [5:0]   map1_size,  // The entry maps 2^SIZE bytes, at least 4 KiB
-  output wire [3:0]   map1_links,  // Its gang; zero switches it off
-  output wire [19:0]  map2_base_lo,  // The entry's first hub address, bits 31:12
-  output wire [31:0]  map2_base_hi,  // The entry's first hub address, bits 63:32
-  output wire [19:0]  map2_far_lo,  // The far address that it becomes, bits 31:12
-  output wire [31:0]  map2_far_hi,  // The far address that it becomes, bits 63:32
-  output wire [5:0]   map2_size,  // The entry maps 2^SIZE bytes, at least 4 KiB
-  output wire [3:0]   map2_links,  // Its gang; zero switches it off
-  output wire [19:0]  map3_base_lo,  // The entry's first hub address, bits 31:12
-  output wire [31:0]  map3_base_hi,  // The entry's first hub address, bits 63:32
-  output wire [19:0]  map3_far_lo,  // The far address that it becomes, bits 31:12
-  output wire [31:0]  map3_far_hi,  // The far address that it becomes, bits 63:32
-  output wire [5:0]   map3_size,  // The entry maps 2^SIZE bytes, at least 4 KiB
-  output wire [3:0]   map3_links,  // Its gang; zero switches it off
-  output wire [19:0]  map4_base_lo,  // The entry's first hub address, bits 31:12
-  output wire [31:0]  map4_base_hi,  // The entry's first hub address, bits 63:32
-  output wire [19:0]  map4_far_lo,  // The far address that it becomes, bits 31:12
-  output wire [31:0]  map4_far_hi,  // The far address that it becomes, bits 63:32
-  output wire [5:0]   map4_size,  // The entry maps 2^SIZE bytes, at least 4 KiB
-  output wire [3:0]   map4_links,  // Its gang; zero switches it off
-  output wire [19:0]  map5_base_lo,  // The entry's first hub address, bits 31:12
-  output wire [31:0]  map5_base_hi,  // The entry's first hub address, bits 63:32
-  output wire [19:0]  map5_far_lo,  // The far address that it becomes, bits 31:12
-  output wire [31:0]  map5_far_hi,  // The far address that it becomes, bits 63:32
-  output wire [5:0]   map5_size,  // The entry maps 2^SIZE bytes, at least 4 KiB
-  output wire [3:0]   map5_links,  // Its gang; zero switches it off
-  output wire [19:0]  map6_base_lo,  // The entry's first hub address, bits 31:12
-  output wire [31:0]  map6_base_hi,  // The entry's first hub address, bits 63:32
-  output wire [19:0]  map6_far_lo,  // The far address that it becomes, bits 31:12
-  output wire [31:0]  map6_far_hi,  // The far address that it becomes, bits 63:32
-  output wire [5:0]   map6_size,  // The entry maps 2^SIZE bytes, at least 4 KiB
-  output wire [3:0]   map6_links,  // Its gang; zero switches it off
-  output wire [19:0]  map7_base_lo,  // The entry's first hub address, bits 31:12
-  output wire [31:0]  map7_base_hi,  // The entry's first hub address, bits 63:32
-  output wire [19:0]  map7_far_lo,  // The far address that it becomes, bits 31:12
-  output wire [31:0]  map7_far_hi,  // The far address that it becomes, bits 63:32
-  output wire [5:0]   map7_size,  // The entry maps 2^SIZE bytes, at least 4 KiB
-  output wire [3:0]   map7_links,  // Its gang; zero switches it off
-  output wire [31:0]  copy0_local_lo,  // The copy's address in local memory, bits 31:0
-  output wire [31:0]  copy0_local_hi,  // The copy's address in local memory, bits 63:32
-  output wire [31:0]  copy0_remote_lo,  // Its hub address in remote memory, bits 31:0
-  output wire [31:0]  copy0_remote_hi,  // Its hub address in remote memory, bits 63:32
-  output wire [31:0]  copy0_length,  // The bytes to copy
-  output wire         copy0_start_push,  // From local to remote memory
-  output wire         copy0_start_pull,  // From remote to local memory
-  input  wire         copy0_status_busy,  // The copy has not ended
-  input  wire         copy0_status_unmapped,  // No one entry holds its first and last byte
-  input  wire         copy0_status_local_error,  // Local memory answered with an error
+  input  wire         clk,                        // The clock
+  input  wire         rst,                        // The reset: synchronous, active high
+
+  // Register accesses: Write addresses
+  input  wire [14:0]  s_axil_awaddr,              // The register's byte address
+  input  wire [2:0]   s_axil_awprot,              // Ignored
+  input  wire         s_axil_awvalid,             // The source offers this
+  output wire         s_axil_awready,             // The sink takes what is offered
+
+  // Register accesses: Write data
+  input  wire [31:0]  s_axil_wdata,               // The value to write
+  input  wire [3:0]   s_axil_wstrb,               // Its bytes that count
+  input  wire         s_axil_wvalid,              // The source offers this
+  output wire         s_axil_wready,              // The sink takes what is offered
+
+  // Register accesses: Write responses
+  output wire [1:0]   s_axil_bresp,               // OKAY, or DECERR where there is no register
+  output wire         s_axil_bvalid,              // The source offers this
+  input  wire         s_axil_bready,              // The sink takes what is offered
+
+  // Register accesses: Read addresses
+  input  wire [14:0]  s_axil_araddr,              // The register's byte address
+  input  wire [2:0]   s_axil_arprot,              // Ignored
+  input  wire         s_axil_arvalid,             // The source offers this
+  output wire         s_axil_arready,             // The sink takes what is offered
+
+  // Register accesses: Read data
+  output wire [31:0]  s_axil_rdata,               // The register's value
+  output wire [1:0]   s_axil_rresp,               // OKAY, or DECERR where there is no register
+  output wire         s_axil_rvalid,              // The source offers this
+  input  wire         s_axil_rready,              // The sink takes what is offered
+
+  input  wire [3:0]   links_up,                   // The links that are up
+  input  wire [3:0]   links_timed_out,            // The links whose accesses fail at once
+  input  wire [3:0]   links_irq,                  // The links that ask for an interrupt
+  input  wire [7:0]   copy_done,                  // The engines whose copy has ended
+  output wire [7:0]   copy_done_pending,          // That has happened since it was last cleared
+  output wire [7:0]   copy_irq_enable,            // The bits of COPY_DONE that raise irq
+  output wire [19:0]  map0_base_lo,               // The entry's first hub address, bits 31:12
+  output wire [31:0]  map0_base_hi,               // The entry's first hub address, bits 63:32
+  output wire [19:0]  map0_far_lo,                // The far address that it becomes, bits 31:12
+  output wire [31:0]  map0_far_hi,                // The far address that it becomes, bits 63:32
+  output wire [5:0]   map0_size,                  // The entry maps 2^SIZE bytes, at least 4 KiB
+  output wire [3:0]   map0_links,                 // Its gang; zero switches it off
+  output wire [19:0]  map1_base_lo,               // The entry's first hub address, bits 31:12
+  output wire [31:0]  map1_base_hi,               // The entry's first hub address, bits 63:32
+  output wire [19:0]  map1_far_lo,                // The far address that it becomes, bits 31:12
+  output wire [31:0]  map1_far_hi,                // The far address that it becomes, bits 63:32
+  output wire [5:0]   map1_size,                  // The entry maps 2^SIZE bytes, at least 4 KiB
+  output wire [3:0]   map1_links,                 // Its gang; zero switches it off
+  output wire [19:0]  map2_base_lo,               // The entry's first hub address, bits 31:12
+  output wire [31:0]  map2_base_hi,               // The entry's first hub address, bits 63:32
+  output wire [19:0]  map2_far_lo,                // The far address that it becomes, bits 31:12
+  output wire [31:0]  map2_far_hi,                // The far address that it becomes, bits 63:32
+  output wire [5:0]   map2_size,                  // The entry maps 2^SIZE bytes, at least 4 KiB
+  output wire [3:0]   map2_links,                 // Its gang; zero switches it off
+  output wire [19:0]  map3_base_lo,               // The entry's first hub address, bits 31:12
+  output wire [31:0]  map3_base_hi,               // The entry's first hub address, bits 63:32
+  output wire [19:0]  map3_far_lo,                // The far address that it becomes, bits 31:12
+  output wire [31:0]  map3_far_hi,                // The far address that it becomes, bits 63:32
+  output wire [5:0]   map3_size,                  // The entry maps 2^SIZE bytes, at least 4 KiB
+  output wire [3:0]   map3_links,                 // Its gang; zero switches it off
+  output wire [19:0]  map4_base_lo,               // The entry's first hub address, bits 31:12
+  output wire [31:0]  map4_base_hi,               // The entry's first hub address, bits 63:32
+  output wire [19:0]  map4_far_lo,                // The far address that it becomes, bits 31:12
+  output wire [31:0]  map4_far_hi,                // The far address that it becomes, bits 63:32
+  output wire [5:0]   map4_size,                  // The entry maps 2^SIZE bytes, at least 4 KiB
+  output wire [3:0]   map4_links,                 // Its gang; zero switches it off
+  output wire [19:0]  map5_base_lo,               // The entry's first hub address, bits 31:12
+  output wire [31:0]  map5_base_hi,               // The entry's first hub address, bits 63:32
+  output wire [19:0]  map5_far_lo,                // The far address that it becomes, bits 31:12
+  output wire [31:0]  map5_far_hi,                // The far address that it becomes, bits 63:32
+  output wire [5:0]   map5_size,                  // The entry maps 2^SIZE bytes, at least 4 KiB
+  output wire [3:0]   map5_links,                 // Its gang; zero switches it off
+  output wire [19:0]  map6_base_lo,               // The entry's first hub address, bits 31:12
+  output wire [31:0]  map6_base_hi,               // The entry's first hub address, bits 63:32
+  output wire [19:0]  map6_far_lo,                // The far address that it becomes, bits 31:12
+  output wire [31:0]  map6_far_hi,                // The far address that it becomes, bits 63:32
+  output wire [5:0]   map6_size,                  // The entry maps 2^SIZE bytes, at least 4 KiB
+  output wire [3:0]   map6_links,                 // Its gang; zero switches it off
+  output wire [19:0]  map7_base_lo,               // The entry's first hub address, bits 31:12
+  output wire [31:0]  map7_base_hi,               // The entry's first hub address, bits 63:32
+  output wire [19:0]  map7_far_lo,                // The far address that it becomes, bits 31:12
+  output wire [31:0]  map7_far_hi,                // The far address that it becomes, bits 63:32
+  output wire [5:0]   map7_size,                  // The entry maps 2^SIZE bytes, at least 4 KiB
+  output wire [3:0]   map7_links,                 // Its gang; zero switches it off
+  output wire [31:0]  copy0_local_lo,             // The copy's address in local memory, bits 31:0
+  output wire [31:0]  copy0_local_hi,             // The copy's address in local memory, bits 63:32
+  output wire [31:0]  copy0_remote_lo,            // Its hub address in remote memory, bits 31:0
+  output wire [31:0]  copy0_remote_hi,            // Its hub address in remote memory, bits 63:32
+  output wire [31:0]  copy0_length,               // The bytes to copy
+  output wire         copy0_start_push,           // From local to remote memory
+  output wire         copy0_start_pull,           // From remote to local memory
+  input  wire         copy0_status_busy,          // The copy has not ended
+  input  wire         copy0_status_unmapped,      // No one entry holds its first and last byte
+  input  wire         copy0_status_local_error,   // Local memory answered with an error
   input  wire [3:0]   copy0_status_failed_links,  // The links that answered with an error
-  output wire [31:0]  copy1_local_lo,  // The copy's address in local memory, bits 31:0
-  output wire [31:0]  copy1_local_hi,  // The copy's address in local memory, bits 63:32
-  output wire [31:0]  copy1_remote_lo,  // Its hub address in remote memory, bits 31:0
-  output wire [31:0]  copy1_remote_hi,  // Its hub address in remote memory, bits 63:32
-  output wire [31:0]  copy1_length,  // The bytes to copy
-  output wire         copy1_start_push,  // From local to remote memory
-  output wire         copy1_start_pull,  // From remote to local memory
-  input  wire         copy1_status_busy,  // The copy has not ended
-  input  wire         copy1_status_unmapped,  // No one entry holds its first and last byte
-  input  wire         copy1_status_local_error,  // Local memory answered with an error
+  output wire [31:0]  copy1_local_lo,             // The copy's address in local memory, bits 31:0
+  output wire [31:0]  copy1_local_hi,             // The copy's address in local memory, bits 63:32
+  output wire [31:0]  copy1_remote_lo,            // Its hub address in remote memory, bits 31:0
+  output wire [31:0]  copy1_remote_hi,            // Its hub address in remote memory, bits 63:32
+  output wire [31:0]  copy1_length,               // The bytes to copy
+  output wire         copy1_start_push,           // From local to remote memory
+  output wire         copy1_start_pull,           // From remote to local memory
+  input  wire         copy1_status_busy,          // The copy has not ended
+  input  wire         copy1_status_unmapped,      // No one entry holds its first and last byte
+  input  wire         copy1_status_local_error,   // Local memory answered with an error
   input  wire [3:0]   copy1_status_failed_links,  // The links that answered with an error
-  output wire [31:0]  copy2_local_lo,  // The copy's address in local memory, bits 31:0
-  output wire [31:0]  copy2_local_hi,  // The copy's address in local memory, bits 63:32
-  output wire [31:0]  copy2_remote_lo,  // Its hub address in remote memory, bits 31:0
-  output wire [31:0]  copy2_remote_hi,  // Its hub address in remote memory, bits 63:32
-  output wire [31:0]  copy2_length,  // The bytes to copy
-  output wire         copy2_start_push,  // From local to remote memory
-  output wire         copy2_start_pull,  // From remote to local memory
-  input  wire         copy2_status_busy,  // The copy has not ended
-  input  wire         copy2_status_unmapped,  // No one entry holds its first and last byte
-  input  wire         copy2_status_local_error,  // Local memory answered with an error
+  output wire [31:0]  copy2_local_lo,             // The copy's address in local memory, bits 31:0
+  output wire [31:0]  copy2_local_hi,             // The copy's address in local memory, bits 63:32
+  output wire [31:0]  copy2_remote_lo,            // Its hub address in remote memory, bits 31:0
+  output wire [31:0]  copy2_remote_hi,            // Its hub address in remote memory, bits 63:32
+  output wire [31:0]  copy2_length,               // The bytes to copy
+  output wire         copy2_start_push,           // From local to remote memory
+  output wire         copy2_start_pull,           // From remote to local memory
+  input  wire         copy2_status_busy,          // The copy has not ended
+  input  wire         copy2_status_unmapped,      // No one entry holds its first and last byte
+  input  wire         copy2_status_local_error,   // Local memory answered with an error
   input  wire [3:0]   copy2_status_failed_links,  // The links that answered with an error
-  output wire [31:0]  copy3_local_lo,  // The copy's address in local memory, bits 31:0
-  output wire [31:0]  copy3_local_hi,  // The copy's address in local memory, bits 63:32
-  output wire [31:0]  copy3_remote_lo,  // Its hub address in remote memory, bits 31:0
-  output wire [31:0]  copy3_remote_hi,  // Its hub address in remote memory, bits 63:32
-  output wire [31:0]  copy3_length,  // The bytes to copy
-  output wire         copy3_start_push,  // From local to remote memory
-  output wire         copy3_start_pull,  // From remote to local memory
-  input  wire         copy3_status_busy,  // The copy has not ended
-  input  wire         copy3_status_unmapped,  // No one entry holds its first and last byte
-  input  wire         copy3_status_local_error,  // Local memory answered with an error
+  output wire [31:0]  copy3_local_lo,             // The copy's address in local memory, bits 31:0
+  output wire [31:0]  copy3_local_hi,             // The copy's address in local memory, bits 63:32
+  output wire [31:0]  copy3_remote_lo,            // Its hub address in remote memory, bits 31:0
+  output wire [31:0]  copy3_remote_hi,            // Its hub address in remote memory, bits 63:32
+  output wire [31:0]  copy3_length,               // The bytes to copy
+  output wire         copy3_start_push,           // From local to remote memory
+  output wire         copy3_start_pull,           // From remote to local memory
+  input  wire         copy3_status_busy,          // The copy has not ended
+  input  wire         copy3_status_unmapped,      // No one entry holds its first and last byte
+  input  wire         copy3_status_local_error,   // Local memory answered with an error
   input  wire [3:0]   copy3_status_failed_links,  // The links that answered with an error
-  output wire [31:0]  copy4_local_lo,  // The copy's address in local memory, bits 31:0
-  output wire [31:0]  copy4_local_hi,  // The copy's address in local memory, bits 63:32
-  output wire [31:0]  copy4_remote_lo,  // Its hub address in remote memory, bits 31:0
-  output wire [31:0]  copy4_remote_hi,  // Its hub address in remote memory, bits 63:32
-  output wire [31:0]  copy4_length,  // The bytes to copy
-  output wire         copy4_start_push,  // From local to remote memory
-  output wire         copy4_start_pull,  // From remote to local memory
-  input  wire         copy4_status_busy,  // The copy has not ended
-  input  wire         copy4_status_unmapped,  // No one entry holds its first and last byte
-  input  wire         copy4_status_local_error,  // Local memory answered with an error
+  output wire [31:0]  copy4_local_lo,             // The copy's address in local memory, bits 31:0
+  output wire [31:0]  copy4_local_hi,             // The copy's address in local memory, bits 63:32
+  output wire [31:0]  copy4_remote_lo,            // Its hub address in remote memory, bits 31:0
+  output wire [31:0]  copy4_remote_hi,            // Its hub address in remote memory, bits 63:32
+  output wire [31:0]  copy4_length,               // The bytes to copy
+  output wire         copy4_start_push,           // From local to remote memory
+  output wire         copy4_start_pull,           // From remote to local memory
+  input  wire         copy4_status_busy,          // The copy has not ended
+  input  wire         copy4_status_unmapped,      // No one entry holds its first and last byte
+  input  wire         copy4_status_local_error,   // Local memory answered with an error
   input  wire [3:0]   copy4_status_failed_links,  // The links that answered with an error
-  output wire [31:0]  copy5_local_lo,  // The copy's address in local memory, bits 31:0
-  output wire [31:0]  copy5_local_hi,  // The copy's address in local memory, bits 63:32
-  output wire [31:0]  copy5_remote_lo,  // Its hub address in remote memory, bits 31:0
-  output wire [31:0]  copy5_remote_hi,  // Its hub address in remote memory, bits 63:32
-  output wire [31:0]  copy5_length,  // The bytes to copy
-  output wire         copy5_start_push,  // From local to remote memory
-  output wire         copy5_start_pull,  // From remote to local memory
-  input  wire         copy5_status_busy,  // The copy has not ended
-  input  wire         copy5_status_unmapped,  // No one entry holds its first and last byte
-  input  wire         copy5_status_local_error,  // Local memory answered with an error
+  output wire [31:0]  copy5_local_lo,             // The copy's address in local memory, bits 31:0
+  output wire [31:0]  copy5_local_hi,             // The copy's address in local memory, bits 63:32
+  output wire [31:0]  copy5_remote_lo,            // Its hub address in remote memory, bits 31:0
+  output wire [31:0]  copy5_remote_hi,            // Its hub address in remote memory, bits 63:32
+  output wire [31:0]  copy5_length,               // The bytes to copy
+  output wire         copy5_start_push,           // From local to remote memory
+  output wire         copy5_start_pull,           // From remote to local memory
+  input  wire         copy5_status_busy,          // The copy has not ended
+  input  wire         copy5_status_unmapped,      // No one entry holds its first and last byte
+  input  wire         copy5_status_local_error,   // Local memory answered with an error
   input  wire [3:0]   copy5_status_failed_links,  // The links that answered with an error
-  output wire [31:0]  copy6_local_lo,  // The copy's address in local memory, bits 31:0
-  output wire [31:0]  copy6_local_hi,  // The copy's address in local memory, bits 63:32
-  output wire [31:0]  copy6_remote_lo,  // Its hub address in remote memory, bits 31:0
-  output wire [31:0]  copy6_remote_hi,  // Its hub address in remote memory, bits 63:32
-  output wire [31:0]  copy6_length,  // The bytes to copy
-  output wire         copy6_start_push,  // From local to remote memory
-  output wire         copy6_start_pull,  // From remote to local memory
-  input  wire         copy6_status_busy,  // The copy has not ended
-  input  wire         copy6_status_unmapped,  // No one entry holds its first and last byte
-  input  wire         copy6_status_local_error,  // Local memory answered with an error
+  output wire [31:0]  copy6_local_lo,             // The copy's address in local memory, bits 31:0
+  output wire [31:0]  copy6_local_hi,             // The copy's address in local memory, bits 63:32
+  output wire [31:0]  copy6_remote_lo,            // Its hub address in remote memory, bits 31:0
+  output wire [31:0]  copy6_remote_hi,            // Its hub address in remote memory, bits 63:32
+  output wire [31:0]  copy6_length,               // The bytes to copy
+  output wire         copy6_start_push,           // From local to remote memory
+  output wire         copy6_start_pull,           // From remote to local memory
+  input  wire         copy6_status_busy,          // The copy has not ended
+  input  wire         copy6_status_unmapped,      // No one entry holds its first and last byte
+  input  wire         copy6_status_local_error,   // Local memory answered with an error
   input  wire [3:0]   copy6_status_failed_links,  // The links that answered with an error
-  output wire [31:0]  copy7_local_lo,  // The copy's address in local memory, bits 31:0
-  output wire [31:0]  copy7_local_hi,  // The copy's address in local memory, bits 63:32
-  output wire [31:0]  copy7_remote_lo,  // Its hub address in remote memory, bits 31:0
-  output wire [31:0]  copy7_remote_hi,  // Its hub address in remote memory, bits 63:32
-  output wire [31:0]  copy7_length,  // The bytes to copy
-  output wire         copy7_start_push,  // From local to remote memory
-  output wire         copy7_start_pull,  // From remote to local memory
-  input  wire         copy7_status_busy,  // The copy has not ended
-  input  wire         copy7_status_unmapped,  // No one entry holds its first and last byte
-  input  wire         copy7_status_local_error,  // Local memory answered with an error
-  input  wire [3:0]   copy7_status_failed_links  // The links that answered with an error
+  output wire [31:0]  copy7_local_lo,             // The copy's address in local memory, bits 31:0
+  output wire [31:0]  copy7_local_hi,             // The copy's address in local memory, bits 63:32
+  output wire [31:0]  copy7_remote_lo,            // Its hub address in remote memory, bits 31:0
+  output wire [31:0]  copy7_remote_hi,            // Its hub address in remote memory, bits 63:32
+  output wire [31:0]  copy7_length,               // The bytes to copy
+  output wire         copy7_start_push,           // From local to remote memory
+  output wire         copy7_start_pull,           // From remote to local memory
+  input  wire         copy7_status_busy,          // The copy has not ended
+  input  wire         copy7_status_unmapped,      // No one entry holds its first and last byte
+  input  wire         copy7_status_local_error,   // Local memory answered with an error
+  input  wire [3:0]   copy7_status_failed_links   // The links that answered with an error
 );
+
+  localparam [12:0] INFO_WORD = 13'd0;
+  localparam [12:0] LINKS_UP_WORD = 13'd1;
+  localparam [12:0] LINKS_TIMED_OUT_WORD = 13'd2;
+  localparam [12:0] LINKS_IRQ_WORD = 13'd3;
+  localparam [12:0] COPY_DONE_WORD = 13'd4;
+  localparam [12:0] COPY_IRQ_ENABLE_WORD = 13'd5;
+  localparam [12:0] MAP0_BASE_LO_WORD = 13'd64;
+  localparam [12:0] MAP0_BASE_HI_WORD = 13'd65;
+  localparam [12:0] MAP0_FAR_LO_WORD = 13'd66;
+  localparam [12:0] MAP0_FAR_HI_WORD = 13'd67;
+  localparam [12:0] MAP0_SIZE_WORD = 13'd68;
+  localparam [12:0] MAP0_LINKS_WORD = 13'd69;
+  localparam [12:0] MAP1_BASE_LO_WORD = 13'd72;
+  localparam [12:0] MAP1_BASE_HI_WORD = 13'd73;
+  localparam [12:0] MAP1_FAR_LO_WORD = 13'd74;
+  localparam [12:0] MAP1_FAR_HI_WORD = 13'd75;
+  localparam [12:0] MAP1_SIZE_WORD = 13'd76;
+  localparam [12:0] MAP1_LINKS_WORD = 13'd77;
+  localparam [12:0] MAP2_BASE_LO_WORD = 13'd80;
+  localparam [12:0] MAP2_BASE_HI_WORD = 13'd81;
+  localparam [12:0] MAP2_FAR_LO_WORD = 13'd82;
+  localparam [12:0] MAP2_FAR_HI_WORD = 13'd83;
+  localparam [12:0] MAP2_SIZE_WORD = 13'd84;
+  localparam [12:0] MAP2_LINKS_WORD = 13'd85;
+  localparam [12:0] MAP3_BASE_LO_WORD = 13'd88;
+  localparam [12:0] MAP3_BASE_HI_WORD = 13'd89;
+  localparam [12:0] MAP3_FAR_LO_WORD = 13'd90;
+  localparam [12:0] MAP3_FAR_HI_WORD = 13'd91;
+  localparam [12:0] MAP3_SIZE_WORD = 13'd92;
+  localparam [12:0] MAP3_LINKS_WORD = 13'd93;
+  localparam [12:0] MAP4_BASE_LO_WORD = 13'd96;
+  localparam [12:0] MAP4_BASE_HI_WORD = 13'd97;
+  localparam [12:0] MAP4_FAR_LO_WORD = 13'd98;
+  localparam [12:0] MAP4_FAR_HI_WORD = 13'd99;
+  localparam [12:0] MAP4_SIZE_WORD = 13'd100;
+  localparam [12:0] MAP4_LINKS_WORD = 13'd101;
+  localparam [12:0] MAP5_BASE_LO_WORD = 13'd104;
+  localparam [12:0] MAP5_BASE_HI_WORD = 13'd105;
+  localparam [12:0] MAP5_FAR_LO_WORD = 13'd106;
+  localparam [12:0] MAP5_FAR_HI_WORD = 13'd107;
+  localparam [12:0] MAP5_SIZE_WORD = 13'd108;
+  localparam [12:0] MAP5_LINKS_WORD = 13'd109;
+  localparam [12:0] MAP6_BASE_LO_WORD = 13'd112;
+  localparam [12:0] MAP6_BASE_HI_WORD = 13'd113;
+  localparam [12:0] MAP6_FAR_LO_WORD = 13'd114;
+  localparam [12:0] MAP6_FAR_HI_WORD = 13'd115;
+  localparam [12:0] MAP6_SIZE_WORD = 13'd116;
+  localparam [12:0] MAP6_LINKS_WORD = 13'd117;
+  localparam [12:0] MAP7_BASE_LO_WORD = 13'd120;
+  localparam [12:0] MAP7_BASE_HI_WORD = 13'd121;
+  localparam [12:0] MAP7_FAR_LO_WORD = 13'd122;
+  localparam [12:0] MAP7_FAR_HI_WORD = 13'd123;
+  localparam [12:0] MAP7_SIZE_WORD = 13'd124;
+  localparam [12:0] MAP7_LINKS_WORD = 13'd125;
+  localparam [12:0] COPY0_LOCAL_LO_WORD = 13'h0100;
+  localparam [12:0] COPY0_LOCAL_HI_WORD = 13'h0101;
+  localparam [12:0] COPY0_REMOTE_LO_WORD = 13'h0102;
+  localparam [12:0] COPY0_REMOTE_HI_WORD = 13'h0103;
+  localparam [12:0] COPY0_LENGTH_WORD = 13'h0104;
+  localparam [12:0] COPY0_START_WORD = 13'h0105;
+  localparam [12:0] COPY0_STATUS_WORD = 13'h0106;
+  localparam [12:0] COPY1_LOCAL_LO_WORD = 13'h0108;
+  localparam [12:0] COPY1_LOCAL_HI_WORD = 13'h0109;
+  localparam [12:0] COPY1_REMOTE_LO_WORD = 13'h010a;
+  localparam [12:0] COPY1_REMOTE_HI_WORD = 13'h010b;
+  localparam [12:0] COPY1_LENGTH_WORD = 13'h010c;
+  localparam [12:0] COPY1_START_WORD = 13'h010d;
+  localparam [12:0] COPY1_STATUS_WORD = 13'h010e;
+  localparam [12:0] COPY2_LOCAL_LO_WORD = 13'h0110;
+  localparam [12:0] COPY2_LOCAL_HI_WORD = 13'h0111;
+  localparam [12:0] COPY2_REMOTE_LO_WORD = 13'h0112;
+  localparam [12:0] COPY2_REMOTE_HI_WORD = 13'h0113;
+  localparam [12:0] COPY2_LENGTH_WORD = 13'h0114;
+  localparam [12:0] COPY2_START_WORD = 13'h0115;
+  localparam [12:0] COPY2_STATUS_WORD = 13'h0116;
+  localparam [12:0] COPY3_LOCAL_LO_WORD = 13'h0118;
+  localparam [12:0] COPY3_LOCAL_HI_WORD = 13'h0119;
+  localparam [12:0] COPY3_REMOTE_LO_WORD = 13'h011a;
+  localparam [12:0] COPY3_REMOTE_HI_WORD = 13'h011b;
+  localparam [12:0] COPY3_LENGTH_WORD = 13'h011c;
+  localparam [12:0] COPY3_START_WORD = 13'h011d;
+  localparam [12:0] COPY3_STATUS_WORD = 13'h011e;
+  localparam [12:0] COPY4_LOCAL_LO_WORD = 13'h0120;
+  localparam [12:0] COPY4_LOCAL_HI_WORD = 13'h0121;
+  localparam [12:0] COPY4_REMOTE_LO_WORD = 13'h0122;
+  localparam [12:0] COPY4_REMOTE_HI_WORD = 13'h0123;
+  localparam [12:0] COPY4_LENGTH_WORD = 13'h0124;
+  localparam [12:0] COPY4_START_WORD = 13'h0125;
+  localparam [12:0] COPY4_STATUS_WORD = 13'h0126;
+  localparam [12:0] COPY5_LOCAL_LO_WORD = 13'h0128;
+  localparam [12:0] COPY5_LOCAL_HI_WORD = 13'h0129;
+  localparam [12:0] COPY5_REMOTE_LO_WORD = 13'h012a;
+  localparam [12:0] COPY5_REMOTE_HI_WORD = 13'h012b;
+  localparam [12:0] COPY5_LENGTH_WORD = 13'h012c;
+  localparam [12:0] COPY5_START_WORD = 13'h012d;
+  localparam [12:0] COPY5_STATUS_WORD = 13'h012e;
+  localparam [12:0] COPY6_LOCAL_LO_WORD = 13'h0130;
+  localparam [12:0] COPY6_LOCAL_HI_WORD = 13'h0131;
+  localparam [12:0] COPY6_REMOTE_LO_WORD = 13'h0132;
+  localparam [12:0] COPY6_REMOTE_HI_WORD = 13'h0133;
+  localparam [12:0] COPY6_LENGTH_WORD = 13'h0134;
+  localparam [12:0] COPY6_START_WORD = 13'h0135;
+  localparam [12:0] COPY6_STATUS_WORD = 13'h0136;
+  localparam [12:0] COPY7_LOCAL_LO_WORD = 13'h0138;
+  localparam [12:0] COPY7_LOCAL_HI_WORD = 13'h0139;
+  localparam [12:0] COPY7_REMOTE_LO_WORD = 13'h013a;
+  localparam [12:0] COPY7_REMOTE_HI_WORD = 13'h013b;
+  localparam [12:0] COPY7_LENGTH_WORD = 13'h013c;
+  localparam [12:0] COPY7_START_WORD = 13'h013d;
+  localparam [12:0] COPY7_STATUS_WORD = 13'h013e;
 
   wire         bus_start;
   wire         bus_writing;
@@ -185,420 +307,521 @@ module nvl_hub_regs (
   reg  [3:0]   strobes_q;
   reg          info_selected_q;
   reg          links_up_selected_q;
+  wire [31:0]  links_up_value;
   reg          links_timed_out_selected_q;
+  wire [31:0]  links_timed_out_value;
   reg          links_irq_selected_q;
+  wire [31:0]  links_irq_value;
   reg          copy_done_selected_q;
   reg  [7:0]   copy_done_q;
+  wire [31:0]  copy_done_value;
   reg          copy_irq_enable_selected_q;
   reg  [7:0]   copy_irq_enable_q;
+  wire [31:0]  copy_irq_enable_value;
   reg          map0_base_lo_selected_q;
   reg  [3:0]   map0_base_lo_byte0_q;
   reg  [7:0]   map0_base_lo_byte1_q;
   reg  [7:0]   map0_base_lo_byte2_q;
+  wire [31:0]  map0_base_lo_value;
   reg          map0_base_hi_selected_q;
   reg  [7:0]   map0_base_hi_byte0_q;
   reg  [7:0]   map0_base_hi_byte1_q;
   reg  [7:0]   map0_base_hi_byte2_q;
   reg  [7:0]   map0_base_hi_byte3_q;
+  wire [31:0]  map0_base_hi_value;
   reg          map0_far_lo_selected_q;
   reg  [3:0]   map0_far_lo_byte0_q;
   reg  [7:0]   map0_far_lo_byte1_q;
   reg  [7:0]   map0_far_lo_byte2_q;
+  wire [31:0]  map0_far_lo_value;
   reg          map0_far_hi_selected_q;
   reg  [7:0]   map0_far_hi_byte0_q;
   reg  [7:0]   map0_far_hi_byte1_q;
   reg  [7:0]   map0_far_hi_byte2_q;
   reg  [7:0]   map0_far_hi_byte3_q;
+  wire [31:0]  map0_far_hi_value;
   reg          map0_size_selected_q;
   reg  [5:0]   map0_size_q;
+  wire [31:0]  map0_size_value;
   reg          map0_links_selected_q;
   reg  [3:0]   map0_links_q;
+  wire [31:0]  map0_links_value;
   reg          map1_base_lo_selected_q;
   reg  [3:0]   map1_base_lo_byte0_q;
   reg  [7:0]   map1_base_lo_byte1_q;
   reg  [7:0]   map1_base_lo_byte2_q;
+  wire [31:0]  map1_base_lo_value;
   reg          map1_base_hi_selected_q;
   reg  [7:0]   map1_base_hi_byte0_q;
   reg  [7:0]   map1_base_hi_byte1_q;
   reg  [7:0]   map1_base_hi_byte2_q;
   reg  [7:0]   map1_base_hi_byte3_q;
+  wire [31:0]  map1_base_hi_value;
   reg          map1_far_lo_selected_q;
   reg  [3:0]   map1_far_lo_byte0_q;
   reg  [7:0]   map1_far_lo_byte1_q;
   reg  [7:0]   map1_far_lo_byte2_q;
+  wire [31:0]  map1_far_lo_value;
   reg          map1_far_hi_selected_q;
   reg  [7:0]   map1_far_hi_byte0_q;
   reg  [7:0]   map1_far_hi_byte1_q;
   reg  [7:0]   map1_far_hi_byte2_q;
   reg  [7:0]   map1_far_hi_byte3_q;
+  wire [31:0]  map1_far_hi_value;
   reg          map1_size_selected_q;
   reg  [5:0]   map1_size_q;
+  wire [31:0]  map1_size_value;
   reg          map1_links_selected_q;
   reg  [3:0]   map1_links_q;
+  wire [31:0]  map1_links_value;
   reg          map2_base_lo_selected_q;
   reg  [3:0]   map2_base_lo_byte0_q;
   reg  [7:0]   map2_base_lo_byte1_q;
   reg  [7:0]   map2_base_lo_byte2_q;
+  wire [31:0]  map2_base_lo_value;
   reg          map2_base_hi_selected_q;
   reg  [7:0]   map2_base_hi_byte0_q;
   reg  [7:0]   map2_base_hi_byte1_q;
   reg  [7:0]   map2_base_hi_byte2_q;
   reg  [7:0]   map2_base_hi_byte3_q;
+  wire [31:0]  map2_base_hi_value;
   reg          map2_far_lo_selected_q;
   reg  [3:0]   map2_far_lo_byte0_q;
   reg  [7:0]   map2_far_lo_byte1_q;
   reg  [7:0]   map2_far_lo_byte2_q;
+  wire [31:0]  map2_far_lo_value;
   reg          map2_far_hi_selected_q;
   reg  [7:0]   map2_far_hi_byte0_q;
   reg  [7:0]   map2_far_hi_byte1_q;
   reg  [7:0]   map2_far_hi_byte2_q;
   reg  [7:0]   map2_far_hi_byte3_q;
+  wire [31:0]  map2_far_hi_value;
   reg          map2_size_selected_q;
   reg  [5:0]   map2_size_q;
+  wire [31:0]  map2_size_value;
   reg          map2_links_selected_q;
   reg  [3:0]   map2_links_q;
+  wire [31:0]  map2_links_value;
   reg          map3_base_lo_selected_q;
   reg  [3:0]   map3_base_lo_byte0_q;
   reg  [7:0]   map3_base_lo_byte1_q;
   reg  [7:0]   map3_base_lo_byte2_q;
+  wire [31:0]  map3_base_lo_value;
   reg          map3_base_hi_selected_q;
   reg  [7:0]   map3_base_hi_byte0_q;
   reg  [7:0]   map3_base_hi_byte1_q;
   reg  [7:0]   map3_base_hi_byte2_q;
   reg  [7:0]   map3_base_hi_byte3_q;
+  wire [31:0]  map3_base_hi_value;
   reg          map3_far_lo_selected_q;
   reg  [3:0]   map3_far_lo_byte0_q;
   reg  [7:0]   map3_far_lo_byte1_q;
   reg  [7:0]   map3_far_lo_byte2_q;
+  wire [31:0]  map3_far_lo_value;
   reg          map3_far_hi_selected_q;
   reg  [7:0]   map3_far_hi_byte0_q;
   reg  [7:0]   map3_far_hi_byte1_q;
   reg  [7:0]   map3_far_hi_byte2_q;
   reg  [7:0]   map3_far_hi_byte3_q;
+  wire [31:0]  map3_far_hi_value;
   reg          map3_size_selected_q;
   reg  [5:0]   map3_size_q;
+  wire [31:0]  map3_size_value;
   reg          map3_links_selected_q;
   reg  [3:0]   map3_links_q;
+  wire [31:0]  map3_links_value;
   reg          map4_base_lo_selected_q;
   reg  [3:0]   map4_base_lo_byte0_q;
   reg  [7:0]   map4_base_lo_byte1_q;
   reg  [7:0]   map4_base_lo_byte2_q;
+  wire [31:0]  map4_base_lo_value;
   reg          map4_base_hi_selected_q;
   reg  [7:0]   map4_base_hi_byte0_q;
   reg  [7:0]   map4_base_hi_byte1_q;
   reg  [7:0]   map4_base_hi_byte2_q;
   reg  [7:0]   map4_base_hi_byte3_q;
+  wire [31:0]  map4_base_hi_value;
   reg          map4_far_lo_selected_q;
   reg  [3:0]   map4_far_lo_byte0_q;
   reg  [7:0]   map4_far_lo_byte1_q;
   reg  [7:0]   map4_far_lo_byte2_q;
+  wire [31:0]  map4_far_lo_value;
   reg          map4_far_hi_selected_q;
   reg  [7:0]   map4_far_hi_byte0_q;
   reg  [7:0]   map4_far_hi_byte1_q;
   reg  [7:0]   map4_far_hi_byte2_q;
   reg  [7:0]   map4_far_hi_byte3_q;
+  wire [31:0]  map4_far_hi_value;
   reg          map4_size_selected_q;
   reg  [5:0]   map4_size_q;
+  wire [31:0]  map4_size_value;
   reg          map4_links_selected_q;
   reg  [3:0]   map4_links_q;
+  wire [31:0]  map4_links_value;
   reg          map5_base_lo_selected_q;
   reg  [3:0]   map5_base_lo_byte0_q;
   reg  [7:0]   map5_base_lo_byte1_q;
   reg  [7:0]   map5_base_lo_byte2_q;
+  wire [31:0]  map5_base_lo_value;
   reg          map5_base_hi_selected_q;
   reg  [7:0]   map5_base_hi_byte0_q;
   reg  [7:0]   map5_base_hi_byte1_q;
   reg  [7:0]   map5_base_hi_byte2_q;
   reg  [7:0]   map5_base_hi_byte3_q;
+  wire [31:0]  map5_base_hi_value;
   reg          map5_far_lo_selected_q;
   reg  [3:0]   map5_far_lo_byte0_q;
   reg  [7:0]   map5_far_lo_byte1_q;
   reg  [7:0]   map5_far_lo_byte2_q;
+  wire [31:0]  map5_far_lo_value;
   reg          map5_far_hi_selected_q;
   reg  [7:0]   map5_far_hi_byte0_q;
   reg  [7:0]   map5_far_hi_byte1_q;
   reg  [7:0]   map5_far_hi_byte2_q;
   reg  [7:0]   map5_far_hi_byte3_q;
+  wire [31:0]  map5_far_hi_value;
   reg          map5_size_selected_q;
   reg  [5:0]   map5_size_q;
+  wire [31:0]  map5_size_value;
   reg          map5_links_selected_q;
   reg  [3:0]   map5_links_q;
+  wire [31:0]  map5_links_value;
   reg          map6_base_lo_selected_q;
   reg  [3:0]   map6_base_lo_byte0_q;
   reg  [7:0]   map6_base_lo_byte1_q;
   reg  [7:0]   map6_base_lo_byte2_q;
+  wire [31:0]  map6_base_lo_value;
   reg          map6_base_hi_selected_q;
   reg  [7:0]   map6_base_hi_byte0_q;
   reg  [7:0]   map6_base_hi_byte1_q;
   reg  [7:0]   map6_base_hi_byte2_q;
   reg  [7:0]   map6_base_hi_byte3_q;
+  wire [31:0]  map6_base_hi_value;
   reg          map6_far_lo_selected_q;
   reg  [3:0]   map6_far_lo_byte0_q;
   reg  [7:0]   map6_far_lo_byte1_q;
   reg  [7:0]   map6_far_lo_byte2_q;
+  wire [31:0]  map6_far_lo_value;
   reg          map6_far_hi_selected_q;
   reg  [7:0]   map6_far_hi_byte0_q;
   reg  [7:0]   map6_far_hi_byte1_q;
   reg  [7:0]   map6_far_hi_byte2_q;
   reg  [7:0]   map6_far_hi_byte3_q;
+  wire [31:0]  map6_far_hi_value;
   reg          map6_size_selected_q;
   reg  [5:0]   map6_size_q;
+  wire [31:0]  map6_size_value;
   reg          map6_links_selected_q;
   reg  [3:0]   map6_links_q;
+  wire [31:0]  map6_links_value;
   reg          map7_base_lo_selected_q;
   reg  [3:0]   map7_base_lo_byte0_q;
   reg  [7:0]   map7_base_lo_byte1_q;
   reg  [7:0]   map7_base_lo_byte2_q;
+  wire [31:0]  map7_base_lo_value;
   reg          map7_base_hi_selected_q;
   reg  [7:0]   map7_base_hi_byte0_q;
   reg  [7:0]   map7_base_hi_byte1_q;
   reg  [7:0]   map7_base_hi_byte2_q;
   reg  [7:0]   map7_base_hi_byte3_q;
+  wire [31:0]  map7_base_hi_value;
   reg          map7_far_lo_selected_q;
   reg  [3:0]   map7_far_lo_byte0_q;
   reg  [7:0]   map7_far_lo_byte1_q;
   reg  [7:0]   map7_far_lo_byte2_q;
+  wire [31:0]  map7_far_lo_value;
   reg          map7_far_hi_selected_q;
   reg  [7:0]   map7_far_hi_byte0_q;
   reg  [7:0]   map7_far_hi_byte1_q;
   reg  [7:0]   map7_far_hi_byte2_q;
   reg  [7:0]   map7_far_hi_byte3_q;
+  wire [31:0]  map7_far_hi_value;
   reg          map7_size_selected_q;
   reg  [5:0]   map7_size_q;
+  wire [31:0]  map7_size_value;
   reg          map7_links_selected_q;
   reg  [3:0]   map7_links_q;
+  wire [31:0]  map7_links_value;
   reg          copy0_local_lo_selected_q;
   reg  [7:0]   copy0_local_lo_byte0_q;
   reg  [7:0]   copy0_local_lo_byte1_q;
   reg  [7:0]   copy0_local_lo_byte2_q;
   reg  [7:0]   copy0_local_lo_byte3_q;
+  wire [31:0]  copy0_local_lo_value;
   reg          copy0_local_hi_selected_q;
   reg  [7:0]   copy0_local_hi_byte0_q;
   reg  [7:0]   copy0_local_hi_byte1_q;
   reg  [7:0]   copy0_local_hi_byte2_q;
   reg  [7:0]   copy0_local_hi_byte3_q;
+  wire [31:0]  copy0_local_hi_value;
   reg          copy0_remote_lo_selected_q;
   reg  [7:0]   copy0_remote_lo_byte0_q;
   reg  [7:0]   copy0_remote_lo_byte1_q;
   reg  [7:0]   copy0_remote_lo_byte2_q;
   reg  [7:0]   copy0_remote_lo_byte3_q;
+  wire [31:0]  copy0_remote_lo_value;
   reg          copy0_remote_hi_selected_q;
   reg  [7:0]   copy0_remote_hi_byte0_q;
   reg  [7:0]   copy0_remote_hi_byte1_q;
   reg  [7:0]   copy0_remote_hi_byte2_q;
   reg  [7:0]   copy0_remote_hi_byte3_q;
+  wire [31:0]  copy0_remote_hi_value;
   reg          copy0_length_selected_q;
   reg  [7:0]   copy0_length_byte0_q;
   reg  [7:0]   copy0_length_byte1_q;
   reg  [7:0]   copy0_length_byte2_q;
   reg  [7:0]   copy0_length_byte3_q;
+  wire [31:0]  copy0_length_value;
   reg          copy0_start_selected_q;
   reg          copy0_start_push_q;
   reg          copy0_start_pull_q;
   reg          copy0_status_selected_q;
+  wire [31:0]  copy0_status_value;
   reg          copy1_local_lo_selected_q;
   reg  [7:0]   copy1_local_lo_byte0_q;
   reg  [7:0]   copy1_local_lo_byte1_q;
   reg  [7:0]   copy1_local_lo_byte2_q;
   reg  [7:0]   copy1_local_lo_byte3_q;
+  wire [31:0]  copy1_local_lo_value;
   reg          copy1_local_hi_selected_q;
   reg  [7:0]   copy1_local_hi_byte0_q;
   reg  [7:0]   copy1_local_hi_byte1_q;
   reg  [7:0]   copy1_local_hi_byte2_q;
   reg  [7:0]   copy1_local_hi_byte3_q;
+  wire [31:0]  copy1_local_hi_value;
   reg          copy1_remote_lo_selected_q;
   reg  [7:0]   copy1_remote_lo_byte0_q;
   reg  [7:0]   copy1_remote_lo_byte1_q;
   reg  [7:0]   copy1_remote_lo_byte2_q;
   reg  [7:0]   copy1_remote_lo_byte3_q;
+  wire [31:0]  copy1_remote_lo_value;
   reg          copy1_remote_hi_selected_q;
   reg  [7:0]   copy1_remote_hi_byte0_q;
   reg  [7:0]   copy1_remote_hi_byte1_q;
   reg  [7:0]   copy1_remote_hi_byte2_q;
   reg  [7:0]   copy1_remote_hi_byte3_q;
+  wire [31:0]  copy1_remote_hi_value;
   reg          copy1_length_selected_q;
   reg  [7:0]   copy1_length_byte0_q;
   reg  [7:0]   copy1_length_byte1_q;
   reg  [7:0]   copy1_length_byte2_q;
   reg  [7:0]   copy1_length_byte3_q;
+  wire [31:0]  copy1_length_value;
   reg          copy1_start_selected_q;
   reg          copy1_start_push_q;
   reg          copy1_start_pull_q;
   reg          copy1_status_selected_q;
+  wire [31:0]  copy1_status_value;
   reg          copy2_local_lo_selected_q;
   reg  [7:0]   copy2_local_lo_byte0_q;
   reg  [7:0]   copy2_local_lo_byte1_q;
   reg  [7:0]   copy2_local_lo_byte2_q;
   reg  [7:0]   copy2_local_lo_byte3_q;
+  wire [31:0]  copy2_local_lo_value;
   reg          copy2_local_hi_selected_q;
   reg  [7:0]   copy2_local_hi_byte0_q;
   reg  [7:0]   copy2_local_hi_byte1_q;
   reg  [7:0]   copy2_local_hi_byte2_q;
   reg  [7:0]   copy2_local_hi_byte3_q;
+  wire [31:0]  copy2_local_hi_value;
   reg          copy2_remote_lo_selected_q;
   reg  [7:0]   copy2_remote_lo_byte0_q;
   reg  [7:0]   copy2_remote_lo_byte1_q;
   reg  [7:0]   copy2_remote_lo_byte2_q;
   reg  [7:0]   copy2_remote_lo_byte3_q;
+  wire [31:0]  copy2_remote_lo_value;
   reg          copy2_remote_hi_selected_q;
   reg  [7:0]   copy2_remote_hi_byte0_q;
   reg  [7:0]   copy2_remote_hi_byte1_q;
   reg  [7:0]   copy2_remote_hi_byte2_q;
   reg  [7:0]   copy2_remote_hi_byte3_q;
+  wire [31:0]  copy2_remote_hi_value;
   reg          copy2_length_selected_q;
   reg  [7:0]   copy2_length_byte0_q;
   reg  [7:0]   copy2_length_byte1_q;
   reg  [7:0]   copy2_length_byte2_q;
   reg  [7:0]   copy2_length_byte3_q;
+  wire [31:0]  copy2_length_value;
   reg          copy2_start_selected_q;
   reg          copy2_start_push_q;
   reg          copy2_start_pull_q;
   reg          copy2_status_selected_q;
+  wire [31:0]  copy2_status_value;
   reg          copy3_local_lo_selected_q;
   reg  [7:0]   copy3_local_lo_byte0_q;
   reg  [7:0]   copy3_local_lo_byte1_q;
   reg  [7:0]   copy3_local_lo_byte2_q;
   reg  [7:0]   copy3_local_lo_byte3_q;
+  wire [31:0]  copy3_local_lo_value;
   reg          copy3_local_hi_selected_q;
   reg  [7:0]   copy3_local_hi_byte0_q;
   reg  [7:0]   copy3_local_hi_byte1_q;
   reg  [7:0]   copy3_local_hi_byte2_q;
   reg  [7:0]   copy3_local_hi_byte3_q;
+  wire [31:0]  copy3_local_hi_value;
   reg          copy3_remote_lo_selected_q;
   reg  [7:0]   copy3_remote_lo_byte0_q;
   reg  [7:0]   copy3_remote_lo_byte1_q;
   reg  [7:0]   copy3_remote_lo_byte2_q;
   reg  [7:0]   copy3_remote_lo_byte3_q;
+  wire [31:0]  copy3_remote_lo_value;
   reg          copy3_remote_hi_selected_q;
   reg  [7:0]   copy3_remote_hi_byte0_q;
   reg  [7:0]   copy3_remote_hi_byte1_q;
   reg  [7:0]   copy3_remote_hi_byte2_q;
   reg  [7:0]   copy3_remote_hi_byte3_q;
+  wire [31:0]  copy3_remote_hi_value;
   reg          copy3_length_selected_q;
   reg  [7:0]   copy3_length_byte0_q;
   reg  [7:0]   copy3_length_byte1_q;
   reg  [7:0]   copy3_length_byte2_q;
   reg  [7:0]   copy3_length_byte3_q;
+  wire [31:0]  copy3_length_value;
   reg          copy3_start_selected_q;
   reg          copy3_start_push_q;
   reg          copy3_start_pull_q;
   reg          copy3_status_selected_q;
+  wire [31:0]  copy3_status_value;
   reg          copy4_local_lo_selected_q;
   reg  [7:0]   copy4_local_lo_byte0_q;
   reg  [7:0]   copy4_local_lo_byte1_q;
   reg  [7:0]   copy4_local_lo_byte2_q;
   reg  [7:0]   copy4_local_lo_byte3_q;
+  wire [31:0]  copy4_local_lo_value;
   reg          copy4_local_hi_selected_q;
   reg  [7:0]   copy4_local_hi_byte0_q;
   reg  [7:0]   copy4_local_hi_byte1_q;
   reg  [7:0]   copy4_local_hi_byte2_q;
   reg  [7:0]   copy4_local_hi_byte3_q;
+  wire [31:0]  copy4_local_hi_value;
   reg          copy4_remote_lo_selected_q;
   reg  [7:0]   copy4_remote_lo_byte0_q;
   reg  [7:0]   copy4_remote_lo_byte1_q;
   reg  [7:0]   copy4_remote_lo_byte2_q;
   reg  [7:0]   copy4_remote_lo_byte3_q;
+  wire [31:0]  copy4_remote_lo_value;
   reg          copy4_remote_hi_selected_q;
   reg  [7:0]   copy4_remote_hi_byte0_q;
   reg  [7:0]   copy4_remote_hi_byte1_q;
   reg  [7:0]   copy4_remote_hi_byte2_q;
   reg  [7:0]   copy4_remote_hi_byte3_q;
+  wire [31:0]  copy4_remote_hi_value;
   reg          copy4_length_selected_q;
   reg  [7:0]   copy4_length_byte0_q;
   reg  [7:0]   copy4_length_byte1_q;
   reg  [7:0]   copy4_length_byte2_q;
   reg  [7:0]   copy4_length_byte3_q;
+  wire [31:0]  copy4_length_value;
   reg          copy4_start_selected_q;
   reg          copy4_start_push_q;
   reg          copy4_start_pull_q;
   reg          copy4_status_selected_q;
+  wire [31:0]  copy4_status_value;
   reg          copy5_local_lo_selected_q;
   reg  [7:0]   copy5_local_lo_byte0_q;
   reg  [7:0]   copy5_local_lo_byte1_q;
   reg  [7:0]   copy5_local_lo_byte2_q;
   reg  [7:0]   copy5_local_lo_byte3_q;
+  wire [31:0]  copy5_local_lo_value;
   reg          copy5_local_hi_selected_q;
   reg  [7:0]   copy5_local_hi_byte0_q;
   reg  [7:0]   copy5_local_hi_byte1_q;
   reg  [7:0]   copy5_local_hi_byte2_q;
   reg  [7:0]   copy5_local_hi_byte3_q;
+  wire [31:0]  copy5_local_hi_value;
   reg          copy5_remote_lo_selected_q;
   reg  [7:0]   copy5_remote_lo_byte0_q;
   reg  [7:0]   copy5_remote_lo_byte1_q;
   reg  [7:0]   copy5_remote_lo_byte2_q;
   reg  [7:0]   copy5_remote_lo_byte3_q;
+  wire [31:0]  copy5_remote_lo_value;
   reg          copy5_remote_hi_selected_q;
   reg  [7:0]   copy5_remote_hi_byte0_q;
   reg  [7:0]   copy5_remote_hi_byte1_q;
   reg  [7:0]   copy5_remote_hi_byte2_q;
   reg  [7:0]   copy5_remote_hi_byte3_q;
+  wire [31:0]  copy5_remote_hi_value;
   reg          copy5_length_selected_q;
   reg  [7:0]   copy5_length_byte0_q;
   reg  [7:0]   copy5_length_byte1_q;
   reg  [7:0]   copy5_length_byte2_q;
   reg  [7:0]   copy5_length_byte3_q;
+  wire [31:0]  copy5_length_value;
   reg          copy5_start_selected_q;
   reg          copy5_start_push_q;
   reg          copy5_start_pull_q;
   reg          copy5_status_selected_q;
+  wire [31:0]  copy5_status_value;
   reg          copy6_local_lo_selected_q;
   reg  [7:0]   copy6_local_lo_byte0_q;
   reg  [7:0]   copy6_local_lo_byte1_q;
   reg  [7:0]   copy6_local_lo_byte2_q;
   reg  [7:0]   copy6_local_lo_byte3_q;
+  wire [31:0]  copy6_local_lo_value;
   reg          copy6_local_hi_selected_q;
   reg  [7:0]   copy6_local_hi_byte0_q;
   reg  [7:0]   copy6_local_hi_byte1_q;
   reg  [7:0]   copy6_local_hi_byte2_q;
   reg  [7:0]   copy6_local_hi_byte3_q;
+  wire [31:0]  copy6_local_hi_value;
   reg          copy6_remote_lo_selected_q;
   reg  [7:0]   copy6_remote_lo_byte0_q;
   reg  [7:0]   copy6_remote_lo_byte1_q;
   reg  [7:0]   copy6_remote_lo_byte2_q;
   reg  [7:0]   copy6_remote_lo_byte3_q;
+  wire [31:0]  copy6_remote_lo_value;
   reg          copy6_remote_hi_selected_q;
   reg  [7:0]   copy6_remote_hi_byte0_q;
   reg  [7:0]   copy6_remote_hi_byte1_q;
   reg  [7:0]   copy6_remote_hi_byte2_q;
   reg  [7:0]   copy6_remote_hi_byte3_q;
+  wire [31:0]  copy6_remote_hi_value;
   reg          copy6_length_selected_q;
   reg  [7:0]   copy6_length_byte0_q;
   reg  [7:0]   copy6_length_byte1_q;
   reg  [7:0]   copy6_length_byte2_q;
   reg  [7:0]   copy6_length_byte3_q;
+  wire [31:0]  copy6_length_value;
   reg          copy6_start_selected_q;
   reg          copy6_start_push_q;
   reg          copy6_start_pull_q;
   reg          copy6_status_selected_q;
+  wire [31:0]  copy6_status_value;
   reg          copy7_local_lo_selected_q;
   reg  [7:0]   copy7_local_lo_byte0_q;
   reg  [7:0]   copy7_local_lo_byte1_q;
   reg  [7:0]   copy7_local_lo_byte2_q;
   reg  [7:0]   copy7_local_lo_byte3_q;
+  wire [31:0]  copy7_local_lo_value;
   reg          copy7_local_hi_selected_q;
   reg  [7:0]   copy7_local_hi_byte0_q;
   reg  [7:0]   copy7_local_hi_byte1_q;
   reg  [7:0]   copy7_local_hi_byte2_q;
   reg  [7:0]   copy7_local_hi_byte3_q;
+  wire [31:0]  copy7_local_hi_value;
   reg          copy7_remote_lo_selected_q;
   reg  [7:0]   copy7_remote_lo_byte0_q;
   reg  [7:0]   copy7_remote_lo_byte1_q;
   reg  [7:0]   copy7_remote_lo_byte2_q;
   reg  [7:0]   copy7_remote_lo_byte3_q;
+  wire [31:0]  copy7_remote_lo_value;
   reg          copy7_remote_hi_selected_q;
   reg  [7:0]   copy7_remote_hi_byte0_q;
   reg  [7:0]   copy7_remote_hi_byte1_q;
   reg  [7:0]   copy7_remote_hi_byte2_q;
   reg  [7:0]   copy7_remote_hi_byte3_q;
+  wire [31:0]  copy7_remote_hi_value;
   reg          copy7_length_selected_q;
   reg  [7:0]   copy7_length_byte0_q;
   reg  [7:0]   copy7_length_byte1_q;
   reg  [7:0]   copy7_length_byte2_q;
   reg  [7:0]   copy7_length_byte3_q;
+  wire [31:0]  copy7_length_value;
   reg          copy7_start_selected_q;
   reg          copy7_start_push_q;
   reg          copy7_start_pull_q;
   reg          copy7_status_selected_q;
+  wire [31:0]  copy7_status_value;
   reg          done_q;
   reg          refused_q;
   reg  [31:0]  read_data_q;
@@ -625,1489 +848,2175 @@ module nvl_hub_regs (
     .s_axil_rresp   (s_axil_rresp),
     .s_axil_rvalid  (s_axil_rvalid),
     .s_axil_rready  (s_axil_rready),
-    .done           (done_q),
-    .refused        (refused_q),
-    .read_data      (read_data_q),
     .start          (bus_start),
     .writing        (bus_writing),
     .word           (bus_word),
     .write_data     (bus_write_data),
-    .write_strobes  (bus_write_strobes)
+    .write_strobes  (bus_write_strobes),
+    .done           (done_q),
+    .refused        (refused_q),
+    .read_data      (read_data_q)
   );
 
   always @(posedge clk) begin
-    if (rst) decoded_q <= 1'b0;
-    else decoded_q <= bus_start;
-    if (rst) strobes_q <= 4'd0;
-    else strobes_q <= (bus_start && bus_writing) ? bus_write_strobes : 4'd0;
+    if (rst) begin
+      decoded_q <= 1'b0;
+      strobes_q <= 4'd0;
+    end else begin
+      decoded_q <= bus_start;
+      strobes_q <= (bus_start && bus_writing) ? bus_write_strobes : 4'd0;
+    end
   end
 
   // 0x000 INFO: How the hub was generated
   always @(posedge clk) begin
-    info_selected_q <= bus_word == 13'd0;
+    info_selected_q <= bus_word == INFO_WORD;
   end
 
   // 0x004 LINKS_UP: The links that are up
+  assign links_up_value = {28'd0, links_up};
+
   always @(posedge clk) begin
-    links_up_selected_q <= bus_word == 13'd1;
+    links_up_selected_q <= bus_word == LINKS_UP_WORD;
   end
 
   // 0x008 LINKS_TIMED_OUT: The links whose accesses fail at once
+  assign links_timed_out_value = {28'd0, links_timed_out};
+
   always @(posedge clk) begin
-    links_timed_out_selected_q <= bus_word == 13'd2;
+    links_timed_out_selected_q <= bus_word == LINKS_TIMED_OUT_WORD;
   end
 
   // 0x00c LINKS_IRQ: The links that ask for an interrupt
+  assign links_irq_value = {28'd0, links_irq};
+
   always @(posedge clk) begin
-    links_irq_selected_q <= bus_word == 13'd3;
+    links_irq_selected_q <= bus_word == LINKS_IRQ_WORD;
   end
 
   // 0x010 COPY_DONE: The engines whose copy has ended
+  assign copy_done_pending = copy_done_q;
+  assign copy_done_value = {24'd0, copy_done_pending};
+
   always @(posedge clk) begin
-    copy_done_selected_q <= bus_word == 13'd4;
-    if (rst) copy_done_q <= 8'd0;
-    else copy_done_q <= (copy_done_q & ~((copy_done_selected_q && strobes_q[0]) ? bus_write_data[7:0] : 8'd0))
-        | copy_done;
+    copy_done_selected_q <= bus_word == COPY_DONE_WORD;
   end
 
-  assign copy_done_pending = copy_done_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      copy_done_q <= 8'd0;
+    end else begin
+      copy_done_q <= (copy_done_q & ~((copy_done_selected_q && strobes_q[0]) ? bus_write_data[7:0] : 8'd0)) |
+          copy_done;
+    end
+  end
 
   // 0x014 COPY_IRQ_ENABLE: The bits of COPY_DONE that raise irq
+  assign copy_irq_enable = copy_irq_enable_q;
+  assign copy_irq_enable_value = {24'd0, copy_irq_enable};
+
   always @(posedge clk) begin
-    copy_irq_enable_selected_q <= bus_word == 13'd5;
-    if (rst) copy_irq_enable_q <= 8'd0;
-    else if (copy_irq_enable_selected_q && strobes_q[0]) copy_irq_enable_q <= bus_write_data[7:0];
+    copy_irq_enable_selected_q <= bus_word == COPY_IRQ_ENABLE_WORD;
   end
 
-  assign copy_irq_enable = copy_irq_enable_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      copy_irq_enable_q <= 8'd0;
+    end else begin
+      if (copy_irq_enable_selected_q && strobes_q[0]) copy_irq_enable_q <= bus_write_data[7:0];
+    end
+  end
 
   // 0x100 MAP0_BASE_LO: The entry's first hub address, bits 31:12
+  assign map0_base_lo = {map0_base_lo_byte2_q, map0_base_lo_byte1_q, map0_base_lo_byte0_q};
+  assign map0_base_lo_value = {map0_base_lo, 12'd0};
+
   always @(posedge clk) begin
-    map0_base_lo_selected_q <= bus_word == 13'd64;
-    if (rst) map0_base_lo_byte0_q <= 4'd0;
-    else if (map0_base_lo_selected_q && strobes_q[1]) map0_base_lo_byte0_q <= bus_write_data[15:12];
-    if (rst) map0_base_lo_byte1_q <= 8'd0;
-    else if (map0_base_lo_selected_q && strobes_q[2]) map0_base_lo_byte1_q <= bus_write_data[23:16];
-    if (rst) map0_base_lo_byte2_q <= 8'd0;
-    else if (map0_base_lo_selected_q && strobes_q[3]) map0_base_lo_byte2_q <= bus_write_data[31:24];
+    map0_base_lo_selected_q <= bus_word == MAP0_BASE_LO_WORD;
   end
 
-  assign map0_base_lo = {map0_base_lo_byte2_q, map0_base_lo_byte1_q, map0_base_lo_byte0_q};
+  always @(posedge clk) begin
+    if (rst) begin
+      map0_base_lo_byte0_q <= 4'd0;
+      map0_base_lo_byte1_q <= 8'd0;
+      map0_base_lo_byte2_q <= 8'd0;
+    end else begin
+      if (map0_base_lo_selected_q && strobes_q[1]) map0_base_lo_byte0_q <= bus_write_data[15:12];
+      if (map0_base_lo_selected_q && strobes_q[2]) map0_base_lo_byte1_q <= bus_write_data[23:16];
+      if (map0_base_lo_selected_q && strobes_q[3]) map0_base_lo_byte2_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x104 MAP0_BASE_HI: The entry's first hub address, bits 63:32
-  always @(posedge clk) begin
-    map0_base_hi_selected_q <= bus_word == 13'd65;
-    if (rst) map0_base_hi_byte0_q <= 8'd0;
-    else if (map0_base_hi_selected_q && strobes_q[0]) map0_base_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) map0_base_hi_byte1_q <= 8'd0;
-    else if (map0_base_hi_selected_q && strobes_q[1]) map0_base_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) map0_base_hi_byte2_q <= 8'd0;
-    else if (map0_base_hi_selected_q && strobes_q[2]) map0_base_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) map0_base_hi_byte3_q <= 8'd0;
-    else if (map0_base_hi_selected_q && strobes_q[3]) map0_base_hi_byte3_q <= bus_write_data[31:24];
-  end
-
   assign map0_base_hi = {map0_base_hi_byte3_q, map0_base_hi_byte2_q, map0_base_hi_byte1_q,
       map0_base_hi_byte0_q};
+  assign map0_base_hi_value = map0_base_hi;
+
+  always @(posedge clk) begin
+    map0_base_hi_selected_q <= bus_word == MAP0_BASE_HI_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      map0_base_hi_byte0_q <= 8'd0;
+      map0_base_hi_byte1_q <= 8'd0;
+      map0_base_hi_byte2_q <= 8'd0;
+      map0_base_hi_byte3_q <= 8'd0;
+    end else begin
+      if (map0_base_hi_selected_q && strobes_q[0]) map0_base_hi_byte0_q <= bus_write_data[7:0];
+      if (map0_base_hi_selected_q && strobes_q[1]) map0_base_hi_byte1_q <= bus_write_data[15:8];
+      if (map0_base_hi_selected_q && strobes_q[2]) map0_base_hi_byte2_q <= bus_write_data[23:16];
+      if (map0_base_hi_selected_q && strobes_q[3]) map0_base_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x108 MAP0_FAR_LO: The far address that it becomes, bits 31:12
+  assign map0_far_lo = {map0_far_lo_byte2_q, map0_far_lo_byte1_q, map0_far_lo_byte0_q};
+  assign map0_far_lo_value = {map0_far_lo, 12'd0};
+
   always @(posedge clk) begin
-    map0_far_lo_selected_q <= bus_word == 13'd66;
-    if (rst) map0_far_lo_byte0_q <= 4'd0;
-    else if (map0_far_lo_selected_q && strobes_q[1]) map0_far_lo_byte0_q <= bus_write_data[15:12];
-    if (rst) map0_far_lo_byte1_q <= 8'd0;
-    else if (map0_far_lo_selected_q && strobes_q[2]) map0_far_lo_byte1_q <= bus_write_data[23:16];
-    if (rst) map0_far_lo_byte2_q <= 8'd0;
-    else if (map0_far_lo_selected_q && strobes_q[3]) map0_far_lo_byte2_q <= bus_write_data[31:24];
+    map0_far_lo_selected_q <= bus_word == MAP0_FAR_LO_WORD;
   end
 
-  assign map0_far_lo = {map0_far_lo_byte2_q, map0_far_lo_byte1_q, map0_far_lo_byte0_q};
+  always @(posedge clk) begin
+    if (rst) begin
+      map0_far_lo_byte0_q <= 4'd0;
+      map0_far_lo_byte1_q <= 8'd0;
+      map0_far_lo_byte2_q <= 8'd0;
+    end else begin
+      if (map0_far_lo_selected_q && strobes_q[1]) map0_far_lo_byte0_q <= bus_write_data[15:12];
+      if (map0_far_lo_selected_q && strobes_q[2]) map0_far_lo_byte1_q <= bus_write_data[23:16];
+      if (map0_far_lo_selected_q && strobes_q[3]) map0_far_lo_byte2_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x10c MAP0_FAR_HI: The far address that it becomes, bits 63:32
+  assign map0_far_hi = {map0_far_hi_byte3_q, map0_far_hi_byte2_q, map0_far_hi_byte1_q, map0_far_hi_byte0_q};
+  assign map0_far_hi_value = map0_far_hi;
+
   always @(posedge clk) begin
-    map0_far_hi_selected_q <= bus_word == 13'd67;
-    if (rst) map0_far_hi_byte0_q <= 8'd0;
-    else if (map0_far_hi_selected_q && strobes_q[0]) map0_far_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) map0_far_hi_byte1_q <= 8'd0;
-    else if (map0_far_hi_selected_q && strobes_q[1]) map0_far_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) map0_far_hi_byte2_q <= 8'd0;
-    else if (map0_far_hi_selected_q && strobes_q[2]) map0_far_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) map0_far_hi_byte3_q <= 8'd0;
-    else if (map0_far_hi_selected_q && strobes_q[3]) map0_far_hi_byte3_q <= bus_write_data[31:24];
+    map0_far_hi_selected_q <= bus_word == MAP0_FAR_HI_WORD;
   end
 
-  assign map0_far_hi = {map0_far_hi_byte3_q, map0_far_hi_byte2_q, map0_far_hi_byte1_q, map0_far_hi_byte0_q};
+  always @(posedge clk) begin
+    if (rst) begin
+      map0_far_hi_byte0_q <= 8'd0;
+      map0_far_hi_byte1_q <= 8'd0;
+      map0_far_hi_byte2_q <= 8'd0;
+      map0_far_hi_byte3_q <= 8'd0;
+    end else begin
+      if (map0_far_hi_selected_q && strobes_q[0]) map0_far_hi_byte0_q <= bus_write_data[7:0];
+      if (map0_far_hi_selected_q && strobes_q[1]) map0_far_hi_byte1_q <= bus_write_data[15:8];
+      if (map0_far_hi_selected_q && strobes_q[2]) map0_far_hi_byte2_q <= bus_write_data[23:16];
+      if (map0_far_hi_selected_q && strobes_q[3]) map0_far_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x110 MAP0_SIZE: The entry maps 2^SIZE bytes, at least 4 KiB
+  assign map0_size = map0_size_q;
+  assign map0_size_value = {26'd0, map0_size};
+
   always @(posedge clk) begin
-    map0_size_selected_q <= bus_word == 13'd68;
-    if (rst) map0_size_q <= 6'd0;
-    else if (map0_size_selected_q && strobes_q[0]) map0_size_q <= bus_write_data[5:0];
+    map0_size_selected_q <= bus_word == MAP0_SIZE_WORD;
   end
 
-  assign map0_size = map0_size_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      map0_size_q <= 6'd0;
+    end else begin
+      if (map0_size_selected_q && strobes_q[0]) map0_size_q <= bus_write_data[5:0];
+    end
+  end
 
   // 0x114 MAP0_LINKS: Its gang; zero switches it off
+  assign map0_links = map0_links_q;
+  assign map0_links_value = {28'd0, map0_links};
+
   always @(posedge clk) begin
-    map0_links_selected_q <= bus_word == 13'd69;
-    if (rst) map0_links_q <= 4'd0;
-    else if (map0_links_selected_q && strobes_q[0]) map0_links_q <= bus_write_data[3:0];
+    map0_links_selected_q <= bus_word == MAP0_LINKS_WORD;
   end
 
-  assign map0_links = map0_links_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      map0_links_q <= 4'd0;
+    end else begin
+      if (map0_links_selected_q && strobes_q[0]) map0_links_q <= bus_write_data[3:0];
+    end
+  end
 
   // 0x120 MAP1_BASE_LO: The entry's first hub address, bits 31:12
+  assign map1_base_lo = {map1_base_lo_byte2_q, map1_base_lo_byte1_q, map1_base_lo_byte0_q};
+  assign map1_base_lo_value = {map1_base_lo, 12'd0};
+
   always @(posedge clk) begin
-    map1_base_lo_selected_q <= bus_word == 13'd72;
-    if (rst) map1_base_lo_byte0_q <= 4'd0;
-    else if (map1_base_lo_selected_q && strobes_q[1]) map1_base_lo_byte0_q <= bus_write_data[15:12];
-    if (rst) map1_base_lo_byte1_q <= 8'd0;
-    else if (map1_base_lo_selected_q && strobes_q[2]) map1_base_lo_byte1_q <= bus_write_data[23:16];
-    if (rst) map1_base_lo_byte2_q <= 8'd0;
-    else if (map1_base_lo_selected_q && strobes_q[3]) map1_base_lo_byte2_q <= bus_write_data[31:24];
+    map1_base_lo_selected_q <= bus_word == MAP1_BASE_LO_WORD;
   end
 
-  assign map1_base_lo = {map1_base_lo_byte2_q, map1_base_lo_byte1_q, map1_base_lo_byte0_q};
+  always @(posedge clk) begin
+    if (rst) begin
+      map1_base_lo_byte0_q <= 4'd0;
+      map1_base_lo_byte1_q <= 8'd0;
+      map1_base_lo_byte2_q <= 8'd0;
+    end else begin
+      if (map1_base_lo_selected_q && strobes_q[1]) map1_base_lo_byte0_q <= bus_write_data[15:12];
+      if (map1_base_lo_selected_q && strobes_q[2]) map1_base_lo_byte1_q <= bus_write_data[23:16];
+      if (map1_base_lo_selected_q && strobes_q[3]) map1_base_lo_byte2_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x124 MAP1_BASE_HI: The entry's first hub address, bits 63:32
-  always @(posedge clk) begin
-    map1_base_hi_selected_q <= bus_word == 13'd73;
-    if (rst) map1_base_hi_byte0_q <= 8'd0;
-    else if (map1_base_hi_selected_q && strobes_q[0]) map1_base_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) map1_base_hi_byte1_q <= 8'd0;
-    else if (map1_base_hi_selected_q && strobes_q[1]) map1_base_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) map1_base_hi_byte2_q <= 8'd0;
-    else if (map1_base_hi_selected_q && strobes_q[2]) map1_base_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) map1_base_hi_byte3_q <= 8'd0;
-    else if (map1_base_hi_selected_q && strobes_q[3]) map1_base_hi_byte3_q <= bus_write_data[31:24];
-  end
-
   assign map1_base_hi = {map1_base_hi_byte3_q, map1_base_hi_byte2_q, map1_base_hi_byte1_q,
       map1_base_hi_byte0_q};
+  assign map1_base_hi_value = map1_base_hi;
+
+  always @(posedge clk) begin
+    map1_base_hi_selected_q <= bus_word == MAP1_BASE_HI_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      map1_base_hi_byte0_q <= 8'd0;
+      map1_base_hi_byte1_q <= 8'd0;
+      map1_base_hi_byte2_q <= 8'd0;
+      map1_base_hi_byte3_q <= 8'd0;
+    end else begin
+      if (map1_base_hi_selected_q && strobes_q[0]) map1_base_hi_byte0_q <= bus_write_data[7:0];
+      if (map1_base_hi_selected_q && strobes_q[1]) map1_base_hi_byte1_q <= bus_write_data[15:8];
+      if (map1_base_hi_selected_q && strobes_q[2]) map1_base_hi_byte2_q <= bus_write_data[23:16];
+      if (map1_base_hi_selected_q && strobes_q[3]) map1_base_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x128 MAP1_FAR_LO: The far address that it becomes, bits 31:12
+  assign map1_far_lo = {map1_far_lo_byte2_q, map1_far_lo_byte1_q, map1_far_lo_byte0_q};
+  assign map1_far_lo_value = {map1_far_lo, 12'd0};
+
   always @(posedge clk) begin
-    map1_far_lo_selected_q <= bus_word == 13'd74;
-    if (rst) map1_far_lo_byte0_q <= 4'd0;
-    else if (map1_far_lo_selected_q && strobes_q[1]) map1_far_lo_byte0_q <= bus_write_data[15:12];
-    if (rst) map1_far_lo_byte1_q <= 8'd0;
-    else if (map1_far_lo_selected_q && strobes_q[2]) map1_far_lo_byte1_q <= bus_write_data[23:16];
-    if (rst) map1_far_lo_byte2_q <= 8'd0;
-    else if (map1_far_lo_selected_q && strobes_q[3]) map1_far_lo_byte2_q <= bus_write_data[31:24];
+    map1_far_lo_selected_q <= bus_word == MAP1_FAR_LO_WORD;
   end
 
-  assign map1_far_lo = {map1_far_lo_byte2_q, map1_far_lo_byte1_q, map1_far_lo_byte0_q};
+  always @(posedge clk) begin
+    if (rst) begin
+      map1_far_lo_byte0_q <= 4'd0;
+      map1_far_lo_byte1_q <= 8'd0;
+      map1_far_lo_byte2_q <= 8'd0;
+    end else begin
+      if (map1_far_lo_selected_q && strobes_q[1]) map1_far_lo_byte0_q <= bus_write_data[15:12];
+      if (map1_far_lo_selected_q && strobes_q[2]) map1_far_lo_byte1_q <= bus_write_data[23:16];
+      if (map1_far_lo_selected_q && strobes_q[3]) map1_far_lo_byte2_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x12c MAP1_FAR_HI: The far address that it becomes, bits 63:32
+  assign map1_far_hi = {map1_far_hi_byte3_q, map1_far_hi_byte2_q, map1_far_hi_byte1_q, map1_far_hi_byte0_q};
+  assign map1_far_hi_value = map1_far_hi;
+
   always @(posedge clk) begin
-    map1_far_hi_selected_q <= bus_word == 13'd75;
-    if (rst) map1_far_hi_byte0_q <= 8'd0;
-    else if (map1_far_hi_selected_q && strobes_q[0]) map1_far_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) map1_far_hi_byte1_q <= 8'd0;
-    else if (map1_far_hi_selected_q && strobes_q[1]) map1_far_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) map1_far_hi_byte2_q <= 8'd0;
-    else if (map1_far_hi_selected_q && strobes_q[2]) map1_far_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) map1_far_hi_byte3_q <= 8'd0;
-    else if (map1_far_hi_selected_q && strobes_q[3]) map1_far_hi_byte3_q <= bus_write_data[31:24];
+    map1_far_hi_selected_q <= bus_word == MAP1_FAR_HI_WORD;
   end
 
-  assign map1_far_hi = {map1_far_hi_byte3_q, map1_far_hi_byte2_q, map1_far_hi_byte1_q, map1_far_hi_byte0_q};
+  always @(posedge clk) begin
+    if (rst) begin
+      map1_far_hi_byte0_q <= 8'd0;
+      map1_far_hi_byte1_q <= 8'd0;
+      map1_far_hi_byte2_q <= 8'd0;
+      map1_far_hi_byte3_q <= 8'd0;
+    end else begin
+      if (map1_far_hi_selected_q && strobes_q[0]) map1_far_hi_byte0_q <= bus_write_data[7:0];
+      if (map1_far_hi_selected_q && strobes_q[1]) map1_far_hi_byte1_q <= bus_write_data[15:8];
+      if (map1_far_hi_selected_q && strobes_q[2]) map1_far_hi_byte2_q <= bus_write_data[23:16];
+      if (map1_far_hi_selected_q && strobes_q[3]) map1_far_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x130 MAP1_SIZE: The entry maps 2^SIZE bytes, at least 4 KiB
+  assign map1_size = map1_size_q;
+  assign map1_size_value = {26'd0, map1_size};
+
   always @(posedge clk) begin
-    map1_size_selected_q <= bus_word == 13'd76;
-    if (rst) map1_size_q <= 6'd0;
-    else if (map1_size_selected_q && strobes_q[0]) map1_size_q <= bus_write_data[5:0];
+    map1_size_selected_q <= bus_word == MAP1_SIZE_WORD;
   end
 
-  assign map1_size = map1_size_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      map1_size_q <= 6'd0;
+    end else begin
+      if (map1_size_selected_q && strobes_q[0]) map1_size_q <= bus_write_data[5:0];
+    end
+  end
 
   // 0x134 MAP1_LINKS: Its gang; zero switches it off
+  assign map1_links = map1_links_q;
+  assign map1_links_value = {28'd0, map1_links};
+
   always @(posedge clk) begin
-    map1_links_selected_q <= bus_word == 13'd77;
-    if (rst) map1_links_q <= 4'd0;
-    else if (map1_links_selected_q && strobes_q[0]) map1_links_q <= bus_write_data[3:0];
+    map1_links_selected_q <= bus_word == MAP1_LINKS_WORD;
   end
 
-  assign map1_links = map1_links_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      map1_links_q <= 4'd0;
+    end else begin
+      if (map1_links_selected_q && strobes_q[0]) map1_links_q <= bus_write_data[3:0];
+    end
+  end
 
   // 0x140 MAP2_BASE_LO: The entry's first hub address, bits 31:12
+  assign map2_base_lo = {map2_base_lo_byte2_q, map2_base_lo_byte1_q, map2_base_lo_byte0_q};
+  assign map2_base_lo_value = {map2_base_lo, 12'd0};
+
   always @(posedge clk) begin
-    map2_base_lo_selected_q <= bus_word == 13'd80;
-    if (rst) map2_base_lo_byte0_q <= 4'd0;
-    else if (map2_base_lo_selected_q && strobes_q[1]) map2_base_lo_byte0_q <= bus_write_data[15:12];
-    if (rst) map2_base_lo_byte1_q <= 8'd0;
-    else if (map2_base_lo_selected_q && strobes_q[2]) map2_base_lo_byte1_q <= bus_write_data[23:16];
-    if (rst) map2_base_lo_byte2_q <= 8'd0;
-    else if (map2_base_lo_selected_q && strobes_q[3]) map2_base_lo_byte2_q <= bus_write_data[31:24];
+    map2_base_lo_selected_q <= bus_word == MAP2_BASE_LO_WORD;
   end
 
-  assign map2_base_lo = {map2_base_lo_byte2_q, map2_base_lo_byte1_q, map2_base_lo_byte0_q};
+  always @(posedge clk) begin
+    if (rst) begin
+      map2_base_lo_byte0_q <= 4'd0;
+      map2_base_lo_byte1_q <= 8'd0;
+      map2_base_lo_byte2_q <= 8'd0;
+    end else begin
+      if (map2_base_lo_selected_q && strobes_q[1]) map2_base_lo_byte0_q <= bus_write_data[15:12];
+      if (map2_base_lo_selected_q && strobes_q[2]) map2_base_lo_byte1_q <= bus_write_data[23:16];
+      if (map2_base_lo_selected_q && strobes_q[3]) map2_base_lo_byte2_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x144 MAP2_BASE_HI: The entry's first hub address, bits 63:32
-  always @(posedge clk) begin
-    map2_base_hi_selected_q <= bus_word == 13'd81;
-    if (rst) map2_base_hi_byte0_q <= 8'd0;
-    else if (map2_base_hi_selected_q && strobes_q[0]) map2_base_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) map2_base_hi_byte1_q <= 8'd0;
-    else if (map2_base_hi_selected_q && strobes_q[1]) map2_base_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) map2_base_hi_byte2_q <= 8'd0;
-    else if (map2_base_hi_selected_q && strobes_q[2]) map2_base_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) map2_base_hi_byte3_q <= 8'd0;
-    else if (map2_base_hi_selected_q && strobes_q[3]) map2_base_hi_byte3_q <= bus_write_data[31:24];
-  end
-
   assign map2_base_hi = {map2_base_hi_byte3_q, map2_base_hi_byte2_q, map2_base_hi_byte1_q,
       map2_base_hi_byte0_q};
+  assign map2_base_hi_value = map2_base_hi;
+
+  always @(posedge clk) begin
+    map2_base_hi_selected_q <= bus_word == MAP2_BASE_HI_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      map2_base_hi_byte0_q <= 8'd0;
+      map2_base_hi_byte1_q <= 8'd0;
+      map2_base_hi_byte2_q <= 8'd0;
+      map2_base_hi_byte3_q <= 8'd0;
+    end else begin
+      if (map2_base_hi_selected_q && strobes_q[0]) map2_base_hi_byte0_q <= bus_write_data[7:0];
+      if (map2_base_hi_selected_q && strobes_q[1]) map2_base_hi_byte1_q <= bus_write_data[15:8];
+      if (map2_base_hi_selected_q && strobes_q[2]) map2_base_hi_byte2_q <= bus_write_data[23:16];
+      if (map2_base_hi_selected_q && strobes_q[3]) map2_base_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x148 MAP2_FAR_LO: The far address that it becomes, bits 31:12
+  assign map2_far_lo = {map2_far_lo_byte2_q, map2_far_lo_byte1_q, map2_far_lo_byte0_q};
+  assign map2_far_lo_value = {map2_far_lo, 12'd0};
+
   always @(posedge clk) begin
-    map2_far_lo_selected_q <= bus_word == 13'd82;
-    if (rst) map2_far_lo_byte0_q <= 4'd0;
-    else if (map2_far_lo_selected_q && strobes_q[1]) map2_far_lo_byte0_q <= bus_write_data[15:12];
-    if (rst) map2_far_lo_byte1_q <= 8'd0;
-    else if (map2_far_lo_selected_q && strobes_q[2]) map2_far_lo_byte1_q <= bus_write_data[23:16];
-    if (rst) map2_far_lo_byte2_q <= 8'd0;
-    else if (map2_far_lo_selected_q && strobes_q[3]) map2_far_lo_byte2_q <= bus_write_data[31:24];
+    map2_far_lo_selected_q <= bus_word == MAP2_FAR_LO_WORD;
   end
 
-  assign map2_far_lo = {map2_far_lo_byte2_q, map2_far_lo_byte1_q, map2_far_lo_byte0_q};
+  always @(posedge clk) begin
+    if (rst) begin
+      map2_far_lo_byte0_q <= 4'd0;
+      map2_far_lo_byte1_q <= 8'd0;
+      map2_far_lo_byte2_q <= 8'd0;
+    end else begin
+      if (map2_far_lo_selected_q && strobes_q[1]) map2_far_lo_byte0_q <= bus_write_data[15:12];
+      if (map2_far_lo_selected_q && strobes_q[2]) map2_far_lo_byte1_q <= bus_write_data[23:16];
+      if (map2_far_lo_selected_q && strobes_q[3]) map2_far_lo_byte2_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x14c MAP2_FAR_HI: The far address that it becomes, bits 63:32
+  assign map2_far_hi = {map2_far_hi_byte3_q, map2_far_hi_byte2_q, map2_far_hi_byte1_q, map2_far_hi_byte0_q};
+  assign map2_far_hi_value = map2_far_hi;
+
   always @(posedge clk) begin
-    map2_far_hi_selected_q <= bus_word == 13'd83;
-    if (rst) map2_far_hi_byte0_q <= 8'd0;
-    else if (map2_far_hi_selected_q && strobes_q[0]) map2_far_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) map2_far_hi_byte1_q <= 8'd0;
-    else if (map2_far_hi_selected_q && strobes_q[1]) map2_far_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) map2_far_hi_byte2_q <= 8'd0;
-    else if (map2_far_hi_selected_q && strobes_q[2]) map2_far_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) map2_far_hi_byte3_q <= 8'd0;
-    else if (map2_far_hi_selected_q && strobes_q[3]) map2_far_hi_byte3_q <= bus_write_data[31:24];
+    map2_far_hi_selected_q <= bus_word == MAP2_FAR_HI_WORD;
   end
 
-  assign map2_far_hi = {map2_far_hi_byte3_q, map2_far_hi_byte2_q, map2_far_hi_byte1_q, map2_far_hi_byte0_q};
+  always @(posedge clk) begin
+    if (rst) begin
+      map2_far_hi_byte0_q <= 8'd0;
+      map2_far_hi_byte1_q <= 8'd0;
+      map2_far_hi_byte2_q <= 8'd0;
+      map2_far_hi_byte3_q <= 8'd0;
+    end else begin
+      if (map2_far_hi_selected_q && strobes_q[0]) map2_far_hi_byte0_q <= bus_write_data[7:0];
+      if (map2_far_hi_selected_q && strobes_q[1]) map2_far_hi_byte1_q <= bus_write_data[15:8];
+      if (map2_far_hi_selected_q && strobes_q[2]) map2_far_hi_byte2_q <= bus_write_data[23:16];
+      if (map2_far_hi_selected_q && strobes_q[3]) map2_far_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x150 MAP2_SIZE: The entry maps 2^SIZE bytes, at least 4 KiB
+  assign map2_size = map2_size_q;
+  assign map2_size_value = {26'd0, map2_size};
+
   always @(posedge clk) begin
-    map2_size_selected_q <= bus_word == 13'd84;
-    if (rst) map2_size_q <= 6'd0;
-    else if (map2_size_selected_q && strobes_q[0]) map2_size_q <= bus_write_data[5:0];
+    map2_size_selected_q <= bus_word == MAP2_SIZE_WORD;
   end
 
-  assign map2_size = map2_size_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      map2_size_q <= 6'd0;
+    end else begin
+      if (map2_size_selected_q && strobes_q[0]) map2_size_q <= bus_write_data[5:0];
+    end
+  end
 
   // 0x154 MAP2_LINKS: Its gang; zero switches it off
+  assign map2_links = map2_links_q;
+  assign map2_links_value = {28'd0, map2_links};
+
   always @(posedge clk) begin
-    map2_links_selected_q <= bus_word == 13'd85;
-    if (rst) map2_links_q <= 4'd0;
-    else if (map2_links_selected_q && strobes_q[0]) map2_links_q <= bus_write_data[3:0];
+    map2_links_selected_q <= bus_word == MAP2_LINKS_WORD;
   end
 
-  assign map2_links = map2_links_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      map2_links_q <= 4'd0;
+    end else begin
+      if (map2_links_selected_q && strobes_q[0]) map2_links_q <= bus_write_data[3:0];
+    end
+  end
 
   // 0x160 MAP3_BASE_LO: The entry's first hub address, bits 31:12
+  assign map3_base_lo = {map3_base_lo_byte2_q, map3_base_lo_byte1_q, map3_base_lo_byte0_q};
+  assign map3_base_lo_value = {map3_base_lo, 12'd0};
+
   always @(posedge clk) begin
-    map3_base_lo_selected_q <= bus_word == 13'd88;
-    if (rst) map3_base_lo_byte0_q <= 4'd0;
-    else if (map3_base_lo_selected_q && strobes_q[1]) map3_base_lo_byte0_q <= bus_write_data[15:12];
-    if (rst) map3_base_lo_byte1_q <= 8'd0;
-    else if (map3_base_lo_selected_q && strobes_q[2]) map3_base_lo_byte1_q <= bus_write_data[23:16];
-    if (rst) map3_base_lo_byte2_q <= 8'd0;
-    else if (map3_base_lo_selected_q && strobes_q[3]) map3_base_lo_byte2_q <= bus_write_data[31:24];
+    map3_base_lo_selected_q <= bus_word == MAP3_BASE_LO_WORD;
   end
 
-  assign map3_base_lo = {map3_base_lo_byte2_q, map3_base_lo_byte1_q, map3_base_lo_byte0_q};
+  always @(posedge clk) begin
+    if (rst) begin
+      map3_base_lo_byte0_q <= 4'd0;
+      map3_base_lo_byte1_q <= 8'd0;
+      map3_base_lo_byte2_q <= 8'd0;
+    end else begin
+      if (map3_base_lo_selected_q && strobes_q[1]) map3_base_lo_byte0_q <= bus_write_data[15:12];
+      if (map3_base_lo_selected_q && strobes_q[2]) map3_base_lo_byte1_q <= bus_write_data[23:16];
+      if (map3_base_lo_selected_q && strobes_q[3]) map3_base_lo_byte2_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x164 MAP3_BASE_HI: The entry's first hub address, bits 63:32
-  always @(posedge clk) begin
-    map3_base_hi_selected_q <= bus_word == 13'd89;
-    if (rst) map3_base_hi_byte0_q <= 8'd0;
-    else if (map3_base_hi_selected_q && strobes_q[0]) map3_base_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) map3_base_hi_byte1_q <= 8'd0;
-    else if (map3_base_hi_selected_q && strobes_q[1]) map3_base_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) map3_base_hi_byte2_q <= 8'd0;
-    else if (map3_base_hi_selected_q && strobes_q[2]) map3_base_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) map3_base_hi_byte3_q <= 8'd0;
-    else if (map3_base_hi_selected_q && strobes_q[3]) map3_base_hi_byte3_q <= bus_write_data[31:24];
-  end
-
   assign map3_base_hi = {map3_base_hi_byte3_q, map3_base_hi_byte2_q, map3_base_hi_byte1_q,
       map3_base_hi_byte0_q};
+  assign map3_base_hi_value = map3_base_hi;
+
+  always @(posedge clk) begin
+    map3_base_hi_selected_q <= bus_word == MAP3_BASE_HI_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      map3_base_hi_byte0_q <= 8'd0;
+      map3_base_hi_byte1_q <= 8'd0;
+      map3_base_hi_byte2_q <= 8'd0;
+      map3_base_hi_byte3_q <= 8'd0;
+    end else begin
+      if (map3_base_hi_selected_q && strobes_q[0]) map3_base_hi_byte0_q <= bus_write_data[7:0];
+      if (map3_base_hi_selected_q && strobes_q[1]) map3_base_hi_byte1_q <= bus_write_data[15:8];
+      if (map3_base_hi_selected_q && strobes_q[2]) map3_base_hi_byte2_q <= bus_write_data[23:16];
+      if (map3_base_hi_selected_q && strobes_q[3]) map3_base_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x168 MAP3_FAR_LO: The far address that it becomes, bits 31:12
+  assign map3_far_lo = {map3_far_lo_byte2_q, map3_far_lo_byte1_q, map3_far_lo_byte0_q};
+  assign map3_far_lo_value = {map3_far_lo, 12'd0};
+
   always @(posedge clk) begin
-    map3_far_lo_selected_q <= bus_word == 13'd90;
-    if (rst) map3_far_lo_byte0_q <= 4'd0;
-    else if (map3_far_lo_selected_q && strobes_q[1]) map3_far_lo_byte0_q <= bus_write_data[15:12];
-    if (rst) map3_far_lo_byte1_q <= 8'd0;
-    else if (map3_far_lo_selected_q && strobes_q[2]) map3_far_lo_byte1_q <= bus_write_data[23:16];
-    if (rst) map3_far_lo_byte2_q <= 8'd0;
-    else if (map3_far_lo_selected_q && strobes_q[3]) map3_far_lo_byte2_q <= bus_write_data[31:24];
+    map3_far_lo_selected_q <= bus_word == MAP3_FAR_LO_WORD;
   end
 
-  assign map3_far_lo = {map3_far_lo_byte2_q, map3_far_lo_byte1_q, map3_far_lo_byte0_q};
+  always @(posedge clk) begin
+    if (rst) begin
+      map3_far_lo_byte0_q <= 4'd0;
+      map3_far_lo_byte1_q <= 8'd0;
+      map3_far_lo_byte2_q <= 8'd0;
+    end else begin
+      if (map3_far_lo_selected_q && strobes_q[1]) map3_far_lo_byte0_q <= bus_write_data[15:12];
+      if (map3_far_lo_selected_q && strobes_q[2]) map3_far_lo_byte1_q <= bus_write_data[23:16];
+      if (map3_far_lo_selected_q && strobes_q[3]) map3_far_lo_byte2_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x16c MAP3_FAR_HI: The far address that it becomes, bits 63:32
+  assign map3_far_hi = {map3_far_hi_byte3_q, map3_far_hi_byte2_q, map3_far_hi_byte1_q, map3_far_hi_byte0_q};
+  assign map3_far_hi_value = map3_far_hi;
+
   always @(posedge clk) begin
-    map3_far_hi_selected_q <= bus_word == 13'd91;
-    if (rst) map3_far_hi_byte0_q <= 8'd0;
-    else if (map3_far_hi_selected_q && strobes_q[0]) map3_far_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) map3_far_hi_byte1_q <= 8'd0;
-    else if (map3_far_hi_selected_q && strobes_q[1]) map3_far_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) map3_far_hi_byte2_q <= 8'd0;
-    else if (map3_far_hi_selected_q && strobes_q[2]) map3_far_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) map3_far_hi_byte3_q <= 8'd0;
-    else if (map3_far_hi_selected_q && strobes_q[3]) map3_far_hi_byte3_q <= bus_write_data[31:24];
+    map3_far_hi_selected_q <= bus_word == MAP3_FAR_HI_WORD;
   end
 
-  assign map3_far_hi = {map3_far_hi_byte3_q, map3_far_hi_byte2_q, map3_far_hi_byte1_q, map3_far_hi_byte0_q};
+  always @(posedge clk) begin
+    if (rst) begin
+      map3_far_hi_byte0_q <= 8'd0;
+      map3_far_hi_byte1_q <= 8'd0;
+      map3_far_hi_byte2_q <= 8'd0;
+      map3_far_hi_byte3_q <= 8'd0;
+    end else begin
+      if (map3_far_hi_selected_q && strobes_q[0]) map3_far_hi_byte0_q <= bus_write_data[7:0];
+      if (map3_far_hi_selected_q && strobes_q[1]) map3_far_hi_byte1_q <= bus_write_data[15:8];
+      if (map3_far_hi_selected_q && strobes_q[2]) map3_far_hi_byte2_q <= bus_write_data[23:16];
+      if (map3_far_hi_selected_q && strobes_q[3]) map3_far_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x170 MAP3_SIZE: The entry maps 2^SIZE bytes, at least 4 KiB
+  assign map3_size = map3_size_q;
+  assign map3_size_value = {26'd0, map3_size};
+
   always @(posedge clk) begin
-    map3_size_selected_q <= bus_word == 13'd92;
-    if (rst) map3_size_q <= 6'd0;
-    else if (map3_size_selected_q && strobes_q[0]) map3_size_q <= bus_write_data[5:0];
+    map3_size_selected_q <= bus_word == MAP3_SIZE_WORD;
   end
 
-  assign map3_size = map3_size_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      map3_size_q <= 6'd0;
+    end else begin
+      if (map3_size_selected_q && strobes_q[0]) map3_size_q <= bus_write_data[5:0];
+    end
+  end
 
   // 0x174 MAP3_LINKS: Its gang; zero switches it off
+  assign map3_links = map3_links_q;
+  assign map3_links_value = {28'd0, map3_links};
+
   always @(posedge clk) begin
-    map3_links_selected_q <= bus_word == 13'd93;
-    if (rst) map3_links_q <= 4'd0;
-    else if (map3_links_selected_q && strobes_q[0]) map3_links_q <= bus_write_data[3:0];
+    map3_links_selected_q <= bus_word == MAP3_LINKS_WORD;
   end
 
-  assign map3_links = map3_links_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      map3_links_q <= 4'd0;
+    end else begin
+      if (map3_links_selected_q && strobes_q[0]) map3_links_q <= bus_write_data[3:0];
+    end
+  end
 
   // 0x180 MAP4_BASE_LO: The entry's first hub address, bits 31:12
+  assign map4_base_lo = {map4_base_lo_byte2_q, map4_base_lo_byte1_q, map4_base_lo_byte0_q};
+  assign map4_base_lo_value = {map4_base_lo, 12'd0};
+
   always @(posedge clk) begin
-    map4_base_lo_selected_q <= bus_word == 13'd96;
-    if (rst) map4_base_lo_byte0_q <= 4'd0;
-    else if (map4_base_lo_selected_q && strobes_q[1]) map4_base_lo_byte0_q <= bus_write_data[15:12];
-    if (rst) map4_base_lo_byte1_q <= 8'd0;
-    else if (map4_base_lo_selected_q && strobes_q[2]) map4_base_lo_byte1_q <= bus_write_data[23:16];
-    if (rst) map4_base_lo_byte2_q <= 8'd0;
-    else if (map4_base_lo_selected_q && strobes_q[3]) map4_base_lo_byte2_q <= bus_write_data[31:24];
+    map4_base_lo_selected_q <= bus_word == MAP4_BASE_LO_WORD;
   end
 
-  assign map4_base_lo = {map4_base_lo_byte2_q, map4_base_lo_byte1_q, map4_base_lo_byte0_q};
+  always @(posedge clk) begin
+    if (rst) begin
+      map4_base_lo_byte0_q <= 4'd0;
+      map4_base_lo_byte1_q <= 8'd0;
+      map4_base_lo_byte2_q <= 8'd0;
+    end else begin
+      if (map4_base_lo_selected_q && strobes_q[1]) map4_base_lo_byte0_q <= bus_write_data[15:12];
+      if (map4_base_lo_selected_q && strobes_q[2]) map4_base_lo_byte1_q <= bus_write_data[23:16];
+      if (map4_base_lo_selected_q && strobes_q[3]) map4_base_lo_byte2_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x184 MAP4_BASE_HI: The entry's first hub address, bits 63:32
-  always @(posedge clk) begin
-    map4_base_hi_selected_q <= bus_word == 13'd97;
-    if (rst) map4_base_hi_byte0_q <= 8'd0;
-    else if (map4_base_hi_selected_q && strobes_q[0]) map4_base_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) map4_base_hi_byte1_q <= 8'd0;
-    else if (map4_base_hi_selected_q && strobes_q[1]) map4_base_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) map4_base_hi_byte2_q <= 8'd0;
-    else if (map4_base_hi_selected_q && strobes_q[2]) map4_base_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) map4_base_hi_byte3_q <= 8'd0;
-    else if (map4_base_hi_selected_q && strobes_q[3]) map4_base_hi_byte3_q <= bus_write_data[31:24];
-  end
-
   assign map4_base_hi = {map4_base_hi_byte3_q, map4_base_hi_byte2_q, map4_base_hi_byte1_q,
       map4_base_hi_byte0_q};
+  assign map4_base_hi_value = map4_base_hi;
+
+  always @(posedge clk) begin
+    map4_base_hi_selected_q <= bus_word == MAP4_BASE_HI_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      map4_base_hi_byte0_q <= 8'd0;
+      map4_base_hi_byte1_q <= 8'd0;
+      map4_base_hi_byte2_q <= 8'd0;
+      map4_base_hi_byte3_q <= 8'd0;
+    end else begin
+      if (map4_base_hi_selected_q && strobes_q[0]) map4_base_hi_byte0_q <= bus_write_data[7:0];
+      if (map4_base_hi_selected_q && strobes_q[1]) map4_base_hi_byte1_q <= bus_write_data[15:8];
+      if (map4_base_hi_selected_q && strobes_q[2]) map4_base_hi_byte2_q <= bus_write_data[23:16];
+      if (map4_base_hi_selected_q && strobes_q[3]) map4_base_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x188 MAP4_FAR_LO: The far address that it becomes, bits 31:12
+  assign map4_far_lo = {map4_far_lo_byte2_q, map4_far_lo_byte1_q, map4_far_lo_byte0_q};
+  assign map4_far_lo_value = {map4_far_lo, 12'd0};
+
   always @(posedge clk) begin
-    map4_far_lo_selected_q <= bus_word == 13'd98;
-    if (rst) map4_far_lo_byte0_q <= 4'd0;
-    else if (map4_far_lo_selected_q && strobes_q[1]) map4_far_lo_byte0_q <= bus_write_data[15:12];
-    if (rst) map4_far_lo_byte1_q <= 8'd0;
-    else if (map4_far_lo_selected_q && strobes_q[2]) map4_far_lo_byte1_q <= bus_write_data[23:16];
-    if (rst) map4_far_lo_byte2_q <= 8'd0;
-    else if (map4_far_lo_selected_q && strobes_q[3]) map4_far_lo_byte2_q <= bus_write_data[31:24];
+    map4_far_lo_selected_q <= bus_word == MAP4_FAR_LO_WORD;
   end
 
-  assign map4_far_lo = {map4_far_lo_byte2_q, map4_far_lo_byte1_q, map4_far_lo_byte0_q};
+  always @(posedge clk) begin
+    if (rst) begin
+      map4_far_lo_byte0_q <= 4'd0;
+      map4_far_lo_byte1_q <= 8'd0;
+      map4_far_lo_byte2_q <= 8'd0;
+    end else begin
+      if (map4_far_lo_selected_q && strobes_q[1]) map4_far_lo_byte0_q <= bus_write_data[15:12];
+      if (map4_far_lo_selected_q && strobes_q[2]) map4_far_lo_byte1_q <= bus_write_data[23:16];
+      if (map4_far_lo_selected_q && strobes_q[3]) map4_far_lo_byte2_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x18c MAP4_FAR_HI: The far address that it becomes, bits 63:32
+  assign map4_far_hi = {map4_far_hi_byte3_q, map4_far_hi_byte2_q, map4_far_hi_byte1_q, map4_far_hi_byte0_q};
+  assign map4_far_hi_value = map4_far_hi;
+
   always @(posedge clk) begin
-    map4_far_hi_selected_q <= bus_word == 13'd99;
-    if (rst) map4_far_hi_byte0_q <= 8'd0;
-    else if (map4_far_hi_selected_q && strobes_q[0]) map4_far_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) map4_far_hi_byte1_q <= 8'd0;
-    else if (map4_far_hi_selected_q && strobes_q[1]) map4_far_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) map4_far_hi_byte2_q <= 8'd0;
-    else if (map4_far_hi_selected_q && strobes_q[2]) map4_far_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) map4_far_hi_byte3_q <= 8'd0;
-    else if (map4_far_hi_selected_q && strobes_q[3]) map4_far_hi_byte3_q <= bus_write_data[31:24];
+    map4_far_hi_selected_q <= bus_word == MAP4_FAR_HI_WORD;
   end
 
-  assign map4_far_hi = {map4_far_hi_byte3_q, map4_far_hi_byte2_q, map4_far_hi_byte1_q, map4_far_hi_byte0_q};
+  always @(posedge clk) begin
+    if (rst) begin
+      map4_far_hi_byte0_q <= 8'd0;
+      map4_far_hi_byte1_q <= 8'd0;
+      map4_far_hi_byte2_q <= 8'd0;
+      map4_far_hi_byte3_q <= 8'd0;
+    end else begin
+      if (map4_far_hi_selected_q && strobes_q[0]) map4_far_hi_byte0_q <= bus_write_data[7:0];
+      if (map4_far_hi_selected_q && strobes_q[1]) map4_far_hi_byte1_q <= bus_write_data[15:8];
+      if (map4_far_hi_selected_q && strobes_q[2]) map4_far_hi_byte2_q <= bus_write_data[23:16];
+      if (map4_far_hi_selected_q && strobes_q[3]) map4_far_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x190 MAP4_SIZE: The entry maps 2^SIZE bytes, at least 4 KiB
+  assign map4_size = map4_size_q;
+  assign map4_size_value = {26'd0, map4_size};
+
   always @(posedge clk) begin
-    map4_size_selected_q <= bus_word == 13'd100;
-    if (rst) map4_size_q <= 6'd0;
-    else if (map4_size_selected_q && strobes_q[0]) map4_size_q <= bus_write_data[5:0];
+    map4_size_selected_q <= bus_word == MAP4_SIZE_WORD;
   end
 
-  assign map4_size = map4_size_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      map4_size_q <= 6'd0;
+    end else begin
+      if (map4_size_selected_q && strobes_q[0]) map4_size_q <= bus_write_data[5:0];
+    end
+  end
 
   // 0x194 MAP4_LINKS: Its gang; zero switches it off
+  assign map4_links = map4_links_q;
+  assign map4_links_value = {28'd0, map4_links};
+
   always @(posedge clk) begin
-    map4_links_selected_q <= bus_word == 13'd101;
-    if (rst) map4_links_q <= 4'd0;
-    else if (map4_links_selected_q && strobes_q[0]) map4_links_q <= bus_write_data[3:0];
+    map4_links_selected_q <= bus_word == MAP4_LINKS_WORD;
   end
 
-  assign map4_links = map4_links_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      map4_links_q <= 4'd0;
+    end else begin
+      if (map4_links_selected_q && strobes_q[0]) map4_links_q <= bus_write_data[3:0];
+    end
+  end
 
   // 0x1a0 MAP5_BASE_LO: The entry's first hub address, bits 31:12
+  assign map5_base_lo = {map5_base_lo_byte2_q, map5_base_lo_byte1_q, map5_base_lo_byte0_q};
+  assign map5_base_lo_value = {map5_base_lo, 12'd0};
+
   always @(posedge clk) begin
-    map5_base_lo_selected_q <= bus_word == 13'd104;
-    if (rst) map5_base_lo_byte0_q <= 4'd0;
-    else if (map5_base_lo_selected_q && strobes_q[1]) map5_base_lo_byte0_q <= bus_write_data[15:12];
-    if (rst) map5_base_lo_byte1_q <= 8'd0;
-    else if (map5_base_lo_selected_q && strobes_q[2]) map5_base_lo_byte1_q <= bus_write_data[23:16];
-    if (rst) map5_base_lo_byte2_q <= 8'd0;
-    else if (map5_base_lo_selected_q && strobes_q[3]) map5_base_lo_byte2_q <= bus_write_data[31:24];
+    map5_base_lo_selected_q <= bus_word == MAP5_BASE_LO_WORD;
   end
 
-  assign map5_base_lo = {map5_base_lo_byte2_q, map5_base_lo_byte1_q, map5_base_lo_byte0_q};
+  always @(posedge clk) begin
+    if (rst) begin
+      map5_base_lo_byte0_q <= 4'd0;
+      map5_base_lo_byte1_q <= 8'd0;
+      map5_base_lo_byte2_q <= 8'd0;
+    end else begin
+      if (map5_base_lo_selected_q && strobes_q[1]) map5_base_lo_byte0_q <= bus_write_data[15:12];
+      if (map5_base_lo_selected_q && strobes_q[2]) map5_base_lo_byte1_q <= bus_write_data[23:16];
+      if (map5_base_lo_selected_q && strobes_q[3]) map5_base_lo_byte2_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x1a4 MAP5_BASE_HI: The entry's first hub address, bits 63:32
-  always @(posedge clk) begin
-    map5_base_hi_selected_q <= bus_word == 13'd105;
-    if (rst) map5_base_hi_byte0_q <= 8'd0;
-    else if (map5_base_hi_selected_q && strobes_q[0]) map5_base_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) map5_base_hi_byte1_q <= 8'd0;
-    else if (map5_base_hi_selected_q && strobes_q[1]) map5_base_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) map5_base_hi_byte2_q <= 8'd0;
-    else if (map5_base_hi_selected_q && strobes_q[2]) map5_base_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) map5_base_hi_byte3_q <= 8'd0;
-    else if (map5_base_hi_selected_q && strobes_q[3]) map5_base_hi_byte3_q <= bus_write_data[31:24];
-  end
-
   assign map5_base_hi = {map5_base_hi_byte3_q, map5_base_hi_byte2_q, map5_base_hi_byte1_q,
       map5_base_hi_byte0_q};
+  assign map5_base_hi_value = map5_base_hi;
+
+  always @(posedge clk) begin
+    map5_base_hi_selected_q <= bus_word == MAP5_BASE_HI_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      map5_base_hi_byte0_q <= 8'd0;
+      map5_base_hi_byte1_q <= 8'd0;
+      map5_base_hi_byte2_q <= 8'd0;
+      map5_base_hi_byte3_q <= 8'd0;
+    end else begin
+      if (map5_base_hi_selected_q && strobes_q[0]) map5_base_hi_byte0_q <= bus_write_data[7:0];
+      if (map5_base_hi_selected_q && strobes_q[1]) map5_base_hi_byte1_q <= bus_write_data[15:8];
+      if (map5_base_hi_selected_q && strobes_q[2]) map5_base_hi_byte2_q <= bus_write_data[23:16];
+      if (map5_base_hi_selected_q && strobes_q[3]) map5_base_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x1a8 MAP5_FAR_LO: The far address that it becomes, bits 31:12
+  assign map5_far_lo = {map5_far_lo_byte2_q, map5_far_lo_byte1_q, map5_far_lo_byte0_q};
+  assign map5_far_lo_value = {map5_far_lo, 12'd0};
+
   always @(posedge clk) begin
-    map5_far_lo_selected_q <= bus_word == 13'd106;
-    if (rst) map5_far_lo_byte0_q <= 4'd0;
-    else if (map5_far_lo_selected_q && strobes_q[1]) map5_far_lo_byte0_q <= bus_write_data[15:12];
-    if (rst) map5_far_lo_byte1_q <= 8'd0;
-    else if (map5_far_lo_selected_q && strobes_q[2]) map5_far_lo_byte1_q <= bus_write_data[23:16];
-    if (rst) map5_far_lo_byte2_q <= 8'd0;
-    else if (map5_far_lo_selected_q && strobes_q[3]) map5_far_lo_byte2_q <= bus_write_data[31:24];
+    map5_far_lo_selected_q <= bus_word == MAP5_FAR_LO_WORD;
   end
 
-  assign map5_far_lo = {map5_far_lo_byte2_q, map5_far_lo_byte1_q, map5_far_lo_byte0_q};
+  always @(posedge clk) begin
+    if (rst) begin
+      map5_far_lo_byte0_q <= 4'd0;
+      map5_far_lo_byte1_q <= 8'd0;
+      map5_far_lo_byte2_q <= 8'd0;
+    end else begin
+      if (map5_far_lo_selected_q && strobes_q[1]) map5_far_lo_byte0_q <= bus_write_data[15:12];
+      if (map5_far_lo_selected_q && strobes_q[2]) map5_far_lo_byte1_q <= bus_write_data[23:16];
+      if (map5_far_lo_selected_q && strobes_q[3]) map5_far_lo_byte2_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x1ac MAP5_FAR_HI: The far address that it becomes, bits 63:32
+  assign map5_far_hi = {map5_far_hi_byte3_q, map5_far_hi_byte2_q, map5_far_hi_byte1_q, map5_far_hi_byte0_q};
+  assign map5_far_hi_value = map5_far_hi;
+
   always @(posedge clk) begin
-    map5_far_hi_selected_q <= bus_word == 13'd107;
-    if (rst) map5_far_hi_byte0_q <= 8'd0;
-    else if (map5_far_hi_selected_q && strobes_q[0]) map5_far_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) map5_far_hi_byte1_q <= 8'd0;
-    else if (map5_far_hi_selected_q && strobes_q[1]) map5_far_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) map5_far_hi_byte2_q <= 8'd0;
-    else if (map5_far_hi_selected_q && strobes_q[2]) map5_far_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) map5_far_hi_byte3_q <= 8'd0;
-    else if (map5_far_hi_selected_q && strobes_q[3]) map5_far_hi_byte3_q <= bus_write_data[31:24];
+    map5_far_hi_selected_q <= bus_word == MAP5_FAR_HI_WORD;
   end
 
-  assign map5_far_hi = {map5_far_hi_byte3_q, map5_far_hi_byte2_q, map5_far_hi_byte1_q, map5_far_hi_byte0_q};
+  always @(posedge clk) begin
+    if (rst) begin
+      map5_far_hi_byte0_q <= 8'd0;
+      map5_far_hi_byte1_q <= 8'd0;
+      map5_far_hi_byte2_q <= 8'd0;
+      map5_far_hi_byte3_q <= 8'd0;
+    end else begin
+      if (map5_far_hi_selected_q && strobes_q[0]) map5_far_hi_byte0_q <= bus_write_data[7:0];
+      if (map5_far_hi_selected_q && strobes_q[1]) map5_far_hi_byte1_q <= bus_write_data[15:8];
+      if (map5_far_hi_selected_q && strobes_q[2]) map5_far_hi_byte2_q <= bus_write_data[23:16];
+      if (map5_far_hi_selected_q && strobes_q[3]) map5_far_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x1b0 MAP5_SIZE: The entry maps 2^SIZE bytes, at least 4 KiB
+  assign map5_size = map5_size_q;
+  assign map5_size_value = {26'd0, map5_size};
+
   always @(posedge clk) begin
-    map5_size_selected_q <= bus_word == 13'd108;
-    if (rst) map5_size_q <= 6'd0;
-    else if (map5_size_selected_q && strobes_q[0]) map5_size_q <= bus_write_data[5:0];
+    map5_size_selected_q <= bus_word == MAP5_SIZE_WORD;
   end
 
-  assign map5_size = map5_size_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      map5_size_q <= 6'd0;
+    end else begin
+      if (map5_size_selected_q && strobes_q[0]) map5_size_q <= bus_write_data[5:0];
+    end
+  end
 
   // 0x1b4 MAP5_LINKS: Its gang; zero switches it off
+  assign map5_links = map5_links_q;
+  assign map5_links_value = {28'd0, map5_links};
+
   always @(posedge clk) begin
-    map5_links_selected_q <= bus_word == 13'd109;
-    if (rst) map5_links_q <= 4'd0;
-    else if (map5_links_selected_q && strobes_q[0]) map5_links_q <= bus_write_data[3:0];
+    map5_links_selected_q <= bus_word == MAP5_LINKS_WORD;
   end
 
-  assign map5_links = map5_links_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      map5_links_q <= 4'd0;
+    end else begin
+      if (map5_links_selected_q && strobes_q[0]) map5_links_q <= bus_write_data[3:0];
+    end
+  end
 
   // 0x1c0 MAP6_BASE_LO: The entry's first hub address, bits 31:12
+  assign map6_base_lo = {map6_base_lo_byte2_q, map6_base_lo_byte1_q, map6_base_lo_byte0_q};
+  assign map6_base_lo_value = {map6_base_lo, 12'd0};
+
   always @(posedge clk) begin
-    map6_base_lo_selected_q <= bus_word == 13'd112;
-    if (rst) map6_base_lo_byte0_q <= 4'd0;
-    else if (map6_base_lo_selected_q && strobes_q[1]) map6_base_lo_byte0_q <= bus_write_data[15:12];
-    if (rst) map6_base_lo_byte1_q <= 8'd0;
-    else if (map6_base_lo_selected_q && strobes_q[2]) map6_base_lo_byte1_q <= bus_write_data[23:16];
-    if (rst) map6_base_lo_byte2_q <= 8'd0;
-    else if (map6_base_lo_selected_q && strobes_q[3]) map6_base_lo_byte2_q <= bus_write_data[31:24];
+    map6_base_lo_selected_q <= bus_word == MAP6_BASE_LO_WORD;
   end
 
-  assign map6_base_lo = {map6_base_lo_byte2_q, map6_base_lo_byte1_q, map6_base_lo_byte0_q};
+  always @(posedge clk) begin
+    if (rst) begin
+      map6_base_lo_byte0_q <= 4'd0;
+      map6_base_lo_byte1_q <= 8'd0;
+      map6_base_lo_byte2_q <= 8'd0;
+    end else begin
+      if (map6_base_lo_selected_q && strobes_q[1]) map6_base_lo_byte0_q <= bus_write_data[15:12];
+      if (map6_base_lo_selected_q && strobes_q[2]) map6_base_lo_byte1_q <= bus_write_data[23:16];
+      if (map6_base_lo_selected_q && strobes_q[3]) map6_base_lo_byte2_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x1c4 MAP6_BASE_HI: The entry's first hub address, bits 63:32
-  always @(posedge clk) begin
-    map6_base_hi_selected_q <= bus_word == 13'd113;
-    if (rst) map6_base_hi_byte0_q <= 8'd0;
-    else if (map6_base_hi_selected_q && strobes_q[0]) map6_base_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) map6_base_hi_byte1_q <= 8'd0;
-    else if (map6_base_hi_selected_q && strobes_q[1]) map6_base_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) map6_base_hi_byte2_q <= 8'd0;
-    else if (map6_base_hi_selected_q && strobes_q[2]) map6_base_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) map6_base_hi_byte3_q <= 8'd0;
-    else if (map6_base_hi_selected_q && strobes_q[3]) map6_base_hi_byte3_q <= bus_write_data[31:24];
-  end
-
   assign map6_base_hi = {map6_base_hi_byte3_q, map6_base_hi_byte2_q, map6_base_hi_byte1_q,
       map6_base_hi_byte0_q};
+  assign map6_base_hi_value = map6_base_hi;
+
+  always @(posedge clk) begin
+    map6_base_hi_selected_q <= bus_word == MAP6_BASE_HI_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      map6_base_hi_byte0_q <= 8'd0;
+      map6_base_hi_byte1_q <= 8'd0;
+      map6_base_hi_byte2_q <= 8'd0;
+      map6_base_hi_byte3_q <= 8'd0;
+    end else begin
+      if (map6_base_hi_selected_q && strobes_q[0]) map6_base_hi_byte0_q <= bus_write_data[7:0];
+      if (map6_base_hi_selected_q && strobes_q[1]) map6_base_hi_byte1_q <= bus_write_data[15:8];
+      if (map6_base_hi_selected_q && strobes_q[2]) map6_base_hi_byte2_q <= bus_write_data[23:16];
+      if (map6_base_hi_selected_q && strobes_q[3]) map6_base_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x1c8 MAP6_FAR_LO: The far address that it becomes, bits 31:12
+  assign map6_far_lo = {map6_far_lo_byte2_q, map6_far_lo_byte1_q, map6_far_lo_byte0_q};
+  assign map6_far_lo_value = {map6_far_lo, 12'd0};
+
   always @(posedge clk) begin
-    map6_far_lo_selected_q <= bus_word == 13'd114;
-    if (rst) map6_far_lo_byte0_q <= 4'd0;
-    else if (map6_far_lo_selected_q && strobes_q[1]) map6_far_lo_byte0_q <= bus_write_data[15:12];
-    if (rst) map6_far_lo_byte1_q <= 8'd0;
-    else if (map6_far_lo_selected_q && strobes_q[2]) map6_far_lo_byte1_q <= bus_write_data[23:16];
-    if (rst) map6_far_lo_byte2_q <= 8'd0;
-    else if (map6_far_lo_selected_q && strobes_q[3]) map6_far_lo_byte2_q <= bus_write_data[31:24];
+    map6_far_lo_selected_q <= bus_word == MAP6_FAR_LO_WORD;
   end
 
-  assign map6_far_lo = {map6_far_lo_byte2_q, map6_far_lo_byte1_q, map6_far_lo_byte0_q};
+  always @(posedge clk) begin
+    if (rst) begin
+      map6_far_lo_byte0_q <= 4'd0;
+      map6_far_lo_byte1_q <= 8'd0;
+      map6_far_lo_byte2_q <= 8'd0;
+    end else begin
+      if (map6_far_lo_selected_q && strobes_q[1]) map6_far_lo_byte0_q <= bus_write_data[15:12];
+      if (map6_far_lo_selected_q && strobes_q[2]) map6_far_lo_byte1_q <= bus_write_data[23:16];
+      if (map6_far_lo_selected_q && strobes_q[3]) map6_far_lo_byte2_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x1cc MAP6_FAR_HI: The far address that it becomes, bits 63:32
+  assign map6_far_hi = {map6_far_hi_byte3_q, map6_far_hi_byte2_q, map6_far_hi_byte1_q, map6_far_hi_byte0_q};
+  assign map6_far_hi_value = map6_far_hi;
+
   always @(posedge clk) begin
-    map6_far_hi_selected_q <= bus_word == 13'd115;
-    if (rst) map6_far_hi_byte0_q <= 8'd0;
-    else if (map6_far_hi_selected_q && strobes_q[0]) map6_far_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) map6_far_hi_byte1_q <= 8'd0;
-    else if (map6_far_hi_selected_q && strobes_q[1]) map6_far_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) map6_far_hi_byte2_q <= 8'd0;
-    else if (map6_far_hi_selected_q && strobes_q[2]) map6_far_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) map6_far_hi_byte3_q <= 8'd0;
-    else if (map6_far_hi_selected_q && strobes_q[3]) map6_far_hi_byte3_q <= bus_write_data[31:24];
+    map6_far_hi_selected_q <= bus_word == MAP6_FAR_HI_WORD;
   end
 
-  assign map6_far_hi = {map6_far_hi_byte3_q, map6_far_hi_byte2_q, map6_far_hi_byte1_q, map6_far_hi_byte0_q};
+  always @(posedge clk) begin
+    if (rst) begin
+      map6_far_hi_byte0_q <= 8'd0;
+      map6_far_hi_byte1_q <= 8'd0;
+      map6_far_hi_byte2_q <= 8'd0;
+      map6_far_hi_byte3_q <= 8'd0;
+    end else begin
+      if (map6_far_hi_selected_q && strobes_q[0]) map6_far_hi_byte0_q <= bus_write_data[7:0];
+      if (map6_far_hi_selected_q && strobes_q[1]) map6_far_hi_byte1_q <= bus_write_data[15:8];
+      if (map6_far_hi_selected_q && strobes_q[2]) map6_far_hi_byte2_q <= bus_write_data[23:16];
+      if (map6_far_hi_selected_q && strobes_q[3]) map6_far_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x1d0 MAP6_SIZE: The entry maps 2^SIZE bytes, at least 4 KiB
+  assign map6_size = map6_size_q;
+  assign map6_size_value = {26'd0, map6_size};
+
   always @(posedge clk) begin
-    map6_size_selected_q <= bus_word == 13'd116;
-    if (rst) map6_size_q <= 6'd0;
-    else if (map6_size_selected_q && strobes_q[0]) map6_size_q <= bus_write_data[5:0];
+    map6_size_selected_q <= bus_word == MAP6_SIZE_WORD;
   end
 
-  assign map6_size = map6_size_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      map6_size_q <= 6'd0;
+    end else begin
+      if (map6_size_selected_q && strobes_q[0]) map6_size_q <= bus_write_data[5:0];
+    end
+  end
 
   // 0x1d4 MAP6_LINKS: Its gang; zero switches it off
+  assign map6_links = map6_links_q;
+  assign map6_links_value = {28'd0, map6_links};
+
   always @(posedge clk) begin
-    map6_links_selected_q <= bus_word == 13'd117;
-    if (rst) map6_links_q <= 4'd0;
-    else if (map6_links_selected_q && strobes_q[0]) map6_links_q <= bus_write_data[3:0];
+    map6_links_selected_q <= bus_word == MAP6_LINKS_WORD;
   end
 
-  assign map6_links = map6_links_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      map6_links_q <= 4'd0;
+    end else begin
+      if (map6_links_selected_q && strobes_q[0]) map6_links_q <= bus_write_data[3:0];
+    end
+  end
 
   // 0x1e0 MAP7_BASE_LO: The entry's first hub address, bits 31:12
+  assign map7_base_lo = {map7_base_lo_byte2_q, map7_base_lo_byte1_q, map7_base_lo_byte0_q};
+  assign map7_base_lo_value = {map7_base_lo, 12'd0};
+
   always @(posedge clk) begin
-    map7_base_lo_selected_q <= bus_word == 13'd120;
-    if (rst) map7_base_lo_byte0_q <= 4'd0;
-    else if (map7_base_lo_selected_q && strobes_q[1]) map7_base_lo_byte0_q <= bus_write_data[15:12];
-    if (rst) map7_base_lo_byte1_q <= 8'd0;
-    else if (map7_base_lo_selected_q && strobes_q[2]) map7_base_lo_byte1_q <= bus_write_data[23:16];
-    if (rst) map7_base_lo_byte2_q <= 8'd0;
-    else if (map7_base_lo_selected_q && strobes_q[3]) map7_base_lo_byte2_q <= bus_write_data[31:24];
+    map7_base_lo_selected_q <= bus_word == MAP7_BASE_LO_WORD;
   end
 
-  assign map7_base_lo = {map7_base_lo_byte2_q, map7_base_lo_byte1_q, map7_base_lo_byte0_q};
+  always @(posedge clk) begin
+    if (rst) begin
+      map7_base_lo_byte0_q <= 4'd0;
+      map7_base_lo_byte1_q <= 8'd0;
+      map7_base_lo_byte2_q <= 8'd0;
+    end else begin
+      if (map7_base_lo_selected_q && strobes_q[1]) map7_base_lo_byte0_q <= bus_write_data[15:12];
+      if (map7_base_lo_selected_q && strobes_q[2]) map7_base_lo_byte1_q <= bus_write_data[23:16];
+      if (map7_base_lo_selected_q && strobes_q[3]) map7_base_lo_byte2_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x1e4 MAP7_BASE_HI: The entry's first hub address, bits 63:32
-  always @(posedge clk) begin
-    map7_base_hi_selected_q <= bus_word == 13'd121;
-    if (rst) map7_base_hi_byte0_q <= 8'd0;
-    else if (map7_base_hi_selected_q && strobes_q[0]) map7_base_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) map7_base_hi_byte1_q <= 8'd0;
-    else if (map7_base_hi_selected_q && strobes_q[1]) map7_base_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) map7_base_hi_byte2_q <= 8'd0;
-    else if (map7_base_hi_selected_q && strobes_q[2]) map7_base_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) map7_base_hi_byte3_q <= 8'd0;
-    else if (map7_base_hi_selected_q && strobes_q[3]) map7_base_hi_byte3_q <= bus_write_data[31:24];
-  end
-
   assign map7_base_hi = {map7_base_hi_byte3_q, map7_base_hi_byte2_q, map7_base_hi_byte1_q,
       map7_base_hi_byte0_q};
+  assign map7_base_hi_value = map7_base_hi;
+
+  always @(posedge clk) begin
+    map7_base_hi_selected_q <= bus_word == MAP7_BASE_HI_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      map7_base_hi_byte0_q <= 8'd0;
+      map7_base_hi_byte1_q <= 8'd0;
+      map7_base_hi_byte2_q <= 8'd0;
+      map7_base_hi_byte3_q <= 8'd0;
+    end else begin
+      if (map7_base_hi_selected_q && strobes_q[0]) map7_base_hi_byte0_q <= bus_write_data[7:0];
+      if (map7_base_hi_selected_q && strobes_q[1]) map7_base_hi_byte1_q <= bus_write_data[15:8];
+      if (map7_base_hi_selected_q && strobes_q[2]) map7_base_hi_byte2_q <= bus_write_data[23:16];
+      if (map7_base_hi_selected_q && strobes_q[3]) map7_base_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x1e8 MAP7_FAR_LO: The far address that it becomes, bits 31:12
+  assign map7_far_lo = {map7_far_lo_byte2_q, map7_far_lo_byte1_q, map7_far_lo_byte0_q};
+  assign map7_far_lo_value = {map7_far_lo, 12'd0};
+
   always @(posedge clk) begin
-    map7_far_lo_selected_q <= bus_word == 13'd122;
-    if (rst) map7_far_lo_byte0_q <= 4'd0;
-    else if (map7_far_lo_selected_q && strobes_q[1]) map7_far_lo_byte0_q <= bus_write_data[15:12];
-    if (rst) map7_far_lo_byte1_q <= 8'd0;
-    else if (map7_far_lo_selected_q && strobes_q[2]) map7_far_lo_byte1_q <= bus_write_data[23:16];
-    if (rst) map7_far_lo_byte2_q <= 8'd0;
-    else if (map7_far_lo_selected_q && strobes_q[3]) map7_far_lo_byte2_q <= bus_write_data[31:24];
+    map7_far_lo_selected_q <= bus_word == MAP7_FAR_LO_WORD;
   end
 
-  assign map7_far_lo = {map7_far_lo_byte2_q, map7_far_lo_byte1_q, map7_far_lo_byte0_q};
+  always @(posedge clk) begin
+    if (rst) begin
+      map7_far_lo_byte0_q <= 4'd0;
+      map7_far_lo_byte1_q <= 8'd0;
+      map7_far_lo_byte2_q <= 8'd0;
+    end else begin
+      if (map7_far_lo_selected_q && strobes_q[1]) map7_far_lo_byte0_q <= bus_write_data[15:12];
+      if (map7_far_lo_selected_q && strobes_q[2]) map7_far_lo_byte1_q <= bus_write_data[23:16];
+      if (map7_far_lo_selected_q && strobes_q[3]) map7_far_lo_byte2_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x1ec MAP7_FAR_HI: The far address that it becomes, bits 63:32
+  assign map7_far_hi = {map7_far_hi_byte3_q, map7_far_hi_byte2_q, map7_far_hi_byte1_q, map7_far_hi_byte0_q};
+  assign map7_far_hi_value = map7_far_hi;
+
   always @(posedge clk) begin
-    map7_far_hi_selected_q <= bus_word == 13'd123;
-    if (rst) map7_far_hi_byte0_q <= 8'd0;
-    else if (map7_far_hi_selected_q && strobes_q[0]) map7_far_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) map7_far_hi_byte1_q <= 8'd0;
-    else if (map7_far_hi_selected_q && strobes_q[1]) map7_far_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) map7_far_hi_byte2_q <= 8'd0;
-    else if (map7_far_hi_selected_q && strobes_q[2]) map7_far_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) map7_far_hi_byte3_q <= 8'd0;
-    else if (map7_far_hi_selected_q && strobes_q[3]) map7_far_hi_byte3_q <= bus_write_data[31:24];
+    map7_far_hi_selected_q <= bus_word == MAP7_FAR_HI_WORD;
   end
 
-  assign map7_far_hi = {map7_far_hi_byte3_q, map7_far_hi_byte2_q, map7_far_hi_byte1_q, map7_far_hi_byte0_q};
+  always @(posedge clk) begin
+    if (rst) begin
+      map7_far_hi_byte0_q <= 8'd0;
+      map7_far_hi_byte1_q <= 8'd0;
+      map7_far_hi_byte2_q <= 8'd0;
+      map7_far_hi_byte3_q <= 8'd0;
+    end else begin
+      if (map7_far_hi_selected_q && strobes_q[0]) map7_far_hi_byte0_q <= bus_write_data[7:0];
+      if (map7_far_hi_selected_q && strobes_q[1]) map7_far_hi_byte1_q <= bus_write_data[15:8];
+      if (map7_far_hi_selected_q && strobes_q[2]) map7_far_hi_byte2_q <= bus_write_data[23:16];
+      if (map7_far_hi_selected_q && strobes_q[3]) map7_far_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x1f0 MAP7_SIZE: The entry maps 2^SIZE bytes, at least 4 KiB
+  assign map7_size = map7_size_q;
+  assign map7_size_value = {26'd0, map7_size};
+
   always @(posedge clk) begin
-    map7_size_selected_q <= bus_word == 13'd124;
-    if (rst) map7_size_q <= 6'd0;
-    else if (map7_size_selected_q && strobes_q[0]) map7_size_q <= bus_write_data[5:0];
+    map7_size_selected_q <= bus_word == MAP7_SIZE_WORD;
   end
 
-  assign map7_size = map7_size_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      map7_size_q <= 6'd0;
+    end else begin
+      if (map7_size_selected_q && strobes_q[0]) map7_size_q <= bus_write_data[5:0];
+    end
+  end
 
   // 0x1f4 MAP7_LINKS: Its gang; zero switches it off
+  assign map7_links = map7_links_q;
+  assign map7_links_value = {28'd0, map7_links};
+
   always @(posedge clk) begin
-    map7_links_selected_q <= bus_word == 13'd125;
-    if (rst) map7_links_q <= 4'd0;
-    else if (map7_links_selected_q && strobes_q[0]) map7_links_q <= bus_write_data[3:0];
+    map7_links_selected_q <= bus_word == MAP7_LINKS_WORD;
   end
 
-  assign map7_links = map7_links_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      map7_links_q <= 4'd0;
+    end else begin
+      if (map7_links_selected_q && strobes_q[0]) map7_links_q <= bus_write_data[3:0];
+    end
+  end
 
   // 0x400 COPY0_LOCAL_LO: The copy's address in local memory, bits 31:0
-  always @(posedge clk) begin
-    copy0_local_lo_selected_q <= bus_word == 13'h0100;
-    if (rst) copy0_local_lo_byte0_q <= 8'd0;
-    else if (copy0_local_lo_selected_q && strobes_q[0]) copy0_local_lo_byte0_q <= bus_write_data[7:0];
-    if (rst) copy0_local_lo_byte1_q <= 8'd0;
-    else if (copy0_local_lo_selected_q && strobes_q[1]) copy0_local_lo_byte1_q <= bus_write_data[15:8];
-    if (rst) copy0_local_lo_byte2_q <= 8'd0;
-    else if (copy0_local_lo_selected_q && strobes_q[2]) copy0_local_lo_byte2_q <= bus_write_data[23:16];
-    if (rst) copy0_local_lo_byte3_q <= 8'd0;
-    else if (copy0_local_lo_selected_q && strobes_q[3]) copy0_local_lo_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy0_local_lo = {copy0_local_lo_byte3_q, copy0_local_lo_byte2_q, copy0_local_lo_byte1_q,
       copy0_local_lo_byte0_q};
+  assign copy0_local_lo_value = copy0_local_lo;
+
+  always @(posedge clk) begin
+    copy0_local_lo_selected_q <= bus_word == COPY0_LOCAL_LO_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy0_local_lo_byte0_q <= 8'd0;
+      copy0_local_lo_byte1_q <= 8'd0;
+      copy0_local_lo_byte2_q <= 8'd0;
+      copy0_local_lo_byte3_q <= 8'd0;
+    end else begin
+      if (copy0_local_lo_selected_q && strobes_q[0]) copy0_local_lo_byte0_q <= bus_write_data[7:0];
+      if (copy0_local_lo_selected_q && strobes_q[1]) copy0_local_lo_byte1_q <= bus_write_data[15:8];
+      if (copy0_local_lo_selected_q && strobes_q[2]) copy0_local_lo_byte2_q <= bus_write_data[23:16];
+      if (copy0_local_lo_selected_q && strobes_q[3]) copy0_local_lo_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x404 COPY0_LOCAL_HI: The copy's address in local memory, bits 63:32
-  always @(posedge clk) begin
-    copy0_local_hi_selected_q <= bus_word == 13'h0101;
-    if (rst) copy0_local_hi_byte0_q <= 8'd0;
-    else if (copy0_local_hi_selected_q && strobes_q[0]) copy0_local_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) copy0_local_hi_byte1_q <= 8'd0;
-    else if (copy0_local_hi_selected_q && strobes_q[1]) copy0_local_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) copy0_local_hi_byte2_q <= 8'd0;
-    else if (copy0_local_hi_selected_q && strobes_q[2]) copy0_local_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) copy0_local_hi_byte3_q <= 8'd0;
-    else if (copy0_local_hi_selected_q && strobes_q[3]) copy0_local_hi_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy0_local_hi = {copy0_local_hi_byte3_q, copy0_local_hi_byte2_q, copy0_local_hi_byte1_q,
       copy0_local_hi_byte0_q};
+  assign copy0_local_hi_value = copy0_local_hi;
+
+  always @(posedge clk) begin
+    copy0_local_hi_selected_q <= bus_word == COPY0_LOCAL_HI_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy0_local_hi_byte0_q <= 8'd0;
+      copy0_local_hi_byte1_q <= 8'd0;
+      copy0_local_hi_byte2_q <= 8'd0;
+      copy0_local_hi_byte3_q <= 8'd0;
+    end else begin
+      if (copy0_local_hi_selected_q && strobes_q[0]) copy0_local_hi_byte0_q <= bus_write_data[7:0];
+      if (copy0_local_hi_selected_q && strobes_q[1]) copy0_local_hi_byte1_q <= bus_write_data[15:8];
+      if (copy0_local_hi_selected_q && strobes_q[2]) copy0_local_hi_byte2_q <= bus_write_data[23:16];
+      if (copy0_local_hi_selected_q && strobes_q[3]) copy0_local_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x408 COPY0_REMOTE_LO: Its hub address in remote memory, bits 31:0
-  always @(posedge clk) begin
-    copy0_remote_lo_selected_q <= bus_word == 13'h0102;
-    if (rst) copy0_remote_lo_byte0_q <= 8'd0;
-    else if (copy0_remote_lo_selected_q && strobes_q[0]) copy0_remote_lo_byte0_q <= bus_write_data[7:0];
-    if (rst) copy0_remote_lo_byte1_q <= 8'd0;
-    else if (copy0_remote_lo_selected_q && strobes_q[1]) copy0_remote_lo_byte1_q <= bus_write_data[15:8];
-    if (rst) copy0_remote_lo_byte2_q <= 8'd0;
-    else if (copy0_remote_lo_selected_q && strobes_q[2]) copy0_remote_lo_byte2_q <= bus_write_data[23:16];
-    if (rst) copy0_remote_lo_byte3_q <= 8'd0;
-    else if (copy0_remote_lo_selected_q && strobes_q[3]) copy0_remote_lo_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy0_remote_lo = {copy0_remote_lo_byte3_q, copy0_remote_lo_byte2_q, copy0_remote_lo_byte1_q,
       copy0_remote_lo_byte0_q};
+  assign copy0_remote_lo_value = copy0_remote_lo;
+
+  always @(posedge clk) begin
+    copy0_remote_lo_selected_q <= bus_word == COPY0_REMOTE_LO_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy0_remote_lo_byte0_q <= 8'd0;
+      copy0_remote_lo_byte1_q <= 8'd0;
+      copy0_remote_lo_byte2_q <= 8'd0;
+      copy0_remote_lo_byte3_q <= 8'd0;
+    end else begin
+      if (copy0_remote_lo_selected_q && strobes_q[0]) copy0_remote_lo_byte0_q <= bus_write_data[7:0];
+      if (copy0_remote_lo_selected_q && strobes_q[1]) copy0_remote_lo_byte1_q <= bus_write_data[15:8];
+      if (copy0_remote_lo_selected_q && strobes_q[2]) copy0_remote_lo_byte2_q <= bus_write_data[23:16];
+      if (copy0_remote_lo_selected_q && strobes_q[3]) copy0_remote_lo_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x40c COPY0_REMOTE_HI: Its hub address in remote memory, bits 63:32
-  always @(posedge clk) begin
-    copy0_remote_hi_selected_q <= bus_word == 13'h0103;
-    if (rst) copy0_remote_hi_byte0_q <= 8'd0;
-    else if (copy0_remote_hi_selected_q && strobes_q[0]) copy0_remote_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) copy0_remote_hi_byte1_q <= 8'd0;
-    else if (copy0_remote_hi_selected_q && strobes_q[1]) copy0_remote_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) copy0_remote_hi_byte2_q <= 8'd0;
-    else if (copy0_remote_hi_selected_q && strobes_q[2]) copy0_remote_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) copy0_remote_hi_byte3_q <= 8'd0;
-    else if (copy0_remote_hi_selected_q && strobes_q[3]) copy0_remote_hi_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy0_remote_hi = {copy0_remote_hi_byte3_q, copy0_remote_hi_byte2_q, copy0_remote_hi_byte1_q,
       copy0_remote_hi_byte0_q};
+  assign copy0_remote_hi_value = copy0_remote_hi;
+
+  always @(posedge clk) begin
+    copy0_remote_hi_selected_q <= bus_word == COPY0_REMOTE_HI_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy0_remote_hi_byte0_q <= 8'd0;
+      copy0_remote_hi_byte1_q <= 8'd0;
+      copy0_remote_hi_byte2_q <= 8'd0;
+      copy0_remote_hi_byte3_q <= 8'd0;
+    end else begin
+      if (copy0_remote_hi_selected_q && strobes_q[0]) copy0_remote_hi_byte0_q <= bus_write_data[7:0];
+      if (copy0_remote_hi_selected_q && strobes_q[1]) copy0_remote_hi_byte1_q <= bus_write_data[15:8];
+      if (copy0_remote_hi_selected_q && strobes_q[2]) copy0_remote_hi_byte2_q <= bus_write_data[23:16];
+      if (copy0_remote_hi_selected_q && strobes_q[3]) copy0_remote_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x410 COPY0_LENGTH: The bytes to copy
-  always @(posedge clk) begin
-    copy0_length_selected_q <= bus_word == 13'h0104;
-    if (rst) copy0_length_byte0_q <= 8'd0;
-    else if (copy0_length_selected_q && strobes_q[0]) copy0_length_byte0_q <= bus_write_data[7:0];
-    if (rst) copy0_length_byte1_q <= 8'd0;
-    else if (copy0_length_selected_q && strobes_q[1]) copy0_length_byte1_q <= bus_write_data[15:8];
-    if (rst) copy0_length_byte2_q <= 8'd0;
-    else if (copy0_length_selected_q && strobes_q[2]) copy0_length_byte2_q <= bus_write_data[23:16];
-    if (rst) copy0_length_byte3_q <= 8'd0;
-    else if (copy0_length_selected_q && strobes_q[3]) copy0_length_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy0_length = {copy0_length_byte3_q, copy0_length_byte2_q, copy0_length_byte1_q,
       copy0_length_byte0_q};
+  assign copy0_length_value = copy0_length;
+
+  always @(posedge clk) begin
+    copy0_length_selected_q <= bus_word == COPY0_LENGTH_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy0_length_byte0_q <= 8'd0;
+      copy0_length_byte1_q <= 8'd0;
+      copy0_length_byte2_q <= 8'd0;
+      copy0_length_byte3_q <= 8'd0;
+    end else begin
+      if (copy0_length_selected_q && strobes_q[0]) copy0_length_byte0_q <= bus_write_data[7:0];
+      if (copy0_length_selected_q && strobes_q[1]) copy0_length_byte1_q <= bus_write_data[15:8];
+      if (copy0_length_selected_q && strobes_q[2]) copy0_length_byte2_q <= bus_write_data[23:16];
+      if (copy0_length_selected_q && strobes_q[3]) copy0_length_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x414 COPY0_START: Starts the copy, unless the engine is busy
-  always @(posedge clk) begin
-    copy0_start_selected_q <= bus_word == 13'h0105;
-    if (rst) copy0_start_push_q <= 1'b0;
-    else copy0_start_push_q <= copy0_start_selected_q && strobes_q[0] && bus_write_data[0];
-  end
-
   assign copy0_start_push = copy0_start_push_q;
-
-  always @(posedge clk) begin
-    if (rst) copy0_start_pull_q <= 1'b0;
-    else copy0_start_pull_q <= copy0_start_selected_q && strobes_q[0] && bus_write_data[1];
-  end
-
   assign copy0_start_pull = copy0_start_pull_q;
 
-  // 0x418 COPY0_STATUS: Zero once the copy has ended well
   always @(posedge clk) begin
-    copy0_status_selected_q <= bus_word == 13'h0106;
+    copy0_start_selected_q <= bus_word == COPY0_START_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy0_start_push_q <= 1'b0;
+      copy0_start_pull_q <= 1'b0;
+    end else begin
+      copy0_start_push_q <= copy0_start_selected_q && strobes_q[0] && bus_write_data[0];
+      copy0_start_pull_q <= copy0_start_selected_q && strobes_q[0] && bus_write_data[1];
+    end
+  end
+
+  // 0x418 COPY0_STATUS: Zero once the copy has ended well
+  assign copy0_status_value = {20'd0, copy0_status_failed_links, 5'd0, copy0_status_local_error,
+      copy0_status_unmapped, copy0_status_busy};
+
+  always @(posedge clk) begin
+    copy0_status_selected_q <= bus_word == COPY0_STATUS_WORD;
   end
 
   // 0x420 COPY1_LOCAL_LO: The copy's address in local memory, bits 31:0
-  always @(posedge clk) begin
-    copy1_local_lo_selected_q <= bus_word == 13'h0108;
-    if (rst) copy1_local_lo_byte0_q <= 8'd0;
-    else if (copy1_local_lo_selected_q && strobes_q[0]) copy1_local_lo_byte0_q <= bus_write_data[7:0];
-    if (rst) copy1_local_lo_byte1_q <= 8'd0;
-    else if (copy1_local_lo_selected_q && strobes_q[1]) copy1_local_lo_byte1_q <= bus_write_data[15:8];
-    if (rst) copy1_local_lo_byte2_q <= 8'd0;
-    else if (copy1_local_lo_selected_q && strobes_q[2]) copy1_local_lo_byte2_q <= bus_write_data[23:16];
-    if (rst) copy1_local_lo_byte3_q <= 8'd0;
-    else if (copy1_local_lo_selected_q && strobes_q[3]) copy1_local_lo_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy1_local_lo = {copy1_local_lo_byte3_q, copy1_local_lo_byte2_q, copy1_local_lo_byte1_q,
       copy1_local_lo_byte0_q};
+  assign copy1_local_lo_value = copy1_local_lo;
+
+  always @(posedge clk) begin
+    copy1_local_lo_selected_q <= bus_word == COPY1_LOCAL_LO_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy1_local_lo_byte0_q <= 8'd0;
+      copy1_local_lo_byte1_q <= 8'd0;
+      copy1_local_lo_byte2_q <= 8'd0;
+      copy1_local_lo_byte3_q <= 8'd0;
+    end else begin
+      if (copy1_local_lo_selected_q && strobes_q[0]) copy1_local_lo_byte0_q <= bus_write_data[7:0];
+      if (copy1_local_lo_selected_q && strobes_q[1]) copy1_local_lo_byte1_q <= bus_write_data[15:8];
+      if (copy1_local_lo_selected_q && strobes_q[2]) copy1_local_lo_byte2_q <= bus_write_data[23:16];
+      if (copy1_local_lo_selected_q && strobes_q[3]) copy1_local_lo_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x424 COPY1_LOCAL_HI: The copy's address in local memory, bits 63:32
-  always @(posedge clk) begin
-    copy1_local_hi_selected_q <= bus_word == 13'h0109;
-    if (rst) copy1_local_hi_byte0_q <= 8'd0;
-    else if (copy1_local_hi_selected_q && strobes_q[0]) copy1_local_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) copy1_local_hi_byte1_q <= 8'd0;
-    else if (copy1_local_hi_selected_q && strobes_q[1]) copy1_local_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) copy1_local_hi_byte2_q <= 8'd0;
-    else if (copy1_local_hi_selected_q && strobes_q[2]) copy1_local_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) copy1_local_hi_byte3_q <= 8'd0;
-    else if (copy1_local_hi_selected_q && strobes_q[3]) copy1_local_hi_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy1_local_hi = {copy1_local_hi_byte3_q, copy1_local_hi_byte2_q, copy1_local_hi_byte1_q,
       copy1_local_hi_byte0_q};
+  assign copy1_local_hi_value = copy1_local_hi;
+
+  always @(posedge clk) begin
+    copy1_local_hi_selected_q <= bus_word == COPY1_LOCAL_HI_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy1_local_hi_byte0_q <= 8'd0;
+      copy1_local_hi_byte1_q <= 8'd0;
+      copy1_local_hi_byte2_q <= 8'd0;
+      copy1_local_hi_byte3_q <= 8'd0;
+    end else begin
+      if (copy1_local_hi_selected_q && strobes_q[0]) copy1_local_hi_byte0_q <= bus_write_data[7:0];
+      if (copy1_local_hi_selected_q && strobes_q[1]) copy1_local_hi_byte1_q <= bus_write_data[15:8];
+      if (copy1_local_hi_selected_q && strobes_q[2]) copy1_local_hi_byte2_q <= bus_write_data[23:16];
+      if (copy1_local_hi_selected_q && strobes_q[3]) copy1_local_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x428 COPY1_REMOTE_LO: Its hub address in remote memory, bits 31:0
-  always @(posedge clk) begin
-    copy1_remote_lo_selected_q <= bus_word == 13'h010a;
-    if (rst) copy1_remote_lo_byte0_q <= 8'd0;
-    else if (copy1_remote_lo_selected_q && strobes_q[0]) copy1_remote_lo_byte0_q <= bus_write_data[7:0];
-    if (rst) copy1_remote_lo_byte1_q <= 8'd0;
-    else if (copy1_remote_lo_selected_q && strobes_q[1]) copy1_remote_lo_byte1_q <= bus_write_data[15:8];
-    if (rst) copy1_remote_lo_byte2_q <= 8'd0;
-    else if (copy1_remote_lo_selected_q && strobes_q[2]) copy1_remote_lo_byte2_q <= bus_write_data[23:16];
-    if (rst) copy1_remote_lo_byte3_q <= 8'd0;
-    else if (copy1_remote_lo_selected_q && strobes_q[3]) copy1_remote_lo_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy1_remote_lo = {copy1_remote_lo_byte3_q, copy1_remote_lo_byte2_q, copy1_remote_lo_byte1_q,
       copy1_remote_lo_byte0_q};
+  assign copy1_remote_lo_value = copy1_remote_lo;
+
+  always @(posedge clk) begin
+    copy1_remote_lo_selected_q <= bus_word == COPY1_REMOTE_LO_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy1_remote_lo_byte0_q <= 8'd0;
+      copy1_remote_lo_byte1_q <= 8'd0;
+      copy1_remote_lo_byte2_q <= 8'd0;
+      copy1_remote_lo_byte3_q <= 8'd0;
+    end else begin
+      if (copy1_remote_lo_selected_q && strobes_q[0]) copy1_remote_lo_byte0_q <= bus_write_data[7:0];
+      if (copy1_remote_lo_selected_q && strobes_q[1]) copy1_remote_lo_byte1_q <= bus_write_data[15:8];
+      if (copy1_remote_lo_selected_q && strobes_q[2]) copy1_remote_lo_byte2_q <= bus_write_data[23:16];
+      if (copy1_remote_lo_selected_q && strobes_q[3]) copy1_remote_lo_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x42c COPY1_REMOTE_HI: Its hub address in remote memory, bits 63:32
-  always @(posedge clk) begin
-    copy1_remote_hi_selected_q <= bus_word == 13'h010b;
-    if (rst) copy1_remote_hi_byte0_q <= 8'd0;
-    else if (copy1_remote_hi_selected_q && strobes_q[0]) copy1_remote_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) copy1_remote_hi_byte1_q <= 8'd0;
-    else if (copy1_remote_hi_selected_q && strobes_q[1]) copy1_remote_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) copy1_remote_hi_byte2_q <= 8'd0;
-    else if (copy1_remote_hi_selected_q && strobes_q[2]) copy1_remote_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) copy1_remote_hi_byte3_q <= 8'd0;
-    else if (copy1_remote_hi_selected_q && strobes_q[3]) copy1_remote_hi_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy1_remote_hi = {copy1_remote_hi_byte3_q, copy1_remote_hi_byte2_q, copy1_remote_hi_byte1_q,
       copy1_remote_hi_byte0_q};
+  assign copy1_remote_hi_value = copy1_remote_hi;
+
+  always @(posedge clk) begin
+    copy1_remote_hi_selected_q <= bus_word == COPY1_REMOTE_HI_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy1_remote_hi_byte0_q <= 8'd0;
+      copy1_remote_hi_byte1_q <= 8'd0;
+      copy1_remote_hi_byte2_q <= 8'd0;
+      copy1_remote_hi_byte3_q <= 8'd0;
+    end else begin
+      if (copy1_remote_hi_selected_q && strobes_q[0]) copy1_remote_hi_byte0_q <= bus_write_data[7:0];
+      if (copy1_remote_hi_selected_q && strobes_q[1]) copy1_remote_hi_byte1_q <= bus_write_data[15:8];
+      if (copy1_remote_hi_selected_q && strobes_q[2]) copy1_remote_hi_byte2_q <= bus_write_data[23:16];
+      if (copy1_remote_hi_selected_q && strobes_q[3]) copy1_remote_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x430 COPY1_LENGTH: The bytes to copy
-  always @(posedge clk) begin
-    copy1_length_selected_q <= bus_word == 13'h010c;
-    if (rst) copy1_length_byte0_q <= 8'd0;
-    else if (copy1_length_selected_q && strobes_q[0]) copy1_length_byte0_q <= bus_write_data[7:0];
-    if (rst) copy1_length_byte1_q <= 8'd0;
-    else if (copy1_length_selected_q && strobes_q[1]) copy1_length_byte1_q <= bus_write_data[15:8];
-    if (rst) copy1_length_byte2_q <= 8'd0;
-    else if (copy1_length_selected_q && strobes_q[2]) copy1_length_byte2_q <= bus_write_data[23:16];
-    if (rst) copy1_length_byte3_q <= 8'd0;
-    else if (copy1_length_selected_q && strobes_q[3]) copy1_length_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy1_length = {copy1_length_byte3_q, copy1_length_byte2_q, copy1_length_byte1_q,
       copy1_length_byte0_q};
+  assign copy1_length_value = copy1_length;
+
+  always @(posedge clk) begin
+    copy1_length_selected_q <= bus_word == COPY1_LENGTH_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy1_length_byte0_q <= 8'd0;
+      copy1_length_byte1_q <= 8'd0;
+      copy1_length_byte2_q <= 8'd0;
+      copy1_length_byte3_q <= 8'd0;
+    end else begin
+      if (copy1_length_selected_q && strobes_q[0]) copy1_length_byte0_q <= bus_write_data[7:0];
+      if (copy1_length_selected_q && strobes_q[1]) copy1_length_byte1_q <= bus_write_data[15:8];
+      if (copy1_length_selected_q && strobes_q[2]) copy1_length_byte2_q <= bus_write_data[23:16];
+      if (copy1_length_selected_q && strobes_q[3]) copy1_length_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x434 COPY1_START: Starts the copy, unless the engine is busy
-  always @(posedge clk) begin
-    copy1_start_selected_q <= bus_word == 13'h010d;
-    if (rst) copy1_start_push_q <= 1'b0;
-    else copy1_start_push_q <= copy1_start_selected_q && strobes_q[0] && bus_write_data[0];
-  end
-
   assign copy1_start_push = copy1_start_push_q;
-
-  always @(posedge clk) begin
-    if (rst) copy1_start_pull_q <= 1'b0;
-    else copy1_start_pull_q <= copy1_start_selected_q && strobes_q[0] && bus_write_data[1];
-  end
-
   assign copy1_start_pull = copy1_start_pull_q;
 
-  // 0x438 COPY1_STATUS: Zero once the copy has ended well
   always @(posedge clk) begin
-    copy1_status_selected_q <= bus_word == 13'h010e;
+    copy1_start_selected_q <= bus_word == COPY1_START_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy1_start_push_q <= 1'b0;
+      copy1_start_pull_q <= 1'b0;
+    end else begin
+      copy1_start_push_q <= copy1_start_selected_q && strobes_q[0] && bus_write_data[0];
+      copy1_start_pull_q <= copy1_start_selected_q && strobes_q[0] && bus_write_data[1];
+    end
+  end
+
+  // 0x438 COPY1_STATUS: Zero once the copy has ended well
+  assign copy1_status_value = {20'd0, copy1_status_failed_links, 5'd0, copy1_status_local_error,
+      copy1_status_unmapped, copy1_status_busy};
+
+  always @(posedge clk) begin
+    copy1_status_selected_q <= bus_word == COPY1_STATUS_WORD;
   end
 
   // 0x440 COPY2_LOCAL_LO: The copy's address in local memory, bits 31:0
-  always @(posedge clk) begin
-    copy2_local_lo_selected_q <= bus_word == 13'h0110;
-    if (rst) copy2_local_lo_byte0_q <= 8'd0;
-    else if (copy2_local_lo_selected_q && strobes_q[0]) copy2_local_lo_byte0_q <= bus_write_data[7:0];
-    if (rst) copy2_local_lo_byte1_q <= 8'd0;
-    else if (copy2_local_lo_selected_q && strobes_q[1]) copy2_local_lo_byte1_q <= bus_write_data[15:8];
-    if (rst) copy2_local_lo_byte2_q <= 8'd0;
-    else if (copy2_local_lo_selected_q && strobes_q[2]) copy2_local_lo_byte2_q <= bus_write_data[23:16];
-    if (rst) copy2_local_lo_byte3_q <= 8'd0;
-    else if (copy2_local_lo_selected_q && strobes_q[3]) copy2_local_lo_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy2_local_lo = {copy2_local_lo_byte3_q, copy2_local_lo_byte2_q, copy2_local_lo_byte1_q,
       copy2_local_lo_byte0_q};
+  assign copy2_local_lo_value = copy2_local_lo;
+
+  always @(posedge clk) begin
+    copy2_local_lo_selected_q <= bus_word == COPY2_LOCAL_LO_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy2_local_lo_byte0_q <= 8'd0;
+      copy2_local_lo_byte1_q <= 8'd0;
+      copy2_local_lo_byte2_q <= 8'd0;
+      copy2_local_lo_byte3_q <= 8'd0;
+    end else begin
+      if (copy2_local_lo_selected_q && strobes_q[0]) copy2_local_lo_byte0_q <= bus_write_data[7:0];
+      if (copy2_local_lo_selected_q && strobes_q[1]) copy2_local_lo_byte1_q <= bus_write_data[15:8];
+      if (copy2_local_lo_selected_q && strobes_q[2]) copy2_local_lo_byte2_q <= bus_write_data[23:16];
+      if (copy2_local_lo_selected_q && strobes_q[3]) copy2_local_lo_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x444 COPY2_LOCAL_HI: The copy's address in local memory, bits 63:32
-  always @(posedge clk) begin
-    copy2_local_hi_selected_q <= bus_word == 13'h0111;
-    if (rst) copy2_local_hi_byte0_q <= 8'd0;
-    else if (copy2_local_hi_selected_q && strobes_q[0]) copy2_local_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) copy2_local_hi_byte1_q <= 8'd0;
-    else if (copy2_local_hi_selected_q && strobes_q[1]) copy2_local_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) copy2_local_hi_byte2_q <= 8'd0;
-    else if (copy2_local_hi_selected_q && strobes_q[2]) copy2_local_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) copy2_local_hi_byte3_q <= 8'd0;
-    else if (copy2_local_hi_selected_q && strobes_q[3]) copy2_local_hi_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy2_local_hi = {copy2_local_hi_byte3_q, copy2_local_hi_byte2_q, copy2_local_hi_byte1_q,
       copy2_local_hi_byte0_q};
+  assign copy2_local_hi_value = copy2_local_hi;
+
+  always @(posedge clk) begin
+    copy2_local_hi_selected_q <= bus_word == COPY2_LOCAL_HI_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy2_local_hi_byte0_q <= 8'd0;
+      copy2_local_hi_byte1_q <= 8'd0;
+      copy2_local_hi_byte2_q <= 8'd0;
+      copy2_local_hi_byte3_q <= 8'd0;
+    end else begin
+      if (copy2_local_hi_selected_q && strobes_q[0]) copy2_local_hi_byte0_q <= bus_write_data[7:0];
+      if (copy2_local_hi_selected_q && strobes_q[1]) copy2_local_hi_byte1_q <= bus_write_data[15:8];
+      if (copy2_local_hi_selected_q && strobes_q[2]) copy2_local_hi_byte2_q <= bus_write_data[23:16];
+      if (copy2_local_hi_selected_q && strobes_q[3]) copy2_local_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x448 COPY2_REMOTE_LO: Its hub address in remote memory, bits 31:0
-  always @(posedge clk) begin
-    copy2_remote_lo_selected_q <= bus_word == 13'h0112;
-    if (rst) copy2_remote_lo_byte0_q <= 8'd0;
-    else if (copy2_remote_lo_selected_q && strobes_q[0]) copy2_remote_lo_byte0_q <= bus_write_data[7:0];
-    if (rst) copy2_remote_lo_byte1_q <= 8'd0;
-    else if (copy2_remote_lo_selected_q && strobes_q[1]) copy2_remote_lo_byte1_q <= bus_write_data[15:8];
-    if (rst) copy2_remote_lo_byte2_q <= 8'd0;
-    else if (copy2_remote_lo_selected_q && strobes_q[2]) copy2_remote_lo_byte2_q <= bus_write_data[23:16];
-    if (rst) copy2_remote_lo_byte3_q <= 8'd0;
-    else if (copy2_remote_lo_selected_q && strobes_q[3]) copy2_remote_lo_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy2_remote_lo = {copy2_remote_lo_byte3_q, copy2_remote_lo_byte2_q, copy2_remote_lo_byte1_q,
       copy2_remote_lo_byte0_q};
+  assign copy2_remote_lo_value = copy2_remote_lo;
+
+  always @(posedge clk) begin
+    copy2_remote_lo_selected_q <= bus_word == COPY2_REMOTE_LO_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy2_remote_lo_byte0_q <= 8'd0;
+      copy2_remote_lo_byte1_q <= 8'd0;
+      copy2_remote_lo_byte2_q <= 8'd0;
+      copy2_remote_lo_byte3_q <= 8'd0;
+    end else begin
+      if (copy2_remote_lo_selected_q && strobes_q[0]) copy2_remote_lo_byte0_q <= bus_write_data[7:0];
+      if (copy2_remote_lo_selected_q && strobes_q[1]) copy2_remote_lo_byte1_q <= bus_write_data[15:8];
+      if (copy2_remote_lo_selected_q && strobes_q[2]) copy2_remote_lo_byte2_q <= bus_write_data[23:16];
+      if (copy2_remote_lo_selected_q && strobes_q[3]) copy2_remote_lo_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x44c COPY2_REMOTE_HI: Its hub address in remote memory, bits 63:32
-  always @(posedge clk) begin
-    copy2_remote_hi_selected_q <= bus_word == 13'h0113;
-    if (rst) copy2_remote_hi_byte0_q <= 8'd0;
-    else if (copy2_remote_hi_selected_q && strobes_q[0]) copy2_remote_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) copy2_remote_hi_byte1_q <= 8'd0;
-    else if (copy2_remote_hi_selected_q && strobes_q[1]) copy2_remote_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) copy2_remote_hi_byte2_q <= 8'd0;
-    else if (copy2_remote_hi_selected_q && strobes_q[2]) copy2_remote_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) copy2_remote_hi_byte3_q <= 8'd0;
-    else if (copy2_remote_hi_selected_q && strobes_q[3]) copy2_remote_hi_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy2_remote_hi = {copy2_remote_hi_byte3_q, copy2_remote_hi_byte2_q, copy2_remote_hi_byte1_q,
       copy2_remote_hi_byte0_q};
+  assign copy2_remote_hi_value = copy2_remote_hi;
+
+  always @(posedge clk) begin
+    copy2_remote_hi_selected_q <= bus_word == COPY2_REMOTE_HI_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy2_remote_hi_byte0_q <= 8'd0;
+      copy2_remote_hi_byte1_q <= 8'd0;
+      copy2_remote_hi_byte2_q <= 8'd0;
+      copy2_remote_hi_byte3_q <= 8'd0;
+    end else begin
+      if (copy2_remote_hi_selected_q && strobes_q[0]) copy2_remote_hi_byte0_q <= bus_write_data[7:0];
+      if (copy2_remote_hi_selected_q && strobes_q[1]) copy2_remote_hi_byte1_q <= bus_write_data[15:8];
+      if (copy2_remote_hi_selected_q && strobes_q[2]) copy2_remote_hi_byte2_q <= bus_write_data[23:16];
+      if (copy2_remote_hi_selected_q && strobes_q[3]) copy2_remote_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x450 COPY2_LENGTH: The bytes to copy
-  always @(posedge clk) begin
-    copy2_length_selected_q <= bus_word == 13'h0114;
-    if (rst) copy2_length_byte0_q <= 8'd0;
-    else if (copy2_length_selected_q && strobes_q[0]) copy2_length_byte0_q <= bus_write_data[7:0];
-    if (rst) copy2_length_byte1_q <= 8'd0;
-    else if (copy2_length_selected_q && strobes_q[1]) copy2_length_byte1_q <= bus_write_data[15:8];
-    if (rst) copy2_length_byte2_q <= 8'd0;
-    else if (copy2_length_selected_q && strobes_q[2]) copy2_length_byte2_q <= bus_write_data[23:16];
-    if (rst) copy2_length_byte3_q <= 8'd0;
-    else if (copy2_length_selected_q && strobes_q[3]) copy2_length_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy2_length = {copy2_length_byte3_q, copy2_length_byte2_q, copy2_length_byte1_q,
       copy2_length_byte0_q};
+  assign copy2_length_value = copy2_length;
+
+  always @(posedge clk) begin
+    copy2_length_selected_q <= bus_word == COPY2_LENGTH_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy2_length_byte0_q <= 8'd0;
+      copy2_length_byte1_q <= 8'd0;
+      copy2_length_byte2_q <= 8'd0;
+      copy2_length_byte3_q <= 8'd0;
+    end else begin
+      if (copy2_length_selected_q && strobes_q[0]) copy2_length_byte0_q <= bus_write_data[7:0];
+      if (copy2_length_selected_q && strobes_q[1]) copy2_length_byte1_q <= bus_write_data[15:8];
+      if (copy2_length_selected_q && strobes_q[2]) copy2_length_byte2_q <= bus_write_data[23:16];
+      if (copy2_length_selected_q && strobes_q[3]) copy2_length_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x454 COPY2_START: Starts the copy, unless the engine is busy
-  always @(posedge clk) begin
-    copy2_start_selected_q <= bus_word == 13'h0115;
-    if (rst) copy2_start_push_q <= 1'b0;
-    else copy2_start_push_q <= copy2_start_selected_q && strobes_q[0] && bus_write_data[0];
-  end
-
   assign copy2_start_push = copy2_start_push_q;
-
-  always @(posedge clk) begin
-    if (rst) copy2_start_pull_q <= 1'b0;
-    else copy2_start_pull_q <= copy2_start_selected_q && strobes_q[0] && bus_write_data[1];
-  end
-
   assign copy2_start_pull = copy2_start_pull_q;
 
-  // 0x458 COPY2_STATUS: Zero once the copy has ended well
   always @(posedge clk) begin
-    copy2_status_selected_q <= bus_word == 13'h0116;
+    copy2_start_selected_q <= bus_word == COPY2_START_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy2_start_push_q <= 1'b0;
+      copy2_start_pull_q <= 1'b0;
+    end else begin
+      copy2_start_push_q <= copy2_start_selected_q && strobes_q[0] && bus_write_data[0];
+      copy2_start_pull_q <= copy2_start_selected_q && strobes_q[0] && bus_write_data[1];
+    end
+  end
+
+  // 0x458 COPY2_STATUS: Zero once the copy has ended well
+  assign copy2_status_value = {20'd0, copy2_status_failed_links, 5'd0, copy2_status_local_error,
+      copy2_status_unmapped, copy2_status_busy};
+
+  always @(posedge clk) begin
+    copy2_status_selected_q <= bus_word == COPY2_STATUS_WORD;
   end
 
   // 0x460 COPY3_LOCAL_LO: The copy's address in local memory, bits 31:0
-  always @(posedge clk) begin
-    copy3_local_lo_selected_q <= bus_word == 13'h0118;
-    if (rst) copy3_local_lo_byte0_q <= 8'd0;
-    else if (copy3_local_lo_selected_q && strobes_q[0]) copy3_local_lo_byte0_q <= bus_write_data[7:0];
-    if (rst) copy3_local_lo_byte1_q <= 8'd0;
-    else if (copy3_local_lo_selected_q && strobes_q[1]) copy3_local_lo_byte1_q <= bus_write_data[15:8];
-    if (rst) copy3_local_lo_byte2_q <= 8'd0;
-    else if (copy3_local_lo_selected_q && strobes_q[2]) copy3_local_lo_byte2_q <= bus_write_data[23:16];
-    if (rst) copy3_local_lo_byte3_q <= 8'd0;
-    else if (copy3_local_lo_selected_q && strobes_q[3]) copy3_local_lo_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy3_local_lo = {copy3_local_lo_byte3_q, copy3_local_lo_byte2_q, copy3_local_lo_byte1_q,
       copy3_local_lo_byte0_q};
+  assign copy3_local_lo_value = copy3_local_lo;
+
+  always @(posedge clk) begin
+    copy3_local_lo_selected_q <= bus_word == COPY3_LOCAL_LO_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy3_local_lo_byte0_q <= 8'd0;
+      copy3_local_lo_byte1_q <= 8'd0;
+      copy3_local_lo_byte2_q <= 8'd0;
+      copy3_local_lo_byte3_q <= 8'd0;
+    end else begin
+      if (copy3_local_lo_selected_q && strobes_q[0]) copy3_local_lo_byte0_q <= bus_write_data[7:0];
+      if (copy3_local_lo_selected_q && strobes_q[1]) copy3_local_lo_byte1_q <= bus_write_data[15:8];
+      if (copy3_local_lo_selected_q && strobes_q[2]) copy3_local_lo_byte2_q <= bus_write_data[23:16];
+      if (copy3_local_lo_selected_q && strobes_q[3]) copy3_local_lo_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x464 COPY3_LOCAL_HI: The copy's address in local memory, bits 63:32
-  always @(posedge clk) begin
-    copy3_local_hi_selected_q <= bus_word == 13'h0119;
-    if (rst) copy3_local_hi_byte0_q <= 8'd0;
-    else if (copy3_local_hi_selected_q && strobes_q[0]) copy3_local_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) copy3_local_hi_byte1_q <= 8'd0;
-    else if (copy3_local_hi_selected_q && strobes_q[1]) copy3_local_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) copy3_local_hi_byte2_q <= 8'd0;
-    else if (copy3_local_hi_selected_q && strobes_q[2]) copy3_local_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) copy3_local_hi_byte3_q <= 8'd0;
-    else if (copy3_local_hi_selected_q && strobes_q[3]) copy3_local_hi_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy3_local_hi = {copy3_local_hi_byte3_q, copy3_local_hi_byte2_q, copy3_local_hi_byte1_q,
       copy3_local_hi_byte0_q};
+  assign copy3_local_hi_value = copy3_local_hi;
+
+  always @(posedge clk) begin
+    copy3_local_hi_selected_q <= bus_word == COPY3_LOCAL_HI_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy3_local_hi_byte0_q <= 8'd0;
+      copy3_local_hi_byte1_q <= 8'd0;
+      copy3_local_hi_byte2_q <= 8'd0;
+      copy3_local_hi_byte3_q <= 8'd0;
+    end else begin
+      if (copy3_local_hi_selected_q && strobes_q[0]) copy3_local_hi_byte0_q <= bus_write_data[7:0];
+      if (copy3_local_hi_selected_q && strobes_q[1]) copy3_local_hi_byte1_q <= bus_write_data[15:8];
+      if (copy3_local_hi_selected_q && strobes_q[2]) copy3_local_hi_byte2_q <= bus_write_data[23:16];
+      if (copy3_local_hi_selected_q && strobes_q[3]) copy3_local_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x468 COPY3_REMOTE_LO: Its hub address in remote memory, bits 31:0
-  always @(posedge clk) begin
-    copy3_remote_lo_selected_q <= bus_word == 13'h011a;
-    if (rst) copy3_remote_lo_byte0_q <= 8'd0;
-    else if (copy3_remote_lo_selected_q && strobes_q[0]) copy3_remote_lo_byte0_q <= bus_write_data[7:0];
-    if (rst) copy3_remote_lo_byte1_q <= 8'd0;
-    else if (copy3_remote_lo_selected_q && strobes_q[1]) copy3_remote_lo_byte1_q <= bus_write_data[15:8];
-    if (rst) copy3_remote_lo_byte2_q <= 8'd0;
-    else if (copy3_remote_lo_selected_q && strobes_q[2]) copy3_remote_lo_byte2_q <= bus_write_data[23:16];
-    if (rst) copy3_remote_lo_byte3_q <= 8'd0;
-    else if (copy3_remote_lo_selected_q && strobes_q[3]) copy3_remote_lo_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy3_remote_lo = {copy3_remote_lo_byte3_q, copy3_remote_lo_byte2_q, copy3_remote_lo_byte1_q,
       copy3_remote_lo_byte0_q};
+  assign copy3_remote_lo_value = copy3_remote_lo;
+
+  always @(posedge clk) begin
+    copy3_remote_lo_selected_q <= bus_word == COPY3_REMOTE_LO_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy3_remote_lo_byte0_q <= 8'd0;
+      copy3_remote_lo_byte1_q <= 8'd0;
+      copy3_remote_lo_byte2_q <= 8'd0;
+      copy3_remote_lo_byte3_q <= 8'd0;
+    end else begin
+      if (copy3_remote_lo_selected_q && strobes_q[0]) copy3_remote_lo_byte0_q <= bus_write_data[7:0];
+      if (copy3_remote_lo_selected_q && strobes_q[1]) copy3_remote_lo_byte1_q <= bus_write_data[15:8];
+      if (copy3_remote_lo_selected_q && strobes_q[2]) copy3_remote_lo_byte2_q <= bus_write_data[23:16];
+      if (copy3_remote_lo_selected_q && strobes_q[3]) copy3_remote_lo_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x46c COPY3_REMOTE_HI: Its hub address in remote memory, bits 63:32
-  always @(posedge clk) begin
-    copy3_remote_hi_selected_q <= bus_word == 13'h011b;
-    if (rst) copy3_remote_hi_byte0_q <= 8'd0;
-    else if (copy3_remote_hi_selected_q && strobes_q[0]) copy3_remote_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) copy3_remote_hi_byte1_q <= 8'd0;
-    else if (copy3_remote_hi_selected_q && strobes_q[1]) copy3_remote_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) copy3_remote_hi_byte2_q <= 8'd0;
-    else if (copy3_remote_hi_selected_q && strobes_q[2]) copy3_remote_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) copy3_remote_hi_byte3_q <= 8'd0;
-    else if (copy3_remote_hi_selected_q && strobes_q[3]) copy3_remote_hi_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy3_remote_hi = {copy3_remote_hi_byte3_q, copy3_remote_hi_byte2_q, copy3_remote_hi_byte1_q,
       copy3_remote_hi_byte0_q};
+  assign copy3_remote_hi_value = copy3_remote_hi;
+
+  always @(posedge clk) begin
+    copy3_remote_hi_selected_q <= bus_word == COPY3_REMOTE_HI_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy3_remote_hi_byte0_q <= 8'd0;
+      copy3_remote_hi_byte1_q <= 8'd0;
+      copy3_remote_hi_byte2_q <= 8'd0;
+      copy3_remote_hi_byte3_q <= 8'd0;
+    end else begin
+      if (copy3_remote_hi_selected_q && strobes_q[0]) copy3_remote_hi_byte0_q <= bus_write_data[7:0];
+      if (copy3_remote_hi_selected_q && strobes_q[1]) copy3_remote_hi_byte1_q <= bus_write_data[15:8];
+      if (copy3_remote_hi_selected_q && strobes_q[2]) copy3_remote_hi_byte2_q <= bus_write_data[23:16];
+      if (copy3_remote_hi_selected_q && strobes_q[3]) copy3_remote_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x470 COPY3_LENGTH: The bytes to copy
-  always @(posedge clk) begin
-    copy3_length_selected_q <= bus_word == 13'h011c;
-    if (rst) copy3_length_byte0_q <= 8'd0;
-    else if (copy3_length_selected_q && strobes_q[0]) copy3_length_byte0_q <= bus_write_data[7:0];
-    if (rst) copy3_length_byte1_q <= 8'd0;
-    else if (copy3_length_selected_q && strobes_q[1]) copy3_length_byte1_q <= bus_write_data[15:8];
-    if (rst) copy3_length_byte2_q <= 8'd0;
-    else if (copy3_length_selected_q && strobes_q[2]) copy3_length_byte2_q <= bus_write_data[23:16];
-    if (rst) copy3_length_byte3_q <= 8'd0;
-    else if (copy3_length_selected_q && strobes_q[3]) copy3_length_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy3_length = {copy3_length_byte3_q, copy3_length_byte2_q, copy3_length_byte1_q,
       copy3_length_byte0_q};
+  assign copy3_length_value = copy3_length;
+
+  always @(posedge clk) begin
+    copy3_length_selected_q <= bus_word == COPY3_LENGTH_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy3_length_byte0_q <= 8'd0;
+      copy3_length_byte1_q <= 8'd0;
+      copy3_length_byte2_q <= 8'd0;
+      copy3_length_byte3_q <= 8'd0;
+    end else begin
+      if (copy3_length_selected_q && strobes_q[0]) copy3_length_byte0_q <= bus_write_data[7:0];
+      if (copy3_length_selected_q && strobes_q[1]) copy3_length_byte1_q <= bus_write_data[15:8];
+      if (copy3_length_selected_q && strobes_q[2]) copy3_length_byte2_q <= bus_write_data[23:16];
+      if (copy3_length_selected_q && strobes_q[3]) copy3_length_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x474 COPY3_START: Starts the copy, unless the engine is busy
-  always @(posedge clk) begin
-    copy3_start_selected_q <= bus_word == 13'h011d;
-    if (rst) copy3_start_push_q <= 1'b0;
-    else copy3_start_push_q <= copy3_start_selected_q && strobes_q[0] && bus_write_data[0];
-  end
-
   assign copy3_start_push = copy3_start_push_q;
-
-  always @(posedge clk) begin
-    if (rst) copy3_start_pull_q <= 1'b0;
-    else copy3_start_pull_q <= copy3_start_selected_q && strobes_q[0] && bus_write_data[1];
-  end
-
   assign copy3_start_pull = copy3_start_pull_q;
 
-  // 0x478 COPY3_STATUS: Zero once the copy has ended well
   always @(posedge clk) begin
-    copy3_status_selected_q <= bus_word == 13'h011e;
+    copy3_start_selected_q <= bus_word == COPY3_START_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy3_start_push_q <= 1'b0;
+      copy3_start_pull_q <= 1'b0;
+    end else begin
+      copy3_start_push_q <= copy3_start_selected_q && strobes_q[0] && bus_write_data[0];
+      copy3_start_pull_q <= copy3_start_selected_q && strobes_q[0] && bus_write_data[1];
+    end
+  end
+
+  // 0x478 COPY3_STATUS: Zero once the copy has ended well
+  assign copy3_status_value = {20'd0, copy3_status_failed_links, 5'd0, copy3_status_local_error,
+      copy3_status_unmapped, copy3_status_busy};
+
+  always @(posedge clk) begin
+    copy3_status_selected_q <= bus_word == COPY3_STATUS_WORD;
   end
 
   // 0x480 COPY4_LOCAL_LO: The copy's address in local memory, bits 31:0
-  always @(posedge clk) begin
-    copy4_local_lo_selected_q <= bus_word == 13'h0120;
-    if (rst) copy4_local_lo_byte0_q <= 8'd0;
-    else if (copy4_local_lo_selected_q && strobes_q[0]) copy4_local_lo_byte0_q <= bus_write_data[7:0];
-    if (rst) copy4_local_lo_byte1_q <= 8'd0;
-    else if (copy4_local_lo_selected_q && strobes_q[1]) copy4_local_lo_byte1_q <= bus_write_data[15:8];
-    if (rst) copy4_local_lo_byte2_q <= 8'd0;
-    else if (copy4_local_lo_selected_q && strobes_q[2]) copy4_local_lo_byte2_q <= bus_write_data[23:16];
-    if (rst) copy4_local_lo_byte3_q <= 8'd0;
-    else if (copy4_local_lo_selected_q && strobes_q[3]) copy4_local_lo_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy4_local_lo = {copy4_local_lo_byte3_q, copy4_local_lo_byte2_q, copy4_local_lo_byte1_q,
       copy4_local_lo_byte0_q};
+  assign copy4_local_lo_value = copy4_local_lo;
+
+  always @(posedge clk) begin
+    copy4_local_lo_selected_q <= bus_word == COPY4_LOCAL_LO_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy4_local_lo_byte0_q <= 8'd0;
+      copy4_local_lo_byte1_q <= 8'd0;
+      copy4_local_lo_byte2_q <= 8'd0;
+      copy4_local_lo_byte3_q <= 8'd0;
+    end else begin
+      if (copy4_local_lo_selected_q && strobes_q[0]) copy4_local_lo_byte0_q <= bus_write_data[7:0];
+      if (copy4_local_lo_selected_q && strobes_q[1]) copy4_local_lo_byte1_q <= bus_write_data[15:8];
+      if (copy4_local_lo_selected_q && strobes_q[2]) copy4_local_lo_byte2_q <= bus_write_data[23:16];
+      if (copy4_local_lo_selected_q && strobes_q[3]) copy4_local_lo_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x484 COPY4_LOCAL_HI: The copy's address in local memory, bits 63:32
-  always @(posedge clk) begin
-    copy4_local_hi_selected_q <= bus_word == 13'h0121;
-    if (rst) copy4_local_hi_byte0_q <= 8'd0;
-    else if (copy4_local_hi_selected_q && strobes_q[0]) copy4_local_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) copy4_local_hi_byte1_q <= 8'd0;
-    else if (copy4_local_hi_selected_q && strobes_q[1]) copy4_local_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) copy4_local_hi_byte2_q <= 8'd0;
-    else if (copy4_local_hi_selected_q && strobes_q[2]) copy4_local_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) copy4_local_hi_byte3_q <= 8'd0;
-    else if (copy4_local_hi_selected_q && strobes_q[3]) copy4_local_hi_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy4_local_hi = {copy4_local_hi_byte3_q, copy4_local_hi_byte2_q, copy4_local_hi_byte1_q,
       copy4_local_hi_byte0_q};
+  assign copy4_local_hi_value = copy4_local_hi;
+
+  always @(posedge clk) begin
+    copy4_local_hi_selected_q <= bus_word == COPY4_LOCAL_HI_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy4_local_hi_byte0_q <= 8'd0;
+      copy4_local_hi_byte1_q <= 8'd0;
+      copy4_local_hi_byte2_q <= 8'd0;
+      copy4_local_hi_byte3_q <= 8'd0;
+    end else begin
+      if (copy4_local_hi_selected_q && strobes_q[0]) copy4_local_hi_byte0_q <= bus_write_data[7:0];
+      if (copy4_local_hi_selected_q && strobes_q[1]) copy4_local_hi_byte1_q <= bus_write_data[15:8];
+      if (copy4_local_hi_selected_q && strobes_q[2]) copy4_local_hi_byte2_q <= bus_write_data[23:16];
+      if (copy4_local_hi_selected_q && strobes_q[3]) copy4_local_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x488 COPY4_REMOTE_LO: Its hub address in remote memory, bits 31:0
-  always @(posedge clk) begin
-    copy4_remote_lo_selected_q <= bus_word == 13'h0122;
-    if (rst) copy4_remote_lo_byte0_q <= 8'd0;
-    else if (copy4_remote_lo_selected_q && strobes_q[0]) copy4_remote_lo_byte0_q <= bus_write_data[7:0];
-    if (rst) copy4_remote_lo_byte1_q <= 8'd0;
-    else if (copy4_remote_lo_selected_q && strobes_q[1]) copy4_remote_lo_byte1_q <= bus_write_data[15:8];
-    if (rst) copy4_remote_lo_byte2_q <= 8'd0;
-    else if (copy4_remote_lo_selected_q && strobes_q[2]) copy4_remote_lo_byte2_q <= bus_write_data[23:16];
-    if (rst) copy4_remote_lo_byte3_q <= 8'd0;
-    else if (copy4_remote_lo_selected_q && strobes_q[3]) copy4_remote_lo_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy4_remote_lo = {copy4_remote_lo_byte3_q, copy4_remote_lo_byte2_q, copy4_remote_lo_byte1_q,
       copy4_remote_lo_byte0_q};
+  assign copy4_remote_lo_value = copy4_remote_lo;
+
+  always @(posedge clk) begin
+    copy4_remote_lo_selected_q <= bus_word == COPY4_REMOTE_LO_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy4_remote_lo_byte0_q <= 8'd0;
+      copy4_remote_lo_byte1_q <= 8'd0;
+      copy4_remote_lo_byte2_q <= 8'd0;
+      copy4_remote_lo_byte3_q <= 8'd0;
+    end else begin
+      if (copy4_remote_lo_selected_q && strobes_q[0]) copy4_remote_lo_byte0_q <= bus_write_data[7:0];
+      if (copy4_remote_lo_selected_q && strobes_q[1]) copy4_remote_lo_byte1_q <= bus_write_data[15:8];
+      if (copy4_remote_lo_selected_q && strobes_q[2]) copy4_remote_lo_byte2_q <= bus_write_data[23:16];
+      if (copy4_remote_lo_selected_q && strobes_q[3]) copy4_remote_lo_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x48c COPY4_REMOTE_HI: Its hub address in remote memory, bits 63:32
-  always @(posedge clk) begin
-    copy4_remote_hi_selected_q <= bus_word == 13'h0123;
-    if (rst) copy4_remote_hi_byte0_q <= 8'd0;
-    else if (copy4_remote_hi_selected_q && strobes_q[0]) copy4_remote_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) copy4_remote_hi_byte1_q <= 8'd0;
-    else if (copy4_remote_hi_selected_q && strobes_q[1]) copy4_remote_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) copy4_remote_hi_byte2_q <= 8'd0;
-    else if (copy4_remote_hi_selected_q && strobes_q[2]) copy4_remote_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) copy4_remote_hi_byte3_q <= 8'd0;
-    else if (copy4_remote_hi_selected_q && strobes_q[3]) copy4_remote_hi_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy4_remote_hi = {copy4_remote_hi_byte3_q, copy4_remote_hi_byte2_q, copy4_remote_hi_byte1_q,
       copy4_remote_hi_byte0_q};
+  assign copy4_remote_hi_value = copy4_remote_hi;
+
+  always @(posedge clk) begin
+    copy4_remote_hi_selected_q <= bus_word == COPY4_REMOTE_HI_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy4_remote_hi_byte0_q <= 8'd0;
+      copy4_remote_hi_byte1_q <= 8'd0;
+      copy4_remote_hi_byte2_q <= 8'd0;
+      copy4_remote_hi_byte3_q <= 8'd0;
+    end else begin
+      if (copy4_remote_hi_selected_q && strobes_q[0]) copy4_remote_hi_byte0_q <= bus_write_data[7:0];
+      if (copy4_remote_hi_selected_q && strobes_q[1]) copy4_remote_hi_byte1_q <= bus_write_data[15:8];
+      if (copy4_remote_hi_selected_q && strobes_q[2]) copy4_remote_hi_byte2_q <= bus_write_data[23:16];
+      if (copy4_remote_hi_selected_q && strobes_q[3]) copy4_remote_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x490 COPY4_LENGTH: The bytes to copy
-  always @(posedge clk) begin
-    copy4_length_selected_q <= bus_word == 13'h0124;
-    if (rst) copy4_length_byte0_q <= 8'd0;
-    else if (copy4_length_selected_q && strobes_q[0]) copy4_length_byte0_q <= bus_write_data[7:0];
-    if (rst) copy4_length_byte1_q <= 8'd0;
-    else if (copy4_length_selected_q && strobes_q[1]) copy4_length_byte1_q <= bus_write_data[15:8];
-    if (rst) copy4_length_byte2_q <= 8'd0;
-    else if (copy4_length_selected_q && strobes_q[2]) copy4_length_byte2_q <= bus_write_data[23:16];
-    if (rst) copy4_length_byte3_q <= 8'd0;
-    else if (copy4_length_selected_q && strobes_q[3]) copy4_length_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy4_length = {copy4_length_byte3_q, copy4_length_byte2_q, copy4_length_byte1_q,
       copy4_length_byte0_q};
+  assign copy4_length_value = copy4_length;
+
+  always @(posedge clk) begin
+    copy4_length_selected_q <= bus_word == COPY4_LENGTH_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy4_length_byte0_q <= 8'd0;
+      copy4_length_byte1_q <= 8'd0;
+      copy4_length_byte2_q <= 8'd0;
+      copy4_length_byte3_q <= 8'd0;
+    end else begin
+      if (copy4_length_selected_q && strobes_q[0]) copy4_length_byte0_q <= bus_write_data[7:0];
+      if (copy4_length_selected_q && strobes_q[1]) copy4_length_byte1_q <= bus_write_data[15:8];
+      if (copy4_length_selected_q && strobes_q[2]) copy4_length_byte2_q <= bus_write_data[23:16];
+      if (copy4_length_selected_q && strobes_q[3]) copy4_length_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x494 COPY4_START: Starts the copy, unless the engine is busy
-  always @(posedge clk) begin
-    copy4_start_selected_q <= bus_word == 13'h0125;
-    if (rst) copy4_start_push_q <= 1'b0;
-    else copy4_start_push_q <= copy4_start_selected_q && strobes_q[0] && bus_write_data[0];
-  end
-
   assign copy4_start_push = copy4_start_push_q;
-
-  always @(posedge clk) begin
-    if (rst) copy4_start_pull_q <= 1'b0;
-    else copy4_start_pull_q <= copy4_start_selected_q && strobes_q[0] && bus_write_data[1];
-  end
-
   assign copy4_start_pull = copy4_start_pull_q;
 
-  // 0x498 COPY4_STATUS: Zero once the copy has ended well
   always @(posedge clk) begin
-    copy4_status_selected_q <= bus_word == 13'h0126;
+    copy4_start_selected_q <= bus_word == COPY4_START_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy4_start_push_q <= 1'b0;
+      copy4_start_pull_q <= 1'b0;
+    end else begin
+      copy4_start_push_q <= copy4_start_selected_q && strobes_q[0] && bus_write_data[0];
+      copy4_start_pull_q <= copy4_start_selected_q && strobes_q[0] && bus_write_data[1];
+    end
+  end
+
+  // 0x498 COPY4_STATUS: Zero once the copy has ended well
+  assign copy4_status_value = {20'd0, copy4_status_failed_links, 5'd0, copy4_status_local_error,
+      copy4_status_unmapped, copy4_status_busy};
+
+  always @(posedge clk) begin
+    copy4_status_selected_q <= bus_word == COPY4_STATUS_WORD;
   end
 
   // 0x4a0 COPY5_LOCAL_LO: The copy's address in local memory, bits 31:0
-  always @(posedge clk) begin
-    copy5_local_lo_selected_q <= bus_word == 13'h0128;
-    if (rst) copy5_local_lo_byte0_q <= 8'd0;
-    else if (copy5_local_lo_selected_q && strobes_q[0]) copy5_local_lo_byte0_q <= bus_write_data[7:0];
-    if (rst) copy5_local_lo_byte1_q <= 8'd0;
-    else if (copy5_local_lo_selected_q && strobes_q[1]) copy5_local_lo_byte1_q <= bus_write_data[15:8];
-    if (rst) copy5_local_lo_byte2_q <= 8'd0;
-    else if (copy5_local_lo_selected_q && strobes_q[2]) copy5_local_lo_byte2_q <= bus_write_data[23:16];
-    if (rst) copy5_local_lo_byte3_q <= 8'd0;
-    else if (copy5_local_lo_selected_q && strobes_q[3]) copy5_local_lo_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy5_local_lo = {copy5_local_lo_byte3_q, copy5_local_lo_byte2_q, copy5_local_lo_byte1_q,
       copy5_local_lo_byte0_q};
+  assign copy5_local_lo_value = copy5_local_lo;
+
+  always @(posedge clk) begin
+    copy5_local_lo_selected_q <= bus_word == COPY5_LOCAL_LO_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy5_local_lo_byte0_q <= 8'd0;
+      copy5_local_lo_byte1_q <= 8'd0;
+      copy5_local_lo_byte2_q <= 8'd0;
+      copy5_local_lo_byte3_q <= 8'd0;
+    end else begin
+      if (copy5_local_lo_selected_q && strobes_q[0]) copy5_local_lo_byte0_q <= bus_write_data[7:0];
+      if (copy5_local_lo_selected_q && strobes_q[1]) copy5_local_lo_byte1_q <= bus_write_data[15:8];
+      if (copy5_local_lo_selected_q && strobes_q[2]) copy5_local_lo_byte2_q <= bus_write_data[23:16];
+      if (copy5_local_lo_selected_q && strobes_q[3]) copy5_local_lo_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x4a4 COPY5_LOCAL_HI: The copy's address in local memory, bits 63:32
-  always @(posedge clk) begin
-    copy5_local_hi_selected_q <= bus_word == 13'h0129;
-    if (rst) copy5_local_hi_byte0_q <= 8'd0;
-    else if (copy5_local_hi_selected_q && strobes_q[0]) copy5_local_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) copy5_local_hi_byte1_q <= 8'd0;
-    else if (copy5_local_hi_selected_q && strobes_q[1]) copy5_local_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) copy5_local_hi_byte2_q <= 8'd0;
-    else if (copy5_local_hi_selected_q && strobes_q[2]) copy5_local_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) copy5_local_hi_byte3_q <= 8'd0;
-    else if (copy5_local_hi_selected_q && strobes_q[3]) copy5_local_hi_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy5_local_hi = {copy5_local_hi_byte3_q, copy5_local_hi_byte2_q, copy5_local_hi_byte1_q,
       copy5_local_hi_byte0_q};
+  assign copy5_local_hi_value = copy5_local_hi;
+
+  always @(posedge clk) begin
+    copy5_local_hi_selected_q <= bus_word == COPY5_LOCAL_HI_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy5_local_hi_byte0_q <= 8'd0;
+      copy5_local_hi_byte1_q <= 8'd0;
+      copy5_local_hi_byte2_q <= 8'd0;
+      copy5_local_hi_byte3_q <= 8'd0;
+    end else begin
+      if (copy5_local_hi_selected_q && strobes_q[0]) copy5_local_hi_byte0_q <= bus_write_data[7:0];
+      if (copy5_local_hi_selected_q && strobes_q[1]) copy5_local_hi_byte1_q <= bus_write_data[15:8];
+      if (copy5_local_hi_selected_q && strobes_q[2]) copy5_local_hi_byte2_q <= bus_write_data[23:16];
+      if (copy5_local_hi_selected_q && strobes_q[3]) copy5_local_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x4a8 COPY5_REMOTE_LO: Its hub address in remote memory, bits 31:0
-  always @(posedge clk) begin
-    copy5_remote_lo_selected_q <= bus_word == 13'h012a;
-    if (rst) copy5_remote_lo_byte0_q <= 8'd0;
-    else if (copy5_remote_lo_selected_q && strobes_q[0]) copy5_remote_lo_byte0_q <= bus_write_data[7:0];
-    if (rst) copy5_remote_lo_byte1_q <= 8'd0;
-    else if (copy5_remote_lo_selected_q && strobes_q[1]) copy5_remote_lo_byte1_q <= bus_write_data[15:8];
-    if (rst) copy5_remote_lo_byte2_q <= 8'd0;
-    else if (copy5_remote_lo_selected_q && strobes_q[2]) copy5_remote_lo_byte2_q <= bus_write_data[23:16];
-    if (rst) copy5_remote_lo_byte3_q <= 8'd0;
-    else if (copy5_remote_lo_selected_q && strobes_q[3]) copy5_remote_lo_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy5_remote_lo = {copy5_remote_lo_byte3_q, copy5_remote_lo_byte2_q, copy5_remote_lo_byte1_q,
       copy5_remote_lo_byte0_q};
+  assign copy5_remote_lo_value = copy5_remote_lo;
+
+  always @(posedge clk) begin
+    copy5_remote_lo_selected_q <= bus_word == COPY5_REMOTE_LO_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy5_remote_lo_byte0_q <= 8'd0;
+      copy5_remote_lo_byte1_q <= 8'd0;
+      copy5_remote_lo_byte2_q <= 8'd0;
+      copy5_remote_lo_byte3_q <= 8'd0;
+    end else begin
+      if (copy5_remote_lo_selected_q && strobes_q[0]) copy5_remote_lo_byte0_q <= bus_write_data[7:0];
+      if (copy5_remote_lo_selected_q && strobes_q[1]) copy5_remote_lo_byte1_q <= bus_write_data[15:8];
+      if (copy5_remote_lo_selected_q && strobes_q[2]) copy5_remote_lo_byte2_q <= bus_write_data[23:16];
+      if (copy5_remote_lo_selected_q && strobes_q[3]) copy5_remote_lo_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x4ac COPY5_REMOTE_HI: Its hub address in remote memory, bits 63:32
-  always @(posedge clk) begin
-    copy5_remote_hi_selected_q <= bus_word == 13'h012b;
-    if (rst) copy5_remote_hi_byte0_q <= 8'd0;
-    else if (copy5_remote_hi_selected_q && strobes_q[0]) copy5_remote_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) copy5_remote_hi_byte1_q <= 8'd0;
-    else if (copy5_remote_hi_selected_q && strobes_q[1]) copy5_remote_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) copy5_remote_hi_byte2_q <= 8'd0;
-    else if (copy5_remote_hi_selected_q && strobes_q[2]) copy5_remote_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) copy5_remote_hi_byte3_q <= 8'd0;
-    else if (copy5_remote_hi_selected_q && strobes_q[3]) copy5_remote_hi_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy5_remote_hi = {copy5_remote_hi_byte3_q, copy5_remote_hi_byte2_q, copy5_remote_hi_byte1_q,
       copy5_remote_hi_byte0_q};
+  assign copy5_remote_hi_value = copy5_remote_hi;
+
+  always @(posedge clk) begin
+    copy5_remote_hi_selected_q <= bus_word == COPY5_REMOTE_HI_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy5_remote_hi_byte0_q <= 8'd0;
+      copy5_remote_hi_byte1_q <= 8'd0;
+      copy5_remote_hi_byte2_q <= 8'd0;
+      copy5_remote_hi_byte3_q <= 8'd0;
+    end else begin
+      if (copy5_remote_hi_selected_q && strobes_q[0]) copy5_remote_hi_byte0_q <= bus_write_data[7:0];
+      if (copy5_remote_hi_selected_q && strobes_q[1]) copy5_remote_hi_byte1_q <= bus_write_data[15:8];
+      if (copy5_remote_hi_selected_q && strobes_q[2]) copy5_remote_hi_byte2_q <= bus_write_data[23:16];
+      if (copy5_remote_hi_selected_q && strobes_q[3]) copy5_remote_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x4b0 COPY5_LENGTH: The bytes to copy
-  always @(posedge clk) begin
-    copy5_length_selected_q <= bus_word == 13'h012c;
-    if (rst) copy5_length_byte0_q <= 8'd0;
-    else if (copy5_length_selected_q && strobes_q[0]) copy5_length_byte0_q <= bus_write_data[7:0];
-    if (rst) copy5_length_byte1_q <= 8'd0;
-    else if (copy5_length_selected_q && strobes_q[1]) copy5_length_byte1_q <= bus_write_data[15:8];
-    if (rst) copy5_length_byte2_q <= 8'd0;
-    else if (copy5_length_selected_q && strobes_q[2]) copy5_length_byte2_q <= bus_write_data[23:16];
-    if (rst) copy5_length_byte3_q <= 8'd0;
-    else if (copy5_length_selected_q && strobes_q[3]) copy5_length_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy5_length = {copy5_length_byte3_q, copy5_length_byte2_q, copy5_length_byte1_q,
       copy5_length_byte0_q};
+  assign copy5_length_value = copy5_length;
+
+  always @(posedge clk) begin
+    copy5_length_selected_q <= bus_word == COPY5_LENGTH_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy5_length_byte0_q <= 8'd0;
+      copy5_length_byte1_q <= 8'd0;
+      copy5_length_byte2_q <= 8'd0;
+      copy5_length_byte3_q <= 8'd0;
+    end else begin
+      if (copy5_length_selected_q && strobes_q[0]) copy5_length_byte0_q <= bus_write_data[7:0];
+      if (copy5_length_selected_q && strobes_q[1]) copy5_length_byte1_q <= bus_write_data[15:8];
+      if (copy5_length_selected_q && strobes_q[2]) copy5_length_byte2_q <= bus_write_data[23:16];
+      if (copy5_length_selected_q && strobes_q[3]) copy5_length_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x4b4 COPY5_START: Starts the copy, unless the engine is busy
-  always @(posedge clk) begin
-    copy5_start_selected_q <= bus_word == 13'h012d;
-    if (rst) copy5_start_push_q <= 1'b0;
-    else copy5_start_push_q <= copy5_start_selected_q && strobes_q[0] && bus_write_data[0];
-  end
-
   assign copy5_start_push = copy5_start_push_q;
-
-  always @(posedge clk) begin
-    if (rst) copy5_start_pull_q <= 1'b0;
-    else copy5_start_pull_q <= copy5_start_selected_q && strobes_q[0] && bus_write_data[1];
-  end
-
   assign copy5_start_pull = copy5_start_pull_q;
 
-  // 0x4b8 COPY5_STATUS: Zero once the copy has ended well
   always @(posedge clk) begin
-    copy5_status_selected_q <= bus_word == 13'h012e;
+    copy5_start_selected_q <= bus_word == COPY5_START_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy5_start_push_q <= 1'b0;
+      copy5_start_pull_q <= 1'b0;
+    end else begin
+      copy5_start_push_q <= copy5_start_selected_q && strobes_q[0] && bus_write_data[0];
+      copy5_start_pull_q <= copy5_start_selected_q && strobes_q[0] && bus_write_data[1];
+    end
+  end
+
+  // 0x4b8 COPY5_STATUS: Zero once the copy has ended well
+  assign copy5_status_value = {20'd0, copy5_status_failed_links, 5'd0, copy5_status_local_error,
+      copy5_status_unmapped, copy5_status_busy};
+
+  always @(posedge clk) begin
+    copy5_status_selected_q <= bus_word == COPY5_STATUS_WORD;
   end
 
   // 0x4c0 COPY6_LOCAL_LO: The copy's address in local memory, bits 31:0
-  always @(posedge clk) begin
-    copy6_local_lo_selected_q <= bus_word == 13'h0130;
-    if (rst) copy6_local_lo_byte0_q <= 8'd0;
-    else if (copy6_local_lo_selected_q && strobes_q[0]) copy6_local_lo_byte0_q <= bus_write_data[7:0];
-    if (rst) copy6_local_lo_byte1_q <= 8'd0;
-    else if (copy6_local_lo_selected_q && strobes_q[1]) copy6_local_lo_byte1_q <= bus_write_data[15:8];
-    if (rst) copy6_local_lo_byte2_q <= 8'd0;
-    else if (copy6_local_lo_selected_q && strobes_q[2]) copy6_local_lo_byte2_q <= bus_write_data[23:16];
-    if (rst) copy6_local_lo_byte3_q <= 8'd0;
-    else if (copy6_local_lo_selected_q && strobes_q[3]) copy6_local_lo_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy6_local_lo = {copy6_local_lo_byte3_q, copy6_local_lo_byte2_q, copy6_local_lo_byte1_q,
       copy6_local_lo_byte0_q};
+  assign copy6_local_lo_value = copy6_local_lo;
+
+  always @(posedge clk) begin
+    copy6_local_lo_selected_q <= bus_word == COPY6_LOCAL_LO_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy6_local_lo_byte0_q <= 8'd0;
+      copy6_local_lo_byte1_q <= 8'd0;
+      copy6_local_lo_byte2_q <= 8'd0;
+      copy6_local_lo_byte3_q <= 8'd0;
+    end else begin
+      if (copy6_local_lo_selected_q && strobes_q[0]) copy6_local_lo_byte0_q <= bus_write_data[7:0];
+      if (copy6_local_lo_selected_q && strobes_q[1]) copy6_local_lo_byte1_q <= bus_write_data[15:8];
+      if (copy6_local_lo_selected_q && strobes_q[2]) copy6_local_lo_byte2_q <= bus_write_data[23:16];
+      if (copy6_local_lo_selected_q && strobes_q[3]) copy6_local_lo_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x4c4 COPY6_LOCAL_HI: The copy's address in local memory, bits 63:32
-  always @(posedge clk) begin
-    copy6_local_hi_selected_q <= bus_word == 13'h0131;
-    if (rst) copy6_local_hi_byte0_q <= 8'd0;
-    else if (copy6_local_hi_selected_q && strobes_q[0]) copy6_local_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) copy6_local_hi_byte1_q <= 8'd0;
-    else if (copy6_local_hi_selected_q && strobes_q[1]) copy6_local_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) copy6_local_hi_byte2_q <= 8'd0;
-    else if (copy6_local_hi_selected_q && strobes_q[2]) copy6_local_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) copy6_local_hi_byte3_q <= 8'd0;
-    else if (copy6_local_hi_selected_q && strobes_q[3]) copy6_local_hi_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy6_local_hi = {copy6_local_hi_byte3_q, copy6_local_hi_byte2_q, copy6_local_hi_byte1_q,
       copy6_local_hi_byte0_q};
+  assign copy6_local_hi_value = copy6_local_hi;
+
+  always @(posedge clk) begin
+    copy6_local_hi_selected_q <= bus_word == COPY6_LOCAL_HI_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy6_local_hi_byte0_q <= 8'd0;
+      copy6_local_hi_byte1_q <= 8'd0;
+      copy6_local_hi_byte2_q <= 8'd0;
+      copy6_local_hi_byte3_q <= 8'd0;
+    end else begin
+      if (copy6_local_hi_selected_q && strobes_q[0]) copy6_local_hi_byte0_q <= bus_write_data[7:0];
+      if (copy6_local_hi_selected_q && strobes_q[1]) copy6_local_hi_byte1_q <= bus_write_data[15:8];
+      if (copy6_local_hi_selected_q && strobes_q[2]) copy6_local_hi_byte2_q <= bus_write_data[23:16];
+      if (copy6_local_hi_selected_q && strobes_q[3]) copy6_local_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x4c8 COPY6_REMOTE_LO: Its hub address in remote memory, bits 31:0
-  always @(posedge clk) begin
-    copy6_remote_lo_selected_q <= bus_word == 13'h0132;
-    if (rst) copy6_remote_lo_byte0_q <= 8'd0;
-    else if (copy6_remote_lo_selected_q && strobes_q[0]) copy6_remote_lo_byte0_q <= bus_write_data[7:0];
-    if (rst) copy6_remote_lo_byte1_q <= 8'd0;
-    else if (copy6_remote_lo_selected_q && strobes_q[1]) copy6_remote_lo_byte1_q <= bus_write_data[15:8];
-    if (rst) copy6_remote_lo_byte2_q <= 8'd0;
-    else if (copy6_remote_lo_selected_q && strobes_q[2]) copy6_remote_lo_byte2_q <= bus_write_data[23:16];
-    if (rst) copy6_remote_lo_byte3_q <= 8'd0;
-    else if (copy6_remote_lo_selected_q && strobes_q[3]) copy6_remote_lo_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy6_remote_lo = {copy6_remote_lo_byte3_q, copy6_remote_lo_byte2_q, copy6_remote_lo_byte1_q,
       copy6_remote_lo_byte0_q};
+  assign copy6_remote_lo_value = copy6_remote_lo;
+
+  always @(posedge clk) begin
+    copy6_remote_lo_selected_q <= bus_word == COPY6_REMOTE_LO_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy6_remote_lo_byte0_q <= 8'd0;
+      copy6_remote_lo_byte1_q <= 8'd0;
+      copy6_remote_lo_byte2_q <= 8'd0;
+      copy6_remote_lo_byte3_q <= 8'd0;
+    end else begin
+      if (copy6_remote_lo_selected_q && strobes_q[0]) copy6_remote_lo_byte0_q <= bus_write_data[7:0];
+      if (copy6_remote_lo_selected_q && strobes_q[1]) copy6_remote_lo_byte1_q <= bus_write_data[15:8];
+      if (copy6_remote_lo_selected_q && strobes_q[2]) copy6_remote_lo_byte2_q <= bus_write_data[23:16];
+      if (copy6_remote_lo_selected_q && strobes_q[3]) copy6_remote_lo_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x4cc COPY6_REMOTE_HI: Its hub address in remote memory, bits 63:32
-  always @(posedge clk) begin
-    copy6_remote_hi_selected_q <= bus_word == 13'h0133;
-    if (rst) copy6_remote_hi_byte0_q <= 8'd0;
-    else if (copy6_remote_hi_selected_q && strobes_q[0]) copy6_remote_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) copy6_remote_hi_byte1_q <= 8'd0;
-    else if (copy6_remote_hi_selected_q && strobes_q[1]) copy6_remote_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) copy6_remote_hi_byte2_q <= 8'd0;
-    else if (copy6_remote_hi_selected_q && strobes_q[2]) copy6_remote_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) copy6_remote_hi_byte3_q <= 8'd0;
-    else if (copy6_remote_hi_selected_q && strobes_q[3]) copy6_remote_hi_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy6_remote_hi = {copy6_remote_hi_byte3_q, copy6_remote_hi_byte2_q, copy6_remote_hi_byte1_q,
       copy6_remote_hi_byte0_q};
+  assign copy6_remote_hi_value = copy6_remote_hi;
+
+  always @(posedge clk) begin
+    copy6_remote_hi_selected_q <= bus_word == COPY6_REMOTE_HI_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy6_remote_hi_byte0_q <= 8'd0;
+      copy6_remote_hi_byte1_q <= 8'd0;
+      copy6_remote_hi_byte2_q <= 8'd0;
+      copy6_remote_hi_byte3_q <= 8'd0;
+    end else begin
+      if (copy6_remote_hi_selected_q && strobes_q[0]) copy6_remote_hi_byte0_q <= bus_write_data[7:0];
+      if (copy6_remote_hi_selected_q && strobes_q[1]) copy6_remote_hi_byte1_q <= bus_write_data[15:8];
+      if (copy6_remote_hi_selected_q && strobes_q[2]) copy6_remote_hi_byte2_q <= bus_write_data[23:16];
+      if (copy6_remote_hi_selected_q && strobes_q[3]) copy6_remote_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x4d0 COPY6_LENGTH: The bytes to copy
-  always @(posedge clk) begin
-    copy6_length_selected_q <= bus_word == 13'h0134;
-    if (rst) copy6_length_byte0_q <= 8'd0;
-    else if (copy6_length_selected_q && strobes_q[0]) copy6_length_byte0_q <= bus_write_data[7:0];
-    if (rst) copy6_length_byte1_q <= 8'd0;
-    else if (copy6_length_selected_q && strobes_q[1]) copy6_length_byte1_q <= bus_write_data[15:8];
-    if (rst) copy6_length_byte2_q <= 8'd0;
-    else if (copy6_length_selected_q && strobes_q[2]) copy6_length_byte2_q <= bus_write_data[23:16];
-    if (rst) copy6_length_byte3_q <= 8'd0;
-    else if (copy6_length_selected_q && strobes_q[3]) copy6_length_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy6_length = {copy6_length_byte3_q, copy6_length_byte2_q, copy6_length_byte1_q,
       copy6_length_byte0_q};
+  assign copy6_length_value = copy6_length;
+
+  always @(posedge clk) begin
+    copy6_length_selected_q <= bus_word == COPY6_LENGTH_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy6_length_byte0_q <= 8'd0;
+      copy6_length_byte1_q <= 8'd0;
+      copy6_length_byte2_q <= 8'd0;
+      copy6_length_byte3_q <= 8'd0;
+    end else begin
+      if (copy6_length_selected_q && strobes_q[0]) copy6_length_byte0_q <= bus_write_data[7:0];
+      if (copy6_length_selected_q && strobes_q[1]) copy6_length_byte1_q <= bus_write_data[15:8];
+      if (copy6_length_selected_q && strobes_q[2]) copy6_length_byte2_q <= bus_write_data[23:16];
+      if (copy6_length_selected_q && strobes_q[3]) copy6_length_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x4d4 COPY6_START: Starts the copy, unless the engine is busy
-  always @(posedge clk) begin
-    copy6_start_selected_q <= bus_word == 13'h0135;
-    if (rst) copy6_start_push_q <= 1'b0;
-    else copy6_start_push_q <= copy6_start_selected_q && strobes_q[0] && bus_write_data[0];
-  end
-
   assign copy6_start_push = copy6_start_push_q;
-
-  always @(posedge clk) begin
-    if (rst) copy6_start_pull_q <= 1'b0;
-    else copy6_start_pull_q <= copy6_start_selected_q && strobes_q[0] && bus_write_data[1];
-  end
-
   assign copy6_start_pull = copy6_start_pull_q;
 
-  // 0x4d8 COPY6_STATUS: Zero once the copy has ended well
   always @(posedge clk) begin
-    copy6_status_selected_q <= bus_word == 13'h0136;
+    copy6_start_selected_q <= bus_word == COPY6_START_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy6_start_push_q <= 1'b0;
+      copy6_start_pull_q <= 1'b0;
+    end else begin
+      copy6_start_push_q <= copy6_start_selected_q && strobes_q[0] && bus_write_data[0];
+      copy6_start_pull_q <= copy6_start_selected_q && strobes_q[0] && bus_write_data[1];
+    end
+  end
+
+  // 0x4d8 COPY6_STATUS: Zero once the copy has ended well
+  assign copy6_status_value = {20'd0, copy6_status_failed_links, 5'd0, copy6_status_local_error,
+      copy6_status_unmapped, copy6_status_busy};
+
+  always @(posedge clk) begin
+    copy6_status_selected_q <= bus_word == COPY6_STATUS_WORD;
   end
 
   // 0x4e0 COPY7_LOCAL_LO: The copy's address in local memory, bits 31:0
-  always @(posedge clk) begin
-    copy7_local_lo_selected_q <= bus_word == 13'h0138;
-    if (rst) copy7_local_lo_byte0_q <= 8'd0;
-    else if (copy7_local_lo_selected_q && strobes_q[0]) copy7_local_lo_byte0_q <= bus_write_data[7:0];
-    if (rst) copy7_local_lo_byte1_q <= 8'd0;
-    else if (copy7_local_lo_selected_q && strobes_q[1]) copy7_local_lo_byte1_q <= bus_write_data[15:8];
-    if (rst) copy7_local_lo_byte2_q <= 8'd0;
-    else if (copy7_local_lo_selected_q && strobes_q[2]) copy7_local_lo_byte2_q <= bus_write_data[23:16];
-    if (rst) copy7_local_lo_byte3_q <= 8'd0;
-    else if (copy7_local_lo_selected_q && strobes_q[3]) copy7_local_lo_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy7_local_lo = {copy7_local_lo_byte3_q, copy7_local_lo_byte2_q, copy7_local_lo_byte1_q,
       copy7_local_lo_byte0_q};
+  assign copy7_local_lo_value = copy7_local_lo;
+
+  always @(posedge clk) begin
+    copy7_local_lo_selected_q <= bus_word == COPY7_LOCAL_LO_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy7_local_lo_byte0_q <= 8'd0;
+      copy7_local_lo_byte1_q <= 8'd0;
+      copy7_local_lo_byte2_q <= 8'd0;
+      copy7_local_lo_byte3_q <= 8'd0;
+    end else begin
+      if (copy7_local_lo_selected_q && strobes_q[0]) copy7_local_lo_byte0_q <= bus_write_data[7:0];
+      if (copy7_local_lo_selected_q && strobes_q[1]) copy7_local_lo_byte1_q <= bus_write_data[15:8];
+      if (copy7_local_lo_selected_q && strobes_q[2]) copy7_local_lo_byte2_q <= bus_write_data[23:16];
+      if (copy7_local_lo_selected_q && strobes_q[3]) copy7_local_lo_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x4e4 COPY7_LOCAL_HI: The copy's address in local memory, bits 63:32
-  always @(posedge clk) begin
-    copy7_local_hi_selected_q <= bus_word == 13'h0139;
-    if (rst) copy7_local_hi_byte0_q <= 8'd0;
-    else if (copy7_local_hi_selected_q && strobes_q[0]) copy7_local_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) copy7_local_hi_byte1_q <= 8'd0;
-    else if (copy7_local_hi_selected_q && strobes_q[1]) copy7_local_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) copy7_local_hi_byte2_q <= 8'd0;
-    else if (copy7_local_hi_selected_q && strobes_q[2]) copy7_local_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) copy7_local_hi_byte3_q <= 8'd0;
-    else if (copy7_local_hi_selected_q && strobes_q[3]) copy7_local_hi_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy7_local_hi = {copy7_local_hi_byte3_q, copy7_local_hi_byte2_q, copy7_local_hi_byte1_q,
       copy7_local_hi_byte0_q};
+  assign copy7_local_hi_value = copy7_local_hi;
+
+  always @(posedge clk) begin
+    copy7_local_hi_selected_q <= bus_word == COPY7_LOCAL_HI_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy7_local_hi_byte0_q <= 8'd0;
+      copy7_local_hi_byte1_q <= 8'd0;
+      copy7_local_hi_byte2_q <= 8'd0;
+      copy7_local_hi_byte3_q <= 8'd0;
+    end else begin
+      if (copy7_local_hi_selected_q && strobes_q[0]) copy7_local_hi_byte0_q <= bus_write_data[7:0];
+      if (copy7_local_hi_selected_q && strobes_q[1]) copy7_local_hi_byte1_q <= bus_write_data[15:8];
+      if (copy7_local_hi_selected_q && strobes_q[2]) copy7_local_hi_byte2_q <= bus_write_data[23:16];
+      if (copy7_local_hi_selected_q && strobes_q[3]) copy7_local_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x4e8 COPY7_REMOTE_LO: Its hub address in remote memory, bits 31:0
-  always @(posedge clk) begin
-    copy7_remote_lo_selected_q <= bus_word == 13'h013a;
-    if (rst) copy7_remote_lo_byte0_q <= 8'd0;
-    else if (copy7_remote_lo_selected_q && strobes_q[0]) copy7_remote_lo_byte0_q <= bus_write_data[7:0];
-    if (rst) copy7_remote_lo_byte1_q <= 8'd0;
-    else if (copy7_remote_lo_selected_q && strobes_q[1]) copy7_remote_lo_byte1_q <= bus_write_data[15:8];
-    if (rst) copy7_remote_lo_byte2_q <= 8'd0;
-    else if (copy7_remote_lo_selected_q && strobes_q[2]) copy7_remote_lo_byte2_q <= bus_write_data[23:16];
-    if (rst) copy7_remote_lo_byte3_q <= 8'd0;
-    else if (copy7_remote_lo_selected_q && strobes_q[3]) copy7_remote_lo_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy7_remote_lo = {copy7_remote_lo_byte3_q, copy7_remote_lo_byte2_q, copy7_remote_lo_byte1_q,
       copy7_remote_lo_byte0_q};
+  assign copy7_remote_lo_value = copy7_remote_lo;
+
+  always @(posedge clk) begin
+    copy7_remote_lo_selected_q <= bus_word == COPY7_REMOTE_LO_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy7_remote_lo_byte0_q <= 8'd0;
+      copy7_remote_lo_byte1_q <= 8'd0;
+      copy7_remote_lo_byte2_q <= 8'd0;
+      copy7_remote_lo_byte3_q <= 8'd0;
+    end else begin
+      if (copy7_remote_lo_selected_q && strobes_q[0]) copy7_remote_lo_byte0_q <= bus_write_data[7:0];
+      if (copy7_remote_lo_selected_q && strobes_q[1]) copy7_remote_lo_byte1_q <= bus_write_data[15:8];
+      if (copy7_remote_lo_selected_q && strobes_q[2]) copy7_remote_lo_byte2_q <= bus_write_data[23:16];
+      if (copy7_remote_lo_selected_q && strobes_q[3]) copy7_remote_lo_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x4ec COPY7_REMOTE_HI: Its hub address in remote memory, bits 63:32
-  always @(posedge clk) begin
-    copy7_remote_hi_selected_q <= bus_word == 13'h013b;
-    if (rst) copy7_remote_hi_byte0_q <= 8'd0;
-    else if (copy7_remote_hi_selected_q && strobes_q[0]) copy7_remote_hi_byte0_q <= bus_write_data[7:0];
-    if (rst) copy7_remote_hi_byte1_q <= 8'd0;
-    else if (copy7_remote_hi_selected_q && strobes_q[1]) copy7_remote_hi_byte1_q <= bus_write_data[15:8];
-    if (rst) copy7_remote_hi_byte2_q <= 8'd0;
-    else if (copy7_remote_hi_selected_q && strobes_q[2]) copy7_remote_hi_byte2_q <= bus_write_data[23:16];
-    if (rst) copy7_remote_hi_byte3_q <= 8'd0;
-    else if (copy7_remote_hi_selected_q && strobes_q[3]) copy7_remote_hi_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy7_remote_hi = {copy7_remote_hi_byte3_q, copy7_remote_hi_byte2_q, copy7_remote_hi_byte1_q,
       copy7_remote_hi_byte0_q};
+  assign copy7_remote_hi_value = copy7_remote_hi;
+
+  always @(posedge clk) begin
+    copy7_remote_hi_selected_q <= bus_word == COPY7_REMOTE_HI_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy7_remote_hi_byte0_q <= 8'd0;
+      copy7_remote_hi_byte1_q <= 8'd0;
+      copy7_remote_hi_byte2_q <= 8'd0;
+      copy7_remote_hi_byte3_q <= 8'd0;
+    end else begin
+      if (copy7_remote_hi_selected_q && strobes_q[0]) copy7_remote_hi_byte0_q <= bus_write_data[7:0];
+      if (copy7_remote_hi_selected_q && strobes_q[1]) copy7_remote_hi_byte1_q <= bus_write_data[15:8];
+      if (copy7_remote_hi_selected_q && strobes_q[2]) copy7_remote_hi_byte2_q <= bus_write_data[23:16];
+      if (copy7_remote_hi_selected_q && strobes_q[3]) copy7_remote_hi_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x4f0 COPY7_LENGTH: The bytes to copy
-  always @(posedge clk) begin
-    copy7_length_selected_q <= bus_word == 13'h013c;
-    if (rst) copy7_length_byte0_q <= 8'd0;
-    else if (copy7_length_selected_q && strobes_q[0]) copy7_length_byte0_q <= bus_write_data[7:0];
-    if (rst) copy7_length_byte1_q <= 8'd0;
-    else if (copy7_length_selected_q && strobes_q[1]) copy7_length_byte1_q <= bus_write_data[15:8];
-    if (rst) copy7_length_byte2_q <= 8'd0;
-    else if (copy7_length_selected_q && strobes_q[2]) copy7_length_byte2_q <= bus_write_data[23:16];
-    if (rst) copy7_length_byte3_q <= 8'd0;
-    else if (copy7_length_selected_q && strobes_q[3]) copy7_length_byte3_q <= bus_write_data[31:24];
-  end
-
   assign copy7_length = {copy7_length_byte3_q, copy7_length_byte2_q, copy7_length_byte1_q,
       copy7_length_byte0_q};
+  assign copy7_length_value = copy7_length;
+
+  always @(posedge clk) begin
+    copy7_length_selected_q <= bus_word == COPY7_LENGTH_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy7_length_byte0_q <= 8'd0;
+      copy7_length_byte1_q <= 8'd0;
+      copy7_length_byte2_q <= 8'd0;
+      copy7_length_byte3_q <= 8'd0;
+    end else begin
+      if (copy7_length_selected_q && strobes_q[0]) copy7_length_byte0_q <= bus_write_data[7:0];
+      if (copy7_length_selected_q && strobes_q[1]) copy7_length_byte1_q <= bus_write_data[15:8];
+      if (copy7_length_selected_q && strobes_q[2]) copy7_length_byte2_q <= bus_write_data[23:16];
+      if (copy7_length_selected_q && strobes_q[3]) copy7_length_byte3_q <= bus_write_data[31:24];
+    end
+  end
 
   // 0x4f4 COPY7_START: Starts the copy, unless the engine is busy
-  always @(posedge clk) begin
-    copy7_start_selected_q <= bus_word == 13'h013d;
-    if (rst) copy7_start_push_q <= 1'b0;
-    else copy7_start_push_q <= copy7_start_selected_q && strobes_q[0] && bus_write_data[0];
-  end
-
   assign copy7_start_push = copy7_start_push_q;
-
-  always @(posedge clk) begin
-    if (rst) copy7_start_pull_q <= 1'b0;
-    else copy7_start_pull_q <= copy7_start_selected_q && strobes_q[0] && bus_write_data[1];
-  end
-
   assign copy7_start_pull = copy7_start_pull_q;
 
-  // 0x4f8 COPY7_STATUS: Zero once the copy has ended well
   always @(posedge clk) begin
-    copy7_status_selected_q <= bus_word == 13'h013e;
+    copy7_start_selected_q <= bus_word == COPY7_START_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      copy7_start_push_q <= 1'b0;
+      copy7_start_pull_q <= 1'b0;
+    end else begin
+      copy7_start_push_q <= copy7_start_selected_q && strobes_q[0] && bus_write_data[0];
+      copy7_start_pull_q <= copy7_start_selected_q && strobes_q[0] && bus_write_data[1];
+    end
+  end
+
+  // 0x4f8 COPY7_STATUS: Zero once the copy has ended well
+  assign copy7_status_value = {20'd0, copy7_status_failed_links, 5'd0, copy7_status_local_error,
+      copy7_status_unmapped, copy7_status_busy};
+
+  always @(posedge clk) begin
+    copy7_status_selected_q <= bus_word == COPY7_STATUS_WORD;
   end
 
   // The answer
   always @(posedge clk) begin
-    if (rst) done_q <= 1'b0;
-    else done_q <= decoded_q;
+    if (rst) begin
+      done_q <= 1'b0;
+    end else begin
+      done_q <= decoded_q;
+    end
+  end
+
+  always @(posedge clk) begin
     refused_q <= !(info_selected_q || links_up_selected_q || links_timed_out_selected_q ||
-        links_irq_selected_q || copy_done_selected_q || copy_irq_enable_selected_q || map0_base_lo_selected_q
-        || map0_base_hi_selected_q || map0_far_lo_selected_q || map0_far_hi_selected_q || map0_size_selected_q
-        || map0_links_selected_q || map1_base_lo_selected_q || map1_base_hi_selected_q ||
-        map1_far_lo_selected_q || map1_far_hi_selected_q || map1_size_selected_q || map1_links_selected_q ||
-        map2_base_lo_selected_q || map2_base_hi_selected_q || map2_far_lo_selected_q || map2_far_hi_selected_q
-        || map2_size_selected_q || map2_links_selected_q || map3_base_lo_selected_q || map3_base_hi_selected_q
-        || map3_far_lo_selected_q || map3_far_hi_selected_q || map3_size_selected_q || map3_links_selected_q
-        || map4_base_lo_selected_q || map4_base_hi_selected_q || map4_far_lo_selected_q ||
-        map4_far_hi_selected_q || map4_size_selected_q || map4_links_selected_q || map5_base_lo_selected_q ||
-        map5_base_hi_selected_q || map5_far_lo_selected_q || map5_far_hi_selected_q || map5_size_selected_q ||
-        map5_links_selected_q || map6_base_lo_selected_q || map6_base_hi_selected_q || map6_far_lo_selected_q
-        || map6_far_hi_selected_q || map6_size_selected_q || map6_links_selected_q || map7_base_lo_selected_q
-        || map7_base_hi_selected_q || map7_far_lo_selected_q || map7_far_hi_selected_q || map7_size_selected_q
-        || map7_links_selected_q || copy0_local_lo_selected_q || copy0_local_hi_selected_q ||
+        links_irq_selected_q || copy_done_selected_q || copy_irq_enable_selected_q ||
+        map0_base_lo_selected_q || map0_base_hi_selected_q || map0_far_lo_selected_q ||
+        map0_far_hi_selected_q || map0_size_selected_q || map0_links_selected_q || map1_base_lo_selected_q ||
+        map1_base_hi_selected_q || map1_far_lo_selected_q || map1_far_hi_selected_q || map1_size_selected_q ||
+        map1_links_selected_q || map2_base_lo_selected_q || map2_base_hi_selected_q ||
+        map2_far_lo_selected_q || map2_far_hi_selected_q || map2_size_selected_q || map2_links_selected_q ||
+        map3_base_lo_selected_q || map3_base_hi_selected_q || map3_far_lo_selected_q ||
+        map3_far_hi_selected_q || map3_size_selected_q || map3_links_selected_q || map4_base_lo_selected_q ||
+        map4_base_hi_selected_q || map4_far_lo_selected_q || map4_far_hi_selected_q || map4_size_selected_q ||
+        map4_links_selected_q || map5_base_lo_selected_q || map5_base_hi_selected_q ||
+        map5_far_lo_selected_q || map5_far_hi_selected_q || map5_size_selected_q || map5_links_selected_q ||
+        map6_base_lo_selected_q || map6_base_hi_selected_q || map6_far_lo_selected_q ||
+        map6_far_hi_selected_q || map6_size_selected_q || map6_links_selected_q || map7_base_lo_selected_q ||
+        map7_base_hi_selected_q || map7_far_lo_selected_q || map7_far_hi_selected_q || map7_size_selected_q ||
+        map7_links_selected_q || copy0_local_lo_selected_q || copy0_local_hi_selected_q ||
         copy0_remote_lo_selected_q || copy0_remote_hi_selected_q || copy0_length_selected_q ||
         copy0_start_selected_q || copy0_status_selected_q || copy1_local_lo_selected_q ||
         copy1_local_hi_selected_q || copy1_remote_lo_selected_q || copy1_remote_hi_selected_q ||
@@ -2126,74 +3035,106 @@ module nvl_hub_regs (
         copy6_start_selected_q || copy6_status_selected_q || copy7_local_lo_selected_q ||
         copy7_local_hi_selected_q || copy7_remote_lo_selected_q || copy7_remote_hi_selected_q ||
         copy7_length_selected_q || copy7_start_selected_q || copy7_status_selected_q);
-    read_data_q <= (info_selected_q ? 32'h00080804 : 32'd0) | (links_up_selected_q ? {28'd0, links_up} :
-        32'd0) | (links_timed_out_selected_q ? {28'd0, links_timed_out} : 32'd0) | (links_irq_selected_q ?
-        {28'd0, links_irq} : 32'd0) | (copy_done_selected_q ? {24'd0, copy_done_pending} : 32'd0) |
-        (copy_irq_enable_selected_q ? {24'd0, copy_irq_enable} : 32'd0) | (map0_base_lo_selected_q ?
-        {map0_base_lo, 12'd0} : 32'd0) | (map0_base_hi_selected_q ? map0_base_hi : 32'd0) |
-        (map0_far_lo_selected_q ? {map0_far_lo, 12'd0} : 32'd0) | (map0_far_hi_selected_q ? map0_far_hi :
-        32'd0) | (map0_size_selected_q ? {26'd0, map0_size} : 32'd0) | (map0_links_selected_q ? {28'd0,
-        map0_links} : 32'd0) | (map1_base_lo_selected_q ? {map1_base_lo, 12'd0} : 32'd0) |
-        (map1_base_hi_selected_q ? map1_base_hi : 32'd0) | (map1_far_lo_selected_q ? {map1_far_lo, 12'd0} :
-        32'd0) | (map1_far_hi_selected_q ? map1_far_hi : 32'd0) | (map1_size_selected_q ? {26'd0, map1_size} :
-        32'd0) | (map1_links_selected_q ? {28'd0, map1_links} : 32'd0) | (map2_base_lo_selected_q ?
-        {map2_base_lo, 12'd0} : 32'd0) | (map2_base_hi_selected_q ? map2_base_hi : 32'd0) |
-        (map2_far_lo_selected_q ? {map2_far_lo, 12'd0} : 32'd0) | (map2_far_hi_selected_q ? map2_far_hi :
-        32'd0) | (map2_size_selected_q ? {26'd0, map2_size} : 32'd0) | (map2_links_selected_q ? {28'd0,
-        map2_links} : 32'd0) | (map3_base_lo_selected_q ? {map3_base_lo, 12'd0} : 32'd0) |
-        (map3_base_hi_selected_q ? map3_base_hi : 32'd0) | (map3_far_lo_selected_q ? {map3_far_lo, 12'd0} :
-        32'd0) | (map3_far_hi_selected_q ? map3_far_hi : 32'd0) | (map3_size_selected_q ? {26'd0, map3_size} :
-        32'd0) | (map3_links_selected_q ? {28'd0, map3_links} : 32'd0) | (map4_base_lo_selected_q ?
-        {map4_base_lo, 12'd0} : 32'd0) | (map4_base_hi_selected_q ? map4_base_hi : 32'd0) |
-        (map4_far_lo_selected_q ? {map4_far_lo, 12'd0} : 32'd0) | (map4_far_hi_selected_q ? map4_far_hi :
-        32'd0) | (map4_size_selected_q ? {26'd0, map4_size} : 32'd0) | (map4_links_selected_q ? {28'd0,
-        map4_links} : 32'd0) | (map5_base_lo_selected_q ? {map5_base_lo, 12'd0} : 32'd0) |
-        (map5_base_hi_selected_q ? map5_base_hi : 32'd0) | (map5_far_lo_selected_q ? {map5_far_lo, 12'd0} :
-        32'd0) | (map5_far_hi_selected_q ? map5_far_hi : 32'd0) | (map5_size_selected_q ? {26'd0, map5_size} :
-        32'd0) | (map5_links_selected_q ? {28'd0, map5_links} : 32'd0) | (map6_base_lo_selected_q ?
-        {map6_base_lo, 12'd0} : 32'd0) | (map6_base_hi_selected_q ? map6_base_hi : 32'd0) |
-        (map6_far_lo_selected_q ? {map6_far_lo, 12'd0} : 32'd0) | (map6_far_hi_selected_q ? map6_far_hi :
-        32'd0) | (map6_size_selected_q ? {26'd0, map6_size} : 32'd0) | (map6_links_selected_q ? {28'd0,
-        map6_links} : 32'd0) | (map7_base_lo_selected_q ? {map7_base_lo, 12'd0} : 32'd0) |
-        (map7_base_hi_selected_q ? map7_base_hi : 32'd0) | (map7_far_lo_selected_q ? {map7_far_lo, 12'd0} :
-        32'd0) | (map7_far_hi_selected_q ? map7_far_hi : 32'd0) | (map7_size_selected_q ? {26'd0, map7_size} :
-        32'd0) | (map7_links_selected_q ? {28'd0, map7_links} : 32'd0) | (copy0_local_lo_selected_q ?
-        copy0_local_lo : 32'd0) | (copy0_local_hi_selected_q ? copy0_local_hi : 32'd0) |
-        (copy0_remote_lo_selected_q ? copy0_remote_lo : 32'd0) | (copy0_remote_hi_selected_q ? copy0_remote_hi
-        : 32'd0) | (copy0_length_selected_q ? copy0_length : 32'd0) | (copy0_status_selected_q ? {20'd0,
-        copy0_status_failed_links, 5'd0, copy0_status_local_error, copy0_status_unmapped, copy0_status_busy} :
-        32'd0) | (copy1_local_lo_selected_q ? copy1_local_lo : 32'd0) | (copy1_local_hi_selected_q ?
-        copy1_local_hi : 32'd0) | (copy1_remote_lo_selected_q ? copy1_remote_lo : 32'd0) |
-        (copy1_remote_hi_selected_q ? copy1_remote_hi : 32'd0) | (copy1_length_selected_q ? copy1_length :
-        32'd0) | (copy1_status_selected_q ? {20'd0, copy1_status_failed_links, 5'd0, copy1_status_local_error,
-        copy1_status_unmapped, copy1_status_busy} : 32'd0) | (copy2_local_lo_selected_q ? copy2_local_lo :
-        32'd0) | (copy2_local_hi_selected_q ? copy2_local_hi : 32'd0) | (copy2_remote_lo_selected_q ?
-        copy2_remote_lo : 32'd0) | (copy2_remote_hi_selected_q ? copy2_remote_hi : 32'd0) |
-        (copy2_length_selected_q ? copy2_length : 32'd0) | (copy2_status_selected_q ? {20'd0,
-        copy2_status_failed_links, 5'd0, copy2_status_local_error, copy2_status_unmapped, copy2_status_busy} :
-        32'd0) | (copy3_local_lo_selected_q ? copy3_local_lo : 32'd0) | (copy3_local_hi_selected_q ?
-        copy3_local_hi : 32'd0) | (copy3_remote_lo_selected_q ? copy3_remote_lo : 32'd0) |
-        (copy3_remote_hi_selected_q ? copy3_remote_hi : 32'd0) | (copy3_length_selected_q ? copy3_length :
-        32'd0) | (copy3_status_selected_q ? {20'd0, copy3_status_failed_links, 5'd0, copy3_status_local_error,
-        copy3_status_unmapped, copy3_status_busy} : 32'd0) | (copy4_local_lo_selected_q ? copy4_local_lo :
-        32'd0) | (copy4_local_hi_selected_q ? copy4_local_hi : 32'd0) | (copy4_remote_lo_selected_q ?
-        copy4_remote_lo : 32'd0) | (copy4_remote_hi_selected_q ? copy4_remote_hi : 32'd0) |
-        (copy4_length_selected_q ? copy4_length : 32'd0) | (copy4_status_selected_q ? {20'd0,
-        copy4_status_failed_links, 5'd0, copy4_status_local_error, copy4_status_unmapped, copy4_status_busy} :
-        32'd0) | (copy5_local_lo_selected_q ? copy5_local_lo : 32'd0) | (copy5_local_hi_selected_q ?
-        copy5_local_hi : 32'd0) | (copy5_remote_lo_selected_q ? copy5_remote_lo : 32'd0) |
-        (copy5_remote_hi_selected_q ? copy5_remote_hi : 32'd0) | (copy5_length_selected_q ? copy5_length :
-        32'd0) | (copy5_status_selected_q ? {20'd0, copy5_status_failed_links, 5'd0, copy5_status_local_error,
-        copy5_status_unmapped, copy5_status_busy} : 32'd0) | (copy6_local_lo_selected_q ? copy6_local_lo :
-        32'd0) | (copy6_local_hi_selected_q ? copy6_local_hi : 32'd0) | (copy6_remote_lo_selected_q ?
-        copy6_remote_lo : 32'd0) | (copy6_remote_hi_selected_q ? copy6_remote_hi : 32'd0) |
-        (copy6_length_selected_q ? copy6_length : 32'd0) | (copy6_status_selected_q ? {20'd0,
-        copy6_status_failed_links, 5'd0, copy6_status_local_error, copy6_status_unmapped, copy6_status_busy} :
-        32'd0) | (copy7_local_lo_selected_q ? copy7_local_lo : 32'd0) | (copy7_local_hi_selected_q ?
-        copy7_local_hi : 32'd0) | (copy7_remote_lo_selected_q ? copy7_remote_lo : 32'd0) |
-        (copy7_remote_hi_selected_q ? copy7_remote_hi : 32'd0) | (copy7_length_selected_q ? copy7_length :
-        32'd0) | (copy7_status_selected_q ? {20'd0, copy7_status_failed_links, 5'd0, copy7_status_local_error,
-        copy7_status_unmapped, copy7_status_busy} : 32'd0);
+    read_data_q <= (info_selected_q ? 32'h00080804 : 32'd0) | (links_up_selected_q ? links_up_value : 32'd0) |
+        (links_timed_out_selected_q ? links_timed_out_value : 32'd0) |
+        (links_irq_selected_q ? links_irq_value : 32'd0) | (copy_done_selected_q ? copy_done_value : 32'd0) |
+        (copy_irq_enable_selected_q ? copy_irq_enable_value : 32'd0) |
+        (map0_base_lo_selected_q ? map0_base_lo_value : 32'd0) |
+        (map0_base_hi_selected_q ? map0_base_hi_value : 32'd0) |
+        (map0_far_lo_selected_q ? map0_far_lo_value : 32'd0) |
+        (map0_far_hi_selected_q ? map0_far_hi_value : 32'd0) |
+        (map0_size_selected_q ? map0_size_value : 32'd0) |
+        (map0_links_selected_q ? map0_links_value : 32'd0) |
+        (map1_base_lo_selected_q ? map1_base_lo_value : 32'd0) |
+        (map1_base_hi_selected_q ? map1_base_hi_value : 32'd0) |
+        (map1_far_lo_selected_q ? map1_far_lo_value : 32'd0) |
+        (map1_far_hi_selected_q ? map1_far_hi_value : 32'd0) |
+        (map1_size_selected_q ? map1_size_value : 32'd0) |
+        (map1_links_selected_q ? map1_links_value : 32'd0) |
+        (map2_base_lo_selected_q ? map2_base_lo_value : 32'd0) |
+        (map2_base_hi_selected_q ? map2_base_hi_value : 32'd0) |
+        (map2_far_lo_selected_q ? map2_far_lo_value : 32'd0) |
+        (map2_far_hi_selected_q ? map2_far_hi_value : 32'd0) |
+        (map2_size_selected_q ? map2_size_value : 32'd0) |
+        (map2_links_selected_q ? map2_links_value : 32'd0) |
+        (map3_base_lo_selected_q ? map3_base_lo_value : 32'd0) |
+        (map3_base_hi_selected_q ? map3_base_hi_value : 32'd0) |
+        (map3_far_lo_selected_q ? map3_far_lo_value : 32'd0) |
+        (map3_far_hi_selected_q ? map3_far_hi_value : 32'd0) |
+        (map3_size_selected_q ? map3_size_value : 32'd0) |
+        (map3_links_selected_q ? map3_links_value : 32'd0) |
+        (map4_base_lo_selected_q ? map4_base_lo_value : 32'd0) |
+        (map4_base_hi_selected_q ? map4_base_hi_value : 32'd0) |
+        (map4_far_lo_selected_q ? map4_far_lo_value : 32'd0) |
+        (map4_far_hi_selected_q ? map4_far_hi_value : 32'd0) |
+        (map4_size_selected_q ? map4_size_value : 32'd0) |
+        (map4_links_selected_q ? map4_links_value : 32'd0) |
+        (map5_base_lo_selected_q ? map5_base_lo_value : 32'd0) |
+        (map5_base_hi_selected_q ? map5_base_hi_value : 32'd0) |
+        (map5_far_lo_selected_q ? map5_far_lo_value : 32'd0) |
+        (map5_far_hi_selected_q ? map5_far_hi_value : 32'd0) |
+        (map5_size_selected_q ? map5_size_value : 32'd0) |
+        (map5_links_selected_q ? map5_links_value : 32'd0) |
+        (map6_base_lo_selected_q ? map6_base_lo_value : 32'd0) |
+        (map6_base_hi_selected_q ? map6_base_hi_value : 32'd0) |
+        (map6_far_lo_selected_q ? map6_far_lo_value : 32'd0) |
+        (map6_far_hi_selected_q ? map6_far_hi_value : 32'd0) |
+        (map6_size_selected_q ? map6_size_value : 32'd0) |
+        (map6_links_selected_q ? map6_links_value : 32'd0) |
+        (map7_base_lo_selected_q ? map7_base_lo_value : 32'd0) |
+        (map7_base_hi_selected_q ? map7_base_hi_value : 32'd0) |
+        (map7_far_lo_selected_q ? map7_far_lo_value : 32'd0) |
+        (map7_far_hi_selected_q ? map7_far_hi_value : 32'd0) |
+        (map7_size_selected_q ? map7_size_value : 32'd0) |
+        (map7_links_selected_q ? map7_links_value : 32'd0) |
+        (copy0_local_lo_selected_q ? copy0_local_lo_value : 32'd0) |
+        (copy0_local_hi_selected_q ? copy0_local_hi_value : 32'd0) |
+        (copy0_remote_lo_selected_q ? copy0_remote_lo_value : 32'd0) |
+        (copy0_remote_hi_selected_q ? copy0_remote_hi_value : 32'd0) |
+        (copy0_length_selected_q ? copy0_length_value : 32'd0) |
+        (copy0_status_selected_q ? copy0_status_value : 32'd0) |
+        (copy1_local_lo_selected_q ? copy1_local_lo_value : 32'd0) |
+        (copy1_local_hi_selected_q ? copy1_local_hi_value : 32'd0) |
+        (copy1_remote_lo_selected_q ? copy1_remote_lo_value : 32'd0) |
+        (copy1_remote_hi_selected_q ? copy1_remote_hi_value : 32'd0) |
+        (copy1_length_selected_q ? copy1_length_value : 32'd0) |
+        (copy1_status_selected_q ? copy1_status_value : 32'd0) |
+        (copy2_local_lo_selected_q ? copy2_local_lo_value : 32'd0) |
+        (copy2_local_hi_selected_q ? copy2_local_hi_value : 32'd0) |
+        (copy2_remote_lo_selected_q ? copy2_remote_lo_value : 32'd0) |
+        (copy2_remote_hi_selected_q ? copy2_remote_hi_value : 32'd0) |
+        (copy2_length_selected_q ? copy2_length_value : 32'd0) |
+        (copy2_status_selected_q ? copy2_status_value : 32'd0) |
+        (copy3_local_lo_selected_q ? copy3_local_lo_value : 32'd0) |
+        (copy3_local_hi_selected_q ? copy3_local_hi_value : 32'd0) |
+        (copy3_remote_lo_selected_q ? copy3_remote_lo_value : 32'd0) |
+        (copy3_remote_hi_selected_q ? copy3_remote_hi_value : 32'd0) |
+        (copy3_length_selected_q ? copy3_length_value : 32'd0) |
+        (copy3_status_selected_q ? copy3_status_value : 32'd0) |
+        (copy4_local_lo_selected_q ? copy4_local_lo_value : 32'd0) |
+        (copy4_local_hi_selected_q ? copy4_local_hi_value : 32'd0) |
+        (copy4_remote_lo_selected_q ? copy4_remote_lo_value : 32'd0) |
+        (copy4_remote_hi_selected_q ? copy4_remote_hi_value : 32'd0) |
+        (copy4_length_selected_q ? copy4_length_value : 32'd0) |
+        (copy4_status_selected_q ? copy4_status_value : 32'd0) |
+        (copy5_local_lo_selected_q ? copy5_local_lo_value : 32'd0) |
+        (copy5_local_hi_selected_q ? copy5_local_hi_value : 32'd0) |
+        (copy5_remote_lo_selected_q ? copy5_remote_lo_value : 32'd0) |
+        (copy5_remote_hi_selected_q ? copy5_remote_hi_value : 32'd0) |
+        (copy5_length_selected_q ? copy5_length_value : 32'd0) |
+        (copy5_status_selected_q ? copy5_status_value : 32'd0) |
+        (copy6_local_lo_selected_q ? copy6_local_lo_value : 32'd0) |
+        (copy6_local_hi_selected_q ? copy6_local_hi_value : 32'd0) |
+        (copy6_remote_lo_selected_q ? copy6_remote_lo_value : 32'd0) |
+        (copy6_remote_hi_selected_q ? copy6_remote_hi_value : 32'd0) |
+        (copy6_length_selected_q ? copy6_length_value : 32'd0) |
+        (copy6_status_selected_q ? copy6_status_value : 32'd0) |
+        (copy7_local_lo_selected_q ? copy7_local_lo_value : 32'd0) |
+        (copy7_local_hi_selected_q ? copy7_local_hi_value : 32'd0) |
+        (copy7_remote_lo_selected_q ? copy7_remote_lo_value : 32'd0) |
+        (copy7_remote_hi_selected_q ? copy7_remote_hi_value : 32'd0) |
+        (copy7_length_selected_q ? copy7_length_value : 32'd0) |
+        (copy7_status_selected_q ? copy7_status_value : 32'd0);
   end
 
 endmodule

@@ -10,26 +10,26 @@
 `default_nettype none
 
 module nvl_key_stream (
-  input  wire         clk,
-  input  wire         rewind,
-  input  wire         advance,
-  output wire [127:0] key
+  input  wire         clk,      // The clock
+  input  wire         rewind,   // Go back to the start
+  input  wire         advance,  // Go on to the next word
+  output wire [127:0] key       // The current word
 );
 
   localparam [127:0] SEED = 128'h938a76d41fb380e9c45f0f4fcd4eea63;
+
   reg  [127:0] state_q;
   wire [111:0] fresh0;
   wire [15:0]  fresh1;
 
   assign fresh0 = state_q[123:12] ^ state_q[111:0];
   assign fresh1 = {state_q[11:0], fresh0[111:108]} ^ fresh0[111:96];
+  assign key = state_q;
 
   always @(posedge clk) begin
     if (rewind) state_q <= SEED;
     else if (advance) state_q <= {fresh0, fresh1};
   end
-
-  assign key = state_q;
 
 endmodule
 

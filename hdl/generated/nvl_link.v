@@ -12,68 +12,94 @@
 `default_nettype none
 
 module nvl_link (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire         rx_clk,
-  output wire [127:0] lane_tx,  // Raw transceiver words, lane 0 lowest. Bit 0 of a word is first on the wire
-  input  wire [127:0] lane_rx,  // The same, received, at any word alignment. On `rx_clk`, if there is one
-  input  wire         phy_down,  // The transceiver is not ready. It may change at any time
-  // High for 64 clocks: training keeps failing, so reset the transceiver's receiver
-  output wire         rx_reset_req,
-  output wire         link_up,  // Packets can flow
-  output wire         peer_reset,  // A pulse: both ends restart, so packets may have been lost
-  input  wire [127:0] s_axis_vc0_tdata,
-  input  wire         s_axis_vc0_tlast,
-  input  wire         s_axis_vc0_tvalid,
-  output wire         s_axis_vc0_tready,
-  input  wire [127:0] s_axis_vc1_tdata,
-  input  wire         s_axis_vc1_tlast,
-  input  wire         s_axis_vc1_tvalid,
-  output wire         s_axis_vc1_tready,
-  input  wire [127:0] s_axis_vc2_tdata,
-  input  wire         s_axis_vc2_tlast,
-  input  wire         s_axis_vc2_tvalid,
-  output wire         s_axis_vc2_tready,
-  input  wire [127:0] s_axis_vc3_tdata,
-  input  wire         s_axis_vc3_tlast,
-  input  wire         s_axis_vc3_tvalid,
-  output wire         s_axis_vc3_tready,
-  output wire [127:0] m_axis_vc0_tdata,
-  output wire         m_axis_vc0_tlast,
-  output wire         m_axis_vc0_tvalid,
-  input  wire         m_axis_vc0_tready,
-  output wire [127:0] m_axis_vc1_tdata,
-  output wire         m_axis_vc1_tlast,
-  output wire         m_axis_vc1_tvalid,
-  input  wire         m_axis_vc1_tready,
-  output wire [127:0] m_axis_vc2_tdata,
-  output wire         m_axis_vc2_tlast,
-  output wire         m_axis_vc2_tvalid,
-  input  wire         m_axis_vc2_tready,
-  output wire [127:0] m_axis_vc3_tdata,
-  output wire         m_axis_vc3_tlast,
-  output wire         m_axis_vc3_tvalid,
-  input  wire         m_axis_vc3_tready,
-  input  wire [11:0]  s_axil_awaddr,
-  input  wire [2:0]   s_axil_awprot,
-  input  wire         s_axil_awvalid,
-  output wire         s_axil_awready,
-  input  wire [31:0]  s_axil_wdata,
-  input  wire [3:0]   s_axil_wstrb,
-  input  wire         s_axil_wvalid,
-  output wire         s_axil_wready,
-  output wire [1:0]   s_axil_bresp,
-  output wire         s_axil_bvalid,
-  input  wire         s_axil_bready,
-  input  wire [11:0]  s_axil_araddr,
-  input  wire [2:0]   s_axil_arprot,
-  input  wire         s_axil_arvalid,
-  output wire         s_axil_arready,
-  output wire [31:0]  s_axil_rdata,
-  output wire [1:0]   s_axil_rresp,
-  output wire         s_axil_rvalid,
-  input  wire         s_axil_rready,
-  output wire         irq  // An enabled bit of IRQ_STATUS is set
+  input  wire         clk,                // The clock
+  input  wire         rst,                // The reset: synchronous, active high
+  input  wire         rx_clk,             // The clock on the rx side
+  output wire [127:0] lane_tx,            // Raw transceiver words, lane 0 lowest. Bit 0 of a word is first on the wire
+  input  wire [127:0] lane_rx,            // The same, received, at any word alignment. On `rx_clk`, if there is one
+  input  wire         phy_down,           // The transceiver is not ready. It may change at any time
+  output wire         rx_reset_req,       // High for 64 clocks: training keeps failing, so reset the transceiver's receiver
+  output wire         link_up,            // Packets can flow
+  output wire         peer_reset,         // A pulse: both ends restart, so packets may have been lost
+
+  // Packets to send on VC 0
+  input  wire [127:0] s_axis_vc0_tdata,   // A flit. The first of a packet is its header
+  input  wire         s_axis_vc0_tlast,   // It ends the packet
+  input  wire         s_axis_vc0_tvalid,  // The source offers this
+  output wire         s_axis_vc0_tready,  // The sink takes what is offered
+
+  // Packets to send on VC 1
+  input  wire [127:0] s_axis_vc1_tdata,   // A flit. The first of a packet is its header
+  input  wire         s_axis_vc1_tlast,   // It ends the packet
+  input  wire         s_axis_vc1_tvalid,  // The source offers this
+  output wire         s_axis_vc1_tready,  // The sink takes what is offered
+
+  // Packets to send on VC 2
+  input  wire [127:0] s_axis_vc2_tdata,   // A flit. The first of a packet is its header
+  input  wire         s_axis_vc2_tlast,   // It ends the packet
+  input  wire         s_axis_vc2_tvalid,  // The source offers this
+  output wire         s_axis_vc2_tready,  // The sink takes what is offered
+
+  // Packets to send on VC 3
+  input  wire [127:0] s_axis_vc3_tdata,   // A flit. The first of a packet is its header
+  input  wire         s_axis_vc3_tlast,   // It ends the packet
+  input  wire         s_axis_vc3_tvalid,  // The source offers this
+  output wire         s_axis_vc3_tready,  // The sink takes what is offered
+
+  // Packets received on VC 0
+  output wire [127:0] m_axis_vc0_tdata,   // A flit. The first of a packet is its header
+  output wire         m_axis_vc0_tlast,   // It ends the packet
+  output wire         m_axis_vc0_tvalid,  // The source offers this
+  input  wire         m_axis_vc0_tready,  // The sink takes what is offered
+
+  // Packets received on VC 1
+  output wire [127:0] m_axis_vc1_tdata,   // A flit. The first of a packet is its header
+  output wire         m_axis_vc1_tlast,   // It ends the packet
+  output wire         m_axis_vc1_tvalid,  // The source offers this
+  input  wire         m_axis_vc1_tready,  // The sink takes what is offered
+
+  // Packets received on VC 2
+  output wire [127:0] m_axis_vc2_tdata,   // A flit. The first of a packet is its header
+  output wire         m_axis_vc2_tlast,   // It ends the packet
+  output wire         m_axis_vc2_tvalid,  // The source offers this
+  input  wire         m_axis_vc2_tready,  // The sink takes what is offered
+
+  // Packets received on VC 3
+  output wire [127:0] m_axis_vc3_tdata,   // A flit. The first of a packet is its header
+  output wire         m_axis_vc3_tlast,   // It ends the packet
+  output wire         m_axis_vc3_tvalid,  // The source offers this
+  input  wire         m_axis_vc3_tready,  // The sink takes what is offered
+
+  // The management registers: Write addresses
+  input  wire [11:0]  s_axil_awaddr,      // The register's byte address
+  input  wire [2:0]   s_axil_awprot,      // Ignored
+  input  wire         s_axil_awvalid,     // The source offers this
+  output wire         s_axil_awready,     // The sink takes what is offered
+
+  // The management registers: Write data
+  input  wire [31:0]  s_axil_wdata,       // The value to write
+  input  wire [3:0]   s_axil_wstrb,       // Its bytes that count
+  input  wire         s_axil_wvalid,      // The source offers this
+  output wire         s_axil_wready,      // The sink takes what is offered
+
+  // The management registers: Write responses
+  output wire [1:0]   s_axil_bresp,       // OKAY, or DECERR where there is no register
+  output wire         s_axil_bvalid,      // The source offers this
+  input  wire         s_axil_bready,      // The sink takes what is offered
+
+  // The management registers: Read addresses
+  input  wire [11:0]  s_axil_araddr,      // The register's byte address
+  input  wire [2:0]   s_axil_arprot,      // Ignored
+  input  wire         s_axil_arvalid,     // The source offers this
+  output wire         s_axil_arready,     // The sink takes what is offered
+
+  // The management registers: Read data
+  output wire [31:0]  s_axil_rdata,       // The register's value
+  output wire [1:0]   s_axil_rresp,       // OKAY, or DECERR where there is no register
+  output wire         s_axil_rvalid,      // The source offers this
+  input  wire         s_axil_rready,      // The sink takes what is offered
+
+  output wire         irq                 // An enabled bit of IRQ_STATUS is set
 );
 
   nvl_link_core u_core (

@@ -12,196 +12,260 @@
 `default_nettype none
 
 module nvl_link_counters (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire         start,
-  input  wire [4:0]   slot,
-  input  wire         clear,
-  input  wire         tx_flits,
-  input  wire         tx_packets,
-  input  wire [4:0]   rx_flits,
-  input  wire         rx_packets,
-  input  wire         crc_errors,
-  input  wire         replays,
-  input  wire         retrains,
-  input  wire         restarts,
-  input  wire [2:0]   oversize,
-  input  wire         lane_errors0,
-  input  wire         lane_errors1,
-  input  wire         lane_errors2,
-  input  wire         lane_errors3,
-  input  wire         lane_errors4,
-  input  wire         lane_errors5,
-  input  wire         lane_errors6,
-  input  wire         lane_errors7,
-  input  wire         credit_stalls0,
-  input  wire         credit_stalls1,
-  input  wire         credit_stalls2,
-  input  wire         credit_stalls3,
-  output wire         done,
-  output wire [31:0]  total  // With `done`
+  input  wire         clk,             // The clock
+  input  wire         rst,             // The reset: synchronous, active high
+  input  wire         start,           // A pulse: look a total up
+  input  wire [4:0]   slot,            // Whose total
+  input  wire         clear,           // Set it to zero afterwards
+  output wire         done,            // A pulse: `total` is the one that was asked for
+  output wire [31:0]  total,           // The total, with `done`
+  input  wire         tx_flits,        // Added at each clock. Flits of packets sent, not counting replays
+  input  wire         tx_packets,      // Added at each clock. Packets sent, not counting replays
+  input  wire [4:0]   rx_flits,        // Added at each clock. Flits of packets committed
+  input  wire         rx_packets,      // Added at each clock. Packets committed
+  input  wire         crc_errors,      // Added at each clock. Times that the receiver lost framing
+  input  wire         replays,         // Added at each clock. Replays, except the one that follows each training
+  input  wire         retrains,        // Added at each clock. Falls of link_up
+  input  wire         restarts,        // Added at each clock. Restarts
+  input  wire [2:0]   oversize,        // Added at each clock. Packets dropped for having more than 18 beats
+  input  wire         lane_errors0,    // Added at each clock. Bad slots on receive lane 0, or its errors in the PRBS test
+  input  wire         lane_errors1,    // Added at each clock. Bad slots on receive lane 1, or its errors in the PRBS test
+  input  wire         lane_errors2,    // Added at each clock. Bad slots on receive lane 2, or its errors in the PRBS test
+  input  wire         lane_errors3,    // Added at each clock. Bad slots on receive lane 3, or its errors in the PRBS test
+  input  wire         lane_errors4,    // Added at each clock. Bad slots on receive lane 4, or its errors in the PRBS test
+  input  wire         lane_errors5,    // Added at each clock. Bad slots on receive lane 5, or its errors in the PRBS test
+  input  wire         lane_errors6,    // Added at each clock. Bad slots on receive lane 6, or its errors in the PRBS test
+  input  wire         lane_errors7,    // Added at each clock. Bad slots on receive lane 7, or its errors in the PRBS test
+  input  wire         credit_stalls0,  // Added at each clock. Clocks in which the link was up and a packet on VC 0 waited for credits
+  input  wire         credit_stalls1,  // Added at each clock. Clocks in which the link was up and a packet on VC 1 waited for credits
+  input  wire         credit_stalls2,  // Added at each clock. Clocks in which the link was up and a packet on VC 2 waited for credits
+  input  wire         credit_stalls3   // Added at each clock. Clocks in which the link was up and a packet on VC 3 waited for credits
 );
+
+  localparam [4:0] STAGES = 5'd5;
 
   reg  [4:0]   scan_q;
   reg  [31:0]  visiting_q;  // `scan_q`, one-hot
   reg          ram_is_blank_q;  // The first scan after a reset reads zeros
-  reg  [5:0]   tx_flits_recent_q;
-  reg  [5:0]   tx_packets_recent_q;
-  reg  [5:0]   rx_flits_recent_q;
-  reg  [5:0]   rx_packets_recent_q;
-  reg          crc_errors_recent_q;
-  reg          replays_recent_q;
-  reg          retrains_recent_q;
-  reg  [3:0]   restarts_recent_q;
-  reg  [3:0]   oversize_recent_q;
-  reg  [3:0]   lane_errors0_recent_q;
-  reg  [3:0]   lane_errors1_recent_q;
-  reg  [3:0]   lane_errors2_recent_q;
-  reg  [3:0]   lane_errors3_recent_q;
-  reg  [3:0]   lane_errors4_recent_q;
-  reg  [3:0]   lane_errors5_recent_q;
-  reg  [3:0]   lane_errors6_recent_q;
-  reg  [3:0]   lane_errors7_recent_q;
-  reg  [5:0]   credit_stalls0_recent_q;
-  reg  [5:0]   credit_stalls1_recent_q;
-  reg  [5:0]   credit_stalls2_recent_q;
-  reg  [5:0]   credit_stalls3_recent_q;
-  wire [31:0]  totals_read_data;
   reg          waiting_q;
   wire         found;
   reg  [3:0]   answering_q;
+  reg  [5:0]   tx_flits_recent_q;
+  wire         tx_flits_visited;
+  reg  [5:0]   tx_packets_recent_q;
+  wire         tx_packets_visited;
+  reg  [5:0]   rx_flits_recent_q;
+  wire         rx_flits_visited;
+  reg  [5:0]   rx_packets_recent_q;
+  wire         rx_packets_visited;
+  reg          crc_errors_recent_q;
+  wire         crc_errors_visited;
+  reg          replays_recent_q;
+  wire         replays_visited;
+  reg          retrains_recent_q;
+  wire         retrains_visited;
+  reg  [3:0]   restarts_recent_q;
+  wire         restarts_visited;
+  reg  [3:0]   oversize_recent_q;
+  wire         oversize_visited;
+  reg  [3:0]   lane_errors0_recent_q;
+  wire         lane_errors0_visited;
+  reg  [3:0]   lane_errors1_recent_q;
+  wire         lane_errors1_visited;
+  reg  [3:0]   lane_errors2_recent_q;
+  wire         lane_errors2_visited;
+  reg  [3:0]   lane_errors3_recent_q;
+  wire         lane_errors3_visited;
+  reg  [3:0]   lane_errors4_recent_q;
+  wire         lane_errors4_visited;
+  reg  [3:0]   lane_errors5_recent_q;
+  wire         lane_errors5_visited;
+  reg  [3:0]   lane_errors6_recent_q;
+  wire         lane_errors6_visited;
+  reg  [3:0]   lane_errors7_recent_q;
+  wire         lane_errors7_visited;
+  reg  [5:0]   credit_stalls0_recent_q;
+  wire         credit_stalls0_visited;
+  reg  [5:0]   credit_stalls1_recent_q;
+  wire         credit_stalls1_visited;
+  reg  [5:0]   credit_stalls2_recent_q;
+  wire         credit_stalls2_visited;
+  reg  [5:0]   credit_stalls3_recent_q;
+  wire         credit_stalls3_visited;
+  wire [31:0]  totals_read_data;
   reg  [5:0]   fetched_gain_q;
-  reg          forget_q;
   reg  [5:0]   gain_q;
+  reg          forget_q;
   reg  [31:0]  old_q;
-  reg  [32:0]  sum_q;
   reg  [31:0]  total_q;
   reg  [31:0]  store_q;
-  reg  [4:0]   settled_q;  // The pipeline holds nothing from before the reset
+  reg  [32:0]  sum_q;
+  reg  [4:0]   settled_q;
+
+  assign found = waiting_q && (scan_q == slot);
+  assign done = answering_q[3];
 
   always @(posedge clk) begin
-    if (rst) scan_q <= 5'd0;
-    else scan_q <= scan_q + 5'd1;
-    if (rst) visiting_q <= 32'd1;
-    else visiting_q <= {visiting_q[30:0], visiting_q[31]};
-    if (rst) ram_is_blank_q <= 1'b1;
-    else if (visiting_q[31]) ram_is_blank_q <= 1'b0;
+    if (rst) begin
+      scan_q <= 5'd0;
+      visiting_q <= 32'd1;
+      ram_is_blank_q <= 1'b1;
+      waiting_q <= 1'b0;
+      answering_q <= 4'd0;
+    end else begin
+      scan_q <= scan_q + 5'd1;
+      visiting_q <= {visiting_q[30:0], visiting_q[31]};
+      if (visiting_q[31]) ram_is_blank_q <= 1'b0;
+      if (start) waiting_q <= 1'b1;
+      else if (found) waiting_q <= 1'b0;
+      answering_q <= {answering_q[2:0], found};
+    end
   end
 
   // Events since the last visit
+  assign tx_flits_visited = visiting_q[0];
+  assign tx_packets_visited = visiting_q[1];
+  assign rx_flits_visited = visiting_q[2];
+  assign rx_packets_visited = visiting_q[3];
+  assign crc_errors_visited = visiting_q[4];
+  assign replays_visited = visiting_q[5];
+  assign retrains_visited = visiting_q[6];
+  assign restarts_visited = visiting_q[7];
+  assign oversize_visited = visiting_q[8];
+  assign lane_errors0_visited = visiting_q[16];
+  assign lane_errors1_visited = visiting_q[17];
+  assign lane_errors2_visited = visiting_q[18];
+  assign lane_errors3_visited = visiting_q[19];
+  assign lane_errors4_visited = visiting_q[20];
+  assign lane_errors5_visited = visiting_q[21];
+  assign lane_errors6_visited = visiting_q[22];
+  assign lane_errors7_visited = visiting_q[23];
+  assign credit_stalls0_visited = visiting_q[24];
+  assign credit_stalls1_visited = visiting_q[25];
+  assign credit_stalls2_visited = visiting_q[26];
+  assign credit_stalls3_visited = visiting_q[27];
+
   always @(posedge clk) begin
-    if (rst) tx_flits_recent_q <= 6'd0;
-    else if (visiting_q[0]) tx_flits_recent_q <= {5'd0, tx_flits};
-    else tx_flits_recent_q <= tx_flits_recent_q + {5'd0, tx_flits};
-    if (rst) tx_packets_recent_q <= 6'd0;
-    else if (visiting_q[1]) tx_packets_recent_q <= {5'd0, tx_packets};
-    else tx_packets_recent_q <= tx_packets_recent_q + {5'd0, tx_packets};
-    if (rst) rx_flits_recent_q <= 6'd0;
-    else if (visiting_q[2]) rx_flits_recent_q <= {1'b0, rx_flits};
-    else rx_flits_recent_q <= rx_flits_recent_q + {1'b0, rx_flits};
-    if (rst) rx_packets_recent_q <= 6'd0;
-    else if (visiting_q[3]) rx_packets_recent_q <= {5'd0, rx_packets};
-    else rx_packets_recent_q <= rx_packets_recent_q + {5'd0, rx_packets};
-    if (rst) crc_errors_recent_q <= 1'b0;
-    else if (visiting_q[4]) crc_errors_recent_q <= crc_errors;
-    else crc_errors_recent_q <= crc_errors_recent_q + crc_errors;
-    if (rst) replays_recent_q <= 1'b0;
-    else if (visiting_q[5]) replays_recent_q <= replays;
-    else replays_recent_q <= replays_recent_q + replays;
-    if (rst) retrains_recent_q <= 1'b0;
-    else if (visiting_q[6]) retrains_recent_q <= retrains;
-    else retrains_recent_q <= retrains_recent_q + retrains;
-    if (rst) restarts_recent_q <= 4'd0;
-    else if (visiting_q[7]) restarts_recent_q <= {3'd0, restarts};
-    else restarts_recent_q <= restarts_recent_q + {3'd0, restarts};
-    if (rst) oversize_recent_q <= 4'd0;
-    else if (visiting_q[8]) oversize_recent_q <= {1'b0, oversize};
-    else oversize_recent_q <= oversize_recent_q + {1'b0, oversize};
-    if (rst) lane_errors0_recent_q <= 4'd0;
-    else if (visiting_q[16]) lane_errors0_recent_q <= {3'd0, lane_errors0};
-    else lane_errors0_recent_q <= lane_errors0_recent_q + {3'd0, lane_errors0};
-    if (rst) lane_errors1_recent_q <= 4'd0;
-    else if (visiting_q[17]) lane_errors1_recent_q <= {3'd0, lane_errors1};
-    else lane_errors1_recent_q <= lane_errors1_recent_q + {3'd0, lane_errors1};
-    if (rst) lane_errors2_recent_q <= 4'd0;
-    else if (visiting_q[18]) lane_errors2_recent_q <= {3'd0, lane_errors2};
-    else lane_errors2_recent_q <= lane_errors2_recent_q + {3'd0, lane_errors2};
-    if (rst) lane_errors3_recent_q <= 4'd0;
-    else if (visiting_q[19]) lane_errors3_recent_q <= {3'd0, lane_errors3};
-    else lane_errors3_recent_q <= lane_errors3_recent_q + {3'd0, lane_errors3};
-    if (rst) lane_errors4_recent_q <= 4'd0;
-    else if (visiting_q[20]) lane_errors4_recent_q <= {3'd0, lane_errors4};
-    else lane_errors4_recent_q <= lane_errors4_recent_q + {3'd0, lane_errors4};
-    if (rst) lane_errors5_recent_q <= 4'd0;
-    else if (visiting_q[21]) lane_errors5_recent_q <= {3'd0, lane_errors5};
-    else lane_errors5_recent_q <= lane_errors5_recent_q + {3'd0, lane_errors5};
-    if (rst) lane_errors6_recent_q <= 4'd0;
-    else if (visiting_q[22]) lane_errors6_recent_q <= {3'd0, lane_errors6};
-    else lane_errors6_recent_q <= lane_errors6_recent_q + {3'd0, lane_errors6};
-    if (rst) lane_errors7_recent_q <= 4'd0;
-    else if (visiting_q[23]) lane_errors7_recent_q <= {3'd0, lane_errors7};
-    else lane_errors7_recent_q <= lane_errors7_recent_q + {3'd0, lane_errors7};
-    if (rst) credit_stalls0_recent_q <= 6'd0;
-    else if (visiting_q[24]) credit_stalls0_recent_q <= {5'd0, credit_stalls0};
-    else credit_stalls0_recent_q <= credit_stalls0_recent_q + {5'd0, credit_stalls0};
-    if (rst) credit_stalls1_recent_q <= 6'd0;
-    else if (visiting_q[25]) credit_stalls1_recent_q <= {5'd0, credit_stalls1};
-    else credit_stalls1_recent_q <= credit_stalls1_recent_q + {5'd0, credit_stalls1};
-    if (rst) credit_stalls2_recent_q <= 6'd0;
-    else if (visiting_q[26]) credit_stalls2_recent_q <= {5'd0, credit_stalls2};
-    else credit_stalls2_recent_q <= credit_stalls2_recent_q + {5'd0, credit_stalls2};
-    if (rst) credit_stalls3_recent_q <= 6'd0;
-    else if (visiting_q[27]) credit_stalls3_recent_q <= {5'd0, credit_stalls3};
-    else credit_stalls3_recent_q <= credit_stalls3_recent_q + {5'd0, credit_stalls3};
+    if (rst) begin
+      tx_flits_recent_q <= 6'd0;
+      tx_packets_recent_q <= 6'd0;
+      rx_flits_recent_q <= 6'd0;
+      rx_packets_recent_q <= 6'd0;
+      crc_errors_recent_q <= 1'b0;
+      replays_recent_q <= 1'b0;
+      retrains_recent_q <= 1'b0;
+      restarts_recent_q <= 4'd0;
+      oversize_recent_q <= 4'd0;
+      lane_errors0_recent_q <= 4'd0;
+      lane_errors1_recent_q <= 4'd0;
+      lane_errors2_recent_q <= 4'd0;
+      lane_errors3_recent_q <= 4'd0;
+      lane_errors4_recent_q <= 4'd0;
+      lane_errors5_recent_q <= 4'd0;
+      lane_errors6_recent_q <= 4'd0;
+      lane_errors7_recent_q <= 4'd0;
+      credit_stalls0_recent_q <= 6'd0;
+      credit_stalls1_recent_q <= 6'd0;
+      credit_stalls2_recent_q <= 6'd0;
+      credit_stalls3_recent_q <= 6'd0;
+    end else begin
+      if (tx_flits_visited) tx_flits_recent_q <= {5'd0, tx_flits};
+      else tx_flits_recent_q <= tx_flits_recent_q + {5'd0, tx_flits};
+      if (tx_packets_visited) tx_packets_recent_q <= {5'd0, tx_packets};
+      else tx_packets_recent_q <= tx_packets_recent_q + {5'd0, tx_packets};
+      if (rx_flits_visited) rx_flits_recent_q <= {1'b0, rx_flits};
+      else rx_flits_recent_q <= rx_flits_recent_q + {1'b0, rx_flits};
+      if (rx_packets_visited) rx_packets_recent_q <= {5'd0, rx_packets};
+      else rx_packets_recent_q <= rx_packets_recent_q + {5'd0, rx_packets};
+      if (crc_errors_visited) crc_errors_recent_q <= crc_errors;
+      else crc_errors_recent_q <= crc_errors_recent_q + crc_errors;
+      if (replays_visited) replays_recent_q <= replays;
+      else replays_recent_q <= replays_recent_q + replays;
+      if (retrains_visited) retrains_recent_q <= retrains;
+      else retrains_recent_q <= retrains_recent_q + retrains;
+      if (restarts_visited) restarts_recent_q <= {3'd0, restarts};
+      else restarts_recent_q <= restarts_recent_q + {3'd0, restarts};
+      if (oversize_visited) oversize_recent_q <= {1'b0, oversize};
+      else oversize_recent_q <= oversize_recent_q + {1'b0, oversize};
+      if (lane_errors0_visited) lane_errors0_recent_q <= {3'd0, lane_errors0};
+      else lane_errors0_recent_q <= lane_errors0_recent_q + {3'd0, lane_errors0};
+      if (lane_errors1_visited) lane_errors1_recent_q <= {3'd0, lane_errors1};
+      else lane_errors1_recent_q <= lane_errors1_recent_q + {3'd0, lane_errors1};
+      if (lane_errors2_visited) lane_errors2_recent_q <= {3'd0, lane_errors2};
+      else lane_errors2_recent_q <= lane_errors2_recent_q + {3'd0, lane_errors2};
+      if (lane_errors3_visited) lane_errors3_recent_q <= {3'd0, lane_errors3};
+      else lane_errors3_recent_q <= lane_errors3_recent_q + {3'd0, lane_errors3};
+      if (lane_errors4_visited) lane_errors4_recent_q <= {3'd0, lane_errors4};
+      else lane_errors4_recent_q <= lane_errors4_recent_q + {3'd0, lane_errors4};
+      if (lane_errors5_visited) lane_errors5_recent_q <= {3'd0, lane_errors5};
+      else lane_errors5_recent_q <= lane_errors5_recent_q + {3'd0, lane_errors5};
+      if (lane_errors6_visited) lane_errors6_recent_q <= {3'd0, lane_errors6};
+      else lane_errors6_recent_q <= lane_errors6_recent_q + {3'd0, lane_errors6};
+      if (lane_errors7_visited) lane_errors7_recent_q <= {3'd0, lane_errors7};
+      else lane_errors7_recent_q <= lane_errors7_recent_q + {3'd0, lane_errors7};
+      if (credit_stalls0_visited) credit_stalls0_recent_q <= {5'd0, credit_stalls0};
+      else credit_stalls0_recent_q <= credit_stalls0_recent_q + {5'd0, credit_stalls0};
+      if (credit_stalls1_visited) credit_stalls1_recent_q <= {5'd0, credit_stalls1};
+      else credit_stalls1_recent_q <= credit_stalls1_recent_q + {5'd0, credit_stalls1};
+      if (credit_stalls2_visited) credit_stalls2_recent_q <= {5'd0, credit_stalls2};
+      else credit_stalls2_recent_q <= credit_stalls2_recent_q + {5'd0, credit_stalls2};
+      if (credit_stalls3_visited) credit_stalls3_recent_q <= {5'd0, credit_stalls3};
+      else credit_stalls3_recent_q <= credit_stalls3_recent_q + {5'd0, credit_stalls3};
+    end
   end
 
   // Fetch a total, add its gain, saturate it and store it, a clock for each.
   nvl_block_ram_32x32 u_totals (
     .clk           (clk),
     .write         (settled_q[4]),
-    .write_address (scan_q - 5'd5),
+    .write_address (scan_q - STAGES),
     .write_data    (store_q),
     .read          (1'b1),
     .read_address  (scan_q),
     .read_data     (totals_read_data)
   );
 
-  assign found = waiting_q && (scan_q == slot);
+  assign total = total_q;
 
   always @(posedge clk) begin
-    if (rst) waiting_q <= 1'b0;
-    else if (start) waiting_q <= 1'b1;
-    else if (found) waiting_q <= 1'b0;
-    if (rst) answering_q <= 4'd0;
-    else answering_q <= {answering_q[2:0], found};
-    fetched_gain_q <= (visiting_q[0] ? tx_flits_recent_q : 6'd0) | (visiting_q[1] ? tx_packets_recent_q :
-        6'd0) | (visiting_q[2] ? rx_flits_recent_q : 6'd0) | (visiting_q[3] ? rx_packets_recent_q : 6'd0) |
-        (visiting_q[4] ? {5'd0, crc_errors_recent_q} : 6'd0) | (visiting_q[5] ? {5'd0, replays_recent_q} :
-        6'd0) | (visiting_q[6] ? {5'd0, retrains_recent_q} : 6'd0) | (visiting_q[7] ? {2'd0,
-        restarts_recent_q} : 6'd0) | (visiting_q[8] ? {2'd0, oversize_recent_q} : 6'd0) | (visiting_q[16] ?
-        {2'd0, lane_errors0_recent_q} : 6'd0) | (visiting_q[17] ? {2'd0, lane_errors1_recent_q} : 6'd0) |
-        (visiting_q[18] ? {2'd0, lane_errors2_recent_q} : 6'd0) | (visiting_q[19] ? {2'd0,
-        lane_errors3_recent_q} : 6'd0) | (visiting_q[20] ? {2'd0, lane_errors4_recent_q} : 6'd0) |
-        (visiting_q[21] ? {2'd0, lane_errors5_recent_q} : 6'd0) | (visiting_q[22] ? {2'd0,
-        lane_errors6_recent_q} : 6'd0) | (visiting_q[23] ? {2'd0, lane_errors7_recent_q} : 6'd0) |
-        (visiting_q[24] ? credit_stalls0_recent_q : 6'd0) | (visiting_q[25] ? credit_stalls1_recent_q : 6'd0)
-        | (visiting_q[26] ? credit_stalls2_recent_q : 6'd0) | (visiting_q[27] ? credit_stalls3_recent_q :
-        6'd0);
-    forget_q <= ram_is_blank_q;
+    fetched_gain_q <= (tx_flits_visited ? tx_flits_recent_q : 6'd0) |
+        (tx_packets_visited ? tx_packets_recent_q : 6'd0) | (rx_flits_visited ? rx_flits_recent_q : 6'd0) |
+        (rx_packets_visited ? rx_packets_recent_q : 6'd0) |
+        (crc_errors_visited ? {5'd0, crc_errors_recent_q} : 6'd0) |
+        (replays_visited ? {5'd0, replays_recent_q} : 6'd0) |
+        (retrains_visited ? {5'd0, retrains_recent_q} : 6'd0) |
+        (restarts_visited ? {2'd0, restarts_recent_q} : 6'd0) |
+        (oversize_visited ? {2'd0, oversize_recent_q} : 6'd0) |
+        (lane_errors0_visited ? {2'd0, lane_errors0_recent_q} : 6'd0) |
+        (lane_errors1_visited ? {2'd0, lane_errors1_recent_q} : 6'd0) |
+        (lane_errors2_visited ? {2'd0, lane_errors2_recent_q} : 6'd0) |
+        (lane_errors3_visited ? {2'd0, lane_errors3_recent_q} : 6'd0) |
+        (lane_errors4_visited ? {2'd0, lane_errors4_recent_q} : 6'd0) |
+        (lane_errors5_visited ? {2'd0, lane_errors5_recent_q} : 6'd0) |
+        (lane_errors6_visited ? {2'd0, lane_errors6_recent_q} : 6'd0) |
+        (lane_errors7_visited ? {2'd0, lane_errors7_recent_q} : 6'd0) |
+        (credit_stalls0_visited ? credit_stalls0_recent_q : 6'd0) |
+        (credit_stalls1_visited ? credit_stalls1_recent_q : 6'd0) |
+        (credit_stalls2_visited ? credit_stalls2_recent_q : 6'd0) |
+        (credit_stalls3_visited ? credit_stalls3_recent_q : 6'd0);
     gain_q <= fetched_gain_q;
+    forget_q <= ram_is_blank_q;
     if (forget_q) old_q <= 32'd0;
     else old_q <= totals_read_data;
     sum_q <= {1'b0, old_q} + {27'd0, gain_q};
     if (sum_q[32]) total_q <= 32'hffffffff;
     else total_q <= sum_q[31:0];
-    if (answering_q[3] && clear) store_q <= 32'd0;
+    if (done && clear) store_q <= 32'd0;
     else store_q <= total_q;
-    if (rst) settled_q <= 5'd0;
-    else settled_q <= {settled_q[3:0], 1'b1};
   end
 
-  assign done = answering_q[3];
-  assign total = total_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      settled_q <= 5'd0;
+    end else begin
+      settled_q <= {settled_q[3:0], 1'b1};
+    end
+  end
 
 endmodule
 

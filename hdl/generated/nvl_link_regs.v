@@ -10,149 +10,185 @@
 `default_nettype none
 
 module nvl_link_regs (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire [11:0]  s_axil_awaddr,
-  input  wire [2:0]   s_axil_awprot,
-  input  wire         s_axil_awvalid,
-  output wire         s_axil_awready,
-  input  wire [31:0]  s_axil_wdata,
-  input  wire [3:0]   s_axil_wstrb,
-  input  wire         s_axil_wvalid,
-  output wire         s_axil_wready,
-  output wire [1:0]   s_axil_bresp,
-  output wire         s_axil_bvalid,
-  input  wire         s_axil_bready,
-  input  wire [11:0]  s_axil_araddr,
-  input  wire [2:0]   s_axil_arprot,
-  input  wire         s_axil_arvalid,
-  output wire         s_axil_arready,
-  output wire [31:0]  s_axil_rdata,
-  output wire [1:0]   s_axil_rresp,
-  output wire         s_axil_rvalid,
-  input  wire         s_axil_rready,
-  input  wire         status_link_up,  // Packets can flow
-  input  wire         status_hunting,  // The receiver has no framing
-  input  wire         status_phy_down,  // The phy_down input
-  input  wire         status_asleep,  // CONTROL.SLEEP is set, and the link is down
-  input  wire [2:0]   status_state,  // Training state
-  input  wire         status_aligned,  // All lanes are locked, deskewed and in order
-  input  wire [1:0]   status_session,  // Session
-  input  wire         status_rx_clock,  // The receive clock has run since the state was last DOWN
-  input  wire [7:0]   status_locked,  // The lanes that are locked
-  input  wire [3:0]   cause_retrain,  // Why link_up last fell
-  input  wire [2:0]   cause_restart,  // Why this end last restarted
-  input  wire         partner_present,  // Lane 0 has stayed locked since
-  input  wire         partner_wrong_version,  // The link stays down: the protocol versions differ
-  input  wire         partner_wrong_lanes,  // The link stays down: the numbers of lanes differ
-  input  wire         partner_wrong_vcs,  // The link stays down: the numbers of VCs differ
-  input  wire [2:0]   partner_version,  // Its protocol version
-  input  wire [1:0]   partner_lanes_log2,  // log2 of its lanes
-  input  wire [2:0]   partner_last_vc,  // Its number of VCs, less 1
-  input  wire         partner_hears,  // Its receiver is aligned to this end
-  input  wire         partner_asleep,  // It was told to sleep
-  output wire         control_fast_retry,  // Replay as soon as the partner starts hunting
-  output wire         control_sleep,  // Drain, then keep the link down until cleared. Nothing is lost
-  output wire         control_loopback,  // Send packets to this end's own receiver. A change is a restart
-  output wire         control_prbs,  // Hold the link down, send PRBS31 and count each lane's errors
-  output wire         command_retrain,  // Train again. Nothing is lost
-  output wire         command_restart,  // Restart both ends. Packets on their way are lost
-  output wire         command_inject_error,  // Spoil the CRC of the next header
-  // Flit times without an ACK before a replay. Keep it above the round trip, and 64
-  output wire [15:0]  timeout,
-  output wire [3:0]   weights_vc0,  // Weight of VC 0
-  output wire [3:0]   weights_vc1,  // Weight of VC 1
-  output wire [3:0]   weights_vc2,  // Weight of VC 2
-  output wire [3:0]   weights_vc3,  // Weight of VC 3
-  output wire [7:0]   polarity_force,  // The lanes that lock only with the polarity given here
-  output wire [7:0]   polarity_inverted,  // Those of them that are inverted
-  input  wire         irq_status_link_up,  // The link came up
-  output wire         irq_status_link_up_pending,
-  input  wire         irq_status_link_down,  // The link went down
-  output wire         irq_status_link_down_pending,
-  input  wire         irq_status_restart,  // This end restarted, so packets may have been lost
-  output wire         irq_status_restart_pending,
-  input  wire         irq_status_protocol_error,  // The partner sent an impossible ACK, marker or credit
-  output wire         irq_status_protocol_error_pending,
-  input  wire         irq_status_mismatch,  // The partner was found not to match
-  output wire         irq_status_mismatch_pending,
-  input  wire         irq_status_training_failed,  // rx_reset_req was raised
-  output wire         irq_status_training_failed_pending,
-  input  wire         irq_status_crc_error,  // A header did not verify
-  output wire         irq_status_crc_error_pending,
-  input  wire         irq_status_oversize,  // A packet of more than 18 beats was dropped
-  output wire         irq_status_oversize_pending,
-  input  wire         irq_status_asleep,  // STATUS.ASLEEP rose
-  output wire         irq_status_asleep_pending,
-  output wire         irq_enable_link_up,  // The link came up
-  output wire         irq_enable_link_down,  // The link went down
-  output wire         irq_enable_restart,  // This end restarted, so packets may have been lost
-  output wire         irq_enable_protocol_error,  // The partner sent an impossible ACK, marker or credit
-  output wire         irq_enable_mismatch,  // The partner was found not to match
-  output wire         irq_enable_training_failed,  // rx_reset_req was raised
-  output wire         irq_enable_crc_error,  // A header did not verify
-  output wire         irq_enable_oversize,  // A packet of more than 18 beats was dropped
-  output wire         irq_enable_asleep,  // STATUS.ASLEEP rose
-  input  wire         lane0_locked,  // It is locked
-  input  wire         lane0_inverted,  // Its polarity is inverted
-  input  wire         lane0_reversed,  // The order of the lanes is reversed
-  input  wire [6:0]   lane0_delay,  // Bits of delay added to it. Differences between lanes are their skew
-  input  wire         lane1_locked,  // It is locked
-  input  wire         lane1_inverted,  // Its polarity is inverted
-  input  wire         lane1_reversed,  // The order of the lanes is reversed
-  input  wire [6:0]   lane1_delay,  // Bits of delay added to it. Differences between lanes are their skew
-  input  wire         lane2_locked,  // It is locked
-  input  wire         lane2_inverted,  // Its polarity is inverted
-  input  wire         lane2_reversed,  // The order of the lanes is reversed
-  input  wire [6:0]   lane2_delay,  // Bits of delay added to it. Differences between lanes are their skew
-  input  wire         lane3_locked,  // It is locked
-  input  wire         lane3_inverted,  // Its polarity is inverted
-  input  wire         lane3_reversed,  // The order of the lanes is reversed
-  input  wire [6:0]   lane3_delay,  // Bits of delay added to it. Differences between lanes are their skew
-  input  wire         lane4_locked,  // It is locked
-  input  wire         lane4_inverted,  // Its polarity is inverted
-  input  wire         lane4_reversed,  // The order of the lanes is reversed
-  input  wire [6:0]   lane4_delay,  // Bits of delay added to it. Differences between lanes are their skew
-  input  wire         lane5_locked,  // It is locked
-  input  wire         lane5_inverted,  // Its polarity is inverted
-  input  wire         lane5_reversed,  // The order of the lanes is reversed
-  input  wire [6:0]   lane5_delay,  // Bits of delay added to it. Differences between lanes are their skew
-  input  wire         lane6_locked,  // It is locked
-  input  wire         lane6_inverted,  // Its polarity is inverted
-  input  wire         lane6_reversed,  // The order of the lanes is reversed
-  input  wire [6:0]   lane6_delay,  // Bits of delay added to it. Differences between lanes are their skew
-  input  wire         lane7_locked,  // It is locked
-  input  wire         lane7_inverted,  // Its polarity is inverted
-  input  wire         lane7_reversed,  // The order of the lanes is reversed
-  input  wire [6:0]   lane7_delay,  // Bits of delay added to it. Differences between lanes are their skew
-  input  wire [11:0]  credits0,  // Credits that VC 0 holds
-  input  wire [11:0]  credits1,  // Credits that VC 1 holds
-  input  wire [11:0]  credits2,  // Credits that VC 2 holds
-  input  wire [11:0]  credits3,  // Credits that VC 3 holds
-  input  wire         tx_flits,
-  input  wire         tx_packets,
-  input  wire [4:0]   rx_flits,
-  input  wire         rx_packets,
-  input  wire         crc_errors,
-  input  wire         replays,
-  input  wire         retrains,
-  input  wire         restarts,
-  input  wire [2:0]   oversize,
-  input  wire         lane_errors0,
-  input  wire         lane_errors1,
-  input  wire         lane_errors2,
-  input  wire         lane_errors3,
-  input  wire         lane_errors4,
-  input  wire         lane_errors5,
-  input  wire         lane_errors6,
-  input  wire         lane_errors7,
-  input  wire         credit_stalls0,
-  input  wire         credit_stalls1,
-  input  wire         credit_stalls2,
-  input  wire         credit_stalls3
+  input  wire         clk,                                 // The clock
+  input  wire         rst,                                 // The reset: synchronous, active high
+
+  // Register accesses: Write addresses
+  input  wire [11:0]  s_axil_awaddr,                       // The register's byte address
+  input  wire [2:0]   s_axil_awprot,                       // Ignored
+  input  wire         s_axil_awvalid,                      // The source offers this
+  output wire         s_axil_awready,                      // The sink takes what is offered
+
+  // Register accesses: Write data
+  input  wire [31:0]  s_axil_wdata,                        // The value to write
+  input  wire [3:0]   s_axil_wstrb,                        // Its bytes that count
+  input  wire         s_axil_wvalid,                       // The source offers this
+  output wire         s_axil_wready,                       // The sink takes what is offered
+
+  // Register accesses: Write responses
+  output wire [1:0]   s_axil_bresp,                        // OKAY, or DECERR where there is no register
+  output wire         s_axil_bvalid,                       // The source offers this
+  input  wire         s_axil_bready,                       // The sink takes what is offered
+
+  // Register accesses: Read addresses
+  input  wire [11:0]  s_axil_araddr,                       // The register's byte address
+  input  wire [2:0]   s_axil_arprot,                       // Ignored
+  input  wire         s_axil_arvalid,                      // The source offers this
+  output wire         s_axil_arready,                      // The sink takes what is offered
+
+  // Register accesses: Read data
+  output wire [31:0]  s_axil_rdata,                        // The register's value
+  output wire [1:0]   s_axil_rresp,                        // OKAY, or DECERR where there is no register
+  output wire         s_axil_rvalid,                       // The source offers this
+  input  wire         s_axil_rready,                       // The sink takes what is offered
+
+  input  wire         status_link_up,                      // Packets can flow
+  input  wire         status_hunting,                      // The receiver has no framing
+  input  wire         status_phy_down,                     // The phy_down input
+  input  wire         status_asleep,                       // CONTROL.SLEEP is set, and the link is down
+  input  wire [2:0]   status_state,                        // Training state
+  input  wire         status_aligned,                      // All lanes are locked, deskewed and in order
+  input  wire [1:0]   status_session,                      // Session
+  input  wire         status_rx_clock,                     // The receive clock has run since the state was last DOWN
+  input  wire [7:0]   status_locked,                       // The lanes that are locked
+  input  wire [3:0]   cause_retrain,                       // Why link_up last fell
+  input  wire [2:0]   cause_restart,                       // Why this end last restarted
+  input  wire         partner_present,                     // Lane 0 has stayed locked since
+  input  wire         partner_wrong_version,               // The link stays down: the protocol versions differ
+  input  wire         partner_wrong_lanes,                 // The link stays down: the numbers of lanes differ
+  input  wire         partner_wrong_vcs,                   // The link stays down: the numbers of VCs differ
+  input  wire [2:0]   partner_version,                     // Its protocol version
+  input  wire [1:0]   partner_lanes_log2,                  // log2 of its lanes
+  input  wire [2:0]   partner_last_vc,                     // Its number of VCs, less 1
+  input  wire         partner_hears,                       // Its receiver is aligned to this end
+  input  wire         partner_asleep,                      // It was told to sleep
+  output wire         control_fast_retry,                  // Replay as soon as the partner starts hunting
+  output wire         control_sleep,                       // Drain, then keep the link down until cleared. Nothing is lost
+  output wire         control_loopback,                    // Send packets to this end's own receiver. A change is a restart
+  output wire         control_prbs,                        // Hold the link down, send PRBS31 and count each lane's errors
+  output wire         command_retrain,                     // Train again. Nothing is lost
+  output wire         command_restart,                     // Restart both ends. Packets on their way are lost
+  output wire         command_inject_error,                // Spoil the CRC of the next header
+  output wire [15:0]  timeout,                             // Flit times without an ACK before a replay. Keep it above the round trip, and 64
+  output wire [3:0]   weights_vc0,                         // Weight of VC 0
+  output wire [3:0]   weights_vc1,                         // Weight of VC 1
+  output wire [3:0]   weights_vc2,                         // Weight of VC 2
+  output wire [3:0]   weights_vc3,                         // Weight of VC 3
+  output wire [7:0]   polarity_force,                      // The lanes that lock only with the polarity given here
+  output wire [7:0]   polarity_inverted,                   // Those of them that are inverted
+  input  wire         irq_status_link_up,                  // The link came up
+  output wire         irq_status_link_up_pending,          // That has happened since it was last cleared
+  input  wire         irq_status_link_down,                // The link went down
+  output wire         irq_status_link_down_pending,        // That has happened since it was last cleared
+  input  wire         irq_status_restart,                  // This end restarted, so packets may have been lost
+  output wire         irq_status_restart_pending,          // That has happened since it was last cleared
+  input  wire         irq_status_protocol_error,           // The partner sent an impossible ACK, marker or credit
+  output wire         irq_status_protocol_error_pending,   // That has happened since it was last cleared
+  input  wire         irq_status_mismatch,                 // The partner was found not to match
+  output wire         irq_status_mismatch_pending,         // That has happened since it was last cleared
+  input  wire         irq_status_training_failed,          // rx_reset_req was raised
+  output wire         irq_status_training_failed_pending,  // That has happened since it was last cleared
+  input  wire         irq_status_crc_error,                // A header did not verify
+  output wire         irq_status_crc_error_pending,        // That has happened since it was last cleared
+  input  wire         irq_status_oversize,                 // A packet of more than 18 beats was dropped
+  output wire         irq_status_oversize_pending,         // That has happened since it was last cleared
+  input  wire         irq_status_asleep,                   // STATUS.ASLEEP rose
+  output wire         irq_status_asleep_pending,           // That has happened since it was last cleared
+  output wire         irq_enable_link_up,                  // The link came up
+  output wire         irq_enable_link_down,                // The link went down
+  output wire         irq_enable_restart,                  // This end restarted, so packets may have been lost
+  output wire         irq_enable_protocol_error,           // The partner sent an impossible ACK, marker or credit
+  output wire         irq_enable_mismatch,                 // The partner was found not to match
+  output wire         irq_enable_training_failed,          // rx_reset_req was raised
+  output wire         irq_enable_crc_error,                // A header did not verify
+  output wire         irq_enable_oversize,                 // A packet of more than 18 beats was dropped
+  output wire         irq_enable_asleep,                   // STATUS.ASLEEP rose
+  input  wire         lane0_locked,                        // It is locked
+  input  wire         lane0_inverted,                      // Its polarity is inverted
+  input  wire         lane0_reversed,                      // The order of the lanes is reversed
+  input  wire [6:0]   lane0_delay,                         // Bits of delay added to it. Differences between lanes are their skew
+  input  wire         lane1_locked,                        // It is locked
+  input  wire         lane1_inverted,                      // Its polarity is inverted
+  input  wire         lane1_reversed,                      // The order of the lanes is reversed
+  input  wire [6:0]   lane1_delay,                         // Bits of delay added to it. Differences between lanes are their skew
+  input  wire         lane2_locked,                        // It is locked
+  input  wire         lane2_inverted,                      // Its polarity is inverted
+  input  wire         lane2_reversed,                      // The order of the lanes is reversed
+  input  wire [6:0]   lane2_delay,                         // Bits of delay added to it. Differences between lanes are their skew
+  input  wire         lane3_locked,                        // It is locked
+  input  wire         lane3_inverted,                      // Its polarity is inverted
+  input  wire         lane3_reversed,                      // The order of the lanes is reversed
+  input  wire [6:0]   lane3_delay,                         // Bits of delay added to it. Differences between lanes are their skew
+  input  wire         lane4_locked,                        // It is locked
+  input  wire         lane4_inverted,                      // Its polarity is inverted
+  input  wire         lane4_reversed,                      // The order of the lanes is reversed
+  input  wire [6:0]   lane4_delay,                         // Bits of delay added to it. Differences between lanes are their skew
+  input  wire         lane5_locked,                        // It is locked
+  input  wire         lane5_inverted,                      // Its polarity is inverted
+  input  wire         lane5_reversed,                      // The order of the lanes is reversed
+  input  wire [6:0]   lane5_delay,                         // Bits of delay added to it. Differences between lanes are their skew
+  input  wire         lane6_locked,                        // It is locked
+  input  wire         lane6_inverted,                      // Its polarity is inverted
+  input  wire         lane6_reversed,                      // The order of the lanes is reversed
+  input  wire [6:0]   lane6_delay,                         // Bits of delay added to it. Differences between lanes are their skew
+  input  wire         lane7_locked,                        // It is locked
+  input  wire         lane7_inverted,                      // Its polarity is inverted
+  input  wire         lane7_reversed,                      // The order of the lanes is reversed
+  input  wire [6:0]   lane7_delay,                         // Bits of delay added to it. Differences between lanes are their skew
+  input  wire [11:0]  credits0,                            // Credits that VC 0 holds
+  input  wire [11:0]  credits1,                            // Credits that VC 1 holds
+  input  wire [11:0]  credits2,                            // Credits that VC 2 holds
+  input  wire [11:0]  credits3,                            // Credits that VC 3 holds
+  input  wire         tx_flits,                            // Added at each clock. Flits of packets sent, not counting replays
+  input  wire         tx_packets,                          // Added at each clock. Packets sent, not counting replays
+  input  wire [4:0]   rx_flits,                            // Added at each clock. Flits of packets committed
+  input  wire         rx_packets,                          // Added at each clock. Packets committed
+  input  wire         crc_errors,                          // Added at each clock. Times that the receiver lost framing
+  input  wire         replays,                             // Added at each clock. Replays, except the one that follows each training
+  input  wire         retrains,                            // Added at each clock. Falls of link_up
+  input  wire         restarts,                            // Added at each clock. Restarts
+  input  wire [2:0]   oversize,                            // Added at each clock. Packets dropped for having more than 18 beats
+  input  wire         lane_errors0,                        // Added at each clock. Bad slots on receive lane 0, or its errors in the PRBS test
+  input  wire         lane_errors1,                        // Added at each clock. Bad slots on receive lane 1, or its errors in the PRBS test
+  input  wire         lane_errors2,                        // Added at each clock. Bad slots on receive lane 2, or its errors in the PRBS test
+  input  wire         lane_errors3,                        // Added at each clock. Bad slots on receive lane 3, or its errors in the PRBS test
+  input  wire         lane_errors4,                        // Added at each clock. Bad slots on receive lane 4, or its errors in the PRBS test
+  input  wire         lane_errors5,                        // Added at each clock. Bad slots on receive lane 5, or its errors in the PRBS test
+  input  wire         lane_errors6,                        // Added at each clock. Bad slots on receive lane 6, or its errors in the PRBS test
+  input  wire         lane_errors7,                        // Added at each clock. Bad slots on receive lane 7, or its errors in the PRBS test
+  input  wire         credit_stalls0,                      // Added at each clock. Clocks in which the link was up and a packet on VC 0 waited for credits
+  input  wire         credit_stalls1,                      // Added at each clock. Clocks in which the link was up and a packet on VC 1 waited for credits
+  input  wire         credit_stalls2,                      // Added at each clock. Clocks in which the link was up and a packet on VC 2 waited for credits
+  input  wire         credit_stalls3                       // Added at each clock. Clocks in which the link was up and a packet on VC 3 waited for credits
 );
 
+  localparam [4:0] COUNTER_BLOCK = 5'd1;
+  localparam [9:0] ID_WORD = 10'd0;
+  localparam [9:0] CONFIG_WORD = 10'd1;
+  localparam [9:0] STATUS_WORD = 10'd2;
+  localparam [9:0] CAUSE_WORD = 10'd3;
+  localparam [9:0] PARTNER_WORD = 10'd4;
+  localparam [9:0] CONTROL_WORD = 10'd5;
+  localparam [9:0] COMMAND_WORD = 10'd6;
+  localparam [9:0] TIMEOUT_WORD = 10'd7;
+  localparam [9:0] WEIGHTS_WORD = 10'd8;
+  localparam [9:0] POLARITY_WORD = 10'd9;
+  localparam [9:0] IRQ_STATUS_WORD = 10'd10;
+  localparam [9:0] IRQ_ENABLE_WORD = 10'd11;
+  localparam [9:0] LANE0_WORD = 10'd16;
+  localparam [9:0] LANE1_WORD = 10'd17;
+  localparam [9:0] LANE2_WORD = 10'd18;
+  localparam [9:0] LANE3_WORD = 10'd19;
+  localparam [9:0] LANE4_WORD = 10'd20;
+  localparam [9:0] LANE5_WORD = 10'd21;
+  localparam [9:0] LANE6_WORD = 10'd22;
+  localparam [9:0] LANE7_WORD = 10'd23;
+  localparam [9:0] CREDITS0_WORD = 10'd24;
+  localparam [9:0] CREDITS1_WORD = 10'd25;
+  localparam [9:0] CREDITS2_WORD = 10'd26;
+  localparam [9:0] CREDITS3_WORD = 10'd27;
   localparam [31:0] COUNTER_SLOTS = 32'h0fff01ff;
+
   wire         bus_start;
   wire         bus_writing;
   wire [9:0]   bus_word;
@@ -163,13 +199,17 @@ module nvl_link_regs (
   reg          id_selected_q;
   reg          config_selected_q;
   reg          status_selected_q;
+  wire [31:0]  status_value;
   reg          cause_selected_q;
+  wire [31:0]  cause_value;
   reg          partner_selected_q;
+  wire [31:0]  partner_value;
   reg          control_selected_q;
   reg          control_fast_retry_q;
   reg          control_sleep_q;
   reg          control_loopback_q;
   reg          control_prbs_q;
+  wire [31:0]  control_value;
   reg          command_selected_q;
   reg          command_retrain_q;
   reg          command_restart_q;
@@ -177,14 +217,17 @@ module nvl_link_regs (
   reg          timeout_selected_q;
   reg  [7:0]   timeout_byte0_q;
   reg  [7:0]   timeout_byte1_q;
+  wire [31:0]  timeout_value;
   reg          weights_selected_q;
   reg  [3:0]   weights_vc0_q;
   reg  [3:0]   weights_vc1_q;
   reg  [3:0]   weights_vc2_q;
   reg  [3:0]   weights_vc3_q;
+  wire [31:0]  weights_value;
   reg          polarity_selected_q;
   reg  [7:0]   polarity_force_q;
   reg  [7:0]   polarity_inverted_q;
+  wire [31:0]  polarity_value;
   reg          irq_status_selected_q;
   reg          irq_status_link_up_q;
   reg          irq_status_link_down_q;
@@ -195,6 +238,7 @@ module nvl_link_regs (
   reg          irq_status_crc_error_q;
   reg          irq_status_oversize_q;
   reg          irq_status_asleep_q;
+  wire [31:0]  irq_status_value;
   reg          irq_enable_selected_q;
   reg          irq_enable_link_up_q;
   reg          irq_enable_link_down_q;
@@ -205,18 +249,31 @@ module nvl_link_regs (
   reg          irq_enable_crc_error_q;
   reg          irq_enable_oversize_q;
   reg          irq_enable_asleep_q;
+  wire [31:0]  irq_enable_value;
   reg          lane0_selected_q;
+  wire [31:0]  lane0_value;
   reg          lane1_selected_q;
+  wire [31:0]  lane1_value;
   reg          lane2_selected_q;
+  wire [31:0]  lane2_value;
   reg          lane3_selected_q;
+  wire [31:0]  lane3_value;
   reg          lane4_selected_q;
+  wire [31:0]  lane4_value;
   reg          lane5_selected_q;
+  wire [31:0]  lane5_value;
   reg          lane6_selected_q;
+  wire [31:0]  lane6_value;
   reg          lane7_selected_q;
+  wire [31:0]  lane7_value;
   reg          credits0_selected_q;
+  wire [31:0]  credits0_value;
   reg          credits1_selected_q;
+  wire [31:0]  credits1_value;
   reg          credits2_selected_q;
+  wire [31:0]  credits2_value;
   reg          credits3_selected_q;
+  wire [31:0]  credits3_value;
   reg          counter_selected_q;
   wire         counters_done;
   wire [31:0]  counters_total;
@@ -246,368 +303,363 @@ module nvl_link_regs (
     .s_axil_rresp   (s_axil_rresp),
     .s_axil_rvalid  (s_axil_rvalid),
     .s_axil_rready  (s_axil_rready),
-    .done           (done_q),
-    .refused        (refused_q),
-    .read_data      (read_data_q),
     .start          (bus_start),
     .writing        (bus_writing),
     .word           (bus_word),
     .write_data     (bus_write_data),
-    .write_strobes  (bus_write_strobes)
+    .write_strobes  (bus_write_strobes),
+    .done           (done_q),
+    .refused        (refused_q),
+    .read_data      (read_data_q)
   );
 
   always @(posedge clk) begin
-    if (rst) decoded_q <= 1'b0;
-    else decoded_q <= bus_start;
-    if (rst) strobes_q <= 4'd0;
-    else strobes_q <= (bus_start && bus_writing) ? bus_write_strobes : 4'd0;
+    if (rst) begin
+      decoded_q <= 1'b0;
+      strobes_q <= 4'd0;
+    end else begin
+      decoded_q <= bus_start;
+      strobes_q <= (bus_start && bus_writing) ? bus_write_strobes : 4'd0;
+    end
   end
 
   // 0x000 ID: Identifies the core
   always @(posedge clk) begin
-    id_selected_q <= bus_word == 10'd0;
+    id_selected_q <= bus_word == ID_WORD;
   end
 
   // 0x004 CONFIG: How the core was generated
   always @(posedge clk) begin
-    config_selected_q <= bus_word == 10'd1;
+    config_selected_q <= bus_word == CONFIG_WORD;
   end
 
   // 0x008 STATUS: The state of the link
+  assign status_value = {8'd0, status_locked, 5'd0, status_rx_clock, status_session, status_aligned,
+      status_state, status_asleep, status_phy_down, status_hunting, status_link_up};
+
   always @(posedge clk) begin
-    status_selected_q <= bus_word == 10'd2;
+    status_selected_q <= bus_word == STATUS_WORD;
   end
 
   // 0x00c CAUSE: What last went wrong
+  assign cause_value = {25'd0, cause_restart, cause_retrain};
+
   always @(posedge clk) begin
-    cause_selected_q <= bus_word == 10'd3;
+    cause_selected_q <= bus_word == CAUSE_WORD;
   end
 
   // 0x010 PARTNER: The last training message accepted
+  assign partner_value = {14'd0, partner_asleep, partner_hears, 1'b0, partner_last_vc, 2'd0,
+      partner_lanes_log2, 1'b0, partner_version, partner_wrong_vcs, partner_wrong_lanes,
+      partner_wrong_version, partner_present};
+
   always @(posedge clk) begin
-    partner_selected_q <= bus_word == 10'd4;
+    partner_selected_q <= bus_word == PARTNER_WORD;
   end
 
   // 0x014 CONTROL: Modes
-  always @(posedge clk) begin
-    control_selected_q <= bus_word == 10'd5;
-    if (rst) control_fast_retry_q <= 1'b1;
-    else if (control_selected_q && strobes_q[0]) control_fast_retry_q <= bus_write_data[0];
-  end
-
   assign control_fast_retry = control_fast_retry_q;
-
-  always @(posedge clk) begin
-    if (rst) control_sleep_q <= 1'b0;
-    else if (control_selected_q && strobes_q[0]) control_sleep_q <= bus_write_data[1];
-  end
-
   assign control_sleep = control_sleep_q;
-
-  always @(posedge clk) begin
-    if (rst) control_loopback_q <= 1'b0;
-    else if (control_selected_q && strobes_q[0]) control_loopback_q <= bus_write_data[2];
-  end
-
   assign control_loopback = control_loopback_q;
+  assign control_prbs = control_prbs_q;
+  assign control_value = {28'd0, control_prbs, control_loopback, control_sleep, control_fast_retry};
 
   always @(posedge clk) begin
-    if (rst) control_prbs_q <= 1'b0;
-    else if (control_selected_q && strobes_q[0]) control_prbs_q <= bus_write_data[3];
+    control_selected_q <= bus_word == CONTROL_WORD;
   end
 
-  assign control_prbs = control_prbs_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      control_fast_retry_q <= 1'b1;
+      control_sleep_q <= 1'b0;
+      control_loopback_q <= 1'b0;
+      control_prbs_q <= 1'b0;
+    end else begin
+      if (control_selected_q && strobes_q[0]) begin
+        control_fast_retry_q <= bus_write_data[0];
+        control_sleep_q <= bus_write_data[1];
+        control_loopback_q <= bus_write_data[2];
+        control_prbs_q <= bus_write_data[3];
+      end
+    end
+  end
 
   // 0x018 COMMAND: Actions
-  always @(posedge clk) begin
-    command_selected_q <= bus_word == 10'd6;
-    if (rst) command_retrain_q <= 1'b0;
-    else command_retrain_q <= command_selected_q && strobes_q[0] && bus_write_data[0];
-  end
-
   assign command_retrain = command_retrain_q;
-
-  always @(posedge clk) begin
-    if (rst) command_restart_q <= 1'b0;
-    else command_restart_q <= command_selected_q && strobes_q[0] && bus_write_data[1];
-  end
-
   assign command_restart = command_restart_q;
-
-  always @(posedge clk) begin
-    if (rst) command_inject_error_q <= 1'b0;
-    else command_inject_error_q <= command_selected_q && strobes_q[0] && bus_write_data[2];
-  end
-
   assign command_inject_error = command_inject_error_q;
 
-  // 0x01c TIMEOUT: Flit times without an ACK before a replay. Keep it above the round trip, and 64
   always @(posedge clk) begin
-    timeout_selected_q <= bus_word == 10'd7;
-    if (rst) timeout_byte0_q <= 8'd0;
-    else if (timeout_selected_q && strobes_q[0]) timeout_byte0_q <= bus_write_data[7:0];
-    if (rst) timeout_byte1_q <= 8'd4;
-    else if (timeout_selected_q && strobes_q[1]) timeout_byte1_q <= bus_write_data[15:8];
+    command_selected_q <= bus_word == COMMAND_WORD;
   end
 
+  always @(posedge clk) begin
+    if (rst) begin
+      command_retrain_q <= 1'b0;
+      command_restart_q <= 1'b0;
+      command_inject_error_q <= 1'b0;
+    end else begin
+      command_retrain_q <= command_selected_q && strobes_q[0] && bus_write_data[0];
+      command_restart_q <= command_selected_q && strobes_q[0] && bus_write_data[1];
+      command_inject_error_q <= command_selected_q && strobes_q[0] && bus_write_data[2];
+    end
+  end
+
+  // 0x01c TIMEOUT: Flit times without an ACK before a replay. Keep it above the round trip, and 64
   assign timeout = {timeout_byte1_q, timeout_byte0_q};
+  assign timeout_value = {16'd0, timeout};
+
+  always @(posedge clk) begin
+    timeout_selected_q <= bus_word == TIMEOUT_WORD;
+  end
+
+  always @(posedge clk) begin
+    if (rst) begin
+      timeout_byte0_q <= 8'd0;
+      timeout_byte1_q <= 8'd4;
+    end else begin
+      if (timeout_selected_q && strobes_q[0]) timeout_byte0_q <= bus_write_data[7:0];
+      if (timeout_selected_q && strobes_q[1]) timeout_byte1_q <= bus_write_data[15:8];
+    end
+  end
 
   // 0x020 WEIGHTS: Packets in each VC's turn, from its next turn on. 0 acts as 1
-  always @(posedge clk) begin
-    weights_selected_q <= bus_word == 10'd8;
-    if (rst) weights_vc0_q <= 4'd1;
-    else if (weights_selected_q && strobes_q[0]) weights_vc0_q <= bus_write_data[3:0];
-  end
-
   assign weights_vc0 = weights_vc0_q;
-
-  always @(posedge clk) begin
-    if (rst) weights_vc1_q <= 4'd1;
-    else if (weights_selected_q && strobes_q[0]) weights_vc1_q <= bus_write_data[7:4];
-  end
-
   assign weights_vc1 = weights_vc1_q;
-
-  always @(posedge clk) begin
-    if (rst) weights_vc2_q <= 4'd1;
-    else if (weights_selected_q && strobes_q[1]) weights_vc2_q <= bus_write_data[11:8];
-  end
-
   assign weights_vc2 = weights_vc2_q;
+  assign weights_vc3 = weights_vc3_q;
+  assign weights_value = {16'd0, weights_vc3, weights_vc2, weights_vc1, weights_vc0};
 
   always @(posedge clk) begin
-    if (rst) weights_vc3_q <= 4'd1;
-    else if (weights_selected_q && strobes_q[1]) weights_vc3_q <= bus_write_data[15:12];
+    weights_selected_q <= bus_word == WEIGHTS_WORD;
   end
 
-  assign weights_vc3 = weights_vc3_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      weights_vc0_q <= 4'd1;
+      weights_vc1_q <= 4'd1;
+      weights_vc2_q <= 4'd1;
+      weights_vc3_q <= 4'd1;
+    end else begin
+      if (weights_selected_q && strobes_q[0]) begin
+        weights_vc0_q <= bus_write_data[3:0];
+        weights_vc1_q <= bus_write_data[7:4];
+      end
+      if (weights_selected_q && strobes_q[1]) begin
+        weights_vc2_q <= bus_write_data[11:8];
+        weights_vc3_q <= bus_write_data[15:12];
+      end
+    end
+  end
 
   // 0x024 POLARITY: Overrides the receiver's polarity, from the next training on
-  always @(posedge clk) begin
-    polarity_selected_q <= bus_word == 10'd9;
-    if (rst) polarity_force_q <= 8'd0;
-    else if (polarity_selected_q && strobes_q[0]) polarity_force_q <= bus_write_data[7:0];
-  end
-
   assign polarity_force = polarity_force_q;
+  assign polarity_inverted = polarity_inverted_q;
+  assign polarity_value = {16'd0, polarity_inverted, polarity_force};
 
   always @(posedge clk) begin
-    if (rst) polarity_inverted_q <= 8'd0;
-    else if (polarity_selected_q && strobes_q[1]) polarity_inverted_q <= bus_write_data[15:8];
+    polarity_selected_q <= bus_word == POLARITY_WORD;
   end
 
-  assign polarity_inverted = polarity_inverted_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      polarity_force_q <= 8'd0;
+      polarity_inverted_q <= 8'd0;
+    end else begin
+      if (polarity_selected_q && strobes_q[0]) polarity_force_q <= bus_write_data[7:0];
+      if (polarity_selected_q && strobes_q[1]) polarity_inverted_q <= bus_write_data[15:8];
+    end
+  end
 
   // 0x028 IRQ_STATUS: Events since each bit was cleared
-  always @(posedge clk) begin
-    irq_status_selected_q <= bus_word == 10'd10;
-    if (rst) irq_status_link_up_q <= 1'b0;
-    else irq_status_link_up_q <= (irq_status_link_up_q && !(irq_status_selected_q && strobes_q[0] &&
-        bus_write_data[0])) || irq_status_link_up;
-  end
-
   assign irq_status_link_up_pending = irq_status_link_up_q;
-
-  always @(posedge clk) begin
-    if (rst) irq_status_link_down_q <= 1'b0;
-    else irq_status_link_down_q <= (irq_status_link_down_q && !(irq_status_selected_q && strobes_q[0] &&
-        bus_write_data[1])) || irq_status_link_down;
-  end
-
   assign irq_status_link_down_pending = irq_status_link_down_q;
-
-  always @(posedge clk) begin
-    if (rst) irq_status_restart_q <= 1'b0;
-    else irq_status_restart_q <= (irq_status_restart_q && !(irq_status_selected_q && strobes_q[0] &&
-        bus_write_data[2])) || irq_status_restart;
-  end
-
   assign irq_status_restart_pending = irq_status_restart_q;
-
-  always @(posedge clk) begin
-    if (rst) irq_status_protocol_error_q <= 1'b0;
-    else irq_status_protocol_error_q <= (irq_status_protocol_error_q && !(irq_status_selected_q &&
-        strobes_q[0] && bus_write_data[3])) || irq_status_protocol_error;
-  end
-
   assign irq_status_protocol_error_pending = irq_status_protocol_error_q;
-
-  always @(posedge clk) begin
-    if (rst) irq_status_mismatch_q <= 1'b0;
-    else irq_status_mismatch_q <= (irq_status_mismatch_q && !(irq_status_selected_q && strobes_q[0] &&
-        bus_write_data[4])) || irq_status_mismatch;
-  end
-
   assign irq_status_mismatch_pending = irq_status_mismatch_q;
-
-  always @(posedge clk) begin
-    if (rst) irq_status_training_failed_q <= 1'b0;
-    else irq_status_training_failed_q <= (irq_status_training_failed_q && !(irq_status_selected_q &&
-        strobes_q[0] && bus_write_data[5])) || irq_status_training_failed;
-  end
-
   assign irq_status_training_failed_pending = irq_status_training_failed_q;
-
-  always @(posedge clk) begin
-    if (rst) irq_status_crc_error_q <= 1'b0;
-    else irq_status_crc_error_q <= (irq_status_crc_error_q && !(irq_status_selected_q && strobes_q[0] &&
-        bus_write_data[6])) || irq_status_crc_error;
-  end
-
   assign irq_status_crc_error_pending = irq_status_crc_error_q;
-
-  always @(posedge clk) begin
-    if (rst) irq_status_oversize_q <= 1'b0;
-    else irq_status_oversize_q <= (irq_status_oversize_q && !(irq_status_selected_q && strobes_q[0] &&
-        bus_write_data[7])) || irq_status_oversize;
-  end
-
   assign irq_status_oversize_pending = irq_status_oversize_q;
+  assign irq_status_asleep_pending = irq_status_asleep_q;
+  assign irq_status_value = {23'd0, irq_status_asleep_pending, irq_status_oversize_pending,
+      irq_status_crc_error_pending, irq_status_training_failed_pending, irq_status_mismatch_pending,
+      irq_status_protocol_error_pending, irq_status_restart_pending, irq_status_link_down_pending,
+      irq_status_link_up_pending};
 
   always @(posedge clk) begin
-    if (rst) irq_status_asleep_q <= 1'b0;
-    else irq_status_asleep_q <= (irq_status_asleep_q && !(irq_status_selected_q && strobes_q[1] &&
-        bus_write_data[8])) || irq_status_asleep;
+    irq_status_selected_q <= bus_word == IRQ_STATUS_WORD;
   end
 
-  assign irq_status_asleep_pending = irq_status_asleep_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      irq_status_link_up_q <= 1'b0;
+      irq_status_link_down_q <= 1'b0;
+      irq_status_restart_q <= 1'b0;
+      irq_status_protocol_error_q <= 1'b0;
+      irq_status_mismatch_q <= 1'b0;
+      irq_status_training_failed_q <= 1'b0;
+      irq_status_crc_error_q <= 1'b0;
+      irq_status_oversize_q <= 1'b0;
+      irq_status_asleep_q <= 1'b0;
+    end else begin
+      irq_status_link_up_q <= (irq_status_link_up_q &&
+          !(irq_status_selected_q && strobes_q[0] && bus_write_data[0])) || irq_status_link_up;
+      irq_status_link_down_q <= (irq_status_link_down_q &&
+          !(irq_status_selected_q && strobes_q[0] && bus_write_data[1])) || irq_status_link_down;
+      irq_status_restart_q <= (irq_status_restart_q &&
+          !(irq_status_selected_q && strobes_q[0] && bus_write_data[2])) || irq_status_restart;
+      irq_status_protocol_error_q <= (irq_status_protocol_error_q &&
+          !(irq_status_selected_q && strobes_q[0] && bus_write_data[3])) || irq_status_protocol_error;
+      irq_status_mismatch_q <= (irq_status_mismatch_q &&
+          !(irq_status_selected_q && strobes_q[0] && bus_write_data[4])) || irq_status_mismatch;
+      irq_status_training_failed_q <= (irq_status_training_failed_q &&
+          !(irq_status_selected_q && strobes_q[0] && bus_write_data[5])) || irq_status_training_failed;
+      irq_status_crc_error_q <= (irq_status_crc_error_q &&
+          !(irq_status_selected_q && strobes_q[0] && bus_write_data[6])) || irq_status_crc_error;
+      irq_status_oversize_q <= (irq_status_oversize_q &&
+          !(irq_status_selected_q && strobes_q[0] && bus_write_data[7])) || irq_status_oversize;
+      irq_status_asleep_q <= (irq_status_asleep_q &&
+          !(irq_status_selected_q && strobes_q[1] && bus_write_data[8])) || irq_status_asleep;
+    end
+  end
 
   // 0x02c IRQ_ENABLE: The events that raise irq
-  always @(posedge clk) begin
-    irq_enable_selected_q <= bus_word == 10'd11;
-    if (rst) irq_enable_link_up_q <= 1'b0;
-    else if (irq_enable_selected_q && strobes_q[0]) irq_enable_link_up_q <= bus_write_data[0];
-  end
-
   assign irq_enable_link_up = irq_enable_link_up_q;
-
-  always @(posedge clk) begin
-    if (rst) irq_enable_link_down_q <= 1'b0;
-    else if (irq_enable_selected_q && strobes_q[0]) irq_enable_link_down_q <= bus_write_data[1];
-  end
-
   assign irq_enable_link_down = irq_enable_link_down_q;
-
-  always @(posedge clk) begin
-    if (rst) irq_enable_restart_q <= 1'b0;
-    else if (irq_enable_selected_q && strobes_q[0]) irq_enable_restart_q <= bus_write_data[2];
-  end
-
   assign irq_enable_restart = irq_enable_restart_q;
-
-  always @(posedge clk) begin
-    if (rst) irq_enable_protocol_error_q <= 1'b0;
-    else if (irq_enable_selected_q && strobes_q[0]) irq_enable_protocol_error_q <= bus_write_data[3];
-  end
-
   assign irq_enable_protocol_error = irq_enable_protocol_error_q;
-
-  always @(posedge clk) begin
-    if (rst) irq_enable_mismatch_q <= 1'b0;
-    else if (irq_enable_selected_q && strobes_q[0]) irq_enable_mismatch_q <= bus_write_data[4];
-  end
-
   assign irq_enable_mismatch = irq_enable_mismatch_q;
-
-  always @(posedge clk) begin
-    if (rst) irq_enable_training_failed_q <= 1'b0;
-    else if (irq_enable_selected_q && strobes_q[0]) irq_enable_training_failed_q <= bus_write_data[5];
-  end
-
   assign irq_enable_training_failed = irq_enable_training_failed_q;
-
-  always @(posedge clk) begin
-    if (rst) irq_enable_crc_error_q <= 1'b0;
-    else if (irq_enable_selected_q && strobes_q[0]) irq_enable_crc_error_q <= bus_write_data[6];
-  end
-
   assign irq_enable_crc_error = irq_enable_crc_error_q;
-
-  always @(posedge clk) begin
-    if (rst) irq_enable_oversize_q <= 1'b0;
-    else if (irq_enable_selected_q && strobes_q[0]) irq_enable_oversize_q <= bus_write_data[7];
-  end
-
   assign irq_enable_oversize = irq_enable_oversize_q;
+  assign irq_enable_asleep = irq_enable_asleep_q;
+  assign irq_enable_value = {23'd0, irq_enable_asleep, irq_enable_oversize, irq_enable_crc_error,
+      irq_enable_training_failed, irq_enable_mismatch, irq_enable_protocol_error, irq_enable_restart,
+      irq_enable_link_down, irq_enable_link_up};
 
   always @(posedge clk) begin
-    if (rst) irq_enable_asleep_q <= 1'b0;
-    else if (irq_enable_selected_q && strobes_q[1]) irq_enable_asleep_q <= bus_write_data[8];
+    irq_enable_selected_q <= bus_word == IRQ_ENABLE_WORD;
   end
 
-  assign irq_enable_asleep = irq_enable_asleep_q;
+  always @(posedge clk) begin
+    if (rst) begin
+      irq_enable_link_up_q <= 1'b0;
+      irq_enable_link_down_q <= 1'b0;
+      irq_enable_restart_q <= 1'b0;
+      irq_enable_protocol_error_q <= 1'b0;
+      irq_enable_mismatch_q <= 1'b0;
+      irq_enable_training_failed_q <= 1'b0;
+      irq_enable_crc_error_q <= 1'b0;
+      irq_enable_oversize_q <= 1'b0;
+      irq_enable_asleep_q <= 1'b0;
+    end else begin
+      if (irq_enable_selected_q && strobes_q[0]) begin
+        irq_enable_link_up_q <= bus_write_data[0];
+        irq_enable_link_down_q <= bus_write_data[1];
+        irq_enable_restart_q <= bus_write_data[2];
+        irq_enable_protocol_error_q <= bus_write_data[3];
+        irq_enable_mismatch_q <= bus_write_data[4];
+        irq_enable_training_failed_q <= bus_write_data[5];
+        irq_enable_crc_error_q <= bus_write_data[6];
+        irq_enable_oversize_q <= bus_write_data[7];
+      end
+      if (irq_enable_selected_q && strobes_q[1]) irq_enable_asleep_q <= bus_write_data[8];
+    end
+  end
 
   // 0x040 LANE0: What training found on receive lane 0
+  assign lane0_value = {17'd0, lane0_delay, 5'd0, lane0_reversed, lane0_inverted, lane0_locked};
+
   always @(posedge clk) begin
-    lane0_selected_q <= bus_word == 10'd16;
+    lane0_selected_q <= bus_word == LANE0_WORD;
   end
 
   // 0x044 LANE1: What training found on receive lane 1
+  assign lane1_value = {17'd0, lane1_delay, 5'd0, lane1_reversed, lane1_inverted, lane1_locked};
+
   always @(posedge clk) begin
-    lane1_selected_q <= bus_word == 10'd17;
+    lane1_selected_q <= bus_word == LANE1_WORD;
   end
 
   // 0x048 LANE2: What training found on receive lane 2
+  assign lane2_value = {17'd0, lane2_delay, 5'd0, lane2_reversed, lane2_inverted, lane2_locked};
+
   always @(posedge clk) begin
-    lane2_selected_q <= bus_word == 10'd18;
+    lane2_selected_q <= bus_word == LANE2_WORD;
   end
 
   // 0x04c LANE3: What training found on receive lane 3
+  assign lane3_value = {17'd0, lane3_delay, 5'd0, lane3_reversed, lane3_inverted, lane3_locked};
+
   always @(posedge clk) begin
-    lane3_selected_q <= bus_word == 10'd19;
+    lane3_selected_q <= bus_word == LANE3_WORD;
   end
 
   // 0x050 LANE4: What training found on receive lane 4
+  assign lane4_value = {17'd0, lane4_delay, 5'd0, lane4_reversed, lane4_inverted, lane4_locked};
+
   always @(posedge clk) begin
-    lane4_selected_q <= bus_word == 10'd20;
+    lane4_selected_q <= bus_word == LANE4_WORD;
   end
 
   // 0x054 LANE5: What training found on receive lane 5
+  assign lane5_value = {17'd0, lane5_delay, 5'd0, lane5_reversed, lane5_inverted, lane5_locked};
+
   always @(posedge clk) begin
-    lane5_selected_q <= bus_word == 10'd21;
+    lane5_selected_q <= bus_word == LANE5_WORD;
   end
 
   // 0x058 LANE6: What training found on receive lane 6
+  assign lane6_value = {17'd0, lane6_delay, 5'd0, lane6_reversed, lane6_inverted, lane6_locked};
+
   always @(posedge clk) begin
-    lane6_selected_q <= bus_word == 10'd22;
+    lane6_selected_q <= bus_word == LANE6_WORD;
   end
 
   // 0x05c LANE7: What training found on receive lane 7
+  assign lane7_value = {17'd0, lane7_delay, 5'd0, lane7_reversed, lane7_inverted, lane7_locked};
+
   always @(posedge clk) begin
-    lane7_selected_q <= bus_word == 10'd23;
+    lane7_selected_q <= bus_word == LANE7_WORD;
   end
 
   // 0x060 CREDITS0: Credits that VC 0 holds
+  assign credits0_value = {20'd0, credits0};
+
   always @(posedge clk) begin
-    credits0_selected_q <= bus_word == 10'd24;
+    credits0_selected_q <= bus_word == CREDITS0_WORD;
   end
 
   // 0x064 CREDITS1: Credits that VC 1 holds
+  assign credits1_value = {20'd0, credits1};
+
   always @(posedge clk) begin
-    credits1_selected_q <= bus_word == 10'd25;
+    credits1_selected_q <= bus_word == CREDITS1_WORD;
   end
 
   // 0x068 CREDITS2: Credits that VC 2 holds
+  assign credits2_value = {20'd0, credits2};
+
   always @(posedge clk) begin
-    credits2_selected_q <= bus_word == 10'd26;
+    credits2_selected_q <= bus_word == CREDITS2_WORD;
   end
 
   // 0x06c CREDITS3: Credits that VC 3 holds
+  assign credits3_value = {20'd0, credits3};
+
   always @(posedge clk) begin
-    credits3_selected_q <= bus_word == 10'd27;
+    credits3_selected_q <= bus_word == CREDITS3_WORD;
   end
 
   // Counters
-  always @(posedge clk) begin
-    counter_selected_q <= (bus_word[9:5] == 5'd1) && COUNTER_SLOTS[bus_word[4:0]];
-  end
-
   nvl_link_counters u_counters (
     .clk            (clk),
     .rst            (rst),
     .start          (decoded_q && counter_selected_q),
     .slot           (bus_word[4:0]),
     .clear          (bus_writing),
+    .done           (counters_done),
+    .total          (counters_total),
     .tx_flits       (tx_flits),
     .tx_packets     (tx_packets),
     .rx_flits       (rx_flits),
@@ -628,48 +680,41 @@ module nvl_link_regs (
     .credit_stalls0 (credit_stalls0),
     .credit_stalls1 (credit_stalls1),
     .credit_stalls2 (credit_stalls2),
-    .credit_stalls3 (credit_stalls3),
-    .done           (counters_done),
-    .total          (counters_total)
+    .credit_stalls3 (credit_stalls3)
   );
+
+  always @(posedge clk) begin
+    counter_selected_q <= (bus_word[9:5] == COUNTER_BLOCK) && COUNTER_SLOTS[bus_word[4:0]];
+  end
 
   // The answer
   always @(posedge clk) begin
-    if (rst) done_q <= 1'b0;
-    else done_q <= (decoded_q && !counter_selected_q) || counters_done;
+    if (rst) begin
+      done_q <= 1'b0;
+    end else begin
+      done_q <= (decoded_q && !counter_selected_q) || counters_done;
+    end
+  end
+
+  always @(posedge clk) begin
     refused_q <= !(id_selected_q || config_selected_q || status_selected_q || cause_selected_q ||
         partner_selected_q || control_selected_q || command_selected_q || timeout_selected_q ||
         weights_selected_q || polarity_selected_q || irq_status_selected_q || irq_enable_selected_q ||
         lane0_selected_q || lane1_selected_q || lane2_selected_q || lane3_selected_q || lane4_selected_q ||
-        lane5_selected_q || lane6_selected_q || lane7_selected_q || credits0_selected_q || credits1_selected_q
-        || credits2_selected_q || credits3_selected_q || counter_selected_q);
+        lane5_selected_q || lane6_selected_q || lane7_selected_q || credits0_selected_q ||
+        credits1_selected_q || credits2_selected_q || credits3_selected_q || counter_selected_q);
     read_data_q <= (id_selected_q ? 32'h4e564c01 : 32'd0) | (config_selected_q ? 32'h03991048 : 32'd0) |
-        (status_selected_q ? {8'd0, status_locked, 5'd0, status_rx_clock, status_session, status_aligned,
-        status_state, status_asleep, status_phy_down, status_hunting, status_link_up} : 32'd0) |
-        (cause_selected_q ? {25'd0, cause_restart, cause_retrain} : 32'd0) | (partner_selected_q ? {14'd0,
-        partner_asleep, partner_hears, 1'b0, partner_last_vc, 2'd0, partner_lanes_log2, 1'b0, partner_version,
-        partner_wrong_vcs, partner_wrong_lanes, partner_wrong_version, partner_present} : 32'd0) |
-        (control_selected_q ? {28'd0, control_prbs, control_loopback, control_sleep, control_fast_retry} :
-        32'd0) | (timeout_selected_q ? {16'd0, timeout} : 32'd0) | (weights_selected_q ? {16'd0, weights_vc3,
-        weights_vc2, weights_vc1, weights_vc0} : 32'd0) | (polarity_selected_q ? {16'd0, polarity_inverted,
-        polarity_force} : 32'd0) | (irq_status_selected_q ? {23'd0, irq_status_asleep_pending,
-        irq_status_oversize_pending, irq_status_crc_error_pending, irq_status_training_failed_pending,
-        irq_status_mismatch_pending, irq_status_protocol_error_pending, irq_status_restart_pending,
-        irq_status_link_down_pending, irq_status_link_up_pending} : 32'd0) | (irq_enable_selected_q ? {23'd0,
-        irq_enable_asleep, irq_enable_oversize, irq_enable_crc_error, irq_enable_training_failed,
-        irq_enable_mismatch, irq_enable_protocol_error, irq_enable_restart, irq_enable_link_down,
-        irq_enable_link_up} : 32'd0) | (lane0_selected_q ? {17'd0, lane0_delay, 5'd0, lane0_reversed,
-        lane0_inverted, lane0_locked} : 32'd0) | (lane1_selected_q ? {17'd0, lane1_delay, 5'd0,
-        lane1_reversed, lane1_inverted, lane1_locked} : 32'd0) | (lane2_selected_q ? {17'd0, lane2_delay,
-        5'd0, lane2_reversed, lane2_inverted, lane2_locked} : 32'd0) | (lane3_selected_q ? {17'd0,
-        lane3_delay, 5'd0, lane3_reversed, lane3_inverted, lane3_locked} : 32'd0) | (lane4_selected_q ?
-        {17'd0, lane4_delay, 5'd0, lane4_reversed, lane4_inverted, lane4_locked} : 32'd0) | (lane5_selected_q
-        ? {17'd0, lane5_delay, 5'd0, lane5_reversed, lane5_inverted, lane5_locked} : 32'd0) |
-        (lane6_selected_q ? {17'd0, lane6_delay, 5'd0, lane6_reversed, lane6_inverted, lane6_locked} : 32'd0)
-        | (lane7_selected_q ? {17'd0, lane7_delay, 5'd0, lane7_reversed, lane7_inverted, lane7_locked} :
-        32'd0) | (credits0_selected_q ? {20'd0, credits0} : 32'd0) | (credits1_selected_q ? {20'd0, credits1}
-        : 32'd0) | (credits2_selected_q ? {20'd0, credits2} : 32'd0) | (credits3_selected_q ? {20'd0,
-        credits3} : 32'd0) | (counter_selected_q ? counters_total : 32'd0);
+        (status_selected_q ? status_value : 32'd0) | (cause_selected_q ? cause_value : 32'd0) |
+        (partner_selected_q ? partner_value : 32'd0) | (control_selected_q ? control_value : 32'd0) |
+        (timeout_selected_q ? timeout_value : 32'd0) | (weights_selected_q ? weights_value : 32'd0) |
+        (polarity_selected_q ? polarity_value : 32'd0) | (irq_status_selected_q ? irq_status_value : 32'd0) |
+        (irq_enable_selected_q ? irq_enable_value : 32'd0) | (lane0_selected_q ? lane0_value : 32'd0) |
+        (lane1_selected_q ? lane1_value : 32'd0) | (lane2_selected_q ? lane2_value : 32'd0) |
+        (lane3_selected_q ? lane3_value : 32'd0) | (lane4_selected_q ? lane4_value : 32'd0) |
+        (lane5_selected_q ? lane5_value : 32'd0) | (lane6_selected_q ? lane6_value : 32'd0) |
+        (lane7_selected_q ? lane7_value : 32'd0) | (credits0_selected_q ? credits0_value : 32'd0) |
+        (credits1_selected_q ? credits1_value : 32'd0) | (credits2_selected_q ? credits2_value : 32'd0) |
+        (credits3_selected_q ? credits3_value : 32'd0) | (counter_selected_q ? counters_total : 32'd0);
   end
 
   // These bits are left unread on purpose.

@@ -10,36 +10,42 @@
 `default_nettype none
 
 module nvl_packet_gate (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire         open,
-  input  wire [127:0] in_tdata,
-  input  wire         in_tlast,
-  input  wire         in_tvalid,
-  output wire         in_tready,
-  output wire [127:0] out_tdata,
-  output wire         out_tlast,
-  output wire         out_tvalid,
-  input  wire         out_tready
+  input  wire         clk,           // The clock
+  input  wire         rst,           // The reset: synchronous, active high
+  input  wire         open,          // Packets may pass
+
+  // Packets from the bridge
+  input  wire [127:0] source_data,   // A flit. The first of a packet is its header
+  input  wire         source_last,   // It ends the packet
+  input  wire         source_valid,  // The source offers this
+  output wire         source_ready,  // The sink takes what is offered
+
+  // Those that pass, for the link
+  output wire [127:0] link_data,     // A flit. The first of a packet is its header
+  output wire         link_last,     // It ends the packet
+  output wire         link_valid,    // The source offers this
+  input  wire         link_ready     // The sink takes what is offered
 );
 
   reg          in_packet_q;
   reg          swallow_q;
   wire         in_packet_d;
 
-  assign in_packet_d = (in_tvalid && in_tready) ? !in_tlast : in_packet_q;
+  assign in_packet_d = (source_valid && source_ready) ? !source_last : in_packet_q;
+  assign link_data = source_data;
+  assign link_last = source_last;
+  assign link_valid = source_valid && !swallow_q;
+  assign source_ready = link_ready || swallow_q;
 
   always @(posedge clk) begin
-    if (rst) in_packet_q <= 1'b0;
-    else in_packet_q <= in_packet_d;
-    if (rst) swallow_q <= 1'b1;
-    else if (!in_packet_d) swallow_q <= !open;
+    if (rst) begin
+      in_packet_q <= 1'b0;
+      swallow_q <= 1'b1;
+    end else begin
+      in_packet_q <= in_packet_d;
+      if (!in_packet_d) swallow_q <= !open;
+    end
   end
-
-  assign out_tdata = in_tdata;
-  assign out_tlast = in_tlast;
-  assign out_tvalid = in_tvalid && !swallow_q;
-  assign in_tready = out_tready || swallow_q;
 
 endmodule
 

@@ -10,14 +10,14 @@
 `default_nettype none
 
 module nvl_phy_message_reader (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire         enable,
-  input  wire         at_mark,
-  input  wire         is_mark,
-  input  wire         symbol,
-  output wire         accept,
-  output wire [30:0]  message  // With `accept`
+  input  wire         clk,      // The clock
+  input  wire         rst,      // The reset: synchronous, active high
+  input  wire         enable,   // The lane is locked, and carries frames
+  input  wire         at_mark,  // This word is in the mark's place
+  input  wire         is_mark,  // With `at_mark`: it is the upright mark
+  input  wire         symbol,   // In the other places, the message's bit
+  output wire         accept,   // A pulse: three frames in a row have carried one message
+  output wire [30:0]  message   // That message, with `accept`
 );
 
   reg  [31:0]  history_q;
@@ -25,20 +25,23 @@ module nvl_phy_message_reader (
   reg          marked_q;
   reg  [1:0]   copies_q;  // Of the last message, in a row, as a thermometer code
 
-  always @(posedge clk) begin
-    if (rst) marked_q <= 1'b0;
-    else if (at_mark) marked_q <= is_mark && enable;
-    if (rst) history_q <= 32'd0;
-    else history_q <= {symbol, history_q[31:1]};
-    if (rst) differs_q <= 1'b1;
-    else if (at_mark) differs_q <= 1'b0;
-    else if (symbol ^ history_q[0]) differs_q <= 1'b1;
-    if (rst) copies_q <= 2'd0;
-    else if (at_mark) copies_q <= {marked_q && !differs_q && copies_q[0], marked_q};
-  end
-
   assign accept = at_mark && enable && marked_q && !differs_q && copies_q[1];
   assign message = history_q[31:1];
+
+  always @(posedge clk) begin
+    if (rst) begin
+      marked_q <= 1'b0;
+      history_q <= 32'd0;
+      differs_q <= 1'b1;
+      copies_q <= 2'd0;
+    end else begin
+      if (at_mark) marked_q <= is_mark && enable;
+      history_q <= {symbol, history_q[31:1]};
+      if (at_mark) differs_q <= 1'b0;
+      else if (symbol ^ history_q[0]) differs_q <= 1'b1;
+      if (at_mark) copies_q <= {marked_q && !differs_q && copies_q[0], marked_q};
+    end
+  end
 
 endmodule
 

@@ -11,11 +11,11 @@
 `default_nettype none
 
 module nvl_phy_prbs_checker (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire         enable,
-  input  wire [15:0]  raw,
-  output wire         error
+  input  wire         clk,     // The clock
+  input  wire         rst,     // The reset: synchronous, active high
+  input  wire         enable,  // Report errors
+  input  wire [15:0]  raw,     // The transceiver's word
+  output wire         error    // A pulse for each error
 );
 
   reg  [15:0]  word_q;
@@ -37,6 +37,9 @@ module nvl_phy_prbs_checker (
   end
 
   // A lane that is stuck obeys the recurrence too, but PRBS31 never holds still for 32 bits.
+  assign counts = enable && (wrong_q || stuck_q) && !(|blanking_q);
+  assign error = blanking_q[0];
+
   always @(posedge clk) begin
     still_q <= (&word_q) || !(|word_q);
     was_still_q <= still_q;
@@ -44,14 +47,13 @@ module nvl_phy_prbs_checker (
     stuck_q <= still_q && was_still_q && same_level_q;
   end
 
-  assign counts = enable && (wrong_q || stuck_q) && !(|blanking_q);
-
   always @(posedge clk) begin
-    if (rst) blanking_q <= 3'd0;
-    else blanking_q <= {blanking_q[1:0], counts};
+    if (rst) begin
+      blanking_q <= 3'd0;
+    end else begin
+      blanking_q <= {blanking_q[1:0], counts};
+    end
   end
-
-  assign error = blanking_q[0];
 
 endmodule
 

@@ -11,32 +11,38 @@
 `default_nettype none
 
 module nvl_phy_receiver (
-  input  wire         clk,
-  input  wire         rst,
-  input  wire         rx_clk,
-  input  wire         listen,
-  input  wire [127:0] lane_rx,
-  output wire [7:0]   locked,
-  output wire         aligned,
-  output wire         partner_closed,
-  output wire [30:0]  partner,  // The last accepted message
-  output wire         partner_spoke,  // A pulse: `partner` is new
-  output wire         informed,  // `partner` still stands
-  output wire         rx_clock,  // The aligner has had a clock since `listen` rose
-  output wire         word_arrived,
-  output wire         overflow,
-  input  wire [7:0]   force_polarity,
-  input  wire [7:0]   forced_inverted,
-  input  wire         prbs_test,
-  output wire [7:0]   inverted,
-  output wire         reversed,
-  output wire [55:0]  delays,
-  output wire [7:0]   lane_errors,  // A pulse for each bad slot or PRBS error
-  input  wire         loopback,
-  input  wire [127:0] looped_flit,
-  input  wire         looped_valid,
-  output wire [127:0] flit,
-  output wire         flit_valid
+  input  wire         clk,              // The clock
+  input  wire         rst,              // The reset: synchronous, active high
+  input  wire         rx_clk,           // The clock on the rx side
+  input  wire [127:0] lane_rx,          // Raw words from the transceivers, lane 0 lowest. On `rx_clk`, if there is one
+
+  // This end's own flits, for the loopback
+  input  wire         looped_valid,     // A flit arrives
+  input  wire [127:0] looped_flit,      // The flit, descrambled but not yet checked
+
+  // To the data link layer
+  output wire         rx_valid,         // A flit arrives
+  output wire [127:0] rx_flit,          // The flit, descrambled but not yet checked
+
+  // The link's control
+  input  wire         listen,           // Look for frames, and then pass data on. While it is low, all that was learnt is forgotten
+  output wire         aligned,          // All lanes are locked, deskewed and in order
+  output wire         partner_closed,   // The partner's closing frame has arrived
+  output wire         word_arrived,     // A pulse for each word of data
+  output wire         overflow,         // The partner's clock is too fast
+  output wire [30:0]  partner,          // The partner's last accepted training message
+  output wire         partner_spoke,    // A pulse: it is new
+  output wire         informed,         // It still stands: lane 0 has stayed locked since
+  output wire [7:0]   locked,           // The lanes that are locked
+  output wire         rx_clock,         // The aligner has had a clock since `listen` rose
+  input  wire         loopback,         // Receive this end's own flits
+  input  wire         prbs_test,        // Check the lanes against PRBS31
+  input  wire [7:0]   force_polarity,   // The lanes that lock only with the polarity below
+  input  wire [7:0]   forced_inverted,  // Those of them that are inverted
+  output wire [7:0]   inverted,         // The lanes that are inverted
+  output wire         reversed,         // The order of the lanes is reversed
+  output wire [55:0]  delays,           // The bits of delay added to each lane, lane 0 lowest
+  output wire [7:0]   lane_errors       // A pulse on a lane's bit for each bad slot or PRBS error
 );
 
   reg          deaf_q;
@@ -46,9 +52,9 @@ module nvl_phy_receiver (
   wire [30:0]  aligner_message;
   wire         aligner_valid;
   wire [127:0] aligner_data;
+  wire [7:0]   aligner_locked;
   wire         aligner_aligned;
   wire         aligner_partner_closed;
-  wire [7:0]   aligner_locked;
   wire [7:0]   aligner_error_toggles;
   wire [7:0]   aligner_inverted;
   wire         aligner_reversed;
@@ -84,12 +90,7 @@ module nvl_phy_receiver (
   reg  [7:0]   lane_errors_q;
   wire [127:0] key_key;
   reg  [127:0] flit_q;
-  reg          flit_valid_q;
-
-  always @(posedge clk) begin
-    if (rst) deaf_q <= 1'b1;
-    else deaf_q <= !listen;
-  end
+  reg          rx_valid_q;
 
   nvl_reset_bridge u_rx_reset (
     .clk      (rx_clk),
@@ -108,9 +109,9 @@ module nvl_phy_receiver (
     .message         (aligner_message),
     .valid           (aligner_valid),
     .data            (aligner_data),
+    .locked          (aligner_locked),
     .aligned         (aligner_aligned),
     .partner_closed  (aligner_partner_closed),
-    .locked          (aligner_locked),
     .prbs_test       (rx_prbs_test_out),
     .error_toggles   (aligner_error_toggles),
     .inverted        (aligner_inverted),
@@ -123,11 +124,6 @@ module nvl_phy_receiver (
     .in  (rx_reset_in_reset),
     .out (rx_in_reset_out)
   );
-
-  always @(posedge clk) begin
-    if (rst) crossings_reset_q <= 1'b1;
-    else crossings_reset_q <= !(listen && !rx_in_reset_out);
-  end
 
   nvl_word_crossing_31 u_messages (
     .clk        (clk),
@@ -153,8 +149,15 @@ module nvl_phy_receiver (
   );
 
   always @(posedge clk) begin
-    if (rst) listening_q <= 1'b0;
-    else listening_q <= listen && !rx_in_reset_out;
+    if (rst) begin
+      deaf_q <= 1'b1;
+      crossings_reset_q <= 1'b1;
+      listening_q <= 1'b0;
+    end else begin
+      deaf_q <= !listen;
+      crossings_reset_q <= !(listen && !rx_in_reset_out);
+      listening_q <= listen && !rx_in_reset_out;
+    end
   end
 
   // Status. Until the aligner is out of reset, which takes its clock, it is not to be believed.
@@ -164,27 +167,11 @@ module nvl_phy_receiver (
     .out (rx_locked_out)
   );
 
-  always @(posedge clk) begin
-    if (rst) locked_q <= 8'd0;
-    else if (!listening_q) locked_q <= 8'd0;
-    else locked_q <= rx_locked_out;
-  end
-
-  assign locked = locked_q;
-
   nvl_synchroniser_1 u_rx_aligned (
     .clk (clk),
     .in  (aligner_aligned),
     .out (rx_aligned_out)
   );
-
-  always @(posedge clk) begin
-    if (rst) aligned_q <= 1'b0;
-    else if (!listening_q) aligned_q <= 1'b0;
-    else aligned_q <= rx_aligned_out;
-  end
-
-  assign aligned = aligned_q;
 
   nvl_synchroniser_1 u_rx_partner_closed (
     .clk (clk),
@@ -192,34 +179,38 @@ module nvl_phy_receiver (
     .out (rx_partner_closed_out)
   );
 
-  always @(posedge clk) begin
-    if (rst) partner_closed_q <= 1'b0;
-    else if (!listening_q) partner_closed_q <= 1'b0;
-    else partner_closed_q <= rx_partner_closed_out;
-  end
-
+  assign locked = locked_q;
+  assign rx_clock = listening_q;
+  assign aligned = aligned_q;
   assign partner_closed = partner_closed_q;
-
-  always @(posedge clk) begin
-    if (rst) informed_q <= 1'b0;
-    else if (!listening_q || !locked[0]) informed_q <= 1'b0;
-    else if (messages_loaded) informed_q <= 1'b1;
-    if (rst) partner_q <= 31'd0;
-    else if (messages_loaded) partner_q <= messages_out;
-  end
-
+  assign word_arrived = words_out_valid;
   assign partner = partner_q;
-
-  always @(posedge clk) begin
-    if (rst) partner_spoke_q <= 1'b0;
-    else partner_spoke_q <= messages_loaded;
-  end
-
   assign partner_spoke = partner_spoke_q;
   assign informed = informed_q;
-  assign rx_clock = listening_q;
-  assign word_arrived = words_out_valid;
 
+  always @(posedge clk) begin
+    if (rst) begin
+      locked_q <= 8'd0;
+      aligned_q <= 1'b0;
+      partner_closed_q <= 1'b0;
+      informed_q <= 1'b0;
+      partner_q <= 31'd0;
+      partner_spoke_q <= 1'b0;
+    end else begin
+      if (!listening_q) locked_q <= 8'd0;
+      else locked_q <= rx_locked_out;
+      if (!listening_q) aligned_q <= 1'b0;
+      else aligned_q <= rx_aligned_out;
+      if (!listening_q) partner_closed_q <= 1'b0;
+      else partner_closed_q <= rx_partner_closed_out;
+      if (!listening_q || !locked_q[0]) informed_q <= 1'b0;
+      else if (messages_loaded) informed_q <= 1'b1;
+      if (messages_loaded) partner_q <= messages_out;
+      partner_spoke_q <= messages_loaded;
+    end
+  end
+
+  // Diagnostics
   nvl_synchroniser_8 u_rx_force_polarity (
     .clk (rx_clk),
     .in  (force_polarity),
@@ -244,27 +235,11 @@ module nvl_phy_receiver (
     .out (rx_inverted_out)
   );
 
-  always @(posedge clk) begin
-    if (rst) inverted_q <= 8'd0;
-    else if (!listening_q) inverted_q <= 8'd0;
-    else inverted_q <= rx_inverted_out;
-  end
-
-  assign inverted = inverted_q;
-
   nvl_synchroniser_1 u_rx_reversed (
     .clk (clk),
     .in  (aligner_reversed),
     .out (rx_reversed_out)
   );
-
-  always @(posedge clk) begin
-    if (rst) reversed_q <= 1'b0;
-    else if (!listening_q) reversed_q <= 1'b0;
-    else reversed_q <= rx_reversed_out;
-  end
-
-  assign reversed = reversed_q;
 
   nvl_synchroniser_56 u_rx_delays (
     .clk (clk),
@@ -272,12 +247,8 @@ module nvl_phy_receiver (
     .out (rx_delays_out)
   );
 
-  always @(posedge clk) begin
-    if (rst) delays_q <= 56'd0;
-    else if (!listening_q) delays_q <= 56'd0;
-    else delays_q <= rx_delays_out;
-  end
-
+  assign inverted = inverted_q;
+  assign reversed = reversed_q;
   assign delays = delays_q;
 
   nvl_synchroniser_8 u_rx_error_toggles (
@@ -286,16 +257,31 @@ module nvl_phy_receiver (
     .out (rx_error_toggles_out)
   );
 
+  assign lane_errors = lane_errors_q;
+
   always @(posedge clk) begin
-    if (rst) error_toggles_q <= 8'd0;
-    else if (!listening_q) error_toggles_q <= 8'd0;
-    else error_toggles_q <= rx_error_toggles_out;
-    earlier_toggles_q <= error_toggles_q;
-    if (rst) lane_errors_q <= 8'd0;
-    else lane_errors_q <= listening_q ? (error_toggles_q ^ earlier_toggles_q) : 8'd0;
+    if (rst) begin
+      inverted_q <= 8'd0;
+      reversed_q <= 1'b0;
+      delays_q <= 56'd0;
+      error_toggles_q <= 8'd0;
+      lane_errors_q <= 8'd0;
+    end else begin
+      if (!listening_q) inverted_q <= 8'd0;
+      else inverted_q <= rx_inverted_out;
+      if (!listening_q) reversed_q <= 1'b0;
+      else reversed_q <= rx_reversed_out;
+      if (!listening_q) delays_q <= 56'd0;
+      else delays_q <= rx_delays_out;
+      if (!listening_q) error_toggles_q <= 8'd0;
+      else error_toggles_q <= rx_error_toggles_out;
+      lane_errors_q <= listening_q ? (error_toggles_q ^ earlier_toggles_q) : 8'd0;
+    end
   end
 
-  assign lane_errors = lane_errors_q;
+  always @(posedge clk) begin
+    earlier_toggles_q <= error_toggles_q;
+  end
 
   // Descrambling comes after the clock crossing, so that a word lost there cannot go unseen.
   nvl_key_stream u_key (
@@ -305,18 +291,20 @@ module nvl_phy_receiver (
     .key     (key_key)
   );
 
+  assign rx_flit = flit_q;
+  assign rx_valid = rx_valid_q;
+
   always @(posedge clk) begin
     flit_q <= loopback ? looped_flit : (words_out_data ^ key_key);
   end
 
-  assign flit = flit_q;
-
   always @(posedge clk) begin
-    if (rst) flit_valid_q <= 1'b0;
-    else flit_valid_q <= loopback ? looped_valid : words_out_valid;
+    if (rst) begin
+      rx_valid_q <= 1'b0;
+    end else begin
+      rx_valid_q <= loopback ? looped_valid : words_out_valid;
+    end
   end
-
-  assign flit_valid = flit_valid_q;
 
 endmodule
 

@@ -9,8 +9,8 @@
 `default_nettype none
 
 module nvl_phy_stripe (
-  input  wire [127:0] in,
-  output wire [127:0] out
+  input  wire [127:0] in,   // The bits of one clock
+  output wire [127:0] out   // The same bits, in their new order
 );
 
   wire [127:0] step0;
@@ -21,25 +21,26 @@ module nvl_phy_stripe (
   wire [127:0] step5;
   wire [127:0] step6;
 
-  assign step0 = (in & 128'h55aa55aa55aa55aa55aa55aa55aa55aa) | ({in[118:0], 9'd0} &
-      128'haa00aa00aa00aa00aa00aa00aa00aa00) | ({9'd0, in[127:9]} & 128'h00550055005500550055005500550055);
-  assign step1 = (step0 & 128'h3333cccc3333cccc3333cccc3333cccc) | ({step0[109:0], 18'd0} &
-      128'hcccc0000cccc0000cccc0000cccc0000) | ({18'd0, step0[127:18]} &
-      128'h00003333000033330000333300003333);
-  assign step2 = (step1 & 128'h0f0f0f0ff0f0f0f00f0f0f0ff0f0f0f0) | ({step1[91:0], 36'd0} &
-      128'hf0f0f0f000000000f0f0f0f000000000) | ({36'd0, step1[127:36]} &
-      128'h000000000f0f0f0f000000000f0f0f0f);
-  assign step3 = (step2 & 128'h00ff00ff00ff00ffff00ff00ff00ff00) | ({step2[55:0], 72'd0} &
-      128'hff00ff00ff00ff000000000000000000) | ({72'd0, step2[127:72]} &
-      128'h000000000000000000ff00ff00ff00ff);
-  assign step4 = (step3 & 128'h0000ffff0000ffffffff0000ffff0000) | ({step3[47:0], 80'd0} &
-      128'hffff0000ffff00000000000000000000) | ({80'd0, step3[127:80]} &
-      128'h00000000000000000000ffff0000ffff);
-  assign step5 = (step4 & 128'h00000000ffffffffffffffff00000000) | ({step4[31:0], 96'd0} &
-      128'hffffffff000000000000000000000000) | ({96'd0, step4[127:96]} &
-      128'h000000000000000000000000ffffffff);
-  assign step6 = ({step5[63:0], 64'd0} & 128'hffffffffffffffff0000000000000000) | ({64'd0, step5[127:64]} &
-      128'h0000000000000000ffffffffffffffff);
+  assign step0 = (in & 128'h55aa55aa55aa55aa55aa55aa55aa55aa) |
+      ({in[118:0], 9'd0} & 128'haa00aa00aa00aa00aa00aa00aa00aa00) |
+      ({9'd0, in[127:9]} & 128'h00550055005500550055005500550055);
+  assign step1 = (step0 & 128'h3333cccc3333cccc3333cccc3333cccc) |
+      ({step0[109:0], 18'd0} & 128'hcccc0000cccc0000cccc0000cccc0000) |
+      ({18'd0, step0[127:18]} & 128'h00003333000033330000333300003333);
+  assign step2 = (step1 & 128'h0f0f0f0ff0f0f0f00f0f0f0ff0f0f0f0) |
+      ({step1[91:0], 36'd0} & 128'hf0f0f0f000000000f0f0f0f000000000) |
+      ({36'd0, step1[127:36]} & 128'h000000000f0f0f0f000000000f0f0f0f);
+  assign step3 = (step2 & 128'h00ff00ff00ff00ffff00ff00ff00ff00) |
+      ({step2[55:0], 72'd0} & 128'hff00ff00ff00ff000000000000000000) |
+      ({72'd0, step2[127:72]} & 128'h000000000000000000ff00ff00ff00ff);
+  assign step4 = (step3 & 128'h0000ffff0000ffffffff0000ffff0000) |
+      ({step3[47:0], 80'd0} & 128'hffff0000ffff00000000000000000000) |
+      ({80'd0, step3[127:80]} & 128'h00000000000000000000ffff0000ffff);
+  assign step5 = (step4 & 128'h00000000ffffffffffffffff00000000) |
+      ({step4[31:0], 96'd0} & 128'hffffffff000000000000000000000000) |
+      ({96'd0, step4[127:96]} & 128'h000000000000000000000000ffffffff);
+  assign step6 = ({step5[63:0], 64'd0} & 128'hffffffffffffffff0000000000000000) |
+      ({64'd0, step5[127:64]} & 128'h0000000000000000ffffffffffffffff);
   assign out = step6;
 
 endmodule
