@@ -3,7 +3,9 @@
 import re
 
 import pytest
+import yaml
 
+from flows.rtl import generate
 from flows.tools import ROOT, program, run
 
 
@@ -33,8 +35,23 @@ def test_systemrdl_agrees_with_the_c_header(generated, name):
             assert int(macros[f"{stem}_{register}".upper()], 16) == int(offset, 16)
 
 
-def test_fusesoc_lints_every_top(generated, tmp_path):
-    rtl = generated("default")
+@pytest.mark.parametrize("name", ["default", "smallest", "odd"])
+def test_each_top_has_exactly_the_files_that_it_needs(generated, name):
+    rtl = generated(name)
+    filesets = yaml.safe_load((rtl.folder / f"{rtl.prefix}.core").read_text())["filesets"]
+    for top in rtl.tops():
+        module = rtl.module(top)
+        listed = (rtl.folder / f"{module}.f").read_text().split()
+        assert sorted(listed) == sorted(f"{rtl.module(used)}.v" for used in rtl.used_by(top))
+        assert filesets[f"rtl_{top}"]["files"] == listed
+        run("iverilog", "-tnull", "-s", module, "-f", f"{module}.f", cwd=rtl.folder)
+
+
+@pytest.mark.parametrize("tops", ["all", "frames"])
+def test_fusesoc_lints_every_top(tops, tmp_path):
+    config = tmp_path / "tops.toml"
+    config.write_text(f'tops = "{tops}"\n')
+    rtl = generate(tmp_path / "rtl", config)
     targets = re.findall(r"^  (lint\w*):", (rtl.folder / "nvl.core").read_text(), re.M)
     assert len(targets) == len(rtl.tops())
     (tmp_path / "fusesoc.conf").write_text(f"[main]\ncache_root = {tmp_path}\n")

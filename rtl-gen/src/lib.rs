@@ -9,16 +9,18 @@
 
 #![warn(missing_docs)]
 
+mod amba;
 mod blocks;
+mod bridge;
 mod config;
 mod export;
+mod frames;
 mod hub;
 mod link;
 mod output;
 mod proof;
 mod regmap;
 mod rtl;
-mod transaction;
 
 #[doc(hidden)]
 pub use config::read_text;
@@ -27,22 +29,27 @@ pub use output::Output;
 #[doc(hidden)]
 pub use proof::generate_proofs;
 
-/// Generates every top module that `config` allows, with its register maps, constraints and file lists.
+type BuildTop = fn(&Config) -> rtl::Module;
+
+const TOPS: [(&str, BuildTop); 4] = [
+    ("link", link::link),
+    ("axi", bridge::axi),
+    ("frames", |_| frames::frames()),
+    ("hub", hub::hub),
+];
+
+/// Generates the top modules that `config` asks for, with their register maps, constraints and file lists.
 pub fn generate(config: &Config) -> anyhow::Result<Output> {
     let modules = rtl::elaborate(&config.style(), || {
-        [
-            link::tops(config),
-            transaction::tops(config),
-            hub::tops(config),
-        ]
-        .into_iter()
-        .flatten()
-        .collect()
+        let wanted = TOPS.iter().filter(|(name, _)| config.has_top(name));
+        wanted.map(|(_, build)| build(config)).collect()
     })?;
     let maps = [
-        link::register_maps(config),
-        transaction::register_maps(config),
-        hub::register_maps(config),
+        config.has_link().then(|| link::register_map(config)),
+        config.has_bridge().then(|| bridge::register_map(config)),
+        config
+            .has_top("hub")
+            .then(|| hub::register_map(config.hub())),
     ];
     let maps: Vec<_> = maps.into_iter().flatten().collect();
     Ok(Output::new(export::files(config, &modules, &maps)))

@@ -2,8 +2,6 @@
 
 mod address_map;
 mod atomic_lock;
-mod axi_mux;
-mod channel;
 mod copy;
 mod flush;
 mod gang;
@@ -14,21 +12,5 @@ mod registers;
 mod top;
 
 pub(crate) use proofs::proofs;
-
-use crate::rtl::{Module, Width};
-use crate::transaction::axi4::{ADDRESS_BITS, PAGE_BITS};
-use crate::{Config, regmap::RegisterMap};
-
-const PAGE_NUMBER_BITS: Width = ADDRESS_BITS - PAGE_BITS;
-
-pub(crate) fn tops(config: &Config) -> Vec<Module> {
-    Vec::from_iter(config.has_axi().then(|| top::hub(config)))
-}
-
-pub(crate) fn register_maps(config: &Config) -> Vec<RegisterMap> {
-    Vec::from_iter(
-        config
-            .has_axi()
-            .then(|| registers::register_map(config.hub())),
-    )
-}
+pub(crate) use registers::register_map;
+pub(crate) use top::hub;

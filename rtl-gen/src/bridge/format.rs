@@ -1,0 +1,154 @@
+//! The wire format of docs/transactions.md.
+
+use crate::amba::axi4::DATA_BITS;
+use crate::link::format::header::USER;
+use crate::rtl::{Field, Signal, Width, bundle, concat, fields, pack, zeros};
+
+pub(super) use crate::link::format::FLIT_BITS;
+pub(super) use crate::link::format::header::LENGTH as FOLLOWING;
+
+/// The link carries a header's bits from here up.
+const HEADER_LOW: Width = USER.low;
+pub(super) const HEADER_BITS: Width = USER.width;
+
+// A header, in its flit.
+fields! {
+    KIND = 127:124,
+    HAS_EXTENSION = 123:123,
+    HAS_ENABLES = 122:122,
+    SIZE = 121:119,
+    BURST = 118:117,
+    WANTS_RESULT = 116:116,
+    LEN = 115:112,
+    TAG = 111:104,
+    LAST_LANE = 103:100,
+    FIRST_LANE = 99:96,
+    OPERATION = 99:96,
+    STATUS = 97:96,
+    ADDRESS = 95:56,
+}
+
+// The AE flit.
+fields! {
+    UPPER_ADDRESS = 23:0,
+    CACHE = 27:24,
+    PROT = 30:28,
+    QOS = 34:31,
+}
+pub(super) const EXTENSION_BITS: Width = QOS.end();
+
+/// A BE flit has this many bits for each data flit.
+pub(super) const FLIT_BYTES: Width = FLIT_BITS / 8;
+pub(super) const MAX_BEATS: u32 = 1 << LEN.width;
+pub(super) const MAX_BEATS_WITH_ENABLES: u32 = FLIT_BITS / FLIT_BYTES;
+pub(super) const TAGS: u32 = 1 << TAG.width;
+pub(crate) const RESULT_BITS: Width = 64;
+
+// AWUSER.
+fields! {
+    USER_OPERATION = 3:0,
+    USER_WANTS_RESULT = 4:4,
+}
+pub(crate) const USER_BITS: Width = USER_WANTS_RESULT.end();
+
+bundle! {
+    /// What makes a write a flush or an atomic.
+    struct UserSignals {
+        /// With AW: 0 for a write, 1 for a flush, or an atomic's operation; bit 4 asks for the old value
+        awuser = USER_BITS,
+        /// With B: an atomic's old value
+        <- buser = RESULT_BITS,
+    }
+}
+
+/// The codes of [`KIND`].
+pub(super) mod kind {
+    use crate::rtl::{Named, named};
+
+    pub const READ: Named = named("KIND_READ", 1);
+    pub const WRITE: Named = named("KIND_WRITE", 2);
+    pub const POSTED: Named = named("KIND_POSTED", 3);
+    pub const FLUSH: Named = named("KIND_FLUSH", 4);
+    pub const ATOMIC: Named = named("KIND_ATOMIC", 5);
+    pub const READY: Named = named("KIND_READY", 8);
+    pub const READ_DATA: Named = named("KIND_READ_DATA", 9);
+    pub const DONE: Named = named("KIND_DONE", 10);
+    pub const POSTED_FAILED: Named = named("KIND_POSTED_FAILED", 11);
+}
+
+/// The codes of [`OPERATION`] and [`USER_OPERATION`].
+pub(crate) mod operation {
+    use crate::rtl::{Named, named};
+
+    pub const WRITE: Named = named("OP_WRITE", 0);
+    pub const FLUSH: Named = named("OP_FLUSH", 1);
+    pub const ADD: Named = named("OP_ADD", 2);
+    pub const AND: Named = named("OP_AND", 3);
+    pub const OR: Named = named("OP_OR", 4);
+    pub const XOR: Named = named("OP_XOR", 5);
+    pub const SWAP: Named = named("OP_SWAP", 6);
+    pub const COMPARE_AND_SWAP: Named = named("OP_COMPARE_AND_SWAP", 7);
+    pub const SIGNED_MIN: Named = named("OP_SIGNED_MIN", 8);
+    pub const SIGNED_MAX: Named = named("OP_SIGNED_MAX", 9);
+    pub const UNSIGNED_MIN: Named = named("OP_UNSIGNED_MIN", 10);
+    pub const UNSIGNED_MAX: Named = named("OP_UNSIGNED_MAX", 11);
+
+    pub const ATOMICS: [Named; 10] = [
+        ADD,
+        AND,
+        OR,
+        XOR,
+        SWAP,
+        COMPARE_AND_SWAP,
+        SIGNED_MIN,
+        SIGNED_MAX,
+        UNSIGNED_MIN,
+        UNSIGNED_MAX,
+    ];
+}
+
+/// The bits that the link carries of a first beat with these fields.
+#[track_caller]
+pub(super) fn header(fields: impl IntoIterator<Item = (Field, Signal)>) -> Signal {
+    header_of(pack(FLIT_BITS, fields))
+}
+
+pub(super) fn header_of(flit: Signal) -> Signal {
+    flit.above(HEADER_LOW)
+}
+
+/// A header in its place in a flit.
+pub(super) fn flit_of(header: Signal) -> Signal {
+    concat([zeros(HEADER_LOW), header])
+}
+
+/// A field of a header that is not in its flit.
+#[track_caller]
+pub(super) fn of_header(header: Signal, field: Field) -> Signal {
+    flit_of(header).field(field)
+}
+
+/// The AE flit's bits for an access.
+pub(super) fn extension(address: Signal, cache: Signal, prot: Signal, qos: Signal) -> Signal {
+    let upper = UPPER_ADDRESS.is(address.above(ADDRESS.width));
+    pack(
+        EXTENSION_BITS,
+        [upper, CACHE.is(cache), PROT.is(prot), QOS.is(qos)],
+    )
+}
+
+// Data passes between AXI's data path and the link's only through the two functions below.
+const _: () = assert!(
+    DATA_BITS == FLIT_BITS,
+    "the format has one beat in a data flit"
+);
+
+/// The data flit that carries a beat of W or R.
+pub(super) fn flit_of_beat(beat: Signal) -> Signal {
+    beat.extend(FLIT_BITS)
+}
+
+/// The beat that a data flit carries.
+pub(super) fn beat_of_flit(flit: Signal) -> Signal {
+    flit.low(DATA_BITS)
+}

@@ -1,0 +1,130 @@
+//! From AW and W to requests with their payloads.
+
+use super::request_sender::Payload;
+use super::write_intake::write_intake;
+use super::write_packer::{Packet, write_packer};
+use super::{Request, Source};
+use crate::amba::axi4::{Address, BUFFERABLE, PAGE_BITS, PAGE_NUMBER_BITS, WriteData};
+use crate::blocks::queue::{SHALLOW, queue};
+use crate::bridge::format::{
+    self, ADDRESS, CACHE, FIRST_LANE, HAS_ENABLES, KIND, LAST_LANE, LEN, MAX_BEATS, PROT, QOS,
+    SIZE, USER_BITS, USER_OPERATION, USER_WANTS_RESULT, WANTS_RESULT, flit_of_beat, kind,
+    operation,
+};
+use crate::rtl::{Block, Module, Signal, Stream, Width, Word, bundle, concat, lit, mux, ports};
+
+ports! {
+    struct WriteBuffer(id_width: Width) {
+        /// Write bursts
+        input aw: Stream<Address> = Stream::of(Address::shape(id_width)),
+        /// With AW: makes it a flush or an atomic
+        input aw_user = USER_BITS,
+        /// Their beats
+        input w: Stream<WriteData> = Stream::of(WriteData::shape()),
+        /// Their requests
+        output source as "": Source = Source::shape(id_width),
+        /// What follows the requests' headers
+        output payload as "": Payload = Payload::shape(),
+    }
+}
+
+bundle! {
+    /// What all packets of a burst share.
+    struct Burst(id_width: Width) {
+        /// AWID
+        id = id_width,
+        /// AWADDR without the offset in the page
+        page = PAGE_NUMBER_BITS,
+        /// AWSIZE
+        size = SIZE.width,
+        /// AWCACHE
+        cache = CACHE.width,
+        /// AWPROT
+        prot = PROT.width,
+        /// AWQOS
+        qos = QOS.width,
+    }
+}
+
+pub(super) fn write_buffer(id_width: Width) -> Block<WriteBuffer> {
+    let m = Module::new(
+        format!("axi_write_buffer_id{id_width}"),
+        "Holds each packet of a write until all its strobes are known, and then offers its header. So a manager \
+         that pauses within a burst never holds up the link.",
+    )
+    .latency("5 clocks from a packet's last beat");
+    let io = m.ports(WriteBuffer::shape(id_width));
+    let (aw, request) = (io.aw, io.source.request);
+
+    let intake = m.instance("intake", write_intake(id_width));
+    m.join(aw, intake.aw);
+    m.assign(intake.aw_user, io.aw_user);
+    m.join(io.w, intake.w);
+    let packer = m.instance("packer", write_packer());
+    m.join(intake.beat, packer.beat);
+
+    m.comment("Bursts, packets, BE flits and data flits each wait in a queue.");
+    let burst = Burst {
+        id: aw.id,
+        page: aw.addr.above(PAGE_BITS),
+        size: aw.size,
+        cache: aw.cache,
+        prot: aw.prot,
+        qos: aw.qos,
+    };
+    let [enables, data] = [packer.enables, flit_of_beat(intake.data)].map(|data| Word { data });
+    let bursts = queue(&m, "bursts", SHALLOW, aw.moves(), burst);
+    let packets = queue(&m, "packets", SHALLOW, packer.packet_valid, packer.packet);
+    let enables = queue(&m, "holes", SHALLOW, packer.enables_valid, enables);
+    let data = queue(&m, "beats", 4 * MAX_BEATS, intake.data_valid, data);
+    let room = packets.room & enables.room & data.room;
+    m.assign(intake.accepting, io.source.accepting & bursts.room);
+    m.assign(intake.room, m.delay("room", room).reset(0));
+    m.join(enables.head, io.payload.enables);
+    m.join(data.head, io.payload.data);
+    m.assign(io.source.idle, bursts.empty);
+
+    m.comment("A burst is queued before its packets, so it is there whenever one of them is.");
+    let (burst, packet) = (bursts.head, packets.head);
+    m.join(
+        packet.carrying(request_for(&m, burst.payload, packet.payload)),
+        request,
+    );
+    m.assign(burst.ready, request.moves() & packet.ends_burst);
+    m.with(io)
+}
+
+fn request_for(m: &Module, burst: Burst, packet: Packet) -> Request {
+    let address = concat([packet.offset, burst.page]);
+    Request {
+        header: header(m, burst, packet, address),
+        extension: format::extension(address, burst.cache, burst.prot, burst.qos),
+        owner: super::Owner {
+            id: burst.id,
+            ends_burst: packet.ends_burst,
+        },
+    }
+}
+
+fn header(m: &Module, burst: Burst, packet: Packet, address: Signal) -> Signal {
+    let code = packet.user.field(USER_OPERATION);
+    let plain = m.wire("plain", code.eq(operation::WRITE));
+    let flush = m.wire("flush", code.eq(operation::FLUSH));
+    let solid = m.wire("solid", plain & !packet.has_holes);
+    let write = mux(
+        burst.cache.field(BUFFERABLE),
+        lit(KIND.width, kind::POSTED),
+        kind::WRITE,
+    );
+    let access = format::header([
+        KIND.is(mux(plain, write, kind::ATOMIC)),
+        HAS_ENABLES.is(packet.has_holes),
+        SIZE.is(burst.size),
+        WANTS_RESULT.is(packet.user.field(USER_WANTS_RESULT)),
+        LEN.is(packet.len),
+        LAST_LANE.is(packet.last_lane.gated(solid)),
+        FIRST_LANE.is(mux(solid, packet.first_lane, code)),
+        ADDRESS.is(address.low(ADDRESS.width)),
+    ]);
+    mux(flush, format::header([KIND.is(kind::FLUSH)]), access)
+}

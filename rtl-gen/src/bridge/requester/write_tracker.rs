@@ -1,0 +1,167 @@
+//! From DONE responses to B.
+
+use super::{Owner, Tracking};
+use crate::amba::axi4::{OKAY, RESP_BITS, SLVERR, WriteResponse, without_exokay};
+use crate::amba::channel::ensure_handshake;
+use crate::blocks::queue::{Queue, queue};
+use crate::bridge::format::{FOLLOWING, KIND, RESULT_BITS, STATUS, TAG, TAGS, kind, of_header};
+use crate::rtl::{Block, Bundle, Module, Signal, Stream, Width, bundle, concat, lit, mux, ports};
+
+ports! {
+    struct WriteTracker(id_width: Width) {
+        /// The writes' requests and responses
+        input group as "": Tracking = Tracking::shape(id_width),
+        /// The first tag that is not in use
+        input next_tag = TAG.width,
+        /// Write responses
+        output b: Stream<WriteResponse> = Stream::of(WriteResponse::shape(id_width)),
+        /// With B: an atomic's old value
+        output b_user = RESULT_BITS,
+    }
+}
+
+bundle! {
+    struct Unanswered(id_width: Width) {
+        /// Whose request it is
+        owner as "": Owner = Owner::shape(id_width),
+        /// It gets no DONE
+        posted = 1,
+        /// It is a flush
+        flush = 1,
+    }
+}
+
+bundle! {
+    /// A DONE.
+    struct Answer {
+        /// How the request ended
+        status = STATUS.width,
+        /// An atomic's old value, or zero
+        result = RESULT_BITS,
+    }
+}
+
+pub(super) fn write_tracker(id_width: Width) -> Block<WriteTracker> {
+    let m = Module::new(
+        format!("axi_write_tracker_id{id_width}"),
+        "Completes writes, flushes and atomics in order: posted writes at once, the others when their responses \
+         arrive, and all with an error when the session ends. A burst gets the worst status of its packets.",
+    )
+    .latency("5 clocks; gives a B every other clock")
+    .duty("Stage a request only while `room` is high.");
+    let io = m.ports(WriteTracker::shape(id_width));
+    let group = io.group;
+    m.unused(concat([group.sent_header, group.response.word()]));
+
+    m.comment("The requests that are not complete, oldest first");
+    let [posted, flush] =
+        [kind::POSTED, kind::FLUSH].map(|kind| of_header(group.sent_header, KIND).eq(kind));
+    let write = Unanswered {
+        owner: group.sent_by,
+        posted,
+        flush,
+    };
+    let writes = queue(&m, "writes", TAGS, group.sent, write);
+    m.assign(group.room, writes.room);
+    let answers = gather_answers(&m, group, io.next_tag);
+    group.fail_until(&m, writes.empty & answers.empty);
+    complete(&m, io, writes.head, answers.head);
+
+    ensure_handshake(&m, "b", io.b);
+    m.ensure(
+        "b_user_stands",
+        m.offer_stands("b_user", io.b.valid, io.b.ready, io.b_user),
+    );
+    m.with(io)
+}
+
+fn gather_answers(m: &Module, group: Tracking, next_tag: Signal) -> Queue<Answer> {
+    m.comment("Queue each DONE that has the tag of the oldest unanswered request, and at most a result after it.");
+    let (response, failing) = (group.response, group.failing);
+    let pulse = |name: &str, value| m.delay(name, value).reset(0);
+    let tag = m.reg("tag", TAG.width).reset(0);
+    let following = response.flit.field(FOLLOWING);
+    let in_order = m.wire(
+        "in_order",
+        response.flit.field(TAG).eq(tag) & tag.ne(next_tag),
+    );
+    let accepted = m.wire(
+        "accepted",
+        response.done & !failing & in_order & following.above(1).eq(0),
+    );
+    m.update(tag).when(failing, 0).when(accepted, tag + 1);
+    let was_accepted = pulse("accepted", accepted);
+    m.assign(
+        group.malformed,
+        pulse("judged", response.done) & !was_accepted,
+    );
+
+    let awaiting_result = m.reg("awaiting_result", 1).reset(0);
+    m.update(awaiting_result)
+        .when(response.done, accepted & following.bit(0))
+        .when(response.payload, 0);
+    let result_arrived = pulse("result_arrived", awaiting_result & response.payload);
+    let answer = Answer {
+        status: m.capture(
+            "status",
+            response.done,
+            without_exokay(response.flit.field(STATUS)),
+        ),
+        result: m.delay(
+            "arriving_result",
+            response.flit.low(RESULT_BITS).gated(awaiting_result),
+        ),
+    };
+    let whole = (was_accepted & !awaiting_result) | result_arrived;
+    queue(m, "answers", TAGS, whole, answer)
+}
+
+fn complete(m: &Module, io: WriteTracker, write: Stream<Unanswered>, answer: Stream<Answer>) {
+    m.comment("Complete the oldest request, and give a B with its burst's last.");
+    let (b, failing) = (io.b, io.group.failing);
+    let valid = m.reg("valid", 1).reset(0);
+    let completes = m.wire(
+        "completes",
+        !valid & write.valid & (failing | write.posted | answer.valid),
+    );
+    m.assign(write.ready, completes);
+    m.assign(
+        answer.ready,
+        failing | (!valid & write.valid & !write.posted),
+    );
+    m.update(valid)
+        .when(!valid, completes & write.owner.ends_burst)
+        .when(b.ready, 0);
+    let fails = failing | (write.flush & posted_write_lost(m, write.payload, completes, failing));
+
+    m.comment("The response");
+    let answered = m.wire("answered", !failing & !write.posted);
+    let own_error = m.wire("own_error", mux(fails, lit(RESP_BITS, SLVERR), OKAY));
+    let resp = m
+        .reg("resp", RESP_BITS)
+        .reset(OKAY)
+        .doc("The worst status of the burst so far");
+    m.update(resp)
+        .when(b.moves(), OKAY)
+        .when(completes, resp | own_error | answer.status.gated(answered));
+    let result = m.reg("result", RESULT_BITS).reset(0);
+    m.update(result)
+        .when(!valid & (failing | write.posted), 0)
+        .when(!valid, answer.result);
+    m.assign(b.id, m.capture("id", completes, write.owner.id).reset(0));
+    m.assign(b.resp, resp);
+    m.assign(b.valid, valid);
+    m.assign(io.b_user, result);
+}
+
+fn posted_write_lost(m: &Module, write: Unanswered, completes: Signal, failing: Signal) -> Signal {
+    m.comment("A posted write is in doubt until a flush follows it. If the session ends first, the next flush fails.");
+    let flushed = m.wire("flushed", completes & write.flush);
+    let in_doubt = m.reg("in_doubt", 1).reset(0);
+    let lost = m.reg("lost", 1).reset(0);
+    m.update(in_doubt)
+        .when(failing | flushed, 0)
+        .when(completes & write.posted & write.owner.ends_burst, 1);
+    m.update(lost).when(flushed, 0).when(failing & in_doubt, 1);
+    lost
+}

@@ -1,0 +1,128 @@
+//! The target: the partner's requests become accesses on `m_axi`, and their outcomes become responses.
+
+mod access_check;
+mod atomic_unit;
+mod command;
+mod read_issuer;
+mod request_parser;
+mod response_sender;
+mod strobe_decoder;
+mod write_completer;
+mod write_issuer;
+
+pub(super) use access_check::Window;
+pub(crate) use atomic_unit::AtomicLock;
+
+use super::proof;
+use super::session::TargetState;
+use crate::AxiConfig;
+use crate::amba::axi4::Axi4;
+use crate::link::{Flit, Flits};
+use crate::proof::Proof;
+use crate::rtl::{Block, Bundle, Module, Width, concat, ports};
+
+ports! {
+    struct Target(id_width: Width, windows: usize) {
+        /// The session
+        input session as "": TargetState = TargetState::shape(),
+        /// Window #
+        input windows as "window#": Vec<Window> = vec![Window::shape(); windows],
+        /// The partner's requests
+        input requests: Flits = Flit::stream(),
+        /// Their responses
+        output responses: Flits = Flit::stream(),
+        /// Accesses to local memory, all with ID 0
+        output m_axi: Axi4 = Axi4::shape(id_width),
+        /// Keeps atomics apart from those of other links
+        output atomic: AtomicLock = AtomicLock::shape(),
+        /// A pulse: a request lay outside the windows
+        output refused = 1,
+        /// A pulse: a posted write has failed
+        output posted_failed = 1,
+        /// A pulse: a request was malformed
+        output malformed = 1,
+    }
+}
+
+pub(super) fn target(id_width: Width, config: &AxiConfig) -> Block<Target> {
+    let m = Module::new(
+        format!("axi_target_id{id_width}"),
+        "Performs the partner's requests as AXI4 accesses, and answers them. A read waits for the writes before it; \
+         a write does not wait for reads. What is malformed or outside the windows never reaches `m_axi`.",
+    )
+    .latency("7 clocks from a read request to AR, and 2 from R to its response");
+    let (windows, atomics) = (config.windows().len(), config.atomics());
+    let io = m.ports(Target::shape(id_width, windows));
+
+    m.comment("Parse and check each request.");
+    let parser = m.instance("parser", request_parser::request_parser(atomics));
+    let check = m.instance("check", access_check::access_check(windows, atomics));
+    let strobes = m.instance("strobes", strobe_decoder::strobe_decoder(atomics));
+    m.join(io.requests, parser.link);
+    m.join(parser.access, check.access);
+    m.join(io.windows.clone(), check.windows.clone());
+    m.assign(io.refused, check.refused);
+    m.join(parser.parsed, strobes.parsed);
+
+    m.comment("Perform it.");
+    let writer = m.instance("writer", write_issuer::write_issuer(id_width));
+    let completer = m.instance("completer", write_completer::write_completer(id_width));
+    let reader = m.instance("reader", read_issuer::read_issuer(id_width));
+    for command in [writer.command, completer.command, reader.command] {
+        m.join(check.command, command);
+    }
+    m.assign(parser.room, writer.room & completer.room & reader.room);
+    m.join(strobes.beat, writer.beat);
+    m.join(writer.aw, io.m_axi.writes.aw);
+    m.join(writer.w, io.m_axi.writes.w);
+    m.join(io.m_axi.writes.b, completer.b);
+    m.join(completer.writes, reader.writes);
+    m.join(reader.m_axi, io.m_axi.reads);
+
+    m.comment("Answer it.");
+    let sender = m.instance("sender", response_sender::response_sender(atomics));
+    m.assign(completer.serving, io.session.serving);
+    m.assign(completer.send_ready, io.session.send_ready);
+    m.assign(io.posted_failed, completer.posted_failed);
+    m.join(reader.beat, sender.beat);
+    m.join(completer.reply, sender.reply);
+    m.join(sender.out, io.responses);
+
+    let mut busy = completer.writes.pending | !reader.idle;
+    if let Some(load) = sender.atomic {
+        m.comment("Atomics");
+        let unit = m.instance("unit", atomic_unit::atomic_unit());
+        m.join(parser.atomic, Some(unit.held));
+        m.join(unit.lock, io.atomic);
+        m.join(Some(unit.steps), check.atomic);
+        m.join(load, unit.load);
+        m.join(Some(unit.store), strobes.atomic);
+        m.join(completer.atomic, unit.progress);
+        m.assign(
+            unit.drained,
+            m.delay("drained", !busy & !load.holds_beat & !completer.reply.valid),
+        );
+        busy = busy | unit.busy;
+    } else {
+        m.unused(concat([completer.atomic.word(), io.atomic.grant]));
+        m.assign(io.atomic.request, 0);
+    }
+    m.registered(io.session.idle, !busy & !io.requests.valid)
+        .reset(0);
+
+    m.comment("The framing verdict is two clocks ahead of the check's, so that those of two requests could coincide.");
+    let broken = m.delay("broken", parser.malformed).reset(0);
+    m.assign(
+        io.malformed,
+        m.delay("broken_late", broken).reset(0) | check.malformed,
+    );
+    m.with(io)
+}
+
+pub(super) fn proofs(id_width: Width) -> [Proof; 3] {
+    [
+        proof("axi_ar", move || read_issuer::read_issuer(id_width)),
+        proof("axi_aw_w", move || write_issuer::write_issuer(id_width)),
+        proof("axi_responses", || response_sender::response_sender(true)),
+    ]
+}

@@ -1,0 +1,53 @@
+//! From write requests to AW and W.
+
+use super::command::Command;
+use super::strobe_decoder::WriteBeat;
+use crate::amba::axi4::{Address, WriteData};
+use crate::amba::channel::ensure_handshake;
+use crate::blocks::queue::{SHALLOW, queue};
+use crate::rtl::{Block, Bundle, Module, Stream, Width, ports};
+
+ports! {
+    struct WriteIssuer(id_width: Width) {
+        /// Checked requests
+        input command: Command = Command::shape(),
+        /// The beats of the writes among them
+        input beat: WriteBeat = WriteBeat::shape(),
+        /// More writes may come
+        output room = 1,
+        /// Write addresses, for local memory
+        output aw: Stream<Address> = Stream::of(Address::shape(id_width)),
+        /// Write data
+        output w: Stream<WriteData> = Stream::of(WriteData::shape()),
+    }
+}
+
+pub(super) fn write_issuer(id_width: Width) -> Block<WriteIssuer> {
+    let m = Module::new(
+        format!("axi_write_issuer_id{id_width}"),
+        "Queues the addresses and beats of the writes that are allowed, so that AW and W move independently.",
+    )
+    .latency("3 clocks")
+    .duty("Hold the command of each write that has beats for two clocks, and until its last beat.");
+    let io = m.ports(WriteIssuer::shape(id_width));
+    let WriteIssuer { command, beat, .. } = io;
+    m.unused(command.word());
+
+    m.comment("The verdict comes late in its clock, so both queues are written in the next. The command lasts that long.");
+    let allowed = |name: &str, valid| m.delay(name, command.handling.performed & valid).reset(0);
+    let burst_allowed = allowed("burst_allowed", command.write);
+    let bursts = queue(&m, "bursts", SHALLOW, burst_allowed, command.burst);
+    m.join(bursts.head.carrying(bursts.head.on_axi(id_width)), io.aw);
+
+    let beat_allowed = allowed("beat_allowed", beat.valid);
+    let late = beat
+        .w
+        .map_named("", |name, field| m.capture(name, beat.valid, field));
+    let beats = queue(&m, "beats", SHALLOW, beat_allowed, late);
+    m.join(beats.head, io.w);
+    m.assign(io.room, bursts.room & beats.room);
+
+    ensure_handshake(&m, "aw", io.aw);
+    ensure_handshake(&m, "w", io.w);
+    m.with(io)
+}
