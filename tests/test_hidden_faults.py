@@ -80,7 +80,7 @@ FAULTS = {
         r"the pointer into \S+ went from \d+ to \d+, but only one bit may change",
     ),
     "arbitrary_count_of_failures": Fault(
-        "phy_supervisor",
+        "link_supervisor",
         r"(failures_q <= )2'd0;",
         r"\1failures_q;",
         "link_any_contents",

@@ -54,8 +54,9 @@ pub(crate) trait Rig: Display + Sized {
                     self.device(to.device).arrive(to.link, arrival);
                 }
             }
-            self.edge()
-                .with_context(|| format!("at clock {}", self.now()))?;
+            self.edge().with_context(|| {
+                format!("at {} ns", self.bench().timeline.picoseconds() as f64 / 1e3)
+            })?;
         }
         Ok(())
     }

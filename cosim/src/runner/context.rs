@@ -138,6 +138,9 @@ impl Context {
     fn needs_verilog(&self, rtl: Option<&Path>, spec: &Spec) -> Result<()> {
         let has_bridge = matches!(spec.top, Some(Top::Axi | Top::Hub));
         needs(!has_bridge || spec.config.has_axi(), "a second VC")?;
+        if let Some(top) = spec.top.map(Top::name) {
+            needs(spec.config.has_top(top), &format!("\"{top}\" in `tops`"))?;
+        }
         needs(rtl.is_none() || self.is_as_configured(spec), OTHER_VERILOG)
     }
 

@@ -49,7 +49,7 @@ const FAULTS: [Planted; 11] = [
     Planted {
         name: "sequence",
         module: "dl_receiver",
-        context: "assign expected = ",
+        context: "assign feedback_expected = ",
         good: "expected_q",
         bad: "{1'b0, expected_q[10:0]}",
         caught_by: traffic,
@@ -58,7 +58,7 @@ const FAULTS: [Planted; 11] = [
     Planted {
         name: "credit",
         module: "credit_payer",
-        context: "assign vc = ",
+        context: "assign offer_vc = ",
         good: "{1'b0, vc_q}",
         bad: "{2'b0, vc_q[0]}",
         caught_by: traffic,
@@ -95,8 +95,8 @@ const FAULTS: [Planted; 11] = [
         name: "window",
         module: "dl_receiver",
         context: "bad_marker_q <= ",
-        good: "behind_q[11] && (|behind_q[10:0])",
-        bad: "behind_q[11]",
+        good: "duplicates_left_exceeds_2048",
+        bad: "duplicates_left_q[11]",
         caught_by: wraps::windows,
         complaint: &["a replay of 2048 flits", "PHY: link_up falls for no reason"],
     },
@@ -111,7 +111,7 @@ const FAULTS: [Planted; 11] = [
     },
     Planted {
         name: "training_timer",
-        module: "phy_supervisor",
+        module: "link_supervisor",
         context: "assign timed_out = ",
         good: "in_training",
         bad: "in_training && !agreed",
