@@ -1,4 +1,4 @@
-"""Faults that a plain simulation hides are caught in edited Verilog, each with its own complaint."""
+"""Faults that a plain simulation hides are caught in edited Verilog, each with its complaint."""
 
 import re
 import shutil
@@ -65,6 +65,13 @@ FAULTS = {
         STRUCTURE,
         r"nor a word that is held",
     ),
+    "word_taken_before_it_is_held": Fault(
+        "word_crossing_31",
+        r"(cdc_capture_q <= )[a-z]\w*;",
+        r"\1in;",
+        STRUCTURE,
+        r"u_messages\.cdc_capture_q \(clk\) takes \S*aligner",
+    ),
     "reset_released_at_once": Fault(
         "reset_bridge",
         r"(cdc_reset_reset_q <= )cdc_reset_chain_q\[1\]",
@@ -76,8 +83,15 @@ FAULTS = {
         "stream_crossing_16x128",
         r"(\.in +\()(\w+)",
         r"\1\2 ^ {2'b0, {2{\2[2]}}}",
-        "link_clean",
+        "link_queues",
         r"the pointer into \S+ went from \d+ to \d+, but only one bit may change",
+    ),
+    "word_overwritten_as_it_is_read": Fault(
+        "rx_queue",
+        r"(\.write +\(!full)",
+        r"\1 || fetch",
+        "link_full_receive_buffers",
+        r"a RAM is read before or while it is written.* m_axis_vc0_tdata",
     ),
     "arbitrary_count_of_failures": Fault(
         "phy_supervisor",
@@ -121,10 +135,28 @@ def test_other_resets_and_clockings_cross_soundly(name):
     assert "1 passed" in run(program("cosim"), "run", STRUCTURE, "--config", config)
 
 
+@pytest.mark.parametrize(
+    ("passes", "verdict"),
+    [
+        ("memory_map *lut_ram*; techmap *crossing* *synchroniser* *reset_bridge*", "1 passed"),
+        ("flatten", "which this netlist has flattened"),
+    ],
+    ids=["gates", "flat"],
+)
+def test_a_netlist_crosses_soundly_or_is_skipped(config, passes, verdict):
+    rtl = generate(TARGET / "tests" / "netlist", config)
+    script = [*rtl.read_into_yosys("link"), f"prep -top {rtl.module('link')}"]
+    yosys([*script, passes, "opt_clean", "write_verilog -noattr netlist.v"], rtl.folder)
+    (rtl.folder / f"{rtl.prefix}.f").write_text("netlist.v\n")
+    options = ["--config", config, "--rtl", rtl.folder]
+    command = [program("cosim"), "run", STRUCTURE, *options]
+    assert verdict in subprocess.run(command, capture_output=True, text=True).stdout
+
+
 def test_a_crc_in_gates_is_simulated_rightly(config):
     """Verilator 5.006 gets it wrong, unless one of its optimisations is off."""
     rtl = generate(TARGET / "tests" / "gates", config)
     file = f"{rtl.module('crc_of_flit')}.v"
     yosys([f"read_verilog {file}", "synth", f"write_verilog -noattr {file}"], rtl.folder)
     options = ["--config", config, "--rtl", rtl.folder]
-    assert "2 passed" in run(program("cosim"), "run", "link_clean", STRUCTURE, *options)
+    assert "2 passed" in run(program("cosim"), "run", "link_queues", STRUCTURE, *options)

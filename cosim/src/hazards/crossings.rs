@@ -25,8 +25,10 @@ pub(super) fn check(cx: &Context, spec: &Spec) -> Result<String> {
     let mut samplers: Vec<_> = domains.samplers().collect();
     // Synchronisers first: a faulty one is also to blame for the data that it should qualify.
     samplers.sort_by_cached_key(|&bit| domains.data(bit).len());
-    let has_modules =
-        |&bit: &Bit| netlist.name(bit).contains('.') && !is_in(&netlist, bit, "_ram_");
+    let has_modules = |&bit: &Bit| {
+        let module = netlist.variable(bit).map(|it| it.module.as_str());
+        module != Some(spec.module()) && !is_in(&netlist, bit, "_ram_")
+    };
     needs(
         samplers.is_empty() || samplers.iter().any(has_modules),
         "the crossings' modules, which this netlist has flattened",
@@ -71,7 +73,7 @@ impl<'a> Domains<'a> {
         };
         for (bit, node) in bits() {
             domains.clocks.push(match &node.kind {
-                Kind::Logic | Kind::Choice => String::new(),
+                Kind::Logic => String::new(),
                 Kind::Input | Kind::Output => clock_of_port(netlist.name(bit), &inputs),
                 Kind::Register { clock, rising, .. } => {
                     let sources = netlist.sources_of(&[*clock]);
@@ -176,10 +178,19 @@ impl<'a> Domains<'a> {
         let Some(word) = only(foreign) else {
             return false;
         };
-        let enables = |bit| self.netlist.sources_of(&self.netlist.enables_of(bit));
         let holds = |bit| self.data(bit).contains(&bit);
-        let announces_each_load = |signal| enables(word).is_subset(&self.data(signal));
-        holds(bit) && holds(word) && signals_from(word, enables(bit)).any(announces_each_load)
+        // What changes the signal, a reset apart, must be what loads the word.
+        let announces = |signal: Bit| {
+            let mut causes = self.data(signal);
+            causes.retain(|&it| it != signal && !self.is_reset(it));
+            !causes.is_empty() && causes.is_subset(&self.data(word))
+        };
+        holds(bit) && holds(word) && signals_from(word, self.data(bit)).any(announces)
+    }
+
+    fn is_reset(&self, bit: Bit) -> bool {
+        is_in(self.netlist, bit, "_reset_bridge")
+            || ["rst", "rst_n"].contains(&self.netlist.name(bit))
     }
 
     /// The bit on another clock of which this one is a copy, through two flip-flops or more.

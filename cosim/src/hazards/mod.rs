@@ -17,7 +17,7 @@ pub(crate) fn scenarios() -> Vec<Scenario> {
             Scenario::new(
                 format!("{}_any_contents", top.name()),
                 "After a reset, no output depends on zeros, ones or random contents before it",
-                move |cx| power_up::check(cx, &Spec::new(top, cx.config())),
+                move |cx| power_up::check(cx, top),
             )
             // A twin that starts later would be late at other clocks.
             .punctual(),

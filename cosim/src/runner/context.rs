@@ -174,7 +174,7 @@ impl Context {
         };
         let mut model = Model::start(design, spec, &start)?;
         if let Some(clocks) = self.twins_lifetime(spec) {
-            model.set_twins(spec, &[Contents::Zeros, Contents::Ones], clocks)?;
+            model.set_twins(&[Contents::Zeros, Contents::Ones], clocks)?;
         }
         Ok(model)
     }

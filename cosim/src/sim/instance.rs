@@ -9,7 +9,6 @@ use cxx::{UniquePtr, let_cxx_string};
 use super::bridge::Instance;
 use super::design::Design;
 use super::model::Start;
-use super::spec::Spec;
 
 /// What the registers and RAMs hold at power-up.
 #[derive(Clone, Copy, Debug)]
@@ -38,7 +37,7 @@ impl Running {
     /// Powers up, with the inputs in `ports`, and fills in the outputs.
     pub fn start(
         design: &Design,
-        spec: &Spec,
+        plusargs: &[String],
         start: &Start,
         contents: Contents,
         ports: &mut [u128],
@@ -49,7 +48,7 @@ impl Running {
         // SAFETY: the function returns a new `nvl::Instance`, which nothing else owns.
         let mut instance: UniquePtr<Instance> =
             unsafe { UniquePtr::from_raw((design.new_instance)().cast()) };
-        for argument in &spec.plusargs {
+        for argument in plusargs {
             let_cxx_string!(argument = argument);
             instance.pin_mut().add_plusarg(&argument);
         }

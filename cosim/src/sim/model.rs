@@ -109,7 +109,7 @@ impl Model {
         }
         let contents = Contents::Random(start.seed);
         let model = Self {
-            instance: Running::start(&design, spec, start, contents, &mut words)?,
+            instance: Running::start(&design, &spec.plusargs, start, contents, &mut words)?,
             design,
             spec: spec.clone(),
             words,
@@ -131,12 +131,7 @@ impl Model {
 
     /// Powers up a twin with each of `contents`. From the end of the next reset, for `lifetime`
     /// clocks, any output in which one differs stops the simulation.
-    pub(crate) fn set_twins(
-        &mut self,
-        spec: &Spec,
-        contents: &[Contents],
-        lifetime: u64,
-    ) -> Result<()> {
+    pub(crate) fn set_twins(&mut self, contents: &[Contents], lifetime: u64) -> Result<()> {
         let start = Start {
             seed: self.seed,
             ..Start::default()
@@ -145,7 +140,7 @@ impl Model {
         let power_up = |&it| {
             Ok((
                 it,
-                Running::start(&self.design, spec, &start, it, &mut ports)?,
+                Running::start(&self.design, &self.spec.plusargs, &start, it, &mut ports)?,
             ))
         };
         let copies = contents.iter().map(power_up).collect::<Result<_>>()?;

@@ -44,8 +44,8 @@ impl Twins {
                 && *self.ports != *model
             {
                 bail!(
-                    "its outputs depend on what it held before its reset, so a register lacks a \
-                     reset or is read before it is written. {clocks} clocks after the reset, {}",
+                    "its outputs depend on arbitrary bits, so a register lacks a reset, or a RAM is \
+                     read before or while it is written. {clocks} clocks after the reset, {}",
                     difference(layout, model, &self.ports, *contents)
                 );
             }

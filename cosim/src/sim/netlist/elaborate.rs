@@ -20,7 +20,7 @@ pub(super) fn flatten(root: &Tree, top: &str) -> Result<Netlist> {
             variables: Vec::new(),
         },
     };
-    builder.add(Kind::Logic, Vec::new());
+    builder.gate(Vec::new());
     for (name, (direction, bits)) in builder.module(top, "")?.variables {
         for bit in bits {
             match direction {
@@ -65,9 +65,9 @@ impl Effects {
 }
 
 impl<'a> Builder<'a> {
-    fn add(&mut self, kind: Kind, inputs: Vec<Bit>) -> Bit {
+    fn gate(&mut self, inputs: Vec<Bit>) -> Bit {
         self.netlist.nodes.push(Node {
-            kind,
+            kind: Kind::Logic,
             inputs,
             variable: None,
         });
@@ -225,7 +225,7 @@ impl<'a> Builder<'a> {
         scope: &mut Scope<'a>,
         done: &mut Effects,
     ) -> Result<()> {
-        let select = self.add(Kind::Logic, select);
+        let select = self.gate(select);
         let mut outcomes = vec![done.clone(); arms.len() + usize::from(!complete)];
         for (arm, outcome) in arms.iter().zip(&mut outcomes) {
             self.statement(arm, scope, outcome)?;
@@ -234,7 +234,7 @@ impl<'a> Builder<'a> {
         let changed = assigned.filter(|(bit, value)| done.value(**bit) != **value);
         for bit in changed.map(|(bit, _)| *bit).collect::<BTreeSet<_>>() {
             let values = outcomes.iter().map(|it| it.value(bit));
-            let choice = self.add(Kind::Choice, [select].into_iter().chain(values).collect());
+            let choice = self.gate([select].into_iter().chain(values).collect());
             done.values.insert(bit, choice);
         }
         done.blocking
@@ -263,9 +263,9 @@ impl<'a> Builder<'a> {
             }
             whole = part;
         }
-        let (value, bits) = (self.add(Kind::Logic, value), scope.find(whole)?.1);
+        let (value, bits) = (self.gate(value), scope.find(whole)?.1);
         for bit in bits.clone() {
-            let either = self.add(Kind::Logic, vec![value, done.value(bit)]);
+            let either = self.gate(vec![value, done.value(bit)]);
             done.values.insert(bit, either);
         }
         Ok(bits.collect())
@@ -277,12 +277,10 @@ impl<'a> Builder<'a> {
         let operands = it.children.iter().map(|it| self.value(it, scope, done));
         let operands = operands.collect::<Result<Vec<_>>>()?;
         let is_bitwise = |operands: &[Vec<Bit>]| operands.iter().all(|it| it.len() == width);
-        let mut across = |kind: fn() -> Kind, first: &[Bit], operands: &[Vec<Bit>]| {
+        let mut across = |first: &[Bit], operands: &[Vec<Bit>]| {
             let inputs = |bit| operands.iter().map(move |it: &Vec<Bit>| it[bit]);
             let inputs = |bit| first.iter().copied().chain(inputs(bit)).collect();
-            (0..width)
-                .map(|bit| self.add(kind(), inputs(bit)))
-                .collect()
+            (0..width).map(|bit| self.gate(inputs(bit))).collect()
         };
         let bits = match (it.kind.as_str(), operands.as_slice()) {
             ("varref" | "varxref", _) => {
@@ -301,15 +299,13 @@ impl<'a> Builder<'a> {
                 .take(width)
                 .collect(),
             ("replicate", [part, ..]) => part.iter().copied().cycle().take(width).collect(),
-            ("not" | "and" | "or" | "xor", all) if is_bitwise(all) => {
-                across(|| Kind::Logic, &[], all)
-            }
+            ("not" | "and" | "or" | "xor", all) if is_bitwise(all) => across(&[], all),
             ("cond", [select, values @ ..]) if select.len() == 1 && is_bitwise(values) => {
-                across(|| Kind::Choice, select, values)
+                across(select, values)
             }
             (_, all) => match slice_of(it).and_then(|range| all[0].get(range)) {
                 Some(bits) => bits.to_vec(),
-                None => vec![self.add(Kind::Logic, all.concat()); width],
+                None => vec![self.gate(all.concat()); width],
             },
         };
         Ok(self.fit(bits, width))
@@ -319,7 +315,7 @@ impl<'a> Builder<'a> {
         if bits.len() == width {
             return bits;
         }
-        vec![self.add(Kind::Logic, bits); width]
+        vec![self.gate(bits); width]
     }
 }
 

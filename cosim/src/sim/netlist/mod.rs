@@ -20,8 +20,6 @@ pub(crate) enum Kind {
     Output,
     /// A wire, a gate, or without inputs a constant.
     Logic,
-    /// A multiplexer, whose first input selects.
-    Choice,
     /// A flip-flop, or a whole memory. If it can keep its value, it depends on itself.
     Register {
         clock: Bit,
@@ -64,8 +62,8 @@ impl Netlist {
         self.variable(bit).map_or("logic", |it| &it.path)
     }
 
-    pub fn is_logic(&self, bit: Bit) -> bool {
-        matches!(self.nodes[bit].kind, Kind::Logic | Kind::Choice)
+    fn is_logic(&self, bit: Bit) -> bool {
+        matches!(self.nodes[bit].kind, Kind::Logic)
     }
 
     /// The registers and inputs that reach `bits` through logic alone.
@@ -83,24 +81,5 @@ impl Netlist {
         }
         seen.retain(|&bit| !self.is_logic(bit));
         seen
-    }
-
-    /// The selects of the multiplexers that choose a register's next value.
-    pub fn enables_of(&self, register: Bit) -> Vec<Bit> {
-        let (mut selects, mut seen) = (Vec::new(), BTreeSet::new());
-        let mut pending = self.nodes[register].inputs.clone();
-        while let Some(bit) = pending.pop() {
-            let Node { kind, inputs, .. } = &self.nodes[bit];
-            match (kind, inputs.as_slice()) {
-                _ if !seen.insert(bit) => {}
-                (Kind::Choice, [select, values @ ..]) => {
-                    selects.push(*select);
-                    pending.extend(values);
-                }
-                (Kind::Logic, [wire]) => pending.push(*wire),
-                _ => {}
-            }
-        }
-        selects
     }
 }
