@@ -1,6 +1,6 @@
 //! The frame adapter, each half against its model.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use rand::prelude::*;
 
 use super::model::{Unpacker, pack};
@@ -17,6 +17,7 @@ const LENGTH_SHIFT: u32 = 38;
 pub(crate) fn scenarios() -> Vec<Scenario> {
     vec![
         Scenario::new("frames_packing", "Frames of any length and TKEEP become packets", packing),
+        Scenario::new("frames_full_queues", "A slow link keeps the sender's queues full", full_queues),
         Scenario::new("frames_unpacking", "Packets become frames, and a lost one ends its frame", unpacking),
     ]
 }
@@ -65,7 +66,7 @@ fn on_stream(packet: &Packet, status: u128) -> impl Iterator<Item = Beat> {
 fn pass(
     cx: &Context,
     [from, to]: [&str; 2],
-    pace: Pace,
+    paces: [Pace; 2],
     input: &[Beat],
     output: &[Beat],
 ) -> Result<usize> {
@@ -73,12 +74,18 @@ fn pass(
     let model = cx.model(&Spec::new(Top::Frames, cx.config()), "frames")?;
     let mut source = Source::new(&model, from, cx.rng("source"))?;
     let mut sink = Sink::new(&model, to, cx.rng("sink"))?;
-    (source.pace, sink.pace) = (pace, pace);
+    [source.pace, sink.pace] = paces;
     source.beats.extend(input);
     let mut solo = Solo::new(model, (source, sink))?;
-    solo.patience = 20 * input.len() as u64;
+    solo.patience = 40 * input.len() as u64;
     let start = solo.now();
-    solo.wait(|solo| solo.agents.1.beats.len() >= output.len())?;
+    let mut held_back = 0;
+    solo.wait(|solo| {
+        let (source, sink) = &solo.agents;
+        held_back += u64::from(source.handshake.offered.is_some() && !source.handshake.ready);
+        sink.beats.len() >= output.len()
+    })?;
+    cx.cover(format!("frames/full/{from}"), held_back);
     let clocks = (solo.now() - start) as usize;
     solo.run(TRAILING_CLOCKS)?;
     let (_, sink) = &solo.agents;
@@ -97,16 +104,56 @@ fn pass(
     Ok(clocks)
 }
 
+fn packed(beats: &[Beat]) -> Vec<Beat> {
+    let packets = pack(0, beats);
+    packets
+        .iter()
+        .flat_map(|packet| on_stream(packet, 0))
+        .collect()
+}
+
+/// A slow sink keeps the queue of headers full with short packets, and that of beats with long ones.
+fn full_queues(cx: &Context) -> Result<String> {
+    /// Several times what the queues hold.
+    const BEATS: usize = 400;
+    const LENGTHS: [usize; 12] = [1, 2, 3, 4, 5, 7, 8, 16, 17, 18, 34, 35];
+    let mut rng = cx.rng("frames");
+    for length in LENGTHS {
+        // The last beats lack each byte in turn, and then none.
+        let beat = |index: usize| {
+            let last = (index + 1).is_multiple_of(length);
+            let hole = (1u32 << (index / length % 17)) as u16;
+            Beat {
+                data: rng.random(),
+                keep: if last { !hole } else { u16::MAX },
+                last,
+                user: false,
+            }
+        };
+        let beats: Vec<_> = (0..BEATS.next_multiple_of(length)).map(beat).collect();
+        for clocks in [2, 12] {
+            let paces = [Pace::Full, Pace::OneIn(clocks)];
+            pass(
+                cx,
+                ["s_axis", "m_axis_link"],
+                paces,
+                &beats,
+                &packed(&beats),
+            )
+            .with_context(|| {
+                format!(
+                    "with frames of {length} beats, and a link that takes a flit in {clocks} clocks"
+                )
+            })?;
+        }
+    }
+    Ok(format!("frames of {} lengths", LENGTHS.len()))
+}
+
 fn packing(cx: &Context) -> Result<String> {
     let ports = ["s_axis", "m_axis_link"];
-    let packed = |beats: &[Beat]| -> Vec<_> {
-        pack(0, beats)
-            .iter()
-            .flat_map(|packet| on_stream(packet, 0))
-            .collect()
-    };
     let beats = frames(&mut cx.rng("frames"));
-    pass(cx, ports, Pace::Random, &beats, &packed(&beats))?;
+    pass(cx, ports, [Pace::Random; 2], &beats, &packed(&beats))?;
 
     let mut long = vec![
         Beat {
@@ -117,7 +164,7 @@ fn packing(cx: &Context) -> Result<String> {
         17 * 200
     ];
     long[17 * 200 - 1].last = true;
-    let share = long.len() as f64 / pass(cx, ports, Pace::Full, &long, &packed(&long))? as f64;
+    let share = long.len() as f64 / pass(cx, ports, [Pace::Full; 2], &long, &packed(&long))? as f64;
     ensure!(
         share > 0.935,
         "a long frame uses {share:.3} of the clocks, not 17 in 18"
@@ -145,9 +192,9 @@ fn unpacking(cx: &Context) -> Result<String> {
         ));
     }
     let ports = ["s_axis_link", "m_axis"];
-    pass(cx, ports, Pace::Random, &input, &model.beats)?;
+    pass(cx, ports, [Pace::Random; 2], &input, &model.beats)?;
     let broken = model.beats.iter().filter(|beat| beat.user).count();
-    let clocks = pass(cx, ports, Pace::Full, &input, &model.beats)?;
+    let clocks = pass(cx, ports, [Pace::Full; 2], &input, &model.beats)?;
     ensure!(
         clocks <= input.len() + 2 * broken + 8,
         "{} flits take {clocks} clocks",

@@ -4,6 +4,7 @@ mod plot;
 
 use anyhow::{Result, ensure};
 
+use super::model::MOST_BEATS;
 use super::testbench::{End, Host, Testbench};
 use crate::agents::{Access, BUS_BYTES};
 use crate::bench::Rig;
@@ -12,6 +13,11 @@ use crate::runner::{Context, Scenario, skip};
 
 const SIZES: [usize; 8] = [16, 32, 48, 64, 96, 128, 192, 256];
 const WARM_UP_FLITS: u64 = 2048;
+/// The PHY takes one flit time in 1024.
+const SLOT_SHARE: f64 = 1.0 / 1024.0;
+/// How much later one access may end than another that arrived as early: reads and writes take
+/// paths of different lengths, and a slot or the headers of other packets may fall just inside a measurement.
+const JITTER_FLITS: f64 = 8.0;
 /// Each direction cycles through a buffer of this size.
 const BUFFER_BYTES: u64 = 0x1_0000;
 
@@ -42,13 +48,9 @@ impl Load {
         flits / (flits + if self == Self::Mixed { 2.0 } else { 1.0 })
     }
 
-    fn target(self, bytes: usize) -> f64 {
-        match (self, bytes) {
-            (Self::Mixed, 256) => 0.88,
-            (Self::Write | Self::Read, 256) => 0.938,
-            (Self::Write | Self::Read, 64) => 0.795,
-            _ => 0.0,
-        }
+    /// The least that a measurement may give: the limit, less the PHY's slots and its own uncertainty.
+    fn bound(self, bytes: usize, flit_times: u64) -> f64 {
+        self.limit(bytes) * (1.0 - SLOT_SHARE - JITTER_FLITS / flit_times as f64)
     }
 
     /// Keeps an end's manager supplied. `issued` counts its rounds.
@@ -93,38 +95,51 @@ pub(super) fn all() -> Vec<Scenario> {
 }
 
 /// The payload that arrives in each flit time, in the worse of the loaded directions.
+///
+/// It is timed from the end of one access to the end of another. On narrow lanes a packet arrives slowly
+/// and is then delivered all at once, so a fixed span of time would gain or lose a whole packet.
 fn measure(bench: &mut Testbench, load: Load, bytes: usize, flit_times: u64) -> Result<f64> {
     let loaded = if load == Load::Read { 1 } else { 2 };
     let flit_clocks = bench.flit_clocks();
     let start = bench.now() + WARM_UP_FLITS * flit_clocks;
-    let (mut issued, mut arrived) = ([0; 2], [0; 2]);
+    let (mut issued, mut endings) = ([0; 2], vec![Vec::new(); loaded]);
     while bench.now() < start + flit_times * flit_clocks {
         bench.run(1)?;
-        let is_warm = bench.now() > start;
+        let now = bench.now();
         for (side, end) in bench.ends().into_iter().enumerate().take(loaded) {
             load.feed(end, bytes, &mut issued[side]);
-            let beats =
-                u64::from(end.s_axi.r.taken().is_some()) + u64::from(end.m_axi.w.taken().is_some());
-            arrived[side] += if is_warm { beats } else { 0 };
+            let read = end.s_axi.r.taken().is_some_and(|beat| beat.last);
+            let write = end.m_axi.w.taken().is_some_and(|beat| beat.last);
+            let ended = [read, write]
+                .into_iter()
+                .filter(|&ends| ends && now > start);
+            endings[side].extend(ended.map(|_| now));
         }
     }
     bench.stop_traffic()?;
-    Ok(arrived[..loaded]
-        .iter()
-        .min()
-        .map_or(0.0, |&beats| beats as f64 / flit_times as f64))
+    let share = |times: &Vec<u64>| match times[..] {
+        [first, .., last] => {
+            let beats = (times.len() - 1) as u64 * bytes as u64 / BUS_BYTES;
+            // Standing still at either end of the span counts too.
+            let span = (last - first).max((flit_times - 2 * (MOST_BEATS as u64 + 4)) * flit_clocks);
+            (beats * flit_clocks) as f64 / span as f64
+        }
+        _ => 0.0,
+    };
+    Ok(endings.iter().map(share).fold(f64::INFINITY, f64::min))
 }
 
 fn efficiency(cx: &Context) -> Result<String> {
+    const FLIT_TIMES: u64 = 32 * 1024;
     let mut bench = Testbench::online(cx, cx.config())?;
     let mut curves = Vec::new();
     for load in Load::ALL {
         let mut shares = Vec::new();
         for bytes in SIZES {
-            let share = measure(&mut bench, load, bytes, 32 * 1024)?;
+            let share = measure(&mut bench, load, bytes, FLIT_TIMES)?;
             let name = format!("axi_{}_{bytes}", load.name());
             cx.figure(format!("{name}_limit"), load.limit(bytes));
-            cx.figure_within(name, share, load.target(bytes)..);
+            cx.figure_within(name, share, load.bound(bytes, FLIT_TIMES)..);
             shares.push((bytes, share));
         }
         curves.push((load, shares));
@@ -162,6 +177,7 @@ fn latency(cx: &Context) -> Result<String> {
 
 /// A short form of the benchmark, so that a change that costs bandwidth fails a scenario.
 pub(super) fn full_rate(cx: &Context) -> Result<String> {
+    const FLIT_TIMES: u64 = 4096;
     let config = cx.config();
     if config
         .replay_flits()
@@ -173,13 +189,17 @@ pub(super) fn full_rate(cx: &Context) -> Result<String> {
     }
     let mut bench = Testbench::online(cx, config)?;
     let mut summary = Vec::new();
-    let targets = Load::ALL
+    let ends = Load::ALL
         .into_iter()
-        .flat_map(|load| SIZES.map(|bytes| (load, bytes)));
-    for (load, bytes) in targets.filter(|&(load, bytes)| load.target(bytes) > 0.0) {
-        let share = measure(&mut bench, load, bytes, 4096)?;
-        summary.push(format!("{} {bytes} B: {share:.3}", load.name()));
-        ensure!(share >= load.target(bytes), "too slow: {summary:?}");
+        .flat_map(|load| [(load, 16), (load, 256)]);
+    for (load, bytes) in ends.chain([(Load::Write, 64), (Load::Read, 64)]) {
+        let (name, bound) = (load.name(), load.bound(bytes, FLIT_TIMES));
+        let share = measure(&mut bench, load, bytes, FLIT_TIMES)?;
+        ensure!(
+            share >= bound,
+            "{name} accesses of {bytes} bytes fill {share:.4} of the link, not {bound:.4}"
+        );
+        summary.push(format!("{name} {bytes} B: {share:.4}"));
     }
     bench.finish()?;
     Ok(summary.join(", "))

@@ -13,7 +13,7 @@ mod target;
 pub(crate) use client::{Client, Expected, Fate};
 pub(crate) use request::{Extensions, Kind, Request};
 pub(crate) use response::Response;
-pub(crate) use session::{Answer, Session};
+pub(crate) use session::{Answer, MOST_UNANSWERED, Session};
 pub(crate) use target::{Target, Window};
 
 use anyhow::{Result, ensure};

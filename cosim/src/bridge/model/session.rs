@@ -8,7 +8,7 @@ use super::{Extensions, Field, Kind, Request, Response, compare};
 use crate::agents::{EXOKAY, OKAY};
 use crate::link::Packet;
 
-const MOST_UNANSWERED: usize = 255;
+pub(crate) const MOST_UNANSWERED: usize = 255;
 /// The model takes in a packet at most this long before the RTL acts on it.
 const LEAD_CLOCKS: u64 = 64;
 /// How far the RTL's timeout may be from the model's.
@@ -74,8 +74,8 @@ impl<T: Copy> Session<T> {
 
     /// Whether the timeout may be about to expire, counted since it was online or since the link fell.
     pub fn may_restart_now(&self) -> bool {
-        self.timeout != 0
-            && [self.waited, self.down_for].contains(&self.timeout.saturating_sub(TIMEOUT_SLACK))
+        let earliest = self.timeout.saturating_sub(TIMEOUT_SLACK).max(1);
+        self.timeout != 0 && [self.waited, self.down_for].contains(&earliest)
     }
 
     pub fn unanswered(&self) -> [usize; 2] {

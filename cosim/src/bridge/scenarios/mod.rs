@@ -1,19 +1,25 @@
 //! The named scenarios of `nvl_axi`.
 
+mod comparisons;
 mod errors;
+mod operands;
 mod ordering;
 mod partner;
+mod planted;
+mod queues;
 mod recovery;
+mod timeouts;
 mod traffic;
+mod wraps;
 
 use anyhow::Result;
 use rand::prelude::*;
 use rtl_gen::Config;
 
 use crate::agents::lite_port;
-use crate::agents::{DECERR, EXOKAY, Memory, Mix, PAGE_BYTES, SLVERR};
+use crate::agents::{Access, Burst, DECERR, EXOKAY, Memory, Mix, PAGE_BYTES, SLVERR, WriteBeat};
 use crate::runner::{Context, Rng, Scenario};
-use crate::sim::Top;
+use crate::sim::{Spec, Top};
 
 /// The smallest buffers, the other choice of every option, and windows that only together allow all.
 const SMALLEST: &str = r#"
@@ -21,6 +27,7 @@ prefix = "tiny"
 lanes = 2
 lane_width = 32
 vcs = 2
+weights = []
 replay_flits = 64
 rx_buffer_flits = 32
 clocking = "sync"
@@ -63,13 +70,23 @@ const SMOKE: &[Entry] = &[
     ("axi_windows", "Only what a window allows reaches m_axi", errors::windows),
     ("axi_timeout", "Accesses fail after the timeout, and not before", recovery::timeout),
     ("axi_spare_vcs", "Streams on the other VCs run beside memory traffic", traffic::spare_vcs),
-    ("axi_full_queues", "Each channel stands still until every queue is full", traffic::full_queues),
+    ("axi_full_queues", "Each channel stands still until every queue is full, and keeps them so", |cx| queues::full(cx, &as_configured(cx))),
+    ("axi_most_unanswered", "A target holds all the requests that the protocol allows", |cx| queues::most_unanswered(cx, &as_configured(cx))),
+    ("axi_window_edges", "Each window's first and last byte, and each bit of its bounds", |cx| comparisons::windows(cx, &as_configured(cx))),
+    ("axi_legality_edges", "Requests that are just legal, and that just are not", |cx| comparisons::legality(cx, &as_configured(cx))),
+    ("axi_answer_edges", "Answers whose tag is one bit off, or that are too long", |cx| comparisons::answers(cx, &as_configured(cx))),
+    ("axi_burst_edges", "The longest bursts, every wrap, and each bit of the extension", wraps::bursts),
     ("axi_full_rate", "Saturated traffic keeps the link full", super::benchmarks::full_rate),
     ("axi_partner_reset", "Resets under traffic: no answer is late or missing", recovery::partner_reset),
 ];
 
 #[rustfmt::skip]
 const SHORT: &[Entry] = &[
+    ("axi_atomic_edges", "Every atomic on extreme operands in each lane, and with each bit deciding", |cx| operands::edges(cx, &as_configured(cx))),
+    ("axi_order_wraps", "Reads wait for writes while tags and counts wrap", |cx| wraps::read_after_write(cx, &as_configured(cx))),
+    ("axi_counters", "Counters at their highest rates, and across 16 bits or to their limit", |cx| wraps::counters(cx, &as_configured(cx))),
+    ("axi_timeout_states", "The timeout in every state, neither early nor late", |cx| timeouts::states(cx, &as_configured(cx))),
+    ("axi_planted_faults", "Faults at the bridge's boundaries are caught and rightly blamed", planted::faults),
     ("axi_flush", "A consumer sees all that was posted before a flush", ordering::producer_and_consumer),
     ("axi_bad_cable", "Nothing is lost to bit errors and cable pulls", recovery::bad_cable),
     ("axi_cable_faults", "Nothing is lost to any kind of fault in the cable, between drifting clocks", recovery::cable_faults),
@@ -77,7 +94,7 @@ const SHORT: &[Entry] = &[
     ("axi_smallest_dma_loop", "The same in the smallest configuration", |cx| ordering::dma_loop(cx, &cx.config_with(SMALLEST)?)),
     ("axi_smallest_random", "All legal traffic in the smallest configuration", |cx| traffic::random(cx, &cx.config_with(SMALLEST)?, 16_000)),
     ("axi_smallest_registers", "The configuration sets the reset values", |cx| errors::registers(cx, &cx.config_with(SMALLEST)?)),
-    ("axi_smallest_counter", "A counter stops at its largest value", |cx| partner::counter_limit(cx, &cx.config_with(SMALLEST)?)),
+    ("axi_smallest_counter", "A counter stops at its largest value", |cx| wraps::counters(cx, &Spec::new(Top::Axi, &cx.config_with(SMALLEST)?))),
 ];
 
 #[rustfmt::skip]
@@ -105,6 +122,21 @@ pub(crate) fn all() -> impl Iterator<Item = Scenario> {
         .map(|it| it.smoke(Top::Axi))
         .chain(SHORT.iter().map(scenario))
         .chain(LONG.iter().map(|entry| scenario(entry).long()))
+}
+
+fn as_configured(cx: &Context) -> Spec {
+    Spec::new(Top::Axi, cx.config())
+}
+
+/// A write of random data to all lanes of a burst.
+fn write_of(burst: Burst, rng: &mut Rng) -> Access {
+    let beat = |index| WriteBeat {
+        data: rng.random(),
+        strobes: burst.lanes(index),
+        last: index + 1 == burst.beats,
+    };
+    let beats = (0..burst.beats).map(beat).collect();
+    Access { burst, beats }
 }
 
 /// A memory with faulty spots, and traffic to it whose pages differ in high and low address bits.

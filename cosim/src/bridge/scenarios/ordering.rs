@@ -1,7 +1,6 @@
 //! Flushes, atomics and freedom from deadlock.
 
 use anyhow::{Result, ensure};
-use rand::prelude::*;
 use rtl_gen::Config;
 
 use super::{any_bytes, playground};
@@ -47,12 +46,15 @@ pub(super) fn atomics(cx: &Context) -> Result<String> {
     let (memory, mix) = playground(cx, cx.config());
     let mut bench = Testbench::pair(cx, cx.config(), &memory)?;
     bench.perform(Access::write(COUNTER, &START.to_le_bytes()))?;
-    bench.far.subordinate.behaviour.paces = Paces::RANDOM;
+    bench.far.subordinate.behaviour.paces.ar = Pace::Stopped;
     (0..TICKETS).for_each(|_| {
         bench
             .near
             .issue(Access::atomic(Operation::Add, COUNTER, 3, 1, 0))
     });
+    bench.run_while_busy(|bench| !bench.near.is_moving())?;
+    let [_, most] = bench.near.link.session.unanswered();
+    bench.far.subordinate.behaviour.paces = Paces::RANDOM;
     bench.far.driver.mix = Some(Mix {
         reads: 1,
         writes: 1,
@@ -60,11 +62,7 @@ pub(super) fn atomics(cx: &Context) -> Result<String> {
         most_beats: 4,
         ..mix
     });
-    let mut most = 0;
-    bench.run_until("the tickets", |bench| {
-        most = most.max(bench.near.link.session.unanswered()[1]);
-        bench.near.driver.manager.is_idle()
-    })?;
+    bench.run_until("the tickets", |bench| bench.near.driver.manager.is_idle())?;
     let tickets = bench.near.driver.completions.iter().map(|done| done.result);
     ensure!(
         tickets.eq(START..START + TICKETS),
@@ -120,22 +118,44 @@ pub(super) fn dma_loop(cx: &Context, config: &Config) -> Result<String> {
     bench.finish()
 }
 
+/// A write's response waits behind a read that pauses in mid-packet, which gives way after 32 clocks.
 pub(super) fn paused_read(cx: &Context) -> Result<String> {
+    const PATIENCE: u64 = 32;
+    /// For the packet that gives way to leave, and a slot.
+    const MARGIN_FLITS: u64 = 16 + 8;
     let mut bench = Testbench::online(cx, cx.config())?;
-    for beats_before_pause in [1, 7, 15, 16, 20] {
+    let write = Access::write(0x2000, &any_bytes(16, &mut bench.rng));
+    let unhindered = bench.perform(write.clone())?.clocks;
+    let for_good = [1, 7, 15, 16, 20].map(|beats| (beats, None));
+    // The read goes on just before, as and just after it would give way.
+    let briefly = (PATIENCE - 4..PATIENCE + 8).map(|clocks| (3, Some(clocks)));
+    for (beats_before_pause, pause) in for_good.into_iter().chain(briefly) {
+        let paces = &mut bench.far.subordinate.behaviour.paces;
+        (paces.r, paces.b) = (Pace::Stopped, Pace::Stopped);
         bench.near.issue(Access::read(0x1000, 512));
+        bench.run_while_busy(|bench| !bench.near.is_moving())?;
+        bench.near.issue(write.clone());
+        bench.run_until("the write", |bench| bench.far.m_axi.w.taken().is_some())?;
+        bench.far.subordinate.behaviour.paces.r = Pace::Full;
         let mut beats = 0;
         bench.run_until("the read to start", |bench| {
             beats += u32::from(bench.far.m_axi.r.taken().is_some());
             beats == beats_before_pause
         })?;
-        bench.far.subordinate.behaviour.paces.r = Pace::Stopped;
-        bench.near.driver.completions.clear();
-        let data = any_bytes(bench.rng.random_range(1..100), &mut bench.rng);
-        bench.near.issue(Access::write(0x2000, &data));
-        bench.run_until("a write to pass the paused read", |bench| {
-            !bench.near.driver.completions.is_empty()
-        })?;
+        let paces = &mut bench.far.subordinate.behaviour.paces;
+        (paces.r, paces.b) = (Pace::Stopped, Pace::Full);
+        if let Some(clocks) = pause {
+            bench.run(clocks)?;
+        } else {
+            let waited = bench.run_until("a write to pass the paused read", |bench| {
+                bench.near.s_axi.b.taken().is_some()
+            })?;
+            let most = unhindered + PATIENCE + MARGIN_FLITS * bench.flit_clocks();
+            ensure!(
+                waited <= most,
+                "B comes {waited} clocks after a read paused at beat {beats}, not within {most}"
+            );
+        }
         bench.far.subordinate.behaviour.paces.r = Pace::Full;
         bench.rest()?;
     }

@@ -2,9 +2,8 @@
 
 use anyhow::{Result, ensure};
 use rand::prelude::*;
-use rtl_gen::Config;
 
-use super::playground;
+use super::{as_configured, playground};
 use crate::agents::{
     Access, Behaviour, Memory, Mix, OKAY, Operation, PAGE_BYTES, Pace, Paces, SLVERR,
 };
@@ -12,7 +11,7 @@ use crate::bench::{Registers, Rig};
 use crate::bridge::model::{
     Extensions, Field, Kind, MOST_BEATS, REQUEST_VC, RESPONSE_VC, Request, Response,
 };
-use crate::bridge::testbench::registers::{MALFORMED, ONLINE, STATUS, TIMED_OUT};
+use crate::bridge::testbench::registers::{ONLINE, STATUS, TIMED_OUT};
 use crate::bridge::testbench::{Far, Host, Puppet, Testbench};
 use crate::link::Packet;
 use crate::runner::{Context, Rng};
@@ -20,20 +19,13 @@ use crate::sim::RESET_CLOCKS;
 
 const MOST_PAYLOAD: usize = 17;
 
-fn online<'a>(cx: &'a Context, config: &Config, memory: &Memory) -> Result<Testbench<'a, Puppet>> {
-    let mut bench = Testbench::with_puppet(cx, config, memory)?;
-    bench.far.send(Response::Ready.encode(0, OKAY, &[]));
-    bench.rest()?;
-    Ok(bench)
-}
-
 fn flits(count: usize, rng: &mut Rng) -> Vec<u128> {
     rng.random_iter().take(count).collect()
 }
 
 pub(super) fn requests(cx: &Context) -> Result<String> {
     let (memory, mix) = playground(cx, cx.config());
-    let mut bench = online(cx, cx.config(), &memory)?;
+    let mut bench = Testbench::greeted(cx, &as_configured(cx), &memory)?;
     // Each group starts its session with an extension.
     for kind in [Kind::Read, Kind::Posted] {
         let header = Field::KIND.with(kind as u8) | Field::AE.with(true);
@@ -155,7 +147,7 @@ fn any_request(page: u64, tags: &mut [u8; 2], rng: &mut Rng) -> Packet {
 
 pub(super) fn responses(cx: &Context) -> Result<String> {
     let (memory, mix) = playground(cx, cx.config());
-    let mut bench = Testbench::with_puppet(cx, cx.config(), &memory)?;
+    let mut bench = Testbench::with_puppet(cx, &as_configured(cx), &memory)?;
     bench.near.driver.reference = None;
     bench.near.driver.mix = Some(Mix {
         most_beats: 20,
@@ -258,35 +250,21 @@ fn answer(request: &Packet, partner: &mut Puppet, rng: &mut Rng) {
     }
 }
 
-pub(super) fn counter_limit(cx: &Context, config: &Config) -> Result<String> {
-    let mut bench = online(cx, config, &Memory::new(0))?;
-    let (limit, mut sent) = (bench.counter_limit(), 0);
-    // On the way, each bit is seen both high and low.
-    for total in [limit & 0x5555, limit & 0xAAAA, limit + 16] {
-        for _ in sent..total {
-            bench.far.send(Packet::new(RESPONSE_VC, 0, &[]));
-        }
-        sent = sent.max(total);
-        bench.rest()?;
-        bench.expect(MALFORMED, sent.min(limit))?;
-    }
-    bench.check_counters()?;
-    Ok(format!("{sent} malformed packets"))
-}
-
 /// The link is up, and the partner never says READY. Then it does, and is reset in mid-answer.
 pub(super) fn silent_partner(cx: &Context) -> Result<String> {
-    const TIMEOUT: u32 = 3000;
-    let mut bench = Testbench::with_puppet(cx, cx.config(), &Memory::new(0))?;
+    let mut bench = Testbench::with_puppet(cx, &as_configured(cx), &Memory::new(0))?;
     bench.near.driver.reference = None;
     bench.run(RESET_CLOCKS)?;
-    bench.set_timeout(TIMEOUT)?;
+    bench.set_timeout(0)?;
+    bench.run_until("the link", |bench| bench.near.link.target.is_open())?;
+    let timeout = bench.now() + 500;
+    bench.set_timeout(timeout as u32)?;
 
     bench.expect_status(Access::read(0, 40), SLVERR)?;
     let waited = bench.now() - RESET_CLOCKS;
     ensure!(
-        waited.abs_diff(TIMEOUT.into()) < 32,
-        "a read fails after {waited} clocks offline"
+        (timeout..timeout + 32).contains(&waited),
+        "TIMEOUT is {timeout}, but a read fails after {waited} clocks offline"
     );
     bench.expect(STATUS, TIMED_OUT)?;
     ensure!(

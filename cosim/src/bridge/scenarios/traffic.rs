@@ -1,17 +1,13 @@
 //! Random traffic on a sound link.
 
-use anyhow::{Result, ensure};
-use rand::prelude::*;
+use anyhow::Result;
 use rtl_gen::Config;
 
-use super::{any_bytes, playground};
-use crate::agents::{Access, Behaviour, Operation, Pace, Paces, SLVERR};
+use super::playground;
+use crate::agents::{Access, Operation, Pace, SLVERR};
 use crate::bench::Rig;
-use crate::bridge::testbench::{End, Host, Testbench};
-use crate::runner::{Context, Rng, needs};
-
-/// What `docs/axi.md` promises for each direction.
-const OUTSTANDING: usize = 248;
+use crate::bridge::testbench::{Host, Testbench};
+use crate::runner::{Context, needs};
 
 pub(super) fn random(cx: &Context, config: &Config, clocks: u64) -> Result<String> {
     let (memory, mut mix) = playground(cx, config);
@@ -46,75 +42,6 @@ pub(super) fn random(cx: &Context, config: &Config, clocks: u64) -> Result<Strin
         bench.near.driver.reference = reference;
     }
     bench.finish()
-}
-
-pub(super) fn full_queues(cx: &Context) -> Result<String> {
-    type Stop = fn(&mut Paces) -> &mut Pace;
-    let (r, b): (Stop, Stop) = (|paces| &mut paces.r, |paces| &mut paces.b);
-    let far_stops: [Stop; 5] = [
-        |paces| &mut paces.ar,
-        r,
-        b,
-        |paces| &mut paces.aw,
-        |paces| &mut paces.w,
-    ];
-    let mut bench = Testbench::online(cx, cx.config())?;
-    let mut most = [0; 2];
-    for (round, stop) in far_stops.into_iter().chain([r, b, r, b]).enumerate() {
-        let Testbench { near, far, rng, .. } = &mut bench;
-        far.subordinate.behaviour.depth = usize::MAX;
-        let is_far = round < far_stops.len();
-        *stop(if is_far {
-            &mut far.subordinate.behaviour.paces
-        } else {
-            &mut near.driver.manager.paces
-        }) = Pace::Stopped;
-        fill(near, [3, 4, 7].contains(&round), round == 8, rng);
-        let mut still = 0;
-        bench.run_until("the queues to fill", |bench| {
-            let Testbench { near, .. } = bench;
-            most = [0, 1].map(|group| most[group].max(near.link.session.unanswered()[group]));
-            let moves = near.s_axi.ar.taken().is_some() || near.s_axi.w.taken().is_some();
-            still = if moves { 0 } else { still + 1 };
-            still > 600
-        })?;
-        bench.near.driver.manager.paces = Paces::default();
-        bench.far.subordinate.behaviour = Behaviour::default();
-        bench.rest()?;
-    }
-    let has_room = cx
-        .config()
-        .rx_buffer_flits()
-        .min(cx.config().read_buffer_flits())
-        >= 512;
-    ensure!(
-        !has_room || most.iter().all(|&most| most >= OUTSTANDING),
-        "only {most:?} reads and writes were outstanding"
-    );
-    bench.finish()?;
-    Ok(format!(
-        "up to {} reads and {} writes outstanding",
-        most[0], most[1]
-    ))
-}
-
-/// Issues more than the queues can hold: in number, or if `is_long` in data.
-fn fill(end: &mut End, is_long: bool, of_atomics: bool, rng: &mut Rng) {
-    let id_mask = u16::MAX >> (16 - end.config.axi().id_width());
-    for index in 0..if is_long { 100 } else { 330 } {
-        let bytes = if is_long {
-            16 * rng.random_range(9..=16)
-        } else {
-            16
-        };
-        let address = 0x100 * index;
-        let write = match of_atomics && end.config.axi().atomics() {
-            true => Access::atomic(Operation::Swap, address, 3, rng.random(), 0),
-            false => Access::write(address, &any_bytes(bytes, rng)),
-        };
-        end.issue(Access::read(0x10_0000 + address, bytes).with_id(rng.random::<u16>() & id_mask));
-        end.issue(write.with_id(rng.random::<u16>() & id_mask));
-    }
 }
 
 pub(super) fn spare_vcs(cx: &Context) -> Result<String> {

@@ -5,13 +5,14 @@ use std::fmt;
 use anyhow::{Context as _, Result, bail, ensure};
 use rtl_gen::Config;
 
+use super::host::has_transfer;
 use super::{Far, Streams};
 use crate::agents::{Access, Agent, AxiLite, Cycle, Driver, Memory, OKAY, Reference, Subordinate};
 use crate::bench::{Chip, Clock, Device, Timeline};
 use crate::bridge::check::{Attachment, News};
 use crate::bridge::model::{Client, Fate};
 use crate::runner::Context;
-use crate::sim::{Port, RESET_CLOCKS, Spec, Top};
+use crate::sim::{Port, RESET_CLOCKS, Spec};
 
 /// Accesses this near to `peer_reset` may fall on either side of it.
 const BOUNDARY_CLOCKS: u64 = 4;
@@ -38,15 +39,15 @@ impl End {
     /// The far end's memory must start as `memory` too.
     pub fn new(
         cx: &Context,
-        config: &Config,
+        spec: &Spec,
         is_far: bool,
         clock: Clock,
         memory: &Memory,
     ) -> Result<Self> {
-        let spec = Spec::new(Top::Axi, config);
+        let config = &spec.config;
         let (model, label) = match is_far {
-            true => (cx.far_model(&spec, "far")?, "far"),
-            false => (cx.model(&spec, "near")?, "near"),
+            true => (cx.far_model(spec, "far")?, "far"),
+            false => (cx.model(spec, "near")?, "near"),
         };
         let chip = Chip::of_top(&format!("the {label} end"), model, clock)?;
         let (model, rng) = (&chip.model, |role: &str| cx.rng(&format!("{label} {role}")));
@@ -85,6 +86,11 @@ impl End {
 
     pub fn irq(&self) -> bool {
         self.chip.model.bit(self.irq)
+    }
+
+    /// Whether a transfer happened in its last clock, or a packet of its own is on the way.
+    pub fn is_moving(&self) -> bool {
+        has_transfer(&self.s_axi) || has_transfer(&self.m_axi) || self.link.wire.outstanding() > 0
     }
 
     fn run_agents(&mut self) -> Result<()> {

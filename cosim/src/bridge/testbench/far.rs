@@ -7,7 +7,9 @@ use anyhow::Result;
 use rtl_gen::Config;
 
 use super::End;
+use crate::agents::{Access, Operation};
 use crate::bench::{Clock, Device, Timeline};
+use crate::bridge::model::{Extensions, Kind, Request, Response};
 use crate::link::{Manners, Packet, Params, Partner};
 
 pub(crate) trait Far: fmt::Display {
@@ -28,6 +30,10 @@ pub(crate) struct Puppet {
     pub received: [VecDeque<Packet>; 2],
     /// Whether it takes packets from each VC, and so returns credits.
     pub listens: [bool; 2],
+    tags: [u8; 2],
+    /// The flits of read data, or the one DONE, that each of its requests still awaits.
+    awaited: [VecDeque<usize>; 2],
+    extensions: Extensions,
     clock: Clock,
 }
 
@@ -39,12 +45,59 @@ impl Puppet {
             to_send: Default::default(),
             received: Default::default(),
             listens: [true; 2],
+            tags: [0; 2],
+            awaited: Default::default(),
+            extensions: Extensions::default(),
             clock,
         }
     }
 
     pub fn send(&mut self, packet: Packet) {
         self.to_send[packet.vc()].push_back(packet);
+    }
+
+    /// Sends an access that fits in one request, in the first session.
+    pub fn request(&mut self, access: Access) {
+        let kind = match Operation::decode(access.burst.user) {
+            _ if !access.is_write() => Kind::Read,
+            Some(Operation::Write) if access.burst.is_bufferable() => Kind::Posted,
+            Some(Operation::Write) => Kind::Write,
+            Some(Operation::Flush) => Kind::Flush,
+            _ => Kind::Atomic,
+        };
+        self.send_request(kind, access);
+    }
+
+    pub fn send_request(&mut self, kind: Kind, Access { burst, beats }: Access) {
+        let (group, awaited) = (
+            kind.group(),
+            if kind == Kind::Read { burst.beats } else { 1 },
+        );
+        let packet = Request { kind, burst, beats }.encode(self.tags[group], &mut self.extensions);
+        if kind != Kind::Posted {
+            self.tags[group] = self.tags[group].wrapping_add(1);
+            self.awaited[group].push_back(awaited);
+        }
+        self.send(packet);
+    }
+
+    pub fn unanswered(&self, group: usize) -> usize {
+        self.awaited[group].len()
+    }
+
+    fn take(&mut self, packet: Packet) {
+        let (group, answered) = match Response::of(&packet) {
+            Some(Response::ReadData) => (0, packet.payload().len()),
+            Some(Response::Done) => (1, 1),
+            _ => (0, 0),
+        };
+        if let Some(left) = self.awaited[group]
+            .pop_front()
+            .filter(|&left| left > answered)
+        {
+            self.awaited[group].push_front(left - answered);
+        }
+        self.received[packet.vc()].push_back(packet);
     }
 }
 
@@ -60,8 +113,10 @@ impl Far for Puppet {
         for vc in 0..2 {
             let place = self.link.queue(vc);
             *place = place.or_else(|| self.to_send[vc].pop_front());
-            if self.listens[vc] {
-                self.received[vc].extend(self.link.deliver(vc));
+            if self.listens[vc]
+                && let Some(packet) = self.link.deliver(vc)
+            {
+                self.take(packet);
             }
         }
         self.link.clock();

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use rtl_gen::Config;
 
-use crate::agents::{Access, Completion, Driver, Managed};
+use crate::agents::{Access, Completion, Cycle, Driver, Managed, Pace};
 use crate::bench::{RegisterMap, Registers, Response};
 
 /// The near end's number, as a device and as a management port.
@@ -25,12 +25,22 @@ pub(crate) fn patience(config: &Config) -> u64 {
     (60_000 + 8 * u64::from(config.replay_timeout())) * flit_clocks(config)
 }
 
+pub(crate) fn has_transfer(Cycle { aw, w, b, ar, r }: &Cycle) -> bool {
+    aw.taken().or(ar.taken()).is_some()
+        || w.taken().is_some()
+        || b.taken().is_some()
+        || r.taken().is_some()
+}
+
 pub(crate) trait Host: Managed {
     fn config(&self) -> &Config;
 
     fn driver(&mut self) -> &mut Driver;
 
     fn irq(&self) -> bool;
+
+    /// Whether any AXI port had a transfer in the last clock, or any packet is on its way.
+    fn is_moving(&mut self) -> bool;
 
     fn flit_clocks(&self) -> u64 {
         flit_clocks(self.config())
@@ -40,6 +50,42 @@ pub(crate) trait Host: Managed {
     fn run_while_busy(&mut self, is_quiet: impl Fn(&Self) -> bool) -> Result<()> {
         let clocks = CROSSING_FLITS * self.flit_clocks();
         self.run_until_steady("everything to come to rest", clocks, is_quiet)
+    }
+
+    /// Stops a channel until all behind it has backed up, and then lets it go in single steps, in
+    /// spurts and at a trickle. The queues refill at full speed from every level near the brim, and are
+    /// read and written at once. `feed` is called after every clock. The channel is left stopped.
+    fn keep_full(
+        &mut self,
+        single_steps: usize,
+        channel: impl Fn(&mut Self) -> &mut Pace,
+        mut feed: impl FnMut(&mut Self),
+    ) -> Result<()> {
+        /// Longer than anything takes between a port and the wire.
+        const STILL_FLITS: u64 = 40;
+        const TRICKLE_FLITS: u64 = 600;
+        let flit_clocks = self.flit_clocks();
+        let spurts = [0].into_iter().chain(std::iter::repeat_n(1, single_steps));
+        let spurts = spurts.chain([2, 3, 5, 9, 17]);
+        let trickle = Pace::OneIn(4 * flit_clocks as u32);
+        let spurts = spurts.map(|clocks| (Pace::Full, clocks));
+        for (pace, clocks) in spurts.chain([(trickle, TRICKLE_FLITS * flit_clocks)]) {
+            *channel(self) = pace;
+            for _ in 0..clocks {
+                self.step()?;
+                feed(self);
+            }
+            *channel(self) = Pace::Stopped;
+            let (start, mut still) = (self.now(), 0);
+            self.run_until("the queues to fill", |bench| {
+                if bench.now() > start {
+                    feed(bench);
+                }
+                still = if bench.is_moving() { 0 } else { still + 1 };
+                still > STILL_FLITS * flit_clocks
+            })?;
+        }
+        Ok(())
     }
 
     /// Performs one access on `s_axi`, after any that are open.

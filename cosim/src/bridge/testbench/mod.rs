@@ -18,11 +18,12 @@ pub(crate) use self::host::Host;
 use self::host::{FAR, NEAR};
 pub(crate) use self::spare_vcs::Streams;
 use super::check::Attachment;
-use super::model::Window;
-use crate::agents::{AxiLite, Behaviour, Driver, Managed, Memory, Mix, Paces};
+use super::model::{MOST_UNANSWERED, Response, Window};
+use crate::agents::{Access, AxiLite, Behaviour, Driver, Managed, Memory, Mix, OKAY, Paces};
 use crate::bench::{Bench, Chip, Clock, Device, Outage, Registers, Rig};
 use crate::link::why_down;
 use crate::runner::{Context, Rng};
+use crate::sim::{Spec, Top};
 
 pub(crate) struct Testbench<'a, F = End> {
     pub bench: Bench,
@@ -35,8 +36,12 @@ pub(crate) struct Testbench<'a, F = End> {
 impl<'a> Testbench<'a> {
     /// Two ends that are about to be reset, each with a copy of `memory`.
     pub fn pair(cx: &'a Context, config: &Config, memory: &Memory) -> Result<Self> {
-        Self::new(cx, config, memory, |clock| {
-            End::new(cx, config, true, clock, memory)
+        Self::pair_of(cx, &Spec::new(Top::Axi, config), memory)
+    }
+
+    pub fn pair_of(cx: &'a Context, spec: &Spec, memory: &Memory) -> Result<Self> {
+        Self::new(cx, spec, memory, |clock| {
+            End::new(cx, spec, true, clock, memory)
         })
     }
 
@@ -105,25 +110,43 @@ impl<'a> Testbench<'a> {
 
 impl<'a> Testbench<'a, Puppet> {
     /// One end against a partner that sends whatever packets the scenario gives it.
-    pub fn with_puppet(cx: &'a Context, config: &Config, memory: &Memory) -> Result<Self> {
-        Self::new(cx, config, memory, |clock| {
-            Ok(Puppet::new(config, clock, cx.rng("puppet").random()))
+    pub fn with_puppet(cx: &'a Context, spec: &Spec, memory: &Memory) -> Result<Self> {
+        Self::new(cx, spec, memory, |clock| {
+            Ok(Puppet::new(&spec.config, clock, cx.rng("puppet").random()))
         })
+    }
+
+    /// The same once both have said READY.
+    pub fn greeted(cx: &'a Context, spec: &Spec, memory: &Memory) -> Result<Self> {
+        let mut bench = Self::with_puppet(cx, spec, memory)?;
+        bench.far.send(Response::Ready.encode(0, OKAY, &[]));
+        bench.rest()?;
+        Ok(bench)
+    }
+
+    /// Has the partner send a request, as soon as the protocol lets it leave another unanswered.
+    pub fn request(&mut self, access: Access) -> Result<()> {
+        let group = usize::from(access.is_write());
+        self.run_until("an answer", |bench| {
+            bench.far.unanswered(group) < MOST_UNANSWERED
+        })?;
+        self.far.request(access);
+        Ok(())
     }
 }
 
 impl<'a, F: Far> Testbench<'a, F> {
     fn new(
         cx: &'a Context,
-        config: &Config,
+        spec: &Spec,
         memory: &Memory,
         far: impl FnOnce(Clock) -> Result<F>,
     ) -> Result<Self> {
         let mut rng = cx.rng("bench");
         let mut bench = Bench::new(rng.random());
-        let clocks = bench.pair([config; 2]);
+        let clocks = bench.pair([&spec.config; 2]);
         Ok(Self {
-            near: End::new(cx, config, false, clocks[NEAR], memory)?,
+            near: End::new(cx, spec, false, clocks[NEAR], memory)?,
             far: far(clocks[FAR])?,
             bench,
             rng,
@@ -257,6 +280,10 @@ impl<F: Far> Host for Testbench<'_, F> {
 
     fn irq(&self) -> bool {
         self.near.irq()
+    }
+
+    fn is_moving(&mut self) -> bool {
+        self.near.is_moving() || self.far.as_rtl().is_some_and(|far| far.is_moving())
     }
 }
 

@@ -20,7 +20,7 @@ use crate::runner::{Context, skip};
 const SLOT_BYTES: u64 = 0x1_0000;
 
 /// Keeps all engines busy with these copies, none of which may fail.
-fn run_all(bench: &mut HubBench, copies: Vec<Copy>) -> Result<usize> {
+pub(super) fn run_all(bench: &mut HubBench, copies: Vec<Copy>) -> Result<usize> {
     let (engines, count) = (bench.engines(), copies.len());
     let mut running = VecDeque::new();
     for index in 0..count + engines {
@@ -143,6 +143,8 @@ pub(super) fn contention(cx: &Context) -> Result<String> {
 
 pub(super) fn errors(cx: &Context) -> Result<String> {
     const LONG: u64 = 12 * PAGE_BYTES;
+    /// The pieces that a mover may finish after an error.
+    const MOST_BEGUN: u64 = 5;
     const BAD_LOCAL: u64 = 0x10_0000;
     const BAD_FAR: u64 = 0x20_0000;
     let mut memory = Memory::new(cx.seed());
@@ -182,18 +184,19 @@ pub(super) fn errors(cx: &Context) -> Result<String> {
         } else {
             (BAD_LOCAL, FAR + BAD_LOCAL)
         };
+        let before = bench.near.sides[0].beats_read;
         let running = bench.start(copy_at(bad - 64, LONG, is_pull))?;
         let [.., start, _] = registers::engine(0);
         bench.write(start, PULL)?;
-        let (old, begun) = (bench.near.memory.line(tail), bench.now());
+        let old = bench.near.memory.line(tail);
         ensure!(
             bench.finish(running)? != 0 && bench.near.memory.line(tail) == old,
             "failed data was copied"
         );
-        let flits = (bench.now() - begun) / bench.flit_clocks();
+        let bytes = (bench.near.sides[0].beats_read - before) * BUS_BYTES;
         ensure!(
-            flits < LONG / BUS_BYTES || cx.config().replay_flits() < 512,
-            "a failed copy goes on for {flits} flit times"
+            bytes <= 64 + MOST_BEGUN * PAGE_BYTES,
+            "a copy whose read fails after 64 bytes reads {bytes}, which is over {MOST_BEGUN} more pieces"
         );
     }
     Ok(format!("{} clocks", bench.close()?))
@@ -204,7 +207,11 @@ pub(super) fn rate(cx: &Context) -> Result<String> {
     const WINDOW: u64 = 2048;
     let config = cx.config();
     if config.replay_flits().min(config.rx_buffer_flits()) < 512
-        || config.hub().copy_buffer_flits() < 256
+        || config
+            .hub()
+            .copy_buffer_flits()
+            .min(config.read_buffer_flits())
+            < 256
     {
         return Err(skip("the buffers are too small to fill the links"));
     }

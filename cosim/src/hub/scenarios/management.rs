@@ -1,6 +1,6 @@
 //! The management port, failed links and spare VCs.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 
 use super::{FAR, REMOTE, copy_at, gang};
 use crate::agents::{Access, Memory, OKAY, PAGE_BYTES, Pace, SLVERR};
@@ -174,6 +174,47 @@ pub(super) fn link_removal(cx: &Context) -> Result<String> {
     copies(2)
         .into_iter()
         .try_for_each(|copy| bench.copy(copy, 0))?;
+    Ok(format!("{} clocks", bench.close()?))
+}
+
+/// Every cable is pulled, and one link after the other times out.
+pub(super) fn timeouts(cx: &Context) -> Result<String> {
+    /// For a register to be written or read.
+    const MARGIN: u64 = 40;
+    let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 1)?;
+    bench.near.driver.reference = None;
+    let mut last_up = Vec::new();
+    for link in 0..bench.links() {
+        bench.write(registers::link(link) + TIMEOUT, 0)?;
+        bench.channel(link).pull(Outage::ClockStopped);
+        bench.run_until("the link to go down", |bench| !bench.near.chip.is_up(link))?;
+        last_up.push(bench.now());
+        bench.expect(LINKS_UP, bench.all_links() & !1 << link)?;
+    }
+    for (link, last_up) in last_up.into_iter().enumerate() {
+        bench.set_entry(0, gang(1 << link))?;
+        let running = bench.start(copy_at(0, 1000, link % 2 == 1))?;
+        let due = bench.now() + 3 * MARGIN;
+        let timeout = (due - last_up) as u32;
+        bench.write(registers::link(link) + TIMEOUT, timeout)?;
+        for (time, timed_out) in [(due - MARGIN, link), (due + MARGIN / 2, link + 1)] {
+            bench.run(time - bench.now())?;
+            let down_for = time - last_up;
+            bench
+                .expect(LINKS_TIMED_OUT, (1 << timed_out) - 1)
+                .with_context(|| format!("link {link} has a TIMEOUT of {timeout}, and has been down for {down_for} clocks"))?;
+        }
+        let (status, expected) = (bench.finish(running)?, failed_link(link));
+        ensure!(
+            status == expected,
+            "a copy whose link times out ends with STATUS {status:#x}, not {expected:#x}"
+        );
+        bench.expect_status(Access::read(REMOTE, 16), SLVERR)?;
+    }
+    (0..bench.links()).for_each(|link| bench.channel(link).reconnect());
+    bench.poll("the links to come back", LINKS_TIMED_OUT, |links| {
+        links == 0
+    })?;
     Ok(format!("{} clocks", bench.close()?))
 }
 

@@ -2,8 +2,10 @@
 
 mod accesses;
 mod copies;
+mod edges;
 mod management;
 mod pair;
+mod queues;
 
 use super::model::{Copy, Entry};
 use crate::agents::lite_port;
@@ -23,6 +25,12 @@ const SCENARIOS: &[scenarios::Entry] = &[
     ("hub_copy_contention", "All engines and s_axi at once, on an awkward memory", copies::contention),
     ("hub_copy_errors", "Unmapped copies, and errors on either side", copies::errors),
     ("hub_copy_rate", "One push, or one pull, fills all links", copies::rate),
+    ("hub_map_edges", "Every size's first and last byte, each bit of a base, overlaps, and every gang", edges::map),
+    ("hub_copy_carries", "Copies whose addresses carry into each bit, or end with the address space", edges::carries),
+    ("hub_copy_lengths", "Each high bit of a copy's length counts", edges::lengths),
+    ("hub_full_queues", "The queues of s_axi are filled, and kept full", queues::accesses),
+    ("hub_copy_buffers", "A stalled destination fills each mover's buffer and count of writes", queues::copies),
+    ("hub_timeouts", "Each link times out in its own time, under a copy", management::timeouts),
     ("hub_link_removal", "A cable is pulled, and software goes on without its link", management::link_removal),
     ("hub_spare_vcs", "Streams on every link's other VCs", management::spare_vcs),
     ("hub_pair", "Two hubs on their own clocks copy and access each other's memory", pair::traffic),

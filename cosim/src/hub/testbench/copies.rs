@@ -19,10 +19,15 @@ pub(crate) struct Running {
 
 impl HubBench<'_> {
     pub fn start(&mut self, copy: Copy) -> Result<Running> {
+        self.start_longer(copy, copy.length)
+    }
+
+    /// Starts a copy of `bytes`, which is sure to fail within the part of it that `copy` describes.
+    pub fn start_longer(&mut self, copy: Copy, bytes: u64) -> Result<Running> {
         let [local, remote, length, start, _] = registers::engine(copy.engine);
         self.write_pair(local, copy.local)?;
         self.write_pair(remote, copy.remote)?;
-        self.write(length, copy.length as u32)?;
+        self.write(length, bytes as u32)?;
         let far = self
             .near
             .model

@@ -9,6 +9,7 @@ use crate::agents::{Agent, AxiLite, Cycle, Driver, Memory, Reference, Subordinat
 use crate::bench::{Chip, Timeline};
 use crate::bridge::check::Attachment;
 use crate::bridge::testbench::Streams;
+use crate::bridge::testbench::host::has_transfer;
 use crate::hub::model::{HubLink, HubModel};
 use crate::runner::Rng;
 use crate::sim::Port;
@@ -18,6 +19,7 @@ pub(in crate::hub) struct Side {
     pub subordinate: Subordinate,
     /// What the port did in its last clock.
     pub port: Cycle,
+    pub beats_read: u64,
 }
 
 pub(in crate::hub) struct Hub {
@@ -41,6 +43,7 @@ impl Hub {
             sides.push(Side {
                 subordinate: Subordinate::new(&chip.model, &format!("m{link}_axi"), rng())?,
                 port: Cycle::default(),
+                beats_read: 0,
             });
         }
         let mut reference = Reference::new(memory.clone());
@@ -64,6 +67,13 @@ impl Hub {
                 || link.attachment.session.may_have_timed_out()
         };
         self.driver.manager.is_idle() && self.model.links.iter().all(is_quiet)
+    }
+
+    pub(super) fn is_moving(&self) -> bool {
+        let (mut sides, mut links) = (self.sides.iter(), self.model.links.iter());
+        has_transfer(&self.driver.manager.cycle)
+            || sides.any(|side| has_transfer(&side.port))
+            || links.any(|link| link.attachment.wire.outstanding() > 0)
     }
 
     pub(super) fn edge(&mut self, timeline: &Timeline) -> Result<()> {
@@ -95,6 +105,7 @@ impl Hub {
         self.management.observe(rtl)?;
         for (index, (side, link)) in self.sides.iter_mut().zip(&mut self.model.links).enumerate() {
             side.port = side.subordinate.observe(rtl, &mut self.memory)?;
+            side.beats_read += u64::from(side.port.r.taken().is_some());
             link.clock(self.chip.pins(index), side.port)
                 .with_context(|| format!("on link {index}"))?;
         }

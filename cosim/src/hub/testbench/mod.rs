@@ -148,6 +148,12 @@ impl<'a> HubBench<'a> {
         Ok(())
     }
 
+    pub fn set_links(&mut self, index: usize, links: u32) -> Result<()> {
+        let [.., offset] = registers::entry(index);
+        self.near.model.map[index].links = links;
+        self.write(offset, links)
+    }
+
     /// Lets all traffic end, and checks the memories, and each link's credits and counters.
     pub fn close(mut self) -> Result<u64> {
         self.bench.set_ber(0.0);
@@ -222,6 +228,10 @@ impl Host for HubBench<'_> {
 
     fn irq(&self) -> bool {
         self.near.chip.model.bit(self.near.irq)
+    }
+
+    fn is_moving(&mut self) -> bool {
+        self.hubs().any(Hub::is_moving)
     }
 }
 

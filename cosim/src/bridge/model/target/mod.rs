@@ -37,6 +37,31 @@ struct Job {
     beats_moved: usize,
     /// What an atomic has read.
     old: Option<u64>,
+    /// An atomic's data flit.
+    operands: u128,
+}
+
+impl Job {
+    fn describe_atomic(&self, old: u64) -> String {
+        let Burst {
+            address,
+            size,
+            user,
+            ..
+        } = self.request.burst;
+        let operation = Operation::decode(user).unwrap_or(Operation::Write);
+        let bits = 8 << size;
+        let [operand, compare] = [self.operands, self.operands >> u64::BITS]
+            .map(|value| value as u64 & u64::MAX >> (u64::BITS - bits));
+        let compare = match operation {
+            Operation::CompareAndSwap => format!(", to store over {compare:#x}"),
+            _ => String::new(),
+        };
+        format!(
+            "the atomic {operation:?} of {bits} bits at {address:#x}, \
+             which finds {old:#x} and has the operand {operand:#x}{compare}"
+        )
+    }
 }
 
 #[derive(Default)]
@@ -104,6 +129,7 @@ impl Target {
         self.refused += u64::from(verdict == Some(DECERR));
         let earlier_writes = self.writes_ended + self.writes.len() as u64;
         let job = Job {
+            operands: request.beats.first().map_or(0, |beat| beat.data),
             request,
             tag: Field::TAG.of(packet) as u8,
             arrived_at: self.now,
@@ -193,11 +219,10 @@ impl Target {
         let expected = job.request.beats[job.beats_moved];
         job.beats_moved += usize::from(is_taken);
         if job.request.kind == Kind::Atomic {
-            ensure!(
-                job.old.is_some(),
-                "transaction layer: an atomic writes before it has read"
-            );
-            return expect(expected, actual);
+            let old = job
+                .old
+                .context("transaction layer: an atomic writes before it has read")?;
+            return expect(expected, actual).with_context(|| job.describe_atomic(old));
         }
         let enabled = |beat: WriteBeat| WriteBeat {
             data: beat.data & byte_mask(beat.strobes),

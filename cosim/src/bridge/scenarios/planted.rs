@@ -1,0 +1,84 @@
+//! The scenarios can fail: faults that show only at a boundary are caught, and blamed on the right case.
+
+use anyhow::{Result, bail, ensure};
+use rtl_gen::Config;
+
+use super::{operands, queues, timeouts};
+use crate::runner::{Context, needs};
+use crate::sim::{Spec, Top};
+
+struct Planted {
+    name: &'static str,
+    module: &'static str,
+    /// An expression in the module, and what replaces it.
+    good: &'static str,
+    bad: &'static str,
+    caught_by: fn(&Context, &Spec) -> Result<String>,
+    /// Parts of the report that it must cause: the case to blame, and what is wrong.
+    complaint: &'static [&'static str],
+}
+
+const FAULTS: [Planted; 3] = [
+    Planted {
+        name: "carry",
+        module: "axi_atomic_unit",
+        good: "old_q + operands[63:0]",
+        // The upper half's carry is looked for in just the 24 bits below it.
+        bad: "{old_q[63:32] + operands[63:32] + {31'd0, old_q[31:8] > ~operands[31:8]}, \
+              old_q[31:0] + operands[31:0]}",
+        caught_by: operands::edges,
+        complaint: &[
+            "the atomic Add of 64 bits",
+            "finds 0x1 and has the operand 0xffffffffffffffff",
+            "a wrong transfer on m_axi",
+        ],
+    },
+    Planted {
+        name: "read_buffer",
+        module: "axi_read_tracker_id8",
+        good: "&reserved_q[9:5]",
+        bad: "reserved_q[9:0] > 10'd995",
+        caught_by: queues::full,
+        complaint: &["Reads(16) piled up behind a stall of NearR", "s_axi"],
+    },
+    Planted {
+        name: "timer",
+        module: "axi_session",
+        good: "waited_q >= timeout",
+        bad: "waited_q[23:0] >= timeout[23:0]",
+        caught_by: timeouts::states,
+        complaint: &["before_ready", "TIMEOUT is 0x1000001", "STATUS"],
+    },
+];
+
+pub(super) fn faults(cx: &Context) -> Result<String> {
+    needs(
+        *cx.config() == Config::default(),
+        "the default configuration",
+    )?;
+    // One build holds all the faults, and a plusarg turns one on.
+    let plain = Spec::new(Top::Axi, cx.config());
+    let dormant = FAULTS.iter().fold(plain, |spec, fault| {
+        let Planted {
+            name, good, bad, ..
+        } = fault;
+        let switched = format!("($test$plusargs(\"{name}\") ? ({bad}) : ({good}))");
+        spec.edit(fault.module, good, &switched)
+    });
+    // Unless this passes, a complaint proves nothing.
+    queues::most_unanswered(cx, &dormant)?;
+    for fault in FAULTS {
+        let Planted {
+            name, complaint, ..
+        } = fault;
+        let Err(error) = (fault.caught_by)(cx, &dormant.clone().plusarg(name)) else {
+            bail!("the {name} fault goes unseen")
+        };
+        let report = format!("{error:#}");
+        ensure!(
+            complaint.iter().all(|part| report.contains(part)),
+            "the report of the {name} fault should have {complaint:?}, but is: {report}"
+        );
+    }
+    Ok(format!("all {} caught", FAULTS.len()))
+}

@@ -1,0 +1,185 @@
+//! Every queue of the bridge is filled, and kept at the brim.
+
+use anyhow::{Context as _, Result, ensure};
+use rand::prelude::*;
+
+use super::{any_bytes, write_of};
+use crate::agents::{Access, Burst, FIXED, Memory, Operation, Pace};
+use crate::bench::Rig;
+use crate::bridge::model::{MOST_BEATS, MOST_UNANSWERED, RESPONSE_VC, Response};
+use crate::bridge::testbench::{Host, Testbench};
+use crate::runner::{Context, Rng};
+use crate::sim::Spec;
+
+/// What `docs/axi.md` promises for each direction.
+const OUTSTANDING: usize = 248;
+const SPARE_READ_BEATS: usize = 32;
+
+/// The channel that stands still: of the far memory, or of the manager.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Stall {
+    FarAr,
+    FarR,
+    FarAw,
+    FarW,
+    FarB,
+    NearR,
+    NearB,
+}
+
+/// The accesses that pile up, with their beats.
+#[derive(Clone, Copy, Debug)]
+enum Load {
+    Reads(usize),
+    Writes(usize),
+    Posted(usize),
+    /// Posted bursts of which every beat is a request, so that they come one a clock.
+    Fixed,
+    /// The same with a flit of byte enables in each.
+    FixedWithHoles,
+    Atomics,
+}
+
+/// Each case, and the queue that fills first.
+#[rustfmt::skip]
+const CASES: [(&str, Stall, Load); 13] = [
+    ("read_data", Stall::NearR, Load::Reads(MOST_BEATS)),
+    ("read_data_by_beats", Stall::NearR, Load::Reads(3)),
+    ("waiting_reads", Stall::FarAr, Load::Reads(1)),
+    ("started_reads", Stall::FarR, Load::Reads(1)),
+    ("unanswered_writes", Stall::FarB, Load::Writes(MOST_BEATS)),
+    ("pending_writes", Stall::FarB, Load::Posted(1)),
+    ("write_addresses", Stall::FarAw, Load::Posted(1)),
+    ("write_beats", Stall::FarW, Load::Posted(MOST_BEATS)),
+    ("write_packets", Stall::FarW, Load::Fixed),
+    ("byte_enables", Stall::FarAw, Load::FixedWithHoles),
+    ("answers", Stall::NearB, Load::Writes(1)),
+    ("posted_answers", Stall::NearB, Load::Posted(1)),
+    ("results", Stall::NearB, Load::Atomics),
+];
+
+impl Stall {
+    fn pace<'a>(self, bench: &'a mut Testbench) -> &'a mut Pace {
+        let far = &mut bench.far.subordinate.behaviour.paces;
+        let near = &mut bench.near.driver.manager.paces;
+        match self {
+            Self::FarAr => &mut far.ar,
+            Self::FarR => &mut far.r,
+            Self::FarAw => &mut far.aw,
+            Self::FarW => &mut far.w,
+            Self::FarB => &mut far.b,
+            Self::NearR => &mut near.r,
+            Self::NearB => &mut near.b,
+        }
+    }
+}
+
+impl Load {
+    fn access(self, rng: &mut Rng) -> Access {
+        let address = 0x100 * rng.random_range(0..0x100);
+        let fixed = Burst {
+            kind: FIXED,
+            ..Burst::covering(address, 16 * MOST_BEATS)
+        };
+        match self {
+            Self::Reads(beats) => Access::read(address, 16 * beats),
+            Self::Writes(beats) => Access::write(address, &any_bytes(16 * beats, rng)),
+            Self::Posted(beats) => Self::Writes(beats).access(rng).posted(),
+            Self::Fixed => write_of(fixed, rng).posted(),
+            Self::FixedWithHoles => {
+                let mut access = Self::Fixed.access(rng);
+                for beat in &mut access.beats {
+                    beat.strobes = rng.random::<u16>() & !2 | 5;
+                }
+                access
+            }
+            Self::Atomics => Access::atomic(Operation::Swap, address, 3, rng.random(), 0),
+        }
+    }
+
+    /// How many must be accepted while none is answered. There is no promise for those whose data
+    /// cannot be delivered, and a posted write is answered at once.
+    fn promised(self, stall: Stall, read_buffer_flits: usize) -> Option<usize> {
+        match self {
+            Self::Reads(beats) => {
+                Some(OUTSTANDING.min((read_buffer_flits - SPARE_READ_BEATS) / beats))
+            }
+            Self::Writes(_) => Some(OUTSTANDING),
+            _ => (stall == Stall::NearB).then_some(OUTSTANDING),
+        }
+    }
+}
+
+pub(super) fn full(cx: &Context, spec: &Spec) -> Result<String> {
+    let mut bench = Testbench::pair_of(cx, spec, &Memory::new(cx.seed()))?;
+    bench.rest()?;
+    bench.far.subordinate.behaviour.depth = usize::MAX;
+    for (queue, stall, load) in CASES {
+        if matches!(load, Load::Atomics) && !spec.config.axi().atomics() {
+            continue;
+        }
+        fill(&mut bench, stall, load)
+            .with_context(|| format!("with {load:?} piled up behind a stall of {stall:?}"))?;
+        cx.cover(format!("axi/full/{queue}"), 1);
+    }
+    bench.finish()
+}
+
+fn fill(bench: &mut Testbench, stall: Stall, load: Load) -> Result<()> {
+    let id_mask = u16::MAX >> (u16::BITS - bench.config().axi().id_width());
+    // The read buffer takes more only once it has room for several bursts.
+    let single_steps = match stall {
+        Stall::NearR => SPARE_READ_BEATS + MOST_BEATS,
+        _ => 4,
+    };
+    let mut most = 0;
+    let feed = |Testbench { near, rng, .. }: &mut Testbench| {
+        let manager = &mut near.driver.manager;
+        let waiting: usize = manager.backlog().iter().sum();
+        most = most.max(match stall {
+            Stall::NearR | Stall::NearB => manager.open().count() - waiting,
+            _ => near.link.session.unanswered().iter().sum(),
+        });
+        if waiting < 4 {
+            manager.issue(load.access(rng).with_id(rng.random::<u16>() & id_mask));
+        }
+    };
+    bench.keep_full(single_steps, |bench| stall.pace(bench), feed)?;
+    *stall.pace(bench) = Pace::Full;
+    bench.stop_traffic()?;
+    if let Some(promised) = load.promised(stall, bench.config().read_buffer_flits() as usize) {
+        ensure!(
+            most >= promised,
+            "only {most} accesses were outstanding, not {promised}"
+        );
+    }
+    Ok(())
+}
+
+/// The RTL stops a little short of what the protocol allows, so only a partner in Rust gets there.
+pub(super) fn most_unanswered(cx: &Context, spec: &Spec) -> Result<String> {
+    let mut bench = Testbench::greeted(cx, spec, &Memory::new(cx.seed()))?;
+    bench.near.subordinate.behaviour.paces.ar = Pace::Stopped;
+    for _ in 0..MOST_UNANSWERED {
+        let read = Load::Reads(MOST_BEATS).access(&mut bench.rng);
+        bench.request(read)?;
+    }
+    bench.request(Access::write(0x10_0000, &[1]))?;
+    bench.run_until("a write to pass 255 stalled reads", |bench| {
+        let mut responses = bench.far.received[RESPONSE_VC].iter();
+        responses.any(|packet| Response::of(packet) == Some(Response::Done))
+    })?;
+
+    // The answers to these fill the partner's buffer, and back up into the target.
+    bench.far.listens[RESPONSE_VC] = false;
+    bench.near.subordinate.behaviour.paces.ar = Pace::Full;
+    for _ in 0..MOST_UNANSWERED {
+        let write = Load::Writes(1).access(&mut bench.rng);
+        bench.request(write)?;
+    }
+    bench.run_while_busy(|bench| !bench.near.is_moving())?;
+    bench.far.listens[RESPONSE_VC] = true;
+    bench.rest()?;
+    bench.check_counters()?;
+    Ok(format!("{MOST_UNANSWERED} reads and as many writes"))
+}
