@@ -94,7 +94,7 @@ FAULTS = {
         r"a RAM is read before or while it is written.* m_axis_vc0_tdata",
     ),
     "arbitrary_count_of_failures": Fault(
-        "phy_supervisor",
+        "*supervisor",
         r"(failures_q <= )2'd0;",
         r"\1failures_q;",
         "link_any_contents",
@@ -119,7 +119,7 @@ def sound(config):
 def test_a_hidden_fault_is_caught(config, sound, tmp_path, name):
     fault = FAULTS[name]
     shutil.copytree(sound.folder, tmp_path, dirs_exist_ok=True)
-    file = tmp_path / f"{sound.module(fault.module)}.v"
+    (file,) = tmp_path.glob(f"{sound.module(fault.module)}.v")
     text, edits = re.subn(fault.good, fault.bad, file.read_text(), count=1)
     assert edits, f"{file.name} has changed: plant this fault anew"
     file.write_text(text)

@@ -171,9 +171,13 @@ impl Plugged {
     /// Writes `value`, or reads if there is none. Returns whether the answer is OKAY.
     fn access(&mut self, offset: u32, value: Option<u32>) -> Result<bool> {
         let mut port = self.at(0);
-        let response = port.access(offset, value);
-        let doing = || format!("during an access to {}", port.map().name(offset));
-        Ok(response.with_context(doing)?.is_okay())
+        match port.access(offset, value) {
+            // Any other output has nothing to do with this register.
+            Err(error) if format!("{error:#}").contains("s_axil_") => {
+                Err(error.context(format!("in an access to {}", port.map().name(offset))))
+            }
+            response => Ok(response?.is_okay()),
+        }
     }
 }
 
