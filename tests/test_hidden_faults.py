@@ -153,6 +153,12 @@ def test_a_netlist_crosses_soundly_or_is_skipped(config, passes, verdict):
     assert verdict in subprocess.run(command, capture_output=True, text=True).stdout
 
 
+def test_a_prefix_may_end_in_an_underscore(tmp_path):
+    config = tmp_path / "underscore.toml"
+    config.write_text(f"prefix = 'up_'{SMALL}")
+    assert "1 passed" in run(program("cosim"), "run", STRUCTURE, "--config", config)
+
+
 def test_a_crc_in_gates_is_simulated_rightly(config):
     """Verilator 5.006 gets it wrong, unless one of its optimisations is off."""
     rtl = generate(TARGET / "tests" / "gates", config)

@@ -22,10 +22,11 @@ const FAULTS: [Planted; 3] = [
     Planted {
         name: "carry",
         module: "axi_atomic_unit",
-        good: "old_q + operands[63:0]",
+        good: "old_q + held_operands_operand",
         // The upper half's carry is looked for in just the 24 bits below it.
-        bad: "{old_q[63:32] + operands[63:32] + {31'd0, old_q[31:8] > ~operands[31:8]}, \
-              old_q[31:0] + operands[31:0]}",
+        bad: "{old_q[63:32] + held_operands_operand[63:32] \
+              + {31'd0, old_q[31:8] > ~held_operands_operand[31:8]}, \
+              old_q[31:0] + held_operands_operand[31:0]}",
         caught_by: operands::edges,
         complaint: &[
             "the atomic Add of 64 bits",

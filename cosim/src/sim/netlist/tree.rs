@@ -122,7 +122,8 @@ impl Types {
                 b"right" => &mut right,
                 _ => continue,
             };
-            *field = attribute.unescape_value()?.into();
+            // A module's name is escaped where it is used, but not where it is defined.
+            *field = attribute.unescape_value()?.replace("__05F", "_");
         }
         if node.kind == "basicdtype" {
             self.add(&id, &left, &right);
