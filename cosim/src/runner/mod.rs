@@ -3,6 +3,7 @@
 mod context;
 mod outcome;
 pub(crate) mod output;
+pub(crate) mod planted;
 
 use std::fmt;
 

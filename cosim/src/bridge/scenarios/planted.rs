@@ -1,27 +1,18 @@
 //! The scenarios can fail: faults that show only at a boundary are caught, and blamed on the right case.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::Result;
 use rtl_gen::Config;
 
 use super::{operands, queues, timeouts};
+use crate::runner::planted::{Planted, catch_all};
 use crate::runner::{Context, needs};
 use crate::sim::{Spec, Top};
-
-struct Planted {
-    name: &'static str,
-    module: &'static str,
-    /// An expression in the module, and what replaces it.
-    good: &'static str,
-    bad: &'static str,
-    caught_by: fn(&Context, &Spec) -> Result<String>,
-    /// Parts of the report that it must cause: the case to blame, and what is wrong.
-    complaint: &'static [&'static str],
-}
 
 const FAULTS: [Planted; 3] = [
     Planted {
         name: "carry",
         module: "axi_atomic_unit",
+        context: "",
         good: "old_q + held_operands_operand",
         // The upper half's carry is looked for in just the 24 bits below it.
         bad: "{old_q[63:32] + held_operands_operand[63:32] \
@@ -37,6 +28,7 @@ const FAULTS: [Planted; 3] = [
     Planted {
         name: "read_buffer",
         module: "axi_read_tracker_id8",
+        context: "",
         good: "&reserved_q[9:5]",
         bad: "reserved_q[9:0] > 10'd995",
         caught_by: queues::full,
@@ -45,6 +37,7 @@ const FAULTS: [Planted; 3] = [
     Planted {
         name: "timer",
         module: "axi_session",
+        context: "",
         good: "waited_q >= timeout",
         bad: "waited_q[23:0] >= timeout[23:0]",
         caught_by: timeouts::states,
@@ -57,29 +50,6 @@ pub(super) fn faults(cx: &Context) -> Result<String> {
         *cx.config() == Config::default(),
         "the default configuration",
     )?;
-    // One build holds all the faults, and a plusarg turns one on.
-    let plain = Spec::new(Top::Axi, cx.config());
-    let dormant = FAULTS.iter().fold(plain, |spec, fault| {
-        let Planted {
-            name, good, bad, ..
-        } = fault;
-        let switched = format!("($test$plusargs(\"{name}\") ? ({bad}) : ({good}))");
-        spec.edit(fault.module, good, &switched)
-    });
-    // Unless this passes, a complaint proves nothing.
-    queues::most_unanswered(cx, &dormant)?;
-    for fault in FAULTS {
-        let Planted {
-            name, complaint, ..
-        } = fault;
-        let Err(error) = (fault.caught_by)(cx, &dormant.clone().plusarg(name)) else {
-            bail!("the {name} fault goes unseen")
-        };
-        let report = format!("{error:#}");
-        ensure!(
-            complaint.iter().all(|part| report.contains(part)),
-            "the report of the {name} fault should have {complaint:?}, but is: {report}"
-        );
-    }
-    Ok(format!("all {} caught", FAULTS.len()))
+    let sound = Spec::new(Top::Axi, cx.config());
+    catch_all(cx, sound, queues::most_unanswered, &FAULTS)
 }

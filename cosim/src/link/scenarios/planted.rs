@@ -1,25 +1,14 @@
 //! The harness can fail: faults planted in the RTL are caught, and blamed on the right layer.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::Result;
 
 use super::configurations::variant;
 use super::traffic::exercise;
-use super::{Check, buffers, hostile, stalls, statistics, timeouts, wraps};
+use super::{buffers, hostile, stalls, statistics, timeouts, wraps};
 use crate::link::Testbench;
+use crate::runner::planted::{Planted, catch_all};
 use crate::runner::{Context, Scenario};
 use crate::sim::{Spec, Top};
-
-struct Planted {
-    name: &'static str,
-    module: &'static str,
-    /// An expression in the module, with the text before it.
-    context: &'static str,
-    good: &'static str,
-    bad: &'static str,
-    caught_by: Check,
-    /// Parts of the report that it must cause: the case to blame, if there are several, and what is wrong.
-    complaint: &'static [&'static str],
-}
 
 /// Without lockstep several of these would pass: a replay hides the rare wrong CRC, any order of
 /// VCs delivers every packet, and two ends agree on the wrong scrambler. The last five show only at a
@@ -142,34 +131,10 @@ fn traffic(cx: &Context, spec: &Spec) -> Result<String> {
 }
 
 fn planted_faults(cx: &Context) -> Result<String> {
-    // One build holds all the faults, and a plusarg turns one on.
-    let dormant = FAULTS
-        .iter()
-        .fold(Spec::new(Top::Link, &variant(cx, "")?), |spec, fault| {
-            let Planted {
-                name,
-                module,
-                context,
-                good,
-                bad,
-                ..
-            } = fault;
-            let switched = format!("{context}($test$plusargs(\"{name}\") ? {bad} : {good})");
-            spec.edit(module, &format!("{context}{good}"), &switched)
-        });
-    traffic(cx, &dormant)?;
-    for fault in FAULTS {
-        let Planted {
-            name, complaint, ..
-        } = fault;
-        let Err(error) = (fault.caught_by)(cx, &dormant.clone().plusarg(name)) else {
-            bail!("the {name} fault goes unseen")
-        };
-        let report = format!("{error:#}");
-        ensure!(
-            complaint.iter().all(|part| report.contains(part)),
-            "the report of the {name} fault should have {complaint:?}, but is: {report}"
-        );
-    }
-    Ok(format!("all {} caught", FAULTS.len()))
+    catch_all(
+        cx,
+        Spec::new(Top::Link, &variant(cx, "")?),
+        traffic,
+        &FAULTS,
+    )
 }
