@@ -39,6 +39,7 @@ module nvl_phy_transmitter (
 
   reg  [4:0]   word_q;
   reg          frame_ends_q;
+  (* fsm_encoding = "none" *)
   reg  [1:0]   mode_q;
   wire         in_frames;
   wire         in_data;

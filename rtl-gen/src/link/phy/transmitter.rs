@@ -83,6 +83,8 @@ fn plan(m: &Module, geometry: Geometry, sending: Sending) -> Plan {
 
     let (mode, [frames, closing, data, prbs]) =
         m.states("mode", ["FRAMES", "CLOSING", "DATA", "PRBS"]);
+    // Left to itself, synthesis recodes it as one-hot, which is larger here.
+    mode.attribute("fsm_encoding", "none");
     let without_data = mux(sending.send_prbs, prbs, frames);
     m.update(mode)
         .in_state(frames, frame_ends, mux(send_data, closing, without_data))
