@@ -155,10 +155,17 @@ impl Mover {
                 .iter()
                 .position(|share| !share.has_begun && asks(share));
             let next = next.filter(|_| self.current().is_none_or(|share| share.is_over()));
-            self.shares.swap(
-                0,
-                next.with_context(|| format!("hub: no copy is due to read {burst:x?}"))?,
-            );
+            let next = next.with_context(|| {
+                let due = self.shares.iter().filter_map(|share| {
+                    let (engine, burst) = (share.engine, share.reads.front()?);
+                    Some(format!("\n  next for engine {engine}: {burst:x?}"))
+                });
+                format!(
+                    "hub: no copy is due to read {burst:x?}{}",
+                    due.collect::<String>()
+                )
+            })?;
+            self.shares.swap(0, next);
             self.is_moving = true;
         }
         let share = &mut self.shares[0];

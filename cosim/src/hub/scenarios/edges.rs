@@ -145,6 +145,28 @@ pub(super) fn map(cx: &Context) -> Result<String> {
     ))
 }
 
+/// Each read must wait for the write before it, while a link's tags and its count of reads wrap.
+pub(super) fn read_after_write(cx: &Context) -> Result<String> {
+    const PAIRS: u64 = 1024 + 64;
+    let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 1)?;
+    bench.near.driver.reference = None;
+    bench.set_entry(0, gang(1))?;
+    bench.near.sides[0].subordinate.behaviour.latency = 8..=8;
+    for pair in 0..PAIRS {
+        // A read that is issued after a posted write's B follows it closely on the link.
+        bench.issue(Access::write(REMOTE + 16 * pair, &[pair as u8]).posted());
+        bench.run_until("B", |bench| {
+            bench.near.driver.manager.cycle.b.taken().is_some()
+        })?;
+        bench.issue(Access::read(REMOTE + 16 * pair, 1));
+        bench.step()?;
+    }
+    Ok(format!(
+        "{PAIRS} reads behind writes in {} clocks",
+        bench.close()?
+    ))
+}
+
 /// Copies whose local, hub and far addresses carry into each bit, or end with the address space.
 pub(super) fn carries(cx: &Context) -> Result<String> {
     const UPPER_HALF: u64 = 1 << 63;

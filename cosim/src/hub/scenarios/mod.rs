@@ -26,6 +26,7 @@ const SCENARIOS: &[scenarios::Entry] = &[
     ("hub_copy_errors", "Unmapped copies, and errors on either side", copies::errors),
     ("hub_copy_rate", "One push, or one pull, fills all links", copies::rate),
     ("hub_map_edges", "Every size's first and last byte, each bit of a base, overlaps, and every gang", edges::map),
+    ("hub_order_wraps", "Reads wait for writes while a link's tags and counts wrap", edges::read_after_write),
     ("hub_copy_carries", "Copies whose addresses carry into each bit, or end with the address space", edges::carries),
     ("hub_copy_lengths", "Each high bit of a copy's length counts", edges::lengths),
     ("hub_full_queues", "The queues of s_axi are filled, and kept full", queues::accesses),

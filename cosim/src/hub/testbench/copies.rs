@@ -49,6 +49,10 @@ impl HubBench<'_> {
             })
         });
         self.near.model.start(&copy);
+        self.near.copies.push(Copy {
+            length: bytes,
+            ..copy
+        });
         let also_push = PUSH * self.rng.random_range(0..2);
         self.write(start, if copy.is_pull { PULL | also_push } else { PUSH })?;
         Ok(Running {
@@ -72,6 +76,7 @@ impl HubBench<'_> {
         let [.., offset] = registers::engine(copy.engine);
         let status = self.poll("a copy to end", offset, |status| status & BUSY == 0)?;
         self.near.model.finish(&copy, status)?;
+        self.near.copies.retain(|it| it.engine != copy.engine);
         let actual = self.hub(!copy.is_pull).memory.bytes(destination, new.len());
         let is_wrong = |&place: &usize| {
             actual[place] != new[place] && (status == 0 || actual[place] != old[place])

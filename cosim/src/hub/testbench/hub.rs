@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Error, Result, anyhow};
 use rand::prelude::*;
 
 use crate::agents::{Agent, AxiLite, Cycle, Driver, Memory, Reference, Subordinate};
@@ -10,7 +10,7 @@ use crate::bench::{Chip, Timeline};
 use crate::bridge::check::Attachment;
 use crate::bridge::testbench::Streams;
 use crate::bridge::testbench::host::has_transfer;
-use crate::hub::model::{HubLink, HubModel};
+use crate::hub::model::{Copy, HubLink, HubModel};
 use crate::runner::Rng;
 use crate::sim::Port;
 
@@ -29,6 +29,8 @@ pub(in crate::hub) struct Hub {
     pub driver: Driver,
     pub streams: Streams,
     pub memory: Memory,
+    /// The copies that have been started and not yet checked, for the report of a failure.
+    pub(super) copies: Vec<Copy>,
     pub(super) management: AxiLite,
     pub(super) irq: Port,
 }
@@ -53,6 +55,7 @@ impl Hub {
             driver: Driver::new(&chip.model, reference, rng())?,
             streams: Streams::new(rng()),
             memory: memory.clone(),
+            copies: Vec::new(),
             management: AxiLite::of_top(&chip, rng())?,
             irq: chip.model.port("irq")?,
             chip,
@@ -84,11 +87,18 @@ impl Hub {
                 }
             } else {
                 self.clock()
+                    .map_err(|error| self.with_copies(error))
                     .with_context(|| format!("in {}", self.chip.name))?;
             }
         }
         self.chip.tick(timeline);
         Ok(())
+    }
+
+    fn with_copies(&self, error: Error) -> Error {
+        let copies = self.copies.iter();
+        let copies = copies.map(|copy| format!("\n  under way: {copy:x?}"));
+        anyhow!("{error:#}{}", copies.collect::<String>())
     }
 
     fn clock(&mut self) -> Result<()> {

@@ -54,7 +54,7 @@ impl Job {
         let [operand, compare] = [self.operands, self.operands >> u64::BITS]
             .map(|value| value as u64 & u64::MAX >> (u64::BITS - bits));
         let compare = match operation {
-            Operation::CompareAndSwap => format!(", to store over {compare:#x}"),
+            Operation::CompareAndSwap => format!(", and compares with {compare:#x}"),
             _ => String::new(),
         };
         format!(
