@@ -3,6 +3,7 @@
 mod plot;
 
 use anyhow::{Result, ensure};
+use rtl_gen::{Arbitration, Config};
 
 use super::model::MOST_BEATS;
 use super::testbench::{End, Host, Testbench};
@@ -175,6 +176,13 @@ fn latency(cx: &Context) -> Result<String> {
     Ok(summary.join(", "))
 }
 
+/// A VC that is favoured runs ahead of the other until its queues are full, which can take longer
+/// than any warm-up. Until then, a load that uses both is in no steady state for which there is a limit.
+fn takes_turns(config: &Config) -> bool {
+    let weights = config.weights();
+    config.arbitration() != Arbitration::Priority && weights.first() == weights.get(1)
+}
+
 /// A short form of the benchmark, so that a change that costs bandwidth fails a scenario.
 pub(super) fn full_rate(cx: &Context) -> Result<String> {
     const FLIT_TIMES: u64 = 4096;
@@ -194,6 +202,12 @@ pub(super) fn full_rate(cx: &Context) -> Result<String> {
         .flat_map(|load| [(load, 16), (load, 256)]);
     for (load, bytes) in ends.chain([(Load::Write, 64), (Load::Read, 64)]) {
         let (name, bound) = (load.name(), load.bound(bytes, FLIT_TIMES));
+        if load == Load::Mixed && !takes_turns(config) {
+            summary.push(format!(
+                "{name} {bytes} B: needs VC 0 and VC 1 to take turns"
+            ));
+            continue;
+        }
         let share = measure(&mut bench, load, bytes, FLIT_TIMES)?;
         ensure!(
             share >= bound,
