@@ -28,6 +28,10 @@ fn busy(cx: &Context, is_lossy: bool) -> Result<(Testbench<'_>, Mix)> {
             .for_each(|end| end.driver.expect_losses());
     }
     bench.rest()?;
+    for _ in 0..2 {
+        bench.shorten_replay_timeout(0)?;
+        bench.swap();
+    }
     bench.start_traffic(&mix);
     Ok((bench, mix))
 }

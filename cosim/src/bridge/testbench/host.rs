@@ -5,6 +5,7 @@ use rtl_gen::Config;
 
 use crate::agents::{Access, Completion, Cycle, Driver, Managed, Pace};
 use crate::bench::{RegisterMap, Registers, Response};
+use crate::regs::NVL_TIMEOUT;
 
 /// The near end's number, as a device and as a management port.
 pub(crate) const NEAR: usize = 0;
@@ -44,6 +45,13 @@ pub(crate) trait Host: Managed {
 
     fn flit_clocks(&self) -> u64 {
         flit_clocks(self.config())
+    }
+
+    /// Every bit error can cost a replay timeout, so a long one is shortened on the link at `base`.
+    fn shorten_replay_timeout(&mut self, base: u32) -> Result<()> {
+        const LONGEST: u32 = 4096;
+        let timeout = self.config().replay_timeout().min(LONGEST);
+        self.write(base + NVL_TIMEOUT, timeout)
     }
 
     /// Runs until `is_quiet` has held for so long that no packet can still be on its way.

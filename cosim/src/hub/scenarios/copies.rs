@@ -14,7 +14,7 @@ use crate::bridge::testbench::Host;
 use crate::hub::model::{Copy, Entry};
 use crate::hub::registers::{self, LOCAL_ERROR, PULL, UNMAPPED, failed_link};
 use crate::hub::testbench::HubBench;
-use crate::runner::{Context, skip};
+use crate::runner::{Context, needs, skip};
 
 /// The room that each copy has to itself.
 const SLOT_BYTES: u64 = 0x1_0000;
@@ -215,6 +215,10 @@ pub(super) fn rate(cx: &Context) -> Result<String> {
     {
         return Err(skip("the buffers are too small to fill the links"));
     }
+    needs(
+        config.replay_timeout() >= 256,
+        "a replay_timeout above the round trip",
+    )?;
     let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 1)?;
     let entry = gang(bench.all_links());
     bench.set_entry(0, entry)?;

@@ -24,6 +24,7 @@ fn busy_pair(cx: &Context) -> Result<HubBench<'_>> {
         bench.set_entry(0, gang(bench.all_links()))?;
         for link in 0..bench.links() {
             bench.write(registers::link(link) + TIMEOUT, 0)?;
+            bench.shorten_replay_timeout(registers::link(link))?;
         }
         bench.set_behaviour(&Behaviour::hostile());
         let driver = &mut bench.near.driver;
