@@ -27,7 +27,7 @@ pub(crate) use self::diagnosis::why_down;
 pub use self::model::packet::Packet;
 pub(crate) use self::model::params::Params;
 pub(crate) use self::partner::{Manners, Partner};
-pub(crate) use self::scenarios::{benches, scenarios};
+pub(crate) use self::scenarios::{benches, outlasts_round_trip, scenarios};
 pub(crate) use self::send::{SendArgs, send};
 pub use self::testbench::{Side, Testbench};
 pub use crate::bench::{Cable, Outage};

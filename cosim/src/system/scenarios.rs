@@ -7,6 +7,7 @@ use super::report::{Counters, Report, extremes};
 use super::run::Run;
 use super::topology::Topology;
 use super::workload::{Figures, Workload};
+use crate::link::outlasts_round_trip;
 use crate::runner::output::save;
 use crate::runner::{Context, Scenario, skip};
 
@@ -23,9 +24,14 @@ pub(crate) fn scenarios() -> Vec<Scenario> {
             format!("An exact result on {system}"),
             move |cx| {
                 let report = measure(cx, system, workload, size)?;
+                // A timeout that is shorter than the round trip replays on a clean link.
+                let may_replay = !outlasts_round_trip(cx.config());
+                let is_clean = |link: Counters| {
+                    link.crc_errors == 0 && link.retrains == 0 && (link.replays == 0 || may_replay)
+                };
                 let mut counters = report.links.iter().filter_map(|link| link.counters);
                 ensure!(
-                    counters.all(|link| link == Counters::default()) && report.failed_copies == 0,
+                    counters.all(is_clean) && report.failed_copies == 0,
                     "clean links had trouble:\n{report}"
                 );
                 Ok(report.summary())

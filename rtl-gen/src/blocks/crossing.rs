@@ -64,13 +64,13 @@ always @(posedge clk) begin
   else lfsr_q <= {{{words}{{$random}}}};
 end
 
-// A faster source may change `in` twice in a clock. Only the second change can be near the next edge.
-reg  [{top}:0]   earlier_q;
-reg  [{top}:0]   midway_q;
-wire [{top}:0]   last_change = in ^ (in != midway_q ? midway_q : earlier_q);
+// `in` may change several times in a clock. Only the last change can be near the next edge.
+// Its inverse is watched, or a linter would take `in` for an asynchronous reset.
+wire [{top}:0]   watched = ~in;
+reg  [{top}:0]   latest_q, previous_q, earlier_q;
+always @(watched) {{previous_q, latest_q}} <= {{latest_q, watched}};
 always @(posedge clk) earlier_q <= in;
-always @(negedge clk) midway_q <= in;
-assign resolved = in ^ (last_change & (in ^ earlier_q) & lfsr_q[{top}:0]);"
+assign resolved = in ^ ((latest_q ^ previous_q) & (in ^ earlier_q) & lfsr_q[{top}:0]);"
     )
 }
 

@@ -14,6 +14,7 @@ use crate::bridge::testbench::Host;
 use crate::hub::model::{Copy, Entry};
 use crate::hub::registers::{self, LOCAL_ERROR, PULL, UNMAPPED, failed_link};
 use crate::hub::testbench::HubBench;
+use crate::link::outlasts_round_trip;
 use crate::runner::{Context, needs, skip};
 
 /// The room that each copy has to itself.
@@ -216,7 +217,7 @@ pub(super) fn rate(cx: &Context) -> Result<String> {
         return Err(skip("the buffers are too small to fill the links"));
     }
     needs(
-        config.replay_timeout() >= 256,
+        outlasts_round_trip(config),
         "a replay_timeout above the round trip",
     )?;
     let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 1)?;

@@ -26,6 +26,7 @@ mod wraps;
 use anyhow::Result;
 use rand::prelude::*;
 
+pub(crate) use self::rates::outlasts_round_trip;
 use super::partner::Manners;
 use super::{Side, Testbench};
 use crate::bench::Rig;

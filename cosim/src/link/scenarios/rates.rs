@@ -149,7 +149,7 @@ pub(super) fn benches() -> Vec<Scenario> {
 }
 
 /// Whether no replay timeout passes while an ACK is on its way over a short cable.
-pub(super) fn outlasts_round_trip(config: &Config) -> bool {
+pub(crate) fn outlasts_round_trip(config: &Config) -> bool {
     config.replay_timeout() >= SHORT_CABLE_FLITS
 }
 
