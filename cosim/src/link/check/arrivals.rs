@@ -16,7 +16,7 @@ impl WireChecker {
             return;
         }
         let now = self.now;
-        self.link.word_arrived(now);
+        self.link.word_arrived(now, self.phy.expects_flit());
         match self.phy.receive(lane_rx) {
             Some(PhyEvent::Flit(flit)) => self.take_flit(flit),
             Some(PhyEvent::Slot { bad_lanes, fatal }) => self.take_slot(bad_lanes, fatal),

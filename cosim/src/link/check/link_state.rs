@@ -59,6 +59,11 @@ pub(super) struct LinkState {
     pub fall: Duty,
     pub restart: Duty,
     silent_clocks: u64,
+    /// For each of the last words, whether it was a flit's. An end notices a word only once later
+    /// ones have pushed it through its receiver, which holds no more than these.
+    recent_words: u8,
+    /// Clocks for which the link has been up, and the end may have noticed no word of a flit.
+    clocks_without_flit: u64,
     /// Words that have arrived beyond one a clock, and that no slot has made up for.
     surplus_words: u64,
     slot_words: u64,
@@ -76,8 +81,12 @@ impl LinkState {
         }
     }
 
-    pub fn word_arrived(&mut self, now: u64) {
+    pub fn word_arrived(&mut self, now: u64, is_of_flit: bool) {
         self.silent_clocks = 0;
+        self.recent_words = self.recent_words << 1 | u8::from(is_of_flit);
+        if self.recent_words == u8::MAX {
+            self.clocks_without_flit = 0;
+        }
         self.surplus_words += 1;
         if self.is_flooded() {
             self.fall.excuse(now);
@@ -102,9 +111,10 @@ impl LinkState {
     pub fn clock(&mut self, now: u64, sends: bool, receives: bool) -> Result<()> {
         self.words_dropped(if receives { 1 } else { u64::MAX });
         self.silent_clocks += 1;
+        self.clocks_without_flit = (self.clocks_without_flit + 1) * u64::from(self.up);
         if self.up && self.silent_clocks > SILENT_CLOCKS_FOR_DOWN + 8 {
             self.fall.demand(now, "rx_clk has stopped");
-        } else if self.silent_clocks > SILENT_CLOCKS_FOR_DOWN - 8 {
+        } else if self.clocks_without_flit > SILENT_CLOCKS_FOR_DOWN - 8 {
             self.fall.excuse(now);
         }
         if let Some(cause) = self.fall.overdue(now) {

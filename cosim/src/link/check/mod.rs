@@ -191,6 +191,11 @@ impl WireChecker {
         !self.lanes.has_closed()
     }
 
+    /// Whether the partner's closing frame has begun to arrive, and the end has not gone down since.
+    pub fn takes_data(&self) -> bool {
+        self.phy.takes_data()
+    }
+
     pub fn sends_prbs(&self) -> bool {
         self.lanes.sends_prbs()
     }

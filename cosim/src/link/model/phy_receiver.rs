@@ -86,6 +86,12 @@ impl PhyReceiver {
         self.data.is_some()
     }
 
+    /// Whether the next word is a flit's, and not a frame's or a slot's.
+    pub fn expects_flit(&self) -> bool {
+        let data = self.data.as_ref();
+        data.is_some_and(|data| !data.flit_times.is_multiple_of(SLOT_PERIOD))
+    }
+
     /// If one lane sees an inverted mark in the frame in which another loses lock, either may count first.
     pub fn may_have_seen_closing(&self) -> bool {
         let both = self.inverted_mark_at.zip(self.alignment_lost_at);

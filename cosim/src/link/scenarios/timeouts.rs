@@ -5,6 +5,8 @@ use rand::prelude::*;
 
 use super::steps::with_patient_partner;
 use super::{needs, on_link};
+use crate::bench::Rig;
+use crate::link::model::training::FRAME_WORDS;
 use crate::link::model::{
     BAD_SLOTS_FOR_DOWN, GARBLED_FLITS_FOR_DOWN, MARKERS_SENT, REACTION_CLOCKS,
     REPLAY_RESERVE_FLITS, SILENT_CLOCKS_FOR_DOWN, SLOT_PERIOD, TIMEOUTS_FOR_DOWN,
@@ -42,6 +44,11 @@ pub(super) fn scenarios() -> Vec<Scenario> {
             "link_clock_limits",
             "976 ppm do no harm; a full crossing, or 64 clocks without rx_clk, bring the link down",
             clock_limits,
+        ),
+        on_link(
+            "link_clock_stutters",
+            "rx_clk stops twice around a closing frame or a slot, whose words do not end a silence",
+            clock_stutters,
         ),
         on_link(
             "link_sleep_waits",
@@ -220,6 +227,46 @@ fn clock_limits(cx: &Context, spec: &Spec) -> Result<String> {
     })?;
     cx.cover("timeout/silence", 1);
     bench.conclude(cx)
+}
+
+/// Each stop alone is too short to matter. They add up if the word between them is not a flit's.
+fn clock_stutters(cx: &Context, spec: &Spec) -> Result<String> {
+    const STOP_CLOCKS: u64 = SILENT_CLOCKS_FOR_DOWN * 3 / 4;
+    let mut bench = with_patient_partner(cx, spec)?;
+    needs(bench.rtl(Side::A).has_rx_clk(), "asynchronous clocking")?;
+    let words = FRAME_WORDS as u64 + bench.clocks_of(1) + 16;
+    let slot = bench.clocks_of(SLOT_PERIOD);
+    let mut falls = 0;
+    for word in (0..words).chain(slot + FRAME_WORDS as u64 - 8..slot + words) {
+        bench.case(format!("{word} words after the closing mark"), |bench| {
+            let takes_data = |bench: &mut Testbench| bench.rtl(Side::A).checker.takes_data();
+            bench.retrain(Side::A)?;
+            bench.partner().go_down();
+            bench.run_until("the link to fall", |bench| !takes_data(bench))?;
+            bench.run_until("the closing frame", takes_data)?;
+            let before = bench.counts(Side::A).retrains;
+            for clocks_between in [word, 1] {
+                bench.run(clocks_between)?;
+                bench.pull(Side::B, Outage::ClockStopped);
+                bench.run(STOP_CLOCKS)?;
+                bench.channel(Side::B).reconnect();
+            }
+            if bench.counts(Side::A).retrains > before {
+                falls += 1;
+                return bench.recover_from(NVL_CAUSE_RETRAIN_RX_STOPPED);
+            }
+            bench.retrain(Side::A)?;
+            bench.partner().go_down();
+            bench.drain()
+        })?;
+    }
+    let most = FRAME_WORDS as u64 + 2 * bench.clocks_of(1);
+    ensure!(
+        (1..=most).contains(&falls),
+        "the link should fall at 1 to {most} of the words, which are no flit's, but does at {falls}"
+    );
+    bench.finish(cx)?;
+    Ok(format!("the link falls at {falls} words"))
 }
 
 fn sleep_waits(cx: &Context, spec: &Spec) -> Result<String> {
