@@ -53,20 +53,32 @@ impl WireChecker {
         if self.sender.replays.may_give_up(now) || self.controls.sleep && self.outstanding() == 0 {
             self.link.fall.excuse(now);
         }
+        ensure!(
+            !self.link.up
+                || self.phy.takes_data()
+                || self.link.is_fresh(now) && self.phy.may_have_seen_closing(),
+            "PHY: link_up is high, but no closing frame has arrived"
+        );
         self.link
             .clock(now, self.lanes.has_closed(), self.phy.takes_data())
     }
 
     fn link_changes(&mut self, up: bool) -> Result<()> {
+        let was_brief = self.link.is_fresh(self.now);
         (self.link.up, self.link.since) = (up, self.now);
         if up {
-            self.phy.stop_searching();
             self.tally.coverage.hit("training/close_to_up");
+            if self.phy.takes_data() {
+                self.phy.stop_searching();
+            }
             return Ok(());
         }
         let (_, lane_is_lost) = self.phy.early_bad_slots();
+        let timeout = self.params.training_timeout;
+        let training_failed =
+            !self.phy.takes_data() || self.handshake.may_have_timed_out(self.now, timeout);
         ensure!(
-            self.link.fall.perform(self.now) || lane_is_lost,
+            self.link.fall.perform(self.now) || lane_is_lost || was_brief && training_failed,
             "PHY: link_up falls for no reason"
         );
         self.tally.counts.retrains += 1;

@@ -25,6 +25,8 @@ pub(super) struct HandshakeCheck {
     listening_since: Option<u64>,
     frames_heard_in_vain: u32,
     after_data: bool,
+    /// When the end first showed its present `attempt`.
+    attempt_shown_at: u64,
     established: bool,
     restarted_at: Option<u64>,
 }
@@ -60,6 +62,10 @@ impl HandshakeCheck {
         })
     }
 
+    pub fn may_have_timed_out(&self, now: u64, timeout: u64) -> bool {
+        now + MESSAGE_CLOCKS >= self.attempt_shown_at + timeout
+    }
+
     pub fn restarted(&mut self, now: u64) {
         (self.established, self.restarted_at) = (false, Some(now));
     }
@@ -87,6 +93,9 @@ impl HandshakeCheck {
             "PHY: a training message contradicts itself: {message:?}"
         );
         let steps = last.map_or(0, |last| (message.attempt + 4 - last.attempt) % 4);
+        if steps > 0 || last.is_none() {
+            self.attempt_shown_at = now;
+        }
         let after_data = std::mem::take(&mut self.after_data);
         ensure!(
             steps <= 1 && !(steps == 1 && message.heard),

@@ -14,9 +14,9 @@ use crate::regs::*;
 use crate::runner::{Context, Scenario};
 use crate::sim::Spec;
 
-const FRAME_CLOCKS: u64 = FRAME_WORDS as u64;
+pub(super) const FRAME_CLOCKS: u64 = FRAME_WORDS as u64;
 /// From a change of script: a frame ends, three carry it, the end lags by two, and its answer takes two.
-const ANSWER_CLOCKS: u64 = 8 * FRAME_CLOCKS;
+pub(super) const ANSWER_CLOCKS: u64 = 8 * FRAME_CLOCKS;
 
 pub(super) fn scenarios() -> Vec<Scenario> {
     vec![
@@ -53,7 +53,7 @@ fn start_afresh(bench: &mut Testbench) -> Result<()> {
     say(bench, old_session).map(drop)
 }
 
-fn go_as_far_as(bench: &mut Testbench, stall: Stall) -> Result<()> {
+pub(super) fn go_as_far_as(bench: &mut Testbench, stall: Stall) -> Result<()> {
     start_afresh(bench)?;
     for stall in [Stall::StaysNew, stall] {
         let message = stall.message(bench);

@@ -9,6 +9,7 @@ mod hostile;
 mod management;
 mod modes;
 mod planted;
+mod races;
 mod rates;
 mod recovery;
 mod register_port;
@@ -47,6 +48,7 @@ pub(crate) fn scenarios() -> Vec<Scenario> {
         training::scenarios,
         handshake::scenarios,
         stalls::scenarios,
+        races::scenarios,
         management::scenarios,
         statistics::scenarios,
         register_port::scenarios,
