@@ -1,21 +1,11 @@
 //! The pins of one valid/ready channel, which all of AXI's buses are made of.
 
-use std::fmt::Debug;
-
 use anyhow::{Result, ensure};
 use rand::prelude::*;
 
+use super::payload::Payload;
 use crate::runner::Rng;
 use crate::sim::{Model, Port};
-
-/// What a channel carries, on `N` ports.
-pub(crate) trait Payload<const N: usize>: Copy + PartialEq + Debug {
-    const SIGNALS: [&'static str; N];
-    /// Those that a module may lack. They then read as zero.
-    const OPTIONAL: &[&str];
-    fn pack(&self) -> [u128; N];
-    fn unpack(values: [u128; N]) -> Self;
-}
 
 /// What one channel did in one clock.
 #[derive(Clone, Copy, Debug, Default)]

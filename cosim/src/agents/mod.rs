@@ -8,6 +8,7 @@ mod channel;
 mod lite;
 mod memory;
 mod pace;
+mod payload;
 mod solo;
 mod stream;
 
@@ -53,5 +54,19 @@ impl<A: Agent, B: Agent> Agent for (A, B) {
     fn reset(&mut self, model: &mut Model) {
         self.0.reset(model);
         self.1.reset(model);
+    }
+}
+
+impl<A: Agent> Agent for Vec<A> {
+    fn drive(&mut self, model: &mut Model) {
+        self.iter_mut().for_each(|agent| agent.drive(model));
+    }
+
+    fn observe(&mut self, model: &Model) -> Result<()> {
+        self.iter_mut().try_for_each(|agent| agent.observe(model))
+    }
+
+    fn reset(&mut self, model: &mut Model) {
+        self.iter_mut().for_each(|agent| agent.reset(model));
     }
 }

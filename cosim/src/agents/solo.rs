@@ -1,32 +1,37 @@
-//! The smallest rig: one chip with no cable, and the agents on its ports.
+//! The smallest rig: one chip, and the agents on its ports.
 
 use std::fmt;
 
 use anyhow::Result;
 
-use super::Agent;
+use super::{Agent, AxiLite, Managed};
 use crate::bench::{Bench, Chip, Device, Period, Rig};
+use crate::runner::guard;
 use crate::sim::{Model, RESET_CLOCKS};
 
 pub(crate) struct Solo<A> {
     pub agents: A,
     pub patience: u64,
-    bench: Bench,
-    chip: Chip,
+    pub bench: Bench,
+    pub chip: Chip,
 }
 
 impl<A: Agent> Solo<A> {
     /// Resets the model.
     pub fn new(model: Model, agents: A) -> Result<Self> {
+        let mut solo = Self::before_reset(model, agents)?;
+        solo.run(RESET_CLOCKS)?;
+        Ok(solo)
+    }
+
+    pub fn before_reset(model: Model, agents: A) -> Result<Self> {
         let mut bench = Bench::new(0);
-        let mut solo = Self {
+        Ok(Self {
             agents,
             patience: 0,
             chip: Chip::of_top("the chip", model, bench.timeline.add(Period::USUAL))?,
             bench,
-        };
-        solo.run(RESET_CLOCKS)?;
-        Ok(solo)
+        })
     }
 }
 
@@ -45,17 +50,26 @@ impl<A: Agent> Rig for Solo<A> {
 
     fn edge(&mut self) -> Result<()> {
         let (chip, timeline) = (&mut self.chip, &self.bench.timeline);
-        if chip.begin_clock(timeline) && !chip.is_in_reset() {
-            self.agents.drive(&mut chip.model);
-            chip.model.settle();
-            self.agents.observe(&chip.model)?;
-        }
-        chip.tick(timeline);
-        Ok(())
+        guard(|| {
+            if chip.begin_clock(timeline) && !chip.is_in_reset() {
+                self.agents.drive(&mut chip.model);
+                chip.model.settle();
+                self.agents.observe(&chip.model)?;
+            }
+            chip.tick(timeline);
+            Ok(())
+        })
     }
 
     fn patience(&self) -> u64 {
         self.patience
+    }
+}
+
+/// Its agents are any at all, and the managers of its management ports.
+impl<A: Agent> Managed for Solo<(A, Vec<AxiLite>)> {
+    fn managed(&mut self, port: usize) -> Option<(&mut AxiLite, &mut Chip)> {
+        Some((self.agents.1.get_mut(port)?, &mut self.chip))
     }
 }
 

@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 
 use anyhow::{Result, ensure};
 
-use super::channel::{Channel, Handshake, Payload};
+use super::channel::{Channel, Handshake};
+use super::payload::payload;
 use super::{Agent, Pace};
 use crate::runner::Rng;
 use crate::sim::Model;
@@ -20,28 +21,7 @@ pub(crate) struct Beat {
 const DATA: usize = 0;
 const KEEP: usize = 1;
 
-impl Payload<4> for Beat {
-    const SIGNALS: [&'static str; 4] = ["data", "keep", "last", "user"];
-    const OPTIONAL: &[&str] = &["keep", "user"];
-
-    fn pack(&self) -> [u128; 4] {
-        [
-            self.data,
-            self.keep.into(),
-            self.last.into(),
-            self.user.into(),
-        ]
-    }
-
-    fn unpack([data, keep, last, user]: [u128; 4]) -> Self {
-        Self {
-            data,
-            keep: keep as u16,
-            last: last != 0,
-            user: user != 0,
-        }
-    }
-}
+payload!(Beat, 4 { data: data, keep: keep, last: last, user: user } optional keep user);
 
 fn bytes_in_beat(channel: &Channel<Beat, 4>) -> usize {
     channel.width(DATA).div_ceil(8) as usize

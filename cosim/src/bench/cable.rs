@@ -23,7 +23,7 @@ pub struct Cable {
 
 impl Cable {
     /// A short cable with any alignment, polarity and order.
-    pub(crate) fn with_skew_up_to(bits: u32, rng: &mut impl Rng) -> Self {
+    fn with_skew_up_to(bits: u32, rng: &mut impl Rng) -> Self {
         let alignment = rng.random_range(0..64);
         // The extremes are what breaks a receiver, so they are drawn often.
         let skew = std::array::from_fn(|_| {

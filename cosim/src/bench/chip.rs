@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use rtl_gen::{Clocking, Config};
 
 use super::{Arrival, Clock, Device, Lanes, Timeline, hub_page};
-use crate::sim::{Clocks, Model, Port, RESET_CLOCKS, Top};
+use crate::sim::{Clocks, Model, Port, RESET_CLOCKS, RESET_PINS, Top};
 
 /// A link's pins before an edge of its clock, and what has reached it since the edge before. A pin
 /// that the design does not bring out is low.
@@ -21,6 +21,14 @@ pub(crate) struct LinkPins<'a> {
     /// The offset and value of each write to its registers that has been started.
     pub writes: &'a [(u32, u32)],
     pub config: &'a Config,
+}
+
+impl LinkPins<'_> {
+    /// The value that is about to be written to the register at `offset`.
+    pub fn written(&self, offset: u32) -> Option<u32> {
+        let write = self.writes.iter().rfind(|write| write.0 == offset);
+        write.map(|write| write.1)
+    }
 }
 
 struct LinkPort {
@@ -57,7 +65,7 @@ pub(crate) struct Chip {
 impl Chip {
     /// A chip that is about to be reset, with `clock` on the input `pin`.
     pub fn new(name: &str, model: Model, pin: &str, clock: Clock) -> Result<Self> {
-        let resets = [("rst", true), ("rst_n", false)].into_iter();
+        let resets = RESET_PINS.into_iter();
         Ok(Self {
             name: name.into(),
             clock,
@@ -97,6 +105,18 @@ impl Chip {
         let is_hub = self.model.spec.top == Some(Top::Hub);
         let base = |link| (link, if is_hub { hub_page(link) } else { 0 });
         (0..self.links.len()).map(base).collect()
+    }
+
+    /// What tells each link's ports from the others' in a generated top: a hub's have numbers.
+    pub fn link_labels(&self) -> impl Iterator<Item = String> {
+        let is_hub = self.model.spec.top == Some(Top::Hub);
+        (0..self.links.len()).map(move |link| {
+            if is_hub {
+                link.to_string()
+            } else {
+                String::new()
+            }
+        })
     }
 
     pub fn add_clock(&mut self, pin: &str, clock: Clock) -> Result<()> {

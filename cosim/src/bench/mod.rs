@@ -122,6 +122,10 @@ impl Bench {
         self.channels().for_each(|channel| channel.set_ber(ber));
     }
 
+    pub fn pull(&mut self, outage: Outage) {
+        self.channels().for_each(|channel| channel.pull(outage));
+    }
+
     /// Gives every channel a new cable, with another delay, skew, polarity and lane order.
     pub fn plug_random_cables(&mut self) {
         self.channels().for_each(Channel::plug_at_random);

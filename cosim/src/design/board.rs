@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use crate::agents::Agent;
 use crate::bench::{Chip, Clock, LinkPins, Timeline};
 use crate::link::{Transcript, WireChecker};
-use crate::regs::{NVL_AXI_TIMEOUT, NVL_CONTROL, NVL_CONTROL_LOOPBACK_MASK};
+use crate::regs::NVL_AXI_TIMEOUT;
 use crate::sim::RESET_CLOCKS;
 
 /// Clocks by which a bridge's timeout may begin before its link is seen to fall.
@@ -18,8 +18,6 @@ pub(super) struct CheckedLink {
     pub name: String,
     pub clock: Clock,
     pub checker: WireChecker,
-    /// False while the checker cannot follow it: in a loopback, and until the next reset.
-    in_lockstep: bool,
     /// The clocks that a bridge above it waits before it restarts it. Zero is for ever.
     bridge_timeout: u64,
     down_for: u64,
@@ -28,17 +26,10 @@ pub(super) struct CheckedLink {
 impl CheckedLink {
     fn check(&mut self, pins: LinkPins, transcript: Option<&mut Transcript>) -> Result<()> {
         if pins.rst {
-            (self.in_lockstep, self.bridge_timeout) = (true, pins.config.axi().timeout().into());
+            self.bridge_timeout = pins.config.axi().timeout().into();
         }
-        for &(offset, value) in pins.writes {
-            let loops = offset == NVL_CONTROL && value & NVL_CONTROL_LOOPBACK_MASK != 0;
-            self.in_lockstep &= !(loops && pins.config.diagnostics());
-            if offset == NVL_AXI_TIMEOUT {
-                self.bridge_timeout = value.into();
-            }
-        }
-        if !self.in_lockstep {
-            return Ok(());
+        if let Some(clocks) = pins.written(NVL_AXI_TIMEOUT) {
+            self.bridge_timeout = clocks.into();
         }
         // Whether there is a bridge, and whether it was online, cannot be seen from here.
         self.down_for = if pins.link_up || pins.rst {
@@ -116,7 +107,6 @@ impl Board {
             name: format!("{}: ", name.trim_end()),
             clock,
             checker: WireChecker::new(self.chip.config()),
-            in_lockstep: true,
             bridge_timeout: 0,
             down_for: 0,
         });

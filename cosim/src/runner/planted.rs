@@ -6,7 +6,7 @@ use super::Context;
 use crate::sim::Spec;
 
 /// A scenario's body, on the Verilog that it is given.
-type Check = fn(&Context, &Spec) -> Result<String>;
+pub(crate) type Check = fn(&Context, &Spec) -> Result<String>;
 
 pub(crate) struct Planted {
     pub name: &'static str,

@@ -21,3 +21,6 @@ pub use spec::{Spec, Top};
 
 /// How long every top module needs its reset.
 pub(crate) const RESET_CLOCKS: u64 = 16;
+
+/// The names that a reset input may have, and the level at which each is active.
+pub(crate) const RESET_PINS: [(&str, bool); 2] = [("rst", true), ("rst_n", false)];

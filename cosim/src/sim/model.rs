@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 
+use super::RESET_PINS;
 use super::compile::Layout;
 use super::design::{Design, Pin, Probes};
 use super::instance::{Contents, Running};
@@ -301,9 +302,9 @@ impl Model {
 
     /// Drives `rst`, or `rst_n` where the reset is active low.
     pub fn set_reset(&mut self, active: bool) {
-        for (name, level) in [("rst", active), ("rst_n", !active)] {
+        for (name, level) in RESET_PINS {
             if let Some(port) = locate(&self.design.layout, name) {
-                self.set(port, level);
+                self.set(port, active == level);
             }
         }
     }

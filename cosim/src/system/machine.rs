@@ -39,8 +39,8 @@ pub(super) struct Machine<'a> {
 pub(super) struct Hub {
     chip: Chip,
     irq: Port,
-    /// Ideal memory on each link that has a cable, which are the lowest, and the bytes written to it.
-    memory_ports: Vec<(Subordinate, u64)>,
+    /// Ideal memory on each link that has a cable, which are the lowest.
+    memory_ports: Vec<Subordinate>,
     pub management: AxiLite,
 }
 
@@ -52,15 +52,14 @@ impl Hub {
     fn edge(&mut self, timeline: &Timeline, memory: &mut Vec<u8>) -> Result<()> {
         if self.chip.begin_clock(timeline) && !self.chip.is_in_reset() {
             let model = &mut self.chip.model;
-            for (port, _) in &mut self.memory_ports {
+            for port in &mut self.memory_ports {
                 port.drive(model);
             }
             self.management.drive(model);
             model.settle();
             self.management.observe(model)?;
-            for (port, bytes) in &mut self.memory_ports {
-                let written = port.observe(model, memory)?.w.taken();
-                *bytes += written.map_or(0, |beat| u64::from(beat.strobes.count_ones()));
+            for port in &mut self.memory_ports {
+                port.observe(model, memory)?;
             }
         }
         self.chip.tick(timeline);
@@ -104,7 +103,7 @@ impl<'a> Machine<'a> {
                     Rng::from_rng(&mut rng),
                 )?;
                 port.behaviour.depth = usize::MAX;
-                Ok((port, 0))
+                Ok(port)
             };
             hubs.push(Hub {
                 memory_ports: (0..cabled).map(memory_port).collect::<Result<_>>()?,
@@ -154,7 +153,7 @@ impl<'a> Machine<'a> {
 
     /// The bytes that have come out of a link into memory.
     pub fn bytes_received(&self, end: End) -> u64 {
-        self.hubs[end.node].memory_ports[end.link].1
+        self.hubs[end.node].memory_ports[end.link].bytes_written
     }
 }
 

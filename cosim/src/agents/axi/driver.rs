@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use anyhow::Result;
 use rand::prelude::*;
 
-use super::{Access, Completion, Cycle, Manager, Mix, PAGE_BYTES, Reference};
+use super::{Access, Completion, Manager, Mix, PAGE_BYTES, Reference};
 use crate::agents::Agent;
 use crate::runner::Rng;
 use crate::sim::Model;
@@ -86,7 +86,7 @@ impl Driver {
         }
     }
 
-    pub fn observe(&mut self, model: &Model) -> Result<Cycle> {
+    pub fn observe(&mut self, model: &Model) -> Result<()> {
         self.manager.observe(model)?;
         while let Some(done) = self.manager.completed() {
             self.statuses[usize::from(done.status)] += 1;
@@ -104,7 +104,7 @@ impl Driver {
                 });
             }
         }
-        Ok(self.manager.cycle)
+        Ok(())
     }
 
     fn check(&mut self, done: &Completion) -> Result<()> {

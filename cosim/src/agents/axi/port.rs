@@ -4,119 +4,17 @@ use anyhow::{Context, Result, ensure};
 
 use super::burst::{BUS_BYTES, Burst, ReadBeat, WriteBeat, WriteResponse};
 use super::protocol::Protocol;
-use crate::agents::channel::{Channel, Handshake, Payload};
+use crate::agents::channel::{Channel, Handshake};
+use crate::agents::payload::payload;
 use crate::sim::Model;
 
-impl Payload<10> for Burst {
-    const SIGNALS: [&'static str; 10] = [
-        "id", "addr", "len", "size", "burst", "lock", "cache", "prot", "qos", "user",
-    ];
-    const OPTIONAL: &[&str] = &["id", "lock", "cache", "prot", "qos", "user"];
-
-    fn pack(&self) -> [u128; 10] {
-        let Self {
-            id,
-            address,
-            beats,
-            size,
-            kind,
-            lock,
-            cache,
-            prot,
-            qos,
-            user,
-        } = *self;
-        let [size, kind, cache, prot, qos, user] =
-            [size, kind, cache, prot, qos, user].map(u128::from);
-        [
-            id.into(),
-            address.into(),
-            beats as u128 - 1,
-            size,
-            kind,
-            lock.into(),
-            cache,
-            prot,
-            qos,
-            user,
-        ]
-    }
-
-    fn unpack([id, address, len, size, kind, lock, cache, prot, qos, user]: [u128; 10]) -> Self {
-        let [size, kind, cache, prot, qos, user] =
-            [size, kind, cache, prot, qos, user].map(|value| value as u8);
-        let (id, address, beats, lock) = (id as u16, address as u64, len as usize + 1, lock != 0);
-        Self {
-            id,
-            address,
-            beats,
-            size,
-            kind,
-            lock,
-            cache,
-            prot,
-            qos,
-            user,
-        }
-    }
-}
-
-impl Payload<3> for WriteBeat {
-    const SIGNALS: [&'static str; 3] = ["data", "strb", "last"];
-    const OPTIONAL: &[&str] = &[];
-
-    fn pack(&self) -> [u128; 3] {
-        [self.data, self.strobes.into(), self.last.into()]
-    }
-
-    fn unpack([data, strobes, last]: [u128; 3]) -> Self {
-        Self {
-            data,
-            strobes: strobes as u16,
-            last: last != 0,
-        }
-    }
-}
-
-impl Payload<3> for WriteResponse {
-    const SIGNALS: [&'static str; 3] = ["id", "resp", "user"];
-    const OPTIONAL: &[&str] = &["id", "resp", "user"];
-
-    fn pack(&self) -> [u128; 3] {
-        [self.id.into(), self.status.into(), self.user.into()]
-    }
-
-    fn unpack([id, status, user]: [u128; 3]) -> Self {
-        Self {
-            id: id as u16,
-            status: status as u8,
-            user: user as u64,
-        }
-    }
-}
-
-impl Payload<4> for ReadBeat {
-    const SIGNALS: [&'static str; 4] = ["id", "data", "resp", "last"];
-    const OPTIONAL: &[&str] = &["id", "resp"];
-
-    fn pack(&self) -> [u128; 4] {
-        [
-            self.id.into(),
-            self.data,
-            self.status.into(),
-            self.last.into(),
-        ]
-    }
-
-    fn unpack([id, data, status, last]: [u128; 4]) -> Self {
-        Self {
-            id: id as u16,
-            data,
-            status: status as u8,
-            last: last != 0,
-        }
-    }
-}
+payload!(Burst, 10 {
+    id: id, address: addr, beats: len, size: size, kind: burst,
+    lock: lock, cache: cache, prot: prot, qos: qos, user: user
+} optional id lock cache prot qos user);
+payload!(WriteBeat, 3 { data: data, strobes: strb, last: last });
+payload!(WriteResponse, 3 { id: id, status: resp, user: user } optional id resp user);
+payload!(ReadBeat, 4 { id: id, data: data, status: resp, last: last } optional id resp);
 
 /// What the five channels of a port did in one clock.
 #[derive(Clone, Copy, Debug, Default)]
@@ -126,6 +24,15 @@ pub(crate) struct Cycle {
     pub b: Handshake<WriteResponse>,
     pub ar: Handshake<Burst>,
     pub r: Handshake<ReadBeat>,
+}
+
+impl Cycle {
+    pub fn has_transfer(&self) -> bool {
+        self.aw.taken().or(self.ar.taken()).is_some()
+            || self.w.taken().is_some()
+            || self.b.taken().is_some()
+            || self.r.taken().is_some()
+    }
 }
 
 /// An AXI4 port under protocol checks.

@@ -62,6 +62,10 @@ struct Pending<T> {
 /// So whoever does not wait for a write's response reads stale data.
 pub(crate) struct Subordinate {
     pub behaviour: Behaviour,
+    /// What the port did in the last clock.
+    pub cycle: Cycle,
+    pub beats_read: u64,
+    pub bytes_written: u64,
     port: AxiPort,
     rng: Rng,
     now: u64,
@@ -76,6 +80,9 @@ impl Subordinate {
     pub fn new(model: &Model, prefix: &str, rng: Rng) -> Result<Self> {
         Ok(Self {
             behaviour: Behaviour::default(),
+            cycle: Cycle::default(),
+            beats_read: 0,
+            bytes_written: 0,
             port: AxiPort::new(model, prefix)?,
             rng,
             now: 0,
@@ -147,7 +154,7 @@ impl Subordinate {
         });
     }
 
-    pub fn observe(&mut self, model: &Model, memory: &mut impl Storage) -> Result<Cycle> {
+    pub fn observe(&mut self, model: &Model, memory: &mut impl Storage) -> Result<()> {
         let cycle = self.port.watch(model)?;
         self.now += 1;
         if let Some(burst) = cycle.ar.taken() {
@@ -178,7 +185,11 @@ impl Subordinate {
         if self.response.is_none() || cycle.b.taken().is_some() {
             self.response = self.next_write().map(|write| perform(&write, memory));
         }
-        Ok(cycle)
+        self.beats_read += u64::from(cycle.r.taken().is_some());
+        let strobes = cycle.w.taken().map_or(0, |beat| beat.strobes);
+        self.bytes_written += u64::from(strobes.count_ones());
+        self.cycle = cycle;
+        Ok(())
     }
 
     fn due(&mut self) -> u64 {
@@ -233,7 +244,7 @@ impl Agent for Ram {
     }
 
     fn observe(&mut self, model: &Model) -> Result<()> {
-        self.subordinate.observe(model, &mut self.memory).map(drop)
+        self.subordinate.observe(model, &mut self.memory)
     }
 
     fn reset(&mut self, model: &mut Model) {

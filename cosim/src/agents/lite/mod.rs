@@ -8,7 +8,8 @@ use std::collections::VecDeque;
 use anyhow::{Result, ensure};
 pub(crate) use managed::Managed;
 
-use super::channel::{Channel, Payload};
+use super::channel::Channel;
+use super::payload::{Payload, payload};
 use super::{Agent, Paces};
 use crate::bench::{Chip, Response};
 use crate::runner::Rng;
@@ -17,49 +18,13 @@ use crate::sim::Model;
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Address(u32);
 
-impl Payload<1> for Address {
-    const SIGNALS: [&'static str; 1] = ["addr"];
-    const OPTIONAL: &[&str] = &[];
-
-    fn pack(&self) -> [u128; 1] {
-        [self.0.into()]
-    }
-
-    fn unpack([address]: [u128; 1]) -> Self {
-        Self(address as u32)
-    }
-}
-
 /// Data and strobes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Word(u32, u8);
 
-impl Payload<2> for Word {
-    const SIGNALS: [&'static str; 2] = ["data", "strb"];
-    const OPTIONAL: &[&str] = &["strb"];
-
-    fn pack(&self) -> [u128; 2] {
-        [self.0.into(), self.1.into()]
-    }
-
-    fn unpack([data, strobes]: [u128; 2]) -> Self {
-        Self(data as u32, strobes as u8)
-    }
-}
-
-impl Payload<2> for Response {
-    const SIGNALS: [&'static str; 2] = ["data", "resp"];
-    const OPTIONAL: &[&str] = &["data", "resp"];
-
-    fn pack(&self) -> [u128; 2] {
-        [self.data.into(), self.resp.into()]
-    }
-
-    fn unpack([data, resp]: [u128; 2]) -> Self {
-        let (data, resp) = (data as u32, resp as u8);
-        Self { data, resp }
-    }
-}
+payload!(Address, 1 { 0: addr });
+payload!(Word, 2 { 0: data, 1: strb } optional strb);
+payload!(Response, 2 { data: data, resp: resp } optional data resp);
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Request {

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use rtl_gen::{Arbitration, Config};
 
 use super::model::MOST_BEATS;
-use super::testbench::{End, Host, Testbench};
+use super::testbench::{End, Testbench};
 use crate::agents::{Access, BUS_BYTES};
 use crate::bench::Rig;
 use crate::runner::output::save;
@@ -109,8 +109,8 @@ fn measure(bench: &mut Testbench, load: Load, bytes: usize, flit_times: u64) -> 
         let now = bench.now();
         for (side, end) in bench.ends().into_iter().enumerate().take(loaded) {
             load.feed(end, bytes, &mut issued[side]);
-            let read = end.s_axi.r.taken().is_some_and(|beat| beat.last);
-            let write = end.m_axi.w.taken().is_some_and(|beat| beat.last);
+            let read = end.s_axi().r.taken().is_some_and(|beat| beat.last);
+            let write = end.m_axi[0].cycle.w.taken().is_some_and(|beat| beat.last);
             let ended = [read, write]
                 .into_iter()
                 .filter(|&ends| ends && now > start);

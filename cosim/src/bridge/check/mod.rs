@@ -1,5 +1,6 @@
 //! One link of a design under lockstep, as far as `nvl_axi` and `nvl_hub` have it in common.
 
+mod bridge;
 mod coverage;
 
 use std::fmt;
@@ -7,12 +8,30 @@ use std::fmt;
 use anyhow::Result;
 use rtl_gen::Config;
 
-use crate::agents::Cycle;
-use crate::bench::LinkPins;
+pub(crate) use self::bridge::BridgeChecker;
+use crate::agents::{Cycle, Subordinate};
+use crate::bench::{Chip, LinkPins};
 use crate::bridge::model::{REQUEST_VC, RESPONSE_VC, Session, Target};
 use crate::link::{Event, Packet, WireChecker};
 use crate::regs::NVL_AXI_TIMEOUT;
 use crate::runner::Context;
+
+/// Holds a top with AXI ports to its reference model.
+pub(crate) trait Checker: 'static {
+    /// Says whose a request is.
+    type Owner: Copy;
+
+    fn new(config: &Config) -> Self;
+
+    fn links(&self) -> impl Iterator<Item = &Attachment<Self::Owner>>;
+
+    fn links_mut(&mut self) -> impl Iterator<Item = &mut Attachment<Self::Owner>>;
+
+    fn is_at_rest(&self) -> bool;
+
+    /// Checks a clock outside the reset, given what the ports did in it.
+    fn clock(&mut self, chip: &Chip, s_axi: &Cycle, m_axi: &[Subordinate]) -> Result<()>;
+}
 
 /// What concerns the requester.
 pub(crate) enum News {
@@ -73,7 +92,7 @@ impl<T: Copy> Attachment<T> {
         self.is_up = pins.link_up;
         self.is_stale = restarts || self.is_stale && !self.is_up;
         self.wire.clock(pins, &[])?;
-        if let Some(&(_, clocks)) = pins.writes.iter().find(|it| it.0 == NVL_AXI_TIMEOUT) {
+        if let Some(clocks) = pins.written(NVL_AXI_TIMEOUT) {
             self.session.timeout = clocks.into();
         }
         self.session.clock(self.is_up)?;

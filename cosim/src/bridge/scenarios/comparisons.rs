@@ -9,7 +9,7 @@ use super::{any_page, write_of};
 use crate::agents::{Access, Burst, INCR, Memory, OKAY, Operation, PAGE_BYTES, WRAP};
 use crate::bench::Rig;
 use crate::bridge::model::{Field, Kind, MOST_BEATS, REQUEST_VC, Response, Window};
-use crate::bridge::testbench::{Host, Puppet, Testbench};
+use crate::bridge::testbench::{Puppet, Testbench};
 use crate::runner::Context;
 use crate::sim::Spec;
 
@@ -88,7 +88,7 @@ pub(super) fn windows(cx: &Context, spec: &Spec) -> Result<String> {
         }
         bench.close_windows()?;
     }
-    let refused = bench.near.link.target.refused;
+    let refused = bench.near.check.link.target.refused;
     cx.cover("axi/refused_at_an_edge", refused);
     bench.check_counters()?;
     Ok(format!("{refused} accesses refused by {count} windows"))
@@ -134,7 +134,7 @@ pub(super) fn legality(cx: &Context, spec: &Spec) -> Result<String> {
         }
         bench.rest()?;
     }
-    let illegal = bench.near.link.target.malformed;
+    let illegal = bench.near.check.link.target.malformed;
     cx.cover("axi/just_illegal", illegal);
     bench.check_counters()?;
     Ok(format!("{illegal} illegal requests"))
@@ -170,7 +170,7 @@ pub(super) fn answers(cx: &Context, spec: &Spec) -> Result<String> {
             format!("among wrong answers to a {kind:?} of {flits} flits with tag {tag}")
         })?;
     }
-    let malformed = bench.near.link.session.malformed;
+    let malformed = bench.near.check.link.session.malformed;
     ensure!(
         malformed == wrong as u64,
         "the model drops {malformed} of {wrong} wrong answers"

@@ -8,11 +8,11 @@ use super::any_page;
 use crate::agents::{Access, DECERR, Memory, OKAY, Operation, PAGE_BYTES, SLVERR};
 use crate::bench::{Registers, Rig};
 use crate::bridge::model::Window;
+use crate::bridge::testbench::Testbench;
 use crate::bridge::testbench::registers::{
     COUNTERS, IRQ_ENABLE, IRQ_STATUS, LINK_ID, LINK_IRQ_ENABLE, LINK_POLARITY, ONLINE, PAGE_BITS,
     STATUS, TIMEOUT, window,
 };
-use crate::bridge::testbench::{Host, Testbench};
 use crate::runner::Context;
 use crate::sim::RESET_CLOCKS;
 
@@ -36,7 +36,7 @@ pub(super) fn registers(cx: &Context, config: &Config) -> Result<String> {
     bench.expect(IRQ_STATUS, 0)?;
     bench.expect_writable(TIMEOUT, config.axi().timeout(), u32::MAX)?;
     bench.expect_writable(IRQ_ENABLE, 0x3, 0x1F)?;
-    let windows = bench.near.link.target.admission.windows.clone();
+    let windows = bench.near.check.link.target.admission.windows.clone();
     for (
         index,
         Window {
@@ -142,7 +142,7 @@ pub(super) fn far_errors(cx: &Context) -> Result<String> {
             .near
             .issue(Access::atomic(Operation::Or, 0x3000, 2, 1, 0));
         bench.run_until("the atomic's read", |bench| {
-            bench.far.m_axi.r.taken().is_some()
+            bench.far.m_axi[0].cycle.r.taken().is_some()
         })?;
         bench.far.memory.set_fault(0x3000..=0x300F, DECERR);
         bench.rest()?;
@@ -166,7 +166,7 @@ pub(super) fn windows(cx: &Context) -> Result<String> {
     bench.far.driver.reference = None;
     for round in 0..12 {
         let mut edges = Vec::new();
-        for index in 0..bench.near.link.target.admission.windows.len() {
+        for index in 0..bench.near.check.link.target.admission.windows.len() {
             let one = any_page(&mut bench.rng);
             let other =
                 one ^ any_page(&mut bench.rng) >> bench.rng.random_range(0..56) & !(PAGE_BYTES - 1);

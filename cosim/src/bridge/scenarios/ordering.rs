@@ -6,13 +6,13 @@ use rtl_gen::Config;
 use super::{any_bytes, playground};
 use crate::agents::{Access, Behaviour, Mix, OKAY, Operation, Pace, Paces};
 use crate::bench::Rig;
-use crate::bridge::testbench::{Host, Testbench};
+use crate::bridge::testbench::Testbench;
 use crate::runner::{Context, needs};
 
 pub(super) fn producer_and_consumer(cx: &Context) -> Result<String> {
     const ROUNDS: u64 = 10;
     let mut bench = Testbench::online(cx, cx.config())?;
-    bench.far.subordinate.behaviour = Behaviour {
+    bench.far.m_axi[0].behaviour = Behaviour {
         latency: 20..=200,
         ..Behaviour::hostile()
     };
@@ -46,15 +46,15 @@ pub(super) fn atomics(cx: &Context) -> Result<String> {
     let (memory, mix) = playground(cx, cx.config());
     let mut bench = Testbench::pair(cx, cx.config(), &memory)?;
     bench.perform(Access::write(COUNTER, &START.to_le_bytes()))?;
-    bench.far.subordinate.behaviour.paces.ar = Pace::Stopped;
+    bench.far.m_axi[0].behaviour.paces.ar = Pace::Stopped;
     (0..TICKETS).for_each(|_| {
         bench
             .near
             .issue(Access::atomic(Operation::Add, COUNTER, 3, 1, 0))
     });
     bench.run_while_busy(|bench| !bench.near.is_moving())?;
-    let [_, most] = bench.near.link.session.unanswered();
-    bench.far.subordinate.behaviour.paces = Paces::RANDOM;
+    let [_, most] = bench.near.check.link.session.unanswered();
+    bench.far.m_axi[0].behaviour.paces = Paces::RANDOM;
     bench.far.driver.mix = Some(Mix {
         reads: 1,
         writes: 1,
@@ -89,7 +89,7 @@ pub(super) fn dma_loop(cx: &Context, config: &Config) -> Result<String> {
     let mut bench = Testbench::online(cx, config)?;
     let data = bench.far.memory.bytes(0, BURSTS as usize * BURST_BYTES);
     for end in bench.ends() {
-        end.subordinate.behaviour.depth = 1;
+        end.m_axi[0].behaviour.depth = 1;
         for (address, bytes) in (0..).step_by(BURST_BYTES).zip(data.chunks(BURST_BYTES)) {
             // The reference memory checks that the read returns the data that is written here.
             let write = Access::write(DESTINATION + address, bytes);
@@ -105,9 +105,9 @@ pub(super) fn dma_loop(cx: &Context, config: &Config) -> Result<String> {
     bench.run_until("the copies", |bench| {
         let go_if = |may: bool| if may { Pace::Full } else { Pace::Stopped };
         for (end, [read, written, answered]) in bench.ends().into_iter().zip(&mut counts) {
-            *read += u64::from(end.s_axi.r.taken().is_some());
-            *written += u64::from(end.s_axi.w.taken().is_some());
-            *answered += u64::from(end.s_axi.b.taken().is_some());
+            *read += u64::from(end.s_axi().r.taken().is_some());
+            *written += u64::from(end.s_axi().w.taken().is_some());
+            *answered += u64::from(end.s_axi().b.taken().is_some());
             let awaits_response =
                 read.is_multiple_of(8 * BURST_BEATS) && *answered < *read / BURST_BEATS;
             end.driver.manager.paces.r = go_if(read == written && !awaits_response);
@@ -130,25 +130,27 @@ pub(super) fn paused_read(cx: &Context) -> Result<String> {
     // The read goes on just before, as and just after it would give way.
     let briefly = (PATIENCE - 4..PATIENCE + 8).map(|clocks| (3, Some(clocks)));
     for (beats_before_pause, pause) in for_good.into_iter().chain(briefly) {
-        let paces = &mut bench.far.subordinate.behaviour.paces;
+        let paces = &mut bench.far.m_axi[0].behaviour.paces;
         (paces.r, paces.b) = (Pace::Stopped, Pace::Stopped);
         bench.near.issue(Access::read(0x1000, 512));
         bench.run_while_busy(|bench| !bench.near.is_moving())?;
         bench.near.issue(write.clone());
-        bench.run_until("the write", |bench| bench.far.m_axi.w.taken().is_some())?;
-        bench.far.subordinate.behaviour.paces.r = Pace::Full;
+        bench.run_until("the write", |bench| {
+            bench.far.m_axi[0].cycle.w.taken().is_some()
+        })?;
+        bench.far.m_axi[0].behaviour.paces.r = Pace::Full;
         let mut beats = 0;
         bench.run_until("the read to start", |bench| {
-            beats += u32::from(bench.far.m_axi.r.taken().is_some());
+            beats += u32::from(bench.far.m_axi[0].cycle.r.taken().is_some());
             beats == beats_before_pause
         })?;
-        let paces = &mut bench.far.subordinate.behaviour.paces;
+        let paces = &mut bench.far.m_axi[0].behaviour.paces;
         (paces.r, paces.b) = (Pace::Stopped, Pace::Full);
         if let Some(clocks) = pause {
             bench.run(clocks)?;
         } else {
             let waited = bench.run_until("a write to pass the paused read", |bench| {
-                bench.near.s_axi.b.taken().is_some()
+                bench.near.s_axi().b.taken().is_some()
             })?;
             let most = unhindered + PATIENCE + MARGIN_FLITS * bench.flit_clocks();
             ensure!(
@@ -156,7 +158,7 @@ pub(super) fn paused_read(cx: &Context) -> Result<String> {
                 "B comes {waited} clocks after a read paused at beat {beats}, not within {most}"
             );
         }
-        bench.far.subordinate.behaviour.paces.r = Pace::Full;
+        bench.far.m_axi[0].behaviour.paces.r = Pace::Full;
         bench.rest()?;
     }
     bench.finish()

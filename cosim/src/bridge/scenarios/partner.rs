@@ -12,7 +12,7 @@ use crate::bridge::model::{
     Extensions, Field, Kind, MOST_BEATS, REQUEST_VC, RESPONSE_VC, Request, Response,
 };
 use crate::bridge::testbench::registers::{ONLINE, STATUS, TIMED_OUT};
-use crate::bridge::testbench::{Far, Host, Puppet, Testbench};
+use crate::bridge::testbench::{Far, Puppet, Testbench};
 use crate::link::Packet;
 use crate::runner::{Context, Rng};
 use crate::sim::RESET_CLOCKS;
@@ -35,7 +35,7 @@ pub(super) fn requests(cx: &Context) -> Result<String> {
     }
     let mut tags = [1, 0];
     for round in 0..6 {
-        bench.near.subordinate.behaviour = if round % 2 == 0 {
+        bench.near.m_axi[0].behaviour = if round % 2 == 0 {
             Behaviour::default()
         } else {
             Behaviour::hostile()
@@ -51,7 +51,7 @@ pub(super) fn requests(cx: &Context) -> Result<String> {
         bench.rest()?;
     }
     let (malformed, answers) = (
-        bench.near.link.target.malformed,
+        bench.near.check.link.target.malformed,
         bench.far.received[RESPONSE_VC].len(),
     );
     ensure!(
@@ -162,7 +162,7 @@ pub(super) fn responses(cx: &Context) -> Result<String> {
             .send(Packet::new(RESPONSE_VC, Field::KIND.with(kind), &[]));
     }
     bench.far.send(Response::Ready.encode(0, OKAY, &[0]));
-    bench.run_until("the link", |bench| bench.near.link.target.is_open())?;
+    bench.run_until("the link", |bench| bench.near.check.link.target.is_open())?;
     bench.run(200)?;
     bench.expect(STATUS, 0)?;
     bench.far.send(Response::Ready.encode(0, OKAY, &[]));
@@ -183,7 +183,7 @@ pub(super) fn responses(cx: &Context) -> Result<String> {
         bench.far.send(Response::ReadData.encode(tag, OKAY, &[0]));
     }
     bench.rest()?;
-    let malformed = bench.near.link.session.malformed;
+    let malformed = bench.near.check.link.session.malformed;
     bench.check_counters()?;
     Ok(format!(
         "{malformed} malformed among the answers to {} accesses",
@@ -256,7 +256,7 @@ pub(super) fn silent_partner(cx: &Context) -> Result<String> {
     bench.near.driver.reference = None;
     bench.run(RESET_CLOCKS)?;
     bench.set_timeout(0)?;
-    bench.run_until("the link", |bench| bench.near.link.target.is_open())?;
+    bench.run_until("the link", |bench| bench.near.check.link.target.is_open())?;
     let timeout = bench.now() + 500;
     bench.set_timeout(timeout as u32)?;
 
@@ -268,7 +268,7 @@ pub(super) fn silent_partner(cx: &Context) -> Result<String> {
     );
     bench.expect(STATUS, TIMED_OUT)?;
     ensure!(
-        bench.near.link.is_up && bench.near.link.restarts == 0,
+        bench.near.check.link.is_up && bench.near.check.link.restarts == 0,
         "a link that is up was restarted"
     );
 
@@ -285,11 +285,13 @@ pub(super) fn silent_partner(cx: &Context) -> Result<String> {
         bench.far.send(Response::ReadData.encode(0, OKAY, &[7, 8]));
         bench.run_while_busy(|bench| bench.far.is_at_rest())?;
         bench.far.link.reset();
-        bench.run_until("peer_reset", |bench| !bench.near.link.session.is_online())?;
+        bench.run_until("peer_reset", |bench| {
+            !bench.near.check.link.session.is_online()
+        })?;
         bench.run(100)?;
         bench.near.driver.manager.paces.r = Pace::Full;
         bench.run_until("the link", |bench| {
-            bench.near.link.is_up && bench.near.driver.manager.is_idle()
+            bench.near.check.link.is_up && bench.near.driver.manager.is_idle()
         })?;
         let read = bench
             .near

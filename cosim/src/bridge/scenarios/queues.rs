@@ -7,7 +7,7 @@ use super::{any_bytes, write_of};
 use crate::agents::{Access, Burst, FIXED, Memory, Operation, Pace};
 use crate::bench::Rig;
 use crate::bridge::model::{MOST_BEATS, MOST_UNANSWERED, RESPONSE_VC, Response};
-use crate::bridge::testbench::{Host, Testbench};
+use crate::bridge::testbench::Testbench;
 use crate::runner::{Context, Rng};
 use crate::sim::Spec;
 
@@ -60,7 +60,7 @@ const CASES: [(&str, Stall, Load); 13] = [
 
 impl Stall {
     fn pace<'a>(self, bench: &'a mut Testbench) -> &'a mut Pace {
-        let far = &mut bench.far.subordinate.behaviour.paces;
+        let far = &mut bench.far.m_axi[0].behaviour.paces;
         let near = &mut bench.near.driver.manager.paces;
         match self {
             Self::FarAr => &mut far.ar,
@@ -113,7 +113,7 @@ impl Load {
 pub(super) fn full(cx: &Context, spec: &Spec) -> Result<String> {
     let mut bench = Testbench::pair_of(cx, spec, &Memory::new(cx.seed()))?;
     bench.rest()?;
-    bench.far.subordinate.behaviour.depth = usize::MAX;
+    bench.far.m_axi[0].behaviour.depth = usize::MAX;
     for (queue, stall, load) in CASES {
         if matches!(load, Load::Atomics) && !spec.config.axi().atomics() {
             continue;
@@ -138,7 +138,7 @@ fn fill(bench: &mut Testbench, stall: Stall, load: Load) -> Result<()> {
         let waiting: usize = manager.backlog().iter().sum();
         most = most.max(match stall {
             Stall::NearR | Stall::NearB => manager.open().count() - waiting,
-            _ => near.link.session.unanswered().iter().sum(),
+            _ => near.check.link.session.unanswered().iter().sum(),
         });
         if waiting < 4 {
             manager.issue(load.access(rng).with_id(rng.random::<u16>() & id_mask));
@@ -159,7 +159,7 @@ fn fill(bench: &mut Testbench, stall: Stall, load: Load) -> Result<()> {
 /// The RTL stops a little short of what the protocol allows, so only a partner in Rust gets there.
 pub(super) fn most_unanswered(cx: &Context, spec: &Spec) -> Result<String> {
     let mut bench = Testbench::greeted(cx, spec, &Memory::new(cx.seed()))?;
-    bench.near.subordinate.behaviour.paces.ar = Pace::Stopped;
+    bench.near.m_axi[0].behaviour.paces.ar = Pace::Stopped;
     for _ in 0..MOST_UNANSWERED {
         let read = Load::Reads(MOST_BEATS).access(&mut bench.rng);
         bench.request(read)?;
@@ -172,7 +172,7 @@ pub(super) fn most_unanswered(cx: &Context, spec: &Spec) -> Result<String> {
 
     // The answers to these fill the partner's buffer, and back up into the target.
     bench.far.listens[RESPONSE_VC] = false;
-    bench.near.subordinate.behaviour.paces.ar = Pace::Full;
+    bench.near.m_axi[0].behaviour.paces.ar = Pace::Full;
     for _ in 0..MOST_UNANSWERED {
         let write = Load::Writes(1).access(&mut bench.rng);
         bench.request(write)?;

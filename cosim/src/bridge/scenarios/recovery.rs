@@ -7,10 +7,10 @@ use super::playground;
 use crate::agents::{Access, Mix, OKAY, Pace, SLVERR};
 use crate::bench::{CableFault, Outage, Socket};
 use crate::bench::{Registers, Rig};
+use crate::bridge::testbench::Testbench;
 use crate::bridge::testbench::registers::{
     LINK_COMMAND, ONLINE, RESTART, RETRAIN, STATUS, TIMED_OUT,
 };
-use crate::bridge::testbench::{Host, Testbench};
 use crate::runner::Context;
 
 const OUTAGES: [Outage; 3] = [Outage::ClockStopped, Outage::Noise, Outage::Silence];
@@ -45,7 +45,10 @@ impl Testbench<'_> {
                 .map(|end| end.driver.statuses[usize::from(OKAY)])
         };
         self.run_until("both ends to be online", |bench| {
-            bench.ends().iter().all(|end| end.link.session.is_settled())
+            bench
+                .ends()
+                .iter()
+                .all(|end| end.check.link.session.is_settled())
         })?;
         let [near, far] = count(self).map(|count| count + accesses);
         self.run_until("accesses to succeed", |bench| {
@@ -55,25 +58,27 @@ impl Testbench<'_> {
     }
 
     fn pull_until_down(&mut self, outage: Outage) -> Result<()> {
-        self.pull(outage);
+        self.bench.pull(outage);
         self.run_until("the link to go down", |bench| {
-            !bench.near.link.is_up && !bench.far.link.is_up
+            !bench.near.check.link.is_up && !bench.far.check.link.is_up
         })
         .map(drop)
     }
 
     /// Resets the far end, and runs until the near one has noticed.
     fn reset_far(&mut self) -> Result<()> {
-        let before = self.near.link.restarts;
+        let before = self.near.check.link.restarts;
         self.far.reset();
-        self.run_until("peer_reset", |bench| bench.near.link.restarts > before)
-            .map(drop)
+        self.run_until("peer_reset", |bench| {
+            bench.near.check.link.restarts > before
+        })
+        .map(drop)
     }
 
     /// Unlike a partner's reset, this ends the session while packets still move.
     fn restart_by_register(&mut self) -> Result<()> {
         self.write(LINK_COMMAND, RESTART)?;
-        self.run_until("the link to go down", |bench| !bench.far.link.is_up)
+        self.run_until("the link to go down", |bench| !bench.far.check.link.is_up)
             .map(drop)
     }
 
@@ -141,8 +146,8 @@ fn restart_under_traffic(bench: &mut Testbench, mix: &Mix, round: u32) -> Result
     let near = &mut bench.near;
     match round % 5 {
         // The survivor still holds old requests, or old answers, when the link is back.
-        1 => near.subordinate.behaviour.paces.b = Pace::Stopped,
-        2 => near.subordinate.behaviour.paces.r = Pace::Stopped,
+        1 => near.m_axi[0].behaviour.paces.b = Pace::Stopped,
+        2 => near.m_axi[0].behaviour.paces.r = Pace::Stopped,
         3 => {
             (near.driver.manager.paces.r, near.driver.manager.paces.b) =
                 (Pace::Stopped, Pace::Stopped)
@@ -157,7 +162,7 @@ fn restart_under_traffic(bench: &mut Testbench, mix: &Mix, round: u32) -> Result
     } else {
         bench.restart_by_register()
     }?;
-    bench.run_until("the link", |bench| bench.near.link.is_up)?;
+    bench.run_until("the link", |bench| bench.near.check.link.is_up)?;
     // A second restart comes about when READY does.
     let clocks = bench.rng.random_range(0..300);
     bench.run(clocks)?;
@@ -178,12 +183,12 @@ pub(super) fn timeout(cx: &Context) -> Result<String> {
     let (mut bench, mix) = busy(cx, true)?;
     bench.set_timeouts([TIMEOUT, 0])?;
     bench.make_progress(30)?;
-    bench.pull(Outage::ClockStopped);
-    bench.run_until("the link to go down", |bench| !bench.near.link.is_up)?;
+    bench.bench.pull(Outage::ClockStopped);
+    bench.run_until("the link to go down", |bench| !bench.near.check.link.is_up)?;
     bench.run(u64::from(TIMEOUT) - MARGIN)?;
     bench.expect(STATUS, ONLINE)?;
     ensure!(
-        bench.near.link.restarts == 0,
+        bench.near.check.link.restarts == 0,
         "the link restarted before the timeout"
     );
     bench.run(2 * MARGIN + 200)?;
@@ -202,7 +207,7 @@ pub(super) fn timeout(cx: &Context) -> Result<String> {
         bench.expect_status(access, SLVERR)?;
     }
     ensure!(
-        bench.far.link.restarts == 0,
+        bench.far.check.link.restarts == 0,
         "an end with a timeout of 0 did not wait"
     );
 

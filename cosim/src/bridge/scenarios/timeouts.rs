@@ -6,7 +6,7 @@ use crate::agents::{Access, Memory, OKAY, Pace, Paces, SLVERR};
 use crate::bench::{Channel, Outage, Registers, Rig};
 use crate::bridge::model::{REQUEST_VC, Response};
 use crate::bridge::testbench::registers::{LINK_COMMAND, ONLINE, RETRAIN, STATUS, TIMED_OUT};
-use crate::bridge::testbench::{Host, Puppet, Testbench};
+use crate::bridge::testbench::{Puppet, Testbench};
 use crate::runner::Context;
 use crate::sim::{RESET_CLOCKS, Spec};
 
@@ -60,14 +60,14 @@ impl Bench<'_> {
 
     /// A read waits while the requester is offline, and is taken and failed once that has timed out.
     fn expect_refusal(&mut self, start: u64, timeout: u32) -> Result<()> {
-        let restarts = self.near.link.restarts;
+        let restarts = self.near.check.link.restarts;
         self.near.issue(Access::read(0, 40));
         self.expect_after([start, LATENCY], timeout, "ARREADY", |bench| {
-            Ok(bench.near.s_axi.ar.taken().is_some())
+            Ok(bench.near.s_axi().ar.taken().is_some())
         })?;
         self.expect_failures()?;
         ensure!(
-            self.near.link.restarts == restarts,
+            self.near.check.link.restarts == restarts,
             "the link is restarted, though it is up or has had no session"
         );
         Ok(())
@@ -93,21 +93,23 @@ impl Bench<'_> {
 
     /// Returns the time at which `link_up` fell.
     fn await_fall(&mut self) -> Result<u64> {
-        self.run_until("the link to go down", |bench| !bench.near.link.is_up)?;
+        self.run_until("the link to go down", |bench| !bench.near.check.link.is_up)?;
         Ok(self.now())
     }
 
     fn await_target(&mut self) -> Result<()> {
         self.run_until("the link, and the target's READY", |bench| {
-            bench.near.link.is_up && bench.far.link.is_up() && bench.near.link.target.is_open()
+            bench.near.check.link.is_up
+                && bench.far.link.is_up()
+                && bench.near.check.link.target.is_open()
         })
         .map(drop)
     }
 
     fn expect_restart(&mut self, timeout: u32) -> Result<()> {
-        let restarts = self.near.link.restarts;
-        let is_online = self.near.link.session.is_online();
-        self.pull(Outage::ClockStopped);
+        let restarts = self.near.check.link.restarts;
+        let is_online = self.near.check.link.session.is_online();
+        self.bench.pull(Outage::ClockStopped);
         let start = self.await_fall()?;
         if is_online {
             self.expect_after([start, LATENCY], timeout, "STATUS.timed_out", |bench| {
@@ -118,13 +120,13 @@ impl Bench<'_> {
             [start, LATENCY + REST_CLOCKS],
             timeout,
             "a restart",
-            |bench| Ok(bench.near.link.restarts > restarts),
+            |bench| Ok(bench.near.check.link.restarts > restarts),
         )?;
         self.near.driver.manager.paces = Paces::default();
         self.expect_failures()?;
         self.run(u64::from(timeout.min(1024)) + LATENCY + REST_CLOCKS)?;
         ensure!(
-            self.near.link.restarts == restarts + 1,
+            self.near.check.link.restarts == restarts + 1,
             "the link is restarted again while it stays down"
         );
         self.bench.channels().for_each(Channel::reconnect);
@@ -199,7 +201,9 @@ impl Bench<'_> {
         self.set_timeout(0)?;
         self.far.link.reset();
         let start = self.await_fall()?;
-        self.run_until("peer_reset", |bench| !bench.near.link.session.is_online())?;
+        self.run_until("peer_reset", |bench| {
+            !bench.near.check.link.session.is_online()
+        })?;
         self.await_target()?;
         Ok(start)
     }
@@ -240,7 +244,7 @@ pub(super) fn states(cx: &Context, spec: &Spec) -> Result<String> {
         body(&mut bench).with_context(|| format!("in the state {state}"))
     };
     check("never_up", &|bench| {
-        bench.pull(Outage::Silence);
+        bench.bench.pull(Outage::Silence);
         bench.run(RESET_CLOCKS)?;
         bench.set_timeout(FIRST_TIMEOUT)?;
         bench.expect_refusal(RESET_CLOCKS, FIRST_TIMEOUT)

@@ -6,7 +6,7 @@ use rtl_gen::Config;
 use super::playground;
 use crate::agents::{Access, Operation, Pace, SLVERR};
 use crate::bench::Rig;
-use crate::bridge::testbench::{Host, Testbench};
+use crate::bridge::testbench::Testbench;
 use crate::runner::{Context, needs};
 
 pub(super) fn random(cx: &Context, config: &Config, clocks: u64) -> Result<String> {
@@ -15,12 +15,14 @@ pub(super) fn random(cx: &Context, config: &Config, clocks: u64) -> Result<Strin
     bench.let_clocks_drift();
     // The first accesses wait for the link.
     bench.start_traffic(&mix);
-    bench.run_until("the link", |bench| bench.near.link.session.is_online())?;
+    bench.run_until("the link", |bench| {
+        bench.near.check.link.session.is_online()
+    })?;
     for phase in 0..6 {
         mix.most_beats = [256, 3, 20][phase % 3];
         bench.start_traffic(&mix);
         for (side, end) in bench.ends().into_iter().enumerate() {
-            let behaviour = &mut end.subordinate.behaviour;
+            let behaviour = &mut end.m_axi[0].behaviour;
             match (phase + side) % 6 {
                 1 | 2 => (end.driver.manager.paces, *behaviour) = Default::default(),
                 3 => {

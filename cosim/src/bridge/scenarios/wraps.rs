@@ -19,7 +19,7 @@ pub(super) fn read_after_write(cx: &Context, spec: &Spec) -> Result<String> {
     let mut bench = Testbench::greeted(cx, spec, &Memory::new(cx.seed()))?;
     // The count wraps once with a write before every read, and once with reads ahead of the write.
     for (reads_per_write, latency) in [(1, 4), (7, 24)] {
-        bench.near.subordinate.behaviour = Behaviour {
+        bench.near.m_axi[0].behaviour = Behaviour {
             latency: latency..=latency,
             depth: if reads_per_write == 1 { 2 } else { 64 },
             ..Behaviour::default()

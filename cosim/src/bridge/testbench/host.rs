@@ -3,67 +3,107 @@
 use anyhow::{Context, Result, ensure};
 use rtl_gen::Config;
 
-use crate::agents::{Access, Completion, Cycle, Driver, Managed, Pace};
-use crate::bench::{RegisterMap, Registers, Response};
+use super::{End, Far, NEAR, Testbench};
+use crate::agents::{Access, Completion, Managed, Pace};
+use crate::bench::{Registers, Rig};
+use crate::bridge::check::Checker;
+use crate::link::QUIET_CLOCKS;
 use crate::regs::NVL_TIMEOUT;
-
-/// The near end's number, as a device and as a management port.
-pub(crate) const NEAR: usize = 0;
-pub(crate) const FAR: usize = 1;
-
-/// Clocks for which the credits must stay at home before an audit.
-pub(crate) const QUIET_CLOCKS: u64 = 64;
 
 /// Flit times in which a packet crosses the link and has its effect.
 const CROSSING_FLITS: u64 = 150;
 
-fn flit_clocks(config: &Config) -> u64 {
-    u64::from(u128::BITS / (config.lanes() * config.lane_width()))
-}
+impl<F: Far<C>, C: Checker> Testbench<'_, F, C> {
+    pub fn config(&self) -> &Config {
+        self.near.chip.config()
+    }
 
-/// No wait in any scenario is nearly this long, apart from the replay timeouts that errors cause.
-pub(crate) fn patience(config: &Config) -> u64 {
-    (60_000 + 8 * u64::from(config.replay_timeout())) * flit_clocks(config)
-}
+    pub fn flit_clocks(&self) -> u64 {
+        u64::from(u128::BITS / (self.config().lanes() * self.config().lane_width()))
+    }
 
-pub(crate) fn has_transfer(Cycle { aw, w, b, ar, r }: &Cycle) -> bool {
-    aw.taken().or(ar.taken()).is_some()
-        || w.taken().is_some()
-        || b.taken().is_some()
-        || r.taken().is_some()
-}
+    pub fn rtl_ends(&mut self) -> impl Iterator<Item = &mut End<C>> {
+        [&mut self.near].into_iter().chain(self.far.rtl_mut())
+    }
 
-pub(crate) trait Host: Managed {
-    fn config(&self) -> &Config;
+    /// Lets the other end be the near one, whose registers and accesses the methods are about.
+    pub fn swap(&mut self) {
+        if let Some(far) = self.far.rtl_mut() {
+            std::mem::swap(&mut self.near, far);
+            self.bench.swap_devices();
+        }
+    }
 
-    fn driver(&mut self) -> &mut Driver;
-
-    fn irq(&self) -> bool;
-
-    /// Whether any AXI port had a transfer in the last clock, or any packet is on its way.
-    fn is_moving(&mut self) -> bool;
-
-    fn flit_clocks(&self) -> u64 {
-        flit_clocks(self.config())
+    /// Puts the ends on crystals of their own, if they have receive clocks.
+    pub fn let_clocks_drift(&mut self) {
+        if let Some(far) = self.far.rtl() {
+            self.bench.let_drift([&self.near.chip, &far.chip]);
+        }
     }
 
     /// Every bit error can cost a replay timeout, so a long one is shortened on the link at `base`.
-    fn shorten_replay_timeout(&mut self, base: u32) -> Result<()> {
+    pub fn shorten_replay_timeout(&mut self, base: u32) -> Result<()> {
         const LONGEST: u32 = 4096;
         let timeout = self.config().replay_timeout().min(LONGEST);
         self.write(base + NVL_TIMEOUT, timeout)
     }
 
     /// Runs until `is_quiet` has held for so long that no packet can still be on its way.
-    fn run_while_busy(&mut self, is_quiet: impl Fn(&Self) -> bool) -> Result<()> {
+    pub fn run_while_busy(&mut self, is_quiet: impl Fn(&Self) -> bool) -> Result<()> {
         let clocks = CROSSING_FLITS * self.flit_clocks();
         self.run_until_steady("everything to come to rest", clocks, is_quiet)
+    }
+
+    /// Runs until all links are online or have timed out, and have nothing left to do.
+    pub fn rest(&mut self) -> Result<()> {
+        self.run_while_busy(|bench| bench.near.is_at_rest() && bench.far.is_at_rest())
+    }
+
+    pub fn stop_traffic(&mut self) -> Result<()> {
+        self.rtl_ends().for_each(|end| end.driver.mix = None);
+        self.rest()?;
+        self.rtl_ends()
+            .for_each(|end| end.driver.completions.clear());
+        Ok(())
+    }
+
+    /// Lets all traffic end. Then, with each end as the near one, checks the far memory, each
+    /// link's credits and counters, and whatever `check` does.
+    pub fn audit(&mut self, check: impl Fn(&mut Self) -> Result<()>) -> Result<()> {
+        self.bench.set_ber(0.0);
+        self.stop_traffic()?;
+        self.run_until_steady("all credits to come home", QUIET_CLOCKS, |bench| {
+            let ends = [&bench.near].into_iter().chain(bench.far.rtl());
+            ends.flat_map(|end| end.check.links())
+                .all(|link| link.has_all_credits())
+        })?;
+        for _ in 0..self.rtl_ends().count() {
+            if let Some(reference) = &self.near.driver.reference {
+                reference.compare(&self.far.rtl().unwrap_or(&self.near).memory)?;
+            }
+            let links = self
+                .near
+                .check
+                .links()
+                .map(|link| link.wire.audit(self.config()));
+            let audits: Vec<_> = links.zip(self.near.chip.register_bases()).collect();
+            for (audit, (_, base)) in audits {
+                audit.perform(self, base)?;
+            }
+            check(self)?;
+            self.near
+                .check
+                .links_mut()
+                .for_each(|link| link.report(self.cx));
+            self.swap();
+        }
+        Ok(())
     }
 
     /// Stops a channel until all behind it has backed up, and then lets it go in single steps, in
     /// spurts and at a trickle. The queues refill at full speed from every level near the brim, and are
     /// read and written at once. `feed` is called after every clock. The channel is left stopped.
-    fn keep_full(
+    pub fn keep_full(
         &mut self,
         single_steps: usize,
         channel: impl Fn(&mut Self) -> &mut Pace,
@@ -89,7 +129,11 @@ pub(crate) trait Host: Managed {
                 if bench.now() > start {
                     feed(bench);
                 }
-                still = if bench.is_moving() { 0 } else { still + 1 };
+                still = if bench.rtl_ends().any(|end| end.is_moving()) {
+                    0
+                } else {
+                    still + 1
+                };
                 still > STILL_FLITS * flit_clocks
             })?;
         }
@@ -97,18 +141,19 @@ pub(crate) trait Host: Managed {
     }
 
     /// Performs one access on `s_axi`, after any that are open.
-    fn perform(&mut self, access: Access) -> Result<Completion> {
-        self.driver().manager.issue(access);
+    pub fn perform(&mut self, access: Access) -> Result<Completion> {
+        self.near.issue(access);
         self.run_until("an access to be answered", |bench| {
-            bench.driver().manager.is_idle()
+            bench.near.driver.manager.is_idle()
         })?;
-        self.driver()
+        self.near
+            .driver
             .completions
             .pop_back()
             .context("random traffic is running")
     }
 
-    fn expect_status(&mut self, access: Access, expected: u8) -> Result<()> {
+    pub fn expect_status(&mut self, access: Access, expected: u8) -> Result<()> {
         let Completion { access, status, .. } = self.perform(access)?;
         ensure!(
             status == expected,
@@ -118,10 +163,10 @@ pub(crate) trait Host: Managed {
         Ok(())
     }
 
-    fn expect_irq(&mut self, expected: bool) -> Result<()> {
+    pub fn expect_irq(&mut self, expected: bool) -> Result<()> {
         self.run(4)?;
         ensure!(
-            self.irq() == expected,
+            self.near.irq() == expected,
             "at clock {}, irq should be {expected}",
             self.now()
         );
@@ -129,7 +174,7 @@ pub(crate) trait Host: Managed {
     }
 
     /// Reads a register until it `is_ready`.
-    fn poll(&mut self, what: &str, offset: u32, is_ready: impl Fn(u32) -> bool) -> Result<u32> {
+    pub fn poll(&mut self, what: &str, offset: u32, is_ready: impl Fn(u32) -> bool) -> Result<u32> {
         let mut value = None;
         self.run_until(what, |bench| {
             let mut near = bench.at(NEAR);
@@ -144,19 +189,5 @@ pub(crate) trait Host: Managed {
             value.is_some()
         })?;
         value.context("no response")
-    }
-}
-
-impl<H: Host> Registers for H {
-    fn access(&mut self, offset: u32, value: Option<u32>) -> Result<Response> {
-        self.at(NEAR).access(offset, value)
-    }
-
-    fn map(&mut self) -> RegisterMap {
-        self.at(NEAR).map()
-    }
-
-    fn whereabouts(&mut self) -> String {
-        self.at(NEAR).whereabouts()
     }
 }

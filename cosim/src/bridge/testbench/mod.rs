@@ -1,36 +1,37 @@
-//! An `nvl_axi` under lockstep, cabled to another or to a link partner in Rust.
+//! An `nvl_axi` under lockstep, cabled to another or to a link partner in Rust. Hubs share the bench.
 
 mod end;
-mod far;
-pub(crate) mod host;
+mod host;
+mod puppet;
 pub(crate) mod registers;
+mod rig;
 mod spare_vcs;
-
-use std::fmt;
 
 use anyhow::Result;
 use rand::prelude::*;
 use rtl_gen::Config;
 
 pub(crate) use self::end::End;
-pub(crate) use self::far::{Far, Puppet};
-pub(crate) use self::host::Host;
-use self::host::{FAR, NEAR};
-pub(crate) use self::spare_vcs::Streams;
-use super::check::Attachment;
+pub(crate) use self::puppet::Puppet;
+pub(crate) use self::rig::Far;
+use self::spare_vcs::Streams;
+use super::check::{Attachment, BridgeChecker};
 use super::model::{MOST_UNANSWERED, Response, Window};
-use crate::agents::{Access, AxiLite, Behaviour, Driver, Managed, Memory, Mix, OKAY, Paces};
-use crate::bench::{Bench, Chip, Clock, Device, Outage, Registers, Rig};
-use crate::link::why_down;
+use crate::agents::{Access, Behaviour, Memory, Mix, OKAY, Paces};
+use crate::bench::{Bench, Clock, Registers, Rig};
 use crate::runner::{Context, Rng};
 use crate::sim::{Spec, Top};
 
-pub(crate) struct Testbench<'a, F = End> {
+/// The near end's number, as a device and as a management port.
+pub(crate) const NEAR: usize = 0;
+pub(crate) const FAR: usize = 1;
+
+pub(crate) struct Testbench<'a, F = End, C = BridgeChecker> {
     pub bench: Bench,
-    pub near: End,
+    pub near: End<C>,
     pub far: F,
     pub rng: Rng,
-    cx: &'a Context,
+    pub cx: &'a Context,
 }
 
 impl<'a> Testbench<'a> {
@@ -56,53 +57,18 @@ impl<'a> Testbench<'a> {
         [&mut self.near, &mut self.far]
     }
 
-    /// Lets the other end be the near one, whose registers and accesses the methods are about.
-    pub fn swap(&mut self) {
-        std::mem::swap(&mut self.near, &mut self.far);
-        self.bench.swap_devices();
-    }
-
-    /// Puts the ends on crystals of their own, if they have receive clocks.
-    pub fn let_clocks_drift(&mut self) {
-        self.bench.let_drift([&self.near.chip, &self.far.chip]);
-    }
-
     /// Starts random traffic both ways, with stalls on all ten channels of both ends.
     pub fn start_traffic(&mut self, mix: &Mix) {
         for end in self.ends() {
             end.driver.mix = Some(mix.clone());
             end.driver.manager.paces = Paces::RANDOM;
-            end.subordinate.behaviour = Behaviour::hostile();
+            end.m_axi[0].behaviour = Behaviour::hostile();
         }
-    }
-
-    pub fn stop_traffic(&mut self) -> Result<()> {
-        self.ends()
-            .into_iter()
-            .for_each(|end| end.driver.mix = None);
-        self.rest()?;
-        self.ends()
-            .into_iter()
-            .for_each(|end| end.driver.completions.clear());
-        Ok(())
     }
 
     /// Lets all traffic end, and checks both memories, all credits and all counters.
     pub fn finish(mut self) -> Result<String> {
-        self.bench.set_ber(0.0);
-        self.stop_traffic()?;
-        self.run_until_steady("all credits to come home", host::QUIET_CLOCKS, |bench| {
-            bench.near.link.has_all_credits() && bench.far.link.has_all_credits()
-        })?;
-        for _ in 0..2 {
-            if let Some(reference) = &self.near.driver.reference {
-                reference.compare(&self.far.memory)?;
-            }
-            let audit = self.near.link.wire.audit(&self.near.config);
-            audit.perform(&mut self, 0)?;
-            self.check_counters()?;
-            self.swap();
-        }
+        self.audit(Self::check_counters)?;
         let accesses = self.near.driver.finished() + self.far.driver.finished();
         Ok(format!("{accesses} accesses in {} clocks", self.now()))
     }
@@ -154,17 +120,6 @@ impl<'a, F: Far> Testbench<'a, F> {
         })
     }
 
-    /// Runs until both ends are online and have had nothing to do for a while.
-    pub fn rest(&mut self) -> Result<()> {
-        self.run_while_busy(|bench| bench.near.is_at_rest() && bench.far.is_at_rest())
-    }
-
-    pub fn pull(&mut self, outage: Outage) {
-        self.bench
-            .channels()
-            .for_each(|channel| channel.pull(outage));
-    }
-
     pub fn set_timeout(&mut self, clocks: u32) -> Result<()> {
         self.write(registers::TIMEOUT, clocks)
     }
@@ -179,12 +134,12 @@ impl<'a, F: Far> Testbench<'a, F> {
             access,
             u32::from(window.readable) | u32::from(window.writable) << 1,
         )?;
-        self.near.link.target.admission.windows[index] = window;
+        self.near.check.link.target.admission.windows[index] = window;
         Ok(())
     }
 
     pub fn counter_limit(&self) -> u32 {
-        u32::MAX >> (u32::BITS - self.near.config.counter_bits())
+        u32::MAX >> (u32::BITS - self.config().counter_bits())
     }
 
     /// Compares the near end's counters and interrupt bits with the model's, and clears them all.
@@ -195,7 +150,7 @@ impl<'a, F: Far> Testbench<'a, F> {
             target,
             restarts,
             ..
-        } = &mut self.near.link;
+        } = &mut self.near.check.link;
         // What was on its way at a restart may or may not have been counted.
         let is_exact = std::mem::take(restarts) == 0;
         session.malformed += std::mem::take(&mut target.malformed);
@@ -224,71 +179,7 @@ impl<'a, F: Far> Testbench<'a, F> {
             self.expect_irq(false)?;
         }
         self.write(registers::IRQ_ENABLE, 0x3)?;
-        self.near.link.report(self.cx);
+        self.near.check.link.report(self.cx);
         Ok(())
-    }
-}
-
-impl<F: Far> Rig for Testbench<'_, F> {
-    fn bench(&self) -> &Bench {
-        &self.bench
-    }
-
-    fn bench_mut(&mut self) -> &mut Bench {
-        &mut self.bench
-    }
-
-    fn device(&mut self, index: usize) -> &mut dyn Device {
-        if index == NEAR {
-            self.near.device()
-        } else {
-            self.far.device()
-        }
-    }
-
-    fn edge(&mut self) -> Result<()> {
-        self.near.edge(&self.bench.timeline)?;
-        self.far.edge(&self.bench.timeline)
-    }
-
-    fn patience(&self) -> u64 {
-        host::patience(self.config())
-    }
-
-    fn question(&mut self) -> String {
-        why_down(self)
-    }
-}
-
-impl<F: Far> Managed for Testbench<'_, F> {
-    fn managed(&mut self, port: usize) -> Option<(&mut AxiLite, &mut Chip)> {
-        let end = [Some(&mut self.near), self.far.as_rtl()]
-            .into_iter()
-            .nth(port)??;
-        Some((&mut end.management, &mut end.chip))
-    }
-}
-
-impl<F: Far> Host for Testbench<'_, F> {
-    fn config(&self) -> &Config {
-        &self.near.config
-    }
-
-    fn driver(&mut self) -> &mut Driver {
-        &mut self.near.driver
-    }
-
-    fn irq(&self) -> bool {
-        self.near.irq()
-    }
-
-    fn is_moving(&mut self) -> bool {
-        self.near.is_moving() || self.far.as_rtl().is_some_and(|far| far.is_moving())
-    }
-}
-
-impl<F: Far> fmt::Display for Testbench<'_, F> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}\n{}", self.near, self.far)
     }
 }

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use rand::prelude::*;
 use rtl_gen::Config;
 
-use crate::agents::{Agent, Pace, Sink, Source};
+use crate::agents::{Pace, Sink, Source};
 use crate::link::Packet;
 use crate::runner::Rng;
 use crate::sim::Model;
@@ -12,7 +12,7 @@ use crate::sim::Model;
 pub(crate) struct Streams {
     /// What each source has been given.
     pub sent: Vec<Vec<Packet>>,
-    ports: Vec<(Source, Sink)>,
+    pub(super) ports: Vec<(Source, Sink)>,
     rng: Rng,
 }
 
@@ -77,21 +77,5 @@ impl Streams {
             }
         }
         Ok(sent.iter().flatten().map(Packet::flits).sum())
-    }
-}
-
-impl Agent for Streams {
-    fn drive(&mut self, model: &mut Model) {
-        self.ports.iter_mut().for_each(|port| port.drive(model));
-    }
-
-    fn observe(&mut self, model: &Model) -> Result<()> {
-        self.ports
-            .iter_mut()
-            .try_for_each(|port| port.observe(model))
-    }
-
-    fn reset(&mut self, model: &mut Model) {
-        self.ports.iter_mut().for_each(|port| port.reset(model));
     }
 }

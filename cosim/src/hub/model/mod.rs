@@ -6,15 +6,19 @@ mod mover;
 
 use std::collections::VecDeque;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+use rtl_gen::Config;
 
-pub(super) use self::link::HubLink;
+use self::link::{HubLink, Owner};
 pub(super) use self::map::{Entry, find};
 use self::mover::Share;
 use super::registers::{LOCAL_ERROR, UNMAPPED, failed_link};
 use crate::agents::{
-    Burst, Cycle, DECERR, OKAY, Operation, PAGE_BYTES, ReadBeat, WriteBeat, WriteResponse,
+    Burst, Cycle, DECERR, OKAY, Operation, PAGE_BYTES, ReadBeat, Subordinate, WriteBeat,
+    WriteResponse,
 };
+use crate::bench::Chip;
+use crate::bridge::check::{Attachment, Checker};
 use crate::bridge::model::{Expected, Fate};
 
 #[derive(Clone, Copy, Debug)]
@@ -26,9 +30,12 @@ pub(crate) struct Copy {
     pub length: u64,
 }
 
-pub(super) struct HubModel {
+#[derive(Default)]
+pub(crate) struct HubModel {
     pub map: Vec<Entry>,
     pub links: Vec<HubLink>,
+    /// The copies that have been started and not yet checked, for the report of a failure.
+    pub copies: Vec<Copy>,
     /// The ID and the links of each open access. One that is unmapped has no link.
     reads: VecDeque<(u16, Vec<usize>)>,
     writes: VecDeque<(u16, Vec<usize>)>,
@@ -37,21 +44,55 @@ pub(super) struct HubModel {
     early_beats: VecDeque<WriteBeat>,
 }
 
-impl HubModel {
-    pub fn new(entries: usize, links: Vec<HubLink>) -> Self {
-        let (reads, writes, early_beats) = Default::default();
+impl Checker for HubModel {
+    type Owner = Owner;
+
+    fn new(config: &Config) -> Self {
+        let links = (0..config.hub().links()).map(|_| HubLink::new(Attachment::new(config)));
         Self {
-            map: vec![Entry::default(); entries],
-            links,
-            reads,
-            writes,
-            whole_writes: 0,
-            early_beats,
+            map: vec![Entry::default(); config.hub().map_entries() as usize],
+            links: links.collect(),
+            ..Self::default()
         }
     }
 
+    fn links(&self) -> impl Iterator<Item = &Attachment<Owner>> {
+        self.links.iter().map(|link| &link.attachment)
+    }
+
+    fn links_mut(&mut self) -> impl Iterator<Item = &mut Attachment<Owner>> {
+        self.links.iter_mut().map(|link| &mut link.attachment)
+    }
+
+    /// Whether no link that has not timed out has anything to do.
+    fn is_at_rest(&self) -> bool {
+        self.links.iter().all(|link| {
+            link.attachment.is_at_rest() && link.client.is_idle()
+                || link.attachment.session.may_have_timed_out()
+        })
+    }
+
+    fn clock(&mut self, chip: &Chip, s_axi: &Cycle, m_axi: &[Subordinate]) -> Result<()> {
+        let mut links = self.links.iter_mut().zip(m_axi).enumerate();
+        let checked = links.try_for_each(|(index, (link, port))| {
+            let checked = link.clock(chip.pins(index), port.cycle);
+            checked.with_context(|| format!("on link {index}"))
+        });
+        checked
+            .and_then(|()| self.check_s_axi(s_axi))
+            .map_err(|error| {
+                let copies = self
+                    .copies
+                    .iter()
+                    .map(|copy| format!("\n  under way: {copy:x?}"));
+                anyhow!("{error:#}{}", copies.collect::<String>())
+            })
+    }
+}
+
+impl HubModel {
     /// Checks what `s_axi` did in one clock, after the links have had theirs.
-    pub fn clock(&mut self, s_axi: &Cycle) -> Result<()> {
+    fn check_s_axi(&mut self, s_axi: &Cycle) -> Result<()> {
         let in_atomics = self
             .links
             .iter()

@@ -11,7 +11,6 @@ use crate::agents::{
 };
 use crate::bench::Rig;
 use crate::bridge::scenarios::{any_bytes, any_page, spotted_memory};
-use crate::bridge::testbench::Host;
 use crate::hub::model::{Entry, find};
 use crate::hub::registers::{LINKS_UP, failed_link};
 use crate::hub::testbench::HubBench;
@@ -23,7 +22,7 @@ pub(super) fn random(cx: &Context) -> Result<String> {
     let fars: Vec<_> = (0..cx.config().hub().map_entries())
         .map(|_| any_page(&mut rng))
         .collect();
-    let mut bench = HubBench::online(cx, spotted_memory(&fars, &mut rng), 1)?;
+    let mut bench = HubBench::looped(cx, spotted_memory(&fars, &mut rng), 1)?;
     for round in 0..4 {
         // Bases differ in one bit, so entries of different sizes overlap.
         let centre = any_page(&mut rng);
@@ -53,13 +52,13 @@ pub(super) fn random(cx: &Context) -> Result<String> {
         }
         // Two pages with one far address would race in ways that the reference memory cannot see.
         let far_page =
-            |page: u64| find(&bench.near.model.map, page, page).map(|entry| entry.translate(page));
+            |page: u64| find(&bench.near.check.map, page, page).map(|entry| entry.translate(page));
         let mut seen = BTreeSet::new();
         pages.retain(|&page| far_page(page).is_none_or(|far| seen.insert(far)));
         bench.near.driver.moved_pages = pages.iter().map(|&page| (page, far_page(page))).collect();
         for entry in pages
             .iter()
-            .map(|&page| find(&bench.near.model.map, page, page))
+            .map(|&page| find(&bench.near.check.map, page, page))
         {
             cx.cover(
                 format!(
@@ -92,7 +91,7 @@ pub(super) fn random(cx: &Context) -> Result<String> {
 
 pub(super) fn strides(cx: &Context) -> Result<String> {
     const STRIDES: std::ops::Range<u32> = 12..61;
-    let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 2)?;
+    let mut bench = HubBench::looped(cx, Memory::new(cx.seed()), 2)?;
     let gangs = (2..=bench.links().min(4) as u64).map(|members| (members, 1 << members));
     for (members, end) in gangs {
         bench.set_entry(
@@ -107,13 +106,13 @@ pub(super) fn strides(cx: &Context) -> Result<String> {
         // A stalled manager makes sure that all of them are outstanding at once.
         bench.near.driver.manager.paces.r = Pace::Stopped;
         for stride in STRIDES {
-            (0..members).for_each(|index| bench.issue(Access::read(index << stride, 16)));
+            (0..members).for_each(|index| bench.near.issue(Access::read(index << stride, 16)));
         }
         let mut links_by_stride = vec![BTreeSet::new(); STRIDES.len()];
         let (start, mut outstanding) = (bench.now(), 0);
         bench.run_until("the reads", |bench| {
-            for (link, side) in bench.near.sides.iter().enumerate() {
-                let Some(read) = side.port.ar.taken() else {
+            for (link, side) in bench.near.m_axi.iter().enumerate() {
+                let Some(read) = side.cycle.ar.taken() else {
                     continue;
                 };
                 outstanding += usize::from(bench.near.driver.manager.paces.r == Pace::Stopped);
@@ -154,7 +153,7 @@ pub(super) fn flush(cx: &Context) -> Result<String> {
     const BAD: u64 = 0x10_0000;
     let mut memory = Memory::new(cx.seed());
     memory.set_fault(FAR + BAD..=FAR + 2 * BAD, DECERR);
-    let mut bench = HubBench::online(cx, memory, 1)?;
+    let mut bench = HubBench::looped(cx, memory, 1)?;
     bench.near.driver.reference = None;
     let entry = gang(bench.all_links());
     bench.set_entry(0, entry)?;
@@ -163,10 +162,12 @@ pub(super) fn flush(cx: &Context) -> Result<String> {
 
     for slow in entry.members() {
         bench.set_behaviour(&Behaviour::default());
-        bench.near.sides[slow].subordinate.behaviour.latency = 300..=300;
+        bench.near.m_axi[slow].behaviour.latency = 300..=300;
         let message = any_bytes(40, &mut bench.rng);
         (0..PAGES).for_each(|page| {
-            bench.issue(Access::write(REMOTE + page * PAGE_BYTES, &message).posted())
+            bench
+                .near
+                .issue(Access::write(REMOTE + page * PAGE_BYTES, &message).posted())
         });
         bench.expect_status(flush(), OKAY)?;
         let has_landed = |page| {
@@ -195,12 +196,12 @@ pub(super) fn flush(cx: &Context) -> Result<String> {
 
         // And the other way round: the manager flushes in the middle of a push that fails.
         let link = entry.link_for(FAR + offset);
-        let failures = bench.near.model.links[link].attachment.target.posted_failed;
+        let failures = bench.near.check.links[link].attachment.target.posted_failed;
         let running = bench.start(copy_at(offset, PAGE_BYTES, false))?;
         bench.run_until("the push to fail", |bench| {
-            bench.near.model.links[link].attachment.target.posted_failed > failures
+            bench.near.check.links[link].attachment.target.posted_failed > failures
         })?;
-        bench.near.sides[link].subordinate.behaviour.paces.r = Pace::Stopped;
+        bench.near.m_axi[link].behaviour.paces.r = Pace::Stopped;
         bench.expect_status(flush(), SLVERR)?;
         bench.set_behaviour(&Behaviour::default());
         let status = bench.finish(running)?;
@@ -216,9 +217,9 @@ pub(super) fn flush(cx: &Context) -> Result<String> {
 pub(super) fn atomics(cx: &Context) -> Result<String> {
     const ADDITIONS: u64 = 200;
     needs(cx.config().axi().atomics(), "atomics")?;
-    let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 2)?;
+    let mut bench = HubBench::looped(cx, Memory::new(cx.seed()), 2)?;
     bench.near.driver.reference = None;
-    let links = bench.links().min(bench.near.model.map.len()) as u64;
+    let links = bench.links().min(bench.near.check.map.len()) as u64;
     for link in 0..links {
         bench.set_entry(
             link as usize,
@@ -234,7 +235,7 @@ pub(super) fn atomics(cx: &Context) -> Result<String> {
     });
     bench.near.memory.write(FAR, &[0; 8]);
     (0..ADDITIONS).for_each(|index| {
-        bench.issue(Access::atomic(
+        bench.near.issue(Access::atomic(
             Operation::Add,
             (index % links) << 32,
             3,
@@ -263,7 +264,7 @@ pub(super) fn atomic_lock(cx: &Context) -> Result<String> {
     const PULLED: usize = 1;
     const BEHIND_PULLED: u64 = 1 << 32;
     needs(cx.config().axi().atomics(), "atomics")?;
-    let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 2)?;
+    let mut bench = HubBench::looped(cx, Memory::new(cx.seed()), 2)?;
     bench.near.driver.reference = None;
     bench.set_entry(0, Entry { base: 0, ..gang(1) })?;
     bench.set_entry(
@@ -276,19 +277,21 @@ pub(super) fn atomic_lock(cx: &Context) -> Result<String> {
     bench.near.memory.write(FAR, &[0; 8]);
 
     // The read's data comes once the link is down, and is more than the link will queue.
-    bench.near.sides[PULLED].subordinate.behaviour.paces.r = Pace::Stopped;
-    bench.issue(Access::read(
+    bench.near.m_axi[PULLED].behaviour.paces.r = Pace::Stopped;
+    bench.near.issue(Access::read(
         BEHIND_PULLED + PAGE_BYTES,
         PAGE_BYTES as usize,
     ));
     bench.run(100 * bench.flit_clocks())?;
-    bench.issue(Access::atomic(Operation::Add, BEHIND_PULLED, 3, 1, 0));
+    bench
+        .near
+        .issue(Access::atomic(Operation::Add, BEHIND_PULLED, 3, 1, 0));
     bench.run(200 * bench.flit_clocks())?;
     bench.channel(PULLED).pull(Outage::Silence);
     bench.poll("the link to go down", LINKS_UP, |up| up >> PULLED & 1 == 0)?;
     bench.set_behaviour(&Behaviour::default());
 
-    bench.issue(Access::atomic(Operation::Add, 0, 3, 2, 0));
+    bench.near.issue(Access::atomic(Operation::Add, 0, 3, 2, 0));
     bench.run(400 * bench.flit_clocks())?;
     ensure!(
         bench.near.memory.number(FAR, 3) >= 2,

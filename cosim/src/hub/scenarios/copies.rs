@@ -10,7 +10,6 @@ use crate::agents::{
     BUS_BYTES, Behaviour, DECERR, Memory, Mix, PAGE_BYTES, Paces, SLVERR, Storage,
 };
 use crate::bench::{Registers, Rig};
-use crate::bridge::testbench::Host;
 use crate::hub::model::{Copy, Entry};
 use crate::hub::registers::{self, LOCAL_ERROR, PULL, UNMAPPED, failed_link};
 use crate::hub::testbench::HubBench;
@@ -47,7 +46,7 @@ pub(super) fn run_all(bench: &mut HubBench, copies: Vec<Copy>) -> Result<usize> 
 
 /// Gives each entry 4 GiB of its own, and the links that `links` chooses.
 fn map_all(bench: &mut HubBench, links: impl Fn(usize) -> u32) -> Result<u64> {
-    for index in 0..bench.near.model.map.len() {
+    for index in 0..bench.near.check.map.len() {
         let (base, far) = (
             REMOTE + ((index as u64) << 32),
             FAR + ((index as u64) << 32),
@@ -61,11 +60,11 @@ fn map_all(bench: &mut HubBench, links: impl Fn(usize) -> u32) -> Result<u64> {
             },
         )?;
     }
-    Ok(bench.near.model.map.len() as u64)
+    Ok(bench.near.check.map.len() as u64)
 }
 
 pub(super) fn alignments(cx: &Context) -> Result<String> {
-    let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 1)?;
+    let mut bench = HubBench::looped(cx, Memory::new(cx.seed()), 1)?;
     let links = bench.links();
     let entries = map_all(&mut bench, |index| 1 << (index / 2 % links))?;
     let mut rng = cx.rng("copies");
@@ -92,7 +91,7 @@ pub(super) fn alignments(cx: &Context) -> Result<String> {
 }
 
 pub(super) fn contention(cx: &Context) -> Result<String> {
-    let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 1)?;
+    let mut bench = HubBench::looped(cx, Memory::new(cx.seed()), 1)?;
     let all = bench.all_links();
     let entries = map_all(&mut bench, |index| {
         ([0xF, 0x3, 0xC, 0xE, 0x5, 0x1, 0x3F, 0x38][index % 8] & all).max(1)
@@ -151,7 +150,7 @@ pub(super) fn errors(cx: &Context) -> Result<String> {
     let mut memory = Memory::new(cx.seed());
     memory.set_fault(LOCAL + BAD_LOCAL..=LOCAL + BAD_LOCAL + 15, SLVERR);
     memory.set_fault(FAR + BAD_FAR..=FAR + BAD_FAR + 15, DECERR);
-    let mut bench = HubBench::online(cx, memory, 1)?;
+    let mut bench = HubBench::looped(cx, memory, 1)?;
     for is_pull in [false, true] {
         let entry = gang(bench.all_links());
         bench.set_entry(0, entry)?;
@@ -185,7 +184,7 @@ pub(super) fn errors(cx: &Context) -> Result<String> {
         } else {
             (BAD_LOCAL, FAR + BAD_LOCAL)
         };
-        let before = bench.near.sides[0].beats_read;
+        let before = bench.near.m_axi[0].beats_read;
         let running = bench.start(copy_at(bad - 64, LONG, is_pull))?;
         let [.., start, _] = registers::engine(0);
         bench.write(start, PULL)?;
@@ -194,7 +193,7 @@ pub(super) fn errors(cx: &Context) -> Result<String> {
             bench.finish(running)? != 0 && bench.near.memory.line(tail) == old,
             "failed data was copied"
         );
-        let bytes = (bench.near.sides[0].beats_read - before) * BUS_BYTES;
+        let bytes = (bench.near.m_axi[0].beats_read - before) * BUS_BYTES;
         ensure!(
             bytes <= 64 + MOST_BEGUN * PAGE_BYTES,
             "a copy whose read fails after 64 bytes reads {bytes}, which is over {MOST_BEGUN} more pieces"
@@ -220,7 +219,7 @@ pub(super) fn rate(cx: &Context) -> Result<String> {
         outlasts_round_trip(config),
         "a replay_timeout above the round trip",
     )?;
-    let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 1)?;
+    let mut bench = HubBench::looped(cx, Memory::new(cx.seed()), 1)?;
     let entry = gang(bench.all_links());
     bench.set_entry(0, entry)?;
     let links = entry.members().len() as u64;
@@ -234,9 +233,9 @@ pub(super) fn rate(cx: &Context) -> Result<String> {
             bench.run(1)?;
             beats += bench
                 .near
-                .sides
+                .m_axi
                 .iter()
-                .filter_map(|side| side.port.w.taken())
+                .filter_map(|side| side.cycle.w.taken())
                 .count();
         }
         ensure!(bench.finish(running)? == 0, "{copy:x?} fails");

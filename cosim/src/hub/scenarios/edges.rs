@@ -25,8 +25,8 @@ fn pull_from(remote: u64, length: u64) -> Copy {
 /// Reads and writes a byte at each address, while each copy must end with its `STATUS`.
 fn probe(bench: &mut HubBench, addresses: &[u64], copies: &[(Copy, u32)]) -> Result<()> {
     for &address in addresses {
-        bench.issue(Access::read(address, 1));
-        bench.issue(Access::write(address, &[1]));
+        bench.near.issue(Access::read(address, 1));
+        bench.near.issue(Access::write(address, &[1]));
     }
     for &(copy, status) in copies {
         bench.copy(copy, status)?;
@@ -48,9 +48,9 @@ fn with_entry(
 }
 
 pub(super) fn map(cx: &Context) -> Result<String> {
-    let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 1)?;
+    let mut bench = HubBench::looped(cx, Memory::new(cx.seed()), 1)?;
     bench.near.driver.reference = None;
-    let (entries, all) = (bench.near.model.map.len(), bench.all_links());
+    let (entries, all) = (bench.near.check.map.len(), bench.all_links());
     // `FAR` differs from `BASE` in every bit, so a bit that is taken from the wrong one shows.
     let any_entry = |bench: &mut HubBench, size| {
         let (base, links) = (any_page(&mut bench.rng), bench.rng.random_range(1..=all));
@@ -148,17 +148,19 @@ pub(super) fn map(cx: &Context) -> Result<String> {
 /// Each read must wait for the write before it, while a link's tags and its count of reads wrap.
 pub(super) fn read_after_write(cx: &Context) -> Result<String> {
     const PAIRS: u64 = 1024 + 64;
-    let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 1)?;
+    let mut bench = HubBench::looped(cx, Memory::new(cx.seed()), 1)?;
     bench.near.driver.reference = None;
     bench.set_entry(0, gang(1))?;
-    bench.near.sides[0].subordinate.behaviour.latency = 8..=8;
+    bench.near.m_axi[0].behaviour.latency = 8..=8;
     for pair in 0..PAIRS {
         // A read that is issued after a posted write's B follows it closely on the link.
-        bench.issue(Access::write(REMOTE + 16 * pair, &[pair as u8]).posted());
+        bench
+            .near
+            .issue(Access::write(REMOTE + 16 * pair, &[pair as u8]).posted());
         bench.run_until("B", |bench| {
             bench.near.driver.manager.cycle.b.taken().is_some()
         })?;
-        bench.issue(Access::read(REMOTE + 16 * pair, 1));
+        bench.near.issue(Access::read(REMOTE + 16 * pair, 1));
         bench.step()?;
     }
     Ok(format!(
@@ -170,7 +172,7 @@ pub(super) fn read_after_write(cx: &Context) -> Result<String> {
 /// Copies whose local, hub and far addresses carry into each bit, or end with the address space.
 pub(super) fn carries(cx: &Context) -> Result<String> {
     const UPPER_HALF: u64 = 1 << 63;
-    let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 1)?;
+    let mut bench = HubBench::looped(cx, Memory::new(cx.seed()), 1)?;
     let half = |base, far, links| Entry {
         base,
         far,
@@ -227,13 +229,13 @@ pub(super) fn lengths(cx: &Context) -> Result<String> {
     for source in [LOCAL, FAR] {
         memory.set_fault(source + PAGE_BYTES..=source + PAGE_BYTES, SLVERR);
     }
-    let mut bench = HubBench::online(cx, memory, 1)?;
+    let mut bench = HubBench::looped(cx, memory, 1)?;
     bench.near.driver.reference = None;
     let start = PAGE_BYTES - BEFORE_FAULT;
     let links = bench
         .links()
         .min(bench.engines())
-        .min(bench.near.model.map.len());
+        .min(bench.near.check.map.len());
     let bits: Vec<_> = (16..u32::BITS).collect();
     // Each link takes one, as far as there are entries and engines.
     for bits in bits.chunks(links) {

@@ -5,7 +5,6 @@ use anyhow::{Context as _, Result, ensure};
 use super::{FAR, REMOTE, copy_at, gang};
 use crate::agents::{Access, Memory, OKAY, PAGE_BYTES, Pace, SLVERR};
 use crate::bench::{Registers, Rig};
-use crate::bridge::testbench::Host;
 use crate::bridge::testbench::registers::{IRQ_STATUS, LINK_ID, PAGE_BITS, TIMEOUT};
 use crate::hub::model::Copy;
 use crate::hub::registers::{
@@ -18,12 +17,12 @@ use crate::runner::{Context, needs};
 pub(super) fn registers(cx: &Context) -> Result<String> {
     let mut memory = Memory::new(cx.seed());
     memory.set_fault(FAR..=FAR, SLVERR);
-    let mut bench = HubBench::online(cx, memory, 1)?;
+    let mut bench = HubBench::looped(cx, memory, 1)?;
     bench.near.driver.reference = None;
     let (all, links, entries, engines) = (
         bench.all_links(),
         bench.links(),
-        bench.near.model.map.len(),
+        bench.near.check.map.len(),
         bench.engines(),
     );
     bench.expect(INFO, (links | entries << 8 | engines << 16) as u32)?;
@@ -104,7 +103,7 @@ pub(super) fn registers(cx: &Context) -> Result<String> {
 pub(super) fn link_removal(cx: &Context) -> Result<String> {
     const BAD: usize = 1;
     const LENGTH: u64 = 12 * PAGE_BYTES;
-    let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 2)?;
+    let mut bench = HubBench::looped(cx, Memory::new(cx.seed()), 2)?;
     bench.near.driver.reference = None;
     let (all, cable) = (bench.all_links(), bench.channel(BAD).cable());
     bench.set_entry(0, gang(all))?;
@@ -132,8 +131,8 @@ pub(super) fn link_removal(cx: &Context) -> Result<String> {
         ];
         bench.run(300)?;
         bench.channel(BAD).pull(Outage::ClockStopped);
-        bench.issue(read.clone());
-        bench.issue(write.clone());
+        bench.near.issue(read.clone());
+        bench.near.issue(write.clone());
         bench.poll("the link to go down", LINKS_UP, |up| {
             up == all & !(1 << BAD)
         })?;
@@ -181,7 +180,7 @@ pub(super) fn link_removal(cx: &Context) -> Result<String> {
 pub(super) fn timeouts(cx: &Context) -> Result<String> {
     /// For a register to be written or read.
     const MARGIN: u64 = 40;
-    let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 1)?;
+    let mut bench = HubBench::looped(cx, Memory::new(cx.seed()), 1)?;
     bench.near.driver.reference = None;
     let mut last_up = Vec::new();
     for link in 0..bench.links() {
@@ -220,7 +219,7 @@ pub(super) fn timeouts(cx: &Context) -> Result<String> {
 
 pub(super) fn spare_vcs(cx: &Context) -> Result<String> {
     needs(cx.config().vcs() > 2, "a third VC")?;
-    let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 1)?;
+    let mut bench = HubBench::looped(cx, Memory::new(cx.seed()), 1)?;
     for link in 0..bench.links() {
         bench.near.streams.attach(
             &bench.near.chip.model,

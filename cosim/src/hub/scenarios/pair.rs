@@ -6,7 +6,6 @@ use rand::prelude::*;
 use super::{FAR, REMOTE, copy_at, gang};
 use crate::agents::{Behaviour, Memory, Mix, PAGE_BYTES, Paces};
 use crate::bench::{CableFault, Registers, Rig, Socket};
-use crate::bridge::testbench::Host;
 use crate::bridge::testbench::registers::TIMEOUT;
 use crate::hub::model::Copy;
 use crate::hub::registers;

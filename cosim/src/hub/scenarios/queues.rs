@@ -8,7 +8,6 @@ use super::{REMOTE, copy_at, gang};
 use crate::agents::{Access, BUS_BYTES, Behaviour, Memory, PAGE_BYTES, Pace, Paces};
 use crate::bench::Registers;
 use crate::bridge::scenarios::any_bytes;
-use crate::bridge::testbench::Host;
 use crate::hub::model::Copy;
 use crate::hub::registers::{self, BUSY};
 use crate::hub::testbench::{Hub, HubBench};
@@ -50,8 +49,8 @@ fn piles(config: &Config, all: u32) -> [Pile; 7] {
         pile("flushes", all, |_| Access::flush().at(REMOTE), |hub| &mut hub.driver.manager.paces.b, Some(flushes)),
         pile("addresses", all, write, |hub| &mut hub.driver.manager.paces.w, None),
         pile("read_data", 1, |_| Access::read(REMOTE, 512), |hub| &mut hub.driver.manager.paces.r, Some(long_reads)),
-        pile("pending_writes", 1, posted, |hub| &mut hub.sides[0].subordinate.behaviour.paces.b, None),
-        pile("write_beats", 1, long_posted, |hub| &mut hub.sides[0].subordinate.behaviour.paces.w, None),
+        pile("pending_writes", 1, posted, |hub| &mut hub.m_axi[0].behaviour.paces.b, None),
+        pile("write_beats", 1, long_posted, |hub| &mut hub.m_axi[0].behaviour.paces.w, None),
     ]
 }
 
@@ -82,9 +81,9 @@ fn fill(bench: &mut HubBench, pile: &Pile) -> Result<()> {
 }
 
 pub(super) fn accesses(cx: &Context) -> Result<String> {
-    let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 1)?;
+    let mut bench = HubBench::looped(cx, Memory::new(cx.seed()), 1)?;
     bench.near.driver.reference = None;
-    bench.near.sides[0].subordinate.behaviour.depth = usize::MAX;
+    bench.near.m_axi[0].behaviour.depth = usize::MAX;
     bench.set_entry(0, gang(1))?;
     for pile in piles(cx.config(), bench.all_links()) {
         fill(&mut bench, &pile).with_context(|| format!("with the queue of {} full", pile.name))?;
@@ -93,7 +92,7 @@ pub(super) fn accesses(cx: &Context) -> Result<String> {
 
     // The beats of an unmapped read are counted by the hub alone.
     for beats in [1, 16, 17, 128, 129, 256] {
-        bench.issue(Access::read(0, 16 * beats));
+        bench.near.issue(Access::read(0, 16 * beats));
     }
     Ok(format!("{} clocks", bench.close()?))
 }
@@ -123,7 +122,7 @@ fn stall(bench: &mut HubBench, copy: Copy, single_steps: usize, channel: Channel
     bench.set_behaviour(&behaviour);
     let mut watch = Watch::default();
     let observe = |bench: &mut HubBench| {
-        let port = bench.near.sides[0].port;
+        let port = bench.near.m_axi[0].cycle;
         watch.ahead += port.ar.taken().map_or(0, |burst| burst.beats as u64);
         watch.ahead = watch.ahead.saturating_sub(port.w.taken().is_some().into());
         watch.most_ahead = watch.most_ahead.max(watch.ahead);
@@ -133,7 +132,7 @@ fn stall(bench: &mut HubBench, copy: Copy, single_steps: usize, channel: Channel
     };
     bench.keep_full(
         single_steps,
-        |bench| channel(&mut bench.near.sides[0].subordinate.behaviour.paces),
+        |bench| channel(&mut bench.near.m_axi[0].behaviour.paces),
         observe,
     )?;
     let [.., status] = registers::engine(copy.engine);
@@ -153,7 +152,7 @@ pub(super) fn copies(cx: &Context) -> Result<String> {
     const PASSING_BEATS: u64 = 400;
     /// More than a counter of eight bits holds, and more than 2^16 bytes.
     const UNANSWERED_BURSTS: u64 = 300;
-    let mut bench = HubBench::online(cx, Memory::new(cx.seed()), 1)?;
+    let mut bench = HubBench::looped(cx, Memory::new(cx.seed()), 1)?;
     bench.set_entry(0, gang(1))?;
     let buffer = u64::from(cx.config().hub().copy_buffer_flits());
     let link_holds = u64::from(cx.config().rx_buffer_flits()) + 128;

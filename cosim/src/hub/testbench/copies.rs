@@ -5,7 +5,6 @@ use rand::prelude::*;
 
 use super::HubBench;
 use crate::bench::Registers;
-use crate::bridge::testbench::Host;
 use crate::hub::model::Copy;
 use crate::hub::registers::{self, BUSY, COPY_DONE, PULL, PUSH};
 
@@ -30,7 +29,7 @@ impl HubBench<'_> {
         self.write(length, bytes as u32)?;
         let far = self
             .near
-            .model
+            .check
             .entry_of(&copy)
             .map(|entry| entry.translate(copy.remote));
         let ends = far.map(|far| {
@@ -48,8 +47,8 @@ impl HubBench<'_> {
                     .bytes(ends[end], copy.length as usize)
             })
         });
-        self.near.model.start(&copy);
-        self.near.copies.push(Copy {
+        self.near.check.start(&copy);
+        self.near.check.copies.push(Copy {
             length: bytes,
             ..copy
         });
@@ -75,8 +74,8 @@ impl HubBench<'_> {
     ) -> Result<u32> {
         let [.., offset] = registers::engine(copy.engine);
         let status = self.poll("a copy to end", offset, |status| status & BUSY == 0)?;
-        self.near.model.finish(&copy, status)?;
-        self.near.copies.retain(|it| it.engine != copy.engine);
+        self.near.check.finish(&copy, status)?;
+        self.near.check.copies.retain(|it| it.engine != copy.engine);
         let actual = self.hub(!copy.is_pull).memory.bytes(destination, new.len());
         let is_wrong = |&place: &usize| {
             actual[place] != new[place] && (status == 0 || actual[place] != old[place])

@@ -86,6 +86,8 @@ pub(crate) struct WireChecker {
     disturbed_at: u64,
     now: u64,
     in_reset: bool,
+    /// False from a loopback, into which it cannot see, until the next reset.
+    pub in_lockstep: bool,
     lanes: LaneCheck,
     phy: PhyReceiver,
     arriving: Arriving,
@@ -119,6 +121,7 @@ impl WireChecker {
             disturbed_at: 0,
             now: 0,
             in_reset: true,
+            in_lockstep: true,
             lanes: LaneCheck::new(&params),
             phy: PhyReceiver::new(params.geometry),
             arriving: Arriving::default(),
@@ -239,6 +242,10 @@ impl WireChecker {
     pub fn clock(&mut self, pins: LinkPins, streams: &[StreamPins]) -> Result<()> {
         for &(offset, value) in pins.writes {
             self.announce(pins.config, offset, value);
+        }
+        if !self.in_lockstep && !pins.rst {
+            self.now += 1;
+            return Ok(());
         }
         pins.lane_rx.iter().for_each(|&word| self.receive(word));
         if pins.rx_reset_req && !pins.rst {

@@ -114,6 +114,7 @@ impl WireChecker {
         let has_test_modes = config.diagnostics();
         match offset {
             NVL_CONTROL => {
+                self.in_lockstep &= !(has(NVL_CONTROL_LOOPBACK_MASK) && has_test_modes);
                 let controls = self.controls();
                 controls.fast_retry = has(NVL_CONTROL_FAST_RETRY_MASK);
                 controls.sleep = has(NVL_CONTROL_SLEEP_MASK);

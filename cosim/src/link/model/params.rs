@@ -23,7 +23,6 @@ pub(crate) struct Params {
     pub replay_flits: usize,
     pub rx_buffer_flits: usize,
     pub policy: Arbitration,
-    pub max_skew_bits: u32,
     pub training_timeout: u64,
     /// As they are after a reset.
     pub controls: Controls,
@@ -38,7 +37,6 @@ impl Params {
             replay_flits: config.replay_flits() as usize,
             rx_buffer_flits: config.rx_buffer_flits() as usize,
             policy: config.arbitration(),
-            max_skew_bits: config.max_skew_bits(),
             training_timeout: config.training_timeout().into(),
             controls: Controls {
                 timeout: config.replay_timeout().into(),

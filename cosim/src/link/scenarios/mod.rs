@@ -31,6 +31,7 @@ pub(crate) use self::rates::outlasts_round_trip;
 use super::partner::Manners;
 use super::{Side, Testbench};
 use crate::bench::Rig;
+use crate::runner::planted::Check;
 use crate::runner::{Context, Scenario, needs};
 use crate::sim::{Spec, Top};
 
@@ -71,9 +72,6 @@ pub(crate) fn benches() -> Vec<Scenario> {
 fn link(cx: &Context) -> Spec {
     Spec::new(Top::Link, cx.config())
 }
-
-/// A scenario's body that takes any build of the link, so that planted faults can be put to it.
-type Check = fn(&Context, &Spec) -> Result<String>;
 
 fn on_link(name: &str, about: &str, check: Check) -> Scenario {
     Scenario::new(name, about, move |cx| check(cx, &link(cx)))

@@ -267,10 +267,11 @@ fn prbs(cx: &Context) -> Result<String> {
         counts
     };
     for (lane, inverted) in (0..lanes).flat_map(|lane| [(lane, 0x00), (lane, 0xFF)]) {
+        bench.channel(Side::B).plug_at_random();
         let cable = Cable {
             inverted,
             reversed: false,
-            ..bench.random_cable()
+            ..bench.channel(Side::B).cable()
         };
         bench.plug(Side::B, cable);
         bench.run(100)?;

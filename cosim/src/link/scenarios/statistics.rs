@@ -1,16 +1,16 @@
 //! The counters at their highest rates, across their carries and at their limit.
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::steps::{MAX_PACKET_FLITS, with_patient_partner};
 use super::{needs, on_link};
-use crate::agents::{Agent, AxiLite, Solo, Source};
-use crate::bench::Rig;
+use crate::agents::{AxiLite, Managed, Solo, Source};
+use crate::bench::{Registers, Rig};
 use crate::link::testbench::flow::Load;
 use crate::link::{Side, Testbench};
 use crate::regs::NVL_OVERSIZE;
 use crate::runner::{Context, Scenario};
-use crate::sim::{Model, Spec};
+use crate::sim::Spec;
 
 /// The most clocks' worth of events to count. Wider counters cannot be filled in a simulation.
 const LONGEST_COUNT_CLOCKS: u64 = 1 << 20;
@@ -80,21 +80,6 @@ fn read_while_counting(bench: &mut Testbench) -> Result<()> {
     Ok(())
 }
 
-/// A source on every VC.
-struct Sources(Vec<Source>);
-
-impl Agent for Sources {
-    fn drive(&mut self, model: &mut Model) {
-        self.0.iter_mut().for_each(|source| source.drive(model));
-    }
-
-    fn observe(&mut self, model: &Model) -> Result<()> {
-        self.0
-            .iter_mut()
-            .try_for_each(|source| source.observe(model))
-    }
-}
-
 /// Packets of one beat too many end at every clock of the counters' scan, on all VCs at once.
 fn oversize(cx: &Context, spec: &Spec) -> Result<String> {
     const PACKETS: u64 = 32;
@@ -109,20 +94,13 @@ fn oversize(cx: &Context, spec: &Spec) -> Result<String> {
         sources.push(source);
     }
     let port = AxiLite::new(&model, "s_axil", cx.rng("manager"))?;
-    let mut solo = Solo::new(model, (Sources(sources), port))?;
+    let mut solo = Solo::new(model, (sources, vec![port]))?;
     solo.patience = 2 * PACKETS * BEATS as u64;
     solo.run_until("s_axis to take the packets", |solo| {
-        solo.agents.0.0.iter().all(Source::is_idle)
+        solo.agents.0.iter().all(Source::is_idle)
     })?;
     solo.run(BEATS as u64)?;
-    solo.agents.1.read(NVL_OVERSIZE);
-    solo.run_until("a read of OVERSIZE", |solo| solo.agents.1.is_idle())?;
-    let response = solo.agents.1.response();
-    let actual = response.context("a read of OVERSIZE gets no answer")?.data;
     let expected = (PACKETS * u64::from(config.vcs())).min((1 << config.counter_bits()) - 1);
-    ensure!(
-        u64::from(actual) == expected,
-        "OVERSIZE should read {expected}, but reads {actual}"
-    );
-    Ok(format!("{actual} packets"))
+    solo.at(0).expect(NVL_OVERSIZE, expected as u32)?;
+    Ok(format!("{expected} packets"))
 }

@@ -32,7 +32,7 @@ impl End {
     /// Whether it has nothing to do, and holds `credits` for every VC.
     pub fn is_at_rest(&self, credits: u64) -> bool {
         match self {
-            Self::Rtl(end) if !end.in_lockstep => end.streams_are_idle(),
+            Self::Rtl(end) if !end.checker.in_lockstep => end.streams_are_idle(),
             Self::Rtl(end) => end.streams_are_idle() && end.checker.is_at_rest(credits),
             Self::Model(partner) => {
                 partner.is_at_rest()

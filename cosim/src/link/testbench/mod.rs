@@ -19,9 +19,12 @@ use super::check::tally::Counts;
 use super::check::trace::Transcript;
 use super::model::params::Params;
 use super::partner::{Manners, Partner};
-use crate::bench::{Bench, Cable, Channel, Chip, Clock, Period, Rig, Socket};
+use crate::bench::{Bench, Channel, Chip, Clock, Period, Rig, Socket};
 use crate::runner::Context;
 use crate::sim::{Model, Spec};
+
+/// Clocks for which all credits must stay at home before a link counts as at rest.
+pub(crate) const QUIET_CLOCKS: u64 = 64;
 
 /// One end of the link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -161,10 +164,6 @@ impl Testbench {
         }
     }
 
-    pub(crate) fn random_cable(&mut self) -> Cable {
-        Cable::with_skew_up_to(self.params.max_skew_bits, &mut self.rng)
-    }
-
     pub(crate) fn plug_random_cables(&mut self) {
         self.bench.plug_random_cables();
     }
@@ -172,7 +171,7 @@ impl Testbench {
     /// Leaves the RTL unchecked, to measure what checking costs.
     pub(crate) fn stop_checking(&mut self) {
         for side in Side::BOTH {
-            self.rtl(side).in_lockstep = false;
+            self.rtl(side).checker.in_lockstep = false;
             self.flow(side).is_checked = false;
         }
     }
@@ -216,7 +215,7 @@ impl Testbench {
             .for_each(|channel| channel.set_burst_rate(0.0));
         self.drain()?;
         for side in Side::BOTH {
-            if self.is_rtl(side) && self.rtl(side).in_lockstep {
+            if self.is_rtl(side) && self.rtl(side).checker.in_lockstep {
                 self.audit(side).context("in the audit at the end")?;
             }
         }

@@ -15,12 +15,10 @@ impl Testbench {
     }
 
     /// Writes a register. Lockstep follows what that changes, but cannot see into a loopback, which
-    /// ends it for this end.
+    /// ends it for this end until its next reset.
     pub fn write(&mut self, side: Side, offset: u32, value: u32) -> Result<()> {
         if offset == NVL_CONTROL && self.rtl(side).chip.config().diagnostics() {
-            let loops = value & NVL_CONTROL_LOOPBACK_MASK != 0;
-            self.rtl(side).in_lockstep &= !loops;
-            self.in_loopback[side as usize] = loops;
+            self.in_loopback[side as usize] = value & NVL_CONTROL_LOOPBACK_MASK != 0;
         }
         self.at(side as usize).write(offset, value)
     }
@@ -58,7 +56,6 @@ impl Testbench {
 
     /// The checker cannot see a loopback, so from here on only the packets of this end are checked.
     pub(crate) fn set_loopback(&mut self, side: Side, on: bool) -> Result<()> {
-        self.rtl(side).in_lockstep = false;
         self.set_control(side, NVL_CONTROL_LOOPBACK_MASK, on)
     }
 

@@ -44,7 +44,7 @@ impl Rig for Testbench {
             let errors = self.channel(side).bit_errors();
             if let End::Rtl(end) = &mut self.ends[near]
                 && rises
-                && end.in_lockstep
+                && end.checker.in_lockstep
             {
                 if std::mem::replace(&mut self.bit_errors[near], errors) != errors {
                     cover_error(end);

@@ -14,8 +14,6 @@ use crate::runner::Rng;
 pub(crate) struct RtlEnd {
     pub chip: Chip,
     pub checker: WireChecker,
-    /// Whether the checker follows the ports.
-    pub in_lockstep: bool,
     pub(super) management: AxiLite,
     vcs: Vec<VcStreams>,
     pins: [StreamPins; MAX_VCS],
@@ -26,7 +24,6 @@ impl RtlEnd {
         let config = chip.config();
         Ok(Self {
             checker: WireChecker::with_streams(config),
-            in_lockstep: true,
             management: AxiLite::of_top(&chip, Rng::from_rng(rng))?,
             vcs: (0..config.vcs() as usize)
                 .map(|vc| VcStreams::new(&chip.model, vc, rng))
@@ -109,11 +106,7 @@ impl RtlEnd {
     }
 
     fn check(&mut self) -> Result<()> {
-        match self.in_lockstep {
-            true => self
-                .checker
-                .clock(self.chip.pins(0), &self.pins[..self.vcs.len()]),
-            false => Ok(()),
-        }
+        let streams = &self.pins[..self.vcs.len()];
+        self.checker.clock(self.chip.pins(0), streams)
     }
 }

@@ -7,14 +7,11 @@ use rand::prelude::*;
 use rtl_gen::Config;
 
 use super::flow::Load;
-use super::{Side, Testbench};
+use super::{QUIET_CLOCKS, Side, Testbench};
 use crate::bench::{Cable, Outage, Rig};
 use crate::link::model::packet::Packet;
 use crate::link::partner::Manners;
 use crate::sim::{Model, RESET_CLOCKS, Spec, Top};
-
-/// Clocks for which nothing must happen before the link counts as drained.
-const QUIET_CLOCKS: u64 = 64;
 
 impl Testbench {
     /// Builds `nvl_link` for `config`, unless it is cached, and joins two of them by ideal cables.

@@ -1,26 +1,15 @@
-//! What can be at the other end of the cable.
+//! A far end that sends whatever packets a scenario gives it.
 
 use std::collections::VecDeque;
-use std::fmt;
 
 use anyhow::Result;
 use rtl_gen::Config;
 
-use super::End;
+use super::Far;
 use crate::agents::{Access, Operation};
 use crate::bench::{Clock, Device, Timeline};
 use crate::bridge::model::{Extensions, Kind, Request, Response};
 use crate::link::{Manners, Packet, Params, Partner};
-
-pub(crate) trait Far: fmt::Display {
-    fn device(&mut self) -> &mut dyn Device;
-    fn edge(&mut self, timeline: &Timeline) -> Result<()>;
-    fn is_at_rest(&self) -> bool;
-
-    fn as_rtl(&mut self) -> Option<&mut End> {
-        None
-    }
-}
 
 /// A link end in Rust with no transaction layer: the scenario makes and takes its packets.
 pub(crate) struct Puppet {
@@ -102,8 +91,12 @@ impl Puppet {
 }
 
 impl Far for Puppet {
-    fn device(&mut self) -> &mut dyn Device {
-        &mut self.link
+    fn state(&self) -> String {
+        format!("the Rust partner:\n{}", self.link)
+    }
+
+    fn device(&mut self) -> Option<&mut dyn Device> {
+        Some(&mut self.link)
     }
 
     fn edge(&mut self, timeline: &Timeline) -> Result<()> {
@@ -125,11 +118,5 @@ impl Far for Puppet {
 
     fn is_at_rest(&self) -> bool {
         self.link.is_at_rest() && self.to_send.iter().all(VecDeque::is_empty)
-    }
-}
-
-impl fmt::Display for Puppet {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "the Rust partner:\n{}", self.link)
     }
 }
