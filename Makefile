@@ -62,7 +62,7 @@ bench: simulator python-tools ## Measure efficiency, latency and speed into targ
 	$(if $(ONLY)$(CONFIG)$(RTL)$(FAR_RTL),,$(FLOW).speed target/bench.json)
 
 corners: simulator ## Run the scenarios in each configuration in tests/configs
-	for config in tests/configs/*.toml; do $(COSIM) run $(ONLY) $(SEED_OPTION) --config $$config || exit; done
+	status=0; for config in tests/configs/*.toml; do $(COSIM) run $(ONLY) $(SEED_OPTION) --config $$config || status=1; done; exit $$status
 
 configs: simulator python-tools ## Run the scenarios in COUNT=n random valid configurations
 	$(FLOW).configs $(ONLY) $(SEED_OPTION) $(call option,count,$(COUNT))

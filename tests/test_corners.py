@@ -4,7 +4,7 @@ import pytest
 
 from flows import configs
 from flows.rtl import CONFIGS
-from flows.tools import program, run
+from flows.tools import FlowError, program, run
 
 
 @pytest.mark.parametrize(
@@ -21,6 +21,12 @@ from flows.tools import program, run
 def test_sound_verilog_raises_no_false_alarm(name, scenarios, verdicts):
     report = run(program("cosim"), "run", *scenarios, "--config", CONFIGS / f"{name}.toml")
     assert f"{verdicts}, 0 failed" in report
+
+
+def test_the_livelock_of_the_shortest_training_timeout_is_reported_by_name():
+    """This alarm is true: docs/configuration.md describes the fault."""
+    with pytest.raises(FlowError, match="the livelock that a longer training_timeout avoids"):
+        run(program("cosim"), "run", "link_cable_pulls", "--config", CONFIGS / "hasty.toml")
 
 
 def test_a_random_configuration_that_passes_leaves_only_a_line(tmp_path, monkeypatch, capsys):

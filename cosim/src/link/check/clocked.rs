@@ -30,6 +30,7 @@ impl WireChecker {
             self.doubt_last_arrivals();
         }
         if self.link.up {
+            self.handshake.closings_in_vain = 0;
             self.reception
                 .advance(now.saturating_sub(self.params.geometry.flit_clocks - 1));
         } else {
