@@ -61,7 +61,7 @@ pub(crate) type Entry = (&'static str, &'static str, fn(&Context) -> Result<Stri
 const SMOKE: &[Entry] = &[
     ("axi_random", "All legal traffic both ways, with far errors and stalls", |cx| traffic::random(cx, cx.config(), 12_000)),
     ("axi_errors", "Far errors, failed posted writes and illegal atomics", errors::far_errors),
-    ("axi_malformed_requests", "A Rust partner sends illegal and broken requests", partner::requests),
+    ("axi_malformed_requests", "A Rust partner sends illegal and broken requests", |cx| partner::requests(cx, &as_configured(cx))),
     ("axi_malformed_responses", "A Rust partner mixes broken responses with true ones", partner::responses),
     ("axi_atomics", "Every operation, and many additions that sum exactly", ordering::atomics),
     ("axi_paused_read", "A read that pauses does not hold up write responses", ordering::paused_read),

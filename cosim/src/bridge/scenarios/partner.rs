@@ -15,7 +15,7 @@ use crate::bridge::testbench::registers::{ONLINE, STATUS, TIMED_OUT};
 use crate::bridge::testbench::{Far, Puppet, Testbench};
 use crate::link::Packet;
 use crate::runner::{Context, Rng};
-use crate::sim::RESET_CLOCKS;
+use crate::sim::{RESET_CLOCKS, Spec};
 
 const MOST_PAYLOAD: usize = 17;
 
@@ -23,15 +23,13 @@ fn flits(count: usize, rng: &mut Rng) -> Vec<u128> {
     rng.random_iter().take(count).collect()
 }
 
-pub(super) fn requests(cx: &Context) -> Result<String> {
+pub(super) fn requests(cx: &Context, spec: &Spec) -> Result<String> {
     let (memory, mix) = playground(cx, cx.config());
-    let mut bench = Testbench::greeted(cx, &as_configured(cx), &memory)?;
-    // Each group starts its session with an extension.
+    let mut bench = Testbench::greeted(cx, spec, &memory)?;
+    // A partner that leaves out its first extensions must not get what the RTL powered up with.
     for kind in [Kind::Read, Kind::Posted] {
-        let header = Field::KIND.with(kind as u8) | Field::AE.with(true);
-        bench
-            .far
-            .send(Packet::new(REQUEST_VC, header, &[0, 0][..1 + kind.group()]));
+        let (header, data) = (Field::KIND.with(kind as u8), &[0][..kind.group()]);
+        bench.far.send(Packet::new(REQUEST_VC, header, data));
     }
     let mut tags = [1, 0];
     for round in 0..6 {

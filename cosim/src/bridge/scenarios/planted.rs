@@ -1,14 +1,14 @@
-//! The scenarios can fail: faults that show only at a boundary are caught, and blamed on the right case.
+//! The scenarios can fail: faults that show only at a boundary or after power-up are caught, and blamed on the right case.
 
 use anyhow::Result;
 use rtl_gen::Config;
 
-use super::{operands, queues, timeouts};
+use super::{operands, partner, queues, timeouts};
 use crate::runner::planted::{Planted, catch_all};
 use crate::runner::{Context, needs};
 use crate::sim::{Spec, Top};
 
-const FAULTS: [Planted; 3] = [
+const FAULTS: [Planted; 4] = [
     Planted {
         name: "carry",
         module: "axi_atomic_unit",
@@ -42,6 +42,15 @@ const FAULTS: [Planted; 3] = [
         bad: "waited_q[23:0] >= timeout[23:0]",
         caught_by: timeouts::states,
         complaint: &["before_ready", "TIMEOUT is 0x1000001", "STATUS"],
+    },
+    Planted {
+        name: "extension",
+        module: "axi_request_parser",
+        context: "write_extension_q <= ",
+        good: "35'd0",
+        bad: "write_extension_q",
+        caught_by: partner::requests,
+        complaint: &["at the near end", "a wrong transfer on m_axi"],
     },
 ];
 
