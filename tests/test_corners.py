@@ -23,6 +23,12 @@ def test_sound_verilog_raises_no_false_alarm(name, scenarios, verdicts):
     assert f"{verdicts}, 0 failed" in report
 
 
+def test_a_response_may_wait_for_credits_behind_a_read(tmp_path):
+    config = tmp_path / "few-credits.toml"
+    config.write_text("rx_buffer_flits = 32")
+    assert "1 passed" in run(program("cosim"), "run", "axi_paused_read", "--config", config)
+
+
 def test_the_livelock_of_the_shortest_training_timeout_is_reported_by_name():
     """This alarm is true: docs/configuration.md describes the fault."""
     with pytest.raises(FlowError, match="the livelock that a longer training_timeout avoids"):

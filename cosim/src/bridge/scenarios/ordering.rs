@@ -7,6 +7,7 @@ use super::{any_bytes, playground};
 use crate::agents::{Access, Behaviour, Mix, OKAY, Operation, Pace, Paces};
 use crate::bench::Rig;
 use crate::bridge::testbench::Testbench;
+use crate::link::CREDITS_TO_START;
 use crate::runner::{Context, needs};
 
 pub(super) fn producer_and_consumer(cx: &Context) -> Result<String> {
@@ -152,7 +153,10 @@ pub(super) fn paused_read(cx: &Context) -> Result<String> {
             let waited = bench.run_until("a write to pass the paused read", |bench| {
                 bench.near.s_axi().b.taken().is_some()
             })?;
-            let most = unhindered + PATIENCE + MARGIN_FLITS * bench.flit_clocks();
+            // In the smallest buffer the read leaves too few credits, and B waits a round trip for more.
+            let credits_left = cx.config().rx_buffer_flits() - (1 + beats);
+            let round_trips = 1 + u64::from(u64::from(credits_left) < CREDITS_TO_START);
+            let most = round_trips * unhindered + PATIENCE + MARGIN_FLITS * bench.flit_clocks();
             ensure!(
                 waited <= most,
                 "B comes {waited} clocks after a read paused at beat {beats}, not within {most}"
