@@ -23,10 +23,17 @@ def test_sound_verilog_raises_no_false_alarm(name, scenarios, verdicts):
     assert f"{verdicts}, 0 failed" in report
 
 
-def test_a_response_may_wait_for_credits_behind_a_read(tmp_path):
-    config = tmp_path / "few-credits.toml"
-    config.write_text("rx_buffer_flits = 32")
-    assert "1 passed" in run(program("cosim"), "run", "axi_paused_read", "--config", config)
+@pytest.mark.parametrize(
+    ("keys", "scenario"),
+    [
+        ("rx_buffer_flits = 32", "axi_paused_read"),
+        ('lanes = 1\narbitration = "priority"', "axi_spare_vcs"),
+    ],
+)
+def test_waiting_for_credits_or_behind_a_higher_priority_is_no_fault(keys, scenario, tmp_path):
+    config = tmp_path / "nvl.toml"
+    config.write_text(keys)
+    assert "1 passed" in run(program("cosim"), "run", scenario, "--config", config)
 
 
 def test_the_livelock_of_the_shortest_training_timeout_is_reported_by_name():

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use anyhow::Result;
 use rand::prelude::*;
+use rtl_gen::Arbitration;
 
 use super::{Access, Completion, Manager, Mix, PAGE_BYTES, Reference};
 use crate::agents::Agent;
@@ -12,6 +13,9 @@ use crate::sim::Model;
 
 /// Random accesses that may wait for their address to be taken, in each direction.
 const BACKLOG: usize = 3;
+/// Under strict priority, requests that never end starve all other VCs, as the protocol allows. So
+/// after this many, random traffic waits for its answers.
+const SPURT_UNDER_PRIORITY: usize = 64;
 
 pub(crate) struct Driver {
     pub manager: Manager,
@@ -23,6 +27,8 @@ pub(crate) struct Driver {
     pub completions: VecDeque<Completion>,
     /// Completions by status.
     pub statuses: [u64; 4],
+    /// Random accesses since the manager was last idle.
+    spurt: usize,
     rng: Rng,
 }
 
@@ -35,6 +41,7 @@ impl Driver {
             moved_pages: BTreeMap::new(),
             completions: VecDeque::new(),
             statuses: [0; 4],
+            spurt: 0,
             rng,
         })
     }
@@ -60,7 +67,12 @@ impl Driver {
     }
 
     pub fn drive(&mut self, model: &mut Model) {
+        if self.manager.is_idle() {
+            self.spurt = 0;
+        }
+        let is_strict = model.spec.config.arbitration() == Arbitration::Priority;
         if let Some(mix) = &self.mix
+            && (!is_strict || self.spurt < SPURT_UNDER_PRIORITY)
             && self
                 .manager
                 .backlog()
@@ -70,6 +82,7 @@ impl Driver {
             let memory = self.reference.as_ref().map(|reference| &reference.memory);
             let access = mix.draw(memory, &mut self.rng);
             if self.manager.backlog()[usize::from(access.is_write())] < BACKLOG {
+                self.spurt += 1;
                 self.issue_unless_it_races(access);
             }
         }
