@@ -132,6 +132,7 @@ fn sleep(cx: &Context) -> Result<String> {
                     NVL_STATUS_ASLEEP_MASK | NVL_STATUS_LINK_UP_MASK,
                     flag(side, NVL_STATUS_ASLEEP_MASK),
                 )?;
+                bench.await_message(side)?;
                 bench.expect(
                     side,
                     NVL_PARTNER,

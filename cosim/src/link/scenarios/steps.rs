@@ -164,6 +164,18 @@ impl Testbench {
         self.expect_replay(due - REACTION_CLOCKS..=due + self.round_trip_clocks())
     }
 
+    /// Runs until an end has accepted a training message. Wide lanes take thousands of clocks to lock.
+    pub(super) fn await_message(&mut self, side: Side) -> Result<()> {
+        let deadline = self.now() + self.patience();
+        while self.read(side, NVL_PARTNER)? & NVL_PARTNER_PRESENT_MASK == 0 {
+            ensure!(
+                self.now() < deadline,
+                "end {side:?}: PARTNER.PRESENT stays 0, although the partner trains"
+            );
+        }
+        Ok(())
+    }
+
     /// Checks why end A went down, and brings the link back with a partner that behaves.
     pub(super) fn recover_from(&mut self, cause: u32) -> Result<()> {
         self.expect(Side::A, NVL_CAUSE, NVL_CAUSE_RETRAIN_MASK, cause)?;
