@@ -28,9 +28,12 @@ def test_sound_verilog_raises_no_false_alarm(name, scenarios, verdicts):
     [
         ("rx_buffer_flits = 32", "axi_paused_read"),
         ('lanes = 1\narbitration = "priority"', "axi_spare_vcs"),
+        ("weights = [1, 15, 15, 15]", "link_isolation"),
+        ("lanes = 2\nlane_width = 64", "link_sleep"),
+        ("hub.links = 1\nhub.copy_buffer_flits = 2048", "hub_copy_buffers"),
     ],
 )
-def test_waiting_for_credits_or_behind_a_higher_priority_is_no_fault(keys, scenario, tmp_path):
+def test_what_a_key_rightly_slows_down_raises_no_false_alarm(keys, scenario, tmp_path):
     config = tmp_path / "nvl.toml"
     config.write_text(keys)
     assert "1 passed" in run(program("cosim"), "run", scenario, "--config", config)

@@ -146,6 +146,8 @@ fn stall(bench: &mut HubBench, copy: Copy, single_steps: usize, channel: Channel
 pub(super) fn copies(cx: &Context) -> Result<String> {
     /// What a mover may leave unused of its buffer, by `docs/hub.md`.
     const SPARE_BEATS: u64 = 64;
+    /// It has at most four pages under way, however large the buffer.
+    const MOST_USED_BEATS: u64 = 1024;
     /// A mover takes a few clocks from one piece to the next.
     const LONGEST_WAIT: u64 = 8;
     /// More than are let through while the buffer is kept full.
@@ -167,7 +169,7 @@ pub(super) fn copies(cx: &Context) -> Result<String> {
     let Watch { most_ahead, .. } =
         stall(&mut bench, pull, 20, |it| &mut it.w).context("with a pull's buffer full")?;
     ensure!(
-        (buffer - SPARE_BEATS.min(buffer / 2)..=buffer).contains(&most_ahead),
+        (buffer.min(MOST_USED_BEATS) - SPARE_BEATS.min(buffer / 2)..=buffer).contains(&most_ahead),
         "a pull whose writes stall reads {most_ahead} beats ahead, with a buffer of {buffer}"
     );
     cx.cover("hub/full/pull_buffer", 1);

@@ -196,8 +196,10 @@ pub(super) fn deliveries(
     flit_times: u64,
 ) -> Result<[Delivered; 2]> {
     bench.drain()?;
+    // A VC of the lowest weight gets one turn in so many, and may have to fill a stalled buffer.
+    let turns: u32 = bench.params.controls.weights.iter().sum();
     let to_fill_stalled_buffers =
-        u64::from(load.stalled_vcs != 0) * 8 * bench.params.rx_buffer_flits as u64;
+        u64::from(load.stalled_vcs != 0) * u64::from(turns) * bench.params.rx_buffer_flits as u64;
     bench.set_load(load);
     bench.run_flits(1500 + to_fill_stalled_buffers)?;
     let before = Side::BOTH.map(|side| bench.flow(side).delivered);
