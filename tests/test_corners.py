@@ -36,7 +36,8 @@ def test_sound_verilog_raises_no_false_alarm(name, scenarios, verdicts):
 def test_what_a_key_rightly_slows_down_raises_no_false_alarm(keys, scenario, tmp_path):
     config = tmp_path / "nvl.toml"
     config.write_text(keys)
-    assert "1 passed" in run(program("cosim"), "run", scenario, "--config", config)
+    # With this seed, the wide lanes are slow to lock.
+    assert "1 passed" in run(program("cosim"), "run", scenario, "--seed", "4", "--config", config)
 
 
 def test_the_livelock_of_the_shortest_training_timeout_is_reported_by_name():
