@@ -34,3 +34,5 @@ pub(crate) const REACTION_CLOCKS: u64 = 48;
 pub(crate) const CREDITS_TO_START: u64 = 20;
 /// Room in its replay buffer for which nvl may wait before it starts a packet.
 pub(crate) const REPLAY_RESERVE_FLITS: usize = 32;
+/// Flit times in which three slots pass, so that the link has gone down if it is going to.
+pub(crate) const NOTICE_FLITS: u64 = BAD_SLOTS_FOR_DOWN as u64 * SLOT_PERIOD + 200;

@@ -28,15 +28,13 @@ use anyhow::Result;
 use rand::prelude::*;
 
 pub(crate) use self::rates::outlasts_round_trip;
+use super::model::NOTICE_FLITS;
 use super::partner::Manners;
 use super::{Side, Testbench};
 use crate::bench::Rig;
 use crate::runner::planted::Check;
 use crate::runner::{Context, Scenario, needs};
 use crate::sim::{Spec, Top};
-
-/// Flit times in which three slots pass, so that the link has gone down if it is going to.
-const NOTICE_FLITS: u64 = 3 * 1024 + 200;
 
 pub(crate) fn scenarios() -> Vec<Scenario> {
     let groups = [

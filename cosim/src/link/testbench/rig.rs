@@ -9,6 +9,7 @@ use super::{RtlEnd, Side, Testbench};
 use crate::agents::{AxiLite, Managed};
 use crate::bench::{Bench, Chip, Device, Rig};
 use crate::link::check::trace::Role;
+use crate::link::model::NOTICE_FLITS;
 use crate::link::model::header::{Header, Kind};
 use crate::link::why_down;
 
@@ -64,7 +65,8 @@ impl Rig for Testbench {
     fn patience(&self) -> u64 {
         let params = &self.params;
         let backlog = params.vcs * params.rx_buffer_flits;
-        let flit_times = 8 * backlog as u64 + 40 * params.controls.timeout;
+        // Each end may notice a fault only by its slots, and then again if the other times out as it closes.
+        let flit_times = 8 * backlog as u64 + 40 * params.controls.timeout + 4 * NOTICE_FLITS;
         3 * params.training_timeout.min(LONGEST_AWAITED_TIMEOUT)
             + flit_times * params.geometry.flit_clocks
     }
