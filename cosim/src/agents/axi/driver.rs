@@ -6,7 +6,7 @@ use anyhow::Result;
 use rand::prelude::*;
 use rtl_gen::Arbitration;
 
-use super::{Access, Completion, Manager, Mix, PAGE_BYTES, Reference};
+use super::{Access, Completion, Manager, Mix, Operation, PAGE_BYTES, Reference};
 use crate::agents::Agent;
 use crate::runner::Rng;
 use crate::sim::Model;
@@ -90,11 +90,10 @@ impl Driver {
     }
 
     fn issue_unless_it_races(&mut self, access: Access) {
-        if !self
-            .manager
-            .open()
-            .any(|open| Reference::races(open, &access))
-        {
+        let is_lossy = self.reference.as_ref().is_some_and(|it| it.is_lossy);
+        let clashes =
+            |open| Reference::races(open, &access) || is_lossy && look_alike(open, &access);
+        if !self.manager.open().any(clashes) {
             self.manager.issue(access);
         }
     }
@@ -135,4 +134,12 @@ impl Driver {
             }
         }
     }
+}
+
+/// Whether the two may start with the same request. If one of them may fail unsent, the wire then
+/// does not show which was sent.
+fn look_alike(one: &Access, other: &Access) -> bool {
+    let is_flush = |access: &Access| access.burst.user == Operation::Flush as u8;
+    one.is_write() == other.is_write() && one.burst.address == other.burst.address
+        || is_flush(one) && is_flush(other)
 }
