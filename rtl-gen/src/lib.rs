@@ -26,7 +26,7 @@ mod rtl;
 
 #[doc(hidden)]
 pub use config::read_text;
-pub use config::{Arbitration, AxiConfig, Clocking, Config, HubConfig, Window};
+pub use config::{Arbitration, AxiConfig, AxiOrdering, Clocking, Config, HubConfig, Window};
 pub use output::Output;
 #[doc(hidden)]
 pub use proof::generate_proofs;

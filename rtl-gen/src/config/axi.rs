@@ -1,96 +1,78 @@
 //! The `[axi]` table.
 
-use super::Config;
 use super::hashing::stable_hash;
 use super::key::{Key, Table};
+use super::{Config, Window, getters};
 use anyhow::{Result, bail};
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+use serde::{Deserialize, Serialize};
 
 const MAX_WINDOWS: usize = 8;
-const PAGE_BYTES: u64 = 4096;
 
 /// The settings of `nvl_axi`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AxiConfig {
     id_width: u32,
+    data_width: u32,
+    address_width: u32,
+    ordering: AxiOrdering,
     read_buffer_flits: u32,
     timeout: u32,
     startup_timeout: u32,
     atomics: bool,
     subordinate_timeout: u32,
+    signals: u32,
+    doorbells: bool,
+    operations: bool,
+    copy_engine: bool,
+    copy_buffer_flits: u32,
     windows: Vec<Window>,
 }
 
 stable_hash!(AxiConfig {
     version_1: [id_width, read_buffer_flits, timeout, atomics, windows],
-    later: [startup_timeout, subordinate_timeout],
+    later: [
+        startup_timeout,
+        subordinate_timeout,
+        data_width,
+        address_width,
+        ordering,
+        signals,
+        doorbells,
+        operations,
+        copy_engine,
+        copy_buffer_flits
+    ],
 });
 
-/// Addresses that the partner may touch.
+/// Which accesses stay in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Window {
-    first: Address,
-    last: Address,
-    #[serde(default)]
-    access: Access,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-enum Access {
-    #[default]
-    ReadWrite,
-    Read,
-    Write,
-    None,
-}
-
-/// An integer, or a string of hexadecimal digits, since TOML's integers stop at 2^63.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct Address(u64);
-
-impl Serialize for Address {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&format!("{:#x}", self.0))
-    }
-}
-
-impl<'de> Deserialize<'de> for Address {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let address = match toml::Value::deserialize(deserializer)? {
-            toml::Value::Integer(number) => u64::try_from(number).ok(),
-            toml::Value::String(text) => {
-                let text = text.trim().to_lowercase().replace('_', "");
-                text.strip_prefix("0x")
-                    .and_then(|digits| u64::from_str_radix(digits, 16).ok())
-            }
-            _ => None,
-        };
-        address
-            .map(Self)
-            .ok_or_else(|| D::Error::custom("not an address"))
-    }
+#[non_exhaustive]
+pub enum AxiOrdering {
+    /// All reads, and all writes.
+    InOrder,
+    /// Those that AXI orders.
+    ById,
 }
 
 impl Default for AxiConfig {
     fn default() -> Self {
-        let window = |last, access| Window {
-            first: Address(0),
-            last: Address(last),
-            access,
-        };
         Self {
             id_width: 8,
+            data_width: 128,
+            address_width: 64,
+            ordering: AxiOrdering::InOrder,
             read_buffer_flits: 0,
             timeout: 65536,
             startup_timeout: 1 << 22,
             atomics: true,
             subordinate_timeout: 0,
-            windows: vec![
-                window(u64::MAX, Access::ReadWrite),
-                window(PAGE_BYTES - 1, Access::None),
-            ],
+            signals: 0,
+            doorbells: false,
+            operations: false,
+            copy_engine: false,
+            copy_buffer_flits: 128,
+            windows: Window::defaults(),
         }
     }
 }
@@ -98,11 +80,16 @@ impl Default for AxiConfig {
 impl Table for AxiConfig {
     fn keys(&mut self) -> Vec<Key<'_>> {
         let windows_rule = format!(
-            r#"a list of 1 to {MAX_WINDOWS} tables, each with `first` and `last` (integers, or strings like "0xFFF") and `access` ("read-write", "read", "write" or "none")"#
+            r#"a list of 1 to {MAX_WINDOWS} tables, each with `first` and `last` (integers, or strings like "0xFFF") and `access` ("read-write", "read", "write" or "none"), and perhaps `local`, an address"#
         );
         let buffer_rule = "a power of two from 64 to 4096, or 0 for twice replay_flits";
         vec![
             Key::range("id_width", &mut self.id_width, 1..=16).means("Bits of an AXI ID."),
+            Key::power_of_two("data_width", &mut self.data_width, 32..=512)
+                .means("Bits of data on the AXI4 ports and the frame streams. The two ends may differ."),
+            Key::range("address_width", &mut self.address_width, 32..=64).means("Bits of an address on the AXI4 ports."),
+            Key::choice("ordering", &mut self.ordering, r#""in-order" or "by-id""#)
+                .means(r#"Under "by-id" at both ends, only what AXI orders stays in order."#),
             Key::new("read_buffer_flits", &mut self.read_buffer_flits, buffer_rule, |flits| {
                 *flits == 0 || flits.is_power_of_two() && (64..=4096).contains(flits)
             })
@@ -114,30 +101,80 @@ impl Table for AxiConfig {
             Key::flag("atomics", &mut self.atomics).means("Include the unit that performs the partner's atomics."),
             Key::range("subordinate_timeout", &mut self.subordinate_timeout, 0..=u32::MAX)
                 .means("Clocks that the subordinate on m_axi may take before accesses fail. 0 waits for ever."),
+            Key::range("signals", &mut self.signals, 0..=32).means("Level signals that cross the link each way, such as interrupts."),
+            Key::flag("doorbells", &mut self.doorbells)
+                .means("Include 32 doorbells each way, which ring once the writes before them have landed."),
+            Key::flag("operations", &mut self.operations).means("Include registers through which a CPU starts flushes and atomics."),
+            Key::flag("copy_engine", &mut self.copy_engine).means("Include a copy engine in nvl_axi."),
+            Key::power_of_two("copy_buffer_flits", &mut self.copy_buffer_flits, 64..=2048)
+                .means("Its buffer in each direction. For the full rate, 64 more than the source's read latency in beats."),
             Key::new("windows", &mut self.windows, windows_rule, |windows| (1..=MAX_WINDOWS).contains(&windows.len()))
-                .means("What the partner may touch, in whole pages of 4 KiB, until software changes it."),
+                .means("What the partner may touch, in whole pages of 4 KiB, until software changes it. `local` is where `first` is on m_axi."),
         ]
     }
 
     fn check(&self) -> Result<()> {
-        for (index, window) in self.windows.iter().enumerate() {
-            let (first, last) = (window.first(), window.last());
-            let rule = if first % PAGE_BYTES != 0 {
-                "`first` must be the first byte of a 4 KiB page"
-            } else if last % PAGE_BYTES != PAGE_BYTES - 1 {
-                "`last` must be the last byte of a 4 KiB page, ending in 0xfff"
-            } else if last < first {
-                "`last` must be above `first`"
-            } else {
-                continue;
-            };
-            bail!("`axi.windows[{index}]` has `first = {first:#x}` and `last = {last:#x}`: {rule}");
+        let by_id = r#"`axi.ordering = "by-id"`"#;
+        if self.orders_by_id() && self.subordinate_timeout > 0 {
+            bail!(
+                "{by_id} and `axi.subordinate_timeout = {}` conflict: the timeout follows one ID only",
+                self.subordinate_timeout
+            );
         }
-        Ok(())
+        if self.orders_by_id() && self.copy_engine && self.id_width == 1 {
+            bail!(
+                "{by_id}, `axi.copy_engine = true` and `axi.id_width = 1` conflict: copies take one bit of m_axi's ID"
+            );
+        }
+        if !self.copy_engine && self.copy_buffer_flits != Self::default().copy_buffer_flits {
+            bail!(
+                "`axi.copy_buffer_flits = {}` and `axi.copy_engine = false` conflict: the hub's copies have `hub.copy_buffer_flits`",
+                self.copy_buffer_flits
+            );
+        }
+        let mut windows = self.windows.iter().enumerate();
+        windows.try_for_each(|(index, window)| window.check(index, self.address_width))
     }
 }
 
 impl AxiConfig {
+    getters! {
+        /// Bits of data on the AXI4 ports and the frame streams.
+        data_width: u32,
+        /// Bits of an address on the AXI4 ports.
+        address_width: u32,
+        /// Which accesses stay in order.
+        ordering: AxiOrdering,
+        /// Level signals each way.
+        signals: u32,
+        /// Whether there are doorbells.
+        doorbells: bool,
+        /// Whether there are registers for flushes and atomics.
+        operations: bool,
+        /// Whether `nvl_axi` has a copy engine.
+        copy_engine: bool,
+        /// The flits that it buffers in each direction.
+        copy_buffer_flits: u32,
+    }
+
+    /// Whether only what AXI orders stays in order.
+    pub fn orders_by_id(&self) -> bool {
+        self.ordering == AxiOrdering::ById
+    }
+
+    /// A setting that only `nvl_axi` can have, as it stands in the file.
+    pub(super) fn beyond_the_hub(&self) -> Option<String> {
+        let settings = [
+            (self.orders_by_id(), r#"ordering = "by-id""#.to_owned()),
+            (self.signals > 0, format!("signals = {}", self.signals)),
+            (self.doorbells, "doorbells = true".into()),
+            (self.operations, "operations = true".into()),
+            (self.copy_engine, "copy_engine = true".into()),
+        ];
+        let (_, setting) = settings.into_iter().find(|(is_on, _)| *is_on)?;
+        Some(format!("axi.{setting}"))
+    }
+
     /// Bits of an AXI ID.
     pub fn id_width(&self) -> u32 {
         self.id_width
@@ -166,28 +203,6 @@ impl AxiConfig {
     /// The address windows after a reset.
     pub fn windows(&self) -> &[Window] {
         &self.windows
-    }
-}
-
-impl Window {
-    /// The address of its first byte.
-    pub fn first(&self) -> u64 {
-        self.first.0
-    }
-
-    /// The address of its last byte.
-    pub fn last(&self) -> u64 {
-        self.last.0
-    }
-
-    /// Whether the partner may read it.
-    pub fn readable(&self) -> bool {
-        matches!(self.access, Access::ReadWrite | Access::Read)
-    }
-
-    /// Whether the partner may write it.
-    pub fn writable(&self) -> bool {
-        matches!(self.access, Access::ReadWrite | Access::Write)
     }
 }
 

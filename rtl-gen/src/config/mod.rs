@@ -7,10 +7,12 @@ mod key;
 mod spelling;
 mod text;
 mod tops;
+mod window;
 
-pub use axi::{AxiConfig, Window};
+pub use axi::{AxiConfig, AxiOrdering};
 pub use hub::HubConfig;
 pub use text::read_text;
+pub use window::Window;
 
 use crate::program::quote::excerpt;
 use crate::rtl::{Style, Technology, check_identifier};
@@ -68,6 +70,8 @@ pub struct Config {
     clocking: Clocking,
     arbitration: Arbitration,
     weights: Vec<u32>,
+    user_clock: bool,
+    clock_timeout: u32,
     max_skew_bits: u32,
     replay_timeout: u32,
     fast_retry: bool,
@@ -115,7 +119,9 @@ stable_hash!(Config {
         error_limit,
         error_window,
         error_hold,
-        technology
+        technology,
+        user_clock,
+        clock_timeout
     ],
 });
 
@@ -133,6 +139,8 @@ impl Default for Config {
             replay_flits: 512,
             rx_buffer_flits: 512,
             clocking: Clocking::Async,
+            user_clock: false,
+            clock_timeout: 1024,
             arbitration: Arbitration::Weighted,
             weights: Vec::new(),
             max_skew_bits: 112,
@@ -179,6 +187,10 @@ impl Table for Config {
                 .means("Size of each VC's receive buffer."),
             Key::choice("clocking", &mut self.clocking, r#""async" or "sync""#)
                 .means(r#""sync" is for ends that share a clock: it has no rx_clk and no clock crossing."#),
+            Key::flag("user_clock", &mut self.user_clock)
+                .means("Put the streams, AXI and management on user_clk, with user_rst, at any ratio to clk."),
+            Key::power_of_two("clock_timeout", &mut self.clock_timeout, 64..=1 << 24)
+                .means("With user_clock: its clocks without a sign of clk before the link counts as stopped."),
             Key::choice("arbitration", &mut self.arbitration, r#""round-robin", "weighted" or "priority""#)
                 .means(r#"How VCs share the link. Under "priority", VC 0 goes first."#),
             Key::new("weights", &mut self.weights, weights_rule, |weights| {
@@ -253,6 +265,12 @@ impl Table for Config {
         if self.error_hold && self.error_limit == 0 {
             bail!("`error_hold = true` and `error_limit = 0` conflict: a hold needs a limit");
         }
+        if !self.user_clock && self.clock_timeout != Self::default().clock_timeout {
+            bail!(
+                "`clock_timeout = {}` and `user_clock = false` conflict: only a second clock can time `clk`",
+                self.clock_timeout
+            );
+        }
         self.check_tops()
     }
 }
@@ -284,6 +302,7 @@ macro_rules! getters {
         }
     )*};
 }
+use getters;
 
 impl Config {
     /// Reads a configuration. Keys that `text` leaves out keep their defaults.
@@ -365,6 +384,10 @@ impl Config {
     rx_buffer_flits: u32,
     /// Whether the receiver has a clock of its own.
     clocking: Clocking,
+    /// Whether the user's ports have a clock of their own.
+    user_clock: bool,
+    /// The user's clocks without a sign of `clk` before the link counts as stopped.
+    clock_timeout: u32,
     /// How VCs share the link.
     arbitration: Arbitration,
     /// The most by which one lane may lag another.

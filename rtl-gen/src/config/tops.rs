@@ -73,17 +73,30 @@ impl Config {
     }
 
     fn allows_top(&self, name: &str) -> bool {
-        self.has_axi() || !matches!(name, "axi" | "hub")
+        self.obstacle_to(name).is_none()
+    }
+
+    /// The setting that rules the top out, and why.
+    fn obstacle_to(&self, name: &str) -> Option<(String, &'static str)> {
+        if matches!(name, "axi" | "hub") && !self.has_axi() {
+            let why = "that top needs one VC for requests and one for responses";
+            return Some((format!("vcs = {}", self.vcs), why));
+        }
+        let setting = self.axi.beyond_the_hub().filter(|_| name == "hub")?;
+        Some((setting, r#"only the top "axi" has that"#))
     }
 
     pub(super) fn check_tops(&self) -> Result<()> {
-        let names = self.tops.named().unwrap_or_default();
-        if let Some(name) = names.iter().find(|name| !self.allows_top(name)) {
-            bail!(
-                "{name:?} in `tops` and `vcs = {}` conflict: that top needs one VC for requests and one for responses",
-                self.vcs
-            );
+        for name in self.tops.named().unwrap_or_default() {
+            if let Some((setting, why)) = self.obstacle_to(name) {
+                bail!("{name:?} in `tops` and `{setting}` conflict: {why}");
+            }
         }
-        Ok(())
+        match self.axi.beyond_the_hub() {
+            Some(setting) if !self.has_axi() => bail!(
+                "`{setting}` and `vcs = 1` conflict: the bridge needs one VC for requests and one for responses"
+            ),
+            _ => Ok(()),
+        }
     }
 }
