@@ -3,14 +3,20 @@
 use anyhow::{Context, Result, ensure};
 use rtl_gen::{Clocking, Config};
 
+use super::reset::Reset;
 use super::{Arrival, Clock, Device, Lanes, Timeline, hub_page};
-use crate::sim::{Clocks, Model, Port, RESET_CLOCKS, RESET_PINS, Top};
+use crate::sim::{Clocks, Model, Port, RESET_PINS, Top, USER_RESET_PINS};
+
+const USER_CLOCK: &str = "user_clk";
 
 /// A link's pins before an edge of its clock, and what has reached it since the edge before. A pin
 /// that the design does not bring out is low.
 #[derive(Clone, Copy)]
 pub(crate) struct LinkPins<'a> {
+    /// With a user clock, this is `user_rst`.
     pub rst: bool,
+    /// The reset that is on `clk`.
+    pub link_rst: bool,
     pub link_up: bool,
     pub peer_reset: bool,
     pub phy_down: bool,
@@ -40,12 +46,15 @@ struct LinkPort {
     rx_reset_req: Option<Port>,
     /// Absent with synchronous clocking.
     rx_clk: Option<Clocks>,
-    clock: Clock,
+    /// Its `clk` and its `user_clk`, which may be one.
+    clocks: [Clock; 2],
     sampled: Vec<u128>,
     writes: Vec<(u32, u32)>,
 }
 
 /// At each instant: if [`Self::begin_clock`], drive the inputs, settle and observe. Then [`Self::tick`].
+///
+/// A generated top's `user_clk` is tied to its `clk`, until the bench gives it a clock of its own.
 pub(crate) struct Chip {
     /// For messages, such as `end A`.
     pub name: String,
@@ -55,27 +64,22 @@ pub(crate) struct Chip {
     clock_pins: Vec<(Clock, Clocks)>,
     /// The receive clocks that have an edge at this instant.
     arriving: Clocks,
-    /// Each reset input, and the level at which it is active.
-    reset_pins: Vec<(Port, bool)>,
-    reset_clocks_left: u64,
-    in_reset: bool,
+    reset: Reset,
+    /// A generated top's `user_clk` and `user_rst`.
+    user: Option<(Clock, Reset)>,
     links: Vec<LinkPort>,
 }
 
 impl Chip {
     /// A chip that is about to be reset, with `clock` on the input `pin`.
     pub fn new(name: &str, model: Model, pin: &str, clock: Clock) -> Result<Self> {
-        let resets = RESET_PINS.into_iter();
         Ok(Self {
             name: name.into(),
             clock,
             clock_pins: vec![(clock, model.clock(pin)?)],
             arriving: Clocks::default(),
-            reset_pins: resets
-                .filter_map(|(name, active)| Some((model.port(name).ok()?, active)))
-                .collect(),
-            reset_clocks_left: RESET_CLOCKS,
-            in_reset: false,
+            reset: Reset::new(&model, &[RESET_PINS, USER_RESET_PINS].concat()),
+            user: None,
             links: Vec::new(),
             model,
         })
@@ -84,11 +88,20 @@ impl Chip {
     /// One of the generated tops, with all its links.
     pub fn of_top(name: &str, model: Model, clock: Clock) -> Result<Self> {
         let mut chip = Self::new(name, model, "clk", clock)?;
+        if chip.config().user_clock() {
+            chip.add_clock(USER_CLOCK, clock)?;
+            let [mut reset, mut user_reset] =
+                [RESET_PINS, USER_RESET_PINS].map(|pins| Reset::new(&chip.model, &pins));
+            // Whichever clock comes first, both are asserted at power-up.
+            reset.drive(&mut chip.model, true);
+            user_reset.drive(&mut chip.model, true);
+            (chip.reset, chip.user) = (reset, Some((clock, user_reset)));
+        }
         match chip.model.spec.top {
-            Some(Top::Link | Top::Axi) => drop(chip.add_link("", clock)?),
+            Some(Top::Link | Top::Axi) => drop(chip.add_link("", [clock; 2])?),
             Some(Top::Hub) => {
                 for link in 0..chip.config().hub().links() {
-                    chip.add_link(&format!("link{link}_"), clock)?;
+                    chip.add_link(&format!("link{link}_"), [clock; 2])?;
                 }
             }
             Some(Top::Frames) | None => {}
@@ -124,17 +137,40 @@ impl Chip {
         Ok(())
     }
 
+    /// The clock on an input, if it has been given one.
+    pub fn clock_on(&self, pin: &str) -> Option<Clock> {
+        let pin = self.model.clock(pin).ok()?;
+        self.clock_pins.iter().find(|it| it.1 == pin).map(|it| it.0)
+    }
+
+    /// The clock of the streams and buses.
+    pub fn user_clock(&self) -> Clock {
+        self.user.as_ref().map_or(self.clock, |user| user.0)
+    }
+
+    /// Unties `user_clk` from `clk`.
+    pub(super) fn part_user_clock(&mut self, clock: Clock) -> Result<()> {
+        let pin = self.model.clock(USER_CLOCK)?;
+        self.clock_pins.retain(|it| it.1 != pin);
+        self.clock_pins.push((clock, pin));
+        self.user.iter_mut().for_each(|user| user.0 = clock);
+        self.links
+            .iter_mut()
+            .for_each(|link| link.clocks[1] = clock);
+        Ok(())
+    }
+
     pub fn add_reset(&mut self, pin: &str, active: bool) -> Result<()> {
-        self.reset_pins.push((self.model.port(pin)?, active));
+        self.reset.pins.push((self.model.port(pin)?, active));
         Ok(())
     }
 
     pub fn has_reset(&self) -> bool {
-        !self.reset_pins.is_empty()
+        !self.reset.pins.is_empty()
     }
 
     /// Finds the link whose ports start with `prefix`, and returns its number.
-    pub fn add_link(&mut self, prefix: &str, clock: Clock) -> Result<usize> {
+    pub fn add_link(&mut self, prefix: &str, clocks: [Clock; 2]) -> Result<usize> {
         let config = self.config();
         let port = |name: &str| self.model.port(&format!("{prefix}{name}"));
         let bits = Lanes::of(config).bus_bits() as u32;
@@ -154,13 +190,19 @@ impl Chip {
             link_up: port("up")
                 .or_else(|_| port("link_up"))
                 .context("lockstep needs to see when the link is up")?,
-            peer_reset: port("peer_reset").ok(),
+            peer_reset: match config.user_clock() {
+                true => Some(
+                    port("peer_reset")
+                        .context("with `user_clock`, lockstep needs to see restarts")?,
+                ),
+                false => port("peer_reset").ok(),
+            },
             phy_down: port("phy_down").ok(),
             rx_reset_req: port("rx_reset_req").ok(),
             rx_clk: is_async
                 .then(|| self.model.clock(&format!("{prefix}rx_clk")))
                 .transpose()?,
-            clock,
+            clocks,
             sampled: Vec::new(),
             writes: Vec::new(),
         };
@@ -183,17 +225,42 @@ impl Chip {
         self.links[link].writes.push((offset, value));
     }
 
-    /// Holds the reset from the next clock on.
+    /// Holds each reset from the next edge of its clock on.
     pub fn hold_reset(&mut self, clocks: u64) {
-        self.reset_clocks_left = clocks;
+        self.hold_link_reset(clocks);
+        self.hold_user_reset(clocks);
     }
 
+    /// The same for `rst` alone.
+    pub fn hold_link_reset(&mut self, clocks: u64) {
+        self.reset.clocks_left = clocks;
+    }
+
+    /// The same for `user_rst` alone.
+    pub fn hold_user_reset(&mut self, clocks: u64) {
+        self.user
+            .iter_mut()
+            .for_each(|user| user.1.clocks_left = clocks);
+    }
+
+    fn user_reset(&self) -> &Reset {
+        self.user.as_ref().map_or(&self.reset, |user| &user.1)
+    }
+
+    /// Whether the streams and buses are.
     pub fn is_in_reset(&self) -> bool {
-        self.in_reset
+        self.user_reset().is_active
     }
 
     pub fn is_up(&self, link: usize) -> bool {
-        self.reset_clocks_left == 0 && self.model.bit(self.links[link].link_up)
+        let is_running = self.reset.clocks_left == 0 && self.user_reset().clocks_left == 0;
+        is_running && self.model.bit(self.links[link].link_up)
+    }
+
+    /// Whether the link has a user clock, and its `clk` rises at this instant.
+    #[inline]
+    pub fn link_clock_rises(&self, link: usize, timeline: &Timeline) -> bool {
+        self.config().user_clock() && timeline.rises(self.links[link].clocks[0])
     }
 
     #[inline]
@@ -201,7 +268,8 @@ impl Chip {
         let ports = &self.links[link];
         let bit = |port: Option<Port>| port.is_some_and(|port| self.model.bit(port));
         LinkPins {
-            rst: self.in_reset,
+            rst: self.is_in_reset(),
+            link_rst: self.reset.is_active,
             link_up: self.model.bit(ports.link_up),
             peer_reset: bit(ports.peer_reset),
             phy_down: bit(ports.phy_down),
@@ -213,26 +281,31 @@ impl Chip {
         }
     }
 
-    /// Whether the first clock rises at this instant. If it does, drives the reset for it.
+    /// Drives each reset whose clock rises at this instant. Returns whether the clock of the streams
+    /// and buses does.
     #[inline]
     pub fn begin_clock(&mut self, timeline: &Timeline) -> bool {
-        if !timeline.rises(self.clock) {
-            return false;
+        if timeline.rises(self.clock) {
+            self.reset.clock(&mut self.model);
         }
-        self.in_reset = self.reset_clocks_left > 0;
-        self.reset_clocks_left -= u64::from(self.in_reset);
-        for &(port, active) in &self.reset_pins {
-            self.model.set(port, self.in_reset == active);
+        if let Some((clock, reset)) = &mut self.user
+            && timeline.rises(*clock)
+        {
+            reset.clock(&mut self.model);
         }
-        true
+        timeline.rises(self.user_clock())
     }
 
     /// Gives the model all the edges of this instant.
     #[inline]
     pub fn tick(&mut self, timeline: &Timeline) {
-        for link in self.links.iter_mut().filter(|it| timeline.rises(it.clock)) {
-            link.sampled.clear();
-            link.writes.clear();
+        for link in &mut self.links {
+            if timeline.rises(link.clocks[0]) {
+                link.sampled.clear();
+            }
+            if timeline.rises(link.clocks[1]) {
+                link.writes.clear();
+            }
         }
         let rising = self.clock_pins.iter().filter(|it| timeline.rises(it.0));
         let edges = rising.fold(std::mem::take(&mut self.arriving), |all, it| all | it.1);

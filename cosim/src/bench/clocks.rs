@@ -23,6 +23,11 @@ impl Period {
         Ok(Self((FEMTOSECONDS_IN_MICROSECOND / mhz).round() as u64))
     }
 
+    /// The period of a clock that is `ratio` times as fast.
+    pub(crate) fn faster(self, ratio: f64) -> Self {
+        Self((self.0 as f64 / ratio).round() as u64)
+    }
+
     /// The period of a clock that loses `ppm` edges in a million against this one.
     pub(crate) fn slower_by(self, ppm: u32) -> Self {
         Self(self.0 * MILLION / (MILLION - u64::from(ppm)))
@@ -37,6 +42,7 @@ struct Oscillator {
     period: u64,
     next_edge: u64,
     rises: bool,
+    is_stopped: bool,
 }
 
 /// Time passes in steps of the shortest period that a clock began with. Inside a step it jumps from
@@ -59,6 +65,7 @@ impl Timeline {
             period,
             next_edge: self.step_began + period,
             rises: false,
+            is_stopped: false,
         });
         Clock(self.oscillators.len() - 1)
     }
@@ -66,6 +73,17 @@ impl Timeline {
     /// Takes effect after the clock's next edge.
     pub fn set_period(&mut self, clock: Clock, Period(period): Period) {
         self.oscillators[clock.0].period = period;
+    }
+
+    /// Swallows the clock's edges, or lets them through again. It keeps its phase.
+    pub fn set_stopped(&mut self, clock: Clock, is_stopped: bool) {
+        self.oscillators[clock.0].is_stopped = is_stopped;
+    }
+
+    /// The steps in one period of `clock`, rounded up.
+    pub fn steps_in(&self, clock: Clock) -> u64 {
+        let period = self.oscillators[clock.0].period;
+        period.div_ceil(self.step.unwrap_or(period))
     }
 
     /// Whether every edge of one clock falls on an edge of the other.
@@ -104,8 +122,9 @@ impl Timeline {
         };
         self.time = if self.merges_edges { step_ends } else { edge };
         for clock in &mut self.oscillators {
-            clock.rises = clock.next_edge <= self.time;
-            clock.next_edge += clock.period * u64::from(clock.rises);
+            let is_due = clock.next_edge <= self.time;
+            clock.rises = is_due && !clock.is_stopped;
+            clock.next_edge += clock.period * u64::from(is_due);
         }
         true
     }

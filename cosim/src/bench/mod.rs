@@ -10,10 +10,12 @@ mod fault;
 mod lanes;
 mod register_map;
 mod registers;
+mod reset;
 mod rig;
 
 use std::ops::RangeInclusive;
 
+use anyhow::Result;
 use rand::prelude::*;
 use rtl_gen::Config;
 
@@ -59,6 +61,8 @@ struct Wire {
 pub(crate) struct Bench {
     pub timeline: Timeline,
     wires: Vec<Wire>,
+    /// The steps in a period of the slowest `user_clk`. Waits are longer by this factor.
+    slowness: u64,
     rng: Rng,
 }
 
@@ -67,6 +71,7 @@ impl Bench {
         Self {
             timeline: Timeline::default(),
             wires: Vec::new(),
+            slowness: 1,
             rng: Rng::seed_from_u64(seed),
         }
     }
@@ -99,6 +104,17 @@ impl Bench {
             let slower = chips[self.rng.random_range(0..2)];
             self.timeline.set_period(slower.clock, period);
         }
+    }
+
+    /// Runs a chip's `user_clk` at `ratio` times the usual rate of `clk`. Steps keep their length.
+    pub fn set_user_clock(&mut self, chip: &mut Chip, ratio: f64) -> Result<()> {
+        if chip.user_clock() == chip.clock {
+            chip.part_user_clock(self.timeline.add(Period::USUAL))?;
+        }
+        let clock = chip.user_clock();
+        self.timeline.set_period(clock, Period::USUAL.faster(ratio));
+        self.slowness = self.slowness.max(self.timeline.steps_in(clock));
+        Ok(())
     }
 
     /// The socket that `from` sends to, if it has a cable.

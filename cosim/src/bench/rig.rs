@@ -67,7 +67,8 @@ pub(crate) trait Rig: Display + Sized {
 
     /// Runs until `happened`, or until patience ends. Returns whether it happened.
     fn wait(&mut self, mut happened: impl FnMut(&mut Self) -> bool) -> Result<bool> {
-        let deadline = self.now() + self.patience() + ROUND_TRIPS * self.bench().delay();
+        let patience = self.patience() * self.bench().slowness;
+        let deadline = self.now() + patience + ROUND_TRIPS * self.bench().delay();
         while !happened(self) {
             if self.now() >= deadline {
                 return Ok(false);
@@ -97,7 +98,7 @@ pub(crate) trait Rig: Display + Sized {
         clocks: u64,
         holds: impl Fn(&Self) -> bool,
     ) -> Result<()> {
-        let mut steady = 0;
+        let (mut steady, clocks) = (0, clocks * self.bench().slowness);
         let is_over = |rig: &mut Self| {
             steady = if holds(rig) { steady + 1 } else { 0 };
             steady > clocks

@@ -17,13 +17,15 @@ pub(super) struct CheckedLink {
     /// What its lines in a trace start with.
     pub name: String,
     pub clock: Clock,
+    /// The same, unless the configuration has `user_clock`.
+    user_clock: Clock,
     pub checker: WireChecker,
     /// The clocks that a bridge above it waits before it restarts it. Zero is for ever.
     bridge_timeout: u64,
 }
 
 impl CheckedLink {
-    fn check(&mut self, pins: LinkPins, transcript: Option<&mut Transcript>) -> Result<()> {
+    fn check(&mut self, pins: LinkPins) -> Result<()> {
         if pins.rst {
             self.bridge_timeout = pins.config.axi().timeout().into();
         }
@@ -38,10 +40,7 @@ impl CheckedLink {
         }
         let checked = self.checker.clock(pins, &[]);
         while self.checker.next_event().is_some() {}
-        if let Some(transcript) = transcript {
-            transcript.record(&self.name, &self.checker);
-        }
-        checked.with_context(|| self.name.trim_end_matches(": ").to_owned())
+        checked
     }
 }
 
@@ -89,17 +88,22 @@ impl Board {
         self.chip.add_clock(pin, clock)
     }
 
-    pub fn add_link(&mut self, prefix: &str, clock: Clock) -> Result<usize> {
+    pub fn add_link(
+        &mut self,
+        prefix: &str,
+        clocks @ [clock, user_clock]: [Clock; 2],
+    ) -> Result<usize> {
         ensure!(
             !self.has_started,
             "lockstep must follow a link from its reset: attach {prefix}lane_tx before time passes"
         );
         self.claim(&format!("{prefix}lane_rx"))?;
-        let index = self.chip.add_link(prefix, clock)?;
+        let index = self.chip.add_link(prefix, clocks)?;
         let name = [&self.name, prefix.trim_end_matches('_')].join(" ");
         self.links.push(CheckedLink {
             name: format!("{}: ", name.trim_end()),
             clock,
+            user_clock,
             checker: WireChecker::new(self.chip.config()),
             bridge_timeout: 0,
         });
@@ -143,7 +147,7 @@ impl Board {
             self.run_agents(timeline)?;
         }
         for (index, link) in self.links.iter_mut().enumerate() {
-            if !timeline.rises(link.clock) {
+            if !timeline.rises(link.clock) && !timeline.rises(link.user_clock) {
                 continue;
             }
             ensure!(
@@ -152,7 +156,18 @@ impl Board {
             );
             let mut pins = self.chip.pins(index);
             pins.rst |= !self.has_started;
-            link.check(pins, transcript.as_deref_mut())?;
+            let mut checked = Ok(());
+            if self.chip.link_clock_rises(index, timeline) {
+                pins.link_rst = pins.rst;
+                checked = link.checker.link_clock(pins);
+            }
+            if timeline.rises(link.user_clock) {
+                checked = checked.and_then(|()| link.check(pins));
+            }
+            if let Some(transcript) = transcript.as_mut().filter(|_| timeline.rises(link.clock)) {
+                transcript.record(&link.name, &link.checker);
+            }
+            checked.with_context(|| link.name.trim_end_matches(": ").to_owned())?;
         }
         Ok(())
     }

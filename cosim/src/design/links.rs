@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 
+use super::board::Board;
 use super::{Bench, Domain, Link, RegisterPort};
 use crate::agents::{AxiLite, Managed};
 use crate::bench::{Cable, Channel, Outage, Registers, Socket};
@@ -13,10 +14,38 @@ impl Bench {
     /// The design must bring out `lane_tx`, `lane_rx`, `link_up` (or `up`) and, with asynchronous
     /// clocking, `rx_clk`, all without registers in between. `peer_reset`, `phy_down` and
     /// `rx_reset_req` are checked if they are there.
+    ///
+    /// With `user_clock`, first give the input `user_clk` a clock with [`Self::clock`], or use
+    /// [`Self::link_with_user_clock`].
     pub fn link(&mut self, on: Domain, prefix: &str) -> Result<Link> {
+        let Board { name, chip, .. } = &self.boards[on.board];
+        if !chip.config().user_clock() {
+            return self.link_with_user_clock(on, on, prefix);
+        }
+        let clock = chip.clock_on("user_clk").with_context(|| {
+            format!(
+                "board {name} is configured with `user_clock`: first give user_clk a clock with \
+                 Bench::clock, or name the link's with Bench::link_with_user_clock"
+            )
+        })?;
+        self.link_with_user_clock(on, Domain { clock, ..on }, prefix)
+    }
+
+    /// The same for a link whose `user_clk` is the clock of `user`, whatever its input is called.
+    /// The design must bring out `peer_reset` too.
+    pub fn link_with_user_clock(&mut self, on: Domain, user: Domain, prefix: &str) -> Result<Link> {
         let board = &mut self.boards[on.board];
+        ensure!(
+            user.board == on.board,
+            "a link's two clocks must be on one board"
+        );
+        ensure!(
+            user.clock == on.clock || board.chip.config().user_clock(),
+            "a link on board {} cannot have a second clock without `user_clock = true`",
+            board.name
+        );
         let link = board
-            .add_link(prefix, on.clock)
+            .add_link(prefix, [on.clock, user.clock])
             .with_context(|| format!("cannot attach a link on board {}", board.name))?;
         Ok(Link(Socket {
             device: on.board,

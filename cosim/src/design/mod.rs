@@ -108,7 +108,7 @@ impl Bench {
     }
 
     /// Builds `spec`, unless it is cached, and adds it with a clock on the input `clock`. It starts
-    /// with a reset on `rst` or `rst_n`, and with all other inputs at zero.
+    /// with a reset on `rst` or `rst_n`, and on `user_rst` or `user_rst_n`, and with all other inputs at zero.
     pub fn board(
         &mut self,
         name: &str,

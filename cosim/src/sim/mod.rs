@@ -24,3 +24,6 @@ pub(crate) const RESET_CLOCKS: u64 = 16;
 
 /// The names that a reset input may have, and the level at which each is active.
 pub(crate) const RESET_PINS: [(&str, bool); 2] = [("rst", true), ("rst_n", false)];
+
+/// The same for the reset that comes with `user_clk`.
+pub(crate) const USER_RESET_PINS: [(&str, bool); 2] = [("user_rst", true), ("user_rst_n", false)];

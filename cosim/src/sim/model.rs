@@ -8,12 +8,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 
-use super::RESET_PINS;
 use super::compile::Layout;
 use super::design::{Design, Pin, Probes};
 use super::instance::{Contents, Running};
 use super::spec::Spec;
 use super::twins::{Phase, Twins};
+use super::{RESET_PINS, USER_RESET_PINS};
 
 mod bindings {
     include!(concat!(env!("OUT_DIR"), "/ports.rs"));
@@ -111,8 +111,8 @@ impl Model {
         }
         let size = design.layout.ports.iter().map(|port| port.words()).sum();
         let mut words: Box<[u128]> = vec![0; size].into();
-        if let Some(port) = locate(&design.layout, "rst_n") {
-            words[port.word as usize] = 1;
+        for (port, active) in resets(&design.layout) {
+            words[port.word as usize] = u128::from(!active);
         }
         let contents = Contents::Random(start.seed);
         let model = Self {
@@ -151,15 +151,14 @@ impl Model {
             ))
         };
         let copies = contents.iter().map(power_up).collect::<Result<_>>()?;
-        let word = |name| anyhow::Ok(self.port(name)?.word as usize);
+        let resets = resets(&self.design.layout);
         self.twins = Some(Twins {
             copies,
             lifetime,
-            clock: word("clk")?,
-            reset: match word("rst_n") {
-                Ok(reset) => (reset, 0),
-                Err(_) => (word("rst")?, 1),
-            },
+            clock: self.port("clk")?.word as usize,
+            resets: resets
+                .map(|(port, active)| (port.word as usize, active.into()))
+                .collect(),
             phase: Phase::PoweredUp,
             ports,
         });
@@ -306,12 +305,10 @@ impl Model {
         Ok(unsafe { &mut *self.words.as_mut_ptr().cast() })
     }
 
-    /// Drives `rst`, or `rst_n` where the reset is active low.
+    /// Drives `rst`, or `rst_n` where the reset is active low, and `user_rst` or `user_rst_n` with it.
     pub fn set_reset(&mut self, active: bool) {
-        for (name, level) in RESET_PINS {
-            if let Some(port) = locate(&self.design.layout, name) {
-                self.set(port, active == level);
-            }
+        for (port, level) in resets(&self.design.layout) {
+            self.words[port.word as usize] = u128::from(active == level);
         }
     }
 
@@ -371,6 +368,12 @@ impl Model {
         }
         Ok(())
     }
+}
+
+/// Each reset input, and the level at which it is active.
+fn resets(layout: &Layout) -> impl Iterator<Item = (Port, bool)> {
+    let pins = RESET_PINS.into_iter().chain(USER_RESET_PINS);
+    pins.filter_map(|(name, active)| Some((locate(layout, name)?, active)))
 }
 
 fn locate(layout: &Layout, name: &str) -> Option<Port> {

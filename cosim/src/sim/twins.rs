@@ -10,9 +10,10 @@ pub(super) struct Twins {
     pub copies: Vec<(Contents, Running)>,
     /// How many edges of `clk` after the reset they are kept for.
     pub lifetime: u64,
-    /// The words of `clk` and of the reset, and the reset's active level.
+    /// The word of `clk`.
     pub clock: usize,
-    pub reset: (usize, u128),
+    /// The word of each reset, and its active level.
+    pub resets: Vec<(usize, u128)>,
     pub phase: Phase,
     pub ports: Box<[u128]>,
 }
@@ -26,7 +27,11 @@ pub(super) enum Phase {
 impl Twins {
     /// Follows one step of the model, whose ports are now `model`. Returns whether to go on.
     pub fn follow(&mut self, model: &[u128], layout: &Layout, time: u64) -> Result<bool> {
-        let (in_reset, clock) = (model[self.reset.0] == self.reset.1, model[self.clock]);
+        let in_reset = self
+            .resets
+            .iter()
+            .any(|&(word, active)| model[word] == active);
+        let clock = model[self.clock];
         let running = |clocks| Phase::Running {
             clocks,
             clock_was: clock,

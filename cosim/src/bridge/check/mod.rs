@@ -98,7 +98,8 @@ impl<T: Copy> Attachment<T> {
     pub fn clock(&mut self, pins: LinkPins, m_axi: &Cycle) -> Result<bool> {
         let restarts = pins.peer_reset;
         self.is_up = pins.link_up;
-        self.is_stale = restarts || self.is_stale && !self.is_up;
+        // With a user clock, the wire's checker drops such packets itself.
+        self.is_stale = (restarts || self.is_stale && !self.is_up) && !pins.config.user_clock();
         self.wire.clock(pins, &[])?;
         if let Some(clocks) = pins.written(NVL_AXI_TIMEOUT) {
             self.session.timeout = clocks.into();

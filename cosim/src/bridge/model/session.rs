@@ -108,7 +108,9 @@ impl<T: Copy> Session<T> {
     }
 
     pub fn clock(&mut self, link_up: bool, wire: &WireChecker) -> Result<()> {
-        self.online_for = self.online_for.map(|clocks| clocks + 1);
+        self.online_for = self
+            .online_for
+            .map(|clocks| clocks + u64::from(wire.is_new_round()));
         (self.is_up, self.may_be_stalled) = (link_up, wire.stalled_at_most() > 0);
         self.was_up_in_session |= link_up;
         self.waited += 1;

@@ -96,7 +96,14 @@ impl<C: Checker> End<C> {
     }
 
     pub(super) fn edge(&mut self, timeline: &Timeline) -> Result<()> {
-        if self.chip.begin_clock(timeline) {
+        let user_clock_rises = self.chip.begin_clock(timeline);
+        for (index, link) in self.check.links_mut().enumerate() {
+            if self.chip.link_clock_rises(index, timeline) {
+                let checked = link.wire.link_clock(self.chip.pins(index));
+                checked.with_context(|| format!("at {}, on link {index}", self.chip.name))?;
+            }
+        }
+        if user_clock_rises {
             let checked = self.clock();
             checked.with_context(|| format!("at {}", self.chip.name))?;
         }

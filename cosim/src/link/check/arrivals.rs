@@ -1,6 +1,7 @@
 //! The checker's receiving side: what the words on `lane_rx` permit an end to do, and oblige it to.
 
 use super::sinks::SinkModel;
+use super::tally::Counts;
 use super::trace::Role;
 use super::{Event, RECEIVE_CLOCKS, WireChecker};
 use crate::link::model::header::{Header, Kind};
@@ -17,10 +18,19 @@ impl WireChecker {
         }
         let now = self.now;
         self.link.word_arrived(now, self.phy.expects_flit());
+        let errors = |counts: &Counts| (counts.crc_errors, counts.lane_errors);
+        let before = self.may_have_fallen().then(|| errors(&self.tally.counts));
         match self.phy.receive(lane_rx) {
             Some(PhyEvent::Flit(flit)) => self.take_flit(flit),
             Some(PhyEvent::Slot { bad_lanes, fatal }) => self.take_slot(bad_lanes, fatal),
             Some(PhyEvent::Closing) | None => {}
+        }
+        if let Some((crc_errors, lane_errors)) = before {
+            let (counts, unsure) = (&self.tally.counts, &mut self.arriving.unsure);
+            unsure.crc_errors += counts.crc_errors - crc_errors;
+            for (lane, errors) in unsure.lane_errors.iter_mut().enumerate() {
+                *errors += counts.lane_errors[lane] - lane_errors[lane];
+            }
         }
         if !self.link.up
             && self
@@ -70,7 +80,10 @@ impl WireChecker {
         let is_recent = |at: u64| now <= at + RECEIVE_CLOCKS || !self.link.was_up_in_this_data;
         let fewer = &mut self.tally.fewer;
         fewer.crc_errors += u64::from(crc_error_at.is_some_and(is_recent));
+        let unsure = std::mem::take(&mut self.arriving.unsure);
+        fewer.crc_errors += unsure.crc_errors;
         for (lane, errors) in fewer.lane_errors.iter_mut().enumerate() {
+            *errors += unsure.lane_errors[lane];
             *errors += u64::from(bad_lanes >> lane & 1 == 1 && is_recent(slot_at));
         }
     }
@@ -199,9 +212,10 @@ impl WireChecker {
             .hit(format_args!("length/{flits}/vc/{vc}"));
         let mut packet = self.reception.receiver.packet(header);
         packet.set_first(std::mem::take(&mut self.next_is_first[vc]));
+        let round = self.round();
         match &mut self.streams {
-            Some(streams) => streams.sinks[vc].commit(self.now, packet),
-            None => self.events.push_back(Event::Committed(packet)),
+            Some(streams) => streams.sinks[vc].commit(round, packet),
+            None => self.report_event(Event::Committed(packet)),
         }
     }
 

@@ -8,8 +8,9 @@ use super::reception::Reception;
 use super::sender::{HIDDEN_FLITS, SenderCheck, Surroundings};
 use super::sinks::SinkModel;
 use super::sources::SourceModel;
-use super::tally::Tally;
+use super::tally::{Counts, Tally};
 use super::trace::Role;
+use super::user_side::{UserSide, stream_reaction};
 use super::{Event, REACTION_CLOCKS, StreamPins, Streams, WireChecker};
 use crate::bench::LinkPins;
 use crate::link::model::training::{Message, Session};
@@ -21,22 +22,35 @@ const UNSEEN_FLITS: u64 = (HIDDEN_FLITS + MAX_PAYLOAD_FLITS) as u64;
 impl WireChecker {
     pub(super) fn check_clock(&mut self, pins: LinkPins, streams: &[StreamPins]) -> Result<()> {
         let now = self.now;
-        if pins.link_up != self.link.up {
-            self.link_changes(pins.link_up)?;
+        let (has_pins, up) = match self.user {
+            None => (true, pins.link_up),
+            Some(_) => (false, self.seems_up()),
+        };
+        if up != self.link.up {
+            self.link_changes(up)?;
+        }
+        if !has_pins && up && self.phy.early_bad_slots().1 {
+            self.link.fall.excuse(now);
+        }
+        if self.may_have_fallen() {
+            self.unsure_at = now;
+        } else if !has_pins {
+            self.arriving.unsure = Counts::default();
         }
         // The protocol's deadlines hold only while `rx_clk` runs, and within 976 ppm.
         if (self.link.is_starved() || self.link.is_flooded()) && self.phy.takes_data() {
             self.disturbed_at = now;
             self.doubt_last_arrivals();
         }
-        if self.link.up {
+        if !self.link.up {
+            self.handshake.listen(now, &self.phy);
+        } else if !self.may_have_fallen() {
             self.reception
                 .advance(now.saturating_sub(self.params.geometry.flit_clocks - 1));
-        } else {
-            self.handshake.listen(now, &self.phy);
         }
-        self.check_streams(streams)?;
-        if pins.peer_reset {
+        self.check_stream_ports(streams)?;
+        self.follow_queues();
+        if has_pins && pins.peer_reset {
             ensure!(
                 self.link.restart.perform(now),
                 "data link: peer_reset pulses for no reason"
@@ -96,29 +110,54 @@ impl WireChecker {
             "PHY: link_up falls for no reason"
         );
         self.tally.counts.retrains += 1;
+        // It may only have seemed up.
+        self.tally.fewer.retrains += u64::from(was_brief && self.user.is_some());
         self.tally.coverage.hit("training/up_to_down");
         self.end_reception();
         Ok(())
     }
 
-    fn check_streams(&mut self, pins: &[StreamPins]) -> Result<()> {
+    /// Whether no restart's handshake can be holding the queues.
+    fn is_calm(&self) -> bool {
+        self.user.as_ref().is_none_or(UserSide::is_calm)
+    }
+
+    pub(super) fn check_stream_ports(&mut self, pins: &[StreamPins]) -> Result<()> {
+        let (round, is_new_round) = (self.round(), self.is_new_round());
+        let is_unsure = self.link.up && self.may_have_fallen();
         let Some(Streams { sources, sinks }) = &mut self.streams else {
             return Ok(());
         };
-        let Tally { counts, more, .. } = &mut self.tally;
-        let (now, usable) = (self.now, &self.reception.usable);
         for (vc, pins) in pins.iter().enumerate() {
-            sources[vc].check_ready(pins.input_ready)?;
+            sources[vc].check_ready(pins.input_ready, is_new_round)?;
             if let Some(beat) = pins.input.filter(|_| pins.input_ready) {
-                counts.oversize += u64::from(sources[vc].accept(now, beat));
+                self.tally.counts.oversize += u64::from(sources[vc].accept(round, beat));
             }
-            sinks[vc].check(now, pins.output, pins.output_ready)?;
-            if self.link.up && sources[vc].packets() > 0 {
+            if is_unsure {
+                sinks[vc].excuse_delay(round);
+            }
+            sinks[vc].check(round, pins.output, pins.output_ready)?;
+        }
+        Ok(())
+    }
+
+    /// Counts the clocks in which packets wait for credits, and notes the credits that are owed.
+    fn follow_queues(&mut self) {
+        let (round, is_calm) = (self.round(), self.is_calm());
+        let is_sure = is_calm && !self.may_have_fallen();
+        let Some(Streams { sources, sinks }) = &self.streams else {
+            return;
+        };
+        let Tally { counts, more, .. } = &mut self.tally;
+        let usable = &self.reception.usable;
+        for (vc, source) in sources.iter().enumerate() {
+            if self.link.up && source.packets() > 0 {
                 let spent = self.sender.spent[vc];
                 // The RTL spends a packet's credits one by one, as it sends the flits.
                 let surely_spent = spent.saturating_sub(self.sender.unsent_flits as u64);
                 if usable.newest().credits[vc] <= surely_spent + MAX_PAYLOAD_FLITS as u64
-                    && sources[vc].surely_waiting(now).is_some()
+                    && source.surely_waiting(round).is_some()
+                    && is_sure
                 {
                     counts.credit_stalls[vc] += 1;
                 } else if usable.certain().credits[vc] < spent + CREDITS_TO_START + UNSEEN_FLITS {
@@ -126,9 +165,16 @@ impl WireChecker {
                 }
             }
         }
-        let freed = || std::array::from_fn(|vc| sinks.get(vc).map_or(0, SinkModel::freed_at_least));
-        self.sender.payments.sample(now, freed);
-        Ok(())
+        let freed = |vc| {
+            sinks
+                .get(vc)
+                .filter(|_| is_calm)
+                .map_or(0, SinkModel::freed_at_least)
+        };
+        let reaction = stream_reaction(self.user.is_some());
+        self.sender
+            .payments
+            .sample(round, reaction, || std::array::from_fn(freed));
     }
 
     fn check_sent(&mut self, sent: Sent) -> Result<()> {
@@ -145,11 +191,20 @@ impl WireChecker {
                     "PHY: `asleep` does not follow CONTROL.SLEEP"
                 );
                 if self.handshake.take(self.now, message, &self.phy)? {
-                    ensure!(
-                        self.streams.is_none(),
-                        "PHY: the session is dropped without peer_reset"
-                    );
-                    self.link.restart.perform(self.now);
+                    let is_permitted = self.link.restart.perform(self.now);
+                    match &mut self.user {
+                        Some(user) => {
+                            ensure!(
+                                is_permitted,
+                                "data link: the session is dropped for no reason"
+                            );
+                            user.session_ends();
+                        }
+                        None => ensure!(
+                            self.streams.is_none(),
+                            "PHY: the session is dropped without peer_reset"
+                        ),
+                    }
                     self.restart();
                 }
             }
@@ -161,6 +216,7 @@ impl WireChecker {
                 self.restarting = false;
                 self.tally.coverage.hit("training/train_to_close");
             }
+            Sent::DataEnded if self.user.is_some() && self.link.up => self.link_changes(false)?,
             Sent::DataEnded => {
                 if self.now > self.link.since + 2 * REACTION_CLOCKS {
                     self.tally.coverage.hit("training/close_to_down");
@@ -190,9 +246,14 @@ impl WireChecker {
 
     fn check_flit(&mut self, flit: u128) -> Result<()> {
         let now = self.now + 1 - self.params.geometry.flit_clocks;
+        let steady_since = self.link.since.max(self.disturbed_at).max(self.unsure_at);
+        let (is_calm, numbered) = (self.is_calm(), self.sender.next_new);
         let mut end = Surroundings {
             now,
-            settled: self.link.up && now > self.link.since.max(self.disturbed_at) + REACTION_CLOCKS,
+            round: (self.round() + now).saturating_sub(self.now),
+            settled: self.link.up && now > steady_since + REACTION_CLOCKS,
+            may_have_fallen: self.may_have_fallen(),
+            is_calm,
             controls_are_new: now <= self.disturbed_at + REACTION_CLOCKS,
             params: &self.params,
             controls: &mut self.controls,
@@ -203,22 +264,33 @@ impl WireChecker {
         let (role, completes_packet) = self.sender.take(flit, &mut end)?;
         self.is_first_release = self.sender.nonce == Some(0);
         self.sent.push(self.now, role, flit);
+        if let Some(user) = self
+            .user
+            .as_mut()
+            .filter(|_| self.sender.next_new != numbered)
+        {
+            user.carries()?;
+        }
         if completes_packet && self.streams.is_none() {
-            self.events
-                .push_back(Event::Sent(*self.sender.newest_packet()));
+            self.report_event(Event::Sent(*self.sender.newest_packet()));
         }
         Ok(())
+    }
+
+    pub(super) fn restart_sinks(&mut self) {
+        let sinks = self.streams.iter_mut().flat_map(|it| &mut it.sinks);
+        sinks
+            .zip(self.reception.in_doubt().flits)
+            .for_each(|(sink, flits)| sink.restart(flits));
     }
 
     fn restart(&mut self) {
         self.end_reception();
         let in_doubt = self.reception.in_doubt();
-        if let Some(Streams { sources, sinks }) = &mut self.streams {
-            sources.iter_mut().for_each(SourceModel::restart);
-            sinks
-                .iter_mut()
-                .zip(in_doubt.flits)
-                .for_each(|(sink, flits)| sink.restart(flits));
+        self.restart_sinks();
+        // On a user clock, their time is that of the pulse.
+        if let (Some(streams), None) = (&mut self.streams, &self.user) {
+            streams.sources.iter_mut().for_each(SourceModel::restart);
         }
         let Tally {
             counts,

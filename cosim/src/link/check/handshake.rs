@@ -66,6 +66,10 @@ impl HandshakeCheck {
         now + MESSAGE_CLOCKS >= self.attempt_shown_at + timeout
     }
 
+    pub fn is_established(&self) -> bool {
+        self.established
+    }
+
     pub fn restarted(&mut self, now: u64) {
         (self.established, self.restarted_at) = (false, Some(now));
     }

@@ -12,6 +12,8 @@ use crate::link::model::training::{
 
 /// Clocks from the end of a reset within which the first frame must start.
 const FIRST_FRAME_CLOCKS: usize = 16;
+/// With a user clock, a reset acts late and is stretched by at most this much.
+const RESET_LAG_CLOCKS: usize = 16;
 
 pub(super) enum Sent {
     Message(Message),
@@ -36,6 +38,7 @@ pub(super) struct LaneCheck {
     /// The first flit time of a frame and of the PRBS test. Data looks like neither.
     frame_start: u128,
     prbs_start: u128,
+    first_frame_clocks: usize,
     mode: Mode,
     word: usize,
     buses: u128,
@@ -55,6 +58,8 @@ impl LaneCheck {
                 .map(|i| frame_bus(&geometry, fixed_message, i) << (i * geometry.bus_bits()))
                 .sum(),
             prbs_start: geometry.stripe(KeyStream::new().apply(0)),
+            first_frame_clocks: FIRST_FRAME_CLOCKS
+                + usize::from(params.has_user_clock()) * RESET_LAG_CLOCKS,
             mode: Mode::AfterReset { clocks: 0, last: 0 },
             word: 0,
             buses: 0,
@@ -68,6 +73,10 @@ impl LaneCheck {
         matches!(self.mode, Mode::Closing | Mode::Data)
     }
 
+    pub fn sends_data(&self) -> bool {
+        matches!(self.mode, Mode::Data)
+    }
+
     pub fn sends_prbs(&self) -> bool {
         matches!(self.mode, Mode::Prbs)
     }
@@ -79,7 +88,7 @@ impl LaneCheck {
             Mode::Data | Mode::Prbs => return self.take_data(bus, word, prbs_allowed),
             Mode::AfterReset { clocks, last } => {
                 ensure!(
-                    clocks < FIRST_FRAME_CLOCKS,
+                    clocks < self.first_frame_clocks,
                     "PHY: no training frame follows the reset"
                 );
                 let starts = [0, 1].map(|i| frame_bus(&self.geometry, self.fixed_message, i));

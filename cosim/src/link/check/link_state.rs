@@ -3,18 +3,24 @@
 use anyhow::{Result, bail, ensure};
 
 use super::REACTION_CLOCKS;
+use super::handshake::MESSAGE_CLOCKS;
 use crate::link::model::SILENT_CLOCKS_FOR_DOWN;
+use crate::link::model::params::Params;
 
 /// Clocks within which a cause takes effect on `link_up` or `peer_reset`.
 const EFFECT_CLOCKS: u64 = 160;
 /// Clocks by which the partner's closing frame may overtake the end of a training that has failed.
 const OVERTAKING_CLOCKS: u64 = 8;
+/// Clocks for which data may go on after the link fell. Its end shows only after a whole flit time.
+const DATA_ENDS_CLOCKS: u64 = REACTION_CLOCKS + 8;
 /// Words by which arrivals may seem ahead, through the phase of the two clocks alone.
 const PHASE_WORDS: u64 = 2;
 
 /// Something that the RTL may do only for a cause, and must do for some.
 #[derive(Default)]
 pub(super) struct Duty {
+    /// Clocks by which it shows later, where only the wire can show it.
+    lag: u64,
     requested: bool,
     excused_until: u64,
     due: Option<(u64, &'static str)>,
@@ -27,12 +33,23 @@ impl Duty {
     }
 
     pub fn excuse(&mut self, now: u64) {
-        self.excused_until = self.excused_until.max(now + EFFECT_CLOCKS);
+        self.excused_until = self.excused_until.max(now + EFFECT_CLOCKS + self.lag);
     }
 
     pub fn demand(&mut self, now: u64, cause: &'static str) {
         self.excuse(now);
-        self.due.get_or_insert((now + EFFECT_CLOCKS, cause));
+        self.due
+            .get_or_insert((now + EFFECT_CLOCKS + self.lag, cause));
+    }
+
+    /// Its cause, if it has one, may not have reached the link until now.
+    pub fn postpone(&mut self, now: u64) {
+        if now < self.excused_until {
+            self.excuse(now);
+        }
+        if let Some((due, _)) = &mut self.due {
+            *due = self.excused_until;
+        }
     }
 
     pub fn is_permitted(&self, now: u64) -> bool {
@@ -76,9 +93,15 @@ pub(super) struct LinkState {
 }
 
 impl LinkState {
-    pub fn new(slot_words: u64) -> Self {
+    pub fn new(params: &Params) -> Self {
+        let shown_after = |clocks| Duty {
+            lag: u64::from(params.has_user_clock()) * clocks,
+            ..Duty::default()
+        };
         Self {
-            slot_words,
+            fall: shown_after(DATA_ENDS_CLOCKS),
+            restart: shown_after(MESSAGE_CLOCKS),
+            slot_words: params.geometry.flit_clocks,
             ..Self::default()
         }
     }
@@ -97,7 +120,7 @@ impl LinkState {
 
     /// Whether `link_up` changed so recently that a fault from before may still be on its way to it.
     pub fn is_fresh(&self, now: u64) -> bool {
-        now <= self.since + OVERTAKING_CLOCKS
+        now <= self.since + OVERTAKING_CLOCKS + 2 * self.fall.lag
     }
 
     /// Whether `rx_clk` has gained more than a slot makes up for, so that words pile up in the crossing.
@@ -140,9 +163,8 @@ impl LinkState {
         let count = |clocks: u64, holds: bool| if holds && !self.up { clocks + 1 } else { 0 };
         self.clocks_sending_down = count(self.clocks_sending_down, self.was_up_in_this_data);
         self.clocks_both_closed = count(self.clocks_both_closed, sends && receives && !may_wait);
-        // The end of data shows only after a whole flit time.
         ensure!(
-            self.clocks_sending_down <= REACTION_CLOCKS + 8,
+            self.clocks_sending_down <= DATA_ENDS_CLOCKS,
             "PHY: data goes on after link_up fell"
         );
         ensure!(

@@ -1,5 +1,6 @@
 //! For how long a link may have got nowhere, and for how long it surely has. A bridge times out by it.
 
+use super::rounds::CROSSING_ROUNDS;
 use super::{REACTION_CLOCKS, WireChecker};
 
 /// Flits after which a partner that is in frame has surely shown a packet or sixteen idles.
@@ -38,12 +39,14 @@ impl Liveliness {
 
 impl WireChecker {
     pub(super) fn follow_liveliness(&mut self) {
-        let is_restless = !self.link.up || self.is_hunting() || self.outstanding() > 0;
+        let is_up = self.link.up && !self.may_have_fallen();
+        let is_restless = !is_up || self.is_hunting() || self.outstanding() > 0;
         let (now, life) = (self.now, &mut self.liveliness);
         if is_restless {
             life.restless_at = now;
         }
-        if !self.link.up || self.link.is_starved() {
+        let known = life.surely_alive_at;
+        if !is_up || self.link.is_starved() {
             life.advanced_at = None;
         }
         if let Some(at) = life.advanced_at.take_if(|at| now > *at + REACTION_CLOCKS) {
@@ -53,15 +56,29 @@ impl WireChecker {
         if now > life.restless_at + calm_clocks {
             life.surely_alive_at = now + 1;
         }
+        if let Some(user) = &mut self.user {
+            if life.surely_alive_at != known {
+                user.alive_at = user.rounds.user_time_ago(REACTION_CLOCKS + CROSSING_ROUNDS);
+            }
+            if now <= life.last_header_at + REACTION_CLOCKS {
+                user.heard_at = user.rounds.user_now;
+            }
+        }
     }
 
-    /// The longest that the link can have been stalled.
+    /// The longest that the link can have been stalled, in clocks of the bridge.
     pub fn stalled_at_most(&self) -> u64 {
-        self.now.saturating_sub(self.liveliness.surely_alive_at)
+        match &self.user {
+            Some(user) => user.rounds.user_now - user.alive_at,
+            None => self.now.saturating_sub(self.liveliness.surely_alive_at),
+        }
     }
 
-    /// The clocks in which no header has been accepted.
+    /// The clocks of the bridge in which no header has been accepted.
     pub fn unheard_for(&self) -> u64 {
-        self.now - self.liveliness.last_header_at
+        match &self.user {
+            Some(user) => user.rounds.user_now - user.heard_at,
+            None => self.now - self.liveliness.last_header_at,
+        }
     }
 }

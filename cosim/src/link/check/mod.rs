@@ -14,11 +14,13 @@ mod liveliness;
 mod reception;
 mod registers;
 mod report;
+mod rounds;
 mod sender;
 mod sinks;
 mod sources;
 pub(crate) mod tally;
 pub(crate) mod trace;
+mod user_side;
 
 use std::collections::VecDeque;
 
@@ -37,6 +39,7 @@ use self::sinks::SinkModel;
 use self::sources::SourceModel;
 use self::tally::{Counts, Tally};
 use self::trace::Trace;
+use self::user_side::UserSide;
 use super::model::header::Seq;
 use super::model::packet::Packet;
 use super::model::params::{Controls, Params};
@@ -74,11 +77,23 @@ struct Streams {
     sinks: Vec<SinkModel>,
 }
 
+impl Streams {
+    fn new(params: &Params) -> Self {
+        let vcs = || 0..params.vcs;
+        Self {
+            sources: vcs().map(|vc| SourceModel::new(vc, params)).collect(),
+            sinks: vcs().map(|vc| SinkModel::new(vc, params)).collect(),
+        }
+    }
+}
+
 /// What is known of the data that is arriving.
 #[derive(Default)]
 struct Arriving {
     flits: u64,
     crc_error_at: Option<u64>,
+    /// The errors since the link may have fallen unseen.
+    unsure: Counts,
     /// The clock and bad lanes of the last slot.
     slot: (u64, u8),
 }
@@ -92,6 +107,9 @@ pub(crate) struct WireChecker {
     in_reset: bool,
     /// False from a loopback, into which it cannot see, until the next reset.
     pub in_lockstep: bool,
+    /// The last clock in which it may have been down although it seemed up.
+    unsure_at: u64,
+    user: Option<UserSide>,
     /// Its markers have no identity, so it is held to what the first release does.
     is_first_release: bool,
     lanes: LaneCheck,
@@ -130,23 +148,20 @@ impl WireChecker {
             now: 0,
             in_reset: true,
             in_lockstep: true,
+            unsure_at: 0,
+            user: params.clock_timeout.map(UserSide::new),
             is_first_release: false,
             lanes: LaneCheck::new(&params),
             phy: PhyReceiver::new(params.geometry),
             arriving: Arriving::default(),
             line_errors: LineErrors::default(),
             liveliness: Liveliness::default(),
-            link: LinkState::new(params.geometry.flit_clocks),
+            link: LinkState::new(&params),
             handshake: HandshakeCheck::default(),
             reception: Reception::new(params.vcs),
             sender: SenderCheck::new(&params, &params.controls),
             restarting: false,
-            streams: sees_streams.then(|| Streams {
-                sources: (0..params.vcs).map(SourceModel::new).collect(),
-                sinks: (0..params.vcs)
-                    .map(|vc| SinkModel::new(vc, params.rx_buffer_flits))
-                    .collect(),
-            }),
+            streams: sees_streams.then(|| Streams::new(&params)),
             events: VecDeque::new(),
             next_is_first: [true; MAX_VCS],
             tally: Tally::default(),
@@ -180,7 +195,12 @@ impl WireChecker {
     }
 
     pub fn link_must_restart(&mut self, cause: &'static str) {
-        self.link.restart.demand(self.now, cause);
+        if self.user.is_none() || self.handshake.is_established() && !self.controls.prbs {
+            return self.link.restart.demand(self.now, cause);
+        }
+        // The wire cannot show it, and it may share its pulse with another.
+        self.link.restart.excuse(self.now);
+        self.tally.more.restarts += 1;
     }
 
     /// Checks a clock in which `rx_reset_req` is high.
@@ -254,11 +274,21 @@ impl WireChecker {
         self.reception.receiver.is_hunting()
     }
 
-    /// Checks one edge of `clk`. A checker that cannot see the streams is given none.
+    /// Checks one edge of the streams' clock. A checker that cannot see them is given none. If that
+    /// is `user_clk`, it needs [`Self::link_clock`] too.
     pub fn clock(&mut self, pins: LinkPins, streams: &[StreamPins]) -> Result<()> {
         for &(offset, value) in pins.writes {
             self.announce(pins.config, offset, value);
         }
+        if self.user.is_none() {
+            return self.check_edge(pins, streams);
+        }
+        let checked = self.user_clock(pins, streams);
+        checked.map_err(|violation| self.report(&violation))
+    }
+
+    /// Checks one edge of `clk`.
+    fn check_edge(&mut self, pins: LinkPins, streams: &[StreamPins]) -> Result<()> {
         if !self.in_lockstep && !pins.rst {
             self.now += 1;
             return Ok(());
@@ -282,14 +312,39 @@ impl WireChecker {
         reported
     }
 
+    /// On a user clock, the streams outlast the link's reset.
     fn reset(&mut self) {
-        if !self.in_reset {
-            let old =
-                std::mem::replace(self, Self::after_reset(self.params, self.streams.is_some()));
-            (self.now, self.events, self.tally.coverage) =
-                (old.now, old.events, old.tally.coverage);
-            self.link.since = self.now;
-            self.liveliness = Liveliness::since(self.now);
+        if self.in_reset {
+            return;
+        }
+        let keeps_streams = self.user.is_some() && self.streams.is_some();
+        if keeps_streams {
+            self.end_reception();
+            self.restart_sinks();
+        }
+        let old = std::mem::replace(self, Self::after_reset(self.params, self.streams.is_some()));
+        (self.now, self.events, self.tally.coverage) = (old.now, old.events, old.tally.coverage);
+        self.user = old.user;
+        if keeps_streams {
+            (self.streams, self.in_lockstep) = (old.streams, old.in_lockstep);
+        }
+        self.link.since = self.now;
+        self.liveliness = Liveliness::since(self.now);
+    }
+
+    fn reset_with_streams(&mut self) {
+        self.reset();
+        self.in_lockstep = true;
+        self.events.clear();
+        if let Some(streams) = &mut self.streams {
+            *streams = Streams::new(&self.params);
+        }
+    }
+
+    /// Reports a packet, unless it belongs to a session that `peer_reset` has ended.
+    fn report_event(&mut self, event: Event) {
+        if !self.user.as_ref().is_some_and(UserSide::is_doomed) {
+            self.events.push_back(event);
         }
     }
 }

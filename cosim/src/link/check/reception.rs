@@ -118,7 +118,7 @@ impl Reception {
     }
 
     /// Checks that a header tells the truth about the receiver, and is not stale.
-    pub fn check_feedback(&mut self, header: &Header) -> Result<()> {
+    pub fn check_feedback(&mut self, header: &Header, may_have_fallen: bool) -> Result<()> {
         ensure!(
             self.acknowledged
                 .observe(|ledger| ledger.expected == header.ack),
@@ -128,7 +128,8 @@ impl Reception {
             self.acknowledged.newest().expected
         );
         ensure!(
-            self.hunting.observe(|&hunting| hunting == header.hunting),
+            header.hunting && may_have_fallen
+                || self.hunting.observe(|&hunting| hunting == header.hunting),
             "data link: hunting is {}, but the bits that arrived leave the receiver {}",
             u8::from(header.hunting),
             if header.hunting {

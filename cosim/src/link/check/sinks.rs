@@ -4,8 +4,10 @@ use std::collections::VecDeque;
 
 use anyhow::{Result, bail, ensure};
 
-use super::{Beat, REACTION_CLOCKS};
+use super::Beat;
+use super::user_side::stream_reaction;
 use crate::link::model::packet::Packet;
+use crate::link::model::params::Params;
 
 /// Flits that may count as having left the buffer before the sink takes them.
 const PREFETCH_FLITS: i64 = 2;
@@ -27,6 +29,7 @@ struct Buffered {
 
 pub(super) struct SinkModel {
     vc: usize,
+    has_user_clock: bool,
     buffer_flits: i64,
     queue: VecDeque<Buffered>,
     queued_flits: usize,
@@ -39,10 +42,11 @@ pub(super) struct SinkModel {
 }
 
 impl SinkModel {
-    pub fn new(vc: usize, buffer_flits: usize) -> Self {
-        let buffer_flits = buffer_flits as i64;
+    pub fn new(vc: usize, params: &Params) -> Self {
+        let buffer_flits = params.rx_buffer_flits as i64;
         Self {
             vc,
+            has_user_clock: params.has_user_clock(),
             buffer_flits,
             queue: VecDeque::new(),
             queued_flits: 0,
@@ -108,13 +112,22 @@ impl SinkModel {
         }
     }
 
+    /// The link may have gone down unseen, without the packets that seem to have committed.
+    pub fn excuse_delay(&mut self, now: u64) {
+        self.last_taken_at = now;
+    }
+
     pub fn check(&mut self, now: u64, offered: Option<Beat>, taken: bool) -> Result<()> {
         let vc = self.vc;
         let Some(beat) = offered else {
             ensure!(!self.was_offering, "VC: m_axis of VC {vc} withdrew a beat");
+            ensure!(
+                self.next_beat == 0 || !self.has_user_clock,
+                "VC: m_axis of VC {vc} pauses within a packet"
+            );
             let is_overdue = |entry: &Buffered| {
                 entry.standing == Standing::Committed
-                    && now > entry.at.max(self.last_taken_at) + REACTION_CLOCKS
+                    && now > entry.at.max(self.last_taken_at) + stream_reaction(self.has_user_clock)
             };
             ensure!(
                 !self.queue.front().is_some_and(is_overdue),

@@ -4,12 +4,15 @@ use std::collections::VecDeque;
 
 use anyhow::{Result, ensure};
 
-use super::{Beat, REACTION_CLOCKS};
+use super::Beat;
+use super::user_side::stream_reaction;
 use crate::link::model::packet::Packet;
+use crate::link::model::params::Params;
 
 /// A queue with no more than this in it has room, even with a packet on its way out.
 const ROOMY_FLITS: usize = 64 - 18 - 4;
-const ROOMY_PACKETS: usize = 16 - 4;
+const ROOMY_PACKETS: usize = 13 - 1;
+const ROOMY_PACKETS_ON_USER_CLOCK: usize = 29 - 1;
 /// Clocks for which a queue with room may refuse a beat: the longest packet, on one lane.
 const REFUSAL_CLOCKS: u32 = 256;
 
@@ -23,6 +26,8 @@ enum Input {
 }
 
 pub(super) struct SourceModel {
+    reaction: u64,
+    roomy_packets: usize,
     input: Input,
     partial: Packet,
     /// Whole packets, each with the clock of its last beat.
@@ -32,8 +37,14 @@ pub(super) struct SourceModel {
 }
 
 impl SourceModel {
-    pub fn new(vc: usize) -> Self {
+    pub fn new(vc: usize, params: &Params) -> Self {
         Self {
+            reaction: stream_reaction(params.has_user_clock()),
+            roomy_packets: if params.has_user_clock() {
+                ROOMY_PACKETS_ON_USER_CLOCK
+            } else {
+                ROOMY_PACKETS
+            },
             input: Input::BetweenPackets,
             partial: Packet::new(vc, 0, &[]),
             queue: VecDeque::new(),
@@ -42,11 +53,15 @@ impl SourceModel {
         }
     }
 
-    pub fn check_ready(&mut self, ready: bool) -> Result<()> {
+    pub fn excuse_refusal(&mut self) {
+        self.clocks_refusing = 0;
+    }
+
+    pub fn check_ready(&mut self, ready: bool, is_new_round: bool) -> Result<()> {
         let has_room = self.queued_flits + self.partial.flits() <= ROOMY_FLITS
-            && self.queue.len() <= ROOMY_PACKETS;
+            && self.queue.len() <= self.roomy_packets;
         self.clocks_refusing = if has_room && !ready {
-            self.clocks_refusing + 1
+            self.clocks_refusing + u32::from(is_new_round)
         } else {
             0
         };
@@ -83,7 +98,7 @@ impl SourceModel {
     /// The flits of the next packet, if the RTL must have noticed it.
     pub fn surely_waiting(&self, now: u64) -> Option<usize> {
         let (packet, at) = self.queue.front()?;
-        (now > at + REACTION_CLOCKS).then(|| packet.flits())
+        (now > at + self.reaction).then(|| packet.flits())
     }
 
     /// With those of a packet that is still coming in.

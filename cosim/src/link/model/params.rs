@@ -29,6 +29,8 @@ pub(crate) struct Params {
     pub training_timeout: u64,
     /// The clocks in a window of the error monitor, if too many errors hold the link down.
     pub hold_window: Option<u64>,
+    /// `clock_timeout`, if there is a user clock.
+    pub clock_timeout: Option<u64>,
     /// As they are after a reset.
     pub controls: Controls,
 }
@@ -38,6 +40,10 @@ impl Params {
     pub fn partner_of(mut self, config: &Config) -> Self {
         (self.controls.id, self.controls.required_id) = (config.partner_id() as u16, 0);
         self
+    }
+
+    pub fn has_user_clock(&self) -> bool {
+        self.clock_timeout.is_some()
     }
 
     pub fn of(config: &Config) -> Self {
@@ -50,6 +56,7 @@ impl Params {
             policy: config.arbitration(),
             training_timeout: config.training_timeout().into(),
             hold_window: config.error_hold().then(|| config.error_window().into()),
+            clock_timeout: config.user_clock().then(|| config.clock_timeout().into()),
             controls: Controls {
                 timeout: config.replay_timeout().into(),
                 fast_retry: config.fast_retry(),

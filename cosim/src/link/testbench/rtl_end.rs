@@ -61,7 +61,11 @@ impl RtlEnd {
     ) -> Result<()> {
         let was_in_reset = self.chip.is_in_reset();
         let mut checked = Ok(());
-        if self.chip.begin_clock(timeline) {
+        let user_clock_rises = self.chip.begin_clock(timeline);
+        if self.chip.link_clock_rises(0, timeline) {
+            checked = self.checker.link_clock(self.chip.pins(0));
+        }
+        if user_clock_rises && checked.is_ok() {
             checked = match self.chip.is_in_reset() {
                 true => self.clock_in_reset(was_in_reset, &mut flows[routes[0]]),
                 false => self.clock(flows, routes),

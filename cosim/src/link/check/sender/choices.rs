@@ -45,7 +45,8 @@ impl SenderCheck {
         sources
             .filter(|&(vc, source)| {
                 granted[vc] >= self.spent[vc] + CREDITS_TO_START
-                    && source.surely_waiting(end.now).is_some()
+                    && end.is_calm
+                    && source.surely_waiting(end.round).is_some()
             })
             .fold(0, |mask, (vc, _)| mask | 1 << vc)
     }

@@ -31,6 +31,12 @@ pub(super) const HIDDEN_FLITS: usize = 8;
 pub(super) struct Surroundings<'a> {
     /// The clock in which the flit began.
     pub now: u64,
+    /// The same in the time of the streams.
+    pub round: u64,
+    /// The link may have gone down unseen, and so stopped receiving.
+    pub may_have_fallen: bool,
+    /// No restart's handshake can be holding the queues.
+    pub is_calm: bool,
     /// The link has been up, and the controls unchanged, for long enough to expect promptness.
     pub settled: bool,
     /// The end may still act on the controls as they were.
@@ -217,10 +223,12 @@ impl SenderCheck {
             "data link: a header has a wrong CRC, or is scrambled wrongly\n{}",
             compare_fields(sealed, flit)
         );
-        end.reception.check_feedback(&actual)?;
+        end.reception.check_feedback(&actual, end.may_have_fallen)?;
         // A replay takes its number before the packet on the wire has ended.
-        self.acks
-            .advance(std::mem::replace(&mut self.last_header_at, end.now));
+        let last_header_at = std::mem::replace(&mut self.last_header_at, end.now);
+        if !end.may_have_fallen {
+            self.acks.advance(last_header_at);
+        }
 
         let expected = Header {
             ack: actual.ack,

@@ -2,7 +2,6 @@
 
 use anyhow::{Result, bail, ensure};
 
-use crate::link::check::REACTION_CLOCKS;
 use crate::link::model::header::Header;
 use crate::link::model::{MAX_CREDITS_IN_HEADER, MAX_VCS};
 
@@ -28,8 +27,8 @@ pub(crate) struct PaymentCheck {
 }
 
 impl PaymentCheck {
-    pub fn sample(&mut self, now: u64, surely_freed: impl FnOnce() -> Freed) {
-        if now >= self.sampled_at + REACTION_CLOCKS {
+    pub fn sample(&mut self, now: u64, reaction: u64, surely_freed: impl FnOnce() -> Freed) {
+        if now >= self.sampled_at + reaction {
             self.older_sample = std::mem::replace(&mut self.newer_sample, surely_freed());
             self.sampled_at = now;
         }
