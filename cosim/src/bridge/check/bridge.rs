@@ -3,48 +3,59 @@
 use anyhow::{Result, bail, ensure};
 use rtl_gen::Config;
 
+use super::senders::{Owner, Senders};
 use super::{Attachment, Checker, News};
 use crate::agents::{Cycle, OKAY, Subordinate};
 use crate::bench::{Chip, LinkPins};
-use crate::bridge::model::{Client, Fate};
+use crate::bridge::model::Fate;
+use crate::sim::Port;
 
 /// Accesses this near to `peer_reset` may fall on either side of it.
 const BOUNDARY_CLOCKS: u64 = 4;
 
 pub(crate) struct BridgeChecker {
-    pub link: Attachment<u64>,
-    client: Client,
+    pub link: Attachment<Owner>,
+    pub senders: Senders,
+    /// `signals_in` and `signals_out`, once they have been looked up.
+    signal_pins: Option<[Port; 2]>,
     now: u64,
     session_ended_at: u64,
 }
 
 impl Checker for BridgeChecker {
-    type Owner = u64;
+    type Owner = Owner;
 
     fn new(config: &Config) -> Self {
         Self {
             link: Attachment::new(config),
-            client: Client::new(),
+            senders: Senders::new(config),
+            signal_pins: None,
             now: BOUNDARY_CLOCKS,
             session_ended_at: 0,
         }
     }
 
-    fn links(&self) -> impl Iterator<Item = &Attachment<u64>> {
+    fn links(&self) -> impl Iterator<Item = &Attachment<Owner>> {
         [&self.link].into_iter()
     }
 
-    fn links_mut(&mut self) -> impl Iterator<Item = &mut Attachment<u64>> {
+    fn links_mut(&mut self) -> impl Iterator<Item = &mut Attachment<Owner>> {
         [&mut self.link].into_iter()
     }
 
     fn is_at_rest(&self) -> bool {
-        self.client.is_idle() && self.link.is_at_rest()
+        let Senders {
+            client, signals, ..
+        } = &self.senders;
+        client.is_idle()
+            && signals.is_idle(self.link.session.agreed().signals)
+            && self.link.is_at_rest()
     }
 
     fn clock(&mut self, chip: &Chip, s_axi: &Cycle, m_axi: &[Subordinate]) -> Result<()> {
         self.now += 1;
         self.check_link(chip.pins(0), &m_axi[0].cycle)?;
+        self.check_signals(chip)?;
         self.check_s_axi(s_axi)
     }
 }
@@ -52,54 +63,80 @@ impl Checker for BridgeChecker {
 impl BridgeChecker {
     /// Drops the accesses that a reset is about to abandon.
     pub fn forget_accesses(&mut self) {
-        self.client = Client::new();
+        self.senders.reset();
     }
 
     /// The least and the most accesses that the end has aborted since the last call.
     pub fn take_aborted(&mut self) -> [u32; 2] {
-        std::mem::take(&mut self.client.aborted)
+        let [least, most] = std::mem::take(&mut self.senders.client.aborted);
+        let is_open = std::mem::take(&mut self.senders.may_have_aborted);
+        [least, if is_open { u32::MAX } else { most }]
     }
 
     fn check_link(&mut self, pins: LinkPins, m_axi: &Cycle) -> Result<()> {
-        if self.link.clock(pins, m_axi)? {
+        let Self { link, senders, .. } = self;
+        let partners = senders.partners_part(m_axi)?;
+        for &(offset, value) in pins.writes {
+            senders.write(offset, value, &link.session);
+        }
+        if link.clock(pins, &partners)? {
             self.session_ended_at = self.now;
-            self.client.end_session(self.now - BOUNDARY_CLOCKS);
+            senders.end_session(self.now - BOUNDARY_CLOCKS);
         }
-        if self.link.session.may_restart_now() {
-            self.client.endanger();
+        if link.session.may_restart_now() {
+            senders.client.endanger();
         }
-        while let Some(news) = self.link.next_news()? {
+        if link.session.may_have_timed_out() || self.now <= self.session_ended_at + BOUNDARY_CLOCKS
+        {
+            senders.endanger_own();
+        }
+        if link.target.is_suspended() {
+            senders.copies.endanger_locally();
+        }
+        while let Some(news) = link.next_news()? {
             match news {
-                News::Request(packet) => {
-                    self.client
-                        .send(&packet, &mut self.link.session, |access| access)?
-                }
-                News::Response(packet) => {
-                    if let Some(answer) = self.link.session.receive(&packet) {
-                        self.client.receive(answer.owner, &answer);
-                    }
-                    self.client.set_whole_bursts(self.link.sends_whole_bursts());
+                News::Request(packet) => senders.send(&packet, &mut link.session)?,
+                News::Response(packet) => senders.receive(&packet, &mut link.session),
+                News::Notice(packet) => {
+                    senders.notify(&packet, &link.session, link.target.is_open())?
                 }
             }
         }
         Ok(())
     }
 
+    fn check_signals(&mut self, chip: &Chip) -> Result<()> {
+        if chip.config().axi().signals() == 0 {
+            return Ok(());
+        }
+        let model = &chip.model;
+        let pins = match self.signal_pins {
+            Some(pins) => pins,
+            None => *self
+                .signal_pins
+                .insert([model.port("signals_in")?, model.port("signals_out")?]),
+        };
+        let [input, output] = pins.map(|pin| model.get(pin) as u32);
+        self.senders
+            .signals
+            .clock(input, output, self.link.session.is_online())
+    }
+
     fn check_s_axi(&mut self, Cycle { aw, w, b, ar, r }: &Cycle) -> Result<()> {
         for (burst, is_read) in [(ar.taken(), true), (aw.taken(), false)] {
             if let Some(burst) = burst {
-                self.client
-                    .accept(burst, is_read, self.fate_of_new_access()?, self.now);
+                let fate = self.fate_of_new_access()?;
+                self.senders.client.accept(burst, is_read, fate, self.now);
             }
         }
         if let Some(beat) = w.taken() {
-            self.client.accept_beat(beat)?;
+            self.senders.client.accept_beat(beat)?;
         }
         if let Some(beat) = r.taken() {
-            self.client.answer_read(beat)?;
+            self.senders.client.answer_read(beat)?;
         }
         if let Some(response) = b.first_offer() {
-            let must_fail = self.client.is_oldest_write_lost()
+            let must_fail = self.senders.client.is_next_write_lost(response.id)
                 && self.now > self.session_ended_at + BOUNDARY_CLOCKS;
             ensure!(
                 !must_fail || response.status != OKAY,
@@ -108,8 +145,11 @@ impl BridgeChecker {
         }
 
         if let Some(response) = b.taken() {
-            self.client.expected_write()?.check_write(&response)?;
-            self.client.answer_write(response)?;
+            self.senders
+                .client
+                .expected_write(response.id)?
+                .check_write(&response)?;
+            self.senders.client.answer_write(response)?;
         }
         Ok(())
     }

@@ -50,6 +50,8 @@ impl<T: Copy> Attachment<T> {
             Some(Response::ReadData) => "read_data",
             Some(Response::Done) => "done",
             Some(Response::PostedFailed) => "posted_failed",
+            Some(Response::Signals) => "signals",
+            Some(Response::Doorbells) => "doorbells",
             Some(Response::Ready) | None => "ready",
         };
         self.hit(subject, "flits", 1 + packet.payload().len() as u64);

@@ -2,6 +2,7 @@
 
 mod bridge;
 mod coverage;
+mod senders;
 
 use std::fmt;
 
@@ -11,7 +12,7 @@ use rtl_gen::Config;
 pub(crate) use self::bridge::BridgeChecker;
 use crate::agents::{Cycle, Subordinate};
 use crate::bench::{Chip, LinkPins};
-use crate::bridge::model::{Edition, REQUEST_VC, RESPONSE_VC, Session, Target};
+use crate::bridge::model::{Edition, REQUEST_VC, RESPONSE_VC, Response, Session, Target};
 use crate::link::{Event, Packet, WireChecker};
 use crate::regs::{NVL_AXI_STARTUP_TIMEOUT, NVL_AXI_TIMEOUT};
 use crate::runner::Context;
@@ -37,6 +38,8 @@ pub(crate) trait Checker: 'static {
 pub(crate) enum News {
     Request(Packet),
     Response(Packet),
+    /// One that this end sends.
+    Notice(Packet),
 }
 
 /// The wire's checker, the session and the target. `T` says whose a request is.
@@ -58,7 +61,7 @@ impl<T: Copy> Attachment<T> {
     pub fn new(config: &Config) -> Self {
         Self {
             wire: WireChecker::new(config),
-            session: Session::new(config),
+            session: Session::new(config, Edition::Current),
             target: Target::new(config, Edition::Current),
             edition: Edition::Current,
             is_up: false,
@@ -73,11 +76,6 @@ impl<T: Copy> Attachment<T> {
         self.session.is_settled() && self.target.is_idle() && self.wire.outstanding() == 0
     }
 
-    /// Whether its requester sends non-modifiable bursts whole.
-    pub fn sends_whole_bursts(&self) -> bool {
-        self.edition == Edition::Current && self.session.partner_takes_whole_bursts
-    }
-
     /// Whether the partner has returned every credit.
     pub fn has_all_credits(&self) -> bool {
         self.wire.is_at_rest(self.credits)
@@ -89,7 +87,7 @@ impl<T: Copy> Attachment<T> {
 
     pub fn clock_in_reset(&mut self, pins: LinkPins) -> Result<()> {
         (self.is_up, self.restarts) = (false, 0);
-        self.session = Session::new(pins.config);
+        self.session = Session::new(pins.config, self.edition);
         self.target = Target::new(pins.config, self.edition);
         self.wire.clock(pins, &[])
     }
@@ -134,6 +132,9 @@ impl<T: Copy> Attachment<T> {
                 }
                 Event::Sent(packet) if packet.vc() == RESPONSE_VC => {
                     self.note_response(&packet);
+                    if Response::of(&packet).is_some_and(Response::is_notice) {
+                        return Ok(Some(News::Notice(packet)));
+                    }
                     self.target.send(&packet)?;
                 }
                 Event::Committed(packet) if packet.vc() == REQUEST_VC => {

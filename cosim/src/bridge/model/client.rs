@@ -1,17 +1,19 @@
 //! The requester as a manager sees it: its accesses, their requests and their answers.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::fmt::Debug;
 
 use anyhow::{Context, Result, ensure};
 
 use super::cutting::{cut_read, cut_write};
-use super::{Answer, Kind, Request, Session};
+use super::posted::Posted;
+use super::{Answer, Capabilities, Kind, Request, Session, stream_of};
 use crate::agents::{Burst, OKAY, Operation, ReadBeat, SLVERR, WriteBeat, WriteResponse};
 use crate::link::Packet;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Fate {
+    #[default]
     Live,
     /// It is so near a restart or a timeout that it may be performed or may fail.
     AtRisk,
@@ -27,7 +29,7 @@ pub(crate) struct Expected<T> {
 }
 
 impl<T: Debug + PartialEq> Expected<T> {
-    fn check(&self, actual: &T, is_failure: bool) -> Result<()> {
+    pub fn check(&self, actual: &T, is_failure: bool) -> Result<()> {
         ensure!(
             self.answer.as_ref() == Some(actual) || self.may_fail && is_failure,
             "transaction layer: s_axi gives a wrong response\n  expected {:x?}\n  actual   {actual:x?}",
@@ -47,6 +49,8 @@ struct Open {
     burst: Burst,
     fate: Fate,
     accepted_at: u64,
+    /// Its session had streams, so only those of its own keep their order with it.
+    is_streamed: bool,
     /// The W beats so far, and how many of them are in requests.
     beats: Vec<WriteBeat>,
     cut: usize,
@@ -59,14 +63,16 @@ struct Unsent {
     request: Request,
     access: u64,
     fate: Fate,
-    /// For a read: the writes before this one had been answered when it was issued.
+    /// For a read: the writes before this one had been settled when it was issued.
     after_write: u64,
 }
 
 /// The accesses of one direction, numbered in the order of their handshakes.
 #[derive(Default)]
 struct Queue {
-    open: VecDeque<Open>,
+    open: BTreeMap<u64, Open>,
+    accepted: u64,
+    /// One more than the newest that has been answered.
     answered: u64,
     unsent: VecDeque<Unsent>,
     /// The accesses before this one have had a request sent.
@@ -74,21 +80,25 @@ struct Queue {
 }
 
 impl Queue {
-    fn get(&mut self, access: u64) -> Option<&mut Open> {
-        self.open
-            .get_mut(access.checked_sub(self.answered)? as usize)
+    /// The access that a response with `id` must be for.
+    fn next_for(&self, id: u16) -> Option<u64> {
+        let precedes = |open: &Open| !open.is_streamed || stream_of(open.burst.id) == stream_of(id);
+        let (&access, _) = self.open.iter().find(|(_, open)| precedes(open))?;
+        Some(access)
     }
 
     fn lose(&mut self, access: u64) {
         self.unsent.retain(|unsent| unsent.access != access);
-        if let Some(open) = self.get(access) {
+        if let Some(open) = self.open.get_mut(&access) {
             open.fate = Fate::Lost;
         }
     }
 
     /// Makes the requests of a write that its beats so far settle.
     fn cut(&mut self, access: u64, whole_bursts: bool) {
-        let write = &mut self.open[(access - self.answered) as usize];
+        let Some(write) = self.open.get_mut(&access) else {
+            return;
+        };
         while let Some(request) = cut_write(
             &write.burst,
             write.cut,
@@ -108,36 +118,24 @@ impl Queue {
         }
     }
 
-    fn finish(&mut self) -> Option<Open> {
-        self.answered += 1;
-        self.open.pop_front()
+    fn finish(&mut self, access: u64) -> Option<Open> {
+        self.answered = self.answered.max(access + 1);
+        self.open.remove(&access)
     }
 }
 
+#[derive(Default)]
 pub(crate) struct Client {
     /// Reads, and then all else, as in [`Kind::group`].
     queues: [Queue; 2],
     whole_writes: u64,
-    whole_bursts: bool,
-    has_unflushed: bool,
-    /// Of the posted writes that the next flush answers for.
-    posted_fate: Fate,
+    agreed: Capabilities,
+    pub posted: Posted,
     /// The least and the most accesses that have failed without the partner's word.
     pub aborted: [u32; 2],
 }
 
 impl Client {
-    pub fn new() -> Self {
-        Self {
-            queues: Default::default(),
-            whole_writes: 0,
-            whole_bursts: false,
-            has_unflushed: false,
-            posted_fate: Fate::Live,
-            aborted: [0; 2],
-        }
-    }
-
     pub fn is_idle(&self) -> bool {
         let is_due = |unsent: &Unsent| unsent.fate == Fate::Live;
         self.queues
@@ -148,17 +146,22 @@ impl Client {
     pub fn accept(&mut self, burst: Burst, is_read: bool, fate: Fate, now: u64) {
         let after_write = self.queues[1].answered;
         let queue = &mut self.queues[usize::from(!is_read)];
-        let access = queue.answered + queue.open.len() as u64;
+        let access = queue.accepted;
+        queue.accepted += 1;
         let (beats, answers) = Default::default();
-        queue.open.push_back(Open {
-            burst,
-            fate,
-            accepted_at: now,
-            beats,
-            cut: 0,
-            unanswered: 0,
-            answers,
-        });
+        queue.open.insert(
+            access,
+            Open {
+                burst,
+                fate,
+                accepted_at: now,
+                is_streamed: self.agreed.by_id,
+                beats,
+                cut: 0,
+                unanswered: 0,
+                answers,
+            },
+        );
         if is_read {
             queue.unsent.extend(cut_read(burst).map(|request| Unsent {
                 request,
@@ -172,32 +175,54 @@ impl Client {
     pub fn accept_beat(&mut self, beat: WriteBeat) -> Result<()> {
         let (access, queue) = (self.whole_writes, &mut self.queues[1]);
         self.whole_writes += u64::from(beat.last);
-        let write = queue.open.get_mut((access - queue.answered) as usize);
+        let write = queue.open.get_mut(&access);
         let write = write.context("transaction layer: W is taken before its AW")?;
         write.beats.push(beat);
-        queue.cut(access, self.whole_bursts);
+        queue.cut(access, self.agreed.whole);
         Ok(())
     }
 
     /// Follows what the session allows. Writes that have waited for it, as in a hub, are cut again.
-    pub fn set_whole_bursts(&mut self, whole_bursts: bool) {
-        if std::mem::replace(&mut self.whole_bursts, whole_bursts) == whole_bursts {
+    pub fn follow(&mut self, agreed: Capabilities) {
+        if std::mem::replace(&mut self.agreed, agreed) == agreed {
             return;
         }
+        // What is left of the old session, or waits for the new one, may be ordered as in either.
+        let open = self.queues.iter_mut().flat_map(|it| it.open.values_mut());
+        open.for_each(|open| open.is_streamed |= agreed.by_id);
         let queue = &mut self.queues[1];
         let first = queue.started.max(queue.answered);
         queue.unsent.retain(|unsent| unsent.access < first);
-        for access in first..queue.answered + queue.open.len() as u64 {
-            let write = &mut queue.open[(access - queue.answered) as usize];
+        for (_, write) in queue.open.range_mut(first..) {
             (write.cut, write.unanswered) = (0, 0);
-            queue.cut(access, whole_bursts);
         }
+        (first..queue.accepted).for_each(|access| queue.cut(access, agreed.whole));
     }
 
-    /// Whether `packet` is one of the two requests that may come next.
+    /// Whether `packet` is one of the requests that may come next.
     pub fn awaits<T: Copy>(&self, packet: &Packet, session: &Session<T>) -> bool {
-        let mut next = self.queues.iter().filter_map(|queue| queue.unsent.front());
-        next.any(|unsent| session.predict(&unsent.request) == *packet)
+        self.queues.iter().any(|Queue { unsent, .. }| {
+            let may_fail = unsent.iter().take_while(|it| it.fate == Fate::AtRisk);
+            let mut next = unsent.iter().take(may_fail.count() + 1);
+            next.any(|unsent| session.predict(&unsent.request) == *packet)
+        })
+    }
+
+    /// How many writes have been answered or come before one that has, and how many have begun on the wire.
+    pub fn writes_answered_and_started(&self) -> [u64; 2] {
+        [self.queues[1].answered, self.queues[1].started]
+    }
+
+    /// Whether one of the first `writes` has a request that is still due.
+    pub fn has_unsent_among(&self, writes: u64) -> bool {
+        let oldest = self.queues[1].unsent.front();
+        oldest.is_some_and(|write| write.access < writes && write.fate == Fate::Live)
+    }
+
+    /// Whether an open write may yet change what the next flush reports.
+    pub fn has_contested_report(&self) -> bool {
+        let mut open = self.queues[1].open.values();
+        open.any(|write| write.fate != Fate::Live || is_flush(&write.burst))
     }
 
     /// Checks a request on the wire. `owner` turns the number of its access into the session's term.
@@ -222,10 +247,11 @@ impl Client {
             )
         })?;
         queue.started = next.access + 1;
-        let is_passed =
-            |write: &Unsent| write.access < next.after_write && write.fate == Fate::Live;
+        if next.request.kind == Kind::Posted && self.agreed.by_id {
+            self.posted.see_sent(next.access);
+        }
         ensure!(
-            !self.queues[1].unsent.front().is_some_and(is_passed),
+            !self.has_unsent_among(next.after_write),
             "transaction layer: the read {:x?} passes a write that was answered before it",
             next.request.burst
         );
@@ -233,7 +259,10 @@ impl Client {
     }
 
     pub fn receive<T>(&mut self, access: u64, answer: &Answer<T>) {
-        let Some(open) = self.queues[usize::from(!answer.is_read)].get(access) else {
+        let Some(open) = self.queues[usize::from(!answer.is_read)]
+            .open
+            .get_mut(&access)
+        else {
             return;
         };
         let data = if answer.data.is_empty() {
@@ -248,10 +277,9 @@ impl Client {
 
     pub fn answer_read(&mut self, actual: ReadBeat) -> Result<()> {
         let queue = &mut self.queues[0];
-        let read = queue
-            .open
-            .front_mut()
-            .context("transaction layer: R answers no read")?;
+        let access = queue.next_for(actual.id);
+        let read = access.and_then(|access| Some((access, queue.open.get_mut(&access)?)));
+        let (access, read) = read.context("transaction layer: R answers no read")?;
         let failure = ReadBeat {
             id: read.burst.id,
             data: 0,
@@ -274,22 +302,27 @@ impl Client {
         }
         if answer != Some(actual) {
             read.answers.clear();
-            queue.lose(queue.answered);
+            queue.lose(access);
         }
         if actual.last {
-            queue.finish();
+            queue.finish(access);
         }
         Ok(())
     }
 
-    pub fn expected_write(&self) -> Result<Expected<WriteResponse>> {
-        let write = self.queues[1]
-            .open
-            .front()
+    fn next_write(&self, id: u16) -> Result<(u64, &Open)> {
+        let queue = &self.queues[1];
+        let access = queue
+            .next_for(id)
             .context("transaction layer: B answers no write")?;
-        let is_flush = Operation::decode(write.burst.user) == Some(Operation::Flush);
-        let posted_fate = if is_flush {
-            self.posted_fate
+        Ok((access, &queue.open[&access]))
+    }
+
+    /// What B may show if it has this ID.
+    pub fn expected_write(&self, id: u16) -> Result<Expected<WriteResponse>> {
+        let (_, write) = self.next_write(id)?;
+        let posted_fate = if is_flush(&write.burst) {
+            self.posted.fate()
         } else {
             Fate::Live
         };
@@ -312,19 +345,17 @@ impl Client {
         })
     }
 
-    pub fn is_oldest_write_lost(&self) -> bool {
-        self.queues[1]
-            .open
-            .front()
-            .is_some_and(|write| write.fate == Fate::Lost)
+    pub fn is_next_write_lost(&self, id: u16) -> bool {
+        self.next_write(id)
+            .is_ok_and(|(_, write)| write.fate == Fate::Lost)
     }
 
-    /// Ends the oldest write, whose B has been checked against [`Self::expected_write`].
+    /// Ends a write, whose B has been checked against [`Self::expected_write`].
     pub fn answer_write(&mut self, actual: WriteResponse) -> Result<()> {
+        let (access, _) = self.next_write(actual.id)?;
         let queue = &mut self.queues[1];
-        let access = queue.answered;
         let write = queue
-            .finish()
+            .finish(access)
             .context("transaction layer: B answers no write")?;
         ensure!(
             actual.id == write.burst.id,
@@ -336,41 +367,20 @@ impl Client {
             self.aborted[1] += 1;
         }
         match Operation::decode(write.burst.user) {
-            Some(Operation::Flush) if write.fate == Fate::Live => {
-                (self.has_unflushed, self.posted_fate) = (false, Fate::Live);
-            }
-            Some(Operation::Flush) => {
-                let is_in_doubt =
-                    std::mem::take(&mut self.has_unflushed) || self.posted_fate != Fate::Live;
-                self.posted_fate = if is_in_doubt {
-                    Fate::AtRisk
-                } else {
-                    Fate::Live
-                };
-            }
+            Some(Operation::Flush) => self.posted.see_report(access, write.fate),
             Some(Operation::Write) if write.burst.is_bufferable() => {
-                let worst = if actual.status == OKAY {
-                    Fate::Lost
-                } else {
-                    Fate::AtRisk
-                };
-                self.posted_fate = self.posted_fate.max(write.fate.min(worst));
-                self.has_unflushed |= actual.status == OKAY;
+                self.posted
+                    .see_answer(access, write.fate, actual.status == OKAY)
             }
             _ => {}
         }
         Ok(())
     }
 
-    /// Lets the next flush fail.
-    pub fn doubt_posted_writes(&mut self) {
-        self.posted_fate = self.posted_fate.max(Fate::AtRisk);
-    }
-
     /// Lets every open access fail.
     pub fn endanger(&mut self) {
         for queue in &mut self.queues {
-            let open = queue.open.iter_mut().map(|open| &mut open.fate);
+            let open = queue.open.values_mut().map(|open| &mut open.fate);
             let fates = open.chain(queue.unsent.iter_mut().map(|unsent| &mut unsent.fate));
             fates.for_each(|fate| *fate = Fate::AtRisk.max(*fate));
         }
@@ -380,21 +390,16 @@ impl Client {
     pub fn end_session(&mut self, sure_before: u64) {
         self.endanger();
         for queue in &mut self.queues {
-            let early = queue
-                .open
-                .iter()
-                .take_while(|open| open.accepted_at < sure_before)
-                .count();
-            let first_kept = queue.started.max(queue.answered + early as u64);
+            let late = queue.open.iter().find(|it| it.1.accepted_at >= sure_before);
+            let first_kept = queue.started.max(late.map_or(queue.accepted, |it| *it.0));
             queue.unsent.retain(|unsent| unsent.access >= first_kept);
-            let lost = queue
-                .open
-                .iter_mut()
-                .take((first_kept - queue.answered) as usize);
-            lost.for_each(|open| open.fate = Fate::Lost);
+            let lost = queue.open.range_mut(..first_kept);
+            lost.for_each(|(_, open)| open.fate = Fate::Lost);
         }
-        if self.has_unflushed {
-            self.posted_fate = Fate::Lost;
-        }
+        self.posted.end_session();
     }
+}
+
+fn is_flush(burst: &Burst) -> bool {
+    Operation::decode(burst.user) == Some(Operation::Flush)
 }

@@ -4,16 +4,25 @@
 //! writes interleave, and on which side of a restart an access falls. It predicts all the rest.
 
 mod client;
+pub(crate) mod cpu;
 mod cutting;
+mod doubts;
+mod features;
+mod mover;
+mod movers;
+mod posted;
 mod request;
 mod response;
 mod session;
 mod target;
 
 pub(crate) use client::{Client, Expected, Fate};
-pub(crate) use request::{ENABLES, Extensions, Kind, Request};
+pub(crate) use doubts::{Covered, Doubts, Poster};
+pub(crate) use features::{Capabilities, STREAMS, stream_of, target_ids};
+pub(crate) use movers::{Failures, Movers, Transfer};
+pub(crate) use request::{ENABLES, Extensions, Kind, Request, Tag};
 pub(crate) use response::Response;
-pub(crate) use session::{Answer, MOST_UNANSWERED, Session};
+pub(crate) use session::{Answer, MOST_ON_A_STREAM, MOST_UNANSWERED, Session};
 pub(crate) use target::{Target, Window};
 
 use anyhow::{Result, ensure};
@@ -54,12 +63,14 @@ impl Field {
     pub const SIZE: Self = Self::new("size", 121, 119);
     pub const BURST: Self = Self::new("burst", 118, 117);
     pub const RESULT: Self = Self::new("result", 116, 116);
+    pub const STREAMED: Self = Self::new("streamed", 116, 116);
     pub const LEN: Self = Self::new("len", 115, 112);
     pub const TAG: Self = Self::new("tag", 111, 104);
     pub const LAST: Self = Self::new("last", 103, 100);
     pub const FIRST: Self = Self::new("first", 99, 96);
     pub const ADDRESS: Self = Self::new("address", 95, 56);
-    pub const WHOLE: Self = Self::new("whole", 104, 104);
+    pub const CAPABILITIES: Self = Self::new("capabilities", 108, 104);
+    pub const BITS: Self = Self::new("bits", 87, 56);
     pub const STATUS: Self = Self::new("status", 97, 96);
 
     pub const fn new(name: &'static str, high: u32, low: u32) -> Self {
@@ -97,7 +108,7 @@ pub(crate) fn describe(packet: &Packet) -> String {
             F::FIRST,
             F::ADDRESS,
         ],
-        _ => &[F::KIND, F::TAG, F::STATUS],
+        _ => &[F::KIND, F::TAG, F::STATUS, F::BITS],
     };
     let fields = fields
         .iter()
@@ -109,7 +120,7 @@ pub(crate) fn describe(packet: &Packet) -> String {
     format!("{:#020x}:", packet.user()) + &fields.chain(flits).collect::<String>()
 }
 
-fn compare(expected: &Packet, actual: &Packet) -> Result<()> {
+pub(crate) fn compare(expected: &Packet, actual: &Packet) -> Result<()> {
     ensure!(
         expected == actual,
         "transaction layer: a wrong packet on VC {}\n  expected {}\n  actual   {}",

@@ -44,8 +44,26 @@ impl Kind {
         matches!(self, Self::Write | Self::Posted)
     }
 
+    pub fn may_be_streamed(self) -> bool {
+        self.has_strobes() || self == Self::Read
+    }
+
     fn has_data(self) -> bool {
         self.has_strobes() || self == Self::Atomic
+    }
+}
+
+/// What a request's `tag` holds.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Tag {
+    Count(u8),
+    Stream(u8),
+}
+
+impl Tag {
+    pub fn value(self) -> u8 {
+        let (Self::Count(value) | Self::Stream(value)) = self;
+        value
     }
 }
 
@@ -105,13 +123,15 @@ impl Request {
             .then(|| Packet::new(REQUEST_VC, Field::KIND.with(ENABLES), &self.enable_flits()))
     }
 
-    pub fn encode(&self, tag: u8, sticky: &mut Extensions) -> Packet {
+    pub fn encode(&self, tag: Tag, sticky: &mut Extensions) -> Packet {
         let Self { kind, burst, beats } = self;
         let mut user = Field::KIND.with(*kind as u8);
         let mut payload = Vec::new();
-        if *kind != Kind::Posted {
-            user |= Field::TAG.with(tag);
+        let is_stream = matches!(tag, Tag::Stream(_));
+        if is_stream || *kind != Kind::Posted {
+            user |= Field::TAG.with(tag.value());
         }
+        user |= Field::STREAMED.with(is_stream && kind.may_be_streamed());
         if *kind == Kind::Flush {
             return Packet::new(REQUEST_VC, user, &[]);
         }
@@ -264,14 +284,14 @@ mod tests {
             burst,
             beats,
         };
-        let first = write.encode(0, &mut sticky);
+        let first = write.encode(Tag::Count(0), &mut sticky);
         assert_eq!(
             first,
             Packet::new(0, 0x3A_0100_0E12_3456_789E, &[0x100_00AB, 0x0201 << 112, 3])
         );
 
         write.beats[0].strobes = 0x4000;
-        let holed = write.encode(0, &mut sticky);
+        let holed = write.encode(Tag::Count(0), &mut sticky);
         assert_eq!(
             holed,
             Packet::new(0, 0x36_0100_0012_3456_789E, &[0x0001_4000, 1 << 112, 3])
@@ -282,10 +302,14 @@ mod tests {
             burst: Burst::covering(0x40, 64),
             beats: Vec::new(),
         };
-        assert_eq!(read.encode(0, &mut sticky).payload(), [0]);
+        assert_eq!(read.encode(Tag::Count(0), &mut sticky).payload(), [0]);
         assert_eq!(
-            read.encode(7, &mut sticky),
+            read.encode(Tag::Count(7), &mut sticky),
             Packet::new(0, 0x12_2307_0000_0000_0040, &[])
+        );
+        assert_eq!(
+            read.encode(Tag::Stream(7), &mut sticky),
+            Packet::new(0, 0x12_3307_0000_0000_0040, &[])
         );
     }
 }

@@ -1,6 +1,6 @@
 //! Responses, and their form on the wire.
 
-use super::{Edition, Field, RESPONSE_VC};
+use super::{Field, RESPONSE_VC};
 use crate::link::Packet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -9,23 +9,32 @@ pub(crate) enum Response {
     ReadData,
     Done,
     PostedFailed,
+    Signals,
+    Doorbells,
 }
 
 impl Response {
     pub fn of(packet: &Packet) -> Option<Self> {
-        let all = [Self::Ready, Self::ReadData, Self::Done, Self::PostedFailed];
+        let all = [
+            Self::Ready,
+            Self::ReadData,
+            Self::Done,
+            Self::PostedFailed,
+            Self::Signals,
+            Self::Doorbells,
+        ];
         all.into_iter()
             .find(|&kind| kind as u64 == Field::KIND.of(packet))
     }
 
-    /// READY, with the capabilities of an edition.
-    pub fn ready(edition: Edition) -> Packet {
-        let whole = Field::WHOLE.with(edition == Edition::Current);
-        Packet::new(
-            RESPONSE_VC,
-            Field::KIND.with(Self::Ready as u8) | whole,
-            &[],
-        )
+    /// SIGNALS or DOORBELLS.
+    pub fn notice(self, bits: u32) -> Packet {
+        let user = Field::KIND.with(self as u8) | Field::BITS.with(bits);
+        Packet::new(RESPONSE_VC, user, &[])
+    }
+
+    pub fn is_notice(self) -> bool {
+        matches!(self, Self::Signals | Self::Doorbells)
     }
 
     pub fn encode(self, tag: u8, status: u8, data: &[u128]) -> Packet {

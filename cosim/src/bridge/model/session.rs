@@ -5,11 +5,15 @@ use std::collections::VecDeque;
 use anyhow::{Result, ensure};
 use rtl_gen::Config;
 
-use super::{Extensions, Field, Kind, Request, Response, compare};
+use super::{
+    Capabilities, Edition, Extensions, Field, Kind, Request, Response, Tag, compare, stream_of,
+};
 use crate::agents::{EXOKAY, OKAY};
 use crate::link::{Packet, WireChecker};
 
 pub(crate) const MOST_UNANSWERED: usize = 255;
+/// Under `"by-id"`, of each sequence. Without streams, all requests are on one.
+pub(crate) const MOST_ON_A_STREAM: usize = 32;
 /// The model takes in a packet at most this long before the RTL acts on it.
 const LEAD_CLOCKS: u64 = 64;
 /// How far the RTL's timeout may be from the model's.
@@ -27,6 +31,7 @@ struct Unanswered<T> {
     owner: T,
     tag: u8,
     beats: usize,
+    is_flush: bool,
 }
 
 /// `T` says whose a request is.
@@ -37,7 +42,8 @@ pub(crate) struct Session<T> {
     pub posted_failed: u64,
     pub sessions_lost: u64,
     /// What the READY that began the last session said.
-    pub partner_takes_whole_bursts: bool,
+    pub partner: Capabilities,
+    own: Capabilities,
     /// Clocks since READY came.
     online_for: Option<u64>,
     /// The most that the RTL's timer can have counted.
@@ -51,17 +57,20 @@ pub(crate) struct Session<T> {
     extensions: Extensions,
     tags: [u8; 2],
     unanswered: [VecDeque<Unanswered<T>>; 2],
+    /// The tag of the READ that has had some of its beats.
+    partly_answered: Option<u8>,
 }
 
 impl<T: Copy> Session<T> {
-    pub fn new(config: &Config) -> Self {
+    pub fn new(config: &Config, edition: Edition) -> Self {
         Self {
             timeout: config.axi().timeout().into(),
             startup_timeout: config.axi().startup_timeout().into(),
             malformed: 0,
             posted_failed: 0,
             sessions_lost: 0,
-            partner_takes_whole_bursts: false,
+            partner: Capabilities::default(),
+            own: Capabilities::of(config, edition),
             online_for: None,
             waited: 0,
             overdue_for: 0,
@@ -72,11 +81,17 @@ impl<T: Copy> Session<T> {
             extensions: Extensions::default(),
             tags: [0; 2],
             unanswered: Default::default(),
+            partly_answered: None,
         }
     }
 
     pub fn is_online(&self) -> bool {
         self.online_for.is_some()
+    }
+
+    /// What both ends can do.
+    pub fn agreed(&self) -> Capabilities {
+        Capabilities::from_bits(self.own.bits() & self.partner.bits())
     }
 
     /// Whether the RTL, too, is surely online.
@@ -131,6 +146,7 @@ impl<T: Copy> Session<T> {
         self.was_up_in_session = false;
         self.sessions_lost += u64::from(self.online_for.take().is_some());
         (self.extensions, self.tags, self.unanswered) = Default::default();
+        self.partly_answered = None;
     }
 
     /// Returns whether `packet` is ENABLES, which [`Self::send`] checks with the write after it.
@@ -143,11 +159,15 @@ impl<T: Copy> Session<T> {
         Request::decode(packet, &mut self.extensions.clone())
     }
 
+    fn tag_for(&self, request: &Request) -> Tag {
+        match self.agreed().by_id {
+            true => Tag::Stream(stream_of(request.burst.id)),
+            false => Tag::Count(self.tags[request.kind.group()]),
+        }
+    }
+
     pub fn predict(&self, request: &Request) -> Packet {
-        request.encode(
-            self.tags[request.kind.group()],
-            &mut self.extensions.clone(),
-        )
+        request.encode(self.tag_for(request), &mut self.extensions.clone())
     }
 
     /// Checks that `packet` is `request`.
@@ -157,7 +177,7 @@ impl<T: Copy> Session<T> {
             "transaction layer: a request is sent before READY has come"
         );
         let group = request.kind.group();
-        let tag = self.tags[group];
+        let tag = self.tag_for(request);
         compare(&request.encode(tag, &mut self.extensions), packet)?;
         let announcement = request.announcement();
         let expected = announcement.as_ref().map(Packet::payload);
@@ -167,42 +187,82 @@ impl<T: Copy> Session<T> {
             "transaction layer: {:x?} follows the ENABLES {actual:x?}, not {expected:x?}",
             request.burst
         );
+        let has_streams = self.agreed().by_id;
+        let is_flushing = self.unanswered[group].back().is_some_and(|it| it.is_flush);
+        ensure!(
+            !(has_streams && is_flushing),
+            "transaction layer: {:x?} is sent behind a flush that has no answer",
+            request.burst
+        );
+        let (tag, unanswered) = (tag.value(), &mut self.unanswered[group]);
         if request.kind != Kind::Posted {
             self.tags[group] = tag.wrapping_add(1);
-            self.unanswered[group].push_back(Unanswered {
+            unanswered.push_back(Unanswered {
                 owner,
                 tag,
                 beats: request.burst.beats,
+                is_flush: request.kind == Kind::Flush,
             });
         }
-        let is_within = self.unanswered[group].len() <= MOST_UNANSWERED;
         ensure!(
-            is_within,
+            unanswered.len() <= MOST_UNANSWERED,
             "transaction layer: over {MOST_UNANSWERED} requests are unanswered"
         );
+        let on_stream = unanswered.iter().filter(|it| !has_streams || it.tag == tag);
+        ensure!(
+            !self.own.by_id || on_stream.count() <= MOST_ON_A_STREAM,
+            "transaction layer: over {MOST_ON_A_STREAM} requests are unanswered on one stream"
+        );
         Ok(())
+    }
+
+    /// The kind and the bits of a notice that this end heeds.
+    pub fn notice(&self, packet: &Packet) -> Option<(Response, u32)> {
+        let kind = Response::of(packet).filter(|kind| match kind {
+            Response::Signals => self.own.signals,
+            Response::Doorbells => self.own.doorbells,
+            _ => false,
+        })?;
+        (self.is_online() && packet.payload().is_empty())
+            .then_some((kind, Field::BITS.of(packet) as u32))
+    }
+
+    /// The place of the only request that an answer with `tag` can be for.
+    fn answerable(&self, is_read: bool, tag: u8) -> Option<usize> {
+        let queue = &self.unanswered[usize::from(!is_read)];
+        let place = queue.iter().position(|it| it.tag == tag)?;
+        let interrupts = is_read && self.partly_answered.is_some_and(|other| other != tag);
+        (place == 0 || self.agreed().by_id)
+            .then_some(place)
+            .filter(|_| !interrupts)
     }
 
     pub fn receive<'a>(&mut self, packet: &'a Packet) -> Option<Answer<'a, T>> {
         let (kind, data) = (Response::of(packet), packet.payload());
         if kind == Some(Response::Ready) && data.is_empty() {
             if !self.is_online() {
-                self.partner_takes_whole_bursts = Field::WHOLE.of(packet) == 1;
+                self.partner = Capabilities::from_bits(Field::CAPABILITIES.of(packet) as u32);
             }
             self.online_for.get_or_insert(0);
             return None;
         }
         self.online_for?;
-        let is_read = kind == Some(Response::ReadData);
+        if self.notice(packet).is_some() {
+            return None;
+        }
+        let (is_read, tag) = (
+            kind == Some(Response::ReadData),
+            Field::TAG.of(packet) as u8,
+        );
+        let place = self.answerable(is_read, tag);
         let queue = &mut self.unanswered[usize::from(!is_read)];
-        let oldest = queue
-            .front_mut()
-            .filter(|oldest| u64::from(oldest.tag) == Field::TAG.of(packet));
+        let oldest = place.map(|place| &mut queue[place]);
         let (owner, is_whole) = match (kind, oldest) {
             (Some(Response::ReadData), Some(oldest))
                 if (1..=oldest.beats).contains(&data.len()) =>
             {
                 oldest.beats -= data.len();
+                self.partly_answered = (oldest.beats > 0).then_some(tag);
                 (oldest.owner, oldest.beats == 0)
             }
             (Some(Response::Done), Some(oldest)) if data.len() <= 1 => (oldest.owner, true),
@@ -215,7 +275,9 @@ impl<T: Copy> Session<T> {
                 return None;
             }
         };
-        queue.drain(..usize::from(is_whole));
+        if is_whole {
+            queue.remove(place?);
+        }
         let status = Some(Field::STATUS.of(packet) as u8).filter(|&status| status != EXOKAY);
         Some(Answer {
             owner,

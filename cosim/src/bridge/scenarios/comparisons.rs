@@ -22,6 +22,7 @@ const fn window(range: RangeInclusive<u64>, access: usize) -> Window {
         range,
         readable: access & 1 != 0,
         writable: access & 2 != 0,
+        local: None,
     }
 }
 

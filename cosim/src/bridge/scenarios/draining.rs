@@ -52,11 +52,7 @@ pub(super) fn window(cx: &Context) -> Result<String> {
 }
 
 fn page(address: u64) -> Window {
-    Window {
-        range: address..=address + PAGE_BYTES - 1,
-        readable: true,
-        writable: true,
-    }
+    Window::open(address..=address + PAGE_BYTES - 1)
 }
 
 /// Follows the bursts on `m_axi` to their ends, and counts those to the closing window.

@@ -10,8 +10,8 @@ use crate::bench::{Registers, Rig};
 use crate::bridge::model::Window;
 use crate::bridge::testbench::Testbench;
 use crate::bridge::testbench::registers::{
-    ABORTED, IRQ_ENABLE, IRQ_STATUS, LINK_ID, LINK_IRQ_ENABLE, LINK_POLARITY, ONLINE, PAGE_BITS,
-    STARTUP_TIMEOUT, STATUS, SUBORDINATE_TIMEOUTS_BIT, TIMEOUT, window,
+    ABORTED, IRQ_ENABLE, IRQ_STATUS, LINK_ID, LINK_IRQ_ENABLE, LINK_POLARITY, ONLINE,
+    STARTUP_TIMEOUT, STATUS, SUBORDINATE_TIMEOUTS_BIT, TIMEOUT, window, window_local,
 };
 use crate::runner::Context;
 use crate::sim::RESET_CLOCKS;
@@ -48,20 +48,25 @@ pub(super) fn registers(cx: &Context, config: &Config) -> Result<String> {
             range,
             readable,
             writable,
+            local,
         },
     ) in windows.iter().enumerate()
     {
         let [first, last, access] = window(index);
         for (offset, address) in [(first, range.start()), (last, range.end())] {
-            bench.expect_writable(offset, *address as u32 & PAGE_BITS, PAGE_BITS)?;
-            bench.expect_writable(offset + 4, (address >> u32::BITS) as u32, u32::MAX)?;
+            bench.expect_pair_writable(offset, *address & !(PAGE_BYTES - 1), !(PAGE_BYTES - 1))?;
         }
         bench.expect_writable(
             access,
             u32::from(*readable) | u32::from(*writable) << 1,
             0x3,
         )?;
-        bench.expect_unmapped(access + 4)?;
+        match local {
+            Some(local) => {
+                bench.expect_pair_writable(window_local(index), *local, !(PAGE_BYTES - 1))?
+            }
+            None => bench.expect_unmapped(window_local(index))?,
+        }
     }
     for offset in [
         0x3FC,
@@ -69,12 +74,13 @@ pub(super) fn registers(cx: &Context, config: &Config) -> Result<String> {
         0x480,
         window(windows.len())[0],
         0x604,
-        0x804,
+        0x808,
         0xC04,
         0xFFC,
     ] {
         bench.expect_unmapped(offset)?;
     }
+    super::cpu::registers::check(&mut bench)?;
     bench.expect(TIMEOUT, config.axi().timeout())?;
     bench.finish()?;
     Ok(format!("{} windows", windows.len()))
@@ -184,6 +190,7 @@ pub(super) fn windows(cx: &Context) -> Result<String> {
                     range,
                     readable: access != 1 && access != 2,
                     writable: access > 1,
+                    local: None,
                 },
             )?;
         }

@@ -1,6 +1,7 @@
 //! The named scenarios of `nvl_axi`.
 
 mod comparisons;
+mod cpu;
 pub(crate) mod dead_subordinate;
 mod draining;
 mod errors;

@@ -8,7 +8,7 @@ use crate::agents::{
     Access, Behaviour, Burst, FIXED, INCR, Memory, OKAY, Pace, WRAP, WriteBeat, byte_mask,
 };
 use crate::bench::Rig;
-use crate::bridge::model::{Edition, Field, MOST_BEATS, REQUEST_VC, Response};
+use crate::bridge::model::{Capabilities, Field, MOST_BEATS, REQUEST_VC};
 use crate::bridge::testbench::Testbench;
 use crate::runner::{Context, Rng};
 
@@ -110,13 +110,14 @@ fn cut_for_a_released_partner(cx: &Context) -> Result<()> {
     let fixed = write_of(fixed, &mut bench.rng).posted();
     let mut holed = Access::write(0, &[1; 256]).posted();
     holed.beats[2].strobes = 0;
+    let (current, released) = (Capabilities::PLAIN, Capabilities::default());
     for (first, second, flits) in [
-        (Edition::Current, Edition::Released, &[4, 2, 16][..]),
-        (Edition::Released, Edition::Current, &[1, 1, 1, 1, 9, 8]),
+        (current, released, &[4, 2, 16][..]),
+        (released, current, &[1, 1, 1, 1, 9, 8]),
     ] {
         bench.run_until("the link", |bench| bench.near.check.link.target.is_open())?;
-        bench.far.send(Response::ready(first));
-        bench.far.send(Response::ready(second));
+        bench.far.send(first.ready());
+        bench.far.send(second.ready());
         bench.rest()?;
         bench.expect_status(fixed.clone(), OKAY)?;
         bench.expect_status(holed.clone(), OKAY)?;
@@ -126,7 +127,7 @@ fn cut_for_a_released_partner(cx: &Context) -> Result<()> {
         let sent: Vec<_> = sent.collect();
         ensure!(
             sent == flits,
-            "a {first:?} partner gets packets of {sent:?} flits, besides headers and AE"
+            "a partner with {first:?} gets packets of {sent:?} flits, besides headers and AE"
         );
         bench.far.link.reset();
         bench.run_until("peer_reset", |bench| {

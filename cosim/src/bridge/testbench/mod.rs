@@ -16,7 +16,7 @@ pub(crate) use self::puppet::Puppet;
 pub(crate) use self::rig::Far;
 use self::spare_vcs::Streams;
 use super::check::{Attachment, BridgeChecker};
-use super::model::{Edition, MOST_UNANSWERED, Response, Window};
+use super::model::{Capabilities, Edition, MOST_UNANSWERED, Window};
 use crate::agents::{Access, Behaviour, Memory, Mix, Paces};
 use crate::bench::{Bench, Clock, Outage, Registers, Rig};
 use crate::runner::{Context, Rng};
@@ -84,8 +84,19 @@ impl<'a> Testbench<'a, Puppet> {
 
     /// The same once both have said READY.
     pub fn greeted(cx: &'a Context, spec: &Spec, memory: &Memory) -> Result<Self> {
+        Self::greeted_with(cx, spec, memory, Capabilities::PLAIN)
+    }
+
+    /// The same for a partner with other capabilities. It uses streams if both have `by_id`.
+    pub fn greeted_with(
+        cx: &'a Context,
+        spec: &Spec,
+        memory: &Memory,
+        capabilities: Capabilities,
+    ) -> Result<Self> {
         let mut bench = Self::with_puppet(cx, spec, memory)?;
-        bench.far.send(Response::ready(Edition::Current));
+        bench.far.has_streams = capabilities.by_id && spec.config.axi().orders_by_id();
+        bench.far.send(capabilities.ready());
         bench.rest()?;
         Ok(bench)
     }
@@ -124,18 +135,36 @@ impl<'a, F: Far> Testbench<'a, F> {
         self.write(registers::TIMEOUT, clocks)
     }
 
-    /// Moves a window of the near end, which must be at rest.
+    /// Moves a window of the near end, which must be at rest. Only one configured with `local` can have that.
     pub fn set_window(&mut self, index: usize, window: Window) -> Result<()> {
         let [first, last, access] = registers::window(index);
         self.write(access, 0)?;
         self.write_pair(first, *window.range.start())?;
         self.write_pair(last, *window.range.end())?;
+        if self.config().axi().windows()[index].local().is_some() {
+            let local = window.local.unwrap_or(*window.range.start());
+            self.write_pair(registers::window_local(index), local)?;
+        }
         self.write(
             access,
             u32::from(window.readable) | u32::from(window.writable) << 1,
         )?;
         self.near.check.link.target.admission.windows[index] = window;
         Ok(())
+    }
+
+    /// [`Registers::expect_writable`] for a `_LO` register and the `_HI` after it.
+    pub fn expect_pair_writable(&mut self, offset: u32, reset: u64, mask: u64) -> Result<()> {
+        self.expect_writable(offset, reset as u32, mask as u32)?;
+        self.expect_writable(
+            offset + 4,
+            (reset >> u32::BITS) as u32,
+            (mask >> u32::BITS) as u32,
+        )
+    }
+
+    pub fn has_partner_features(&self) -> bool {
+        self.near.check.link.target.capabilities.bits() > Capabilities::PLAIN.bits()
     }
 
     pub fn counter_limit(&self) -> u32 {

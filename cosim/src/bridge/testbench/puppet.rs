@@ -8,7 +8,9 @@ use rtl_gen::Config;
 use super::Far;
 use crate::agents::{Access, Operation};
 use crate::bench::{Clock, Device, Timeline};
-use crate::bridge::model::{Extensions, Kind, REQUEST_VC, Request, Response};
+use crate::bridge::model::{
+    Extensions, Field, Kind, REQUEST_VC, Request, Response, Tag, stream_of,
+};
 use crate::link::{Manners, Packet, Params, Partner};
 
 /// A link end in Rust with no transaction layer: the scenario makes and takes its packets.
@@ -19,9 +21,11 @@ pub(crate) struct Puppet {
     pub received: [VecDeque<Packet>; 2],
     /// Whether it takes packets from each VC, and so returns credits.
     pub listens: [bool; 2],
+    /// Whether its requests name their streams.
+    pub has_streams: bool,
     tags: [u8; 2],
-    /// The flits of read data, or the one DONE, that each of its requests still awaits.
-    awaited: [VecDeque<usize>; 2],
+    /// The tag of each of its requests, and the flits of read data, or the one DONE, that it still awaits.
+    awaited: [VecDeque<(u8, usize)>; 2],
     extensions: Extensions,
     clock: Clock,
 }
@@ -34,6 +38,7 @@ impl Puppet {
             to_send: Default::default(),
             received: Default::default(),
             listens: [true; 2],
+            has_streams: false,
             tags: [0; 2],
             awaited: Default::default(),
             extensions: Extensions::default(),
@@ -64,10 +69,14 @@ impl Puppet {
         );
         let request = Request { kind, burst, beats };
         self.to_send[REQUEST_VC].extend(request.announcement());
-        let packet = request.encode(self.tags[group], &mut self.extensions);
+        let tag = match self.has_streams {
+            true => Tag::Stream(stream_of(burst.id)),
+            false => Tag::Count(self.tags[group]),
+        };
+        let packet = request.encode(tag, &mut self.extensions);
         if kind != Kind::Posted {
             self.tags[group] = self.tags[group].wrapping_add(1);
-            self.awaited[group].push_back(awaited);
+            self.awaited[group].push_back((tag.value(), awaited));
         }
         self.send(packet);
     }
@@ -82,11 +91,10 @@ impl Puppet {
             Some(Response::Done) => (1, 1),
             _ => (0, 0),
         };
-        if let Some(left) = self.awaited[group]
-            .pop_front()
-            .filter(|&left| left > answered)
-        {
-            self.awaited[group].push_front(left - answered);
+        let (awaited, tag) = (&mut self.awaited[group], Field::TAG.of(&packet) as u8);
+        if let Some(place) = awaited.iter().position(|it| it.0 == tag) {
+            awaited[place].1 = awaited[place].1.saturating_sub(answered);
+            awaited.retain(|it| it.1 > 0);
         }
         self.received[packet.vc()].push_back(packet);
     }

@@ -21,9 +21,51 @@ pub(crate) const STALLED: u32 = 2;
 pub(crate) const SUBORDINATE_TIMEOUTS: u32 = 0x444;
 pub(crate) const SUBORDINATE_TIMEOUTS_BIT: u32 = 1 << 6;
 
+pub(crate) const PARTNER_FEATURES: u32 = 0x448;
+
+/// Those of `docs/cpu.md`, each of which exists only with its key.
+pub(crate) mod cpu {
+    pub const IRQ_STATUS: u32 = 0x800;
+    pub const IRQ_ENABLE: u32 = 0x804;
+    pub const OP_DONE: u32 = 1;
+    pub const COPY_DONE: u32 = 2;
+    pub const RING_FAILED: u32 = 4;
+    /// In each of the three status registers.
+    pub const BUSY: u32 = 1;
+
+    pub const OP_ADDRESS: u32 = 0x810;
+    pub const OP_OPERAND: u32 = 0x818;
+    pub const OP_EXPECTED: u32 = 0x820;
+    pub const OP_START: u32 = 0x828;
+    pub const WIDE: u32 = 0x10;
+    pub const OP_STATUS: u32 = 0x82C;
+    pub const OP_RESULT: u32 = 0x830;
+
+    pub const DOORBELL_RING: u32 = 0x840;
+    pub const DOORBELL_STATUS: u32 = 0x844;
+    pub const DOORBELLS: u32 = 0x848;
+    pub const DOORBELL_IRQ_ENABLE: u32 = 0x84C;
+
+    pub const COPY_LOCAL: u32 = 0x880;
+    pub const COPY_REMOTE: u32 = 0x888;
+    pub const COPY_LENGTH: u32 = 0x890;
+    pub const COPY_START: u32 = 0x894;
+    pub const PUSH: u32 = 1;
+    pub const PULL: u32 = 2;
+    pub const COPY_STATUS: u32 = 0x898;
+    pub const UNMAPPED: u32 = 2;
+    pub const LOCAL_ERROR: u32 = 4;
+    pub const FAILED_LINK: u32 = 0x100;
+}
+
 /// `FIRST_LO`, `LAST_LO` and `ACCESS` of a window.
 pub(crate) fn window(index: usize) -> [u32; 3] {
     [0, 8, 16].map(|offset| 0x500 + 0x20 * index as u32 + offset)
+}
+
+/// `LOCAL_LO` of a window that has it.
+pub(crate) fn window_local(index: usize) -> u32 {
+    window(index)[0] + 0x14
 }
 
 /// The bits that the low half of a page's address has.

@@ -3,7 +3,6 @@
 mod barrier;
 mod link;
 mod map;
-mod mover;
 
 use std::collections::VecDeque;
 
@@ -12,15 +11,13 @@ use rtl_gen::Config;
 
 use self::link::{HubLink, Owner};
 pub(super) use self::map::{Entry, find};
-use self::mover::Share;
 use super::registers::{LOCAL_ERROR, UNMAPPED, failed_link};
 use crate::agents::{
-    Burst, Cycle, DECERR, OKAY, Operation, PAGE_BYTES, ReadBeat, Subordinate, WriteBeat,
-    WriteResponse,
+    Burst, Cycle, DECERR, OKAY, Operation, ReadBeat, Subordinate, WriteBeat, WriteResponse,
 };
 use crate::bench::Chip;
 use crate::bridge::check::{Attachment, Checker};
-use crate::bridge::model::{Expected, Fate};
+use crate::bridge::model::{Expected, Failures, Fate, Transfer};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Copy {
@@ -205,7 +202,7 @@ impl HubModel {
             may_fail: false,
         };
         for &link in &links {
-            let one = self.links[link].client.expected_write()?;
+            let one = self.links[link].client.expected_write(id)?;
             let join = |(all, one): (WriteResponse, WriteResponse)| WriteResponse {
                 status: all.status | one.status,
                 ..one
@@ -234,31 +231,19 @@ impl HubModel {
         let Some(entry) = self.entry_of(copy) else {
             return;
         };
-        let far = entry.translate(copy.remote);
-        let last = far + (copy.length - 1);
-        let (from, to) = if copy.is_pull {
-            (far, copy.local)
-        } else {
-            (copy.local, far)
+        let transfer = Transfer {
+            engine: copy.engine,
+            is_pull: copy.is_pull,
+            local: copy.local,
+            far: entry.translate(copy.remote),
+            length: copy.length,
         };
         for member in entry.members() {
-            let pages = (far / PAGE_BYTES..=last / PAGE_BYTES).map(|page| page * PAGE_BYTES);
-            let piece = |page: u64| {
-                to + (page.max(far) - far)..=to + (last.min(page | (PAGE_BYTES - 1)) - far)
-            };
-            let pieces: Vec<_> = pages
-                .filter(|&page| entry.link_for(page) == member)
-                .map(piece)
-                .collect();
-            let share = Share::new(copy.engine, &pieces, from.wrapping_sub(to), copy.is_pull);
             let HubLink {
-                attachment,
-                push,
-                pull,
-                ..
+                attachment, movers, ..
             } = &mut self.links[member];
             let is_sound = !attachment.session.may_have_timed_out() && attachment.restarts == 0;
-            if copy.is_pull { pull } else { push }.start(share, is_sound);
+            movers.start(transfer, |page| entry.link_for(page) == member, is_sound);
         }
     }
 
@@ -268,20 +253,16 @@ impl HubModel {
         let mut expected = UNMAPPED * u32::from(members.is_none() && copy.length > 0);
         for member in members.unwrap_or_default() {
             let may_time_out = self.links[member].attachment.target.is_suspended();
-            let HubLink { push, pull, .. } = &mut self.links[member];
-            let remote = failed_link(member);
-            let (mover, [of_read, of_write]) = if copy.is_pull {
-                (pull, [remote, LOCAL_ERROR])
-            } else {
-                (push, [LOCAL_ERROR, remote])
-            };
-            expected |= match mover.finish(copy.engine, copy.is_pull)? {
-                Some(share) => {
-                    (of_read * u32::from(share.read_failed))
-                        | (of_write * u32::from(share.write_failed))
+            let link = failed_link(member);
+            expected |= match self.links[member]
+                .movers
+                .finish(copy.engine, copy.is_pull)?
+            {
+                Some(Failures { local, remote }) => {
+                    (LOCAL_ERROR * u32::from(local)) | (link * u32::from(remote))
                 }
-                None if may_time_out => actual & (remote | LOCAL_ERROR),
-                None => actual & remote,
+                None if may_time_out => actual & (link | LOCAL_ERROR),
+                None => actual & link,
             };
         }
         ensure!(

@@ -12,12 +12,33 @@ pub(crate) struct Window {
     pub range: RangeInclusive<u64>,
     pub readable: bool,
     pub writable: bool,
+    /// Where its first byte is on `m_axi`, if not at its own address.
+    pub local: Option<u64>,
+}
+
+impl Window {
+    /// Allows reads and writes at their own addresses.
+    pub fn open(range: RangeInclusive<u64>) -> Self {
+        Self {
+            range,
+            readable: true,
+            writable: true,
+            local: None,
+        }
+    }
+
+    fn translate(&self, address: u64) -> Option<u64> {
+        let first = *self.range.start();
+        let distance = self.range.contains(&address).then(|| address - first)?;
+        self.local.unwrap_or(first).checked_add(distance)
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Admission {
     pub windows: Vec<Window>,
     has_atomics: bool,
+    highest_address: u64,
 }
 
 impl Admission {
@@ -26,32 +47,35 @@ impl Admission {
             range: window.first()..=window.last(),
             readable: window.readable(),
             writable: window.writable(),
+            local: window.local(),
         });
         Self {
             windows: windows.collect(),
             has_atomics: config.axi().atomics(),
+            highest_address: u64::MAX >> (u64::BITS - config.axi().address_width()),
         }
     }
 
-    /// The status of a request that ends without `m_axi`.
-    pub fn verdict(&self, Request { kind, burst, .. }: &Request) -> Option<u8> {
+    /// A request's address on `m_axi`, or the status with which it ends without that.
+    pub fn admit(&self, Request { kind, burst, .. }: &Request) -> Result<u64, u8> {
         let is_atomic = |operation| Operation::ATOMICS.contains(&operation);
         let is_legal_atomic = self.has_atomics
             && burst.beats == 1
             && (2..=3).contains(&burst.size)
             && burst.is_aligned()
             && Operation::decode(burst.user).is_some_and(is_atomic);
-        let allows = |window: &Window| {
-            window.range.contains(&burst.address)
-                && (window.readable || matches!(kind, Kind::Write | Kind::Posted))
-                && (window.writable || *kind == Kind::Read)
+        let allows = |window: &&Window| {
+            (window.readable || kind.has_strobes()) && (window.writable || *kind == Kind::Read)
         };
+        let windows = self.windows.iter().filter(allows);
+        let mut addresses = windows.filter_map(|window| window.translate(burst.address));
         match kind {
-            Kind::Flush => Some(OKAY),
-            Kind::Atomic if !is_legal_atomic => Some(SLVERR),
-            _ if burst.fault().is_some() => Some(SLVERR),
-            _ if !self.windows.iter().any(allows) => Some(DECERR),
-            _ => None,
+            Kind::Flush => Err(OKAY),
+            Kind::Atomic if !is_legal_atomic => Err(SLVERR),
+            _ if burst.fault().is_some() => Err(SLVERR),
+            _ => addresses
+                .find(|&it| it <= self.highest_address)
+                .ok_or(DECERR),
         }
     }
 }

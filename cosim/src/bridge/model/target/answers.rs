@@ -5,11 +5,31 @@ use std::collections::VecDeque;
 use anyhow::{Context, Result, ensure};
 
 use crate::agents::{OKAY, ReadBeat};
-use crate::bridge::model::{Response, compare, describe};
+use crate::bridge::model::{Field, Response, STREAMS, compare, describe};
 use crate::link::Packet;
 
 /// READ_DATA may be cut short where R has paused for this long.
 const PAUSE_CLOCKS: u64 = 32;
+
+/// Which answers an answer may neither pass nor be passed by.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Order {
+    All,
+    /// Those with this ID on `m_axi`.
+    Id(u16),
+    /// Only those of [`Self::All`]: nothing on the wire says which stream a POSTED_FAILED is of.
+    Untagged,
+}
+
+impl Order {
+    pub fn binds(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::All, _) | (_, Self::All) => true,
+            (Self::Id(one), Self::Id(other)) => one == other,
+            _ => false,
+        }
+    }
+}
 
 #[derive(Clone, Copy)]
 struct OwedBeat {
@@ -20,22 +40,25 @@ struct OwedBeat {
 
 #[derive(Default)]
 pub(super) struct Answers {
-    beats: VecDeque<OwedBeat>,
-    others: VecDeque<Packet>,
+    /// For each ID on `m_axi`.
+    beats: [VecDeque<OwedBeat>; STREAMS as usize],
+    /// The ID whose READ is partly answered.
+    begun: Option<usize>,
+    others: VecDeque<(Order, Packet)>,
 }
 
 impl Answers {
     pub fn is_empty(&self) -> bool {
-        self.beats.is_empty() && self.others.is_empty()
+        self.beats.iter().all(VecDeque::is_empty) && self.others.is_empty()
     }
 
-    pub fn add(&mut self, response: Packet) {
-        self.others.push_back(response);
+    pub fn add(&mut self, order: Order, response: Packet) {
+        self.others.push_back((order, response));
     }
 
     pub fn add_beat(&mut self, tag: u8, beat: ReadBeat, now: u64) {
         let data = if beat.status == OKAY { beat.data } else { 0 };
-        self.beats.push_back(OwedBeat {
+        self.beats[usize::from(beat.id)].push_back(OwedBeat {
             tag,
             beat: ReadBeat { data, ..beat },
             read_at: now,
@@ -44,19 +67,46 @@ impl Answers {
 
     pub fn check(&mut self, actual: &Packet, now: u64) -> Result<()> {
         let expected = match Response::of(actual) {
-            Some(Response::ReadData) => self.read_data(actual.payload().len(), now)?,
-            _ => self.others.pop_front(),
+            Some(Response::ReadData) => {
+                self.read_data(self.id_of(actual), actual.payload().len(), now)?
+            }
+            _ => self.take_other(actual),
         };
         let unasked = || format!("transaction layer: nothing calls for {}", describe(actual));
         compare(&expected.with_context(unasked)?, actual)
     }
 
-    /// The next READ_DATA, cut after `length` beats unless it must end sooner.
-    fn read_data(&mut self, length: usize, now: u64) -> Result<Option<Packet>> {
+    /// `actual` if it is owed and may come next, or else the oldest.
+    fn take_other(&mut self, actual: &Packet) -> Option<Packet> {
+        let is_free = |place: usize| {
+            let order = self.others[place].0;
+            !self.others.range(..place).any(|it| it.0.binds(order))
+        };
+        let place = (0..self.others.len()).find(|&it| self.others[it].1 == *actual && is_free(it));
+        Some(self.others.remove(place.unwrap_or(0))?.1)
+    }
+
+    /// The ID whose next beat is most like the first of this READ_DATA, unless one has begun.
+    fn id_of(&self, actual: &Packet) -> usize {
+        let likeness = |owed: &OwedBeat| {
+            (
+                u64::from(owed.tag) == Field::TAG.of(actual),
+                actual.payload().first() == Some(&owed.beat.data),
+                u64::from(owed.beat.status) == Field::STATUS.of(actual),
+                std::cmp::Reverse(owed.read_at),
+            )
+        };
+        let ids = 0..self.beats.len();
+        let likest = || ids.max_by_key(|&id| self.beats[id].front().map(likeness));
+        self.begun.or_else(likest).unwrap_or(0)
+    }
+
+    /// The next READ_DATA of an ID, cut after `length` beats unless it must end sooner.
+    fn read_data(&mut self, id: usize, length: usize, now: u64) -> Result<Option<Packet>> {
         let mut data = Vec::new();
-        while let Some(OwedBeat { tag, beat, read_at }) = self.beats.pop_front() {
+        while let Some(OwedBeat { tag, beat, read_at }) = self.beats[id].pop_front() {
             data.push(beat.data);
-            let next = self.beats.front();
+            let next = self.beats[id].front();
             let must_end = beat.last || next.is_some_and(|next| next.beat.status != beat.status);
             if must_end || next.is_none() || data.len() == length {
                 let pause = next.map_or(now, |next| next.read_at) - read_at;
@@ -64,6 +114,7 @@ impl Answers {
                     must_end || pause >= PAUSE_CLOCKS && !self.others.is_empty(),
                     "transaction layer: READ_DATA with tag {tag} is cut for no reason, after a pause of {pause}"
                 );
+                self.begun = (!beat.last).then_some(id);
                 return Ok(Some(Response::ReadData.encode(tag, beat.status, &data)));
             }
         }

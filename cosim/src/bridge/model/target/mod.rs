@@ -2,20 +2,24 @@
 
 mod admission;
 mod answers;
+mod job;
 mod ledger;
 mod patience;
 
 use std::collections::VecDeque;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use rtl_gen::Config;
 
 use self::admission::Admission;
 pub(crate) use self::admission::Window;
-use self::answers::Answers;
+use self::answers::{Answers, Order};
+use self::job::Job;
 use self::ledger::Ledger;
 use self::patience::Patience;
-use super::{Edition, Extensions, Field, Kind, Request, Response};
+use super::{
+    Capabilities, Edition, Extensions, Field, Kind, MOST_ON_A_STREAM, Request, Response, target_ids,
+};
 use crate::agents::{
     Burst, Cycle, DECERR, EXOKAY, OKAY, Operation, ReadBeat, SLVERR, WriteBeat, byte_mask,
 };
@@ -25,48 +29,8 @@ use crate::link::Packet;
 /// the last 32 receive clocks, and as long again for noticing that this clock has stopped.
 const DOUBTFUL_CLOCKS: u64 = 80;
 const CLOCKS_BEFORE_READY: u64 = 64;
-
-/// A request on its way through `m_axi`. An atomic is both among the reads and among the writes.
-#[derive(Clone)]
-struct Job {
-    request: Request,
-    tag: u8,
-    arrived_at: u64,
-    is_doubtful: bool,
-    /// The status of one that does not reach `m_axi`.
-    verdict: Option<u8>,
-    /// It may start once this many writes have ended.
-    after_writes: u64,
-    has_address: bool,
-    beats_moved: usize,
-    /// What an atomic has read.
-    old: Option<u64>,
-    /// An atomic's data flit.
-    operands: u128,
-}
-
-impl Job {
-    fn describe_atomic(&self, old: u64) -> String {
-        let Burst {
-            address,
-            size,
-            user,
-            ..
-        } = self.request.burst;
-        let operation = Operation::decode(user).unwrap_or(Operation::Write);
-        let bits = 8 << size;
-        let [operand, compare] = [self.operands, self.operands >> u64::BITS]
-            .map(|value| value as u64 & u64::MAX >> (u64::BITS - bits));
-        let compare = match operation {
-            Operation::CompareAndSwap => format!(", and compares with {compare:#x}"),
-            _ => String::new(),
-        };
-        format!(
-            "the atomic {operation:?} of {bits} bits at {address:#x}, \
-             which finds {old:#x} and has the operand {operand:#x}{compare}"
-        )
-    }
-}
+/// On `m_axi`, under `"by-id"`.
+pub(crate) const MOST_OPEN_WRITES: usize = 48;
 
 #[derive(Default)]
 pub(crate) struct Target {
@@ -74,6 +38,9 @@ pub(crate) struct Target {
     pub malformed: u64,
     pub refused: u64,
     pub posted_failed: u64,
+    pub capabilities: Capabilities,
+    /// How many IDs it has on `m_axi`.
+    ids: u16,
     edition: Edition,
     now: u64,
     up_for: u64,
@@ -82,9 +49,7 @@ pub(crate) struct Target {
     extensions: Extensions,
     reads: VecDeque<Job>,
     writes: VecDeque<Job>,
-    writes_ended: u64,
-    /// How many writes there were up to the last atomic.
-    barrier: u64,
+    arrivals: u64,
     has_posted_failed: bool,
     /// READY has been sent in this session.
     is_open: bool,
@@ -100,6 +65,8 @@ impl Target {
         let timeout = config.axi().subordinate_timeout();
         Self {
             admission: Admission::new(config),
+            capabilities: Capabilities::of(config, edition),
+            ids: target_ids(config),
             edition,
             patience: Patience::new(timeout),
             ledger: (timeout > 0).then(Ledger::default),
@@ -125,7 +92,7 @@ impl Target {
     pub fn suspend(&mut self) {
         self.is_suspended = true;
         self.ledger.get_or_insert_default();
-        (self.reads, self.writes, self.answers, self.barrier) = Default::default();
+        (self.reads, self.writes, self.answers) = Default::default();
     }
 
     /// Predicts again. The target must be idle, and have been flushed.
@@ -157,11 +124,17 @@ impl Target {
         if self.edition == Edition::Current && self.extensions.take_enables(packet) {
             return;
         }
-        let Some(request) = Request::decode(packet, &mut self.extensions) else {
+        let Some(mut request) = Request::decode(packet, &mut self.extensions) else {
             self.malformed += 1;
             return;
         };
-        let (kind, verdict) = (request.kind, self.admission.verdict(&request));
+        let (kind, tag) = (request.kind, Field::TAG.of(packet) as u8);
+        let is_streamed =
+            self.capabilities.by_id && kind.may_be_streamed() && Field::STREAMED.of(packet) == 1;
+        let admitted = self.admission.admit(&request);
+        request.burst.address = admitted.unwrap_or(request.burst.address);
+        request.burst.id = u16::from(tag) % self.ids * u16::from(is_streamed);
+        let verdict = admitted.err();
         self.malformed += u64::from(verdict == Some(SLVERR));
         self.refused += u64::from(verdict == Some(DECERR));
         if let Some(ledger) = &mut self.ledger {
@@ -170,30 +143,26 @@ impl Target {
         if self.is_suspended {
             return;
         }
-        let earlier_writes = self.writes_ended + self.writes.len() as u64;
+        self.arrivals += 1;
         let job = Job {
             operands: request.beats.first().map_or(0, |beat| beat.data),
             request,
-            tag: Field::TAG.of(packet) as u8,
+            tag,
+            is_streamed,
+            number: self.arrivals,
             arrived_at: self.now,
             is_doubtful: self.up_for == 0,
             verdict,
-            after_writes: earlier_writes,
             has_address: false,
             beats_moved: 0,
+            read: Vec::new(),
             old: None,
         };
-        match kind {
-            Kind::Read => self.reads.push_back(job),
-            Kind::Atomic if verdict.is_none() => {
-                self.barrier = earlier_writes + 1;
-                self.reads.push_back(job.clone());
-                self.writes.push_back(job);
-            }
-            _ => self.writes.push_back(Job {
-                after_writes: self.barrier,
-                ..job
-            }),
+        if kind == Kind::Read || kind == Kind::Atomic && verdict.is_none() {
+            self.reads.push_back(job.clone());
+        }
+        if kind != Kind::Read {
+            self.writes.push_back(job);
         }
         self.skip_those_with_verdicts();
     }
@@ -210,7 +179,7 @@ impl Target {
         if self.is_open {
             return self.answers.check(packet, self.now);
         }
-        super::compare(&Response::ready(self.edition), packet)?;
+        super::compare(&self.capabilities.ready(), packet)?;
         let is_void = |job: &Job| job.is_doubtful && !job.has_address && job.old.is_none();
         ensure!(
             self.longest_up >= CLOCKS_BEFORE_READY
@@ -220,7 +189,7 @@ impl Target {
             self.held()
         );
         (self.reads, self.writes, self.answers) = Default::default();
-        (self.is_open, self.has_posted_failed, self.barrier) = (true, false, 0);
+        (self.is_open, self.has_posted_failed) = (true, false);
         Ok(())
     }
 
@@ -250,24 +219,9 @@ impl Target {
     }
 
     fn follow(&mut self, cycle: &Cycle) -> Result<()> {
-        let cleared_on_aw = u8::from(self.edition == Edition::Current);
-        for (channel, jobs, cleared) in [
-            (&cycle.ar, &mut self.reads, 0),
-            (&cycle.aw, &mut self.writes, cleared_on_aw),
-        ] {
+        for (is_read, channel) in [(true, &cycle.ar), (false, &cycle.aw)] {
             if let Some(burst) = channel.offered {
-                let job = next(jobs, self.writes_ended, |job| !job.has_address);
-                let job =
-                    job.with_context(|| format!("transaction layer: m_axi starts {burst:x?}"))?;
-                expect(
-                    Burst {
-                        user: 0,
-                        cache: job.request.burst.cache & !cleared,
-                        ..job.request.burst
-                    },
-                    burst,
-                )?;
-                job.has_address = channel.ready;
+                self.start(is_read, burst, channel.ready)?;
             }
         }
         if let Some(beat) = cycle.w.offered {
@@ -277,16 +231,64 @@ impl Target {
             self.read_beat(beat);
         }
         if let Some(response) = cycle.b.taken() {
-            self.end_write(response.status);
+            if let Some(place) = oldest_started(&self.writes, response.id) {
+                self.end_write(place, response.status);
+            }
         }
-        self.skip_those_with_verdicts();
+        if cycle.r.taken().is_some() || cycle.b.taken().is_some() {
+            self.skip_those_with_verdicts();
+        }
+        Ok(())
+    }
+
+    /// The oldest read or write for `m_axi` that `lacks` something, provided that it may start.
+    fn next(&mut self, is_read: bool, lacks: fn(&Job) -> bool) -> Result<&mut Job> {
+        let jobs = if is_read { &self.reads } else { &self.writes };
+        let place = jobs
+            .iter()
+            .position(|job| job.verdict.is_none() && lacks(job));
+        let place = place.context("no request asks for it")?;
+        let (job, by_id) = (&jobs[place], self.capabilities.by_id);
+        let is_earlier = |other: &&Job| other.number < job.number;
+        let writes = self.writes.iter().take_while(is_earlier);
+        let reads = self.reads.iter().take_while(is_earlier);
+        if let Some(earlier) = writes.chain(reads).find(|it| job.waits_for(it, by_id)) {
+            let Request { kind, burst, .. } = &earlier.request;
+            bail!("an earlier request has not been answered: {kind:?} {burst:x?}");
+        }
+        let jobs = if is_read {
+            &mut self.reads
+        } else {
+            &mut self.writes
+        };
+        Ok(&mut jobs[place])
+    }
+
+    fn start(&mut self, is_read: bool, actual: Burst, is_taken: bool) -> Result<()> {
+        let cleared = u8::from(!is_read && self.edition == Edition::Current);
+        let job = self.next(is_read, |job| !job.has_address);
+        let job = job.with_context(|| format!("transaction layer: m_axi starts {actual:x?}"))?;
+        let expected = Burst {
+            user: 0,
+            cache: job.request.burst.cache & !cleared,
+            ..job.request.burst
+        };
+        job.has_address = is_taken;
+        expect(expected, actual)?;
+        let jobs = if is_read { &self.reads } else { &self.writes };
+        let open = || jobs.iter().filter(|job| job.has_address);
+        let on_id = || open().filter(|job| job.request.burst.id == actual.id);
+        ensure!(
+            !self.capabilities.by_id
+                || on_id().count() <= MOST_ON_A_STREAM
+                    && (is_read || open().count() <= MOST_OPEN_WRITES),
+            "transaction layer: with {actual:x?}, too many bursts are open on m_axi"
+        );
         Ok(())
     }
 
     fn write_beat(&mut self, actual: WriteBeat, is_taken: bool) -> Result<()> {
-        let job = next(&mut self.writes, self.writes_ended, |job| {
-            job.beats_moved < job.request.beats.len()
-        });
+        let job = self.next(false, |job| job.beats_moved < job.request.beats.len());
         let job = job.with_context(|| format!("transaction layer: m_axi writes {actual:x?}"))?;
         let expected = job.request.beats[job.beats_moved];
         job.beats_moved += usize::from(is_taken);
@@ -310,77 +312,87 @@ impl Target {
         } else {
             beat.status
         };
-        let job = &self.reads[0];
+        let Some(place) = oldest_started(&self.reads, beat.id) else {
+            return;
+        };
+        let job = &mut self.reads[place];
         if job.request.kind != Kind::Atomic {
-            self.answers
-                .add_beat(job.tag, ReadBeat { status, ..beat }, self.now);
+            job.read.push(ReadBeat { status, ..beat });
+            if beat.last || !self.capabilities.by_id {
+                for beat in job.read.drain(..) {
+                    self.answers.add_beat(job.tag, beat, self.now);
+                }
+            }
         } else if status == OKAY {
-            modify(&mut self.writes[0], beat.data);
+            self.writes[0].modify(beat.data);
         } else {
             self.writes[0].verdict = Some(status);
         }
-        self.reads.drain(..usize::from(beat.last));
+        if beat.last {
+            self.reads.remove(place);
+        }
     }
 
-    fn end_write(&mut self, status: u8) {
-        let Some(Job {
-            request, tag, old, ..
-        }) = self.writes.pop_front()
-        else {
+    fn end_write(&mut self, place: usize, status: u8) {
+        let Some(job) = self.writes.remove(place) else {
             return;
         };
-        self.writes_ended += 1;
-        let status = match request.kind {
+        let Request { kind, burst, .. } = job.request;
+        let status = match kind {
             Kind::Flush if std::mem::take(&mut self.has_posted_failed) => SLVERR,
             _ if status == EXOKAY => OKAY,
             _ => status,
         };
-        if request.kind != Kind::Posted {
-            let has_result = request.burst.user & Operation::WITH_RESULT != 0 && status == OKAY;
-            let result = old.filter(|_| has_result).map(u128::from);
-            self.answers
-                .add(Response::Done.encode(tag, status, result.as_slice()));
+        if kind != Kind::Posted {
+            let has_result = burst.user & Operation::WITH_RESULT != 0 && status == OKAY;
+            let result = job.old.filter(|_| has_result).map(u128::from);
+            let done = Response::Done.encode(job.tag, status, result.as_slice());
+            self.answers.add(job.order(), done);
         } else if status != OKAY {
             self.has_posted_failed = true;
             self.posted_failed += 1;
+            let order = if job.is_streamed {
+                Order::Untagged
+            } else {
+                job.order()
+            };
             self.answers
-                .add(Response::PostedFailed.encode(0, status, &[]));
+                .add(order, Response::PostedFailed.encode(0, status, &[]));
         }
     }
 
     fn skip_those_with_verdicts(&mut self) {
-        while let Some(status) = self.writes.front().and_then(|job| job.verdict) {
-            self.end_write(status);
+        while let Some((place, status)) = next_verdict(&self.writes) {
+            self.end_write(place, status);
         }
-        while let Some(&Job {
-            verdict: Some(status),
-            ref request,
-            ..
-        }) = self.reads.front()
+        while let Some((place, status)) = next_verdict(&self.reads)
+            && let Some(Job { request, tag, .. }) = self.reads.remove(place)
         {
             for left in (0..request.burst.beats).rev() {
-                self.read_beat(ReadBeat {
-                    id: 0,
+                let beat = ReadBeat {
+                    id: request.burst.id,
                     data: 0,
                     status,
                     last: left == 0,
-                });
+                };
+                self.answers.add_beat(tag, beat, self.now);
             }
         }
     }
 }
 
-/// The oldest job for `m_axi` that `lacks` something, provided that it may start.
-fn next(jobs: &mut VecDeque<Job>, writes_ended: u64, lacks: fn(&Job) -> bool) -> Result<&mut Job> {
-    let job = jobs
-        .iter_mut()
-        .find(|job| job.verdict.is_none() && lacks(job));
-    let job = job.context("no request asks for it")?;
-    ensure!(
-        job.after_writes <= writes_ended,
-        "an earlier write has not been answered"
-    );
-    Ok(job)
+fn oldest_started(jobs: &VecDeque<Job>, id: u16) -> Option<usize> {
+    jobs.iter()
+        .position(|job| job.has_address && job.request.burst.id == id)
+}
+
+/// The place and status of a job that ends without `m_axi`, and has nothing left to wait for.
+fn next_verdict(jobs: &VecDeque<Job>) -> Option<(usize, u8)> {
+    jobs.iter().enumerate().find_map(|(place, job)| {
+        let status = job.verdict?;
+        let waits = jobs.range(..place).any(|it| it.order().binds(job.order()));
+        (!waits).then_some((place, status))
+    })
 }
 
 fn expect<T: PartialEq + std::fmt::Debug>(expected: T, actual: T) -> Result<()> {
@@ -389,20 +401,4 @@ fn expect<T: PartialEq + std::fmt::Debug>(expected: T, actual: T) -> Result<()> 
         "transaction layer: a wrong transfer on m_axi\n  expected {expected:x?}\n  actual   {actual:x?}"
     );
     Ok(())
-}
-
-/// Turns an atomic's operands into the beat that it writes.
-fn modify(atomic: &mut Job, line: u128) {
-    let Request { burst, beats, .. } = &mut atomic.request;
-    let bits = 8 << burst.size;
-    let cut = |value: u128| value as u64 & u64::MAX >> (u64::BITS - bits);
-    let old = cut(line >> (8 * burst.lanes(0).trailing_zeros()));
-    let new = Operation::decode(burst.user).and_then(|op| op.apply(burst.size, old, beats[0].data));
-    let value = u128::from(new.unwrap_or(cut(beats[0].data)));
-    beats[0].data = (0..u128::BITS)
-        .step_by(bits as usize)
-        .map(|place| value << place)
-        .sum();
-    beats[0].strobes = new.map_or(0, |_| burst.lanes(0));
-    atomic.old = Some(old);
 }

@@ -1,6 +1,6 @@
 //! The earliest that `axi.subordinate_timeout` may expire.
 
-use super::Job;
+use super::job::Job;
 use crate::agents::Cycle;
 
 #[derive(Default)]

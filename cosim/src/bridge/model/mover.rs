@@ -5,15 +5,15 @@ use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result, ensure};
 
+use super::{Kind, Request};
 use crate::agents::{BUS_BYTES, Burst, OKAY, WriteBeat};
-use crate::bridge::model::{Kind, Request};
 
 const BURST_BYTES: u64 = 256;
 const PROT: u8 = 2;
 
 /// What is left of one mover's share of one copy.
 #[derive(Default)]
-pub(crate) struct Share {
+pub(super) struct Share {
     engine: usize,
     /// What to add to a byte's destination to get its source.
     offset: u64,
@@ -110,7 +110,7 @@ impl Share {
 }
 
 #[derive(Default)]
-pub(crate) struct Mover {
+pub(super) struct Mover {
     /// Of the copies that have been started. The one that it works on, or last did, is first.
     shares: VecDeque<Share>,
     /// Shares without a piece look alike, so these statuses of their flushes go to any of them.
@@ -144,6 +144,12 @@ impl Mover {
             && (request.kind == Kind::Flush || (cache, prot, qos) == (3, PROT, 0))
     }
 
+    /// Whether it has a copy that may have nothing left to send but its flush.
+    pub fn may_flush(&self) -> bool {
+        let is_over = |share: &Share| self.is_unchecked || share.is_over();
+        self.shares.front().is_some_and(is_over)
+    }
+
     pub fn read(&mut self, burst: Burst) -> Result<()> {
         if self.is_unchecked {
             return Ok(());
@@ -161,7 +167,7 @@ impl Mover {
                     Some(format!("\n  next for engine {engine}: {burst:x?}"))
                 });
                 format!(
-                    "hub: no copy is due to read {burst:x?}{}",
+                    "mover: no copy is due to read {burst:x?}{}",
                     due.collect::<String>()
                 )
             })?;
@@ -192,7 +198,7 @@ impl Mover {
         }
         let share = self
             .current()
-            .with_context(|| format!("hub: no copy is due to write {burst:x?}"))?;
+            .with_context(|| format!("mover: no copy is due to write {burst:x?}"))?;
         // Beats without strobes make the link cut a burst into smaller requests.
         let fits = |due: &Burst| {
             burst == *due
@@ -205,14 +211,14 @@ impl Mover {
         let due = share.writes.front().map(|&(due, _)| due);
         ensure!(
             due.as_ref().is_some_and(fits),
-            "hub: a copy writes {burst:x?}, where {due:x?} is due"
+            "mover: a copy writes {burst:x?}, where {due:x?} is due"
         );
         share.unanswered += usize::from(!burst.is_bufferable());
         beats.iter().enumerate().try_for_each(|(index, beat)| {
             let address = burst.beat_address(index);
             share
                 .check_beat(address, beat)
-                .with_context(|| format!("hub: a copy writes {beat:x?} to {address:#x}"))
+                .with_context(|| format!("mover: a copy writes {beat:x?} to {address:#x}"))
         })
     }
 
@@ -243,7 +249,7 @@ impl Mover {
         };
         ensure!(
             share.is_over(),
-            "hub: copy engine {engine} ends before its writes have"
+            "mover: copy engine {engine} ends before its writes have"
         );
         if !is_pull {
             let status = if share.has_begun {
@@ -253,7 +259,7 @@ impl Mover {
             };
             ensure!(
                 status.is_some() && !was_moving,
-                "hub: copy engine {engine} ends before its flush has"
+                "mover: copy engine {engine} ends before its flush has"
             );
             share.write_failed |= status != Some(OKAY);
         }

@@ -1,0 +1,3 @@
+//! The scenarios of `docs/cpu.md`.
+
+pub(super) mod registers;
