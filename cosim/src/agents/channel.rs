@@ -24,6 +24,23 @@ impl<T: Copy> Handshake<T> {
     pub fn taken(&self) -> Option<T> {
         self.offered.filter(|_| self.ready)
     }
+
+    /// A transfer that is taken as it is first offered.
+    pub fn of(payload: T) -> Self {
+        Self {
+            offered: Some(payload),
+            ready: true,
+            has_waited: false,
+        }
+    }
+
+    pub fn map<U>(&self, convert: impl FnOnce(T) -> U) -> Handshake<U> {
+        Handshake {
+            offered: self.offered.map(convert),
+            ready: self.ready,
+            has_waited: self.has_waited,
+        }
+    }
 }
 
 pub(crate) struct Channel<T, const N: usize> {
@@ -40,11 +57,13 @@ impl<T: Payload<N>, const N: usize> Channel<T, N> {
     pub fn new(model: &Model, name: String) -> Result<Self> {
         let port = |signal: &str| model.port(&format!("{name}{signal}"));
         let (valid, ready) = (port("valid")?, port("ready")?);
+        let words = |signals: &[&str], signal| signals.iter().filter(|&&it| it == signal).count();
         for signal in T::SIGNALS {
+            let most = u128::BITS * words(&T::SIGNALS, signal) as u32;
             match port(signal).map(Port::width) {
                 Ok(width) => ensure!(
-                    width <= u128::BITS,
-                    "{name}{signal} has {width} bits, but an agent takes at most 128"
+                    width <= most,
+                    "{name}{signal} has {width} bits, but an agent takes at most {most}"
                 ),
                 Err(_) if T::OPTIONAL.contains(&signal) => {}
                 Err(error) => return Err(error),
@@ -53,7 +72,11 @@ impl<T: Payload<N>, const N: usize> Channel<T, N> {
         Ok(Self {
             valid,
             ready,
-            payload: T::SIGNALS.map(|signal| port(signal).ok()),
+            payload: std::array::from_fn(|index| {
+                let signal = T::SIGNALS[index];
+                let word = words(&T::SIGNALS[..index], signal);
+                port(signal).ok()?.word(word as u32)
+            }),
             waiting: None,
             name,
         })
@@ -89,7 +112,9 @@ impl<T: Payload<N>, const N: usize> Channel<T, N> {
     }
 
     pub fn show_junk(&self, model: &mut Model, rng: &mut Rng) {
-        self.show(model, std::array::from_fn(|_| rng.random()));
+        for &port in self.payload.iter().flatten() {
+            model.set(port, rng.random::<u128>());
+        }
     }
 
     #[inline]
@@ -110,16 +135,19 @@ impl<T: Payload<N>, const N: usize> Channel<T, N> {
         model.set(self.ready, ready);
     }
 
+    /// What the pins offer now.
+    #[inline]
+    pub fn peek(&self, model: &Model) -> Option<T> {
+        let value = |port: Option<Port>| port.map_or(0, |port| model.get(port));
+        model
+            .bit(self.valid)
+            .then(|| T::unpack(self.payload.map(value)))
+    }
+
     /// Samples the pins, and checks that an offer stands unchanged until it is taken.
     #[inline]
     pub fn watch(&mut self, model: &Model) -> Result<Handshake<T>> {
-        let read = || {
-            T::unpack(
-                self.payload
-                    .map(|port| port.map_or(0, |port| model.get(port))),
-            )
-        };
-        let (offered, ready) = (model.bit(self.valid).then(read), model.bit(self.ready));
+        let (offered, ready) = (self.peek(model), model.bit(self.ready));
         ensure!(
             self.waiting.is_none() || self.waiting == offered,
             "{} changed before it was taken\n  from {:x?}\n  to   {offered:x?}",

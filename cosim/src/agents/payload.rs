@@ -4,6 +4,7 @@ use std::fmt::Debug;
 
 /// What a channel carries, on `N` ports.
 pub(crate) trait Payload<const N: usize>: Copy + PartialEq + Debug {
+    /// A signal of over 128 bits stands here once for each 128, the lowest first.
     const SIGNALS: [&'static str; N];
     /// Those that a module may lack. They then read as zero.
     const OPTIONAL: &[&str];
@@ -37,9 +38,10 @@ field!(bool: |flag| flag.into(), |value| value != 0);
 // AXI's only count is a burst's beats, and its port has one less.
 field!(usize: |beats| beats as u128 - 1, |len| len as Self + 1);
 
-/// Makes a struct a [`Payload`], given the signal of each field, and those that are optional.
+/// Makes a struct a [`Payload`], given the signal of each field, the values of fields that have
+/// none, and the signals that are optional.
 macro_rules! payload {
-    ($type:ty, $count:literal { $($field:tt: $signal:ident),* } $(optional $($optional:ident)*)?) => {
+    ($type:ty, $count:literal { $($field:tt: $signal:ident),* } $(off_pins { $($constant:ident: $value:expr),* })? $(optional $($optional:ident)*)?) => {
         impl $crate::agents::payload::Payload<$count> for $type {
             const SIGNALS: [&'static str; $count] = [$(stringify!($signal)),*];
             const OPTIONAL: &[&str] = &[$($(stringify!($optional)),*)?];
@@ -49,7 +51,10 @@ macro_rules! payload {
             }
 
             fn unpack([$($signal),*]: [u128; $count]) -> Self {
-                Self { $($field: $crate::agents::payload::Field::from_port($signal)),* }
+                Self {
+                    $($field: $crate::agents::payload::Field::from_port($signal),)*
+                    $($($constant: $value,)*)?
+                }
             }
         }
     };

@@ -51,12 +51,12 @@ impl Bench {
         self.attach_to(on, prefix, "tready", Sink::new)
     }
 
-    /// Attaches a manager to an AXI4 subordinate port, such as `s_axi`, of 128 bits.
+    /// Attaches a manager to an AXI4 subordinate port, such as `s_axi`, of 32 to 512 bits.
     pub fn manager(&mut self, on: Domain, prefix: &str) -> Result<Handle<Manager>> {
         self.attach_to(on, prefix, "awvalid", Manager::new)
     }
 
-    /// Attaches a memory to an AXI4 manager port, such as `m_axi`, of 128 bits.
+    /// Attaches a memory to an AXI4 manager port, such as `m_axi`, of 32 to 512 bits.
     pub fn memory(&mut self, on: Domain, prefix: &str) -> Result<Handle<Ram>> {
         self.attach_to(on, prefix, "awready", Ram::new)
     }

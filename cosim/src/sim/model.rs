@@ -35,6 +35,15 @@ impl Port {
         self.width
     }
 
+    /// Its bits from 128 × `index` on, at most 128 of them, as a port of their own.
+    pub(crate) fn word(self, index: u32) -> Option<Self> {
+        let width = self.width.saturating_sub(index * u128::BITS);
+        (width > 0).then(|| Self {
+            word: self.word + index,
+            width: width.min(u128::BITS),
+        })
+    }
+
     fn words(self) -> Range<usize> {
         self.word as usize..(self.word + self.width.div_ceil(u128::BITS)) as usize
     }

@@ -1,6 +1,6 @@
 //! Whole reads and writes, as a manager's user sees them.
 
-use super::burst::{BUS_BYTES, Burst, ReadBeat, WriteBeat};
+use super::burst::{BUS_BYTES, Burst, Line, ReadBeat, WriteBeat};
 
 /// What AWUSER\[3:0\] asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,9 +65,12 @@ impl Operation {
 }
 
 /// A read, or a write with its beats.
+///
+/// Reads and writes have beats of 16 bytes. A manager on a narrower port cuts them into its own.
 #[derive(Clone, Debug)]
 pub struct Access {
     pub(crate) burst: Burst,
+    /// One for each of the burst's lines, whatever the port.
     pub(crate) beats: Vec<WriteBeat>,
 }
 
@@ -148,6 +151,11 @@ impl Access {
         self
     }
 
+    /// Whether it is a flush or an atomic, whose data is not in the lanes of its address.
+    pub(crate) fn is_operation(&self) -> bool {
+        self.is_write() && self.burst.is_operation()
+    }
+
     pub(crate) fn is_write(&self) -> bool {
         !self.beats.is_empty()
     }
@@ -162,7 +170,10 @@ pub struct Completion {
     pub status: u8,
     /// BUSER: the old value, after an atomic.
     pub result: u64,
+    /// One for each of the burst's lines.
     pub(crate) read: Vec<ReadBeat>,
+    /// How many accesses its manager was given before it.
+    pub(crate) number: u64,
     /// From the handshake of its address to that of its last response.
     pub clocks: u64,
 }
@@ -170,14 +181,14 @@ pub struct Completion {
 impl Completion {
     /// What a read returned, from its address to the end of its last beat.
     pub fn bytes(&self) -> Vec<u8> {
-        let in_lanes = |(index, beat): (usize, &ReadBeat)| {
-            let lanes = self.access.burst.lanes(index);
+        let in_lanes = |(Line { lanes, .. }, beat): (Line, &ReadBeat)| {
             let bytes = beat.data.to_le_bytes().into_iter();
             bytes
                 .skip(lanes.trailing_zeros() as usize)
                 .take(lanes.count_ones() as usize)
         };
-        self.read.iter().enumerate().flat_map(in_lanes).collect()
+        let lines = self.access.burst.lines();
+        lines.zip(&self.read).flat_map(in_lanes).collect()
     }
 }
 

@@ -2,6 +2,9 @@
 
 use std::ops::RangeInclusive;
 
+use super::bus::Bus;
+
+/// A beat of the bridge, and a *line* of memory. A port may have [another width](super::Bus).
 pub(crate) const BUS_BYTES: u64 = 16;
 /// No burst crosses a multiple of this.
 pub(crate) const PAGE_BYTES: u64 = 4096;
@@ -32,6 +35,16 @@ pub(crate) struct Burst {
     pub prot: u8,
     pub qos: u8,
     pub user: u8,
+    /// Inside the bridge, the size of the non-modifiable wide beats that these 16-byte beats were.
+    pub wide_size: Option<u8>,
+}
+
+/// The part of a beat that lies in one line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Line {
+    pub address: u64,
+    pub lanes: u16,
+    pub ends_beat: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -84,6 +97,11 @@ impl Burst {
         self.cache & 2 == 2
     }
 
+    /// Whether AWUSER makes it a flush or an atomic.
+    pub fn is_operation(&self) -> bool {
+        self.user & 0xF != 0
+    }
+
     fn total_bytes(&self) -> u64 {
         self.beats as u64 * self.beat_bytes()
     }
@@ -99,10 +117,59 @@ impl Burst {
     }
 
     /// The byte lanes that a beat may use: from its address to the end of its container.
+    pub fn lanes_on(&self, bus: Bus, beat: usize) -> u64 {
+        let first = self.beat_address(beat) % bus.bytes();
+        let last = first | (self.beat_bytes().min(bus.bytes()) - 1);
+        u64::MAX << first & u64::MAX >> (63 - last)
+    }
+
+    /// The same on the bridge's own bus.
     pub fn lanes(&self, beat: usize) -> u16 {
-        let first = self.beat_address(beat) % BUS_BYTES;
-        let end = (first | (self.beat_bytes() - 1)) + 1;
-        ((1u32 << end) - (1 << first)) as u16
+        self.lanes_on(Bus::BRIDGE, beat) as u16
+    }
+
+    /// A beat of up to 16 bytes has one line.
+    pub fn lines_of(self, beat: usize) -> impl Iterator<Item = Line> {
+        let first = self.beat_address(beat);
+        let last = (first | (self.beat_bytes() - 1)) / BUS_BYTES;
+        (first / BUS_BYTES..=last).map(move |line| Line {
+            address: first.max(line * BUS_BYTES),
+            lanes: match line == first / BUS_BYTES {
+                true => self.lanes(beat),
+                false => u16::MAX,
+            },
+            ends_beat: line == last,
+        })
+    }
+
+    pub fn lines(self) -> impl Iterator<Item = Line> {
+        (0..self.beats).flat_map(move |beat| self.lines_of(beat))
+    }
+
+    /// INCR bursts of beats of 2^`size` bytes over the same addresses, in the same order. They are
+    /// also cut at every multiple of `cut` bytes.
+    pub fn resized(self, size: u8, cut: u64) -> Vec<Self> {
+        let (low, high) = self.span().into_inner();
+        let runs = match self.kind {
+            FIXED => vec![(low, high); self.beats],
+            WRAP if low < self.address => vec![(self.address, high), (low, self.address - 1)],
+            _ => vec![(low, high)],
+        };
+        let pieces = |(first, last): (u64, u64)| {
+            (first / cut..=last / cut).map(move |block| {
+                let address = first.max(block * cut);
+                let last = last.min(address | (cut - 1));
+                Self {
+                    address,
+                    beats: ((last >> size) - (address >> size)) as usize + 1,
+                    size,
+                    kind: INCR,
+                    lock: false,
+                    ..self
+                }
+            })
+        };
+        runs.into_iter().flat_map(pieces).collect()
     }
 
     /// The lowest and highest address that it may touch.
@@ -115,11 +182,15 @@ impl Burst {
         }
     }
 
-    /// The rule of AXI4 that it breaks, if any.
+    /// The rule of AXI4 that it breaks on the bridge's own bus, if any.
     pub fn fault(&self) -> Option<&'static str> {
+        self.fault_on(Bus::BRIDGE)
+    }
+
+    pub fn fault_on(&self, bus: Bus) -> Option<&'static str> {
         let page = |address: &u64| address / PAGE_BYTES;
         match self.kind {
-            _ if self.beat_bytes() > BUS_BYTES => Some("is wider than the bus"),
+            _ if self.size > bus.size => Some("is wider than the bus"),
             FIXED if self.beats > 16 => Some("is FIXED and has over 16 beats"),
             WRAP if ![2, 4, 8, 16].contains(&self.beats) => Some("wraps with a bad length"),
             WRAP if !self.is_aligned() => Some("wraps and is unaligned"),

@@ -27,20 +27,25 @@ pub(crate) struct Driver {
     pub completions: VecDeque<Completion>,
     /// Completions by status.
     pub statuses: [u64; 4],
+    /// Flushes that were answered before an earlier write of another ID, by their numbers.
+    early_flushes: BTreeMap<u64, Completion>,
     /// Random accesses since the manager was last idle.
     spurt: usize,
     rng: Rng,
 }
 
 impl Driver {
-    pub fn new(model: &Model, reference: Reference, mut rng: Rng) -> Result<Self> {
+    pub fn new(model: &Model, mut reference: Reference, mut rng: Rng) -> Result<Self> {
+        let manager = Manager::new(model, "s_axi", Rng::from_rng(&mut rng))?;
+        reference.widest = reference.widest.max(manager.bus());
         Ok(Self {
-            manager: Manager::new(model, "s_axi", Rng::from_rng(&mut rng))?,
+            manager,
             reference: Some(reference),
             mix: None,
             moved_pages: BTreeMap::new(),
             completions: VecDeque::new(),
             statuses: [0; 4],
+            early_flushes: BTreeMap::new(),
             spurt: 0,
             rng,
         })
@@ -63,6 +68,7 @@ impl Driver {
                 .open()
                 .for_each(|access| reference.abandon(access));
         }
+        self.early_flushes.clear();
         self.manager.reset(model);
     }
 
@@ -80,7 +86,7 @@ impl Driver {
                 .any(|&waiting| waiting < BACKLOG)
         {
             let memory = self.reference.as_ref().map(|reference| &reference.memory);
-            let access = mix.draw(memory, &mut self.rng);
+            let access = mix.draw(self.manager.bus(), memory, &mut self.rng);
             if self.manager.backlog()[usize::from(access.is_write())] < BACKLOG {
                 self.spurt += 1;
                 self.issue_unless_it_races(access);
@@ -102,7 +108,13 @@ impl Driver {
         self.manager.observe(model)?;
         while let Some(done) = self.manager.completed() {
             self.statuses[usize::from(done.status)] += 1;
-            self.check(&done)?;
+            if done.access.is_write()
+                && Operation::decode(done.access.burst.user) == Some(Operation::Flush)
+            {
+                self.early_flushes.insert(done.number, done.clone());
+            } else {
+                self.check(&done)?;
+            }
             if self.mix.is_none() {
                 self.completions.push_back(done);
             } else if done.access.is_write()
@@ -115,6 +127,15 @@ impl Driver {
                     ..done.access
                 });
             }
+        }
+        while let Some(flush) = self.early_flushes.first_entry()
+            && self
+                .manager
+                .oldest_write()
+                .is_none_or(|write| write > *flush.key())
+        {
+            let flush = flush.remove();
+            self.check(&flush)?;
         }
         Ok(())
     }

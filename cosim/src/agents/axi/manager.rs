@@ -5,46 +5,70 @@ use std::collections::VecDeque;
 use anyhow::{Context, Result, bail};
 
 use super::access::{Access, Completion};
-use super::burst::{Burst, OKAY, WriteBeat};
-use super::port::{AxiPort, Cycle};
+use super::burst::{Burst, OKAY};
+use super::bus::{Bus, PortRead, PortWrite};
+use super::fitting::{fit, lines_read};
+use super::port::{AxiPort, Cycle, PortCycle};
 use crate::agents::{Agent, Paces};
 use crate::runner::Rng;
 use crate::sim::Model;
 
+/// The place of AxADDR among a burst's signals.
+const ADDRESS: usize = 1;
+
+/// An access that has not been answered.
+struct Underway {
+    /// Its `clocks` is the time of its first address handshake.
+    outcome: Completion,
+    /// Its bursts on the port, how many have had their address taken, and how many their answer.
+    bursts: Vec<Burst>,
+    sent: usize,
+    answered: usize,
+    read: Vec<PortRead>,
+}
+
 /// The accesses of one direction that have not been answered, oldest first.
 #[derive(Default)]
 struct Open {
-    /// Until one is complete, its `clocks` is the time of its address handshake.
-    accesses: VecDeque<Completion>,
-    /// How many have had their address taken.
+    accesses: VecDeque<Underway>,
+    /// How many have had all their addresses taken.
     started: usize,
 }
 
 impl Open {
     fn next_burst(&self) -> Option<Burst> {
-        self.accesses
-            .get(self.started)
-            .map(|open| open.access.burst)
+        let next = self.accesses.get(self.started)?;
+        Some(next.bursts[next.sent])
     }
 
     fn start(&mut self, now: u64) {
-        self.accesses[self.started].clocks = now;
-        self.started += 1;
+        let next = &mut self.accesses[self.started];
+        if next.sent == 0 {
+            next.outcome.clocks = now;
+        }
+        next.sent += 1;
+        self.started += usize::from(next.sent == next.bursts.len());
     }
 
     fn oldest(&self, id: u16) -> Result<usize> {
-        let place = self
-            .accesses
-            .iter()
-            .position(|open| open.access.burst.id == id);
+        let mut accesses = self.accesses.iter();
+        let place = accesses.position(|open| open.outcome.access.burst.id == id);
         place.with_context(|| format!("no access has the ID {id}, which may be too wide"))
     }
 
-    fn finish(&mut self, place: usize, now: u64) -> Option<Completion> {
+    /// Counts the answer to a burst. Returns the access, if that was its last.
+    fn finish(&mut self, place: usize, bus: Bus, now: u64) -> Option<Completion> {
+        let open = &mut self.accesses[place];
+        open.answered += 1;
+        if open.answered < open.bursts.len() {
+            return None;
+        }
         self.started -= 1;
-        self.accesses.remove(place).map(|open| Completion {
-            clocks: now - open.clocks,
-            ..open
+        let open = self.accesses.remove(place)?;
+        Some(Completion {
+            clocks: now - open.outcome.clocks,
+            read: lines_read(open.outcome.access.burst, bus, &open.bursts, &open.read),
+            ..open.outcome
         })
     }
 }
@@ -55,14 +79,16 @@ pub struct Manager {
     pub paces: Paces,
     /// Raises BREADY and RREADY only once it has seen the valid, as AXI allows.
     pub waits_for_valid: bool,
-    /// What the port did in the last clock.
+    /// What the port did in the last clock, and the same with only the low 16 byte lanes.
+    pub(crate) pins: PortCycle,
     pub(crate) cycle: Cycle,
     port: AxiPort,
     rng: Rng,
     now: u64,
+    issued: u64,
     reads: Open,
     writes: Open,
-    beats: VecDeque<WriteBeat>,
+    beats: VecDeque<PortWrite>,
     completed: VecDeque<Completion>,
 }
 
@@ -71,10 +97,12 @@ impl Manager {
         Ok(Self {
             paces: Paces::default(),
             waits_for_valid: false,
+            pins: PortCycle::default(),
             cycle: Cycle::default(),
             port: AxiPort::new(model, prefix)?,
             rng,
             now: 0,
+            issued: 0,
             reads: Open::default(),
             writes: Open::default(),
             beats: VecDeque::new(),
@@ -82,27 +110,45 @@ impl Manager {
         })
     }
 
+    pub(crate) fn bus(&self) -> Bus {
+        self.port.bus
+    }
+
     pub(crate) fn issue(&mut self, access: Access) {
-        self.beats.extend(&access.beats);
+        let (bursts, beats) = fit(&access, self.port.bus);
+        self.beats.extend(beats);
         let open = if access.is_write() {
             &mut self.writes
         } else {
             &mut self.reads
         };
-        open.accesses.push_back(Completion {
+        let outcome = Completion {
             access,
             status: OKAY,
             result: 0,
             read: Vec::new(),
+            number: self.issued,
             clocks: 0,
+        };
+        self.issued += 1;
+        open.accesses.push_back(Underway {
+            outcome,
+            bursts,
+            sent: 0,
+            answered: 0,
+            read: Vec::new(),
         });
     }
 
-    /// Queues an access. It is an error if it is empty, or if one burst cannot hold it.
+    /// Queues an access. It is an error if it is empty, crosses 4 KiB, or has an address or an
+    /// atomic's operand that is wider than the port.
     pub fn start(&mut self, access: Access) -> Result<()> {
         let Burst { address, beats, .. } = access.burst;
+        let address_bits = self.port.aw.width(ADDRESS);
         let fault = match beats {
             0 => Some("is empty"),
+            _ if address.unbounded_shr(address_bits) != 0 => Some("is beyond the port's addresses"),
+            _ if access.is_operation() => access.burst.fault_on(self.port.bus),
             _ => access.burst.fault(),
         };
         if let Some(fault) = fault {
@@ -123,13 +169,14 @@ impl Manager {
 
     /// The accesses that have been issued and not yet been taken as completions.
     pub(crate) fn open(&self) -> impl Iterator<Item = &Access> {
-        let all = self
-            .reads
-            .accesses
-            .iter()
-            .chain(&self.writes.accesses)
-            .chain(&self.completed);
+        let underway = self.reads.accesses.iter().chain(&self.writes.accesses);
+        let all = underway.map(|open| &open.outcome).chain(&self.completed);
         all.map(|open| &open.access)
+    }
+
+    /// The number of the oldest write that has not been answered.
+    pub(crate) fn oldest_write(&self) -> Option<u64> {
+        Some(self.writes.accesses.front()?.outcome.number)
     }
 
     /// How many reads, and how many writes, wait for their address to be taken.
@@ -197,20 +244,23 @@ impl Agent for Manager {
         }
         if let Some(response) = cycle.b.taken() {
             let place = self.writes.oldest(response.id)?;
-            let write = &mut self.writes.accesses[place];
-            (write.status, write.result) = (response.status, response.user);
-            self.completed.extend(self.writes.finish(place, self.now));
+            let write = &mut self.writes.accesses[place].outcome;
+            write.status |= response.status;
+            write.result = response.user;
+            self.completed
+                .extend(self.writes.finish(place, self.port.bus, self.now));
         }
         if let Some(beat) = cycle.r.taken() {
             let place = self.reads.oldest(beat.id)?;
             let read = &mut self.reads.accesses[place];
-            read.status |= beat.status;
+            read.outcome.status |= beat.status;
             read.read.push(beat);
             if beat.last {
-                self.completed.extend(self.reads.finish(place, self.now));
+                self.completed
+                    .extend(self.reads.finish(place, self.port.bus, self.now));
             }
         }
-        self.cycle = cycle;
+        (self.pins, self.cycle) = (cycle, cycle.low_lanes());
         Ok(())
     }
 }

@@ -1,9 +1,12 @@
-//! AXI4 managers, subordinates and protocol checks for any port with 128-bit data.
+//! AXI4 managers, subordinates and protocol checks for any port with 32 to 512 bits of data.
 
 mod access;
 mod burst;
+mod bus;
 mod driver;
+mod fitting;
 mod manager;
+mod pending;
 mod port;
 mod protocol;
 mod reference;
@@ -15,6 +18,7 @@ pub(crate) use burst::{
     BUS_BYTES, Burst, FIXED, INCR, PAGE_BYTES, ReadBeat, WRAP, WriteBeat, WriteResponse, byte_mask,
 };
 pub use burst::{DECERR, EXOKAY, OKAY, SLVERR};
+pub(crate) use bus::Bus;
 pub(crate) use driver::Driver;
 pub use manager::Manager;
 pub(crate) use port::Cycle;

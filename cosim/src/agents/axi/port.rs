@@ -1,29 +1,93 @@
 //! The pins of a whole AXI4 port.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
-use super::burst::{BUS_BYTES, Burst, ReadBeat, WriteBeat, WriteResponse};
+use super::burst::{Burst, ReadBeat, WriteBeat, WriteResponse};
+use super::bus::{Bus, Data, PortRead, PortWrite};
 use super::protocol::Protocol;
 use crate::agents::channel::{Channel, Handshake};
-use crate::agents::payload::payload;
+use crate::agents::payload::{Payload, payload};
 use crate::sim::Model;
 
 payload!(Burst, 10 {
     id: id, address: addr, beats: len, size: size, kind: burst,
     lock: lock, cache: cache, prot: prot, qos: qos, user: user
-} optional id lock cache prot qos user);
-payload!(WriteBeat, 3 { data: data, strobes: strb, last: last });
+} off_pins { wide_size: None } optional id lock cache prot qos user);
 payload!(WriteResponse, 3 { id: id, status: resp, user: user } optional id resp user);
-payload!(ReadBeat, 4 { id: id, data: data, status: resp, last: last } optional id resp);
 
-/// What the five channels of a port did in one clock.
+impl Payload<6> for PortWrite {
+    const SIGNALS: [&'static str; 6] = ["data", "data", "data", "data", "strb", "last"];
+    const OPTIONAL: &[&str] = &[];
+
+    fn pack(&self) -> [u128; 6] {
+        let Data([a, b, c, d]) = self.data;
+        [a, b, c, d, self.strobes.into(), self.last.into()]
+    }
+
+    fn unpack([data @ .., strobes, last]: [u128; 6]) -> Self {
+        Self {
+            data: Data(data),
+            strobes: strobes as u64,
+            last: last != 0,
+        }
+    }
+}
+
+impl Payload<7> for PortRead {
+    const SIGNALS: [&'static str; 7] = ["data", "data", "data", "data", "id", "resp", "last"];
+    const OPTIONAL: &[&str] = &["id", "resp"];
+
+    fn pack(&self) -> [u128; 7] {
+        let Data([a, b, c, d]) = self.data;
+        let (id, status) = (self.id.into(), self.status.into());
+        [a, b, c, d, id, status, self.last.into()]
+    }
+
+    fn unpack([data @ .., id, status, last]: [u128; 7]) -> Self {
+        Self {
+            id: id as u16,
+            data: Data(data),
+            status: status as u8,
+            last: last != 0,
+        }
+    }
+}
+
+/// What five channels did in one clock.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Cycle {
+pub(crate) struct Channels<W, R> {
     pub aw: Handshake<Burst>,
-    pub w: Handshake<WriteBeat>,
+    pub w: Handshake<W>,
     pub b: Handshake<WriteResponse>,
     pub ar: Handshake<Burst>,
-    pub r: Handshake<ReadBeat>,
+    pub r: Handshake<R>,
+}
+
+/// Those of a bus of 128 bits.
+pub(crate) type Cycle = Channels<WriteBeat, ReadBeat>;
+/// Those of a port of any width.
+pub(crate) type PortCycle = Channels<PortWrite, PortRead>;
+
+impl PortCycle {
+    /// The same handshakes, with the low 16 byte lanes.
+    pub fn low_lanes(&self) -> Cycle {
+        Cycle {
+            aw: self.aw,
+            w: self.w.map(|beat| WriteBeat {
+                data: beat.data.0[0],
+                strobes: beat.strobes as u16,
+                last: beat.last,
+            }),
+            b: self.b,
+            ar: self.ar,
+            r: self.r.map(|beat| ReadBeat {
+                id: beat.id,
+                data: beat.data.0[0],
+                status: beat.status,
+                last: beat.last,
+            }),
+        }
+    }
 }
 
 impl Cycle {
@@ -38,23 +102,26 @@ impl Cycle {
 /// An AXI4 port under protocol checks.
 pub(super) struct AxiPort {
     name: String,
+    pub bus: Bus,
     pub aw: Channel<Burst, 10>,
-    pub w: Channel<WriteBeat, 3>,
+    pub w: Channel<PortWrite, 6>,
     pub b: Channel<WriteResponse, 3>,
     pub ar: Channel<Burst, 10>,
-    pub r: Channel<ReadBeat, 4>,
+    pub r: Channel<PortRead, 7>,
     protocol: Protocol,
 }
 
 impl AxiPort {
     pub fn new(model: &Model, prefix: &str) -> Result<Self> {
         let width = model.port(&format!("{prefix}_wdata"))?.width();
-        ensure!(
-            u64::from(width) == 8 * BUS_BYTES,
-            "{prefix}_wdata has {width} bits, but the AXI4 agents take 128"
-        );
+        let bus = Bus::of_bits(width).with_context(|| {
+            format!(
+                "{prefix}_wdata has {width} bits, but the AXI4 agents take 32, 64, 128, 256 or 512"
+            )
+        })?;
         Ok(Self {
             name: prefix.into(),
+            bus,
             aw: Channel::new(model, format!("{prefix}_aw"))?,
             w: Channel::new(model, format!("{prefix}_w"))?,
             b: Channel::new(model, format!("{prefix}_b"))?,
@@ -64,15 +131,15 @@ impl AxiPort {
         })
     }
 
-    pub fn watch(&mut self, model: &Model) -> Result<Cycle> {
-        let cycle = Cycle {
+    pub fn watch(&mut self, model: &Model) -> Result<PortCycle> {
+        let cycle = PortCycle {
             aw: self.aw.watch(model)?,
             w: self.w.watch(model)?,
             b: self.b.watch(model)?,
             ar: self.ar.watch(model)?,
             r: self.r.watch(model)?,
         };
-        let checked = self.protocol.check(&cycle);
+        let checked = self.protocol.check(self.bus, &cycle);
         checked.with_context(|| format!("{} breaks a rule of AXI4", self.name))?;
         Ok(cycle)
     }

@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::burst::{Burst, WriteBeat};
-use super::port::Cycle;
+use super::burst::Burst;
+use super::bus::{Bus, PortWrite};
+use super::port::PortCycle;
 
 #[derive(Default)]
 pub(super) struct Protocol {
@@ -13,7 +14,7 @@ pub(super) struct Protocol {
     filling: VecDeque<Burst>,
     filled: usize,
     /// Beats that came before their address.
-    early: VecDeque<WriteBeat>,
+    early: VecDeque<PortWrite>,
     /// The IDs of whole write bursts that have had no response.
     written: VecDeque<u16>,
     /// The ID of each read burst, and the beats that it still lacks.
@@ -21,11 +22,11 @@ pub(super) struct Protocol {
 }
 
 impl Protocol {
-    pub fn check(&mut self, cycle: &Cycle) -> Result<()> {
+    pub fn check(&mut self, bus: Bus, cycle: &PortCycle) -> Result<()> {
         // Responses come first: none may be offered in the clock of what it answers.
         self.check_responses(cycle)?;
         for burst in [cycle.aw.offered, cycle.ar.offered].iter().flatten() {
-            if let Some(fault) = burst.fault() {
+            if let Some(fault) = burst.fault_on(bus) {
                 bail!("{burst:x?} {fault}");
             }
         }
@@ -33,10 +34,10 @@ impl Protocol {
             .extend(cycle.ar.taken().map(|burst| (burst.id, burst.beats)));
         self.filling.extend(cycle.aw.taken());
         self.early.extend(cycle.w.taken());
-        self.match_beats_with_bursts()
+        self.match_beats_with_bursts(bus)
     }
 
-    fn check_responses(&mut self, cycle: &Cycle) -> Result<()> {
+    fn check_responses(&mut self, cycle: &PortCycle) -> Result<()> {
         if let Some(response) = cycle.b.offered {
             let place = self.written.iter().position(|&id| id == response.id);
             let place = place.with_context(|| format!("{response:x?} answers no whole write"))?;
@@ -60,12 +61,12 @@ impl Protocol {
         Ok(())
     }
 
-    fn match_beats_with_bursts(&mut self) -> Result<()> {
+    fn match_beats_with_bursts(&mut self, bus: Bus) -> Result<()> {
         while let Some(&burst) = self.filling.front()
             && let Some(beat) = self.early.pop_front()
         {
             let index = self.filled;
-            let stray = beat.strobes & !burst.lanes(index);
+            let stray = beat.strobes & !burst.lanes_on(bus, index);
             ensure!(
                 stray == 0,
                 "beat {index} of {burst:x?} has strobes {stray:#x} off its lanes"
@@ -87,52 +88,47 @@ impl Protocol {
 
 #[cfg(test)]
 mod tests {
-    use super::super::burst::{ReadBeat, WriteResponse};
+    use super::super::burst::WriteResponse;
+    use super::super::bus::{Data, PortRead};
     use super::*;
     use crate::agents::channel::Handshake;
 
-    fn taken<T>(payload: T) -> Handshake<T> {
-        Handshake {
-            offered: Some(payload),
-            ready: true,
-            has_waited: false,
-        }
-    }
-
     #[test]
     fn broken_rules_of_axi_are_noticed() {
-        let idle = Cycle::default();
-        let aw = Cycle {
-            aw: taken(Burst::covering(4, 12)),
+        let idle = PortCycle::default();
+        let aw = PortCycle {
+            aw: Handshake::of(Burst::covering(4, 12)),
             ..idle
         };
-        let ar = Cycle {
-            ar: taken(Burst::covering(0, 32)),
+        let ar = PortCycle {
+            ar: Handshake::of(Burst::covering(0, 32)),
             ..idle
         };
-        let w = |strobes, last| Cycle {
-            w: taken(WriteBeat {
-                data: 0,
+        let w = |strobes, last| PortCycle {
+            w: Handshake::of(PortWrite {
+                data: Data::default(),
                 strobes,
                 last,
             }),
             ..idle
         };
-        let b = Cycle {
-            b: taken(WriteResponse::default()),
+        let b = PortCycle {
+            b: Handshake::of(WriteResponse::default()),
             ..idle
         };
-        let r = |id, last| Cycle {
-            r: taken(ReadBeat {
+        let r = |id, last| PortCycle {
+            r: Handshake::of(PortRead {
                 id,
                 last,
-                ..ReadBeat::default()
+                ..PortRead::default()
             }),
             ..idle
         };
-        let verdict = |cycles: &[Cycle]| {
+        let verdict = |cycles: &[PortCycle]| {
             let mut protocol = Protocol::default();
-            let checked = cycles.iter().try_for_each(|cycle| protocol.check(cycle));
+            let checked = cycles
+                .iter()
+                .try_for_each(|cycle| protocol.check(Bus::BRIDGE, cycle));
             checked.map_or_else(|error| error.to_string(), |()| "legal".into())
         };
         assert_eq!(

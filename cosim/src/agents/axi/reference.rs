@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 
 use super::access::{Access, Completion, Operation};
-use super::burst::{BUS_BYTES, Burst, EXOKAY, OKAY, SLVERR, byte_mask};
+use super::burst::{BUS_BYTES, Burst, EXOKAY, Line, OKAY, SLVERR, byte_mask};
+use super::bus::Bus;
 use crate::agents::{Memory, Storage};
 
 pub(crate) struct Reference {
@@ -15,9 +16,39 @@ pub(crate) struct Reference {
     pub is_lossy: bool,
     /// A flush covers every earlier write, as it does on one link.
     pub predicts_flushes: bool,
+    /// The widest bus on the way. An error may spread over one of its beats.
+    pub widest: Bus,
     /// For each line, the bytes that a lost write may or may not have changed.
     unknown: BTreeMap<u64, u16>,
-    has_posted_failed: bool,
+    /// The posted writes that no flush has reported on, by their numbers, and how each may have failed.
+    failed_posted: BTreeMap<u64, Statuses>,
+}
+
+/// The bits that a response must have, and those that it may.
+#[derive(Clone, Copy, Debug, Default)]
+struct Statuses {
+    least: u8,
+    most: u8,
+}
+
+impl Statuses {
+    fn just(status: u8) -> Self {
+        Self {
+            least: status,
+            most: status,
+        }
+    }
+
+    fn or(self, other: Self) -> Self {
+        Self {
+            least: self.least | other.least,
+            most: self.most | other.most,
+        }
+    }
+
+    fn allow(self, status: u8) -> bool {
+        status & self.least == self.least && status | self.most == self.most
+    }
 }
 
 impl Reference {
@@ -26,8 +57,9 @@ impl Reference {
             memory,
             is_lossy: false,
             predicts_flushes: true,
+            widest: Bus::BRIDGE,
             unknown: BTreeMap::new(),
-            has_posted_failed: false,
+            failed_posted: BTreeMap::new(),
         }
     }
 
@@ -42,7 +74,8 @@ impl Reference {
         }
     }
 
-    /// Checks an access that raced with no other, and applies it.
+    /// Checks an access that raced with no other, and applies it. A flush must come after all
+    /// writes that were issued before it.
     pub fn check(&mut self, done: &Completion) -> Result<()> {
         let burst = &done.access.burst;
         if !done.access.is_write() {
@@ -50,19 +83,19 @@ impl Reference {
         }
         let expected = match Operation::decode(burst.user) {
             Some(Operation::Write) => (self.write(done), 0),
-            Some(Operation::Flush) => (
-                SLVERR * u8::from(std::mem::take(&mut self.has_posted_failed)),
-                0,
-            ),
-            Some(operation) => self.atomic(operation, done),
-            None => (SLVERR, 0),
+            Some(Operation::Flush) => (self.flush(done.number), 0),
+            Some(operation) => {
+                let (status, result) = self.atomic(operation, done);
+                (Statuses::just(status), result)
+            }
+            None => (Statuses::just(SLVERR), 0),
         };
         let actual = (done.status, done.result);
         let is_flush = burst.user == Operation::Flush as u8;
         let is_excused = is_flush && !self.predicts_flushes
             || self.is_lossy && (is_flush || done.status >= SLVERR);
         ensure!(
-            actual == expected || is_excused,
+            expected.0.allow(actual.0) && expected.1 == actual.1 || is_excused,
             "{burst:x?} gave (BRESP, BUSER) = {actual:x?}, and the reference memory {expected:x?}"
         );
         Ok(())
@@ -82,16 +115,13 @@ impl Reference {
 
     /// Takes note of an access whose manager was reset before it was answered.
     pub fn abandon(&mut self, access: &Access) {
-        for (index, beat) in access.beats.iter().enumerate() {
+        for (line, beat) in access.burst.lines().zip(&access.beats) {
             let strobes = if access.burst.user == 0 {
                 beat.strobes
             } else {
                 access.burst.lanes(0)
             };
-            *self
-                .unknown
-                .entry(access.burst.beat_address(index) / BUS_BYTES)
-                .or_default() |= strobes;
+            *self.unknown.entry(line.address / BUS_BYTES).or_default() |= strobes;
         }
     }
 
@@ -105,36 +135,60 @@ impl Reference {
             .unwrap_or(OKAY)
     }
 
+    fn statuses(&self, address: u64) -> Statuses {
+        let spread = self.widest.bytes();
+        let offsets = (0..spread).step_by(BUS_BYTES as usize);
+        let neighbours = offsets.map(|offset| self.status(address ^ offset));
+        Statuses {
+            least: self.status(address),
+            most: neighbours.fold(OKAY, |all, status| all | status),
+        }
+    }
+
+    fn flush(&mut self, number: u64) -> Statuses {
+        let later = self.failed_posted.split_off(&number);
+        let earlier = std::mem::replace(&mut self.failed_posted, later).into_values();
+        let all = earlier.fold(Statuses::default(), Statuses::or);
+        Statuses {
+            least: all.least & SLVERR,
+            most: all.most & SLVERR,
+        }
+    }
+
     fn check_read(&self, done: &Completion) -> Result<()> {
         let burst = &done.access.burst;
-        for (index, beat) in done.read.iter().enumerate() {
-            let address = burst.beat_address(index);
+        for (Line { address, lanes, .. }, beat) in burst.lines().zip(&done.read) {
             let is_lost = self.is_lossy && beat.status == SLVERR;
-            let status = if is_lost {
-                SLVERR
+            let statuses = if is_lost {
+                Statuses::just(SLVERR)
             } else {
-                self.status(address)
+                self.statuses(address)
             };
-            let data = if status == OKAY {
+            let data = if self.status(address) == OKAY {
                 self.memory.line(address)
             } else {
                 0
             };
-            let lanes = byte_mask(burst.lanes(index) & self.known(address));
+            let holds =
+                |data: u128| (beat.data ^ data) & byte_mask(lanes & self.known(address)) == 0;
+            // A sound line keeps its data if it meets the error only in a wide beat of the near port.
+            let is_right = match beat.status {
+                OKAY => holds(data),
+                _ => holds(0) || self.widest > Bus::BRIDGE && holds(data),
+            };
             ensure!(
-                beat.status == status && (beat.data ^ data) & lanes == 0,
-                "beat {index} of {burst:x?} is {beat:x?}; the reference memory gives {data:#x}, status {status}"
+                statuses.allow(beat.status) && is_right,
+                "{burst:x?} gives {beat:x?} for {address:#x}; the reference memory gives {data:#x}, {statuses:?}"
             );
         }
         Ok(())
     }
 
-    fn write(&mut self, done: &Completion) -> u8 {
+    fn write(&mut self, done: &Completion) -> Statuses {
         let burst = &done.access.burst;
-        let mut worst = OKAY;
-        for (index, beat) in done.access.beats.iter().enumerate() {
-            let address = burst.beat_address(index);
-            worst |= self.status(address);
+        let mut worst = Statuses::default();
+        for (Line { address, .. }, beat) in burst.lines().zip(&done.access.beats) {
+            worst = worst.or(self.statuses(address));
             if self.status(address) == OKAY {
                 self.memory.write_line(address, beat.data, beat.strobes);
                 self.unknown
@@ -145,8 +199,13 @@ impl Reference {
         if self.is_lossy && (burst.is_bufferable() || done.status != OKAY) {
             self.abandon(&done.access);
         }
-        self.has_posted_failed |= burst.is_bufferable() && worst != OKAY;
-        if burst.is_bufferable() { OKAY } else { worst }
+        if !burst.is_bufferable() {
+            return worst;
+        }
+        if worst.most != OKAY {
+            self.failed_posted.insert(done.number, worst);
+        }
+        Statuses::just(OKAY)
     }
 
     fn atomic(&mut self, operation: Operation, done: &Completion) -> (u8, u64) {

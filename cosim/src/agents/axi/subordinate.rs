@@ -6,8 +6,10 @@ use std::ops::RangeInclusive;
 use anyhow::{Result, ensure};
 use rand::prelude::*;
 
-use super::burst::{Burst, OKAY, ReadBeat, SLVERR, WriteBeat, WriteResponse};
-use super::port::{AxiPort, Cycle};
+use super::burst::{BUS_BYTES, Burst, Line, OKAY, PAGE_BYTES, SLVERR, WriteResponse};
+use super::bus::{Bus, Data, PortRead, PortWrite};
+use super::pending::{Order, Pending, push, remove};
+use super::port::{AxiPort, Cycle, PortCycle};
 use crate::agents::{Agent, Memory, Paces, Storage};
 use crate::runner::Rng;
 use crate::sim::Model;
@@ -22,8 +24,15 @@ pub struct Behaviour {
     pub latency: RangeInclusive<u64>,
     /// How many bursts, reads and writes together, it holds at once.
     pub depth: usize,
-    /// Answers different IDs in any order, and interleaves their read beats.
+    /// How many reads, and how many writes, it holds for one ID.
+    pub depth_per_id: usize,
+    /// An address, and the latency that takes the place of `latency` in its 4 KiB page.
+    pub slow_page: Option<(u64, u64)>,
+    /// Answers different IDs in any order.
     pub reorders: bool,
+    /// If it reorders, it picks each read beat at random. Otherwise it ends one burst first, and
+    /// then takes the oldest that is due.
+    pub interleaves: bool,
     /// Raises AWREADY only once it has seen both AWVALID and WVALID, and ARREADY after ARVALID.
     pub waits_for_valid: bool,
 }
@@ -34,7 +43,10 @@ impl Default for Behaviour {
             paces: Paces::default(),
             latency: 0..=0,
             depth: 64,
+            depth_per_id: usize::MAX,
+            slow_page: None,
             reorders: false,
+            interleaves: true,
             waits_for_valid: false,
         }
     }
@@ -50,29 +62,36 @@ impl Behaviour {
             ..Self::default()
         }
     }
-}
 
-struct Pending<T> {
-    burst: Burst,
-    due: u64,
-    beats: T,
+    /// A DRAM behind an interconnect: 60 to 200 clocks away, with 8 accesses open on each ID.
+    pub fn distant() -> Self {
+        Self {
+            latency: 60..=200,
+            depth: usize::MAX,
+            depth_per_id: 8,
+            reorders: true,
+            interleaves: false,
+            ..Self::default()
+        }
+    }
 }
 
 /// A read sees memory as it is at its address, and a write lands only as its response is chosen.
 /// So whoever does not wait for a write's response reads stale data.
 pub(crate) struct Subordinate {
     pub behaviour: Behaviour,
-    /// What the port did in the last clock.
+    /// What the port did in the last clock, and the same with only the low 16 byte lanes.
+    pub pins: PortCycle,
     pub cycle: Cycle,
     pub beats_read: u64,
     pub bytes_written: u64,
     port: AxiPort,
     rng: Rng,
     now: u64,
-    reads: VecDeque<Pending<VecDeque<ReadBeat>>>,
+    reads: VecDeque<Pending<VecDeque<PortRead>>>,
     addresses: VecDeque<Burst>,
-    beats: VecDeque<WriteBeat>,
-    writes: VecDeque<Pending<Vec<WriteBeat>>>,
+    beats: VecDeque<PortWrite>,
+    writes: VecDeque<Pending<Vec<PortWrite>>>,
     response: Option<WriteResponse>,
 }
 
@@ -80,6 +99,7 @@ impl Subordinate {
     pub fn new(model: &Model, prefix: &str, rng: Rng) -> Result<Self> {
         Ok(Self {
             behaviour: Behaviour::default(),
+            pins: PortCycle::default(),
             cycle: Cycle::default(),
             beats_read: 0,
             bytes_written: 0,
@@ -112,8 +132,28 @@ impl Subordinate {
         self.reads.len() + self.addresses.len() + self.writes.len() + answering
     }
 
+    /// Whether the write, and the read, that are on offer have room on their IDs.
+    fn has_room_by_id(&self, model: &Model) -> [bool; 2] {
+        fn has_room<'a>(held: impl Iterator<Item = &'a Burst>, id: u16, depth: usize) -> bool {
+            held.filter(|burst| burst.id == id).count() < depth
+        }
+        let depth = self.behaviour.depth_per_id;
+        if depth >= self.behaviour.depth {
+            return [true; 2];
+        }
+        let writes = self.writes.iter().map(|it| &it.burst);
+        let writes = writes.chain(&self.addresses);
+        let reads = self.reads.iter().map(|it| &it.burst);
+        let (aw, ar) = (self.port.aw.peek(model), self.port.ar.peek(model));
+        [
+            aw.is_some_and(|burst| has_room(writes, burst.id, depth)),
+            ar.is_some_and(|burst| has_room(reads, burst.id, depth)),
+        ]
+    }
+
     pub fn drive(&mut self, model: &mut Model) {
         let room = self.behaviour.depth.saturating_sub(self.held());
+        let [write_fits, read_fits] = self.has_room_by_id(model);
         let Self {
             behaviour,
             port,
@@ -122,7 +162,7 @@ impl Subordinate {
             now,
             ..
         } = self;
-        let (is_eager, reorders) = (!behaviour.waits_for_valid, behaviour.reorders);
+        let (is_eager, order) = (!behaviour.waits_for_valid, Order::of(behaviour));
         let paces = &mut behaviour.paces;
         // The last place goes to either channel, never to both.
         let (may_write, may_read) = match room {
@@ -133,7 +173,7 @@ impl Subordinate {
         let sees_write = port.aw.is_waiting() && (port.w.is_waiting() || !self.beats.is_empty());
         port.aw.set_ready(
             model,
-            may_write && (is_eager || sees_write) && paces.aw.goes(rng),
+            may_write && write_fits && (is_eager || sees_write) && paces.aw.goes(rng),
         );
         port.w.set_ready(
             model,
@@ -141,14 +181,17 @@ impl Subordinate {
         );
         port.ar.set_ready(
             model,
-            may_read && (is_eager || port.ar.is_waiting()) && paces.ar.goes(rng),
+            may_read && read_fits && (is_eager || port.ar.is_waiting()) && paces.ar.goes(rng),
         );
         port.b.offer(model, rng, |_| self.response);
         port.r.offer(model, rng, |rng| {
-            let place = choose(reads, *now, reorders, rng).filter(|_| paces.r.goes(rng))?;
+            let place = order
+                .choose(reads, *now, rng)
+                .filter(|_| paces.r.goes(rng))?;
             let beat = reads[place].beats.pop_front()?;
+            reads[place].has_begun = true;
             if beat.last {
-                reads.remove(place);
+                remove(reads, place);
             }
             Some(beat)
         });
@@ -156,20 +199,12 @@ impl Subordinate {
 
     pub fn observe(&mut self, model: &Model, memory: &mut impl Storage) -> Result<()> {
         let cycle = self.port.watch(model)?;
+        let bus = self.port.bus;
         self.now += 1;
         if let Some(burst) = cycle.ar.taken() {
-            let beat = |index| {
-                let address = burst.beat_address(index);
-                let (data, status) = (memory.line(address), memory.status(address));
-                ReadBeat {
-                    id: burst.id,
-                    data,
-                    status,
-                    last: index + 1 == burst.beats,
-                }
-            };
-            let (beats, due) = ((0..burst.beats).map(beat).collect(), self.due());
-            self.reads.push_back(Pending { burst, due, beats });
+            let beats = (0..burst.beats).map(|index| read(burst, index, bus, memory));
+            let due = self.due(&burst);
+            push(&mut self.reads, burst, due, beats.collect());
         }
         self.addresses.extend(cycle.aw.taken());
         self.beats.extend(cycle.w.taken());
@@ -179,35 +214,34 @@ impl Subordinate {
             .filter(|burst| burst.beats <= self.beats.len())
         {
             self.addresses.pop_front();
-            let (beats, due) = (self.beats.drain(..burst.beats).collect(), self.due());
-            self.writes.push_back(Pending { burst, due, beats });
+            let (beats, due) = (self.beats.drain(..burst.beats).collect(), self.due(&burst));
+            push(&mut self.writes, burst, due, beats);
         }
         if self.response.is_none() || cycle.b.taken().is_some() {
-            self.response = self.next_write().map(|write| perform(&write, memory));
+            self.response = self.next_write().map(|write| perform(&write, bus, memory));
         }
         self.beats_read += u64::from(cycle.r.taken().is_some());
         let strobes = cycle.w.taken().map_or(0, |beat| beat.strobes);
         self.bytes_written += u64::from(strobes.count_ones());
-        self.cycle = cycle;
+        (self.pins, self.cycle) = (cycle, cycle.low_lanes());
         Ok(())
     }
 
-    fn due(&mut self) -> u64 {
-        self.now + self.rng.random_range(self.behaviour.latency.clone())
+    fn due(&mut self, burst: &Burst) -> u64 {
+        let latency = match self.behaviour.slow_page {
+            Some((page, clocks)) if page / PAGE_BYTES == burst.address / PAGE_BYTES => clocks,
+            _ => self.rng.random_range(self.behaviour.latency.clone()),
+        };
+        self.now.saturating_add(latency)
     }
 
-    fn next_write(&mut self) -> Option<Pending<Vec<WriteBeat>>> {
-        let place = choose(
-            &self.writes,
-            self.now,
-            self.behaviour.reorders,
-            &mut self.rng,
-        )?;
+    fn next_write(&mut self) -> Option<Pending<Vec<PortWrite>>> {
+        let place = Order::of(&self.behaviour).choose(&self.writes, self.now, &mut self.rng)?;
         self.behaviour
             .paces
             .b
             .goes(&mut self.rng)
-            .then(|| self.writes.remove(place))?
+            .then(|| remove(&mut self.writes, place))?
     }
 }
 
@@ -252,32 +286,32 @@ impl Agent for Ram {
     }
 }
 
-/// A burst that is due, and is the oldest of its ID.
-fn choose<T>(
-    bursts: &VecDeque<Pending<T>>,
-    now: u64,
-    reorders: bool,
-    rng: &mut Rng,
-) -> Option<usize> {
-    let any = if reorders && !bursts.is_empty() {
-        rng.random_range(0..bursts.len())
-    } else {
-        0
-    };
-    let id = bursts.get(any)?.burst.id;
-    let oldest = bursts.iter().position(|pending| pending.burst.id == id)?;
-    (bursts[oldest].due <= now).then_some(oldest)
+fn read(burst: Burst, index: usize, bus: Bus, memory: &impl Storage) -> PortRead {
+    let lowest = burst.beat_address(index) & !(bus.bytes() - 1);
+    let mut data = Data::default();
+    for offset in (0..bus.bytes()).step_by(BUS_BYTES as usize) {
+        bus.set_line(&mut data, lowest + offset, memory.line(lowest + offset));
+    }
+    let statuses = burst.lines_of(index).map(|it| memory.status(it.address));
+    PortRead {
+        id: burst.id,
+        data,
+        status: statuses.max().unwrap_or(OKAY),
+        last: index + 1 == burst.beats,
+    }
 }
 
-fn perform(write: &Pending<Vec<WriteBeat>>, memory: &mut impl Storage) -> WriteResponse {
+fn perform(write: &Pending<Vec<PortWrite>>, bus: Bus, memory: &mut impl Storage) -> WriteResponse {
     let mut worst = OKAY;
     for (index, beat) in write.beats.iter().enumerate() {
-        let address = write.burst.beat_address(index);
-        let status = memory.status(address);
-        if status < SLVERR {
-            memory.write_line(address, beat.data, beat.strobes);
+        for Line { address, .. } in write.burst.lines_of(index) {
+            let status = memory.status(address);
+            if status < SLVERR {
+                let strobes = bus.line_strobes(beat.strobes, address);
+                memory.write_line(address, bus.line(&beat.data, address), strobes);
+            }
+            worst = worst.max(status);
         }
-        worst = worst.max(status);
     }
     WriteResponse {
         id: write.burst.id,

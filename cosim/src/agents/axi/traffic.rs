@@ -4,7 +4,8 @@ use rand::prelude::*;
 use rtl_gen::Config;
 
 use super::access::{Access, Operation};
-use super::burst::{Burst, FIXED, INCR, PAGE_BYTES, WRAP, WriteBeat};
+use super::burst::{Burst, FIXED, INCR, Line, PAGE_BYTES, WRAP, WriteBeat};
+use super::bus::Bus;
 use crate::agents::Memory;
 use crate::runner::Rng;
 
@@ -34,9 +35,9 @@ impl Mix {
         }
     }
 
-    /// An access to `memory`, whose contents suggest operands that make comparisons close.
-    pub fn draw(&self, memory: Option<&Memory>, rng: &mut Rng) -> Access {
-        let burst = self.burst(rng);
+    /// An access over `bus` to `memory`, whose contents suggest operands that make comparisons close.
+    pub fn draw(&self, bus: Bus, memory: Option<&Memory>, rng: &mut Rng) -> Access {
+        let burst = self.burst(bus, rng);
         let choice = rng.random_range(0..self.reads + self.writes + self.flushes + self.atomics);
         if choice < self.reads {
             Access {
@@ -53,6 +54,7 @@ impl Mix {
                 beats: 1,
                 kind: INCR,
                 lock: false,
+                size: burst.size.min(Bus::BRIDGE.size),
                 user: Operation::Flush as u8,
                 ..burst
             };
@@ -61,13 +63,13 @@ impl Mix {
                 beats: beats(&burst, rng),
             }
         } else {
-            atomic(burst, memory, rng)
+            atomic(burst, bus, memory, rng)
         }
     }
 
-    fn burst(&self, rng: &mut Rng) -> Burst {
+    fn burst(&self, bus: Bus, rng: &mut Rng) -> Burst {
         let kind = pick(&[INCR, INCR, INCR, INCR, WRAP, FIXED], rng);
-        let size = pick(&[0, 1, 2, 3, 4, 4, 4], rng);
+        let size = rng.random_range(0..=bus.size + 2).min(bus.size);
         let beats = match kind {
             WRAP => pick(&[2, 4, 8, 16], rng),
             FIXED => rng.random_range(1..=16),
@@ -77,6 +79,7 @@ impl Mix {
                 rng.random_range(1..=most.min(self.most_beats))
             }
         };
+        let beats = beats.min(PAGE_BYTES as usize >> size);
         let room = PAGE_BYTES - ((if kind == INCR { beats as u64 } else { 1 }) << size);
         let anywhere = rng.random_range(0..=room);
         let mut offset =
@@ -117,9 +120,9 @@ fn pick<T: Copy>(choices: &[T], rng: &mut Rng) -> T {
 fn beats(burst: &Burst, rng: &mut Rng) -> Vec<WriteBeat> {
     let holes_in_64 = pick(&[0, 0, 0, 5, 5, 16, 64], rng);
     let is_ragged = rng.random();
-    let beat = |index| {
-        let last = index + 1 == burst.beats;
-        let lanes = burst.lanes(index);
+    let lines = burst.lines().count();
+    let beat = |(index, Line { lanes, .. })| {
+        let last = index + 1 == lines;
         let lane = rng.random_range(lanes.trailing_zeros()..=lanes.ilog2());
         let (from, up_to) = (u16::MAX << lane, u16::MAX >> (15 - lane));
         let strobes = match rng.random_ratio(holes_in_64, 64) {
@@ -139,11 +142,11 @@ fn beats(burst: &Burst, rng: &mut Rng) -> Vec<WriteBeat> {
             last,
         }
     };
-    (0..burst.beats).map(beat).collect()
+    burst.lines().enumerate().map(beat).collect()
 }
 
-fn atomic(like: Burst, memory: Option<&Memory>, rng: &mut Rng) -> Access {
-    let size = rng.random_range(2..=3);
+fn atomic(like: Burst, bus: Bus, memory: Option<&Memory>, rng: &mut Rng) -> Access {
+    let size = rng.random_range(2..=bus.size.min(3));
     let address = like.address >> size << size;
     let spare_half = if size == 2 {
         rng.random::<u64>() << 32
