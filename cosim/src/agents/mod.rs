@@ -16,6 +16,7 @@ use std::any::Any;
 
 use anyhow::Result;
 pub use axi::*;
+pub(crate) use channel::Handshake;
 pub(crate) use lite::{AxiLite, Managed, Request, alone as lite_port};
 pub use memory::Memory;
 pub(crate) use memory::Storage;

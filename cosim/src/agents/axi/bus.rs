@@ -98,7 +98,7 @@ fn low_bytes(count: u64) -> u128 {
 }
 
 /// A line that is full of copies of the lowest `bytes` of `value`.
-pub(super) fn repeated(value: u128, bytes: u64) -> u128 {
+pub(crate) fn repeated(value: u128, bytes: u64) -> u128 {
     let places = (0..BUS_BYTES).step_by(bytes as usize);
     places
         .map(|it| (value & low_bytes(bytes)) << (8 * it))

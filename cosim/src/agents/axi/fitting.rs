@@ -121,7 +121,7 @@ fn operation(Access { burst, beats }: &Access, bus: Bus) -> (Vec<Burst>, Vec<Por
             halves.map(|(half, last)| beat(half, strobes, last)).into(),
         );
     }
-    let lines = burst.lines().zip(beats);
+    let lines = burst.lines().zip(beats).filter(|(line, _)| line.ends_beat);
     let beats =
         lines.map(|(line, it)| beat(it.data, bus.strobes(it.strobes, line.address), it.last));
     (vec![*burst], beats.collect())

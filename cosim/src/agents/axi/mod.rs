@@ -18,10 +18,10 @@ pub(crate) use burst::{
     BUS_BYTES, Burst, FIXED, INCR, PAGE_BYTES, ReadBeat, WRAP, WriteBeat, WriteResponse, byte_mask,
 };
 pub use burst::{DECERR, EXOKAY, OKAY, SLVERR};
-pub(crate) use bus::Bus;
+pub(crate) use bus::{Bus, Data, PortRead, PortWrite, repeated};
 pub(crate) use driver::Driver;
 pub use manager::Manager;
-pub(crate) use port::Cycle;
+pub(crate) use port::{Cycle, PortCycle};
 pub(crate) use reference::Reference;
 pub(crate) use subordinate::Subordinate;
 pub use subordinate::{Behaviour, Ram};

@@ -54,7 +54,6 @@ impl Mix {
                 beats: 1,
                 kind: INCR,
                 lock: false,
-                size: burst.size.min(Bus::BRIDGE.size),
                 user: Operation::Flush as u8,
                 ..burst
             };

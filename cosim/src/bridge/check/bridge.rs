@@ -5,9 +5,9 @@ use rtl_gen::Config;
 
 use super::senders::{Owner, Senders};
 use super::{Attachment, Checker, News};
-use crate::agents::{Cycle, OKAY, Subordinate};
+use crate::agents::{Burst, Bus, Cycle, OKAY, WriteResponse};
 use crate::bench::{Chip, LinkPins};
-use crate::bridge::model::Fate;
+use crate::bridge::model::{Expected, Fate, Requester, Sighting};
 use crate::sim::Port;
 
 /// Accesses this near to `peer_reset` may fall on either side of it.
@@ -18,6 +18,8 @@ pub(crate) struct BridgeChecker {
     pub senders: Senders,
     /// `signals_in` and `signals_out`, once they have been looked up.
     signal_pins: Option<[Port; 2]>,
+    /// An access can wait in the width conversion while a session ends, or before one begins.
+    converts: bool,
     now: u64,
     session_ended_at: u64,
 }
@@ -30,6 +32,7 @@ impl Checker for BridgeChecker {
             link: Attachment::new(config),
             senders: Senders::new(config),
             signal_pins: None,
+            converts: Bus::of(config) != Bus::BRIDGE,
             now: BOUNDARY_CLOCKS,
             session_ended_at: 0,
         }
@@ -52,11 +55,35 @@ impl Checker for BridgeChecker {
             && self.link.is_at_rest()
     }
 
-    fn clock(&mut self, chip: &Chip, s_axi: &Cycle, m_axi: &[Subordinate]) -> Result<()> {
+    fn clock(&mut self, chip: &Chip, s_axi: &Cycle, m_axi: &[Cycle]) -> Result<()> {
         self.now += 1;
-        self.check_link(chip.pins(0), &m_axi[0].cycle)?;
+        self.check_link(chip.pins(0), &m_axi[0])?;
         self.check_signals(chip)?;
         self.check_s_axi(s_axi)
+    }
+
+    fn follow_m_axi(&mut self, _: usize, transfers: &Cycle) -> Result<()> {
+        let partners = self.senders.partners_part(transfers)?;
+        self.link.target.follow_converted(&partners)
+    }
+
+    fn due_burst(&self, _: usize, seen: Sighting) -> Option<Burst> {
+        let partners = self.link.target.due_burst(seen);
+        partners.or_else(|| self.senders.copies.movers.due_burst(seen))
+    }
+}
+
+impl Requester for BridgeChecker {
+    fn follow_s_axi(&mut self, transfers: &Cycle) -> Result<()> {
+        self.check_s_axi(transfers)
+    }
+
+    fn due_read(&self, id: u16) -> Option<(u128, u8)> {
+        self.senders.client.due_read(id)
+    }
+
+    fn due_write(&self, id: u16) -> Result<Expected<WriteResponse>> {
+        self.senders.client.expected_write(id)
     }
 }
 
@@ -81,9 +108,13 @@ impl BridgeChecker {
         }
         if link.clock(pins, &partners)? {
             self.session_ended_at = self.now;
-            senders.end_session(self.now - BOUNDARY_CLOCKS);
+            senders.end_session(if self.converts {
+                0
+            } else {
+                self.now - BOUNDARY_CLOCKS
+            });
         }
-        if link.session.may_restart_now() {
+        if link.session.may_restart_now() || self.converts && link.session.may_have_timed_out() {
             senders.client.endanger();
         }
         if link.session.may_have_timed_out() || self.now <= self.session_ended_at + BOUNDARY_CLOCKS
@@ -158,7 +189,7 @@ impl BridgeChecker {
         let session = &self.link.session;
         if session.may_have_timed_out() || self.now <= self.session_ended_at + BOUNDARY_CLOCKS {
             Ok(Fate::AtRisk)
-        } else if session.is_online() {
+        } else if session.is_online() || self.converts {
             Ok(Fate::Live)
         } else {
             bail!("transaction layer: an access is accepted while the requester is offline")

@@ -2,6 +2,7 @@
 
 mod bridge;
 mod coverage;
+mod ports;
 mod senders;
 
 use std::fmt;
@@ -10,15 +11,18 @@ use anyhow::Result;
 use rtl_gen::Config;
 
 pub(crate) use self::bridge::BridgeChecker;
-use crate::agents::{Cycle, Subordinate};
+pub(crate) use self::ports::Ports;
+use crate::agents::{Burst, Cycle};
 use crate::bench::{Chip, LinkPins};
-use crate::bridge::model::{Edition, REQUEST_VC, RESPONSE_VC, Response, Session, Target};
+use crate::bridge::model::{
+    Edition, REQUEST_VC, RESPONSE_VC, Requester, Response, Session, Sighting, Target,
+};
 use crate::link::{Event, Packet, WireChecker};
 use crate::regs::{NVL_AXI_STARTUP_TIMEOUT, NVL_AXI_TIMEOUT};
 use crate::runner::Context;
 
 /// Holds a top with AXI ports to its reference model.
-pub(crate) trait Checker: 'static {
+pub(crate) trait Checker: Requester + 'static {
     /// Says whose a request is.
     type Owner: Copy;
 
@@ -31,7 +35,13 @@ pub(crate) trait Checker: 'static {
     fn is_at_rest(&self) -> bool;
 
     /// Checks a clock outside the reset, given what the ports did in it.
-    fn clock(&mut self, chip: &Chip, s_axi: &Cycle, m_axi: &[Subordinate]) -> Result<()>;
+    fn clock(&mut self, chip: &Chip, s_axi: &Cycle, m_axi: &[Cycle]) -> Result<()>;
+
+    /// Checks some transfers of 16-byte beats on a link's `m_axi`. They take no time.
+    fn follow_m_axi(&mut self, link: usize, transfers: &Cycle) -> Result<()>;
+
+    /// The burst of 16-byte beats that a link's `m_axi` is seen to begin, if that may come next.
+    fn due_burst(&self, link: usize, seen: Sighting) -> Option<Burst>;
 }
 
 /// What concerns the requester.

@@ -275,6 +275,12 @@ impl Client {
         open.unanswered -= usize::from(!answer.is_read);
     }
 
+    /// The data and status of the next R beat with this ID, if they have come.
+    pub fn due_read(&self, id: u16) -> Option<(u128, u8)> {
+        let queue = &self.queues[0];
+        queue.open[&queue.next_for(id)?].answers.front().copied()
+    }
+
     pub fn answer_read(&mut self, actual: ReadBeat) -> Result<()> {
         let queue = &mut self.queues[0];
         let access = queue.next_for(actual.id);

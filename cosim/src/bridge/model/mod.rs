@@ -15,6 +15,7 @@ mod request;
 mod response;
 mod session;
 mod target;
+mod widths;
 
 pub(crate) use client::{Client, Expected, Fate};
 pub(crate) use doubts::{Covered, Doubts, Poster};
@@ -24,6 +25,7 @@ pub(crate) use request::{ENABLES, Extensions, Kind, Request, Tag};
 pub(crate) use response::Response;
 pub(crate) use session::{Answer, MOST_ON_A_STREAM, MOST_UNANSWERED, Session};
 pub(crate) use target::{Target, Window};
+pub(crate) use widths::{ManagerPort, Requester, Sighting, SubordinatePort};
 
 use anyhow::{Result, ensure};
 

@@ -150,6 +150,15 @@ impl Mover {
         self.shares.front().is_some_and(is_over)
     }
 
+    /// The bursts that it may read next, or those that it has yet to write.
+    pub fn bursts_due(&self, is_read: bool) -> impl Iterator<Item = Burst> {
+        self.shares.iter().flat_map(move |share| {
+            let read = share.reads.front().copied().filter(|_| is_read);
+            let writes = share.writes.iter().take_while(move |_| !is_read);
+            read.into_iter().chain(writes.map(|&(burst, _)| burst))
+        })
+    }
+
     pub fn read(&mut self, burst: Burst) -> Result<()> {
         if self.is_unchecked {
             return Ok(());

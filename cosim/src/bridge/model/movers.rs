@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use anyhow::{Context, Result};
 
 use super::mover::{Mover, Share};
-use super::{Answer, Kind, Request};
+use super::{Answer, Kind, Request, Sighting};
 use crate::agents::{Burst, Cycle, EXOKAY, OKAY, PAGE_BYTES, WriteBeat};
 
 /// A copy of at least one byte, in the addresses of the two memories.
@@ -112,6 +112,18 @@ impl Movers {
         }
         for &flit in answer.data {
             self.pull.read_beat(flit, answer.status);
+        }
+    }
+
+    /// The mover's burst that the memory port is seen to begin.
+    pub fn due_burst(&self, seen: Sighting) -> Option<Burst> {
+        let mover = if seen.is_read { &self.push } else { &self.pull };
+        let mut due = mover
+            .bursts_due(seen.is_read)
+            .map(|it| Burst { id: self.id, ..it });
+        match mover.is_unchecked {
+            true => Some(seen.guess()).filter(|burst| burst.id == self.id),
+            false => due.find(|burst| seen.begins(burst)),
         }
     }
 

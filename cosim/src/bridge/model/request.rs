@@ -1,13 +1,15 @@
 //! Requests, and their form on the wire.
 
 use super::{Field, MOST_BEATS_WITH_HOLES, REQUEST_VC};
-use crate::agents::{BUS_BYTES, Burst, FIXED, INCR, Operation, WRAP, WriteBeat, byte_mask};
+use crate::agents::{BUS_BYTES, Burst, Bus, FIXED, INCR, Operation, WRAP, WriteBeat, byte_mask};
 use crate::link::Packet;
 
 /// Address bits from this one up travel in the extension.
 const EXTENSION_SHIFT: u32 = 40;
 /// The `kind` of the packet that has the strobes of the write after it.
 pub(crate) const ENABLES: u8 = 6;
+/// The values of `size` that stand for wide beats.
+const WIDE_SIZES: [u8; 2] = [5, 6];
 /// AWBURST, for each value of a write's `burst`.
 const WRITE_BURSTS: [u8; 4] = [INCR, FIXED, WRAP, 3];
 
@@ -135,7 +137,8 @@ impl Request {
         if *kind == Kind::Flush {
             return Packet::new(REQUEST_VC, user, &[]);
         }
-        user |= Field::SIZE.with(burst.size) | Field::ADDRESS.with(burst.address);
+        user |= Field::SIZE.with(burst.wide_size.unwrap_or(burst.size));
+        user |= Field::ADDRESS.with(burst.address);
         user |= Field::LEN.with(burst.beats as u64 - 1);
         if sticky.flits[kind.group()].replace(self.extension()) != Some(self.extension()) {
             user |= Field::AE.with(true);
@@ -195,7 +198,7 @@ impl Request {
         let extension = sticky.flits[kind.group()].unwrap_or(0);
         let [first, last] = [Field::FIRST, Field::LAST].map(|field| field.of(packet) as u8);
         let atomic_user = first | (Field::RESULT.of(packet) as u8 * Operation::WITH_RESULT);
-        let burst = Burst {
+        let mut burst = Burst {
             address: (extension as u64) << EXTENSION_SHIFT | Field::ADDRESS.of(packet),
             beats: len + 1,
             size: Field::SIZE.of(packet) as u8,
@@ -210,6 +213,9 @@ impl Request {
             user: if kind == Kind::Atomic { atomic_user } else { 0 },
             ..Burst::default()
         };
+        if kind.may_be_streamed() && burst.kind == INCR && WIDE_SIZES.contains(&burst.size) {
+            (burst.wide_size, burst.size) = (Some(burst.size), Bus::BRIDGE.size);
+        }
         let enables = |index: usize| {
             let flit = match announced {
                 Some(flits) if be_flits == 0 => flits[index / MOST_BEATS_WITH_HOLES],

@@ -1,5 +1,6 @@
 //! The requester as the wire sees it: tags, sticky extensions, sessions and the timeout.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 
 use anyhow::{Result, ensure};
@@ -166,8 +167,18 @@ impl<T: Copy> Session<T> {
         }
     }
 
+    /// Wide beats forget their size, unless the partner takes it.
+    fn for_partner<'a>(&self, request: &'a Request) -> Cow<'a, Request> {
+        let mut request = Cow::Borrowed(request);
+        if request.burst.wide_size.is_some() && !self.partner.wide {
+            request.to_mut().burst.wide_size = None;
+        }
+        request
+    }
+
     pub fn predict(&self, request: &Request) -> Packet {
-        request.encode(self.tag_for(request), &mut self.extensions.clone())
+        self.for_partner(request)
+            .encode(self.tag_for(request), &mut self.extensions.clone())
     }
 
     /// Checks that `packet` is `request`.
@@ -178,7 +189,10 @@ impl<T: Copy> Session<T> {
         );
         let group = request.kind.group();
         let tag = self.tag_for(request);
-        compare(&request.encode(tag, &mut self.extensions), packet)?;
+        compare(
+            &self.for_partner(request).encode(tag, &mut self.extensions),
+            packet,
+        )?;
         let announcement = request.announcement();
         let expected = announcement.as_ref().map(Packet::payload);
         let actual = self.extensions.enables.take();

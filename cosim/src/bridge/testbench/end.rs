@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result};
 use super::Streams;
 use crate::agents::{Access, Agent, AxiLite, Cycle, Driver, Memory, Reference, Subordinate};
 use crate::bench::{Chip, Clock, Timeline};
-use crate::bridge::check::{BridgeChecker, Checker};
+use crate::bridge::check::{BridgeChecker, Checker, Ports};
 use crate::bridge::model::Edition;
 use crate::runner::Context;
 use crate::sim::{Port, RESET_CLOCKS, Spec};
@@ -21,6 +21,7 @@ pub(crate) struct End<C = BridgeChecker> {
     pub memory: Memory,
     pub management: AxiLite,
     pub streams: Streams,
+    ports: Ports,
     irq: Port,
 }
 
@@ -56,6 +57,7 @@ impl<C: Checker> End<C> {
             memory: memory.clone(),
             management: AxiLite::of_top(&chip, rng("management"))?,
             streams: Streams::new(rng("streams")),
+            ports: Ports::new(&spec.config, chip.link_labels().count()),
             irq: model.port("irq")?,
             chip,
         })
@@ -88,6 +90,7 @@ impl<C: Checker> End<C> {
     /// Starts a reset of the RTL and of the agents on its ports.
     pub fn reset_with_agents(&mut self) {
         self.chip.hold_reset(RESET_CLOCKS);
+        self.ports = Ports::new(self.chip.config(), self.m_axi.len());
         let model = &mut self.chip.model;
         self.driver.reset(model);
         self.m_axi.iter_mut().for_each(|port| port.reset(model));
@@ -128,8 +131,9 @@ impl<C: Checker> End<C> {
         }
         self.streams.ports.observe(model)?;
         self.management.observe(model)?;
-        let s_axi = &self.driver.manager.cycle;
-        self.check.clock(&self.chip, s_axi, &self.m_axi)
+        let s_axi = &self.driver.manager;
+        self.ports
+            .clock(&mut self.check, &self.chip, s_axi, &self.m_axi)
     }
 }
 

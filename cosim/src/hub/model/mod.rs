@@ -12,12 +12,10 @@ use rtl_gen::Config;
 use self::link::{HubLink, Owner};
 pub(super) use self::map::{Entry, find};
 use super::registers::{LOCAL_ERROR, UNMAPPED, failed_link};
-use crate::agents::{
-    Burst, Cycle, DECERR, OKAY, Operation, ReadBeat, Subordinate, WriteBeat, WriteResponse,
-};
+use crate::agents::{Burst, Cycle, DECERR, OKAY, Operation, ReadBeat, WriteBeat, WriteResponse};
 use crate::bench::Chip;
 use crate::bridge::check::{Attachment, Checker};
-use crate::bridge::model::{Expected, Failures, Fate, Transfer};
+use crate::bridge::model::{Expected, Failures, Fate, Requester, Sighting, Transfer};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Copy {
@@ -70,10 +68,10 @@ impl Checker for HubModel {
         })
     }
 
-    fn clock(&mut self, chip: &Chip, s_axi: &Cycle, m_axi: &[Subordinate]) -> Result<()> {
+    fn clock(&mut self, chip: &Chip, s_axi: &Cycle, m_axi: &[Cycle]) -> Result<()> {
         let mut links = self.links.iter_mut().zip(m_axi).enumerate();
         let checked = links.try_for_each(|(index, (link, port))| {
-            let checked = link.clock(chip.pins(index), port.cycle);
+            let checked = link.clock(chip.pins(index), *port);
             checked.with_context(|| format!("on link {index}"))
         });
         checked
@@ -85,6 +83,56 @@ impl Checker for HubModel {
                     .map(|copy| format!("\n  under way: {copy:x?}"));
                 anyhow!("{error:#}{}", copies.collect::<String>())
             })
+    }
+
+    fn follow_m_axi(&mut self, link: usize, transfers: &Cycle) -> Result<()> {
+        let link = &mut self.links[link];
+        let partners = link.movers.take_their_part(*transfers)?;
+        link.attachment.target.follow_converted(&partners)
+    }
+
+    fn due_burst(&self, link: usize, seen: Sighting) -> Option<Burst> {
+        let link = &self.links[link];
+        let partners = link.attachment.target.due_burst(seen);
+        partners.or_else(|| link.movers.due_burst(seen))
+    }
+}
+
+impl Requester for HubModel {
+    fn follow_s_axi(&mut self, transfers: &Cycle) -> Result<()> {
+        self.check_s_axi(transfers)
+    }
+
+    fn due_read(&self, id: u16) -> Option<(u128, u8)> {
+        match self.reads.front()?.1[..] {
+            [link] => self.links[link].client.due_read(id),
+            _ => Some((0, DECERR)),
+        }
+    }
+
+    fn due_write(&self, _: u16) -> Result<Expected<WriteResponse>> {
+        let (id, links) = self.writes.front().context("hub: B answers no write")?;
+        let status = if links.is_empty() { DECERR } else { OKAY };
+        let mut all = Expected {
+            answer: Some(WriteResponse {
+                id: *id,
+                status,
+                user: 0,
+            }),
+            may_fail: false,
+        };
+        for &link in links {
+            let one = self.links[link].client.expected_write(*id)?;
+            let join = |(all, one): (WriteResponse, WriteResponse)| WriteResponse {
+                status: all.status | one.status,
+                ..one
+            };
+            all = Expected {
+                answer: all.answer.zip(one.answer).map(join),
+                may_fail: all.may_fail || one.may_fail,
+            };
+        }
+        Ok(all)
     }
 }
 
@@ -187,32 +235,12 @@ impl HubModel {
     }
 
     fn answer_write(&mut self, actual: WriteResponse) -> Result<()> {
-        let (id, links) = self.writes.pop_front().context("hub: B answers no write")?;
+        self.due_write(actual.id)?.check_write(&actual)?;
+        let (_, links) = self.writes.pop_front().context("hub: B answers no write")?;
         self.whole_writes = self
             .whole_writes
             .checked_sub(1)
             .context("hub: B is out of order")?;
-        let status = if links.is_empty() { DECERR } else { OKAY };
-        let mut all = Expected {
-            answer: Some(WriteResponse {
-                id,
-                status,
-                user: 0,
-            }),
-            may_fail: false,
-        };
-        for &link in &links {
-            let one = self.links[link].client.expected_write(id)?;
-            let join = |(all, one): (WriteResponse, WriteResponse)| WriteResponse {
-                status: all.status | one.status,
-                ..one
-            };
-            all = Expected {
-                answer: all.answer.zip(one.answer).map(join),
-                may_fail: all.may_fail || one.may_fail,
-            };
-        }
-        all.check_write(&actual)?;
         links
             .iter()
             .try_for_each(|&link| self.links[link].client.answer_write(actual))

@@ -38,6 +38,7 @@ impl Window {
 pub(crate) struct Admission {
     pub windows: Vec<Window>,
     has_atomics: bool,
+    takes_wide_beats: bool,
     highest_address: u64,
 }
 
@@ -52,6 +53,7 @@ impl Admission {
         Self {
             windows: windows.collect(),
             has_atomics: config.axi().atomics(),
+            takes_wide_beats: config.axi().data_width() > u128::BITS,
             highest_address: u64::MAX >> (u64::BITS - config.axi().address_width()),
         }
     }
@@ -72,6 +74,7 @@ impl Admission {
         match kind {
             Kind::Flush => Err(OKAY),
             Kind::Atomic if !is_legal_atomic => Err(SLVERR),
+            _ if burst.wide_size.is_some() && !self.takes_wide_beats => Err(SLVERR),
             _ if burst.fault().is_some() => Err(SLVERR),
             _ => addresses
                 .find(|&it| it <= self.highest_address)

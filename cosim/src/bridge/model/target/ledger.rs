@@ -5,8 +5,9 @@ use std::collections::VecDeque;
 
 use anyhow::{Context, Result, ensure};
 
+use super::on_m_axi;
 use crate::agents::{Burst, Cycle, WriteBeat, byte_mask};
-use crate::bridge::model::{Kind, Request, Response, describe};
+use crate::bridge::model::{Kind, Request, Response, Sighting, describe};
 use crate::link::Packet;
 
 #[derive(Default)]
@@ -53,6 +54,17 @@ impl Ledger {
         Ok(())
     }
 
+    /// The oldest burst that was asked for, has not begun, and fits what `m_axi` is seen to begin.
+    pub fn due_burst(&self, seen: Sighting) -> Option<Burst> {
+        let writes = self.writes.iter().skip(self.addresses.len());
+        match seen.is_read {
+            true => self.reads.iter().copied().find(|it| seen.begins(it)),
+            false => writes
+                .map(|it| on_m_axi(it.burst, true))
+                .find(|it| seen.begins(it)),
+        }
+    }
+
     pub fn clock(&mut self, cycle: &Cycle) -> Result<()> {
         if let Some(burst) = cycle.ar.taken() {
             let mut asked = std::iter::from_fn(|| self.reads.pop_front());
@@ -79,11 +91,7 @@ impl Ledger {
 
 /// Whether this is the burst of `write`, with its beats up to some point and no strobes after.
 fn begins(write: &Request, burst: Burst, beats: &[WriteBeat]) -> bool {
-    let expected = Burst {
-        user: 0,
-        cache: write.burst.cache & !1,
-        ..write.burst
-    };
+    let expected = on_m_axi(write.burst, true);
     let enabled = |beat: &WriteBeat| (beat.strobes, beat.data & byte_mask(beat.strobes));
     let pairs = beats.iter().zip(&write.beats);
     let mut rest = pairs.skip_while(|(actual, asked)| enabled(actual) == enabled(asked));

@@ -18,7 +18,8 @@ use self::job::Job;
 use self::ledger::Ledger;
 use self::patience::Patience;
 use super::{
-    Capabilities, Edition, Extensions, Field, Kind, MOST_ON_A_STREAM, Request, Response, target_ids,
+    Capabilities, Edition, Extensions, Field, Kind, MOST_ON_A_STREAM, Request, Response, Sighting,
+    target_ids,
 };
 use crate::agents::{
     Burst, Cycle, DECERR, EXOKAY, OKAY, Operation, ReadBeat, SLVERR, WriteBeat, byte_mask,
@@ -218,6 +219,34 @@ impl Target {
         self.follow(cycle)
     }
 
+    /// Checks transfers that a width conversion has passed on, apart from any clock.
+    pub fn follow_converted(&mut self, transfers: &Cycle) -> Result<()> {
+        if let Some(ledger) = &mut self.ledger {
+            ledger.clock(transfers)?;
+        }
+        self.patience.see_answers(transfers);
+        match self.is_suspended {
+            true => Ok(()),
+            false => self.follow(transfers),
+        }
+    }
+
+    /// The burst that `m_axi` is seen to begin, if that is the one to come next.
+    pub fn due_burst(&self, seen: Sighting) -> Option<Burst> {
+        if self.is_suspended {
+            return self.ledger.as_ref()?.due_burst(seen);
+        }
+        let jobs = if seen.is_read {
+            &self.reads
+        } else {
+            &self.writes
+        };
+        let job = jobs
+            .iter()
+            .find(|job| job.verdict.is_none() && !job.has_address)?;
+        Some(on_m_axi(job.request.burst, !seen.is_read)).filter(|burst| seen.begins(burst))
+    }
+
     fn follow(&mut self, cycle: &Cycle) -> Result<()> {
         for (is_read, channel) in [(true, &cycle.ar), (false, &cycle.aw)] {
             if let Some(burst) = channel.offered {
@@ -265,14 +294,10 @@ impl Target {
     }
 
     fn start(&mut self, is_read: bool, actual: Burst, is_taken: bool) -> Result<()> {
-        let cleared = u8::from(!is_read && self.edition == Edition::Current);
+        let is_unbuffered = !is_read && self.edition == Edition::Current;
         let job = self.next(is_read, |job| !job.has_address);
         let job = job.with_context(|| format!("transaction layer: m_axi starts {actual:x?}"))?;
-        let expected = Burst {
-            user: 0,
-            cache: job.request.burst.cache & !cleared,
-            ..job.request.burst
-        };
+        let expected = on_m_axi(job.request.burst, is_unbuffered);
         job.has_address = is_taken;
         expect(expected, actual)?;
         let jobs = if is_read { &self.reads } else { &self.writes };
@@ -378,6 +403,14 @@ impl Target {
                 self.answers.add_beat(tag, beat, self.now);
             }
         }
+    }
+}
+
+fn on_m_axi(burst: Burst, is_unbuffered: bool) -> Burst {
+    Burst {
+        user: 0,
+        cache: burst.cache & !u8::from(is_unbuffered),
+        ..burst
     }
 }
 

@@ -19,6 +19,14 @@ impl Patience {
         }
     }
 
+    /// Behind a width conversion, only answers are sure to reach the RTL's timer no sooner than this.
+    pub fn see_answers(&mut self, Cycle { r, b, .. }: &Cycle) {
+        let answers = [r.offered.is_some(), b.offered.is_some()];
+        for (still, is_answered) in self.still.iter_mut().zip(answers) {
+            *still *= u32::from(!is_answered);
+        }
+    }
+
     /// Counts a clock. A request reaches this model before the RTL, and no clock is excused here,
     /// so the RTL must not give up before this has returned true.
     pub fn runs_out(&mut self, [read, write]: [Option<&Job>; 2], cycle: &Cycle) -> bool {

@@ -1,0 +1,84 @@
+//! The conversion between a port and the bridge's 16-byte beats, written from `docs/bus-widths.md`.
+//!
+//! Only the port can be seen. What passes towards the bridge is converted as the page says. What
+//! comes from the bridge is taken from the prediction of its model, converted, and compared.
+
+mod course;
+mod m_axi;
+mod s_axi;
+
+pub(crate) use m_axi::{ManagerPort, Sighting};
+pub(crate) use s_axi::{Requester, SubordinatePort};
+
+use crate::agents::{Burst, Bus, FIXED, PAGE_BYTES};
+
+/// Wide beats that remember their size are cut here, so that no request parts one.
+const WIDE_CUT_BYTES: u64 = 256;
+
+/// What a burst on one bus becomes on another.
+pub(crate) fn convert(burst: Burst, from: Bus, to: Bus) -> Vec<Burst> {
+    let packs = from < to && burst.is_modifiable() && burst.kind != FIXED && burst.beats > 1;
+    let size = match burst.wide_size {
+        Some(size) => size.min(to.size),
+        None if packs => to.size,
+        None => burst.size.min(to.size),
+    };
+    let remembers = burst.size > Bus::BRIDGE.size && !burst.is_modifiable();
+    let burst = Burst {
+        wide_size: remembers.then_some(burst.size),
+        ..burst
+    };
+    match remembers {
+        true => burst.resized(size, WIDE_CUT_BYTES),
+        false if size == burst.size => vec![burst],
+        false => burst.resized(size, PAGE_BYTES),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::agents::{INCR, WRAP};
+
+    /// The address, beats and size of each piece.
+    fn pieces(
+        kind: u8,
+        (address, beats, size): (u64, usize, u8),
+        cache: u8,
+        sizes: [u8; 2],
+    ) -> Vec<(u64, usize, u8)> {
+        let burst = Burst {
+            address,
+            beats,
+            size,
+            kind,
+            cache,
+            ..Burst::default()
+        };
+        let [from, to] = sizes.map(|size| Bus { size });
+        let pieces = convert(burst, from, to).into_iter();
+        pieces.map(|it| (it.address, it.beats, it.size)).collect()
+    }
+
+    #[test]
+    fn only_modifiable_bursts_of_several_beats_are_packed() {
+        assert_eq!(pieces(INCR, (0xD, 6, 2), 2, [2, 4]), [(0xD, 3, 4)]);
+        assert_eq!(
+            pieces(WRAP, (0x18, 8, 2), 2, [2, 4]),
+            [(0x18, 1, 4), (0, 2, 4)]
+        );
+        assert_eq!(pieces(INCR, (0xD, 6, 2), 0, [2, 4]), [(0xD, 6, 2)]);
+        assert_eq!(pieces(INCR, (0xD, 1, 2), 2, [2, 4]), [(0xD, 1, 2)]);
+        assert_eq!(pieces(FIXED, (0xD, 6, 2), 2, [2, 4]), [(0xD, 6, 2)]);
+    }
+
+    #[test]
+    fn beats_that_do_not_fit_are_cut() {
+        assert_eq!(pieces(FIXED, (0x15, 2, 4), 0, [4, 2]), [(0x15, 3, 2); 2]);
+        assert_eq!(pieces(INCR, (0xD0, 3, 6), 2, [6, 4]), [(0xD0, 11, 4)]);
+        assert_eq!(
+            pieces(INCR, (0xD0, 3, 6), 0, [6, 4]),
+            [(0xD0, 3, 4), (0x100, 8, 4)]
+        );
+    }
+}

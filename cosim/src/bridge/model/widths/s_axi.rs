@@ -1,0 +1,283 @@
+//! What the bridge gets from its `s_axi`, and what its answers become there.
+
+use std::collections::VecDeque;
+
+use anyhow::{Context, Result, ensure};
+
+use super::convert;
+use super::course::{Course, Step};
+use crate::agents::{
+    Burst, Bus, Cycle, Data, Handshake, OKAY, PortCycle, PortRead, PortWrite, ReadBeat, SLVERR,
+    WriteBeat, WriteResponse, byte_mask,
+};
+use crate::bridge::model::Expected;
+
+/// The model of what lies behind the conversion.
+pub(crate) trait Requester {
+    /// Checks some transfers of 16-byte beats. They take no time.
+    fn follow_s_axi(&mut self, transfers: &Cycle) -> Result<()>;
+
+    /// The data and status of the next R beat with this ID, if they have come.
+    fn due_read(&self, id: u16) -> Option<(u128, u8)>;
+
+    fn due_write(&self, id: u16) -> Result<Expected<WriteResponse>>;
+}
+
+struct Read {
+    id: u16,
+    course: Course,
+    /// What narrow beats have shown of the bridge's beat: data, its lanes, and a status.
+    data: u128,
+    lanes: u16,
+    status: u8,
+}
+
+/// A write that lacks beats.
+struct Filling {
+    burst: Burst,
+    /// None for a flush or an atomic, whose data keeps its lanes.
+    course: Option<Course>,
+    beat: WriteBeat,
+}
+
+pub(crate) struct SubordinatePort {
+    bus: Bus,
+    reads: VecDeque<Read>,
+    filling: VecDeque<Filling>,
+    /// Beats that came before their address.
+    early: VecDeque<PortWrite>,
+    /// The ID of each write, and the number of its pieces.
+    writes: VecDeque<(u16, usize)>,
+}
+
+impl SubordinatePort {
+    pub fn new(bus: Bus) -> Self {
+        Self {
+            bus,
+            reads: VecDeque::new(),
+            filling: VecDeque::new(),
+            early: VecDeque::new(),
+            writes: VecDeque::new(),
+        }
+    }
+
+    /// Checks one clock of the port.
+    pub fn clock(&mut self, port: &PortCycle, model: &mut impl Requester) -> Result<()> {
+        if let Some(burst) = port.ar.taken() {
+            self.start_read(burst, model)?;
+        }
+        if let Some(burst) = port.aw.taken() {
+            self.start_write(burst, model)?;
+        }
+        // The bridge may use the first part of a wide beat before it takes the beat.
+        self.early.extend(port.w.first_offer());
+        while let Some(write) = self.filling.front_mut()
+            && let Some(beat) = self.early.pop_front()
+        {
+            for w in write.fill(self.bus, beat).into_iter().map(Handshake::of) {
+                model.follow_s_axi(&Cycle {
+                    w,
+                    ..Cycle::default()
+                })?;
+            }
+            self.filling.drain(..usize::from(beat.last));
+        }
+        if let Some(beat) = port.r.taken() {
+            let checked = self.answer_read(beat, model);
+            checked.with_context(|| format!("width conversion: s_axi gives {beat:x?}"))?;
+        }
+        if let Some(response) = port.b.taken() {
+            let checked = self.answer_write(response, model);
+            checked.with_context(|| format!("width conversion: s_axi gives {response:x?}"))?;
+        }
+        Ok(())
+    }
+
+    fn start_read(&mut self, burst: Burst, model: &mut impl Requester) -> Result<()> {
+        let pieces = convert(burst, self.bus, Bus::BRIDGE);
+        self.reads.push_back(Read {
+            id: burst.id,
+            course: Course::new(&[burst], &pieces),
+            data: 0,
+            lanes: 0,
+            status: OKAY,
+        });
+        let mut pieces = pieces.into_iter().map(Handshake::of);
+        pieces.try_for_each(|ar| {
+            model.follow_s_axi(&Cycle {
+                ar,
+                ..Cycle::default()
+            })
+        })
+    }
+
+    fn start_write(&mut self, burst: Burst, model: &mut impl Requester) -> Result<()> {
+        let pieces = match burst.is_operation() {
+            true => vec![Burst {
+                size: burst.size.min(Bus::BRIDGE.size),
+                beats: if has_second_half(&burst, self.bus) {
+                    1
+                } else {
+                    burst.beats
+                },
+                ..burst
+            }],
+            false => convert(burst, self.bus, Bus::BRIDGE),
+        };
+        self.writes.push_back((burst.id, pieces.len()));
+        self.filling.push_back(Filling {
+            burst,
+            course: (!burst.is_operation()).then(|| Course::new(&[burst], &pieces)),
+            beat: WriteBeat::default(),
+        });
+        let mut pieces = pieces.into_iter().map(Handshake::of);
+        pieces.try_for_each(|aw| {
+            model.follow_s_axi(&Cycle {
+                aw,
+                ..Cycle::default()
+            })
+        })
+    }
+
+    fn answer_read(&mut self, actual: PortRead, model: &mut impl Requester) -> Result<()> {
+        let place = self.reads.iter().position(|read| read.id == actual.id);
+        let place = place.context("it answers no read")?;
+        let (bus, read) = (self.bus, &mut self.reads[place]);
+        let steps = read.course.next_beat();
+        let (mut data, mut status) = (Data::default(), OKAY);
+        for (index, step) in steps.iter().enumerate() {
+            read.see(bus, step, &actual)?;
+            if !step.ends_bridge_beat {
+                return Ok(());
+            }
+            // Only the last part of a wide beat knows which bits of the status are still unexplained.
+            let lacking = (actual.status & !status) * u8::from(step.ends_port_beat);
+            let beat = read.resolve(step, model.due_read(actual.id), lacking);
+            model.follow_s_axi(&Cycle {
+                r: Handshake::of(beat),
+                ..Cycle::default()
+            })?;
+            let words = data.0.iter_mut().take(bus.word(u64::MAX) + 1);
+            words
+                .filter(|_| index == 0)
+                .for_each(|word| *word = beat.data);
+            bus.set_line(&mut data, step.address, beat.data);
+            status |= beat.status;
+        }
+        let expected = PortRead {
+            data,
+            status,
+            ..actual
+        };
+        ensure!(expected == actual, "expected {expected:x?}");
+        if read.course.is_over() {
+            self.reads.remove(place);
+        }
+        Ok(())
+    }
+
+    fn answer_write(&mut self, actual: WriteResponse, model: &mut impl Requester) -> Result<()> {
+        let place = self.writes.iter().position(|&(id, _)| id == actual.id);
+        let write = place.and_then(|place| self.writes.remove(place));
+        let (_, pieces) = write.context("it answers no write")?;
+        let mut status = OKAY;
+        for _ in 0..pieces {
+            // Any piece that may have failed can be behind an error, so each is taken to have.
+            let Expected { answer, may_fail } = model.due_write(actual.id)?;
+            let is_free = pieces == 1 || may_fail && actual.status >= SLVERR;
+            let response = answer.filter(|_| !is_free).unwrap_or(actual);
+            // The bridge gave it at some earlier time.
+            let b = Handshake {
+                has_waited: true,
+                ..Handshake::of(response)
+            };
+            model.follow_s_axi(&Cycle {
+                b,
+                ..Cycle::default()
+            })?;
+            status |= response.status;
+        }
+        ensure!(
+            status == actual.status && (pieces == 1 || actual.user == 0),
+            "its {pieces} pieces have the status {status}, and no result"
+        );
+        Ok(())
+    }
+}
+
+/// Whether an operation has the value to compare with in a beat of its own.
+fn has_second_half(burst: &Burst, bus: Bus) -> bool {
+    bus < Bus::BRIDGE && burst.beats == 2
+}
+
+impl Filling {
+    /// The bridge's beats that this one completes.
+    fn fill(&mut self, bus: Bus, beat: PortWrite) -> Vec<WriteBeat> {
+        let Some(course) = &mut self.course else {
+            return self.fill_operation(bus, beat).into_iter().collect();
+        };
+        let mut beats = Vec::new();
+        for step in course.next_beat() {
+            let strobes = bus.line_strobes(beat.strobes, step.address) & step.lanes;
+            step.gather(
+                &mut self.beat.data,
+                bus.line(&beat.data, step.address),
+                strobes,
+            );
+            self.beat.strobes |= strobes;
+            self.beat.last = step.ends_bridge_burst;
+            if step.ends_bridge_beat {
+                beats.push(std::mem::take(&mut self.beat));
+            }
+        }
+        beats
+    }
+
+    fn fill_operation(&mut self, bus: Bus, beat: PortWrite) -> Option<WriteBeat> {
+        let is_halved = has_second_half(&self.burst, bus);
+        let lanes = if is_halved && beat.last {
+            0xFF00
+        } else {
+            u16::MAX
+        };
+        self.beat.data ^= (self.beat.data ^ bus.line(&beat.data, 0)) & byte_mask(lanes);
+        self.beat.last = beat.last;
+        (beat.last || !is_halved).then_some(self.beat)
+    }
+}
+
+impl Read {
+    fn see(&mut self, bus: Bus, step: &Step, beat: &PortRead) -> Result<()> {
+        let (line, slice) = (bus.line(&beat.data, step.address), bus.slice(step.address));
+        if step.begins_bridge_beat {
+            (self.lanes, self.status) = (0, beat.status);
+        }
+        ensure!(
+            beat.status == self.status && (line ^ self.data) & byte_mask(slice & self.lanes) == 0,
+            "it differs from an earlier part of the same 16-byte beat"
+        );
+        step.gather(&mut self.data, line, slice);
+        self.lanes |= slice;
+        Ok(())
+    }
+
+    /// The bridge's beat: the one that is `due` if it fits what was seen, and else an aborted one.
+    fn resolve(&self, step: &Step, due: Option<(u128, u8)>, lacking: u8) -> ReadBeat {
+        let fits = |&(data, status): &(u128, u8)| {
+            (data ^ self.data) & byte_mask(self.lanes) == 0
+                && status & !self.status == 0
+                && lacking & !status == 0
+        };
+        let aborted = Some((0, SLVERR)).filter(fits);
+        let (data, status) = due
+            .filter(fits)
+            .or(aborted)
+            .unwrap_or((self.data, self.status));
+        ReadBeat {
+            id: self.id,
+            data,
+            status,
+            last: step.ends_bridge_burst,
+        }
+    }
+}
