@@ -11,7 +11,7 @@ import pytest
 
 from flows.release import ARCHIVE, REGRESSION, SYSTEM_RUN
 from flows.rtl import Rtl, generate
-from flows.tools import TARGET, program, run
+from flows.tools import ROOT, TARGET, program, run
 
 CONFIGS = ["default", "largest", "minimal", "odd", "smallest", "smallest-bridge", "x4"]
 TOPS = ["link", "axi", "frames", "hub"]
@@ -120,6 +120,14 @@ def test_a_released_end_works_with_a_new_one(versions, released_end):
     near, far = (old, new) if released_end == "near" else (new, old)
     report = run(program("cosim"), "run", *SCENARIOS, "--rtl", near.folder, "--far-rtl", far.folder)
     assert f"{len(SCENARIOS)} passed, 0 skipped" in report
+
+
+def test_a_released_end_works_with_one_that_has_streams_and_notices(versions):
+    old, _ = versions("default")
+    config = ROOT / "cosim" / "src" / "bridge" / "scenarios" / "by_id.toml"
+    names = ["axi_random", "axi_partner_reset", "axi_cpu_partner"]
+    report = run(program("cosim"), "run", *names, "--config", config, "--far-rtl", old.folder)
+    assert f"{len(names)} passed, 0 skipped" in report
 
 
 def test_each_of_those_scenarios_uses_the_far_verilog(tmp_path):

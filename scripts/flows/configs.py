@@ -14,6 +14,16 @@ FOLDER = TARGET / "configs"
 PAGE_BYTES = 4096
 # With every key drawn, hardly any configuration would allow the scenarios that need room or speed.
 CHANCE_OF_DEFAULT = 0.3
+# Any of these leaves the hub out, so they are drawn together or not at all.
+BEYOND_THE_HUB = {"ordering", "signals", "doorbells", "operations", "copy_engine"}
+CHANCE_OF_HUB = 0.5
+# A key is left alone while the one that it needs has another value.
+NEEDS = {
+    "weights": ("arbitration", '"weighted"'),
+    "clock_timeout": ("user_clock", "true"),
+    "subordinate_timeout": ("ordering", '"in-order"'),
+    "copy_buffer_flits": ("copy_engine", "true"),
+}
 
 
 def draw_by_rule(rule: str, rng: random.Random) -> object:
@@ -31,10 +41,18 @@ def draw_by_rule(rule: str, rng: random.Random) -> object:
     raise FlowError(f"cannot draw a value that is {rule}")
 
 
-def draw_window(rng: random.Random) -> str:
-    first, last = sorted(rng.getrandbits(rng.choice([4, 20, 52])) * PAGE_BYTES for _ in range(2))
+def draw_window(rng: random.Random, address_width: int) -> str:
+    """One that starts within `m_axi`, or else is translated to where all of it fits."""
+    local_pages = (1 << address_width) // PAGE_BYTES
+    first, last = sorted(rng.getrandbits(rng.choice([4, 20, 52])) for _ in range(2))
+    local = ""
+    if first >= local_pages or rng.random() < 0.5:
+        last = min(last, first + local_pages - 1)
+        highest = local_pages - 1 - (last - first)
+        local = f', local = "{rng.choice([0, highest, rng.randint(0, highest)]) * PAGE_BYTES:#x}"'
+    bounds = f'first = "{first * PAGE_BYTES:#x}", last = "{(last + 1) * PAGE_BYTES - 1:#x}"'
     access = rng.choice(["read-write", "read-write", "read", "write", "none"])
-    return f'{{ first = "{first:#x}", last = "{last + PAGE_BYTES - 1:#x}", access = "{access}" }}'
+    return f'{{ {bounds}, access = "{access}"{local} }}'
 
 
 @functools.cache
@@ -46,12 +64,15 @@ def draw_config(rng: random.Random) -> str:
     """Takes the keys and their rules from the generator, so that a new key is tried at once."""
     lines = []
     values: dict[str, object] = {}
+    kept = BEYOND_THE_HUB if rng.random() < CHANCE_OF_HUB else set()
     pattern = r"^(\[\w+\])$|^# Must be (.*)\n(\w+) = (.*)"
     for table, rule, key, default in re.findall(pattern, template(), re.MULTILINE):
         values[key] = default
         if table:
             lines.append(table)
-        if table or rng.random() < CHANCE_OF_DEFAULT:
+        if table or key in kept or rng.random() < CHANCE_OF_DEFAULT:
+            continue
+        if key in NEEDS and "[hub]" not in lines and values[NEEDS[key][0]] != NEEDS[key][1]:
             continue
         match key:
             case "tops":
@@ -59,12 +80,12 @@ def draw_config(rng: random.Random) -> str:
                 continue
             case "prefix":
                 values[key] = f'"{rng.choice(["x", "_", "Link_0", "nvl_link"])}"'
-            case "weights" if values["arbitration"] != '"weighted"':
-                continue
             case "weights":
                 values[key] = [rng.randint(1, 15) for _ in range(int(str(values["vcs"])))]
             case "windows":
-                values[key] = f"[{', '.join(draw_window(rng) for _ in range(rng.randint(1, 8)))}]"
+                width = int(str(values["address_width"]))
+                windows = [draw_window(rng, width) for _ in range(rng.randint(1, 8))]
+                values[key] = f"[{', '.join(windows)}]"
             case _:
                 values[key] = draw_by_rule(rule, rng)
         lines.append(f"{key} = {values[key]}")

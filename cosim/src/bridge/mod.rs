@@ -26,8 +26,8 @@ pub(crate) fn benches() -> Vec<Scenario> {
 /// No scenario stalls a subordinate for so long, unless it is about that timeout.
 const PATIENT_CLOCKS: u32 = 1 << 20;
 
-/// Traffic goes anywhere, and waits for training, pulled cables and stalled memories. These are the settings that allow it.
-pub(crate) fn unhindered(config: &Config) -> String {
+/// The settings with which accesses wait for training, pulled cables and stalled memories.
+fn patient(config: &Config) -> String {
     let (axi, default) = (config.axi(), Config::default());
     let mut changes = crate::link::unhindered(config);
     if (1..default.axi().timeout()).contains(&axi.timeout()) {
@@ -36,11 +36,19 @@ pub(crate) fn unhindered(config: &Config) -> String {
     if (1..PATIENT_CLOCKS).contains(&axi.subordinate_timeout()) {
         changes += &format!("axi.subordinate_timeout = {PATIENT_CLOCKS}\n");
     }
-    if axi.windows()[0] != default.axi().windows()[0] {
+    changes
+}
+
+/// The same, with which traffic may also go anywhere.
+pub(crate) fn unhindered(config: &Config) -> String {
+    let (windows, mut changes) = (config.axi().windows(), patient(config));
+    if windows[0] != Config::default().axi().windows()[0] {
         let open = "{ first = 0, last = '0xFFFF_FFFF_FFFF_FFFF', access = 'read-write' }";
-        let closed =
-            ", { first = 0, last = 0xFFF, access = 'none' }".repeat(axi.windows().len() - 1);
-        changes += &format!("axi.windows = [{open}{closed}]\n");
+        let closed = windows[1..].iter().map(|window| {
+            let local = window.local().map_or("", |_| ", local = 0");
+            format!(", {{ first = 0, last = 0xFFF, access = 'none'{local} }}")
+        });
+        changes += &format!("axi.windows = [{open}{}]\n", closed.collect::<String>());
     }
     changes
 }

@@ -1,11 +1,13 @@
 //! Payload efficiency and latency of `nvl_axi`, in simulated clocks and under lockstep.
 
+pub(super) mod distant;
 mod plot;
 
 use anyhow::{Result, ensure};
 use rtl_gen::{Arbitration, Config};
 
 use super::model::MOST_BEATS;
+use super::scenarios::{by_id, cpu::copies};
 use super::testbench::{End, Testbench};
 use crate::agents::{Access, BUS_BYTES};
 use crate::bench::Rig;
@@ -55,7 +57,13 @@ impl Load {
     }
 
     /// Keeps an end's manager supplied. `issued` counts its rounds.
-    fn feed(self, end: &mut End, bytes: usize, issued: &mut u64) {
+    fn feed(
+        self,
+        end: &mut End,
+        bytes: usize,
+        issued: &mut u64,
+        place: &mut impl FnMut(Access, u64) -> Access,
+    ) {
         end.driver.completions.clear();
         if end
             .driver
@@ -70,11 +78,11 @@ impl Load {
         *issued += 1;
         let write = || Access::write(address, &vec![*issued as u8; bytes]);
         if self != Self::Write {
-            end.issue(Access::read(BUFFER_BYTES + address, bytes));
+            end.issue(place(Access::read(BUFFER_BYTES + address, bytes), *issued));
         }
         match self {
-            Self::Write => end.issue(write().posted()),
-            Self::Mixed => end.issue(write()),
+            Self::Write => end.issue(place(write().posted(), *issued)),
+            Self::Mixed => end.issue(place(write(), *issued)),
             Self::Read => {}
         }
     }
@@ -92,6 +100,16 @@ pub(super) fn all() -> Vec<Scenario> {
             "Clocks from an access to its answer on an idle link",
             latency,
         ),
+        Scenario::new(
+            "axi_distant_memory",
+            "Payload share against a slow memory, and clocks behind a slow access, in order and by ID",
+            distant::figures,
+        ),
+        Scenario::new(
+            "axi_copy_rate",
+            "Payload share of a long push and a long pull",
+            copy_rate,
+        ),
     ]
 }
 
@@ -100,6 +118,17 @@ pub(super) fn all() -> Vec<Scenario> {
 /// It is timed from the end of one access to the end of another. On narrow lanes a packet arrives slowly
 /// and is then delivered all at once, so a fixed span of time would gain or lose a whole packet.
 fn measure(bench: &mut Testbench, load: Load, bytes: usize, flit_times: u64) -> Result<f64> {
+    measure_placed(bench, load, bytes, flit_times, |access, _| access)
+}
+
+/// The same, where `place` may change each access, given its number.
+fn measure_placed(
+    bench: &mut Testbench,
+    load: Load,
+    bytes: usize,
+    flit_times: u64,
+    mut place: impl FnMut(Access, u64) -> Access,
+) -> Result<f64> {
     let loaded = if load == Load::Read { 1 } else { 2 };
     let flit_clocks = bench.flit_clocks();
     let start = bench.now() + WARM_UP_FLITS * flit_clocks;
@@ -108,7 +137,7 @@ fn measure(bench: &mut Testbench, load: Load, bytes: usize, flit_times: u64) -> 
         bench.run(1)?;
         let now = bench.now();
         for (side, end) in bench.ends().into_iter().enumerate().take(loaded) {
-            load.feed(end, bytes, &mut issued[side]);
+            load.feed(end, bytes, &mut issued[side], &mut place);
             let read = end.s_axi().r.taken().is_some_and(|beat| beat.last);
             let write = end.m_axi[0].cycle.w.taken().is_some_and(|beat| beat.last);
             let ended = [read, write]
@@ -173,6 +202,24 @@ fn latency(cx: &Context) -> Result<String> {
         cx.figure(format!("axi_{name}_clocks"), clocks[SAMPLES / 2] as f64);
         summary.push(format!("{name} {}", clocks[SAMPLES / 2]));
     }
+    Ok(summary.join(", "))
+}
+
+fn copy_rate(cx: &Context) -> Result<String> {
+    /// The link has 16 flits in 17 for payload, and a copy also takes time to start and to end.
+    const LEAST_SHARE: f64 = 0.92;
+    let config = match cx.config().axi().copy_engine() {
+        true => cx.config().clone(),
+        false => cx.config_with(&by_id(cx.config()))?,
+    };
+    let mut bench = Testbench::online(cx, &config)?;
+    let mut summary = Vec::new();
+    for (name, is_pull) in [("push", false), ("pull", true)] {
+        let share = copies::rate(&mut bench, is_pull)?;
+        cx.figure_within(format!("axi_copy_{name}"), share, LEAST_SHARE..);
+        summary.push(format!("{name} {share:.4}"));
+    }
+    bench.finish()?;
     Ok(summary.join(", "))
 }
 

@@ -137,7 +137,7 @@ impl BridgeChecker {
     }
 
     fn check_signals(&mut self, chip: &Chip) -> Result<()> {
-        if chip.config().axi().signals() == 0 {
+        if !self.link.target.capabilities.signals {
             return Ok(());
         }
         let model = &chip.model;

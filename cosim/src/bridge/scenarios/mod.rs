@@ -1,10 +1,11 @@
 //! The named scenarios of `nvl_axi`.
 
 mod comparisons;
-mod cpu;
+pub(super) mod cpu;
 pub(crate) mod dead_subordinate;
 mod draining;
 mod errors;
+mod fitted;
 mod operands;
 mod ordering;
 mod partner;
@@ -12,8 +13,10 @@ mod planted;
 mod queues;
 mod recovery;
 mod stalls;
+mod streams;
 mod timeouts;
 mod traffic;
+mod translation;
 mod whole_bursts;
 mod wraps;
 
@@ -21,6 +24,7 @@ use anyhow::Result;
 use rand::prelude::*;
 use rtl_gen::Config;
 
+pub(super) use self::fitted::by_id;
 use crate::agents::lite_port;
 use crate::agents::{Access, Burst, DECERR, EXOKAY, Memory, Mix, PAGE_BYTES, SLVERR, WriteBeat};
 use crate::runner::{Context, Rng, Scenario};
@@ -137,6 +141,7 @@ pub(crate) fn all() -> impl Iterator<Item = Scenario> {
         ])
         .map(|it| it.smoke(Top::Axi))
         .chain(SHORT.iter().map(scenario))
+        .chain(fitted::all())
         .chain(LONG.iter().map(|entry| scenario(entry).long()))
 }
 

@@ -66,7 +66,7 @@ impl Testbench<'_> {
     }
 
     /// Resets the far end, and runs until the near one has noticed.
-    fn reset_far(&mut self) -> Result<()> {
+    pub(super) fn reset_far(&mut self) -> Result<()> {
         let before = self.near.check.link.restarts;
         self.far.reset();
         self.run_until("peer_reset", |bench| {
@@ -76,7 +76,7 @@ impl Testbench<'_> {
     }
 
     /// Unlike a partner's reset, this ends the session while packets still move.
-    fn restart_by_register(&mut self) -> Result<()> {
+    pub(super) fn restart_by_register(&mut self) -> Result<()> {
         self.write(LINK_COMMAND, RESTART)?;
         self.run_until("the link to go down", |bench| !bench.far.check.link.is_up)
             .map(drop)

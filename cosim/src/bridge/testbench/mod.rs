@@ -1,5 +1,6 @@
 //! An `nvl_axi` under lockstep, cabled to another or to a link partner in Rust. Hubs share the bench.
 
+mod cpu;
 mod end;
 mod host;
 mod puppet;
@@ -41,8 +42,17 @@ impl<'a> Testbench<'a> {
     }
 
     pub fn pair_of(cx: &'a Context, spec: &Spec, memory: &Memory) -> Result<Self> {
-        Self::new(cx, spec, memory, |clock| {
-            End::new(cx, spec, true, clock, memory)
+        Self::pair_of_unlike(cx, [spec; 2], memory)
+    }
+
+    /// The two must agree in their links' keys.
+    pub fn pair_of_unlike(
+        cx: &'a Context,
+        [near, far]: [&Spec; 2],
+        memory: &Memory,
+    ) -> Result<Self> {
+        Self::new(cx, near, memory, |clock| {
+            End::new(cx, far, true, clock, memory)
         })
     }
 

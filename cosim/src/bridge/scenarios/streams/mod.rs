@@ -1,0 +1,4 @@
+//! `axi.ordering = "by-id"`.
+
+pub(super) mod ordering;
+pub(super) mod partner;

@@ -1,0 +1,249 @@
+//! What may pass a slow access, and what must not.
+
+use anyhow::{Context as _, Result, ensure};
+use rand::prelude::*;
+
+use crate::agents::{
+    Access, Behaviour, Burst, DECERR, Memory, Mix, Operation, PAGE_BYTES, SLVERR, WRAP,
+};
+use crate::bench::{Registers, Rig};
+use crate::bridge::model::{Window, target_ids};
+use crate::bridge::scenarios::{any_bytes, write_of};
+use crate::bridge::testbench::Testbench;
+use crate::bridge::testbench::registers::{self, DRAINING, TARGET_STATUS};
+use crate::runner::{Context, needs};
+
+const SLOW_PAGE: u64 = 0x8000;
+const OTHER_PAGE: u64 = 0x3000;
+
+#[derive(Clone, Copy, Debug)]
+pub(in crate::bridge) enum Class {
+    Read,
+    Write,
+    Posted,
+}
+
+impl Class {
+    const ALL: [Self; 3] = [Self::Read, Self::Write, Self::Posted];
+
+    /// A modifiable access.
+    fn access(self, address: u64, bytes: usize, bench: &mut Testbench) -> Access {
+        let mut access = match self {
+            Self::Read => Access::read(address, bytes),
+            Self::Write => Access::write(address, &any_bytes(bytes, &mut bench.rng)),
+            Self::Posted => Self::Write.access(address, bytes, bench).posted(),
+        };
+        access.burst.cache |= 2;
+        access
+    }
+}
+
+impl Testbench<'_> {
+    fn slow_down(&mut self, clocks: u64) {
+        let behaviour = &mut self.far.m_axi[0].behaviour;
+        (behaviour.reorders, behaviour.slow_page) = (true, Some((SLOW_PAGE, clocks)));
+    }
+
+    /// Issues an access, and runs until its address is on the far `m_axi` and, if it is posted, it has had its B.
+    fn launch(&mut self, access: Access) -> Result<()> {
+        let is_posted = access.is_write() && access.burst.is_bufferable();
+        self.near.issue(access);
+        self.run_until("an access to reach m_axi", |bench| {
+            let cycle = &bench.far.m_axi[0].cycle;
+            cycle.ar.taken().or(cycle.aw.taken()).is_some()
+        })?;
+        self.run_until("a posted write's B", |bench| {
+            !is_posted || bench.near.driver.manager.is_idle()
+        })
+        .map(drop)
+    }
+
+    /// The clocks until an access on ID 1 has been answered both on the far `m_axi` and on `s_axi`.
+    fn time_on_id_1(&mut self, access: Access) -> Result<u64> {
+        let is_posted = access.is_write() && access.burst.is_bufferable();
+        let far_id = u16::from(self.config().axi().orders_by_id());
+        let mut far_answers = self.far.check.link.target.held()[1];
+        self.near.driver.completions.clear();
+        self.near.issue(access.with_id(1));
+        let mut has_landed = !is_posted;
+        self.run_until("the second access", |bench| {
+            if let Some(response) = bench.far.m_axi[0].cycle.b.taken() {
+                // In order, all have one ID, and the earlier writes are answered first.
+                has_landed |= response.id == far_id && (far_id == 1 || far_answers == 0);
+                far_answers = far_answers.saturating_sub(1);
+            }
+            let mut done = bench.near.driver.completions.iter();
+            has_landed && done.any(|it| it.access.burst.id == 1)
+        })
+    }
+
+    /// For each kind of access behind each kind that takes `slow` clocks: how long it takes there, and alone.
+    pub(in crate::bridge) fn time_overtaking(
+        &mut self,
+        slow: u64,
+    ) -> Result<Vec<([Class; 2], [u64; 2])>> {
+        self.slow_down(slow);
+        let mut times = Vec::new();
+        for second in Class::ALL {
+            let access = second.access(OTHER_PAGE, 64, self);
+            let alone = self.time_on_id_1(access.clone())?;
+            self.rest()?;
+            for first in Class::ALL {
+                let slow = first.access(SLOW_PAGE, 64, self);
+                self.launch(slow)?;
+                times.push(([first, second], [self.time_on_id_1(access.clone())?, alone]));
+                self.rest()?;
+            }
+        }
+        Ok(times)
+    }
+}
+
+pub(in crate::bridge::scenarios) fn overtaking(cx: &Context) -> Result<String> {
+    /// A slot or a packet of the first access may be in the way.
+    const MARGIN_FLITS: u64 = 16;
+    let mut bench = Testbench::online(cx, cx.config())?;
+    let mut most = 0;
+    for ([first, second], [behind, alone]) in bench.time_overtaking(5000)? {
+        ensure!(
+            behind <= alone + MARGIN_FLITS * bench.flit_clocks(),
+            "a {second:?} takes {behind} clocks behind a slow {first:?}, and {alone} alone"
+        );
+        most = most.max(behind);
+    }
+    bench.finish()?;
+    Ok(format!("at most {most} clocks"))
+}
+
+/// The model sees an access that starts too early. This also shows those that wait without need.
+pub(in crate::bridge::scenarios) fn hazards(cx: &Context) -> Result<String> {
+    const WRITTEN: u64 = SLOW_PAGE + 0x7F8;
+    needs(
+        cx.config().axi().data_width() <= 128,
+        "a port whose beats are no wider than a flit",
+    )?;
+    let mut bench = Testbench::online(cx, cx.config())?;
+    let slow = 500 * bench.flit_clocks();
+    bench.slow_down(slow);
+    let plain = |address, bytes| Burst {
+        cache: 2,
+        ..Burst::covering(address, bytes)
+    };
+    let device = |burst| Burst { cache: 0, ..burst };
+    let written = plain(WRITTEN, 24);
+    let wrapping = Burst {
+        kind: WRAP,
+        ..plain(SLOW_PAGE, 32)
+    };
+    let mut cases = vec![
+        (written, plain(WRITTEN - 8, 1), true),
+        (written, plain(WRITTEN + 23, 1), true),
+        (written, plain(WRITTEN - 0x78, 256), true),
+        (written, plain(WRITTEN - 0x108, 256), false),
+        (written, plain(WRITTEN + 24, 256), false),
+        (written, device(plain(SLOW_PAGE, 1)), true),
+        (device(written), plain(SLOW_PAGE, 1), true),
+        (
+            device(written),
+            device(plain(SLOW_PAGE + PAGE_BYTES, 1)),
+            false,
+        ),
+    ];
+    // A conversion from a narrower port makes INCR bursts of it.
+    cases.extend((cx.config().axi().data_width() == 128).then_some((written, wrapping, true)));
+    let address_bits = 4..cx.config().axi().address_width();
+    cases.extend(
+        address_bits.map(|bit| (plain(SLOW_PAGE, 16), plain(SLOW_PAGE ^ 1 << bit, 16), false)),
+    );
+    for (index, &(first, second, must_wait)) in cases.iter().enumerate() {
+        let first = write_of(first, &mut bench.rng).posted();
+        let second = Burst { id: 1, ..second };
+        let read = Access {
+            burst: second,
+            beats: Vec::new(),
+        };
+        let both = [read, write_of(second, &mut bench.rng)];
+        for second in both
+            .into_iter()
+            .skip(index % 2 * usize::from(index > 8))
+            .take(2 - usize::from(index > 8))
+        {
+            bench.launch(first.clone())?;
+            let start = bench.now();
+            bench.launch(second.clone())?;
+            let waited = bench.now() - start;
+            ensure!(
+                (waited > slow / 2) == must_wait,
+                "{:x?} starts after {waited} clocks, behind the posted {:x?} of {slow}",
+                second.burst,
+                first.burst
+            );
+            bench.rest()?;
+        }
+    }
+    bench.finish()?;
+    Ok(format!("{} pairs", cases.len()))
+}
+
+pub(in crate::bridge::scenarios) fn crowded(cx: &Context) -> Result<String> {
+    const REFUSED_PAGE: u64 = 0x9000;
+    let mut memory = Memory::new(cx.seed());
+    memory.set_fault(SLOW_PAGE + 0x400..=SLOW_PAGE + 0x43F, SLVERR);
+    // For the reference memory. No request gets there.
+    memory.set_fault(REFUSED_PAGE..=REFUSED_PAGE + PAGE_BYTES - 1, DECERR);
+    let mut bench = Testbench::pair(cx, cx.config(), &memory)?;
+    bench.rest()?;
+    for _ in 0..2 {
+        bench.set_window(0, Window::open(0..=REFUSED_PAGE - 1))?;
+        bench.swap();
+    }
+    let pages = [[OTHER_PAGE; 5], [SLOW_PAGE; 5]].concat();
+    let mut mix = Mix::everything([pages, vec![REFUSED_PAGE]].concat(), cx.config());
+    let id_mask = u16::MAX >> (u16::BITS - mix.id_width);
+    for phase in 0..8 {
+        // Flushes and atomics hold up all streams, so they are rare in some phases.
+        (mix.reads, mix.writes) = if phase % 2 == 0 { (200, 240) } else { (10, 12) };
+        mix.most_beats = [2, 20, 4, 64][phase / 2];
+        bench.start_traffic(&mix);
+        bench.far.m_axi[0].behaviour = Behaviour::distant();
+        bench.near.m_axi[0].behaviour.slow_page = Some((SLOW_PAGE, 150));
+        for _ in 0..10 {
+            bench.run(300)?;
+            let illegal = Access::atomic(Operation::Add, 0x102, 2, 1, 0);
+            let id = bench.rng.random::<u16>() & id_mask;
+            bench.near.issue(illegal.with_id(id));
+        }
+    }
+    bench.finish()
+}
+
+pub(in crate::bridge::scenarios) fn window(cx: &Context) -> Result<String> {
+    let mut bench = Testbench::online(cx, cx.config())?;
+    let slow = 1500 * bench.flit_clocks();
+    bench.slow_down(slow);
+    let last_id = target_ids(cx.config()) - 1;
+    for class in Class::ALL {
+        let access = class.access(SLOW_PAGE, 64, &mut bench);
+        bench.launch(access.with_id(last_id))?;
+        let start = bench.now();
+        bench.swap();
+        bench.write(registers::window(0)[2], 3)?;
+        bench.expect(TARGET_STATUS, DRAINING)?;
+        bench.swap();
+        let later = Class::Read.access(OTHER_PAGE, 16, &mut bench);
+        bench.launch(later)?;
+        let waited = bench.now() - start;
+        ensure!(
+            waited >= slow,
+            "a read starts {waited} clocks behind a {class:?} of {slow} from before the window was written"
+        );
+        bench.swap();
+        bench.run(16)?;
+        bench
+            .expect(TARGET_STATUS, 0)
+            .with_context(|| format!("after a {class:?}"))?;
+        bench.swap();
+        bench.rest()?;
+    }
+    bench.finish()
+}
