@@ -13,6 +13,7 @@ mod amba;
 mod blocks;
 mod bridge;
 mod config;
+mod endpoint;
 mod export;
 mod frames;
 mod hub;
@@ -35,8 +36,8 @@ type BuildTop = fn(&Config) -> rtl::Module;
 
 const TOPS: [(&str, BuildTop); 4] = [
     ("link", link::link),
-    ("axi", bridge::axi),
-    ("frames", |_| frames::frames()),
+    ("axi", endpoint::axi),
+    ("frames", frames::frames),
     ("hub", hub::hub),
 ];
 
@@ -48,7 +49,7 @@ pub fn generate(config: &Config) -> anyhow::Result<Output> {
     })?;
     let maps = [
         config.has_link().then(|| link::register_map(config)),
-        config.has_bridge().then(|| bridge::register_map(config)),
+        config.has_bridge().then(|| endpoint::register_map(config)),
         config.has_top("hub").then(|| hub::register_map(config)),
     ];
     let maps: Vec<_> = maps.into_iter().flatten().collect();

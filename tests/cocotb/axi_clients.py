@@ -27,8 +27,8 @@ from cocotbext.axi import (
 STATUS, TIMEOUT, REFUSED, SESSIONS_LOST, WINDOW0_ACCESS = 0x400, 0x404, 0x418, 0x420, 0x510
 LINK_COMMAND, LINK_TIMEOUT, RESTART = 0x18, 0x1C, 2
 FLUSH, ADD, WITH_RESULT = 1, 2, 0x10
-POSTED, NOT_POSTED = 0b0011, 0b0010
-HIGH = 0x1234_5678_0000_0000
+POSTED, NOT_POSTED, DEVICE = 0b0011, 0b0010, 0b0000
+HIGH = 0x1234_5678_9000_0000
 
 # cocotbext-axi uses calls that cocotb 2 deprecates.
 warnings.filterwarnings("ignore", category=DeprecationWarning, module="cocotbext")
@@ -54,13 +54,13 @@ class Board:
         logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.WARNING)
 
     def attach(self, model, bus, port, **options):
-        return model(bus.from_prefix(self.dut, f"{self.name}_{port}"), self.dut.clk, **options)
+        return model(bus.from_prefix(self.dut, f"{self.name}_{port}"), self.dut.user_clk, **options)
 
     def master(self):
         return self.attach(AxiMaster, AxiBus, "s_axi")
 
     def ram(self):
-        return self.attach(AxiRam, AxiBus, "m_axi", size=2**62)
+        return self.attach(AxiRam, AxiBus, "m_axi", size=min(2**62, 2 ** len(self.dut.a_m_axi_awaddr)))
 
     def registers(self):
         return self.attach(AxiLiteMaster, AxiLiteBus, "s_axil")
@@ -73,12 +73,13 @@ class Board:
 
 
 async def write_and_read_back(master, ram, page):
-    for length, size in [(1, 4), (61, 0), (100, 2), (256, 4), (700, 4)]:
+    full = master.write_if.max_burst_size
+    for length, size in [(1, full), (61, 0), (100, 2), (256, full), (700, full)]:
         address, data = page + random.randrange(3800, 4096), random.randbytes(length)
         before = ram.read(address - 16, length + 32)
-        cache = random.choice([POSTED, NOT_POSTED])
+        cache = random.choice([POSTED, NOT_POSTED, DEVICE])
         assert (await master.write(address, data, size=size, cache=cache)).resp == AxiResp.OKAY
-        read = await master.read(address, length, size=size)
+        read = await master.read(address, length, size=size, cache=cache)
         assert (read.resp, read.data) == (AxiResp.OKAY, data)
         assert ram.read(address - 16, length + 32) == before[:16] + data + before[-16:]
 
@@ -91,28 +92,31 @@ async def memory_both_ways_from_reset(dut):
     dut.watching.value = 1
     await RisingEdge(dut.a_link_up)
     a, b = Board(dut, "a"), Board(dut, "b")
-    jobs = []
+    jobs, high = [], HIGH % 2 ** len(dut.a_s_axi_awaddr)
     for master, ram in [(a.master(), b.ram()), (b.master(), a.ram())]:
         stall(*channels_of(master), *channels_of(ram))
-        jobs += [write_and_read_back(master, ram, page) for page in (0x1000, 0x4000, HIGH)]
+        jobs += [write_and_read_back(master, ram, page) for page in (0x1000, 0x4000, high)]
     await gather(*jobs)
 
 
 @bounded_test
 async def wrap_fixed_exclusive_flush_and_atomics(dut):
     master, ram = Board(dut, "a").master(), Board(dut, "b").ram()
-    data = random.randbytes(64)
-    await master.write(0x130, data, burst=AxiBurstType.WRAP)
+    beat = master.write_if.byte_lanes
+    data, last_beat = random.randbytes(4 * beat), 0x100 + 3 * beat
+    await master.write(last_beat, data, burst=AxiBurstType.WRAP)
     await master.write(0x200, data, burst=AxiBurstType.FIXED)
     assert (await master.write(0, bytes(1), user=FLUSH)).resp == AxiResp.OKAY
-    assert ram.read(0x100, 64) == data[16:] + data[:16]
-    assert ram.read(0x200, 32) == data[48:] + bytes(16)
-    assert (await master.read(0x130, 64, burst=AxiBurstType.WRAP)).data == data
+    assert ram.read(0x100, 4 * beat) == data[beat:] + data[:beat]
+    assert ram.read(0x200, 2 * beat) == data[3 * beat :] + bytes(beat)
+    assert (await master.read(last_beat, 4 * beat, burst=AxiBurstType.WRAP)).data == data
+    assert (await master.read(0x200, 2 * beat, burst=AxiBurstType.FIXED)).data == data[-beat:] * 2
     assert (await master.read(0x100, 16, lock=AxiLockType.EXCLUSIVE)).resp == AxiResp.OKAY
 
-    five = (5).to_bytes(8, "little")
-    additions = [master.write(0x300, five, size=3, user=ADD | WITH_RESULT) for _ in range(8)]
-    assert [it.user for it in await gather(*additions)] == [[old] for old in range(0, 40, 5)]
+    size = min(3, master.write_if.max_burst_size)
+    five = (5).to_bytes(2**size, "little")
+    additions = [master.write(0x300, five, size=size, user=ADD | WITH_RESULT) for _ in range(8)]
+    assert sorted(it.user for it in await gather(*additions)) == [[old] for old in range(0, 40, 5)]
     assert ram.read_qword(0x300) == 40
 
 
@@ -158,7 +162,7 @@ async def restart_fails_open_accesses(dut):
     dut.b_m_axi_arready.value = dut.b_m_axi_awready.value = 0
     accesses = [master.read(0, 40), master.write(0x80, bytes(40), cache=NOT_POSTED)]
     tasks = [cocotb.start_soon(access) for access in accesses]
-    await ClockCycles(dut.clk, 100)
+    await ClockCycles(dut.user_clk, 100)
     await registers.write_dword(LINK_COMMAND, RESTART)
     assert [(await task).resp for task in tasks] == [AxiResp.SLVERR] * 2
     assert await registers.read_dword(SESSIONS_LOST) == 1

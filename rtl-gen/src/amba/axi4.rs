@@ -1,9 +1,9 @@
 //! AXI4: its codes, and its five channels under their standard names.
 
-use crate::rtl::{Named, Signal, Stream, Width, bundle, fields, named};
+use crate::rtl::{Named, Signal, Stream, Width, bundle, fields, named, zeros};
 
 pub(crate) const ADDRESS_BITS: Width = 64;
-/// The data path of every AXI4 port. A flit has a width of its own.
+/// The data path of every AXI4 port inside. A flit has a width of its own.
 pub(crate) const DATA_BITS: Width = 128;
 pub(crate) const LANES: Width = DATA_BITS / 8;
 /// No burst crosses a page of 4 KiB.
@@ -115,5 +115,18 @@ bundle! {
     struct Axi4(id_width: Width) {
         writes as "": Writes = Writes::shape(id_width),
         reads as "": Reads = Reads::shape(id_width),
+    }
+}
+
+impl Axi4 {
+    /// The shape of a port with other widths than those inside.
+    pub(crate) fn sized(id_width: Width, address_bits: Width, data_bits: Width) -> Self {
+        let mut port = Self::shape(id_width);
+        port.writes.aw.payload.addr = zeros(address_bits);
+        port.reads.ar.payload.addr = zeros(address_bits);
+        port.writes.w.payload.data = zeros(data_bits);
+        port.writes.w.payload.strb = zeros(data_bits / 8);
+        port.reads.r.payload.data = zeros(data_bits);
+        port
     }
 }

@@ -13,6 +13,11 @@ pub(crate) fn within_beat(size: Signal) -> Signal {
     !(ones(LANE_BITS) << size)
 }
 
+/// `size`, or `limit` if that is less.
+pub(crate) fn size_at_most(size: Signal, limit: Width) -> Signal {
+    mux(size.gt(limit), limit, size)
+}
+
 /// The lanes of the aligned beat that holds lane `offset`.
 pub(crate) fn beat_lanes(offset: Signal, within_beat: Signal) -> Signal {
     all((0..).zip(LANES_WITH_BIT).map(|(bit, set)| {

@@ -9,3 +9,4 @@ pub(crate) mod lite;
 pub(crate) mod lite_port;
 pub(crate) mod lite_splitter;
 pub(crate) mod mux;
+pub(crate) mod resize;

@@ -1,47 +1,82 @@
 //! Two AXI4 managers on one subordinate.
 
 use super::axi4::{Axi4, Reads, Writes};
-use super::channel::{ensure_handshake, gather, handshake_holds, scatter};
-use crate::rtl::{Block, Bundle, Module, Signal, Stream, mux, ports};
+use super::channel::{decouple, ensure_handshake, gather, handshake_holds, scatter};
+use crate::rtl::{Block, Bundle, Module, Signal, Stream, Width, mux, ports};
 
 ports! {
-    struct AxiMux {
-        /// The manager with ID 0
-        input s0 as "s0_axi": Axi4 = Axi4::shape(1),
-        /// The manager with ID 1
-        input s1 as "s1_axi": Axi4 = Axi4::shape(1),
+    struct AxiMux(id_width: Width) {
+        /// The manager whose IDs have the owner's bit low
+        input s0 as "s0_axi": Axi4 = Axi4::shape(id_width),
+        /// The manager whose IDs have it high
+        input s1 as "s1_axi": Axi4 = Axi4::shape(id_width),
         /// The subordinate that they share
-        output shared as "m_axi": Axi4 = Axi4::shape(1),
+        output shared as "m_axi": Axi4 = Axi4::shape(id_width),
     }
 }
 
-pub(crate) fn axi_mux() -> Block<AxiMux> {
+/// Bit `owner` of an ID says whose it is.
+pub(crate) fn axi_mux(name: &str, id_width: Width, owner: Width) -> Block<AxiMux> {
     let m = Module::new(
-        "hub_axi_mux",
+        name,
         "Lets two AXI4 managers take turns, burst by burst, on one subordinate. Reads and writes have turns of their \
          own, and a manager keeps its turn while the other wants none. A response goes where its ID says, so its \
          READY depends on that ID.",
     )
     .latency("none; a change of manager takes 1 clock")
-    .duty("Use ID 0 on `s0_axi` and ID 1 on `s1_axi`.");
-    let io = m.ports(AxiMux::shape());
-    share_reads(&m, [io.s0.reads, io.s1.reads], io.shared.reads);
-    share_writes(&m, [io.s0.writes, io.s1.writes], io.shared.writes);
+    .duty(format!("Keep bit {owner} of the ID low on `s0_axi`, and high on `s1_axi`."));
+    let io = m.ports(AxiMux::shape(id_width));
+    share_reads(&m, [io.s0.reads, io.s1.reads], io.shared.reads, owner);
+    share_writes(&m, [io.s0.writes, io.s1.writes], io.shared.writes, owner);
     prove(&m, io);
     m.with(io)
 }
 
-fn share_reads(m: &Module, [s0, s1]: [Reads; 2], Reads { ar, r }: Reads) {
+ports! {
+    struct WriteMux(id_width: Width) {
+        /// The manager whose IDs have the owner's bit low
+        input s0 as "s0_axi": Writes = Writes::shape(id_width),
+        /// The manager whose IDs have it high
+        input s1 as "s1_axi": Writes = Writes::shape(id_width),
+        /// The subordinate that they share
+        output shared as "m_axi": Writes = Writes::shape(id_width),
+    }
+}
+
+/// The writing half of [`axi_mux`].
+pub(crate) fn write_mux(id_width: Width, owner: Width) -> Block<WriteMux> {
+    let m = Module::new(
+        "axi_write_mux",
+        format!("Lets two AXI4 managers that only write take turns, burst by burst. Bit {owner} of an ID says whose it is."),
+    )
+    .latency("none; a change of manager takes 1 clock");
+    let io = m.ports(WriteMux::shape(id_width));
+    share_writes(&m, [io.s0, io.s1], io.shared, owner);
+    m.with(io)
+}
+
+/// Joins a mux's shared side to a port that the user sees.
+pub(crate) fn join_shared(m: &Module, shared: Axi4, memory: Axi4) {
+    m.comment("The mux's READY depends on a response's ID, and AXI allows no such path from an input to an output.");
+    let (Writes { aw, w, b }, Reads { ar, r }) = (shared.writes, shared.reads);
+    m.join(aw, memory.writes.aw);
+    m.join(w, memory.writes.w);
+    m.join(ar, memory.reads.ar);
+    decouple(m, "b", memory.writes.b, b);
+    decouple(m, "r", memory.reads.r, r);
+}
+
+fn share_reads(m: &Module, [s0, s1]: [Reads; 2], Reads { ar, r }: Reads, owner: Width) {
     m.comment("Reads");
     let reader = m.reg("reader", 1).reset(0);
     let rival = m.wire("rival_reads", mux(reader, s0.ar.valid, s1.ar.valid));
     m.update(reader)
         .when(rival & (!ar.valid | ar.ready), !reader);
     gather(m, [(!reader, s0.ar), (reader, s1.ar)], ar);
-    answer(m, r, r.id, [s0.r, s1.r]);
+    answer(m, r, r.id.bit(owner), [s0.r, s1.r]);
 }
 
-fn share_writes(m: &Module, [s0, s1]: [Writes; 2], Writes { aw, w, b }: Writes) {
+fn share_writes(m: &Module, [s0, s1]: [Writes; 2], Writes { aw, w, b }: Writes, owner: Width) {
     m.comment(
         "Writes. The turn passes only between bursts, so write data needs no queue of owners.",
     );
@@ -71,7 +106,7 @@ fn share_writes(m: &Module, [s0, s1]: [Writes; 2], Writes { aw, w, b }: Writes) 
         [(!writer & may_send, s0.w), (writer & may_send, s1.w)],
         w,
     );
-    answer(m, b, b.id, [s0.b, s1.b]);
+    answer(m, b, b.id.bit(owner), [s0.b, s1.b]);
 }
 
 fn answer<P: Bundle + Copy>(m: &Module, source: Stream<P>, id: Signal, [s0, s1]: [Stream<P>; 2]) {

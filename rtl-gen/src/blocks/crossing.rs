@@ -1,4 +1,4 @@
-//! The only modules that read one clock's signals with another.
+//! Bits, resets, words and streams, from one clock to another.
 
 use super::{RamWrite, lut_ram};
 use crate::rtl::{
@@ -6,7 +6,7 @@ use crate::rtl::{
 };
 
 /// Names every register that samples another clock domain.
-const CAPTURE_REGISTER: &str = "cdc_capture";
+pub(super) const CAPTURE_REGISTER: &str = "cdc_capture";
 /// Names the registers that are set from another clock domain.
 const RESET_REGISTER: &str = "cdc_reset";
 

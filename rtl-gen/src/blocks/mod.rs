@@ -3,6 +3,8 @@
 mod arbiter;
 pub(crate) mod crossing;
 mod fifo;
+pub(crate) mod id_queues;
+pub(crate) mod pointer_crossing;
 mod proofs;
 pub(crate) mod queue;
 mod ram;
@@ -10,4 +12,4 @@ mod ram;
 pub(crate) use arbiter::{arbiter, encode, first_cause, priority_grant};
 pub(crate) use fifo::{Fifo, block_fifo, fifo, read_out};
 pub(crate) use proofs::proofs;
-pub(crate) use ram::{BlockRam, RamWrite, block_ram, lut_ram};
+pub(crate) use ram::{BlockRam, RamWrite, block_ram, lut_ram, two_clock_ram};

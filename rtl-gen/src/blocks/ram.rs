@@ -41,6 +41,24 @@ pub(crate) fn block_ram(width: Width, depth: u32) -> Block<BlockRam> {
     m.with(io)
 }
 
+/// A [`block_ram`] that is written on a second clock.
+pub(crate) fn two_clock_ram(width: Width, depth: u32) -> Block<BlockRam> {
+    let m = Module::new(
+        format!("block_ram_two_clocks_{depth}x{width}"),
+        "A block RAM that is written on `source_clk` and read on `clk`. A reset does not clear it.",
+    )
+    .latency("1 clock from `read` to `read_data`, which holds while `read` is low")
+    .duty("Ignore what is read from an address until a synchronised pointer says that it has been written.")
+    .crossing();
+    let io = m.ports(BlockRam::shape(width, depth));
+    let source = m.clock_input("source");
+    source.claim(&io.write);
+    let words = m.within(source, || written_memory(&m, io.write, depth));
+    let word = words.serves_as(Purpose::BlockRam).at(io.read_address);
+    m.assign(io.read_data, m.capture("read_data", io.read, word));
+    m.with(io)
+}
+
 ports! {
     struct LutRam(width: Width, depth: u32) {
         input write as "": RamWrite = RamWrite::shape(width, depth),

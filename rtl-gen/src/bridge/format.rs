@@ -19,14 +19,16 @@ fields! {
     SIZE = 121:119,
     BURST = 118:117,
     WANTS_RESULT = 116:116,
+    STREAMED = 116:116,
     LEN = 115:112,
     TAG = 111:104,
-    TAKES_WHOLE_BURSTS = 104:104,
+    CAPABILITIES = 108:104,
     LAST_LANE = 103:100,
     FIRST_LANE = 99:96,
     OPERATION = 99:96,
     STATUS = 97:96,
     ADDRESS = 95:56,
+    NOTICE = 87:56,
 }
 
 // The AE flit.
@@ -43,6 +45,8 @@ pub(super) const FLIT_BYTES: Width = FLIT_BITS / 8;
 pub(super) const MAX_BEATS: u32 = 1 << LEN.width;
 pub(super) const MAX_BEATS_WITH_ENABLES: u32 = FLIT_BITS / FLIT_BYTES;
 pub(super) const TAGS: u32 = 1 << TAG.width;
+/// A stream's number is the XOR of an ID's digits of this many bits.
+pub(crate) const STREAM_BITS: Width = 4;
 pub(crate) const RESULT_BITS: Width = 64;
 
 // AWUSER.
@@ -76,6 +80,8 @@ pub(super) mod kind {
     pub const READ_DATA: Named = named("KIND_READ_DATA", 9);
     pub const DONE: Named = named("KIND_DONE", 10);
     pub const POSTED_FAILED: Named = named("KIND_POSTED_FAILED", 11);
+    pub const SIGNALS: Named = named("KIND_SIGNALS", 12);
+    pub const DOORBELLS: Named = named("KIND_DOORBELLS", 13);
 }
 
 /// The codes of [`OPERATION`] and [`USER_OPERATION`].

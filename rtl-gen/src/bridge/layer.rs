@@ -1,6 +1,8 @@
 //! Both halves of the bridge, and the session that they share.
 
+use super::capabilities::Capabilities;
 use super::format::UserSignals;
+use super::notices::{Doorbells, Signals, notices};
 use super::packet_gate::packet_gate;
 use super::registers::{self, MANAGEMENT_BITS};
 use super::requester::requester;
@@ -11,7 +13,7 @@ use crate::amba::axi4::Axi4;
 use crate::amba::guard::Lapse;
 use crate::amba::lite::AxiLite;
 use crate::link::{Flit, Flits};
-use crate::rtl::{Block, Module, Signal, Width, bundle, concat, ports};
+use crate::rtl::{Block, Module, Signal, Width, bundle, concat, ports, zeros};
 
 bundle! {
     /// The bridge's two VCs, in one direction.
@@ -37,22 +39,45 @@ bundle! {
     }
 }
 
+/// The bits of the IDs on a bridge's two ports.
+#[derive(Clone, Copy)]
+pub(crate) struct Ids {
+    pub s_axi: Width,
+    pub m_axi: Width,
+    /// With ordering by ID: the low bits on `s_axi` that choose a stream, and those on `m_axi` that show it.
+    pub streams: Option<[Width; 2]>,
+}
+
+impl Ids {
+    pub(crate) fn plain(bits: Width) -> Self {
+        Self {
+            s_axi: bits,
+            m_axi: bits,
+            streams: None,
+        }
+    }
+}
+
 ports! {
-    struct Bridge(id_width: Width, has_guard: bool) {
+    struct Bridge(config: &Config, ids: Ids) {
         /// Accesses to the partner's memory
-        input s_axi: Axi4 = Axi4::shape(id_width),
+        input s_axi: Axi4 = Axi4::shape(ids.s_axi),
         /// Flushes and atomics
         input s_axi_user as "s_axi": UserSignals = UserSignals::shape(),
         /// The partner's accesses to local memory
-        output m_axi: Axi4 = Axi4::shape(id_width),
+        output m_axi: Axi4 = Axi4::shape(ids.m_axi),
         /// Keeps the partner's atomics apart from those of other links
         output atomic: AtomicLock = AtomicLock::shape(),
         /// The session, for other links
         output standing: Standing = Standing::shape(),
         /// The timeout of another manager on the same subordinate, for the registers
-        input other_lapse as "other": Option<Lapse> = has_guard.then(Lapse::shape),
+        input other_lapse as "other": Option<Lapse> = (config.axi().subordinate_timeout() > 0).then(Lapse::shape),
+        /// Level signals
+        input signals: Option<Signals> = (config.axi().signals() > 0).then(|| Signals::shape(config.axi().signals())),
+        /// Doorbells
+        input doorbells: Option<Doorbells> = config.axi().doorbells().then(Doorbells::shape),
         /// The link
-        input link as "": LinkState = LinkState::shape(),
+        input link as "": LinkState = LinkState::shape(config.user_clock()),
         /// To the partner
         output tx: Vcs = Vcs::shape(),
         /// From the partner
@@ -66,20 +91,26 @@ ports! {
     }
 }
 
-pub(super) fn bridge(config: &Config, id_width: Width) -> Block<Bridge> {
+pub(super) fn bridge(config: &Config, ids: Ids) -> Block<Bridge> {
     let m = Module::new(
-        format!("axi_bridge_id{id_width}"),
+        format!("axi_bridge_id{}", ids.s_axi),
         "The transaction layer: AXI4 on one side, and on the other a link's VCs for requests and responses.",
     )
     .latency("see the requester and the target");
-    let has_guard = config.axi().subordinate_timeout() > 0;
-    let io = m.ports(Bridge::shape(id_width, has_guard));
-    let session = m.instance("session", session(config.axi().startup_timeout() > 0));
+    let io = m.ports(Bridge::shape(config, ids));
+    let capabilities = Capabilities::of(config.axi());
+    let session = m.instance(
+        "session",
+        session(config.axi().startup_timeout() > 0, config.user_clock()),
+    );
     m.join(io.link, session.link);
     m.assign(io.timed_out, session.requester.timed_out);
 
     m.comment("This end's accesses");
-    let requester = m.instance("requester", requester(id_width, config.read_buffer_flits()));
+    let requester = m.instance(
+        "requester",
+        requester(ids, config.read_buffer_flits(), capabilities),
+    );
     m.join(session.requester, requester.session);
     m.join(io.s_axi, requester.s_axi);
     m.join(io.s_axi_user, requester.s_axi_user);
@@ -93,7 +124,7 @@ pub(super) fn bridge(config: &Config, id_width: Width) -> Block<Bridge> {
     m.join(io.rx.responses, requester.responses);
 
     m.comment("The partner's accesses");
-    let target = m.instance("target", target(id_width, config.axi()));
+    let target = m.instance("target", target(ids, config.axi()));
     let idle = target.session.idle & io.standing.may_serve;
     m.join(
         session.target,
@@ -108,11 +139,25 @@ pub(super) fn bridge(config: &Config, id_width: Width) -> Block<Bridge> {
     m.join(target.m_axi, io.m_axi);
     m.join(target.atomic, io.atomic);
     m.join(io.rx.requests, target.requests);
+    let mut responses = target.responses;
+    if let Some(arrived) = requester.notice {
+        m.comment("Signals and doorbells");
+        let notices = m.instance("notices", notices(config.axi()));
+        m.assign(notices.online, session.requester.online);
+        m.assign(notices.serving, session.target.serving);
+        m.join(requester.partner, Some(notices.partner));
+        m.join(arrived, notices.arrived);
+        m.join(io.signals, notices.signals);
+        m.join(io.doorbells, notices.doorbells);
+        m.join(Some(notices.waiting), target.notice_waits);
+        m.join(responses, notices.responses);
+        responses = notices.out;
+    }
     gate(
         &m,
         "responses",
         session.responses_open,
-        target.responses,
+        responses,
         io.tx.responses,
     );
 
@@ -137,7 +182,8 @@ pub(super) fn bridge(config: &Config, id_width: Width) -> Block<Bridge> {
         lapse: lapses.map(|(own, other)| own.or(other)),
         ..target.status
     };
-    let file = registers::place(&m, config, session.requester, status, events);
+    let partner = requester.partner.unwrap_or(zeros(0));
+    let file = registers::place(&m, config, session.requester, partner, status, events);
     m.join(io.s_axil, file.s_axil);
     m.join(file.limits, session.limits);
     m.join(file.windows, target.windows.clone());

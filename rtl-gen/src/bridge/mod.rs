@@ -1,21 +1,25 @@
 //! The transaction layer, and `nvl_axi`. docs/transactions.md defines the protocol.
 
+mod capabilities;
 pub(crate) mod format;
 mod layer;
+mod notices;
 mod packet_gate;
 mod packet_pause;
 mod registers;
 mod requester;
 mod session;
-mod stall_watch;
 mod target;
 mod timeout;
 mod top;
+mod widths;
 
-pub(crate) use layer::Standing;
-pub(crate) use registers::register_map;
+pub(crate) use layer::{Ids, Standing};
+pub(crate) use notices::{DOORBELLS, Doorbells};
+pub(crate) use registers::{MANAGEMENT_BITS, register_map};
 pub(crate) use target::AtomicLock;
-pub(crate) use top::{AxiCore, Outside, axi, axi_core};
+pub(crate) use top::{AxiCore, Outside, Surroundings, axi_core, described, link_with_bridge};
+pub(crate) use widths::{front_resizer, resized_back};
 
 use crate::Config;
 use crate::proof::{Method, Proof};
@@ -25,7 +29,7 @@ use crate::rtl::Block;
 pub(crate) fn proofs() -> Vec<Proof> {
     let config = Config::default();
     let id_width = config.axi().id_width();
-    let mut proofs = vec![proof("axi_lite_splitter", registers::splitter)];
+    let mut proofs = vec![proof("axi_lite_splitter", || registers::splitter(None))];
     proofs.extend(requester::proofs(id_width, config.read_buffer_flits()));
     proofs.extend(target::proofs(id_width));
     proofs.push(proof("axi_guard", || crate::amba::guard::guard(1, 2)));

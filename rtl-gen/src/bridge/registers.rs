@@ -1,16 +1,17 @@
 //! The bridge's registers. They lie above the link's, behind the same AXI4-Lite port.
 
+use super::capabilities::Capabilities;
 use super::session::RequesterState;
 use super::target::{TargetStatus, Window};
 use super::timeout::{Limits, TIMEOUT_BITS};
 use crate::Config;
-use crate::amba::axi4::PAGE_BITS;
+use crate::amba::axi4::{PAGE_BITS, PAGE_NUMBER_BITS};
 use crate::amba::lite::AxiLite;
 use crate::amba::lite_splitter::{LiteSplitter, Region, lite_splitter};
 use crate::regmap::{Access, Register, RegisterMap, SCAN_CLOCKS};
 use crate::rtl::{Block, Instance, Module, Signal, Width, any, concat};
 
-pub(super) const MANAGEMENT_BITS: Width = 12;
+pub(crate) const MANAGEMENT_BITS: Width = 12;
 /// The link's registers have the offsets below 2^10.
 const LINK_OFFSET_BITS: Width = 10;
 
@@ -47,6 +48,18 @@ const SUBORDINATE_TIMEOUTS: (&str, u32, u32, &str) = (
     0x444,
     "The subordinate on m_axi took too long",
 );
+
+/// The capabilities in a READY, from bit 0 up.
+const FEATURES: [(&str, &str); 5] = [
+    ("WHOLE", "Non-modifiable writes arrive as one burst"),
+    ("BY_ID", "Only what AXI orders stays in order"),
+    (
+        "WIDE",
+        "Non-modifiable beats of over 16 bytes keep their size",
+    ),
+    ("SIGNALS", "It has level signals"),
+    ("DOORBELLS", "It has doorbells"),
+];
 
 pub(crate) fn register_map(config: &Config) -> RegisterMap {
     let mut status = Register::new("IRQ_STATUS", 0x408, "Events since they were last cleared");
@@ -100,6 +113,17 @@ pub(crate) fn register_map(config: &Config) -> RegisterMap {
         registers.push(register.value(TIMEOUT_BITS, Access::ReadWrite(clocks)));
     }
     registers.push(target_status(has_guard));
+    if Capabilities::of(config.axi()).are_optional() {
+        let register = Register::new(
+            "PARTNER_FEATURES",
+            0x448,
+            "What the partner can do; zero while offline",
+        );
+        let with_flag = |register: Register, (bit, (name, meaning))| {
+            register.field(name, bit, 1, Access::ReadOnly, meaning)
+        };
+        registers.push((0..).zip(FEATURES).fold(register, with_flag));
+    }
     for (index, window) in (0..).zip(config.axi().windows()) {
         registers.extend(window_registers(index, window));
     }
@@ -126,14 +150,15 @@ fn target_status(has_guard: bool) -> Register {
     status.field("STALLED", 1, 1, Access::ReadOnly, meaning)
 }
 
-/// Its one region is the link's, and the rest is the bridge's.
-pub(super) fn splitter() -> Block<LiteSplitter> {
+/// Its first region is the link's, and the rest is the bridge's.
+pub(super) fn splitter(further: Option<Region>) -> Block<LiteSplitter> {
     let link = Region {
         base: 0,
         size_bits: LINK_OFFSET_BITS,
         address_bits: MANAGEMENT_BITS,
     };
-    lite_splitter("axi_lite_splitter", MANAGEMENT_BITS, &[link])
+    let regions = Vec::from_iter([link].into_iter().chain(further));
+    lite_splitter("axi_lite_splitter", MANAGEMENT_BITS, &regions)
 }
 
 fn window_registers(index: u32, window: &crate::Window) -> Vec<Register> {
@@ -146,7 +171,9 @@ fn window_registers(index: u32, window: &crate::Window) -> Vec<Register> {
         .reporting_writes()
     };
     let mut registers = Vec::new();
-    for (word, end, address) in [(0, "first", window.first()), (2, "last", window.last())] {
+    let bounds = [(0, "first", window.first()), (2, "last", window.last())];
+    let local = window.local().map(|address| (5, "local", address));
+    for (word, end, address) in bounds.into_iter().chain(local) {
         let name = end.to_uppercase();
         let low = Access::ReadWrite(address as u32 >> PAGE_BITS);
         registers.extend([
@@ -185,6 +212,7 @@ fn window_registers(index: u32, window: &crate::Window) -> Vec<Register> {
             "Write",
         ),
     );
+    registers.sort_by_key(|register| register.offset);
     registers
 }
 
@@ -211,6 +239,7 @@ pub(super) fn place(
     m: &Module,
     config: &Config,
     state: RequesterState,
+    partner: Signal,
     target: TargetStatus,
     events: Events,
 ) -> BridgeRegisters {
@@ -222,6 +251,14 @@ pub(super) fn place(
     let written = of_windows.map(|it| file.port(&format!("{}_written", it.name.to_lowercase())));
     file.drive("status_online", state.online)
         .drive("status_timed_out", state.timed_out);
+    if Capabilities::of(config.axi()).are_optional() {
+        for ((name, _), has) in FEATURES.into_iter().zip(partner.bits()) {
+            file.drive(
+                &format!("partner_features_{}", name.to_lowercase()),
+                has & state.online,
+            );
+        }
+    }
     let raises_irq = |(name, happens): (&str, Signal)| {
         file.drive(name, happens)
             .drive(&format!("irq_status_{name}"), happens.any());
@@ -239,14 +276,16 @@ pub(super) fn place(
         file.drive("target_status_stalled", lapse.stalled);
         raises_irq(("subordinate_timeouts", lapse.expired))
     });
-    let windows = 0..config.axi().windows().len();
+    let windows = config.axi().windows().iter().enumerate();
     BridgeRegisters {
         s_axil: file.bundle("s_axil", AxiLite::shape(MANAGEMENT_BITS)),
         limits: Limits {
             timeout: file.port("timeout"),
             startup: (config.axi().startup_timeout() > 0).then(|| file.port("startup_timeout")),
         },
-        windows: windows.map(|index| window(file, index)).collect(),
+        windows: windows
+            .map(|(index, it)| window(m, file, index, it.local().is_some()))
+            .collect(),
         windows_written: m.delay("windows_written", any(written)).reset(0),
         irq: m
             .delay("irq", any(raised.map(raises_irq).into_iter().chain(lapsed)))
@@ -254,14 +293,16 @@ pub(super) fn place(
     }
 }
 
-fn window(registers: Instance, index: usize) -> Window {
+fn window(m: &Module, registers: Instance, index: usize, translates: bool) -> Window {
     let port = |name: &str| registers.port(&format!("window{index}_{name}"));
-    let [first, last] = ["first", "last"]
-        .map(|end| concat([port(&format!("{end}_lo_page")), port(&format!("{end}_hi"))]));
+    let page = |end: &str| concat([port(&format!("{end}_lo_page")), port(&format!("{end}_hi"))]);
+    let [first, last] = ["first", "last"].map(page);
+    let shift = || page("local").extend(PAGE_NUMBER_BITS + 1).minus(first);
     Window {
         first,
         last,
         readable: port("access_read"),
         writable: port("access_write"),
+        shift: translates.then(|| m.delay(&format!("window{index}_shift"), shift())),
     }
 }

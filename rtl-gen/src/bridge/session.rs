@@ -1,9 +1,7 @@
 //! When the two ends may talk: the start and end of a session.
 
-use super::stall_watch::stall_watch;
 use super::timeout::{Limits, timeout};
-use crate::link::Progress;
-use crate::rtl::{Block, Module, Width, bundle, ports};
+use crate::rtl::{Block, Module, Signal, Width, bundle, ports, zeros};
 
 /// After a restart, the link has delivered its last old response within 2^5 clocks.
 const DRAIN_BITS: Width = 5;
@@ -11,13 +9,15 @@ const DRAIN_BITS: Width = 5;
 const QUIET_BITS: Width = 6;
 
 bundle! {
-    struct LinkState {
+    struct LinkState(user_clock: bool) {
         /// Packets can flow
         link_up = 1,
         /// A pulse: both ends restart, so packets may have been lost
         peer_reset = 1,
-        /// How the link fares
-        progress: Progress = Progress::shape(),
+        /// Something went wrong, and nothing has got through since
+        stalled as "link_stalled" = 1,
+        /// Responses that arrive are of an ended session
+        restarting: Option<Signal> = user_clock.then(|| zeros(1)),
         /// A pulse: restart both ends
         <- restart_req = 1,
     }
@@ -46,9 +46,9 @@ bundle! {
 }
 
 ports! {
-    struct Session(has_startup: bool) {
+    struct Session(has_startup: bool, user_clock: bool) {
         /// The link
-        input link as "": LinkState = LinkState::shape(),
+        input link as "": LinkState = LinkState::shape(user_clock),
         input limits as "": Limits = Limits::shape(has_startup),
         /// The requester
         output requester: RequesterState = RequesterState::shape(),
@@ -63,14 +63,14 @@ ports! {
     }
 }
 
-pub(super) fn session(has_startup: bool) -> Block<Session> {
+pub(super) fn session(has_startup: bool, user_clock: bool) -> Block<Session> {
     let m = Module::new(
         "axi_session",
         "Takes the requester online at the partner's READY, has the target send its own once nothing of an earlier \
          session is left, and ends the session when the link restarts or stays stalled.",
     )
     .latency("1 clock from `peer_reset` to the requester and the target; none to the two `_open` outputs");
-    let io = m.ports(Session::shape(has_startup));
+    let io = m.ports(Session::shape(has_startup, user_clock));
     go_online(&m, io);
     begin_serving(&m, io);
     time_out(&m, io);
@@ -80,11 +80,14 @@ pub(super) fn session(has_startup: bool) -> Block<Session> {
 fn go_online(m: &Module, io: Session) {
     m.comment("The requester. A READY that follows a restart closely is of the session before.");
     let restarts = io.link.peer_reset;
-    let since_restart = m.reg("since_restart", DRAIN_BITS + 1).reset(0);
-    let drained = m.wire("old_responses_drained", since_restart.msb());
-    m.update(since_restart)
-        .when(restarts, 0)
-        .when(!drained, since_restart + 1);
+    let draining = io.link.restarting.unwrap_or_else(|| {
+        let since_restart = m.reg("since_restart", DRAIN_BITS + 1).reset(0);
+        m.update(since_restart)
+            .when(restarts, 0)
+            .when(!since_restart.msb(), since_restart + 1);
+        !since_restart.msb()
+    });
+    let drained = m.wire("old_responses_drained", !draining);
     let online = m.reg("online", 1).reset(0);
     m.update(online)
         .when(restarts, 0)
@@ -112,10 +115,7 @@ fn begin_serving(m: &Module, io: Session) {
 fn time_out(m: &Module, io: Session) {
     m.comment("Only a restart makes sure that what has failed is not performed later.");
     let (link, online) = (io.link, io.requester.online);
-    let watch = m.instance("watch", stall_watch());
-    m.assign(watch.link_up, link.link_up);
-    m.join(link.progress, watch.progress);
-    let stalled = m.wire("stalled", watch.stalled | !link.link_up);
+    let stalled = m.wire("stalled", link.stalled | !link.link_up);
 
     let timer = m.instance("timer", timeout(io.limits.startup.is_some()));
     m.join(io.limits, timer.limits);

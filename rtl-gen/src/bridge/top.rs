@@ -1,7 +1,7 @@
 //! A link with the bridge on its first two VCs.
 
 use super::format::UserSignals;
-use super::layer::{Bridge, Standing, Vcs, bridge};
+use super::layer::{Bridge, Ids, Standing, Vcs, bridge};
 use super::packet_pause::packet_pause;
 use super::registers::{MANAGEMENT_BITS, splitter};
 use super::target::AtomicLock;
@@ -9,8 +9,9 @@ use crate::Config;
 use crate::amba::axi4::Axi4;
 use crate::amba::guard::Lapse;
 use crate::amba::lite::AxiLite;
-use crate::link::{Flit, Flits, Pins, domains, link_core};
-use crate::rtl::{Block, Bundle, Module, Signal, Width, bundle, concat, zeros};
+use crate::amba::lite_splitter::{LiteSplitter, Region};
+use crate::link::{Clocks, Flit, Flits, LinkCore, Pins, link_core};
+use crate::rtl::{Block, Module, Signal, Width, bundle, zeros};
 
 bundle! {
     /// What a link with a bridge has besides AXI4.
@@ -60,70 +61,83 @@ bundle! {
     }
 }
 
-pub(crate) fn axi(config: &Config) -> Module {
-    let m = described(
-        "axi",
-        "AXI4 over a link: an access on `s_axi` comes out of the partner's `m_axi`.",
-    );
-    let inner = link_with_bridge(&m, config, config.axi().id_width(), None);
-    m.assign(inner.atomic.grant, 1);
-    m.assign(inner.standing.may_serve, 1);
-    m.join(inner.other_lapse.map(|_| Lapse::shape()), inner.other_lapse);
-    m.unused(inner.standing.word());
-    m.unused(concat([inner.atomic.request, inner.timed_out]));
-    m
-}
-
 /// `nvl_axi` with the ports that several links to one memory need.
 pub(crate) fn axi_core(config: &Config, id_width: Width) -> Block<AxiCore> {
     let m = described(
         "axi_core",
         "One of several links with an AXI4 bridge, which share a memory.",
     );
-    let pause = m.input("pause", 1, "The partner's next request waits");
-    let inner = link_with_bridge(&m, config, id_width, Some(pause));
-    let standing = m.export("standing", inner.standing);
-    let atomic = m.export("atomic", inner.atomic);
-    let timed_out = m.export("timed_out", inner.timed_out);
-    let other_lapse = inner.other_lapse.map(|lapse| m.export("other", lapse));
-    m.with(AxiCore {
-        other_lapse,
-        atomic,
-        timed_out,
-        standing,
-        ..inner
-    })
+    let clocks = Clocks::of(&m, config);
+    let core = m.within(clocks.user(), || {
+        let pause = m.input("pause", 1, "The partner's next request waits");
+        let surroundings = Surroundings {
+            ids: Ids::plain(id_width),
+            pause: Some(pause),
+            registers: None,
+        };
+        let inner = link_with_bridge(&m, config, &clocks, surroundings);
+        let bridge = inner.bridge;
+        let pins = m.export("", inner.link.pins);
+        AxiCore {
+            s_axi: m.export("s_axi", bridge.s_axi),
+            s_axi_user: m.export("s_axi", bridge.s_axi_user),
+            m_axi: m.export("m_axi", bridge.m_axi),
+            outside: inner.export_rest(&m, pins, zeros(1)),
+            standing: m.export("standing", bridge.standing),
+            atomic: m.export("atomic", bridge.atomic),
+            timed_out: m.export("timed_out", bridge.timed_out),
+            other_lapse: m.export("other", bridge.other_lapse),
+            pause: Some(pause),
+        }
+    });
+    m.with(core)
 }
 
-fn described(name: &str, purpose: &str) -> Module {
+pub(crate) fn described(name: &str, purpose: &str) -> Module {
     Module::new(name, purpose)
         .latency("a read takes two crossings of the link, and about 17 clocks in the bridges")
         .duty("Reset the managers and subordinates on both AXI4 ports together with this module.")
 }
 
-/// Gives `m` the ports of `nvl_axi` and all that is behind them. `atomic`, `timed_out`, `other_lapse` and `standing` are still the bridge's.
-fn link_with_bridge(
+/// What the module round a link and its bridge asks of them.
+pub(crate) struct Surroundings {
+    pub ids: Ids,
+    /// The partner's next request waits.
+    pub pause: Option<Signal>,
+    /// Where a further register file lies.
+    pub registers: Option<Region>,
+}
+
+/// A link and its bridge, joined. What they have towards the user is still open.
+pub(crate) struct Joined {
+    pub link: LinkCore,
+    pub bridge: Bridge,
+    pub splitter: LiteSplitter,
+}
+
+/// The current clock must be the user's.
+pub(crate) fn link_with_bridge(
     m: &Module,
     config: &Config,
-    id_width: Width,
-    pause: Option<Signal>,
-) -> AxiCore {
-    let link = m.instance_across("link", link_core(config), &domains(m, config));
-    let pins = m.export("", link.pins);
-
-    let bridge: Bridge = *m.instance("bridge", bridge(config, id_width));
-    let s_axi = m.export("s_axi", bridge.s_axi);
-    let s_axi_user = m.export("s_axi", bridge.s_axi_user);
-    let m_axi = m.export("m_axi", bridge.m_axi);
+    clocks: &Clocks,
+    surroundings: Surroundings,
+) -> Joined {
+    let link = m.instance_across("link", link_core(config), &clocks.all());
+    let bridge: Bridge = *m.instance("bridge", bridge(config, surroundings.ids));
     m.assign(bridge.link.link_up, link.pins.link_up);
     m.assign(bridge.link.peer_reset, link.pins.peer_reset);
-    m.join(link.progress, bridge.link.progress);
+    m.assign(bridge.link.stalled, link.stalled);
     m.assign(link.restart_req, bridge.link.restart_req);
+
     let [tx, mut rx] = [&link.tx, &link.rx].map(|vcs| Vcs {
         requests: vcs[0],
         responses: vcs[1],
     });
-    if let Some(pause) = pause {
+    if let Some(drain) = link.drain {
+        m.join(Some(drain.restarting), bridge.link.restarting);
+        m.assign(drain.may_resume, !rx.responses.valid);
+    }
+    if let Some(pause) = surroundings.pause {
         let gate = m.instance("requests_pause", packet_pause());
         m.assign(gate.pause, pause);
         m.join(rx.requests, gate.source);
@@ -131,48 +145,36 @@ fn link_with_bridge(
     }
     m.join(bridge.tx, tx);
     m.join(rx, bridge.rx);
-    let export_vc = |vc: usize| {
-        let tx = m.export(&format!("s_axis_vc{vc}_t*"), link.tx[vc]);
-        (tx, m.export(&format!("m_axis_vc{vc}_t*"), link.rx[vc]))
-    };
-    let (spare_tx, spare_rx) = (Outside::FIRST_SPARE_VC..link.tx.len())
-        .map(export_vc)
-        .unzip();
 
     m.comment("Management");
-    let splitter = m.instance("splitter", splitter());
-    let s_axil = m.export("s_axil", splitter.bus);
+    let splitter = m.instance("splitter", splitter(surroundings.registers));
     m.join(splitter.rest, bridge.s_axil);
     m.join(splitter.regions[0], link.s_axil);
-    let irq = m.output(
-        "irq",
-        link.irq | bridge.irq,
-        "An enabled event is pending, in the link or the bridge",
-    );
+    Joined {
+        link: LinkCore::clone(&link),
+        bridge,
+        splitter: LiteSplitter::clone(&splitter),
+    }
+}
 
-    let outside = Outside {
-        pins,
-        spare_tx,
-        spare_rx,
-        s_axil,
-        irq,
-    };
-    let Bridge {
-        atomic,
-        timed_out,
-        standing,
-        other_lapse,
-        ..
-    } = bridge;
-    AxiCore {
-        s_axi,
-        s_axi_user,
-        m_axi,
-        outside,
-        atomic,
-        timed_out,
-        pause,
-        other_lapse,
-        standing,
+impl Joined {
+    /// Gives `m` the ports that follow the AXI4 ones. `other_irq` raises `irq` too.
+    pub(crate) fn export_rest(&self, m: &Module, pins: Pins, other_irq: Signal) -> Outside {
+        let link = &self.link;
+        let export_vc = |vc: usize| {
+            let tx = m.export(&format!("s_axis_vc{vc}_t*"), link.tx[vc]);
+            (tx, m.export(&format!("m_axis_vc{vc}_t*"), link.rx[vc]))
+        };
+        let (spare_tx, spare_rx) = (Outside::FIRST_SPARE_VC..link.tx.len())
+            .map(export_vc)
+            .unzip();
+        let meaning = "An enabled event is pending, in the link or the bridge";
+        Outside {
+            pins,
+            spare_tx,
+            spare_rx,
+            s_axil: m.export("s_axil", self.splitter.bus),
+            irq: m.output("irq", link.irq | self.bridge.irq | other_irq, meaning),
+        }
     }
 }

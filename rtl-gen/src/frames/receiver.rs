@@ -1,6 +1,6 @@
 //! From packets to frames.
 
-use super::{BEAT_BYTES, ENDS_FRAME, FrameBeat, KEEP, STARTS_FRAME};
+use super::{BEAT_BITS, BEAT_BYTES, ENDS_FRAME, FrameBeat, KEEP, STARTS_FRAME};
 use crate::amba::channel::ensure_handshake;
 use crate::link::format::header::FIRST_SINCE_RESTART;
 use crate::link::{Flit, Flits};
@@ -11,7 +11,7 @@ ports! {
         /// Packets from the link
         input packets: Flits = Flit::stream(),
         /// Frames that have arrived
-        output frames: Stream<FrameBeat> = Stream::of(FrameBeat::shape()),
+        output frames: Stream<FrameBeat> = Stream::of(FrameBeat::shape(BEAT_BITS)),
         /// With an empty last beat: a restart has cut the frame short
         output broken = 1,
     }

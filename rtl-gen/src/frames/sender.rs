@@ -15,7 +15,7 @@ const BUFFER_BEATS: u32 = 64;
 ports! {
     struct FrameSender {
         /// Frames to send
-        input frames: Stream<FrameBeat> = Stream::of(FrameBeat::shape()),
+        input frames: Stream<FrameBeat> = Stream::of(FrameBeat::shape(BEAT_BITS)),
         /// Their packets, for the link
         output packets: Flits = Flit::stream(),
     }

@@ -11,18 +11,18 @@ fields! {
     POSTED = 1:1,
     FLUSHES = 2:2,
 }
-pub(super) const TAG_BITS: Width = FLUSHES.end();
+pub(crate) const TAG_BITS: Width = FLUSHES.end();
 
-pub(super) fn is_flush(awuser: Signal) -> Signal {
+pub(crate) fn is_flush(awuser: Signal) -> Signal {
     awuser.field(USER_OPERATION).eq(operation::FLUSH)
 }
 
-pub(super) fn is_posted(aw: Address, awuser: Signal) -> Signal {
+pub(crate) fn is_posted(aw: Address, awuser: Signal) -> Signal {
     aw.cache.field(BUFFERABLE) & awuser.field(USER_OPERATION).eq(operation::WRITE)
 }
 
 /// For a write whose ID is its writer's number.
-pub(super) fn tag(aw: Address, awuser: Signal) -> Signal {
+pub(crate) fn tag(aw: Address, awuser: Signal) -> Signal {
     pack(
         TAG_BITS,
         [
@@ -33,11 +33,11 @@ pub(super) fn tag(aw: Address, awuser: Signal) -> Signal {
     )
 }
 
-pub(super) fn barrier_tag() -> Signal {
+pub(crate) fn barrier_tag() -> Signal {
     pack(TAG_BITS, [POSTED.is(1), FLUSHES.is(1)])
 }
 
-pub(super) fn is_barrier(tag: Signal) -> Signal {
+pub(crate) fn is_barrier(tag: Signal) -> Signal {
     tag.field(POSTED) & tag.field(FLUSHES)
 }
 
@@ -54,7 +54,7 @@ ports! {
     }
 }
 
-pub(super) fn flush_tracker() -> Block<FlushTracker> {
+pub(crate) fn flush_tracker() -> Block<FlushTracker> {
     let m = Module::new(
         "hub_flush_tracker",
         "A flush reports a failed posted write once, to whoever flushes first. This repeats the report to \
@@ -75,7 +75,8 @@ pub(super) fn flush_tracker() -> Block<FlushTracker> {
         m.update(in_doubt)
             .when(flushed & own, 0)
             .when(flushed & unflushed & io.link_resp.ne(OKAY), 1);
-        own & in_doubt
+        // A barrier's flush shows the doubt of writer 0, and leaves it standing.
+        tag.field(WRITER).eq(writer) & in_doubt
     };
     let repeats = m.wire("repeats", tag.field(FLUSHES) & any([0, 1].map(doubt_of)));
     m.assign(

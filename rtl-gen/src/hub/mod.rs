@@ -3,9 +3,9 @@
 mod address_map;
 mod atomic_lock;
 mod barrier;
-mod copy;
+pub(crate) mod copy;
 mod fence;
-mod flush;
+pub(crate) mod flush;
 mod gang;
 mod host;
 mod port;
@@ -14,5 +14,5 @@ mod registers;
 mod top;
 
 pub(crate) use proofs::proofs;
-pub(crate) use registers::register_map;
+pub(crate) use registers::{address_registers, copy_registers, register_map};
 pub(crate) use top::hub;

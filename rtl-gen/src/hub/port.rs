@@ -5,13 +5,12 @@ use super::copy::{Job, MoverControl, Way, mover};
 use super::fence::Fenced;
 use super::flush::{TAG_BITS, WRITER, flush_tracker, tag};
 use crate::Config;
-use crate::amba::axi4::{Axi4, Reads, Writes};
-use crate::amba::channel::decouple;
+use crate::amba::axi4::Axi4;
 use crate::amba::guard::{guard, refuses_an_answer};
-use crate::amba::mux::{AxiMux, axi_mux};
+use crate::amba::mux::{AxiMux, axi_mux, join_shared};
 use crate::bridge::format::{USER_BITS, UserSignals, operation};
 use crate::bridge::{AtomicLock, AxiCore, Outside, axi_core};
-use crate::link::domains;
+use crate::link::Clocks;
 use crate::rtl::{Block, Module, Signal, Width, bundle, concat, lit, mux, ports};
 
 bundle! {
@@ -61,21 +60,30 @@ pub(super) fn port(config: &Config) -> Block<Port> {
          with the partner.",
     )
     .latency("that of the link");
-    let core = m.instance_across("core", axi_core(config, TAG_BITS), &domains(&m, config));
+    let clocks = Clocks::of(&m, config);
+    let core = m.instance_across("core", axi_core(config, TAG_BITS), &clocks.all());
+    let port = m.within(clocks.user(), || surround(&m, config, &core));
+    m.with(port)
+}
+
+fn surround(m: &Module, config: &Config, core: &AxiCore) -> Port {
     let outside = m.export("", core.outside.clone());
     let io = m.ports(Inside::shape(config.hub().links()));
     m.join(core.atomic, io.atomic);
     m.assign(io.timed_out, core.timed_out);
-    report_session(&m, &core, io);
+    report_session(m, core, io);
 
     m.comment("Each mover reads through one mux, and writes through the other.");
     let [memory, link]: [AxiMux; 2] =
-        ["memory_mux", "link_mux"].map(|name| *m.instance(name, axi_mux()));
+        ["memory_mux", "link_mux"].map(|name| *m.instance(name, axi_mux("hub_axi_mux", 1, 0)));
     m.join(io.s_axi, link.s0);
-    let local = guard_movers(&m, config, &core, memory);
+    let local = guard_movers(m, config, core, memory);
     let mut of_mover = lit(USER_BITS, operation::WRITE);
     for (way, control) in [(Way::Push, io.pusher), (Way::Pull, io.puller)] {
-        let mover = m.instance(way.name(), mover(config.hub(), way));
+        let mover = m.instance(
+            way.name(),
+            mover(config.hub().links(), config.hub().copy_buffer_flits(), way),
+        );
         m.assign(mover.own_link, io.own_link);
         m.join(io.job, mover.job);
         m.join(control, mover.control);
@@ -92,13 +100,13 @@ pub(super) fn port(config: &Config) -> Block<Port> {
         mux(link.shared.writes.aw.id, of_mover, io.s_axi_user.awuser),
     );
     m.assign(io.s_axi_user.buser, core.s_axi_user.buser);
-    connect_link(&m, link.shared, user, &core, io);
-    connect_partner(&m, core.m_axi, memory.s0);
-    connect_memory(&m, memory.shared, io.m_axi);
-    m.with(Port {
+    connect_link(m, link.shared, user, core, io);
+    connect_partner(m, core.m_axi, memory.s0);
+    join_shared(m, memory.shared, io.m_axi);
+    Port {
         outside,
         inside: io,
-    })
+    }
 }
 
 /// Returns the movers' way to memory, which has a timeout if the partner's has.
@@ -165,14 +173,4 @@ fn connect_partner(m: &Module, mut partner: Axi4, mut memory: Axi4) {
         *id = id.extend(TAG_BITS);
     }
     m.join(partner, memory);
-}
-
-fn connect_memory(m: &Module, shared: Axi4, memory: Axi4) {
-    m.comment("The mux's READY depends on a response's ID, and AXI allows no such path from an input to an output.");
-    let (Writes { aw, w, b }, Reads { ar, r }) = (shared.writes, shared.reads);
-    m.join(aw, memory.writes.aw);
-    m.join(w, memory.writes.w);
-    m.join(ar, memory.reads.ar);
-    decouple(m, "b", memory.writes.b, b);
-    decouple(m, "r", memory.reads.r, r);
 }

@@ -12,7 +12,9 @@ const LINKS: u32 = 6;
 
 pub(crate) fn proofs() -> Vec<Proof> {
     vec![
-        Proof::new("hub_axi_mux", Method::Reachability, axi_mux),
+        Proof::new("hub_axi_mux", Method::Reachability, || {
+            axi_mux("hub_axi_mux", 1, 0)
+        }),
         Proof::new("hub_copy_cutter", Method::Reachability, cutter),
         Proof::new("hub_atomic_lock", Method::Reachability, || {
             atomic_lock(LINKS)

@@ -146,7 +146,7 @@ fn fence(links: u32, timeout: u32) -> [Register; 3] {
 }
 
 /// Two registers for a 64-bit address, without its bits below `low`.
-fn address(name: String, offset: u32, low: Width, doc: &str) -> [Register; 2] {
+pub(crate) fn address_registers(name: String, offset: u32, low: Width, doc: &str) -> [Register; 2] {
     [
         Register::new(
             format!("{name}_LO"),
@@ -168,8 +168,8 @@ fn map_entry(entry: u32, links: u32) -> impl Iterator<Item = Register> {
         |register: &str| format!("MAP{entry}_{register}"),
         FIRST_ENTRY + entry * STRIDE,
     );
-    let base = address(name("BASE"), at, PAGE_BITS, "The entry's first hub address");
-    let far = address(
+    let base = address_registers(name("BASE"), at, PAGE_BITS, "The entry's first hub address");
+    let far = address_registers(
         name("FAR"),
         at + 0x08,
         PAGE_BITS,
@@ -188,16 +188,29 @@ fn map_entry(entry: u32, links: u32) -> impl Iterator<Item = Register> {
 }
 
 fn copy_engine(engine: u32, links: u32) -> impl Iterator<Item = Register> {
-    let (name, at) = (
-        |register: &str| format!("COPY{engine}_{register}"),
+    let unmapped = "No one entry holds its first and last byte, or the local ones do not fit on the memory ports";
+    copy_registers(
+        &format!("COPY{engine}"),
         FIRST_ENGINE + engine * STRIDE,
-    );
-    let local = address(name("LOCAL"), at, 0, "The copy's address in local memory");
-    let remote = address(
+        links,
+        unmapped,
+    )
+}
+
+/// One engine's registers, from the offset `at`. `unmapped` is the meaning of that field.
+pub(crate) fn copy_registers(
+    stem: &str,
+    at: u32,
+    links: u32,
+    unmapped: &str,
+) -> impl Iterator<Item = Register> + use<> {
+    let name = |register: &str| format!("{stem}_{register}");
+    let local = address_registers(name("LOCAL"), at, 0, "The copy's address in local memory");
+    let remote = address_registers(
         name("REMOTE"),
         at + 0x08,
         0,
-        "Its hub address in remote memory",
+        "Its address in remote memory, as on s_axi",
     );
     local.into_iter().chain(remote).chain([
         Register::new(name("LENGTH"), at + 0x10, "The bytes to copy").value(32, ReadWrite(0)),
@@ -214,13 +227,7 @@ fn copy_engine(engine: u32, links: u32) -> impl Iterator<Item = Register> {
             "Zero once the copy has ended well",
         )
         .field("BUSY", 0, 1, ReadOnly, "The copy has not ended")
-        .field(
-            "UNMAPPED",
-            1,
-            1,
-            ReadOnly,
-            "No one entry holds its first and last byte",
-        )
+        .field("UNMAPPED", 1, 1, ReadOnly, unmapped)
         .field(
             "LOCAL_ERROR",
             2,

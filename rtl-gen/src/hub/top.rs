@@ -9,10 +9,11 @@ use super::port::{Inside, Port, port};
 use super::registers::{self, BLOCK_BITS, HubRegisters, MANAGEMENT_BITS};
 use crate::amba::axi4::Axi4;
 use crate::amba::lite_splitter::{Region, lite_splitter};
-use crate::bridge::Outside;
+use crate::amba::resize::Order;
 use crate::bridge::format::UserSignals;
+use crate::bridge::{Outside, front_resizer, resized_back};
 use crate::rtl::{Bundle, Domain, Module, Signal, concat};
-use crate::{Clocking, Config, HubConfig};
+use crate::{Clocking, Config};
 
 pub(crate) fn hub(config: &Config) -> Module {
     let links = config.hub().links();
@@ -22,13 +23,25 @@ pub(crate) fn hub(config: &Config) -> Module {
     )
     .latency("that of a link, and 2 clocks more for an address on `s_axi`")
     .duty("Let every memory port `mN_axi` reach all of local memory.");
-    let s_axi = Axi4::shape(config.axi().id_width());
-    let s_axi = m.inputs(
+    let user = config.user_clock().then(|| m.clock_input("user"));
+    m.within(user.unwrap_or(Domain::CORE), || {
+        place_parts(&m, config, user)
+    });
+    m
+}
+
+fn place_parts(m: &Module, config: &Config, user_clock: Option<Domain>) {
+    let (links, axi) = (config.hub().links(), config.axi());
+    let s_axi = Axi4::sized(axi.id_width(), axi.address_width(), axi.data_width());
+    let mut s_axi = m.inputs(
         "s_axi",
         s_axi,
         "Accesses to far memory, through the address map",
     );
-    let ports: Vec<_> = (0..links).map(|n| place_port(&m, config, n)).collect();
+
+    let ports: Vec<_> = (0..links)
+        .map(|n| place_port(m, config, n, user_clock))
+        .collect();
     let insides: Vec<_> = ports.iter().map(|port| port.inside).collect();
 
     m.comment("What the links share");
@@ -38,7 +51,7 @@ pub(crate) fn hub(config: &Config) -> Module {
         lock.links.clone(),
     );
     let map = m.instance("map", address_map(config.hub()));
-    let registers = management(&m, config, &ports);
+    let registers = management(m, config, &ports);
     let fence = m.instance("fence", fence(config));
     m.join(
         insides.iter().map(|port| port.fence).collect(),
@@ -48,18 +61,26 @@ pub(crate) fn hub(config: &Config) -> Module {
     m.assign(fence.timeout, registers.drain_timeout);
     m.assign(registers.links_draining, fence.draining);
     m.join(registers.entries.clone(), map.entries.clone());
-    let user = m.inputs("s_axi", UserSignals::shape(), "Flushes and atomics");
-    accesses(&m, config, s_axi, user, &map, &insides);
-    copies(&m, config.hub(), &registers, &map, &insides);
-    m
+    let mut user = m.inputs("s_axi", UserSignals::shape(), "Flushes and atomics");
+    if let Some(front) = front_resizer(m, axi, Order::LowBits(0)) {
+        m.join(s_axi, front.near);
+        m.join(Some(user.awuser), front.near_user);
+        (s_axi, user.awuser) = (front.far, front.far_user.unwrap_or(user.awuser));
+    }
+    accesses(m, config, s_axi, user, &map, &insides);
+    copies(m, config, &registers, &map, &insides);
 }
 
 /// Places link `n`, and makes its pins, its spare VCs and its memory port the hub's.
-fn place_port(m: &Module, config: &Config, n: u32) -> Port {
+fn place_port(m: &Module, config: &Config, n: u32, user_clock: Option<Domain>) -> Port {
     m.comment(&format!("Link {n}"));
     let name = |port: &str| format!("link{n}_{port}");
     let receive = (config.clocking() == Clocking::Async).then(|| m.clock_input(&name("rx")));
-    let domains: Vec<_> = [Domain::CORE].into_iter().chain(receive).collect();
+    let domains: Vec<_> = [Domain::CORE]
+        .into_iter()
+        .chain(receive)
+        .chain(user_clock)
+        .collect();
     let port = m.instance_across(&format!("port{n}"), port(config), &domains);
     m.assign(port.inside.own_link, 1u32 << n);
 
@@ -80,7 +101,14 @@ fn place_port(m: &Module, config: &Config, n: u32) -> Port {
         }
     }
     m.export(&name("up"), pins.link_up);
-    m.export(&format!("m{n}_axi"), port.inside.m_axi);
+    let m_axi = resized_back(
+        m,
+        &format!("back{n}"),
+        config.axi(),
+        port.inside.m_axi,
+        Order::LowBits(1),
+    );
+    m.export(&format!("m{n}_axi"), m_axi);
     Port::clone(&port)
 }
 
@@ -164,13 +192,14 @@ fn accesses(
 
 fn copies(
     m: &Module,
-    hub: &HubConfig,
+    config: &Config,
     registers: &HubRegisters,
     map: &AddressMap,
     ports: &[Inside],
 ) {
     m.comment("Copies");
-    let dispatcher = m.instance("dispatcher", dispatcher(hub));
+    let hub = config.hub();
+    let dispatcher = m.instance("dispatcher", dispatcher(hub, config.axi().address_width()));
     m.join(registers.extents.clone(), dispatcher.extents.clone());
     m.join(dispatcher.map, map.copy);
     m.assign(map.copy_last_page, dispatcher.map_last_page);

@@ -4,18 +4,20 @@ mod bundles;
 mod control;
 mod data_link;
 pub(crate) mod format;
+mod layers;
 mod phy;
+mod user_clock;
 mod vc;
 
-pub(crate) use bundles::{Flit, Flits, Progress};
-pub(crate) use phy::domains;
+pub(crate) use bundles::{Flit, Flits};
+pub(crate) use user_clock::Drain;
 
 use crate::amba::lite::AxiLite;
 use crate::proof::Proof;
-use crate::rtl::{Block, Bundle, Domain, Module, bundle, ports};
+use crate::regmap::RegisterMap;
+use crate::rtl::{Block, Domain, Module, bundle, ports};
 use crate::{Clocking, Config};
 use bundles::DataPath;
-pub(crate) use control::register_map;
 
 pub(crate) fn proofs() -> Vec<Proof> {
     vc::proofs()
@@ -40,18 +42,33 @@ fn described(name: &str, purpose: &str, config: &Config) -> Module {
             19 + crossing
         ),
     };
+    let (crossings, duty) = match config.user_clock() {
+        true => (
+            ", and 5 clocks of `clk` and 4 of `user_clk` to change clock",
+            "Assert both resets at power-up, each for 16 of its clocks. The streams, AXI4-Lite, `irq`, `link_up` and \
+             `peer_reset` are on `user_clk`.",
+        ),
+        false => (
+            "",
+            "Hold the reset for 16 clocks. It works without `rx_clk`.",
+        ),
+    };
     Module::new(name, purpose)
-        .latency(latency)
-        .duty("Hold the reset for 16 clocks. It works without `rx_clk`.")
+        .latency(latency + crossings)
+        .duty(duty)
 }
 
 pub(crate) fn link(config: &Config) -> Module {
     let purpose = "One end of a chip-to-chip link. It carries packets of 1 to 18 beats on independent AXI4-Stream channels, each \
                    once and in order, over raw transceiver lanes. It trains and recovers by itself.";
     let m = described("link", purpose, config);
-    let core = m.instance_across("core", link_core(config), &domains(&m, config));
+    let core = m.instance_across("core", link_core(config), &Clocks::of(&m, config).all());
     m.assign(core.restart_req, 0);
-    m.unused(core.progress.word());
+    m.unused(core.stalled);
+    if let Some(drain) = core.drain {
+        m.assign(drain.may_resume, 1);
+        m.unused(drain.restarting);
+    }
     m.export("", core.pins);
     m.export("s_axis_vc#_t*", core.tx.clone());
     m.export("m_axis_vc#_t*", core.rx.clone());
@@ -82,8 +99,10 @@ ports! {
     struct LinkCore(config: &Config) {
         /// A pulse: restart both ends
         input restart_req = 1,
-        /// For a layer above that must not wait for ever
-        output progress: Progress = Progress::shape(),
+        /// Something went wrong, and nothing has got through since
+        output stalled = 1,
+        /// The end of a restart
+        output drain as "": Option<Drain> = config.user_clock().then(Drain::shape),
         input pins as "": Pins = Pins::shape(config),
         /// Packets to send on VC #
         input tx as "s_axis_vc#_t*": Vec<Flits> = vec![DataPath::of(config).stream(); config.vcs() as usize],
@@ -96,50 +115,57 @@ ports! {
     }
 }
 
-/// The link, with `restart_req` and `progress` for the layers above it.
+/// The link, with `restart_req` and `stalled` for the layers above it.
 pub(crate) fn link_core(config: &Config) -> Block<LinkCore> {
     let m = described(
         "link_core",
         "The layers of one link, and their control.",
         config,
     );
-    let domains = domains(&m, config);
+    let clocks = Clocks::of(&m, config);
     let io = m.ports(LinkCore::shape(config));
-
-    let control = m.instance("control", control::control(config));
-    let channels = m.instance("vcs", vc::virtual_channels(config));
-    let session = Domain::CORE.reset_by(m.delay("session_reset", control.restart).reset(1));
-    let data_link = m.instance_across(
-        "dl",
-        data_link::data_link(data_link::Sizes::of(config)),
-        &[session],
-    );
-    let phy = m.instance_across("phy", phy::phy(config), &domains);
-
-    m.join(io.tx.clone(), channels.tx.clone());
-    m.join(channels.fresh, data_link.fresh);
-    m.join(data_link.tx, phy.tx);
-    m.assign(io.pins.lane_tx, phy.lane_tx);
-
-    m.assign(
-        phy.lane_rx,
-        io.pins.lane_rx.on_clock(phy::rx_domain(&domains)),
-    );
-    m.join(phy.rx, data_link.rx);
-    m.join(data_link.delivery, channels.delivery);
-    m.join(data_link.credits, channels.credits);
-    m.join(channels.rx.clone(), io.rx.clone());
-
-    m.join(control.channels, channels.control);
-    m.join(control.data_link, data_link.control);
-    m.join(control.phy, phy.control);
-    m.join(data_link.progress, io.progress);
-    m.join(io.s_axil, control.s_axil);
-    m.assign(control.restart_req, io.restart_req);
-    m.assign(control.phy_down, io.pins.phy_down.unclocked());
-    m.assign(io.pins.rx_reset_req, control.rx_reset_req);
-    m.assign(io.pins.link_up, control.link_up);
-    m.assign(io.pins.peer_reset, control.peer_reset);
-    m.assign(io.irq, control.irq);
+    match config.user_clock() {
+        true => layers::join_across_clocks(&m, config, &clocks, &io),
+        false => layers::join_layers(&m, config, &clocks, &io, None),
+    }
     m.with(io)
+}
+
+/// The clocks of a module that holds a link.
+pub(crate) struct Clocks {
+    phy: Vec<Domain>,
+    user: Option<Domain>,
+}
+
+impl Clocks {
+    /// Gives `m` their ports.
+    pub(crate) fn of(m: &Module, config: &Config) -> Self {
+        Self {
+            phy: phy::domains(m, config),
+            user: config.user_clock().then(|| m.clock_input("user")),
+        }
+    }
+
+    /// For a child that holds the link.
+    pub(crate) fn all(&self) -> Vec<Domain> {
+        self.phy.iter().copied().chain(self.user).collect()
+    }
+
+    fn of_queues(&self) -> Vec<Domain> {
+        [Domain::CORE].into_iter().chain(self.user).collect()
+    }
+
+    /// That of the streams, and of all that is built on them.
+    pub(crate) fn user(&self) -> Domain {
+        self.user.unwrap_or(Domain::CORE)
+    }
+}
+
+/// The link's registers, on whichever clock.
+pub(crate) fn register_map(config: &Config) -> RegisterMap {
+    let mut map = control::register_map(config);
+    if config.user_clock() {
+        map.registers.extend(user_clock::registers());
+    }
+    map
 }

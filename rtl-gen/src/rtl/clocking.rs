@@ -2,7 +2,7 @@
 
 use super::arena::Kind;
 use super::module::Statement;
-use super::{Module, Signal};
+use super::{Bundle, Module, Signal};
 
 /// A clock port of a module, and a reset for the registers on it.
 #[derive(Clone, Copy)]
@@ -17,6 +17,8 @@ pub(super) enum Reset {
     Port,
     /// An active-high register that acts at the clock, in either style.
     Register(Signal),
+    /// The same, which also takes the place of an asynchronous reset port.
+    OnlyRegister(Signal),
     /// An active-high register that acts without a clock, in either style.
     Asynchronous(Signal),
 }
@@ -34,6 +36,22 @@ impl Domain {
         Self {
             reset: Reset::Register(register),
             ..self
+        }
+    }
+
+    /// Like [`Domain::reset_by`], but no reset port reaches the registers, in either style.
+    pub(crate) fn reset_only_by(self, register: Signal) -> Self {
+        Self {
+            reset: Reset::OnlyRegister(register),
+            ..self
+        }
+    }
+
+    /// Moves all of `ports` to this clock.
+    #[track_caller]
+    pub(crate) fn claim(self, ports: &impl Bundle) {
+        for (_, port) in ports.signals() {
+            port.on_clock(self);
         }
     }
 
@@ -63,6 +81,13 @@ impl Module {
             clock: clocks.len() - 1,
             reset: Reset::Port,
         }
+    }
+
+    /// Declares `clk` or its reset as an input that nothing reads, in a module that runs wholly on another clock.
+    #[track_caller]
+    pub(crate) fn ignored_clock_port(&self, name: &str) {
+        self.body.borrow_mut().names.remove(name);
+        self.unused(self.input(name, 1, "Ignored").unclocked());
     }
 
     pub(super) fn domain(&self) -> Domain {

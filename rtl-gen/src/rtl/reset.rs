@@ -40,6 +40,7 @@ impl Domain {
                 port(ports.asynchronous && self.clock == Self::CORE.clock),
                 Some(ResetSource::Register(register)),
             ),
+            Reset::OnlyRegister(register) => (None, Some(ResetSource::Register(register))),
             Reset::Asynchronous(register) => (Some(ResetSource::Register(register)), None),
         };
         Resets {

@@ -8,20 +8,27 @@ mod read_tracker;
 mod request_sender;
 mod request_stage;
 mod response_parser;
+mod streams;
 mod write_buffer;
 mod write_intake;
 mod write_packer;
+mod write_streams;
 mod write_tracker;
 
+use super::capabilities::{self, Capabilities};
 use super::format::{EXTENSION_BITS, HEADER_BITS, UserSignals};
+use super::layer::Ids;
+use super::notices::Notice;
 use super::proof;
 use super::session::RequesterState;
-use crate::amba::axi4::Axi4;
+use crate::amba::axi4::{Address, Axi4};
+use crate::amba::lanes::{LANE_BITS, size_at_most};
 use crate::link::{Flit, Flits};
 use crate::proof::Proof;
-use crate::rtl::{Block, Module, Signal, Stream, Width, bundle, ports};
+use crate::rtl::{Block, Module, Signal, Stream, Width, bundle, mux, ports, zeros};
 use request_sender::Group;
 use response_parser::Response;
+use streams::{Streams, stream_of};
 
 bundle! {
     /// The burst that a request is a part of.
@@ -96,7 +103,7 @@ impl Tracking {
 }
 
 ports! {
-    struct Requester(id_width: Width) {
+    struct Requester(id_width: Width, own: Capabilities) {
         /// The session
         input session as "": RequesterState = RequesterState::shape(),
         /// Accesses to the partner's memory
@@ -107,6 +114,10 @@ ports! {
         output requests: Flits = Flit::stream(),
         /// Its responses, which never wait
         input responses: Flits = Flit::stream(),
+        /// While `online`: the capabilities in the partner's READY
+        output partner: Option<Signal> = own.are_optional().then(|| zeros(own.heeded_bits())),
+        /// The partner's signals and doorbells
+        output notice: Option<Notice> = own.have_notices().then(Notice::shape),
         /// A pulse: a posted write has failed at the partner
         output posted_failed = 1,
         /// A pulse: a read has failed without the partner's word
@@ -118,32 +129,51 @@ ports! {
     }
 }
 
-pub(super) fn requester(id_width: Width, read_buffer_flits: u32) -> Block<Requester> {
+pub(super) fn requester(ids: Ids, read_buffer_flits: u32, own: Capabilities) -> Block<Requester> {
+    let id_width = ids.s_axi;
     let m = Module::new(
         format!("axi_requester_id{id_width}"),
-        "Turns AXI4 accesses into requests, and their responses into R and B. Reads complete in order, and so do \
+        "Turns AXI4 accesses into requests, and their responses into R and B. Reads complete in order, or in that of each stream, and so do \
          writes. When a session ends, all that is open fails with SLVERR. New accesses then wait for the next \
          session, or fail at once while `timed_out` is high.",
     )
     .latency("3 clocks from AR to its request, and 5 from read data to R");
-    let io = m.ports(Requester::shape(id_width));
+    let io = m.ports(Requester::shape(id_width, own));
 
     m.comment("The link's side");
     let sender = m.instance("sender", request_sender::request_sender(id_width));
     m.join(sender.out, io.requests);
-    let parser = m.instance("parser", response_parser::response_parser());
+    let parser = m.instance("parser", response_parser::response_parser(own));
     m.join(io.responses, parser.link);
     m.assign(parser.online, io.session.online);
     m.assign(io.session.ready_received, parser.ready_received);
     m.assign(io.posted_failed, parser.posted_failed);
+    m.join(io.partner.map(|_| parser.partner), io.partner);
+    m.join(parser.notice, io.notice);
+    let for_partner = |mut burst: Stream<Address>| {
+        if own.wide {
+            let narrowed = size_at_most(burst.size, LANE_BITS);
+            burst.payload.size = mux(
+                parser.partner.field(capabilities::WIDE),
+                burst.size,
+                narrowed,
+            );
+        }
+        burst
+    };
+    let with_streams = |streams: Option<Streams>| {
+        let (streams, [user_bits, _]) = streams.zip(ids.streams)?;
+        m.assign(streams.offered, parser.partner.field(capabilities::BY_ID));
+        Some((streams, user_bits))
+    };
 
     m.comment("Reads");
     let splitter = m.instance("splitter", read_splitter::read_splitter(id_width));
     let reads = m.instance(
         "reads",
-        read_tracker::read_tracker(id_width, read_buffer_flits),
+        read_tracker::read_tracker(id_width, read_buffer_flits, own.by_id),
     );
-    m.join(io.s_axi.reads.ar, splitter.ar);
+    m.join(for_partner(io.s_axi.reads.ar), splitter.ar);
     m.join(parser.response, reads.group.response);
     m.join(reads.r, io.s_axi.reads.r);
     m.unused(join_group(
@@ -153,13 +183,17 @@ pub(super) fn requester(id_width: Width, read_buffer_flits: u32) -> Block<Reques
         splitter.source,
         sender.read,
         reads.group,
+        with_streams(reads.streams),
     ));
 
     m.comment("Writes, flushes and atomics");
     let buffer = m.instance("buffer", write_buffer::write_buffer(id_width));
-    let writes = m.instance("writes", write_tracker::write_tracker(id_width));
-    m.join(io.s_axi.writes.aw, buffer.aw);
-    m.assign(buffer.whole_bursts, parser.whole_bursts);
+    let writes = m.instance("writes", write_tracker::write_tracker(id_width, own.by_id));
+    m.join(for_partner(io.s_axi.writes.aw), buffer.aw);
+    m.assign(
+        buffer.whole_bursts,
+        parser.partner.field(capabilities::WHOLE),
+    );
     m.assign(buffer.aw_user, io.s_axi_user.awuser);
     m.join(io.s_axi.writes.w, buffer.w);
     m.join(buffer.payload, sender.payload);
@@ -173,6 +207,7 @@ pub(super) fn requester(id_width: Width, read_buffer_flits: u32) -> Block<Reques
         buffer.source,
         sender.write,
         writes.group,
+        with_streams(writes.streams),
     );
     m.assign(writes.next_tag, next_tag);
 
@@ -186,6 +221,7 @@ pub(super) fn requester(id_width: Width, read_buffer_flits: u32) -> Block<Reques
 }
 
 /// Puts a stage between a group's source and the sender, under the tracker's eye. Returns the group's next tag.
+/// `streams` come with the number of an ID's bits that are the user's.
 fn join_group(
     m: &Module,
     name: &str,
@@ -193,12 +229,23 @@ fn join_group(
     source: Source,
     sender: Group,
     tracker: Tracking,
+    streams: Option<(Streams, Width)>,
 ) -> Signal {
     let id_width = tracker.sent_by.id.width();
     let stage = m.instance(
         &format!("{name}_stage"),
-        request_stage::request_stage(id_width),
+        request_stage::request_stage(id_width, streams.is_some()),
     );
+    if let Some(((streams, user_bits), of_stage)) = streams.zip(stage.stream) {
+        let next = stream_of(source.request.owner.id, user_bits).gated(source.request.valid);
+        m.assign(of_stage.number, next);
+        m.assign(of_stage.in_use, streams.in_use);
+        let staged = stream_of(stage.tagged.owner.id, user_bits);
+        m.assign(
+            streams.next,
+            mux(stage.tagged.valid, staged, of_stage.number),
+        );
+    }
     m.assign(source.accepting, !tracker.failing | session.timed_out);
     m.join(source.request, stage.untagged);
     m.assign(stage.failing, tracker.failing);
@@ -220,9 +267,11 @@ fn join_group(
 pub(super) fn proofs(id_width: Width, read_buffer_flits: u32) -> [Proof; 4] {
     [
         proof("axi_r", move || {
-            read_tracker::read_tracker(id_width, read_buffer_flits)
+            read_tracker::read_tracker(id_width, read_buffer_flits, false)
         }),
-        proof("axi_b", move || write_tracker::write_tracker(id_width)),
+        proof("axi_b", move || {
+            write_tracker::write_tracker(id_width, false)
+        }),
         proof("axi_requests", move || {
             request_sender::request_sender(id_width)
         }),

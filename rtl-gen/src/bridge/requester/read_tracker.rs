@@ -1,19 +1,24 @@
 //! From READ_DATA responses to R.
 
+use super::streams::Streams;
 use super::{Owner, Tracking};
 use crate::amba::axi4::{DATA_BITS, ReadData, SLVERR, without_exokay};
 use crate::amba::beat_counter::{DueBeat, count_beats};
 use crate::amba::channel::ensure_handshake;
 use crate::blocks::queue::{queue, unmetered_queue};
 use crate::bridge::format::{
-    FOLLOWING, LEN, MAX_BEATS, STATUS, TAG, TAGS, beat_of_flit, of_header,
+    FOLLOWING, LEN, MAX_BEATS, STATUS, STREAM_BITS, TAG, TAGS, beat_of_flit, of_header,
 };
-use crate::rtl::{Block, Module, Signal, Stream, Width, bits_for, bundle, concat, mux, ports};
+use crate::rtl::{
+    Block, Module, Signal, Stream, Width, bits_for, bundle, concat, mux, ones, ports,
+};
 
 ports! {
-    struct ReadTracker(id_width: Width) {
+    struct ReadTracker(id_width: Width, by_id: bool) {
         /// The reads' requests and responses
         input group as "": Tracking = Tracking::shape(id_width),
+        /// Ordering by ID
+        input streams: Option<Streams> = by_id.then(Streams::shape),
         /// Read data
         output r: Stream<ReadData> = Stream::of(ReadData::shape(id_width)),
     }
@@ -28,7 +33,18 @@ bundle! {
     }
 }
 
-pub(super) fn read_tracker(id_width: Width, buffer_flits: u32) -> Block<ReadTracker> {
+/// The requests that await data.
+struct Awaiting {
+    /// The beat that comes next, of the request that a header names or else of the one that is being answered.
+    due: DueBeat<Owner>,
+    /// That header has a tag that may come now.
+    is_in_turn: Signal,
+    /// There is room for a request, by an exact count and by one that lags.
+    room: [Signal; 2],
+    drained: Signal,
+}
+
+pub(super) fn read_tracker(id_width: Width, buffer_flits: u32, by_id: bool) -> Block<ReadTracker> {
     let m = Module::new(
         format!("axi_read_tracker_id{id_width}"),
         format!(
@@ -38,7 +54,7 @@ pub(super) fn read_tracker(id_width: Width, buffer_flits: u32) -> Block<ReadTrac
     )
     .latency("4 clocks")
     .duty("Stage a request only while `room` is high.");
-    let io = m.ports(ReadTracker::shape(id_width));
+    let io = m.ports(ReadTracker::shape(id_width, by_id));
     let group = io.group;
     m.unused(concat([group.sent_header, group.response.done]));
 
@@ -47,12 +63,18 @@ pub(super) fn read_tracker(id_width: Width, buffer_flits: u32) -> Block<ReadTrac
         owner: group.sent_by,
         len: of_header(group.sent_header, LEN),
     };
-    let awaited = queue(&m, "awaited", TAGS, group.sent, request);
-    let (oldest, step) = (awaited.head, m.forward("step", 1));
-    let due = count_beats(&m, oldest.carrying(oldest.owner), oldest.len, step);
-    group.fail_until(&m, awaited.empty & !due.valid);
+    let [step, expected] = ["step", "expected"].map(|name| m.forward(name, 1));
+    let tag = m.reg("tag", TAG.width).reset(0);
+    let awaiting = match io.streams {
+        Some(streams) => await_by_stream(&m, group, streams, request, tag, [step, expected]),
+        None => await_in_order(&m, group, request, tag, step),
+    };
+    group.fail_until(&m, awaiting.drained);
+    m.update(tag)
+        .when(group.failing, 0)
+        .when(step & awaiting.due.last, tag + 1);
 
-    let beat = receive(&m, group, due, step);
+    let beat = receive(&m, group, &awaiting, [step, expected]);
     let arrived = m.delay("arrived", step).reset(0);
     m.join(
         unmetered_queue(&m, "buffer", buffer_flits, arrived, beat),
@@ -65,30 +87,88 @@ pub(super) fn read_tracker(id_width: Width, buffer_flits: u32) -> Block<ReadTrac
     let freed = m.delay("freed", io.r.moves()).reset(0);
     let reserved = m.reg("reserved", bits_for(buffer_flits)).reset(0);
     m.next(reserved, reserved.plus(claimed).minus(freed));
-    let room = awaited.room & !reserved.reaches(buffer_flits - 2 * MAX_BEATS);
-    m.assign(group.room, m.delay("room", room).reset(0));
+    let [exact, lagging] = awaiting.room;
+    let room = lagging & !reserved.reaches(buffer_flits - 2 * MAX_BEATS);
+    m.assign(group.room, exact & m.delay("room", room).reset(0));
 
     ensure_handshake(&m, "r", io.r);
     m.with(io)
 }
 
+fn await_in_order(
+    m: &Module,
+    group: Tracking,
+    request: Awaited,
+    tag: Signal,
+    step: Signal,
+) -> Awaiting {
+    let awaited = queue(m, "awaited", TAGS, group.sent, request);
+    let oldest = awaited.head;
+    let due = count_beats(m, oldest.carrying(oldest.owner), oldest.len, step);
+    Awaiting {
+        due,
+        is_in_turn: group.response.flit.field(TAG).eq(tag),
+        room: [ones(1), awaited.room],
+        drained: awaited.empty & !due.valid,
+    }
+}
+
+fn await_by_stream(
+    m: &Module,
+    group: Tracking,
+    streams: Streams,
+    request: Awaited,
+    count: Signal,
+    [step, expected]: [Signal; 2],
+) -> Awaiting {
+    m.comment("A header moves the cursor to its stream, unless a request is partly answered. After a session it visits all in turn.");
+    let tag = group.response.flit.field(TAG);
+    let named = m.wire("named_stream", streams.named_by(tag));
+    let cursor = m.reg("cursor", STREAM_BITS).reset(0);
+    let is_header = m.wire("is_header", group.response.read_data & !group.failing);
+    let ledger = streams.ledger(
+        m,
+        group,
+        request,
+        m.wire("stream", mux(is_header, named, cursor)),
+    );
+    streams.choose(m, group, ledger.empty);
+
+    let (oldest, beats) = (ledger.head, m.reg("beats_done", LEN.width).reset(0));
+    let last = m.wire("due_last", beats.eq(oldest.len));
+    m.assign(oldest.ready, step & last);
+    m.update(beats).when(oldest.ready, 0).when(step, beats + 1);
+    m.update(cursor)
+        .when(is_header & expected, named)
+        .when(group.failing & (!oldest.valid | last), cursor + 1);
+    Awaiting {
+        due: DueBeat {
+            valid: oldest.valid,
+            last,
+            later: m.wire("due_later", oldest.len - beats),
+            read: oldest.owner,
+        },
+        is_in_turn: streams.allow(tag, count) & (beats.eq(0) | named.eq(cursor)),
+        room: [ledger.room, ones(1)],
+        drained: ledger.empty,
+    }
+}
+
 /// Drives `step` when the beat that is due arrives or is made up, and returns that beat a clock later.
-fn receive(m: &Module, group: Tracking, due: DueBeat<Owner>, step: Signal) -> ReadData {
+fn receive(
+    m: &Module,
+    group: Tracking,
+    awaiting: &Awaiting,
+    [step, expected]: [Signal; 2],
+) -> ReadData {
     m.comment("A response is taken only if it has the oldest request's tag and no more beats than that still needs.");
-    let (response, failing) = (group.response, group.failing);
-    let tag = m.reg("tag", TAG.width).reset(0);
-    m.update(tag)
-        .when(failing, 0)
-        .when(step & due.last, tag + 1);
+    let (response, failing, due) = (group.response, group.failing, awaiting.due);
     let following = response.flit.field(FOLLOWING);
     let fits = m.wire(
         "fits",
         (following - 1).le(due.later.extend(FOLLOWING.width)),
     );
-    let expected = m.wire(
-        "expected",
-        due.valid & response.flit.field(TAG).eq(tag) & fits,
-    );
+    m.assign(expected, due.valid & awaiting.is_in_turn & fits);
     let taking = m.reg("taking", 1).reset(0);
     m.update(taking)
         .when(failing | (response.payload & response.last), 0)

@@ -1,11 +1,24 @@
 //! Tags, and the sticky address extension.
 
 use super::Request;
-use crate::bridge::format::{HAS_EXTENSION, KIND, TAG, flit_of, header_of, kind, of_header};
-use crate::rtl::{Block, Bundle, Module, Stream, Width, ports};
+use crate::bridge::format::{
+    HAS_EXTENSION, KIND, STREAM_BITS, STREAMED, TAG, flit_of, header_of, kind, of_header,
+};
+use crate::rtl::{Block, Bundle, Module, Stream, Width, bundle, mux, ports};
+
+bundle! {
+    struct Streaming {
+        /// A request's tag is its stream
+        in_use = 1,
+        /// The stream of the untagged request
+        number = STREAM_BITS,
+    }
+}
 
 ports! {
-    struct RequestStage(id_width: Width) {
+    struct RequestStage(id_width: Width, by_id: bool) {
+        /// Ordering by ID
+        input stream: Option<Streaming> = by_id.then(Streaming::shape),
         /// The session is over
         input failing = 1,
         /// There is room for the response
@@ -19,14 +32,14 @@ ports! {
     }
 }
 
-pub(super) fn request_stage(id_width: Width) -> Block<RequestStage> {
+pub(super) fn request_stage(id_width: Width, by_id: bool) -> Block<RequestStage> {
     let m = Module::new(
         format!("axi_request_stage_id{id_width}"),
         "Holds the next request of one group, and completes its header with a tag and the need for an AE flit.",
     )
     .latency("1 clock; takes a request every other clock")
     .duty("End `failing` only while the stage is empty.");
-    let io = m.ports(RequestStage::shape(id_width));
+    let io = m.ports(RequestStage::shape(id_width, by_id));
     let (source, staged) = (io.untagged, io.tagged);
     m.unused(source.header);
 
@@ -62,9 +75,22 @@ pub(super) fn request_stage(id_width: Width) -> Block<RequestStage> {
     );
 
     m.comment("The staged request");
-    let flit = flit_of(source.header)
+    let mut flit = flit_of(source.header)
         .with(TAG, tag.gated(has_tag))
         .with(HAS_EXTENSION, changed);
+    if let Some(stream) = io.stream {
+        let is_access = has_address & of_header(source.header, KIND).ne(kind::ATOMIC);
+        flit = flit
+            .with(
+                TAG,
+                mux(
+                    stream.in_use,
+                    stream.number.extend(TAG.width),
+                    flit.field(TAG),
+                ),
+            )
+            .with(STREAMED, flit.field(STREAMED) | stream.in_use & is_access);
+    }
     let keep = |name: &str, value| m.capture(name, !full, value);
     m.assign(staged.header, keep("header", header_of(flit)));
     m.assign(staged.extension, extension);

@@ -1,6 +1,8 @@
 //! Takes responses off VC 1.
 
-use crate::bridge::format::{FLIT_BITS, FOLLOWING, KIND, TAKES_WHOLE_BURSTS, kind};
+use crate::bridge::capabilities::Capabilities;
+use crate::bridge::format::{CAPABILITIES, FLIT_BITS, FOLLOWING, KIND, NOTICE, kind};
+use crate::bridge::notices::Notice;
 use crate::link::{Flit, Flits};
 use crate::rtl::{Block, Module, bundle, ports};
 
@@ -21,7 +23,7 @@ bundle! {
 }
 
 ports! {
-    struct ResponseParser {
+    struct ResponseParser(own: Capabilities) {
         /// The partner has sent READY in this session
         input online = 1,
         /// Responses from the link
@@ -30,8 +32,10 @@ ports! {
         output response: Response = Response::shape(),
         /// A pulse: a READY has arrived
         output ready_received = 1,
-        /// While `online`: the READY that began the session said that its target takes whole bursts
-        output whole_bursts = 1,
+        /// While `online`: the capabilities in the READY that began the session
+        output partner = own.heeded_bits(),
+        /// Signals and doorbells
+        output notice: Option<Notice> = own.have_notices().then(Notice::shape),
         /// A pulse: a POSTED_FAILED has arrived
         output posted_failed = 1,
         /// A pulse, in step with the trackers' verdicts: a response is of no known form
@@ -39,13 +43,13 @@ ports! {
     }
 }
 
-pub(super) fn response_parser() -> Block<ResponseParser> {
+pub(super) fn response_parser(own: Capabilities) -> Block<ResponseParser> {
     let m = Module::new(
         "axi_response_parser",
         "Sorts responses by kind. While `online` is low it heeds only READY. It never stalls the link.",
     )
     .latency("1 clock");
-    let io = m.ports(ResponseParser::shape());
+    let io = m.ports(ResponseParser::shape(own));
     let (link, response) = (io.link, io.response);
     m.assign(link.ready, 1);
 
@@ -60,9 +64,14 @@ pub(super) fn response_parser() -> Block<ResponseParser> {
         kind::POSTED_FAILED,
     ]
     .map(|kind| link.data.field(KIND).eq(kind));
+    let [signals, doorbells] = [
+        (own.signals, kind::SIGNALS),
+        (own.doorbells, kind::DOORBELLS),
+    ]
+    .map(|(is_taken, kind)| link.data.field(KIND).eq(kind) & is_taken);
     let known = m.wire(
         "known",
-        read_data | done | (alone & (ready | posted_failed)),
+        read_data | done | (alone & (ready | posted_failed | signals | doorbells)),
     );
     let heeded = m.wire("heeded", header & io.online);
 
@@ -77,11 +86,17 @@ pub(super) fn response_parser() -> Block<ResponseParser> {
         pulse("ready_received", header & ready & alone),
     );
     let greets = m.wire("greets", io.ready_received & !io.online);
-    let capability = response.flit.field(TAKES_WHOLE_BURSTS);
-    m.assign(
-        io.whole_bursts,
-        m.capture("whole_bursts", greets, capability).reset(0),
-    );
+    let partner = response.flit.field(CAPABILITIES).low(own.heeded_bits());
+    m.assign(io.partner, m.capture("partner", greets, partner).reset(0));
+    if let Some(notice) = io.notice {
+        // One can follow its READY at once, so whether this end is online is judged a clock later.
+        m.assign(notice.signals, pulse("signals", header & alone & signals));
+        m.assign(
+            notice.doorbells,
+            pulse("doorbells", header & alone & doorbells),
+        );
+        m.assign(notice.bits, response.flit.field(NOTICE));
+    }
     m.assign(
         io.posted_failed,
         pulse("posted_failed", heeded & posted_failed & alone),

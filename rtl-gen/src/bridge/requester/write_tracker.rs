@@ -1,16 +1,25 @@
 //! From DONE responses to B.
 
+use super::streams::Streams;
+use super::write_streams::{answerable, visit_streams};
 use super::{Owner, Tracking};
 use crate::amba::axi4::{OKAY, RESP_BITS, SLVERR, WriteResponse, without_exokay};
 use crate::amba::channel::ensure_handshake;
+use crate::blocks::id_queues::flags_by_id;
 use crate::blocks::queue::{Queue, queue};
-use crate::bridge::format::{FOLLOWING, KIND, RESULT_BITS, STATUS, TAG, TAGS, kind, of_header};
-use crate::rtl::{Block, Bundle, Module, Signal, Stream, Width, bundle, concat, lit, mux, ports};
+use crate::bridge::format::{
+    FOLLOWING, KIND, RESULT_BITS, STATUS, STREAM_BITS, TAG, TAGS, kind, of_header,
+};
+use crate::rtl::{
+    Block, Bundle, Module, Signal, Stream, Width, bundle, concat, lit, mux, ports, zeros,
+};
 
 ports! {
-    struct WriteTracker(id_width: Width) {
+    struct WriteTracker(id_width: Width, by_id: bool) {
         /// The writes' requests and responses
         input group as "": Tracking = Tracking::shape(id_width),
+        /// Ordering by ID
+        input streams: Option<Streams> = by_id.then(Streams::shape),
         /// The first tag that is not in use
         input next_tag = TAG.width,
         /// Write responses
@@ -38,18 +47,20 @@ bundle! {
         status = STATUS.width,
         /// An atomic's old value, or zero
         result = RESULT_BITS,
+        /// Its stream
+        stream: Option<Signal> = Some(zeros(STREAM_BITS)),
     }
 }
 
-pub(super) fn write_tracker(id_width: Width) -> Block<WriteTracker> {
+pub(super) fn write_tracker(id_width: Width, by_id: bool) -> Block<WriteTracker> {
     let m = Module::new(
         format!("axi_write_tracker_id{id_width}"),
-        "Completes writes, flushes and atomics in order: posted writes at once, the others when their responses \
+        "Completes writes, flushes and atomics in order, or in that of each stream: posted writes at once, the others when their responses \
          arrive, and all with an error when the session ends. A burst gets the worst status of its packets.",
     )
     .latency("5 clocks; gives a B every other clock")
     .duty("Stage a request only while `room` is high.");
-    let io = m.ports(WriteTracker::shape(id_width));
+    let io = m.ports(WriteTracker::shape(id_width, by_id));
     let group = io.group;
     m.unused(concat([group.sent_header, group.response.word()]));
 
@@ -61,12 +72,16 @@ pub(super) fn write_tracker(id_width: Width) -> Block<WriteTracker> {
         posted,
         flush,
     };
-    let writes = queue(&m, "writes", TAGS, group.sent, write);
-    m.assign(group.room, writes.room);
-    let answers = gather_answers(&m, group, io.next_tag);
-    group.fail_until(&m, writes.empty & answers.empty);
-    complete(&m, io, writes.head, answers.head);
-
+    let answers = gather_answers(&m, io, posted);
+    if let Some(streams) = io.streams {
+        let visit = visit_streams(&m, group, streams, write, answers);
+        complete(&m, io, visit.write, visit.answer, Some(visit.stream));
+    } else {
+        let writes = queue(&m, "writes", TAGS, group.sent, write);
+        m.assign(group.room, writes.room);
+        group.fail_until(&m, writes.empty & answers.empty);
+        complete(&m, io, writes.head, answers.head, None);
+    }
     ensure_handshake(&m, "b", io.b);
     m.ensure(
         "b_user_stands",
@@ -75,18 +90,24 @@ pub(super) fn write_tracker(id_width: Width) -> Block<WriteTracker> {
     m.with(io)
 }
 
-fn gather_answers(m: &Module, group: Tracking, next_tag: Signal) -> Queue<Answer> {
+fn gather_answers(m: &Module, io: WriteTracker, sends_posted: Signal) -> Queue<Answer> {
+    let group = io.group;
     m.comment("Queue each DONE that has the tag of the oldest unanswered request, and at most a result after it.");
     let (response, failing) = (group.response, group.failing);
     let pulse = |name: &str, value| m.delay(name, value).reset(0);
     let tag = m.reg("tag", TAG.width).reset(0);
     let following = response.flit.field(FOLLOWING);
-    let in_order = m.wire(
-        "in_order",
-        response.flit.field(TAG).eq(tag) & tag.ne(next_tag),
-    );
-    let accepted = m.wire(
-        "accepted",
+    let (own_tag, accepted) = (response.flit.field(TAG), m.forward("accepted", 1));
+    m.unused(io.next_tag);
+    let in_order = match io.streams {
+        Some(streams) => {
+            streams.allow(own_tag, tag) & answerable(m, group, streams, sends_posted, accepted)
+        }
+        None => own_tag.eq(tag) & tag.ne(io.next_tag),
+    };
+    let in_order = m.wire("in_order", in_order);
+    m.assign(
+        accepted,
         response.done & !failing & in_order & following.above(1).eq(0),
     );
     m.update(tag).when(failing, 0).when(accepted, tag + 1);
@@ -111,12 +132,21 @@ fn gather_answers(m: &Module, group: Tracking, next_tag: Signal) -> Queue<Answer
             "arriving_result",
             response.flit.low(RESULT_BITS).gated(awaiting_result),
         ),
+        stream: io
+            .streams
+            .map(|it| m.capture("stream", response.done, it.named_by(own_tag))),
     };
     let whole = (was_accepted & !awaiting_result) | result_arrived;
     queue(m, "answers", TAGS, whole, answer)
 }
 
-fn complete(m: &Module, io: WriteTracker, write: Stream<Unanswered>, answer: Stream<Answer>) {
+fn complete(
+    m: &Module,
+    io: WriteTracker,
+    write: Stream<Unanswered>,
+    answer: Stream<Answer>,
+    stream: Option<Signal>,
+) {
     m.comment("Complete the oldest request, and give a B with its burst's last.");
     let (b, failing) = (io.b, io.group.failing);
     let valid = m.reg("valid", 1).reset(0);
@@ -145,9 +175,20 @@ fn complete(m: &Module, io: WriteTracker, write: Stream<Unanswered>, answer: Str
         .reg("resp", RESP_BITS)
         .reset(OKAY)
         .doc("The worst status of the burst so far");
-    m.update(resp)
-        .when(b.moves(), OKAY)
-        .when(completes, resp | own_error | answer.status.gated(answered));
+    let own = own_error | answer.status.gated(answered);
+    if let Some(stream) = stream {
+        let so_far = m.forward("so_far", RESP_BITS);
+        let unreported = so_far.gated(!write.owner.ends_burst);
+        m.assign(
+            so_far,
+            own | flags_by_id(m, "earlier", stream, completes, unreported),
+        );
+        m.update(resp).when(completes, so_far);
+    } else {
+        m.update(resp)
+            .when(b.moves(), OKAY)
+            .when(completes, resp | own);
+    }
     let result = m.reg("result", RESULT_BITS).reset(0);
     m.update(result)
         .when(!valid & (failing | write.posted), 0)

@@ -3,21 +3,25 @@
 use super::atomic_unit::AtomicSteps;
 use super::command::{Burst, Command, Handling};
 use super::request_parser::Access;
+use crate::AxiConfig;
 use crate::amba::axi4::{
-    DECERR, FIXED, INCR, IS_ERROR, OKAY, PAGE_BITS, PAGE_NUMBER_BITS, RESP_BITS, SLVERR, WRAP,
+    ADDRESS_BITS, DECERR, FIXED, INCR, IS_ERROR, OKAY, PAGE_BITS, PAGE_NUMBER_BITS, RESP_BITS,
+    SLVERR, WRAP,
 };
-use crate::amba::lanes::{LANE_BITS, within_beat};
+use crate::amba::lanes::{LANE_BITS, size_at_most, within_beat};
+use crate::blocks::priority_grant;
+use crate::bridge::capabilities::Capabilities;
 use crate::bridge::format::{
-    ADDRESS, BURST, CACHE, KIND, LEN, OPERATION, PROT, QOS, SIZE, TAG, UPPER_ADDRESS, WANTS_RESULT,
-    flit_of, kind, operation, recode_write_burst,
+    ADDRESS, BURST, CACHE, KIND, LEN, OPERATION, PROT, QOS, SIZE, STREAMED, TAG, UPPER_ADDRESS,
+    WANTS_RESULT, flit_of, kind, operation, recode_write_burst,
 };
 use crate::rtl::{
-    Block, Bundle, Module, Signal, any, bundle, concat, lit, mux, named, ports, zeros,
+    Block, Bundle, Module, Signal, any, bundle, concat, lit, mux, named, one_hot_mux, ports, zeros,
 };
 
 bundle! {
     /// Pages that the partner may touch.
-    struct Window {
+    struct Window(translates: bool) {
         /// The number of its first page
         first = PAGE_NUMBER_BITS,
         /// The number of its last page
@@ -26,19 +30,28 @@ bundle! {
         readable = 1,
         /// The partner may write it
         writable = 1,
+        /// What is added to the number of a page in it, with a bit for the carry
+        shift: Option<Signal> = translates.then(|| zeros(PAGE_NUMBER_BITS + 1)),
     }
 }
 
+pub(super) fn window_shapes(config: &AxiConfig) -> Vec<Window> {
+    let shape = |window: &crate::Window| Window::shape(window.local().is_some());
+    config.windows().iter().map(shape).collect()
+}
+
 ports! {
-    struct AccessCheck(windows: usize, atomics: bool) {
+    struct AccessCheck(config: &AxiConfig) {
         /// The request to check
         input access: Access = Access::shape(),
         /// An atomic's read and write, which take its header from `access`
-        input atomic: Option<AtomicSteps> = atomics.then(AtomicSteps::shape),
+        input atomic: Option<AtomicSteps> = config.atomics().then(AtomicSteps::shape),
         /// Window #
-        input windows as "window#": Vec<Window> = vec![Window::shape(); windows],
+        input windows as "window#": Vec<Window> = window_shapes(config),
         /// The checked request
         output command: Command = Command::shape(),
+        /// With the command: its tag names a stream
+        output streamed: Option<Signal> = config.orders_by_id().then(|| zeros(1)),
         /// A pulse, a clock after the command: AXI does not allow the access
         output malformed = 1,
         /// A pulse, a clock after the command: it lies outside the windows
@@ -57,14 +70,15 @@ struct Check<'m> {
     atomic: Signal,
 }
 
-pub(super) fn access_check(windows: usize, atomics: bool) -> Block<AccessCheck> {
+pub(super) fn access_check(config: &AxiConfig) -> Block<AccessCheck> {
     let m = Module::new(
         "axi_access_check",
         "Refuses accesses that AXI does not allow with SLVERR, and those outside the windows with DECERR. An atomic \
          needs a window that allows both reading and writing.",
     )
     .latency("1 clock; the command holds until the next access");
-    let io = m.ports(AccessCheck::shape(windows, atomics));
+    let io = m.ports(AccessCheck::shape(config));
+    let atomics = config.atomics();
     // Without the atomic unit, the shape's zeros stand in for it.
     let (access, steps) = (io.access, io.atomic.unwrap_or(AtomicSteps::shape()));
     m.unused(access.header);
@@ -87,8 +101,12 @@ pub(super) fn access_check(windows: usize, atomics: bool) -> Block<AccessCheck> 
         read,
         atomic,
     };
-    let allowed = check.is_in_a_window(&io.windows);
-    let illegal = check.is_illegal(atomics);
+    let burst = check.kept_burst(access.extension);
+    let (allowed, address) =
+        check.place_in_a_window(&io.windows, burst.address, config.address_width());
+    let illegal = check.is_illegal(atomics, Capabilities::of(config).wide);
+    let streamed = |_| check.keep("streamed", header.field(STREAMED) & !atomic & !flush);
+    m.join(io.streamed.map(streamed), io.streamed);
 
     m.comment("The command. An atomic's write inherits the status of its read.");
     let pulse = |name: &str, value| m.delay(name, value).reset(0);
@@ -99,7 +117,7 @@ pub(super) fn access_check(windows: usize, atomics: bool) -> Block<AccessCheck> 
     let own_refusal = mux(illegal, SLVERR, mux(allowed, lit(RESP_BITS, OKAY), DECERR));
     let was_flush = check.keep("flush", flush);
     let command = Command {
-        burst: check.kept_burst(access.extension),
+        burst: Burst { address, ..burst },
         handling: Handling {
             tag: check.keep("tag", header.field(TAG)),
             refusal: m.wire("own_refusal", own_refusal) | inherited,
@@ -138,22 +156,49 @@ impl Check<'_> {
         burst.map_named("", |name, field| self.keep(name, field))
     }
 
-    fn is_in_a_window(&self, windows: &[Window]) -> Signal {
-        self.m
-            .comment("No access leaves its page, so the windows need only that.");
-        let page = self.m.wire("page", self.address.above(PAGE_BITS));
+    /// Returns whether a window allows the access, and its local address of `bits` bits. `kept` is the partner's.
+    fn place_in_a_window(&self, windows: &[Window], kept: Signal, bits: u32) -> (Signal, Signal) {
+        let m = self.m;
+        m.comment("No access leaves its page, so the windows need only that.");
+        let (page, page_bits) = (
+            m.wire("page", self.address.above(PAGE_BITS)),
+            bits - PAGE_BITS,
+        );
+        let own_page = kept.slice(PAGE_BITS, page_bits);
+        m.unused(kept);
         let holds = |(index, window): (usize, &Window)| {
+            let keep = |name: &str, value| self.keep(&format!("{name}{index}"), value);
+            let local = window
+                .shift
+                .map(|shift| m.wire(&format!("local_page{index}"), shift.plus(page)));
             let permits =
                 (window.readable | !(self.read | self.atomic)) & (window.writable | self.read);
-            self.keep(&format!("permits{index}"), permits)
-                & self.keep(&format!("not_below{index}"), page.ge(window.first))
-                & self.keep(&format!("not_above{index}"), page.le(window.last))
+            let mut holds = keep("permits", permits)
+                & keep("not_below", page.ge(window.first))
+                & keep("not_above", page.le(window.last));
+            let excess = local.unwrap_or(page).above(page_bits);
+            if excess.width() > 0 {
+                holds = holds & keep("fits", excess.eq(0));
+            }
+            (
+                holds,
+                local.map_or(own_page, |local| keep("local_page", local.low(page_bits))),
+            )
         };
-        self.m
-            .wire("allowed", any(windows.iter().enumerate().map(holds)))
+        let (holders, pages): (Vec<_>, Vec<_>) = windows.iter().enumerate().map(holds).unzip();
+        let mut local = own_page;
+        if windows.iter().any(|window| window.shift.is_some()) {
+            let lowest = m.wire("deciding_window", priority_grant(concat(holders.clone())));
+            local = m.wire(
+                "local_page",
+                one_hot_mux(lowest.bits().into_iter().zip(pages)),
+            );
+        }
+        let address = concat([kept.low(PAGE_BITS), local]).extend(ADDRESS_BITS);
+        (m.wire("allowed", any(holders)), address)
     }
 
-    fn is_illegal(&self, atomics: bool) -> Signal {
+    fn is_illegal(&self, atomics: bool, takes_wide_beats: bool) -> Signal {
         let Self {
             m,
             header,
@@ -162,7 +207,14 @@ impl Check<'_> {
             ..
         } = *self;
         m.comment("What AXI forbids. Only a burst that starts in the last 256 bytes of a page can leave it.");
-        let (size, len) = (header.field(SIZE), header.field(LEN));
+        let (mut size, len) = (header.field(SIZE), header.field(LEN));
+        if takes_wide_beats {
+            let is_wide_beat = burst.eq(INCR) & size.le(named("WIDEST_SIZE", 6));
+            size = m.wire(
+                "flit_size",
+                mux(is_wide_beat, size_at_most(size, LANE_BITS), size),
+            );
+        }
         let span = LEN.width + LANE_BITS;
         let end = m.wire(
             "last_beat",

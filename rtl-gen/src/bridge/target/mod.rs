@@ -2,6 +2,7 @@
 
 mod access_check;
 mod atomic_unit;
+mod by_id;
 mod command;
 mod drain_watch;
 mod read_issuer;
@@ -14,6 +15,8 @@ mod write_issuer;
 pub(super) use access_check::Window;
 pub(crate) use atomic_unit::AtomicLock;
 
+use super::capabilities::Capabilities;
+use super::layer::Ids;
 use super::proof;
 use super::session::TargetState;
 use crate::AxiConfig;
@@ -21,7 +24,12 @@ use crate::amba::axi4::Axi4;
 use crate::amba::guard::{Lapse, guard};
 use crate::link::{Flit, Flits};
 use crate::proof::Proof;
-use crate::rtl::{Block, Bundle, Module, Width, bundle, concat, ports, zeros};
+use crate::rtl::{Block, Bundle, Module, Signal, Stream, Width, bundle, concat, ports, zeros};
+use access_check::window_shapes;
+use command::Command;
+use read_issuer::ReadBeat;
+use strobe_decoder::WriteBeat;
+use write_completer::Replying;
 
 bundle! {
     /// Whether the partner may still change local memory with what it has sent.
@@ -44,20 +52,22 @@ bundle! {
 }
 
 ports! {
-    struct Target(id_width: Width, windows: usize, has_guard: bool) {
+    struct Target(id_width: Width, config: &AxiConfig) {
         /// The session
         input session as "": TargetState = TargetState::shape(),
         /// Window #
-        input windows as "window#": Vec<Window> = vec![Window::shape(); windows],
+        input windows as "window#": Vec<Window> = window_shapes(config),
         /// A pulse: the windows have new values, from this clock on
         input windows_written = 1,
         /// For software
-        output status as "": TargetStatus = TargetStatus::shape(has_guard),
+        output status as "": TargetStatus = TargetStatus::shape(config.subordinate_timeout() > 0),
         /// The partner's requests
         input requests: Flits = Flit::stream(),
         /// Their responses
         output responses: Flits = Flit::stream(),
-        /// Accesses to local memory, all with ID 0
+        /// A notice waits for the end of one
+        input notice_waits: Option<Signal> = Capabilities::of(config).have_notices().then(|| zeros(1)),
+        /// Accesses to local memory, with ID 0 or their stream's
         output m_axi: Axi4 = Axi4::shape(id_width),
         /// Keeps atomics apart from those of other links
         output atomic: AtomicLock = AtomicLock::shape(),
@@ -72,21 +82,31 @@ ports! {
     }
 }
 
-pub(super) fn target(id_width: Width, config: &AxiConfig) -> Block<Target> {
+/// The parts that take checked requests to `m_axi`, and bring their outcomes back.
+struct Performer {
+    room: Signal,
+    beat: Stream<ReadBeat>,
+    replying: Replying,
+    writes_pending: Signal,
+    reads_idle: Signal,
+}
+
+pub(super) fn target(ids: Ids, config: &AxiConfig) -> Block<Target> {
+    let id_width = ids.m_axi;
     let m = Module::new(
         format!("axi_target_id{id_width}"),
         "Performs the partner's requests as AXI4 accesses, and answers them. A read waits for the writes before it; \
          a write does not wait for reads. What is malformed or outside the windows never reaches `m_axi`.",
     )
     .latency("7 clocks from a read request to AR, and 2 from R to its response");
-    let (windows, atomics) = (config.windows().len(), config.atomics());
+    let (own, atomics) = (Capabilities::of(config), config.atomics());
     let has_guard = config.subordinate_timeout() > 0;
-    let io = m.ports(Target::shape(id_width, windows, has_guard));
+    let io = m.ports(Target::shape(id_width, config));
     let m_axi = guarded(&m, &io, config.subordinate_timeout());
 
     m.comment("Parse and check each request.");
     let parser = m.instance("parser", request_parser::request_parser(atomics));
-    let check = m.instance("check", access_check::access_check(windows, atomics));
+    let check = m.instance("check", access_check::access_check(config));
     let strobes = m.instance("strobes", strobe_decoder::strobe_decoder(atomics));
     m.join(io.requests, parser.link);
     m.join(parser.access, check.access);
@@ -95,40 +115,45 @@ pub(super) fn target(id_width: Width, config: &AxiConfig) -> Block<Target> {
     m.join(parser.parsed, strobes.parsed);
 
     m.comment("Perform it.");
-    let writer = m.instance("writer", write_issuer::write_issuer(id_width));
-    let completer = m.instance("completer", write_completer::write_completer(id_width));
-    let reader = m.instance("reader", read_issuer::read_issuer(id_width));
-    for command in [writer.command, completer.command, reader.command] {
-        m.join(check.command, command);
-    }
-    m.assign(parser.room, writer.room & completer.room & reader.room);
-    m.join(strobes.beat, writer.beat);
-    m.join(writer.aw, m_axi.writes.aw);
-    m.join(writer.w, m_axi.writes.w);
-    m.join(m_axi.writes.b, completer.b);
-    m.join(completer.writes, reader.writes);
-    m.join(reader.m_axi, m_axi.reads);
+    let performer = match ids.streams {
+        Some([_, bits]) => by_id::perform(
+            &m,
+            &check,
+            strobes.beat,
+            m_axi,
+            bits,
+            io.windows_written,
+            own,
+        ),
+        None => perform_in_order(&m, check.command, strobes.beat, m_axi, own),
+    };
+    let (beat, completer) = (performer.beat, performer.replying);
+    m.assign(parser.room, performer.room);
 
     m.comment("Follow what the windows admitted before they last changed.");
     let drain = m.instance("drain", drain_watch::drain_watch(has_guard));
     m.assign(drain.windows_written, io.windows_written);
     m.assign(drain.reads.came, check.command.read);
-    m.assign(drain.reads.ended, reader.beat.moves() & reader.beat.last);
+    m.assign(drain.reads.ended, beat.moves() & beat.last);
     m.assign(drain.writes.came, check.command.write);
     m.assign(drain.writes.ended, completer.ended);
     m.join(io.status.lapse.map(|lapse| lapse.stalled), drain.given_up);
     m.assign(io.status.draining, drain.draining);
 
     m.comment("Answer it.");
-    let sender = m.instance("sender", response_sender::response_sender(atomics));
+    let sender = m.instance(
+        "sender",
+        response_sender::response_sender(atomics, own.have_notices()),
+    );
+    m.join(io.notice_waits, sender.notice_waits);
     m.assign(completer.serving, io.session.serving);
     m.assign(completer.send_ready, io.session.send_ready);
     m.assign(io.posted_failed, completer.posted_failed);
-    m.join(reader.beat, sender.beat);
+    m.join(beat, sender.beat);
     m.join(completer.reply, sender.reply);
     m.join(sender.out, io.responses);
 
-    let mut busy = completer.writes.pending | !reader.idle;
+    let mut busy = performer.writes_pending | !performer.reads_idle;
     let mut in_atomic = zeros(1);
     if let Some(load) = sender.atomic {
         m.comment("Atomics");
@@ -150,9 +175,9 @@ pub(super) fn target(id_width: Width, config: &AxiConfig) -> Block<Target> {
     }
     m.registered(io.session.idle, !busy & !io.requests.valid)
         .reset(0);
-    let writes = completer.writes.pending | in_atomic | io.requests.valid;
+    let writes = performer.writes_pending | in_atomic | io.requests.valid;
     let unsent = io.responses.valid & !io.responses.ready;
-    let stuck = unsent & (completer.reply.valid | !completer.writes.pending);
+    let stuck = unsent & (completer.reply.valid | !performer.writes_pending);
     m.join(Backlog { writes, stuck }, io.backlog);
 
     m.comment("The framing verdict is two clocks ahead of the check's, so that those of two requests could coincide.");
@@ -162,6 +187,35 @@ pub(super) fn target(id_width: Width, config: &AxiConfig) -> Block<Target> {
         m.delay("broken_late", broken).reset(0) | check.malformed,
     );
     m.with(io)
+}
+
+fn perform_in_order(
+    m: &Module,
+    command: Command,
+    beat: WriteBeat,
+    m_axi: Axi4,
+    own: Capabilities,
+) -> Performer {
+    let id_width = m_axi.reads.ar.id.width();
+    let writer = m.instance("writer", write_issuer::write_issuer(id_width));
+    let completer = m.instance("completer", write_completer::write_completer(id_width, own));
+    let reader = m.instance("reader", read_issuer::read_issuer(id_width));
+    for sink in [writer.command, completer.command, reader.command] {
+        m.join(command, sink);
+    }
+    m.join(beat, writer.beat);
+    m.join(writer.aw, m_axi.writes.aw);
+    m.join(writer.w, m_axi.writes.w);
+    m.join(m_axi.writes.b, completer.b);
+    m.join(completer.writes, reader.writes);
+    m.join(reader.m_axi, m_axi.reads);
+    Performer {
+        room: writer.room & completer.room & reader.room,
+        beat: reader.beat,
+        replying: completer.replying,
+        writes_pending: completer.writes.pending,
+        reads_idle: reader.idle,
+    }
 }
 
 /// `m_axi`, behind a guard if it has a timeout.
@@ -181,6 +235,8 @@ pub(super) fn proofs(id_width: Width) -> [Proof; 3] {
     [
         proof("axi_ar", move || read_issuer::read_issuer(id_width)),
         proof("axi_aw_w", move || write_issuer::write_issuer(id_width)),
-        proof("axi_responses", || response_sender::response_sender(true)),
+        proof("axi_responses", || {
+            response_sender::response_sender(true, false)
+        }),
     ]
 }

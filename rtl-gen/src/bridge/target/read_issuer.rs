@@ -108,7 +108,12 @@ pub(super) fn read_issuer(id_width: Width) -> Block<ReadIssuer> {
     m.with(io)
 }
 
-fn is_behind_a_write(m: &Module, writes: EarlierWrites, arrives: Signal, passes: Signal) -> Signal {
+pub(super) fn is_behind_a_write(
+    m: &Module,
+    writes: EarlierWrites,
+    arrives: Signal,
+    passes: Signal,
+) -> Signal {
     m.comment("A write's stamp is the number of reads that came before it. Reads stop there until it is complete.");
     let [arrived, passed] =
         ["reads_arrived", "reads_passed"].map(|name| m.reg(name, STAMP_BITS).reset(0));

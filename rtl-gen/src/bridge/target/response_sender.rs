@@ -13,7 +13,9 @@ use crate::rtl::{Block, Module, Signal, Stream, Width, mux, pack, ports, zeros};
 const PAUSE_BITS: Width = 5;
 
 ports! {
-    struct ResponseSender(atomics: bool) {
+    struct ResponseSender(atomics: bool, notices: bool) {
+        /// A notice waits for the end of the packet, as a reply would
+        input notice_waits: Option<Signal> = notices.then(|| zeros(1)),
         /// Read data
         input beat: Stream<ReadBeat> = Stream::of(ReadBeat::shape()),
         /// The responses that have no read data
@@ -25,14 +27,14 @@ ports! {
     }
 }
 
-pub(super) fn response_sender(atomics: bool) -> Block<ResponseSender> {
+pub(super) fn response_sender(atomics: bool, notices: bool) -> Block<ResponseSender> {
     let m = Module::new(
         "axi_response_sender",
         "Sends read data and replies, with no gap; a reply goes first. A header goes before its beats are known, so \
          each beat waits for a sight of the next: if that has another status, the packet ends.",
     )
     .latency("2 clocks to the header");
-    let io = m.ports(ResponseSender::shape(atomics));
+    let io = m.ports(ResponseSender::shape(atomics, notices));
     let (next, reply, out) = (io.beat, io.reply, io.out);
     let holding = m.reg("held", 1).reset(0);
     let held = hold_beat(&m, next, holding, io.atomic);
@@ -45,7 +47,11 @@ pub(super) fn response_sender(atomics: bool) -> Block<ResponseSender> {
         "pick_read",
         !at_data & !reply.valid & holding & !held.atomic,
     );
-    let gives_way = gives_way(&m, at_data & !next.valid, reply.valid);
+    let gives_way = gives_way(
+        &m,
+        at_data & !next.valid,
+        reply.valid | io.notice_waits.unwrap_or(zeros(1)),
+    );
 
     m.comment("From one flit to the next");
     let sends_data = m.wire("sends_data", at_data & (held.last | next.valid | gives_way));

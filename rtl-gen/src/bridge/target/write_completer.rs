@@ -4,7 +4,8 @@ use super::atomic_unit::AtomicProgress;
 use super::command::{Command, Handling};
 use crate::amba::axi4::{IS_ERROR, OKAY, RESP_BITS, SLVERR, WriteResponse, without_exokay};
 use crate::blocks::queue::queue;
-use crate::bridge::format::{KIND, STATUS, TAG, TAGS, TAKES_WHOLE_BURSTS, kind};
+use crate::bridge::capabilities::Capabilities;
+use crate::bridge::format::{KIND, STATUS, TAG, TAGS, kind};
 use crate::rtl::{
     Block, Bundle, Module, Signal, Stream, Width, bundle, concat, lit, mux, named, ports,
 };
@@ -39,12 +40,27 @@ bundle! {
     }
 }
 
+bundle! {
+    /// What comes of the writes that are complete.
+    struct Replying {
+        /// READY has been sent in this session
+        serving = 1,
+        /// A pulse: send READY
+        send_ready = 1,
+        /// Responses to send
+        <- reply: Stream<Reply> = Stream::of(Reply::shape()),
+        /// A pulse: a write is complete
+        <- ended = 1,
+        /// A pulse: a posted write has failed
+        <- posted_failed = 1,
+        /// The end of an atomic
+        <- atomic: AtomicProgress = AtomicProgress::shape(),
+    }
+}
+
 ports! {
     struct WriteCompleter(id_width: Width) {
-        /// READY has been sent in this session
-        input serving = 1,
-        /// A pulse: send READY
-        input send_ready = 1,
+        input replying as "": Replying = Replying::shape(),
         /// Checked requests
         input command: Command = Command::shape(),
         /// More writes may come
@@ -53,14 +69,6 @@ ports! {
         input b: Stream<WriteResponse> = Stream::of(WriteResponse::shape(id_width)),
         /// The writes that reads must wait for
         output writes: EarlierWrites = EarlierWrites::shape(),
-        /// Responses to send
-        output reply: Stream<Reply> = Stream::of(Reply::shape()),
-        /// A pulse: the oldest write is complete
-        output ended = 1,
-        /// A pulse: a posted write has failed
-        output posted_failed = 1,
-        /// The end of an atomic
-        output atomic: AtomicProgress = AtomicProgress::shape(),
     }
 }
 
@@ -73,7 +81,7 @@ bundle! {
     }
 }
 
-pub(super) fn write_completer(id_width: Width) -> Block<WriteCompleter> {
+pub(super) fn write_completer(id_width: Width, own: Capabilities) -> Block<WriteCompleter> {
     let m = Module::new(
         format!("axi_write_completer_id{id_width}"),
         "Follows writes, flushes and atomics in order until they are complete, and replies to those that need it.",
@@ -94,17 +102,33 @@ pub(super) fn write_completer(id_width: Width) -> Block<WriteCompleter> {
     m.assign(io.writes.oldest_stamp, pending.head.stamp);
 
     let oldest = pending.head.carrying(pending.head.handling);
-    let (status, posted_fails) = complete(&m, io, oldest);
-    reply(&m, io, oldest, status, posted_fails);
+    complete_and_reply(&m, io.replying, oldest, io.b, own);
     m.with(io)
 }
 
+/// Takes `write`, with `b` if it is performed, and sends what reply it needs.
+pub(super) fn complete_and_reply(
+    m: &Module,
+    io: Replying,
+    write: Stream<Handling>,
+    b: Stream<WriteResponse>,
+    own: Capabilities,
+) {
+    let (status, posted_fails) = complete(m, io, write, b);
+    reply(m, io, write, [status, posted_fails], own);
+}
+
 /// Takes the oldest write once it is complete. Returns its status, and whether it is a posted one that fails now.
-fn complete(m: &Module, io: WriteCompleter, write: Stream<Handling>) -> (Signal, Signal) {
+fn complete(
+    m: &Module,
+    io: Replying,
+    write: Stream<Handling>,
+    b: Stream<WriteResponse>,
+) -> (Signal, Signal) {
     m.comment("The oldest is complete with its B, if it has one. A flush reports the posted writes that have failed since the last.");
     let may_complete = write.valid & !io.reply.valid;
-    let completes = m.wire("completes", may_complete & (io.b.valid | !write.performed));
-    m.assign(io.b.ready, may_complete & write.performed);
+    let completes = m.wire("completes", may_complete & (b.valid | !write.performed));
+    m.assign(b.ready, may_complete & write.performed);
     m.assign(write.ready, completes);
     m.assign(io.ended, completes);
 
@@ -113,7 +137,7 @@ fn complete(m: &Module, io: WriteCompleter, write: Stream<Handling>) -> (Signal,
     let unperformed = mux(write.flush, of_flush, write.refusal);
     let status = m.wire(
         "status",
-        mux(write.performed, without_exokay(io.b.resp), unperformed),
+        mux(write.performed, without_exokay(b.resp), unperformed),
     );
     let posted_fails = m.wire(
         "posted_fails",
@@ -130,10 +154,10 @@ fn complete(m: &Module, io: WriteCompleter, write: Stream<Handling>) -> (Signal,
 
 fn reply(
     m: &Module,
-    io: WriteCompleter,
+    io: Replying,
     write: Stream<Handling>,
-    status: Signal,
-    posted_fails: Signal,
+    [status, posted_fails]: [Signal; 2],
+    own: Capabilities,
 ) {
     m.comment("The reply is to the oldest write. With none, it is READY.");
     let replying = m.reg("replying", 1).reset(0);
@@ -147,7 +171,7 @@ fn reply(
         lit(KIND.width, kind::POSTED_FAILED),
         kind::DONE,
     );
-    let capabilities = named("CAPABILITIES", 1 << (TAKES_WHOLE_BURSTS.low - TAG.low));
+    let capabilities = named("CAPABILITIES", own.code());
     let reply = Reply {
         kind: mux(write.valid, to_write, kind::READY),
         tag: mux(write.valid, write.tag.gated(answers), capabilities),

@@ -5,7 +5,7 @@ use super::strobe_decoder::WriteBeat;
 use crate::amba::axi4::{Address, BUFFERABLE, WriteData};
 use crate::amba::channel::ensure_handshake;
 use crate::blocks::queue::{SHALLOW, queue};
-use crate::rtl::{Block, Bundle, Module, Stream, Width, ports, zeros};
+use crate::rtl::{Block, Bundle, Module, Signal, Stream, Width, ports, zeros};
 
 ports! {
     struct WriteIssuer(id_width: Width) {
@@ -35,24 +35,46 @@ pub(super) fn write_issuer(id_width: Width) -> Block<WriteIssuer> {
     m.unused(command.word());
 
     m.comment("The verdict comes late in its clock, so both queues are written in the next. The command lasts that long.");
-    let allowed = |name: &str, valid| m.delay(name, command.handling.performed & valid).reset(0);
-    let burst_allowed = allowed("burst_allowed", command.write);
-    let burst = Burst {
-        cache: command.burst.cache.with(BUFFERABLE, zeros(1)),
-        ..command.burst
-    };
-    let bursts = queue(&m, "bursts", SHALLOW, burst_allowed, burst);
+    let burst_allowed = m
+        .delay("burst_allowed", command.handling.performed & command.write)
+        .reset(0);
+    let bursts = queue(
+        &m,
+        "bursts",
+        SHALLOW,
+        burst_allowed,
+        unbuffered(command.burst),
+    );
     m.join(bursts.head.carrying(bursts.head.on_axi(id_width)), io.aw);
-
-    let beat_allowed = allowed("beat_allowed", beat.valid);
-    let late = beat
-        .w
-        .map_named("", |name, field| m.capture(name, beat.valid, field));
-    let beats = queue(&m, "beats", SHALLOW, beat_allowed, late);
-    m.join(beats.head, io.w);
-    m.assign(io.room, bursts.room & beats.room);
+    m.assign(
+        io.room,
+        bursts.room & queue_beats(&m, command.handling.performed, beat, io.w),
+    );
 
     ensure_handshake(&m, "aw", io.aw);
     ensure_handshake(&m, "w", io.w);
     m.with(io)
+}
+
+pub(super) fn unbuffered(burst: Burst) -> Burst {
+    Burst {
+        cache: burst.cache.with(BUFFERABLE, zeros(1)),
+        ..burst
+    }
+}
+
+/// Queues for `w` the beats of a write that is `performed`. Returns whether more may come.
+pub(super) fn queue_beats(
+    m: &Module,
+    performed: Signal,
+    beat: WriteBeat,
+    w: Stream<WriteData>,
+) -> Signal {
+    let allowed = m.delay("beat_allowed", performed & beat.valid).reset(0);
+    let late = beat
+        .w
+        .map_named("", |name, field| m.capture(name, beat.valid, field));
+    let beats = queue(m, "beats", SHALLOW, allowed, late);
+    m.join(beats.head, w);
+    beats.room
 }

@@ -2,7 +2,7 @@
 
 use super::engine::Claim;
 use super::turns::turns;
-use super::{Job, LENGTH_BITS};
+use super::{Job, LENGTH_BITS, fits};
 use crate::HubConfig;
 use crate::amba::axi4::{ADDRESS_BITS, PAGE_BITS, PAGE_NUMBER_BITS};
 use crate::hub::address_map::Lookup;
@@ -51,7 +51,7 @@ ports! {
     }
 }
 
-pub(in crate::hub) fn dispatcher(hub: &HubConfig) -> Block<Dispatcher> {
+pub(in crate::hub) fn dispatcher(hub: &HubConfig, address_bits: Width) -> Block<Dispatcher> {
     let m = Module::new(
         "hub_copy_dispatcher",
         "Visits the waiting engines, and starts the movers of a copy's gang if all of them are idle and it is that \
@@ -76,7 +76,14 @@ pub(in crate::hub) fn dispatcher(hub: &HubConfig) -> Block<Dispatcher> {
 
     m.assign(turns.picking, state.eq(pick));
     let (chosen, pull, copy) = read_engine(&m, &io, turns.next, state.eq(pick));
-    let empty = make_job(&m, &io, copy, state.eq(measure), state.eq(look_up));
+    let empty = make_job(
+        &m,
+        &io,
+        copy,
+        address_bits,
+        state.eq(measure),
+        state.eq(look_up),
+    );
 
     m.comment("An empty or unmapped copy needs no mover, so it is taken at once.");
     let (gang, go) = (io.job.gang, turns.go);
@@ -124,6 +131,7 @@ fn make_job(
     m: &Module,
     io: &Dispatcher,
     copy: Extent,
+    address_bits: Width,
     measuring: Signal,
     looking_up: Signal,
 ) -> Signal {
@@ -137,11 +145,16 @@ fn make_job(
         m.capture("last_page", measuring, last_byte.above(PAGE_BITS)),
     );
     let far_page = m.capture("far_page", looking_up, io.map.far_page);
+    let mut possible = !empty;
+    if address_bits < ADDRESS_BITS {
+        let fits = fits(m, "last_local_byte", copy.local, copy.length, address_bits);
+        possible = possible & m.capture("local_fits", measuring, fits);
+    }
     let job = Job {
         local: copy.local,
         far: concat([copy.remote.low(PAGE_BITS), far_page]),
         bytes: copy.length,
-        gang: m.capture("gang", looking_up, io.map.gang.gated(!empty)),
+        gang: m.capture("gang", looking_up, io.map.gang.gated(possible)),
     };
     m.join(job, io.job);
     empty

@@ -52,7 +52,7 @@ ports! {
     }
 }
 
-pub(in crate::hub) fn engine(links: Width) -> Block<Engine> {
+pub(crate) fn engine(links: Width) -> Block<Engine> {
     let m = Module::new(
         "hub_copy_engine",
         "Follows one copy from its start, through the movers, to its end. A start while it is busy does nothing, and \

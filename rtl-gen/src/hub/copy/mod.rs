@@ -14,9 +14,10 @@ mod turns;
 mod walker;
 
 pub(super) use cutter::cutter;
-pub(super) use dispatcher::{Extent, Movers, dispatcher};
-pub(super) use engine::{EngineControl, engine};
-pub(super) use mover::{MoverControl, Way, mover};
+pub(crate) use dispatcher::Extent;
+pub(super) use dispatcher::{Movers, dispatcher};
+pub(crate) use engine::{EngineControl, engine};
+pub(crate) use mover::{MoverControl, Way, mover};
 
 use crate::amba::axi4::{ADDRESS_BITS, PAGE_BITS};
 use crate::rtl::{Module, Signal, Width, bundle};
@@ -50,6 +51,13 @@ bundle! {
         /// With `done`: the link answered with an error
         remote_error = movers,
     }
+}
+
+/// Whether `bytes` bytes from `address`, at least one, all have addresses of `bits` bits.
+pub(crate) fn fits(m: &Module, name: &str, address: Signal, bytes: Signal, bits: Width) -> Signal {
+    let last = m.wire(name, address.extend(ADDRESS_BITS + 1).plus(bytes) - 1);
+    m.unused(last);
+    last.above(bits).eq(0)
 }
 
 /// The offset of the last byte of a piece that starts at `offset`.

@@ -5,7 +5,6 @@ use super::cutter::{Burst, Cutter, cutter};
 use super::pieces::{MAX_PIECES, share_pieces};
 use super::walker::walker;
 use super::{BURST_BITS, Job, Outcome};
-use crate::HubConfig;
 use crate::amba::axi4::{Address, Axi4, INCR, IS_ERROR, LEN_BITS, Reads, WriteData, Writes};
 use crate::amba::lanes::LANE_BITS;
 use crate::blocks::{block_fifo, queue::buffered};
@@ -23,13 +22,13 @@ const BUFFERABLE: Named = named("CACHE_MODIFIABLE_BUFFERABLE", 0b0011);
 const NON_SECURE_DATA: Named = named("PROT_NON_SECURE_DATA", 0b010);
 
 #[derive(Clone, Copy, PartialEq)]
-pub(in crate::hub) enum Way {
+pub(crate) enum Way {
     Push,
     Pull,
 }
 
 impl Way {
-    pub(in crate::hub) fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Push => "push",
             Self::Pull => "pull",
@@ -37,7 +36,7 @@ impl Way {
     }
 
     /// Turns local and remote into source and destination, and back.
-    pub(in crate::hub) fn orient<T>(self, [local, remote]: [T; 2]) -> [T; 2] {
+    pub(crate) fn orient<T>(self, [local, remote]: [T; 2]) -> [T; 2] {
         match self {
             Self::Push => [local, remote],
             Self::Pull => [remote, local],
@@ -73,7 +72,7 @@ ports! {
     }
 }
 
-pub(in crate::hub) fn mover(hub: &HubConfig, way: Way) -> Block<Mover> {
+pub(crate) fn mover(links: Width, flits: u32, way: Way) -> Block<Mover> {
     let [from, to] = way.orient(["local memory", "the link"]);
     let m = Module::new(
         format!("hub_copy_{}", way.name()),
@@ -84,7 +83,7 @@ pub(in crate::hub) fn mover(hub: &HubConfig, way: Way) -> Block<Mover> {
     )
     .latency("5 clocks from `start` to the first read; a burst is written once all its data has come")
     .duty("Raise `start` only while `busy` is low.");
-    let io = m.ports(Mover::shape(hub.links(), way));
+    let io = m.ports(Mover::shape(links, way));
     let (Axi4 { writes, reads }, start) = (io.m_axi, io.control.start);
     let (r, b) = (reads.r, writes.b);
     m.unused(concat([r.id, r.last, r.resp, b.id, b.resp]));
@@ -97,7 +96,7 @@ pub(in crate::hub) fn mover(hub: &HubConfig, way: Way) -> Block<Mover> {
         .when(start, 0)
         .when(b.valid & b.resp.field(IS_ERROR), 1);
 
-    let walker = m.instance("walker", walker(hub.links()));
+    let walker = m.instance("walker", walker(links));
     m.assign(walker.own_link, io.own_link);
     m.join(io.job, walker.job);
     m.assign(walker.start, start);
@@ -115,7 +114,7 @@ pub(in crate::hub) fn mover(hub: &HubConfig, way: Way) -> Block<Mover> {
 
     m.comment("Data waits in the buffer. After a failed read it is not to be trusted, so it gets no strobes.");
     m.join(r.carrying(Word { data: r.data }), aligner.read);
-    let (flits, mut filling) = (hub.copy_buffer_flits(), aligner.write);
+    let mut filling = aligner.write;
     filling.payload.strb = filling.strb.gated(!read_failed);
     let draining = buffered(&m, "buffer", block_fifo, flits, filling);
     issue_reads(&m, reader, reads, [filling, draining], flits);

@@ -11,9 +11,11 @@ mod nonce;
 mod registers;
 mod restart;
 mod rx_reset;
+mod stall_watch;
 mod supervisor;
 
 pub(crate) use registers::{ADDRESS_BITS, register_map};
+pub(super) use stall_watch::stall_watch;
 
 use super::data_link::{DataLinkControl, Sizes};
 use super::phy::{Geometry, PhyControl};

@@ -85,7 +85,7 @@ pub(super) fn phy(config: &Config) -> Block<Phy> {
 }
 
 /// The clocks of a module that holds the PHY's receiver.
-pub(crate) fn domains(m: &Module, config: &Config) -> Vec<Domain> {
+pub(super) fn domains(m: &Module, config: &Config) -> Vec<Domain> {
     let rx = (config.clocking() == Clocking::Async).then(|| m.clock_input("rx"));
     [Domain::CORE].into_iter().chain(rx).collect()
 }

@@ -13,8 +13,9 @@ pub(super) use scheduler::WEIGHT_BITS;
 
 use super::bundles::{Credits, DataPath, Delivery, Flits, Fresh};
 use super::format::header;
+use super::user_clock::Handover;
 use crate::Config;
-use crate::rtl::{Block, Domain, Module, Signal, any, bundle, concat, ports, zeros};
+use crate::rtl::{Block, Domain, Module, Signal, all, any, bundle, concat, ports, zeros};
 
 bundle! {
     /// Between the link's control and the virtual channels.
@@ -50,6 +51,8 @@ ports! {
         input delivery as "": Delivery = Delivery::shape(path, config.vcs()),
         /// Credits from the partner
         input credits: Credits = Credits::shape(),
+        /// Restarts and resets, as the user's clock needs them
+        input handover: Option<Handover> = config.user_clock().then(Handover::shape),
         /// The link's control
         input control as "": ChannelsControl = ChannelsControl::shape(config),
     }
@@ -65,19 +68,30 @@ pub(super) fn virtual_channels(config: &Config) -> Block<VirtualChannels> {
     let io = m.ports(VirtualChannels::shape(config, DataPath::of(config)));
     let session = Domain::CORE.reset_by(m.delay("session_reset", io.control.restart).reset(1));
 
-    let scheduler = m.instance_across("scheduler", scheduler::scheduler(config), &[session]);
+    let user = config.user_clock().then(|| m.clock_input("user"));
+    let (mut closes, mut sending) = (io.control.restart, session);
+    if let Some((user, handover)) = user.zip(io.handover) {
+        user.claim(&io.tx);
+        user.claim(&io.rx);
+        user.claim(&handover.source);
+        m.comment("Until the user's side knows of a restart, no packet starts, and without credits none can arrive.");
+        m.assign(handover.restart, io.control.restart);
+        closes = m.wire("closes", closes | handover.blocked);
+        sending = Domain::CORE.reset_by(m.delay("sending_reset", closes).reset(1));
+    }
+    let scheduler = m.instance_across("scheduler", scheduler::scheduler(config), &[sending]);
     let owed_bits = config.rx_buffer_flits().ilog2() + 1;
     let payer = m.instance_across(
         "payer",
         credit_payer::credit_payer(config.vcs(), owed_bits),
-        &[session],
+        &[sending],
     );
     m.join(payer.offer, scheduler.offer);
     m.assign(payer.taken, scheduler.read_header);
     m.join(io.control.weights, scheduler.weights);
 
-    let too_many_credits = send(&m, config, &io, *scheduler, session);
-    let overrun = receive(&m, config, &io, *payer);
+    let too_many_credits = send(&m, config, &io, *scheduler, (session, user), closes);
+    let overrun = receive(&m, config, &io, *payer, user);
     m.assign(io.control.bad_credit, too_many_credits | overrun);
     m.with(io)
 }
@@ -88,15 +102,22 @@ fn send(
     config: &Config,
     io: &VirtualChannels,
     scheduler: scheduler::Scheduler,
-    session: Domain,
+    (session, user): (Domain, Option<Domain>),
+    closes: Signal,
 ) -> Signal {
+    let clocks = Vec::from_iter([Domain::CORE].into_iter().chain(user));
     let (path, control) = (DataPath::of(config), io.control);
     let (mut queues, mut counters) = (Vec::new(), Vec::new());
     for (vc, &source) in (0..).zip(&io.tx) {
         m.comment(&format!("Sending on VC {vc}"));
-        let queue = m.instance(&format!("tx{vc}"), tx_queue::tx_queue(path));
+        let queue = m.instance_across(
+            &format!("tx{vc}"),
+            tx_queue::tx_queue(path, user.is_some()),
+            &clocks,
+        );
         m.join(source, queue.source);
-        m.assign(queue.restart, control.restart);
+        m.assign(queue.restart, closes);
+        m.join(io.handover.map(|it| it.source), queue.source_restart);
         m.assign(queue.start, scheduler.start.bit(vc));
         m.assign(queue.read, scheduler.read.bit(vc));
         m.assign(queue.read_header, scheduler.read_header);
@@ -155,26 +176,44 @@ fn receive(
     config: &Config,
     io: &VirtualChannels,
     payer: credit_payer::CreditPayer,
+    user: Option<Domain>,
 ) -> Signal {
     m.comment("Receiving");
     let restarting = m.delay("restarting", io.control.restart).reset(0);
+    let (mut link_reset, mut clocks) = (zeros(1), vec![Domain::CORE]);
+    if let Some((user, handover)) = user.zip(io.handover) {
+        m.comment(
+            "The sinks may be reading, so to their buffers the link's reset is only a restart.",
+        );
+        link_reset = handover.link_reset;
+        clocks = vec![Domain::CORE.cleared_by(handover.user_reset), user];
+    }
     let mut queues = Vec::new();
     for (vc, &sink) in (0..).zip(&io.rx) {
-        let queue = rx_queue::rx_queue(DataPath::of(config), config.rx_buffer_flits());
-        let queue = m.instance(&format!("rx{vc}"), queue);
+        let queue = rx_queue::rx_queue(
+            DataPath::of(config),
+            config.rx_buffer_flits(),
+            user.is_some(),
+        );
+        let queue = m.instance_across(&format!("rx{vc}"), queue, &clocks);
         let own = Delivery {
-            write: io.delivery.write.bit(vc),
-            commit_earlier: io.delivery.commit_earlier.bit(vc),
-            commit_this: io.delivery.commit_this.bit(vc),
+            write: io.delivery.write.bit(vc) & !link_reset,
+            commit_earlier: io.delivery.commit_earlier.bit(vc) & !link_reset,
+            commit_this: io.delivery.commit_this.bit(vc) & !link_reset,
+            forget: io.delivery.forget | link_reset,
             ..io.delivery
         };
         m.join(own, queue.delivery);
         m.join(queue.sink, sink);
-        m.assign(queue.restart, restarting);
+        m.assign(queue.restart, restarting | link_reset);
         m.assign(queue.pay, payer.pay.bit(vc));
         m.assign(queue.payment, payer.offer.count);
         queues.push(*queue);
     }
     m.assign(payer.owed, concat(queues.iter().map(|queue| queue.owed)));
+    if let Some(handover) = io.handover {
+        let settled = all(queues.iter().filter_map(|queue| queue.settled));
+        m.assign(handover.settled, settled);
+    }
     any(queues.iter().map(|queue| queue.overrun))
 }

@@ -19,7 +19,7 @@ pub(crate) fn proofs() -> Vec<Proof> {
             .leaving_out(&["rx_queue"])
             .slow(),
         Proof::new("rx_queue", Method::Reachability, || {
-            rx_queue(DataPath::ONE_FLIT, 4)
+            rx_queue(DataPath::ONE_FLIT, 4, false)
         }),
     ]
 }
@@ -73,7 +73,7 @@ fn credit_loop() -> Module {
         let counter = m.instance(&format!("vc{vc}_counter"), credit_counter());
         let queue = m.instance(
             &format!("vc{vc}_queue"),
-            rx_queue(DataPath::ONE_FLIT, BUFFER_FLITS),
+            rx_queue(DataPath::ONE_FLIT, BUFFER_FLITS, false),
         );
         m.assign(counter.spend, scheduler.read.bit(vc));
         m.assign(queue.pay, payer.pay.bit(vc));

@@ -1,12 +1,15 @@
 //! One VC's receive buffer.
 
-use crate::blocks::{RamWrite, block_ram, read_out};
+use crate::blocks::pointer_crossing::{crossed_count, latest_crossing};
+use crate::blocks::{RamWrite, block_ram, read_out, two_clock_ram};
 use crate::link::bundles::{DataPath, Delivery, Flits};
 use crate::link::format::header;
-use crate::rtl::{Block, Bundle, Module, Signal, Word, bits_for, concat, mux, named, ports};
+use crate::rtl::{
+    Block, Bundle, Domain, Module, Signal, Word, bits_for, concat, mux, named, ports, zeros,
+};
 
 ports! {
-    struct RxQueue(path: DataPath, depth: u32) {
+    struct RxQueue(path: DataPath, depth: u32, user_clock: bool) {
         /// A pulse, under `forget`: owe the free space anew
         input restart = 1,
         /// Credits go to the partner
@@ -17,6 +20,8 @@ ports! {
         output owed = bits_for(depth),
         /// The partner has sent more than there was room for
         output overrun = 1,
+        /// The sink's side knows of all that has committed
+        output settled: Option<Signal> = user_clock.then(|| zeros(1)),
         /// From the data link layer
         input delivery as "": Delivery = Delivery::shape(path, 1),
         /// Packets that have committed
@@ -34,7 +39,7 @@ struct Pointers {
     limit: Signal,
 }
 
-pub(super) fn rx_queue(path: DataPath, depth: u32) -> Block<RxQueue> {
+pub(super) fn rx_queue(path: DataPath, depth: u32, user_clock: bool) -> Block<RxQueue> {
     let m = Module::new(
         "rx_queue",
         format!(
@@ -42,13 +47,24 @@ pub(super) fn rx_queue(path: DataPath, depth: u32) -> Block<RxQueue> {
              them. What has committed outlasts a restart."
         ),
     )
-    .latency("3 clocks from a commit to `m_axis_tvalid`; 2 from `pay` to `owed`")
+    .latency(match user_clock {
+        true => "2 clocks and then 5 of `user_clk` from a commit to `m_axis_tvalid`; 2 from `pay` to `owed`",
+        false => "3 clocks from a commit to `m_axis_tvalid`; 2 from `pay` to `owed`",
+    })
     .duty("Do not write in the clock after `forget`.");
-    let io = m.ports(RxQueue::shape(path, depth));
-    let [written, committed, read, paid] =
-        ["written", "committed", "read", "paid"].map(|name| m.reg(name, bits_for(depth)).reset(0));
+    let io = m.ports(RxQueue::shape(path, depth, user_clock));
+    let user = user_clock.then(|| m.clock_input("user"));
+    let sink_side = user.unwrap_or(Domain::CORE);
+    sink_side.claim(&io.sink);
+    let pointer = |name: &str| m.reg(name, bits_for(depth)).reset(0);
+    let [written, committed] = ["written", "committed"].map(pointer);
+    let read = m.within(sink_side, || pointer("read"));
+    let paid = pointer("paid");
+    let freed = user.map_or(read, |user| {
+        crossed_count(&m, "freed", read, [user, Domain::CORE])
+    });
     let limit = m
-        .wire("limit", read ^ named("DEPTH", depth))
+        .wire("limit", freed ^ named("DEPTH", depth))
         .doc("Where the free space ends");
     let pointers = Pointers {
         written,
@@ -58,7 +74,7 @@ pub(super) fn rx_queue(path: DataPath, depth: u32) -> Block<RxQueue> {
     };
 
     let full = admit(&m, io, pointers);
-    store(&m, io, pointers, full);
+    store(&m, io, pointers, full, user);
 
     m.comment("Credits");
     m.update(paid)
@@ -66,7 +82,9 @@ pub(super) fn rx_queue(path: DataPath, depth: u32) -> Block<RxQueue> {
         .when(io.pay, paid.plus(io.payment));
     m.registered(io.owed, limit - paid).reset(0);
 
-    m.in_proofs(|| shows_what_committed(&m, io, pointers, full));
+    if !user_clock {
+        m.in_proofs(|| shows_what_committed(&m, io, pointers, full));
+    }
     m.with(io)
 }
 
@@ -98,7 +116,7 @@ fn admit(m: &Module, io: RxQueue, pointers: Pointers) -> Signal {
     full
 }
 
-fn store(m: &Module, io: RxQueue, pointers: Pointers, full: Signal) {
+fn store(m: &Module, io: RxQueue, pointers: Pointers, full: Signal, user: Option<Domain>) {
     m.comment("The next free word is written at every clock; only the pointer decides what stays.");
     let given = io.delivery;
     let first = m
@@ -116,7 +134,11 @@ fn store(m: &Module, io: RxQueue, pointers: Pointers, full: Signal) {
     let data = concat([data, given.last]);
 
     let address = pointers.written.low(pointers.written.width() - 1);
-    let ram = m.instance("ram", block_ram(data.width(), 1 << address.width()));
+    let (width, depth) = (data.width(), 1 << address.width());
+    let ram = match user {
+        Some(user) => m.instance_across("ram", two_clock_ram(width, depth), &[user, Domain::CORE]),
+        None => m.instance("ram", block_ram(width, depth)),
+    };
     m.join(
         RamWrite {
             enable: !full,
@@ -125,16 +147,26 @@ fn store(m: &Module, io: RxQueue, pointers: Pointers, full: Signal) {
         },
         ram.write,
     );
-    let word = m.forward("word", data.width());
-    let stored = m.wire("stored", pointers.committed.ne(pointers.read));
-    read_out(
-        m,
-        *ram,
-        pointers.read,
-        stored,
-        io.sink.carrying(Word { data: word }),
-    );
-    m.join(io.sink.payload.unpack(word), io.sink.payload);
+    let shown = match user.zip(io.settled) {
+        Some((user, settled)) => {
+            m.comment(
+                "The sink learns only of whole packets, so it can finish each even if `clk` stops.",
+            );
+            let crossing = latest_crossing(pointers.committed.width());
+            let shown = m.instance_across("shown", crossing, &[user, Domain::CORE]);
+            m.assign(shown.input, pointers.committed);
+            m.assign(settled, shown.settled);
+            shown.output
+        }
+        None => pointers.committed,
+    };
+    m.within(user.unwrap_or(Domain::CORE), || {
+        let word = m.forward("word", width);
+        let stored = m.wire("stored", shown.ne(pointers.read));
+        let output = io.sink.carrying(Word { data: word });
+        read_out(m, *ram, pointers.read, stored, output);
+        m.join(io.sink.payload.unpack(word), io.sink.payload);
+    });
 }
 
 /// Follows `last` and one bit of data at any one place in the RAM.

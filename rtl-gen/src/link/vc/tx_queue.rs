@@ -1,19 +1,27 @@
 //! One VC's packets on their way in.
 
-use crate::blocks::{RamWrite, block_ram, lut_ram};
+use crate::blocks::pointer_crossing::{crossed_count, table_crossing};
+use crate::blocks::{RamWrite, block_ram, lut_ram, two_clock_ram};
 use crate::link::bundles::{DataPath, Flits};
 use crate::link::format::{MAX_PACKET_FLITS, header};
-use crate::rtl::{Block, Domain, Module, Signal, concat, named, ports};
+use crate::link::user_clock::SourceRestart;
+use crate::rtl::{Block, Domain, Module, Signal, Width, concat, mux, named, ports};
 
 const FLITS: u32 = 64;
 const PACKETS: u32 = 16;
+/// Pointers take a dozen clocks to cross and return, and one-flit packets must not wait for that.
+const PACKETS_ACROSS_CLOCKS: u32 = 32;
+/// Counts dropped packets on their way to a slower clock.
+const OVERSIZE_BITS: Width = 4;
 /// `tready` is two clocks behind the fill.
 const MARGIN: u32 = 4;
 
 ports! {
-    struct TxQueue(path: DataPath) {
+    struct TxQueue(path: DataPath, user_clock: bool) {
         /// Forget every packet that has begun by the end of the next clock
         input restart = 1,
+        /// On `user_clk`, in its place for the source's side
+        input source_restart as "": Option<SourceRestart> = user_clock.then(SourceRestart::shape),
         /// Take the waiting packet
         input start = 1,
         /// Fetch its next flit
@@ -44,28 +52,115 @@ struct Intake {
     beats: Signal,
     begun: Signal,
     dropping: Signal,
+    /// A pulse: the packet has a beat too many.
+    too_long: Signal,
 }
 
-pub(super) fn tx_queue(path: DataPath) -> Block<TxQueue> {
+/// The two sides of the queue, each with the reset that empties it.
+#[derive(Clone, Copy)]
+struct Sides {
+    source: Domain,
+    link: Domain,
+    have_two_clocks: bool,
+}
+
+impl Sides {
+    /// A count of the source's side, as the link's sees it.
+    fn to_link(self, m: &Module, name: &str, count: Signal) -> Signal {
+        match self.have_two_clocks {
+            true => crossed_count(m, name, count, [self.source, self.link]),
+            false => count,
+        }
+    }
+
+    /// A RAM's write and read pointers, for the caller to move, and whether it is nearly full.
+    fn pointers(self, m: &Module, name: &str, depth: u32) -> (Signal, Signal, Signal) {
+        let [write, read] = [(self.source, "in"), (self.link, "out")].map(|(side, end)| {
+            m.within(side, || {
+                m.reg(&format!("{name}_{end}"), depth.ilog2()).reset(0)
+            })
+        });
+        let freed = match self.have_two_clocks {
+            true => crossed_count(m, &format!("{name}_freed"), read, [self.link, self.source]),
+            false => read,
+        };
+        let held = m.within(self.source, || {
+            m.delay(&format!("{name}_held"), write - freed).reset(0)
+        });
+        m.unused(held);
+        (write, read, held.reaches(depth - MARGIN))
+    }
+}
+
+pub(super) fn tx_queue(path: DataPath, user_clock: bool) -> Block<TxQueue> {
+    let packets = if user_clock {
+        PACKETS_ACROSS_CLOCKS
+    } else {
+        PACKETS
+    };
     let m = Module::new(
         "tx_queue",
         format!(
             "Stores each packet whole before it is offered, because its header must state its length and its payload cannot \
-             pause. It has room for about {FLITS} flits in {PACKETS} packets, and drops a packet of more than \
+             pause. It has room for about {FLITS} flits in {packets} packets, and drops a packet of more than \
              {MAX_PACKET_FLITS} beats."
         ),
     )
-    .latency("2 clocks from a last beat to `waiting`; 2 from `read` to `flit`")
+    .latency(match user_clock {
+        true => "2 clocks of `user_clk` and then 4 of `clk` from a last beat to `waiting`; 2 from `read` to `flit`",
+        false => "2 clocks from a last beat to `waiting`; 2 from `read` to `flit`",
+    })
     .duty("After `start`, raise `read` once for each flit of the packet.");
-    let io = m.ports(TxQueue::shape(path));
+    let io = m.ports(TxQueue::shape(path, user_clock));
+    let user = if user_clock {
+        m.clock_input("user")
+    } else {
+        Domain::CORE
+    };
+    user.claim(&io.source);
+    user.claim(&io.source_restart);
 
-    let intake = follow_source(&m, io);
-    let session = Domain::CORE.reset_by(m.delay("session_reset", io.restart).reset(1));
-    let crowded = m.within(session, || {
-        store_flits(&m, io, intake) | store_lengths(&m, io, intake)
+    let intake = m.within(user, || follow_source(&m, io));
+    let link = Domain::CORE.reset_by(m.delay("session_reset", io.restart).reset(1));
+    let sides = Sides {
+        source: io
+            .source_restart
+            .map_or(link, |restart| user.reset_by(restart.emptying)),
+        link,
+        have_two_clocks: user_clock,
+    };
+    let crowded =
+        store_flits(&m, io, intake, sides) | store_lengths(&m, io, intake, sides, packets);
+    report_oversize(&m, io, intake.too_long, sides);
+
+    // During a restart only the rest of a dropped packet is taken, and that needs no room.
+    let in_packet = mux(intake.beat, !io.source.last, intake.begun);
+    let ready = io.source_restart.map_or(!crowded, |restart| {
+        mux(restart.restarting, in_packet, !crowded)
     });
-    m.assign(io.source.ready, m.delay("ready", !crowded).reset(0));
+    m.assign(
+        io.source.ready,
+        m.within(user, || m.delay("ready", ready).reset(0)),
+    );
     m.with(io)
+}
+
+fn report_oversize(m: &Module, io: TxQueue, too_long: Signal, sides: Sides) {
+    let mut dropped = too_long;
+    if sides.have_two_clocks {
+        let counter = |side, name: &str, step| {
+            m.within(side, || {
+                let count = m.reg(name, OVERSIZE_BITS).reset(0);
+                m.update(count).when(step, count + 1);
+                count
+            })
+        };
+        let known = sides.to_link(m, "drops", counter(sides.source, "drops", too_long));
+        let behind = m.forward("drop_is_unreported", 1);
+        m.assign(behind, known.ne(counter(sides.link, "reported", behind)));
+        dropped = behind & !io.restart;
+    }
+    m.registered(io.oversize, dropped).reset(0);
 }
 
 fn follow_source(m: &Module, io: TxQueue) -> Intake {
@@ -77,7 +172,10 @@ fn follow_source(m: &Module, io: TxQueue) -> Intake {
         .reset(0)
         .doc("Accepted so far");
     let dropping = m.reg("dropping", 1).reset(0);
-    let flushing = m.delay("flushing", io.restart).reset(0);
+    let flushing = match io.source_restart {
+        Some(restart) => restart.restarting,
+        None => m.delay("flushing", io.restart).reset(0),
+    };
     let at_limit = m
         .reg("at_limit", 1)
         .reset(0)
@@ -91,25 +189,42 @@ fn follow_source(m: &Module, io: TxQueue) -> Intake {
     m.update(dropping)
         .when(beat & last, 0)
         .when(too_long | flushing & (begun | beat), 1);
-    m.registered(io.oversize, too_long).reset(0);
     Intake {
         beat,
         beats,
         begun,
         dropping,
+        too_long,
     }
 }
 
 /// Returns whether the RAM is nearly full.
-fn store_flits(m: &Module, io: TxQueue, intake: Intake) -> Signal {
+fn store_flits(m: &Module, io: TxQueue, intake: Intake, sides: Sides) -> Signal {
     m.comment("Flits. The next free word is written whenever the queue is ready; only the pointer decides what stays.");
-    let (flits_in, flits_out, nearly_full) = pointers(m, "flits", FLITS);
-    let packet_start = m.capture("packet_start", !intake.begun, flits_in).reset(0);
-    m.update(flits_in)
-        .when(intake.dropping, packet_start)
-        .when(intake.beat, flits_in + 1);
+    let (flits_in, flits_out, nearly_full) = sides.pointers(m, "flits", FLITS);
+    m.within(sides.source, || {
+        let packet_start = m.capture("packet_start", !intake.begun, flits_in).reset(0);
+        m.update(flits_in)
+            .when(intake.dropping, packet_start)
+            .when(intake.beat, flits_in + 1);
+    });
+    m.within(sides.link, || {
+        fetch_flits(m, io, [flits_in, flits_out], sides)
+    });
+    nearly_full
+}
+
+fn fetch_flits(m: &Module, io: TxQueue, [flits_in, flits_out]: [Signal; 2], sides: Sides) {
     m.update(flits_out).when(io.read, flits_out + 1);
-    let ram = m.instance("flits", block_ram(io.flit.width(), FLITS));
+    let width = io.flit.width();
+    let ram = match sides.have_two_clocks {
+        true => m.instance_across(
+            "flits",
+            two_clock_ram(width, FLITS),
+            &[sides.link, sides.source],
+        ),
+        false => m.instance("flits", block_ram(width, FLITS)),
+    };
     m.join(
         RamWrite {
             enable: io.source.ready,
@@ -136,46 +251,49 @@ fn store_flits(m: &Module, io: TxQueue, intake: Intake) -> Signal {
         .when(!fetched_payload, 0)
         .otherwise(ram.read_data.field(header::LINK));
     m.assign(io.flit, concat([rest, user]));
-    nearly_full
 }
 
 /// Returns whether the RAM is nearly full.
-fn store_lengths(m: &Module, io: TxQueue, intake: Intake) -> Signal {
+fn store_lengths(m: &Module, io: TxQueue, intake: Intake, sides: Sides, depth: u32) -> Signal {
     m.comment("The lengths of whole packets");
-    let (packets_in, packets_out, nearly_full) = pointers(m, "packets", PACKETS);
-    let entry = concat([intake.beats, intake.begun]);
-    let ram = m.instance("lengths", lut_ram(entry.width(), PACKETS));
-    m.join(
-        RamWrite {
-            enable: io.source.ready,
-            address: packets_in,
-            data: entry,
-        },
-        ram.write,
-    );
-    m.assign(ram.read_address, packets_out);
+    let (packets_in, packets_out, nearly_full) = sides.pointers(m, "packets", depth);
+    let ends = intake.beat & io.source.last & !intake.dropping;
+    m.within(sides.source, || {
+        m.update(packets_in).when(ends, packets_in + 1);
+    });
+    let write = RamWrite {
+        enable: io.source.ready,
+        address: packets_in,
+        data: concat([intake.beats, intake.begun]),
+    };
+    let width = write.data.width();
+    let known = sides.to_link(m, "packets_known", packets_in);
 
-    let waiting = m.reg("waiting", 1).reset(0);
-    let vacant = m.wire("vacant", !waiting | io.start);
-    let stored = m.wire("stored", packets_in.ne(packets_out));
-    m.update(packets_in).when(
-        intake.beat & io.source.last & !intake.dropping,
-        packets_in + 1,
-    );
-    m.update(packets_out).when(vacant & stored, packets_out + 1);
-    m.next(waiting, !vacant | stored);
-    let head = m.capture("head", vacant, ram.read_data);
-    m.assign(io.waiting, waiting);
-    m.assign(io.length, head.low(io.length.width()));
-    m.assign(io.has_payload, head.msb());
+    m.within(sides.link, || {
+        let waiting = m.reg("waiting", 1).reset(0);
+        let vacant = m.wire("vacant", !waiting | io.start);
+        let stored = m.wire("stored", known.ne(packets_out));
+        m.update(packets_out).when(vacant & stored, packets_out + 1);
+        m.next(waiting, !vacant | stored);
+        let head = if sides.have_two_clocks {
+            let table = m.instance_across(
+                "lengths",
+                table_crossing(width, depth),
+                &[sides.link, sides.source],
+            );
+            m.join(write, table.write);
+            m.assign(table.read, vacant & stored);
+            m.assign(table.read_address, packets_out);
+            table.read_data
+        } else {
+            let ram = m.instance("lengths", lut_ram(width, depth));
+            m.join(write, ram.write);
+            m.assign(ram.read_address, packets_out);
+            m.capture("head", vacant, ram.read_data)
+        };
+        m.assign(io.waiting, waiting);
+        m.assign(io.length, head.low(io.length.width()));
+        m.assign(io.has_payload, head.msb());
+    });
     nearly_full
-}
-
-/// A RAM's write and read pointers, for the caller to move, and whether it is nearly full.
-fn pointers(m: &Module, name: &str, depth: u32) -> (Signal, Signal, Signal) {
-    let [write, read] =
-        ["in", "out"].map(|end| m.reg(&format!("{name}_{end}"), depth.ilog2()).reset(0));
-    let held = m.delay(&format!("{name}_held"), write - read).reset(0);
-    m.unused(held);
-    (write, read, held.reaches(depth - MARGIN))
 }

@@ -111,7 +111,9 @@ impl Usage {
 fn values_read(body: &Body, statement: &Statement) -> Vec<Signal> {
     let reset = |domain: &Domain| match domain.reset {
         Reset::Port => None,
-        Reset::Register(signal) | Reset::Asynchronous(signal) => Some(signal),
+        Reset::Register(signal) | Reset::OnlyRegister(signal) | Reset::Asynchronous(signal) => {
+            Some(signal)
+        }
     };
     match statement {
         Statement::Comment(_) => vec![],

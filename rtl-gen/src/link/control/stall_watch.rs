@@ -1,6 +1,6 @@
 //! Tells a link that gets nowhere from one that has nothing to do.
 
-use crate::link::Progress;
+use crate::link::bundles::Progress;
 use crate::rtl::{Block, Module, bits_for, ports};
 
 /// More than a partner with something to send puts after its markers.
@@ -16,9 +16,9 @@ ports! {
     }
 }
 
-pub(super) fn stall_watch() -> Block<StallWatch> {
+pub(in crate::link) fn stall_watch() -> Block<StallWatch> {
     let m = Module::new(
-        "axi_stall_watch",
+        "link_stall_watch",
         "The link stalls when it is down, when either end hunts, or when its replay timer runs out. The stall ends when \
          an ACK advances, or when nothing awaits one and the partner is heard: a packet commits, or idles show that it \
          has none to send. Training and markers end nothing, since a bad line can pass those for ever.",

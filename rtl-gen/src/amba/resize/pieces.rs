@@ -1,0 +1,201 @@
+//! Cuts the bursts of one address channel into those of the far side.
+
+use super::walk::Plan;
+use super::{Conversion, with_address_bits};
+use crate::amba::axi4::{Address, FIXED, INCR, LEN_BITS, MODIFIABLE, PAGE_BITS, WRAP};
+use crate::amba::lanes::{LANE_BITS, size_at_most};
+use crate::rtl::{Bundle, Module, Signal, Stream, Width, concat, lit, mux, named, ones, zeros};
+
+/// One request carries 2^8 bytes, and must not end within a beat that is to be put together again.
+const REQUEST_BITS: Width = 8;
+/// An operand's place in the beat inside has 2^3 bytes.
+const OPERAND_BITS: Width = 3;
+
+/// The piece that is on offer.
+pub(super) struct Piece {
+    pub plan: Plan,
+    pub id: Signal,
+    pub ends_burst: Signal,
+    /// Its burst carries operands.
+    pub marked: Signal,
+    /// A pulse, by the first clock of the offer: note the above.
+    pub begins: Signal,
+    /// A pulse: the next burst is taken from the near side.
+    pub loads: Signal,
+    /// For the caller to drive: there is room for the note.
+    pub room: Signal,
+}
+
+/// What becomes of a burst. All sizes are AxSIZE.
+#[derive(Clone, Copy)]
+struct Sizes {
+    near: Signal,
+    far: Signal,
+    /// The far AxSIZE, which may say what the beats were.
+    shown: Signal,
+    changes: Signal,
+}
+
+/// The address bits that select a byte within a beat of this size.
+fn within(size: Signal, bits: Width) -> Signal {
+    !(ones(bits) << size)
+}
+
+pub(super) fn cut(
+    m: &Module,
+    name: &str,
+    conversion: Conversion,
+    [near, far]: [Stream<Address>; 2],
+    marked: Option<Signal>,
+) -> Piece {
+    let named_so = |suffix: &str| format!("{name}_{suffix}");
+    let wire = |suffix: &str, value| m.wire(&named_so(suffix), value);
+    let near = with_address_bits(m, near, far.addr.width());
+    let [busy, noted] = ["busy", "noted"].map(|it| m.reg(&named_so(it), 1).reset(0));
+    let loads = wire("loads", near.moves());
+    let keep = |suffix: &str, value| m.capture(&named_so(suffix), loads, value).reset(0);
+
+    let sizes = choose_sizes(conversion, near.payload, marked.unwrap_or(zeros(1)));
+    let sizes = Sizes {
+        near: keep("near_size", sizes.near),
+        far: keep("far_size", sizes.far),
+        shown: keep("shown_size", sizes.shown),
+        changes: keep("changes", sizes.changes),
+    };
+    let mut burst = near.payload;
+    (burst.addr, burst.len, burst.size) = (burst.addr.above(PAGE_BITS), zeros(0), zeros(0));
+    let burst = burst.map_named("", |name, field| {
+        if field.width() == 0 {
+            field
+        } else {
+            keep(name, field)
+        }
+    });
+    let wrap = wire("wrap", near.len.low(4).extend(PAGE_BITS) << near.size);
+    let counting = keep(
+        "counting",
+        mux(
+            near.burst.eq(INCR),
+            ones(PAGE_BITS),
+            wrap.gated(near.burst.eq(WRAP)),
+        ),
+    );
+    let marked = marked.map_or(zeros(1), |marked| keep("marked", marked));
+
+    m.comment("A piece ends with the burst, or at an edge: where the address stops counting up.");
+    let offset = m.reg(&named_so("offset"), PAGE_BITS).reset(0);
+    let left = m
+        .reg(&named_so("left"), LEN_BITS)
+        .reset(0)
+        .doc("Near beats, less one");
+    let in_beat = wire("in_beat", within(sizes.near, PAGE_BITS));
+    let mut edge = counting | in_beat;
+    if !conversion.widens() && conversion.far == LANE_BITS {
+        let in_request = lit(PAGE_BITS, named("IN_REQUEST", (1 << REQUEST_BITS) - 1));
+        edge = edge & mux(sizes.shown.ne(sizes.far), in_request, ones(PAGE_BITS));
+    }
+    let edge = wire("edge", edge);
+    let to_edge = wire("to_edge", (!offset & edge) >> sizes.near);
+    let last = wire("last", !sizes.changes | left.extend(PAGE_BITS).le(to_edge));
+    let beats = wire("beats", mux(last, left, to_edge.low(LEN_BITS)));
+    let moving = wire("moving", (counting | in_beat).gated(burst.burst.ne(FIXED)));
+    m.update(offset).when(loads, near.addr.low(PAGE_BITS)).when(
+        far.moves(),
+        (offset & !moving) | (((offset | edge) + 1) & moving),
+    );
+    m.update(left)
+        .when(loads, near.len)
+        .when(far.moves(), left + !beats);
+
+    let bytes = wire("bytes", beats.extend(PAGE_BITS) << sizes.near);
+    let far_len = match conversion.widens() {
+        true => (bytes + (offset & within(sizes.far, PAGE_BITS))) >> sizes.far,
+        false => (bytes + (!offset & in_beat)) >> lit(3, conversion.far),
+    };
+    let far_len = wire("far_len", far_len);
+    m.unused(far_len);
+    let mut len = mux(sizes.changes, far_len.low(LEN_BITS), left);
+    if conversion.widens() {
+        len = mux(marked, left.above(1).extend(LEN_BITS), len);
+    }
+    let len = wire("len", len);
+    let piece = Address {
+        addr: concat([offset, burst.addr]),
+        len,
+        size: sizes.shown,
+        burst: mux(sizes.changes, INCR, burst.burst),
+        ..burst
+    };
+    m.join(piece, far.payload);
+
+    let room = m.forward(&named_so("room"), 1);
+    let begins = wire("begins", busy & !noted & room);
+    m.assign(far.valid, noted | begins);
+    m.next(noted, far.valid & !far.ready);
+    m.assign(near.ready, !busy);
+    m.update(busy).when(loads, 1).when(far.moves() & last, 0);
+
+    let (steps, step, group) = match conversion.widens() {
+        true => (beats, sizes.near, sizes.far),
+        false => (len, sizes.far, sizes.near),
+    };
+    let wide = conversion.wide();
+    let plan = Plan {
+        offset: offset.low(wide),
+        counting: mux(sizes.changes, ones(wide), counting.low(wide)),
+        in_step: within(step, wide),
+        in_group: within(group, wide),
+        steps,
+    };
+    Piece {
+        plan: for_operands(conversion, plan, marked),
+        id: burst.id,
+        ends_burst: last,
+        marked,
+        begins,
+        loads,
+        room,
+    }
+}
+
+fn choose_sizes(conversion: Conversion, burst: Address, marked: Signal) -> Sizes {
+    let modifiable = burst.cache.field(MODIFIABLE);
+    let fitting = size_at_most(burst.size, conversion.far);
+    let (near, far, shown) = if conversion.widens() {
+        let packs = modifiable & burst.len.ne(0) & burst.burst.ne(FIXED) & !marked;
+        let far = mux(packs, conversion.far, fitting);
+        (size_at_most(burst.size, conversion.near), far, far)
+    } else if conversion.far == LANE_BITS {
+        (
+            burst.size,
+            fitting,
+            mux(modifiable | marked, fitting, burst.size),
+        )
+    } else {
+        (burst.size, fitting, fitting)
+    };
+    Sizes {
+        near,
+        far,
+        shown,
+        changes: near.ne(far) & !marked,
+    }
+}
+
+/// Operands ignore the address. Two narrow beats fill the two halves of one inside, and a wide one gives its low lanes.
+fn for_operands(conversion: Conversion, plan: Plan, marked: Signal) -> Plan {
+    let mut plan = Plan {
+        offset: plan.offset.gated(!marked),
+        counting: plan.counting.gated(!marked),
+        ..plan
+    };
+    let all = ones(conversion.wide());
+    if conversion.widens() {
+        plan.counting = mux(marked, all, plan.counting);
+        plan.in_step = mux(marked, ones(OPERAND_BITS).extend(all.width()), plan.in_step);
+        plan.in_group = mux(marked, all, plan.in_group);
+    } else {
+        plan.in_group = plan.in_group.gated(!marked);
+    }
+    plan
+}

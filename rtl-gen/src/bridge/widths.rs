@@ -1,0 +1,45 @@
+//! The user's AXI4 ports, where they have other widths than the bridge.
+
+use super::format::{USER_BITS, USER_OPERATION, operation};
+use crate::AxiConfig;
+use crate::amba::axi4::Axi4;
+use crate::amba::resize::{Order, Place, Resizer, is_needed, resizer};
+use crate::rtl::{Module, Signal};
+
+fn has_operands(awuser: Signal) -> Signal {
+    awuser.field(USER_OPERATION).ne(operation::WRITE)
+}
+
+/// Places what goes between `s_axi` and the bridge, if anything does.
+pub(crate) fn front_resizer(m: &Module, config: &AxiConfig, order: Order) -> Option<Resizer> {
+    let front = || {
+        resizer(
+            config,
+            config.id_width(),
+            Place::Front(USER_BITS),
+            order,
+            has_operands,
+        )
+    };
+    is_needed(config).then(|| *m.instance("front", front()))
+}
+
+/// `m_axi`, at the user's widths.
+pub(crate) fn resized_back(
+    m: &Module,
+    name: &str,
+    config: &AxiConfig,
+    m_axi: Axi4,
+    order: Order,
+) -> Axi4 {
+    if !is_needed(config) {
+        return m_axi;
+    }
+    let id_width = m_axi.reads.ar.id.width();
+    let back = m.instance(
+        name,
+        resizer(config, id_width, Place::Back, order, has_operands),
+    );
+    m.join(m_axi, back.near);
+    back.far
+}

@@ -1,0 +1,55 @@
+//! Tells the user's side whether the link's clock runs.
+
+use crate::blocks::crossing::synchronised;
+use crate::rtl::{Block, Module, bits_for, bundle, ports};
+
+bundle! {
+    struct ClockState {
+        /// The link's clock stands still
+        stopped = 1,
+        /// The link was in reset when its clock last ran
+        in_reset = 1,
+    }
+}
+
+ports! {
+    struct ClockWatch {
+        /// On `link_clk`, from a register: the link is in reset
+        input link_rst = 1,
+        /// One of the two below has lasted too long
+        output unreachable = 1,
+        /// Why
+        output state as "": ClockState = ClockState::shape(),
+    }
+}
+
+/// `timeout` is a power of two.
+pub(super) fn clock_watch(timeout: u32) -> Block<ClockWatch> {
+    let m = Module::new(
+        "link_clock_watch",
+        format!(
+            "Sends a toggle to `link_clk` and back, again and again. The link is unreachable once none has returned, or it \
+             has been in reset, for {timeout} clocks."
+        ),
+    )
+    .latency("3 clocks of each side for a round");
+    let io = m.ports(ClockWatch::shape());
+    let link = m.clock_input("link");
+
+    let ping = m.reg("ping", 1).reset(0);
+    let echo = m.within(link, || {
+        m.delay("echo", synchronised(&m, "ping", ping)).reset(0)
+    });
+    let returns = m.wire("returns", synchronised(&m, "echo", echo).eq(ping));
+    m.update(ping).when(returns, !ping);
+
+    let in_reset = synchronised(&m, "in_reset", io.link_rst.on_clock(link));
+    let was_in_reset = m.registered(io.state.in_reset, in_reset).reset(0);
+    let silence = m.reg("silence", bits_for(timeout)).reset(0);
+    m.update(silence)
+        .when(!in_reset & (returns | was_in_reset), 0)
+        .when(!silence.msb(), silence + 1);
+    m.assign(io.unreachable, silence.msb());
+    m.assign(io.state.stopped, silence.msb() & !was_in_reset);
+    m.with(io)
+}
