@@ -130,6 +130,13 @@ def test_a_released_end_works_with_one_that_has_streams_and_notices(versions):
     assert f"{len(names)} passed, 0 skipped" in report
 
 
+def test_a_released_end_works_with_other_widths(versions):
+    old, _ = versions("default")
+    scenarios = ["axi_width_narrow_end", "axi_width_wide_end"]
+    report = run(program("cosim"), "run", *scenarios, "--far-rtl", old.folder)
+    assert f"{len(scenarios)} passed, 0 skipped" in report
+
+
 def test_each_of_those_scenarios_uses_the_far_verilog(tmp_path):
     (tmp_path / "nvl.f").touch()
     command = [program("cosim"), "run", *SCENARIOS, "--far-rtl", tmp_path]

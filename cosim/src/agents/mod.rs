@@ -16,11 +16,12 @@ use std::any::Any;
 
 use anyhow::Result;
 pub use axi::*;
-pub(crate) use channel::Handshake;
+pub(crate) use channel::{Channel, Handshake};
 pub(crate) use lite::{AxiLite, Managed, Request, alone as lite_port};
 pub use memory::Memory;
 pub(crate) use memory::Storage;
 pub use pace::{Pace, Paces};
+pub(crate) use payload::Payload;
 pub(crate) use solo::Solo;
 pub(crate) use stream::Beat;
 pub use stream::{Sink, Source};

@@ -1,6 +1,7 @@
 //! The transaction layer of `nvl_axi`: reference model, lockstep and scenarios.
 
 mod benchmarks;
+pub(crate) mod buses;
 pub(crate) mod check;
 pub(crate) mod model;
 pub(crate) mod scenarios;
@@ -19,7 +20,7 @@ pub(crate) fn scenarios() -> Vec<Scenario> {
 pub(crate) fn benches() -> Vec<Scenario> {
     benchmarks::all()
         .into_iter()
-        .map(|bench| bench.reconfigured(unhindered))
+        .map(|bench| bench.reconfigured(buses::on_plain_bus))
         .collect()
 }
 

@@ -182,6 +182,11 @@ impl Burst {
         }
     }
 
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let (a, b) = (self.span(), other.span());
+        a.start() <= b.end() && b.start() <= a.end()
+    }
+
     /// The rule of AXI4 that it breaks on the bridge's own bus, if any.
     pub fn fault(&self) -> Option<&'static str> {
         self.fault_on(Bus::BRIDGE)

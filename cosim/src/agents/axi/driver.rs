@@ -6,7 +6,10 @@ use anyhow::Result;
 use rand::prelude::*;
 use rtl_gen::Arbitration;
 
-use super::{Access, Completion, Manager, Mix, Operation, PAGE_BYTES, Reference};
+use super::{
+    Access, Burst, Bus, Completion, FIXED, INCR, Manager, Mix, Operation, PAGE_BYTES, Reference,
+    WRAP,
+};
 use crate::agents::Agent;
 use crate::runner::Rng;
 use crate::sim::Model;
@@ -95,10 +98,19 @@ impl Driver {
         self.manager.drive(model);
     }
 
-    fn issue_unless_it_races(&mut self, access: Access) {
+    fn issue_unless_it_races(&mut self, mut access: Access) {
         let is_lossy = self.reference.as_ref().is_some_and(|it| it.is_lossy);
+        let bus = self.manager.bus();
+        if is_lossy && may_be_cut(&access.burst, bus) {
+            // A restart can come between its pieces. Those of a FIXED burst look alike, and one
+            // error for a posted write does not tell which of them are still to be sent.
+            if access.burst.kind == FIXED {
+                return;
+            }
+            access.burst.cache &= !u8::from(access.is_write());
+        }
         let clashes =
-            |open| Reference::races(open, &access) || is_lossy && look_alike(open, &access);
+            |open| Reference::races(open, &access) || is_lossy && look_alike(open, &access, bus);
         if !self.manager.open().any(clashes) {
             self.manager.issue(access);
         }
@@ -157,10 +169,22 @@ impl Driver {
     }
 }
 
+/// Whether the width conversion behind `bus` may make several bursts of it.
+fn may_be_cut(burst: &Burst, bus: Bus) -> bool {
+    match burst.size > Bus::BRIDGE.size {
+        true => burst.kind != INCR || !burst.is_modifiable(),
+        false => bus < Bus::BRIDGE && burst.kind == WRAP && burst.is_modifiable(),
+    }
+}
+
 /// Whether the two may start with the same request. If one of them may fail unsent, the wire then
 /// does not show which was sent.
-fn look_alike(one: &Access, other: &Access) -> bool {
+fn look_alike(one: &Access, other: &Access, bus: Bus) -> bool {
     let is_flush = |access: &Access| access.burst.user == Operation::Flush as u8;
-    one.is_write() == other.is_write() && one.burst.address == other.burst.address
+    let starts_in = |one: &Burst, other: &Burst| {
+        one.address == other.address || may_be_cut(other, bus) && one.overlaps(other)
+    };
+    one.is_write() == other.is_write()
+        && (starts_in(&one.burst, &other.burst) || starts_in(&other.burst, &one.burst))
         || is_flush(one) && is_flush(other)
 }

@@ -15,7 +15,8 @@ mod traffic;
 
 pub use access::{Access, Completion, Operation};
 pub(crate) use burst::{
-    BUS_BYTES, Burst, FIXED, INCR, PAGE_BYTES, ReadBeat, WRAP, WriteBeat, WriteResponse, byte_mask,
+    BUS_BYTES, Burst, FIXED, INCR, Line, PAGE_BYTES, ReadBeat, WRAP, WriteBeat, WriteResponse,
+    byte_mask,
 };
 pub use burst::{DECERR, EXOKAY, OKAY, SLVERR};
 pub(crate) use bus::{Bus, Data, PortRead, PortWrite, repeated};

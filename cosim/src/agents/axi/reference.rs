@@ -65,8 +65,7 @@ impl Reference {
 
     /// Whether AXI leaves the outcome open if both are under way at once.
     pub fn races(one: &Access, other: &Access) -> bool {
-        let (a, b) = (one.burst.span(), other.burst.span());
-        let overlap = a.start() <= b.end() && b.start() <= a.end();
+        let overlap = one.burst.overlaps(&other.burst);
         match (one.is_write(), other.is_write()) {
             (false, false) => false,
             (true, true) => overlap && one.burst.id != other.burst.id,

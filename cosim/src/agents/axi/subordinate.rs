@@ -85,6 +85,8 @@ pub(crate) struct Subordinate {
     pub cycle: Cycle,
     pub beats_read: u64,
     pub bytes_written: u64,
+    /// While this is set, it keeps the bursts that it takes.
+    pub log: Option<Vec<Burst>>,
     port: AxiPort,
     rng: Rng,
     now: u64,
@@ -103,6 +105,7 @@ impl Subordinate {
             cycle: Cycle::default(),
             beats_read: 0,
             bytes_written: 0,
+            log: None,
             port: AxiPort::new(model, prefix)?,
             rng,
             now: 0,
@@ -219,6 +222,9 @@ impl Subordinate {
         }
         if self.response.is_none() || cycle.b.taken().is_some() {
             self.response = self.next_write().map(|write| perform(&write, bus, memory));
+        }
+        if let Some(log) = &mut self.log {
+            log.extend(cycle.ar.taken().into_iter().chain(cycle.aw.taken()));
         }
         self.beats_read += u64::from(cycle.r.taken().is_some());
         let strobes = cycle.w.taken().map_or(0, |beat| beat.strobes);

@@ -1,6 +1,7 @@
 //! Payload efficiency and latency of `nvl_axi`, in simulated clocks and under lockstep.
 
 pub(super) mod distant;
+mod narrow;
 mod plot;
 
 use anyhow::{Result, ensure};
@@ -109,6 +110,11 @@ pub(super) fn all() -> Vec<Scenario> {
             "axi_copy_rate",
             "Payload share of a long push and a long pull",
             copy_rate,
+        ),
+        Scenario::new(
+            "axi_narrow",
+            "Payload share between ends of 32 bits",
+            narrow::payload_share,
         ),
     ]
 }

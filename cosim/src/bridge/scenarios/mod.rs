@@ -18,6 +18,7 @@ mod timeouts;
 mod traffic;
 mod translation;
 mod whole_bursts;
+mod widths;
 mod wraps;
 
 use anyhow::Result;
@@ -26,7 +27,9 @@ use rtl_gen::Config;
 
 pub(super) use self::fitted::by_id;
 use crate::agents::lite_port;
-use crate::agents::{Access, Burst, DECERR, EXOKAY, Memory, Mix, PAGE_BYTES, SLVERR, WriteBeat};
+use crate::agents::{
+    Access, Burst, DECERR, EXOKAY, Line, Memory, Mix, PAGE_BYTES, SLVERR, WriteBeat,
+};
 use crate::runner::{Context, Rng, Scenario};
 use crate::sim::{Spec, Top};
 
@@ -123,7 +126,7 @@ const LONG: &[Entry] = &[
 ];
 
 pub(crate) fn scenario(&(name, about, body): &Entry) -> Scenario {
-    Scenario::new(name, about, body).reconfigured(super::unhindered)
+    Scenario::new(name, about, body).reconfigured(super::buses::changes_for(name))
 }
 
 pub(crate) fn all() -> impl Iterator<Item = Scenario> {
@@ -142,6 +145,8 @@ pub(crate) fn all() -> impl Iterator<Item = Scenario> {
         .map(|it| it.smoke(Top::Axi))
         .chain(SHORT.iter().map(scenario))
         .chain(fitted::all())
+        .chain(widths::SHORT.iter().map(scenario))
+        .chain(widths::LONG.iter().map(|entry| scenario(entry).long()))
         .chain(LONG.iter().map(|entry| scenario(entry).long()))
 }
 
@@ -150,13 +155,14 @@ fn as_configured(cx: &Context) -> Spec {
 }
 
 /// A write of random data to all lanes of a burst.
-fn write_of(burst: Burst, rng: &mut Rng) -> Access {
-    let beat = |index| WriteBeat {
+pub(crate) fn write_of(burst: Burst, rng: &mut Rng) -> Access {
+    let lines = burst.lines().count();
+    let beat = |(index, line): (usize, Line)| WriteBeat {
         data: rng.random(),
-        strobes: burst.lanes(index),
-        last: index + 1 == burst.beats,
+        strobes: line.lanes,
+        last: index + 1 == lines,
     };
-    let beats = (0..burst.beats).map(beat).collect();
+    let beats = burst.lines().enumerate().map(beat).collect();
     Access { burst, beats }
 }
 
@@ -172,6 +178,8 @@ fn playground(cx: &Context, config: &Config) -> (Memory, Mix) {
     ];
     pages.extend((0..12).map(|_| base ^ 1 << rng.random_range(12..40)));
     pages.extend((0..3).map(|_| base ^ 1 << rng.random_range(40..64)));
+    let highest = u64::MAX >> (u64::BITS - config.axi().address_width());
+    pages.iter_mut().for_each(|page| *page &= highest);
     (
         spotted_memory(&pages[4..10], &mut rng),
         Mix::everything(pages, config),

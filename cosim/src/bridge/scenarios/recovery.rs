@@ -141,7 +141,7 @@ pub(super) fn partner_reset(cx: &Context) -> Result<String> {
     bench.finish()
 }
 
-fn restart_under_traffic(bench: &mut Testbench, mix: &Mix, round: u32) -> Result<()> {
+pub(super) fn restart_under_traffic(bench: &mut Testbench, mix: &Mix, round: u32) -> Result<()> {
     bench.make_progress(20)?;
     let near = &mut bench.near;
     match round % 5 {

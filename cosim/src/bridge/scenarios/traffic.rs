@@ -4,7 +4,7 @@ use anyhow::Result;
 use rtl_gen::Config;
 
 use super::playground;
-use crate::agents::{Access, Operation, Pace, SLVERR};
+use crate::agents::{Access, Mix, Operation, Pace, SLVERR};
 use crate::bench::Rig;
 use crate::bridge::testbench::Testbench;
 use crate::runner::{Context, needs};
@@ -13,14 +13,26 @@ pub(super) fn random(cx: &Context, config: &Config, clocks: u64) -> Result<Strin
     let (memory, mut mix) = playground(cx, config);
     let mut bench = Testbench::pair(cx, config, &memory)?;
     bench.let_clocks_drift();
+    in_phases(&mut bench, &mut mix, clocks)?;
+    if !config.axi().atomics() {
+        bench.stop_traffic()?;
+        let reference = bench.near.driver.reference.take();
+        bench.expect_status(Access::atomic(Operation::Add, 0, 2, 1, 0), SLVERR)?;
+        bench.near.driver.reference = reference;
+    }
+    bench.finish()
+}
+
+/// Runs traffic with bursts of several lengths, between managers and memories of several manners.
+pub(super) fn in_phases(bench: &mut Testbench, mix: &mut Mix, clocks: u64) -> Result<()> {
     // The first accesses wait for the link.
-    bench.start_traffic(&mix);
+    bench.start_traffic(mix);
     bench.run_until("the link", |bench| {
         bench.near.check.link.session.is_online()
     })?;
     for phase in 0..6 {
         mix.most_beats = [256, 3, 20][phase % 3];
-        bench.start_traffic(&mix);
+        bench.start_traffic(mix);
         for (side, end) in bench.ends().into_iter().enumerate() {
             let behaviour = &mut end.m_axi[0].behaviour;
             match (phase + side) % 6 {
@@ -37,13 +49,7 @@ pub(super) fn random(cx: &Context, config: &Config, clocks: u64) -> Result<Strin
         }
         bench.run(clocks / 6)?;
     }
-    if !config.axi().atomics() {
-        bench.stop_traffic()?;
-        let reference = bench.near.driver.reference.take();
-        bench.expect_status(Access::atomic(Operation::Add, 0, 3, 1, 0), SLVERR)?;
-        bench.near.driver.reference = reference;
-    }
-    bench.finish()
+    Ok(())
 }
 
 pub(super) fn spare_vcs(cx: &Context) -> Result<String> {

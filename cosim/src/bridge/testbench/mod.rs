@@ -18,7 +18,7 @@ pub(crate) use self::rig::Far;
 use self::spare_vcs::Streams;
 use super::check::{Attachment, BridgeChecker};
 use super::model::{Capabilities, Edition, MOST_UNANSWERED, Window};
-use crate::agents::{Access, Behaviour, Memory, Mix, Paces};
+use crate::agents::{Access, Behaviour, Bus, Memory, Mix, Paces};
 use crate::bench::{Bench, Clock, Outage, Registers, Rig};
 use crate::runner::{Context, Rng};
 use crate::sim::{Spec, Top};
@@ -51,9 +51,13 @@ impl<'a> Testbench<'a> {
         [near, far]: [&Spec; 2],
         memory: &Memory,
     ) -> Result<Self> {
-        Self::new(cx, near, memory, |clock| {
+        let mut bench = Self::new(cx, near, memory, |clock| {
             End::new(cx, far, true, clock, memory)
-        })
+        })?;
+        let widest = Bus::of(&near.config).max(Bus::of(&far.config));
+        let references = bench.rtl_ends().flat_map(|end| &mut end.driver.reference);
+        references.for_each(|reference| reference.widest = widest);
+        Ok(bench)
     }
 
     /// Two ends that are online, with plain memories.

@@ -38,6 +38,8 @@ pub(crate) struct HubModel {
     /// How many of `writes` have all their beats.
     whole_writes: usize,
     early_beats: VecDeque<WriteBeat>,
+    /// Of the memory ports.
+    address_width: u32,
 }
 
 impl Checker for HubModel {
@@ -48,6 +50,7 @@ impl Checker for HubModel {
         Self {
             map: vec![Entry::default(); config.hub().map_entries() as usize],
             links: links.collect(),
+            address_width: config.axi().address_width(),
             ..Self::default()
         }
     }
@@ -143,6 +146,7 @@ impl HubModel {
         *self = Self {
             links: links.map(|link| HubLink::new(link.attachment)).collect(),
             map: vec![Entry::default(); self.map.len()],
+            address_width: self.address_width,
             ..Self::default()
         };
     }
@@ -248,11 +252,13 @@ impl HubModel {
 
     /// The entry of a copy that moves anything.
     pub fn entry_of(&self, copy: &Copy) -> Option<Entry> {
-        find(
-            &self.map,
-            copy.remote,
-            copy.remote.checked_add(copy.length.checked_sub(1)?)?,
-        )
+        let last = copy.length.checked_sub(1)?;
+        let fits = copy
+            .local
+            .saturating_add(last)
+            .unbounded_shr(self.address_width)
+            == 0;
+        find(&self.map, copy.remote, copy.remote.checked_add(last)?).filter(|_| fits)
     }
 
     pub fn start(&mut self, copy: &Copy) {

@@ -10,6 +10,7 @@ mod pair;
 mod queues;
 mod sessions;
 mod sharing;
+mod widths;
 
 use anyhow::Result;
 use rtl_gen::Config;
@@ -17,6 +18,7 @@ use rtl_gen::Config;
 use super::model::{Copy, Entry};
 use super::testbench::HubBench;
 use crate::agents::{Access, lite_port};
+use crate::bridge::buses::on_plain_bus;
 use crate::bridge::scenarios::{self, scenario};
 use crate::runner::Scenario;
 use crate::sim::Top;
@@ -48,6 +50,7 @@ const SCENARIOS: &[scenarios::Entry] = &[
     ("hub_old_writes", "No write of an ended session lands on a later one from another link", sessions::old_writes),
     ("hub_dead_port", "Which links wait for a memory port that never answers, and how long", sessions::dead_port),
     ("hub_spare_vcs", "Streams on every link's other VCs", management::spare_vcs),
+    ("hub_buses", "Accesses and copies in the configured widths, and copies that do not fit the addresses", widths::traffic),
     ("hub_pair", "Two hubs on their own clocks copy and access each other's memory", pair::traffic),
     ("hub_pair_cable_faults", "The same with bit errors and faults in the cables", pair::cable_faults),
 ];
@@ -65,12 +68,36 @@ const SMALLEST: &str = "vcs = 2\nweights = []\ndiagnostics = false\n\
 /// That hub also has a short timeout for its memory, whatever the configuration says.
 fn smallest_changes(config: &Config) -> String {
     const KEY: &str = "axi.subordinate_timeout";
-    let unhindered = crate::bridge::unhindered(config);
+    let unhindered = on_plain_bus(config);
     let others: Vec<_> = unhindered
         .lines()
         .filter(|it| !it.starts_with(KEY))
         .collect();
     format!("{}\n{KEY} = 2000\n{SMALLEST}", others.join("\n"))
+}
+
+/// The scenario `hub_buses` on a small hub with other widths.
+fn at_other_widths() -> [Scenario; 3] {
+    fn small(config: &Config, [data, address]: [u32; 2], links: u32) -> String {
+        format!(
+            "{}axi.data_width = {data}\naxi.address_width = {address}\n{}",
+            crate::bridge::unhindered(config),
+            SMALLEST.replace("links = 1", &format!("links = {links}"))
+        )
+    }
+    let at = |bits: u32| {
+        let about = format!("Accesses and copies on a small hub with ports of {bits} bits");
+        Scenario::new(format!("hub_width_{bits}"), about, widths::traffic)
+    };
+    [
+        at(256).reconfigured(|config| small(config, [256, 36], 1)),
+        at(32)
+            .reconfigured(|config| small(config, [32, 32], 2))
+            .long(),
+        at(512)
+            .reconfigured(|config| small(config, [512, 63], 2))
+            .long(),
+    ]
 }
 
 pub(crate) fn all() -> impl Iterator<Item = Scenario> {
@@ -83,6 +110,7 @@ pub(crate) fn all() -> impl Iterator<Item = Scenario> {
         .map(scenario)
         .chain([register_queue])
         .chain(smallest)
+        .chain(at_other_widths())
 }
 
 /// Hub addresses from here on lead to [`FAR`] in the scenarios that use [`gang`].

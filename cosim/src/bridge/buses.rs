@@ -1,0 +1,62 @@
+//! Which scenarios run with the user's `axi.data_width` and `axi.address_width`.
+//!
+//! The others are about what lies behind the width conversion. They count its beats, or use
+//! operands and addresses of 64 bits, so they run with the default widths.
+
+use rtl_gen::Config;
+
+use super::unhindered;
+
+/// By the beginnings of their names.
+const IN_BOTH_WIDTHS: [&str; 14] = [
+    "axi_random",
+    "axi_lost_posted_write",
+    "axi_spare_vcs",
+    "axi_partner_reset",
+    "axi_flush",
+    "axi_bad_cable",
+    "axi_cable_faults",
+    "axi_soak",
+    "axi_timeout",
+    "axi_moved_cable",
+    "axi_startup",
+    "axi_patience",
+    "axi_width_",
+    "hub_buses",
+];
+/// These need addresses of 64 bits, but take any data width.
+const IN_DATA_WIDTH: [&str; 7] = [
+    "axi_malformed_requests",
+    "axi_legality_edges",
+    "axi_burst_edges",
+    "hub_random",
+    "hub_copy_alignments",
+    "hub_copy_contention",
+    "hub_pair",
+];
+
+/// What a scenario changes in the user's configuration.
+pub(crate) fn changes_for(scenario: &str) -> fn(&Config) -> String {
+    let is_among = |names: &[&str]| names.iter().any(|name| scenario.starts_with(name));
+    if is_among(&IN_BOTH_WIDTHS) {
+        unhindered
+    } else if is_among(&IN_DATA_WIDTH) {
+        with_all_addresses
+    } else {
+        on_plain_bus
+    }
+}
+
+fn with_all_addresses(config: &Config) -> String {
+    match config.axi().address_width() {
+        u64::BITS => unhindered(config),
+        _ => unhindered(config) + "axi.address_width = 64\n",
+    }
+}
+
+pub(crate) fn on_plain_bus(config: &Config) -> String {
+    match config.axi().data_width() {
+        u128::BITS => with_all_addresses(config),
+        _ => with_all_addresses(config) + "axi.data_width = 128\n",
+    }
+}
