@@ -222,6 +222,54 @@ fn a_bad_configuration_names_key_value_and_rule_and_writes_nothing() {
             "tops = \"axi\"\nvcs = 1",
             "\"axi\" in `tops` and `vcs = 1` conflict",
         ),
+        (
+            "[axi]\ndata_width = 48",
+            "`axi.data_width = 48`: must be a power of two from 32 to 512",
+        ),
+        (
+            "[axi]\naddress_width = 31",
+            "`axi.address_width = 31`: must be a whole number from 32 to 64",
+        ),
+        (
+            "[axi]\nsignals = 33",
+            "`axi.signals = 33`: must be a whole number from 0 to 32",
+        ),
+        (
+            "clock_timeout = 64",
+            "`clock_timeout = 64` and `user_clock = false` conflict",
+        ),
+        (
+            "tops = 'hub'\n[axi]\nordering = 'by-id'",
+            "\"hub\" in `tops` and `axi.ordering = \"by-id\"` conflict",
+        ),
+        (
+            "tops = 'hub'\n[axi]\nsignals = 4",
+            "\"hub\" in `tops` and `axi.signals = 4` conflict",
+        ),
+        (
+            "vcs = 1\n[axi]\ndoorbells = true",
+            "`axi.doorbells = true` and `vcs = 1` conflict",
+        ),
+        (
+            "[axi]\nordering = 'by-id'\ncopy_engine = true\nid_width = 1",
+            "`axi.copy_engine = true` and `axi.id_width = 1` conflict",
+        ),
+        (
+            "[axi]\ncopy_buffer_flits = 64",
+            "`axi.copy_buffer_flits = 64` and `axi.copy_engine = false` conflict",
+        ),
+        (
+            "[axi]\nwindows = [{ first = 0, last = 0xFFF, local = 0x800 }]",
+            "`local = 0x800`: it must be the first byte of a 4 KiB page",
+        ),
+        (
+            "[axi]\naddress_width = 32\nwindows = [{ first = 0, last = 0x1FFF, local = 0xFFFF_F000 }]",
+            "from `local = 0xfffff000` conflict with `axi.address_width = 32`",
+        ),
+        (
+            "[axi]\naddress_width = 32\nwindows = [{ first = 0x1_0000_0000, last = 0x1_0000_0FFF }]",
+            "so the window needs a `local`",
+        ),
     ] {
         let project = Project::new();
         let error = project.generate(config).unwrap_err();

@@ -33,6 +33,9 @@ pub(crate) fn proofs() -> Vec<Proof> {
     proofs.extend(requester::proofs(id_width, config.read_buffer_flits()));
     proofs.extend(target::proofs(id_width));
     proofs.push(proof("axi_guard", || crate::amba::guard::guard(1, 2)));
+    proofs.push(proof("axi_guard_by_id", || {
+        crate::amba::guard::guard_by_id(1, 1, 2)
+    }));
     proofs
 }
 

@@ -115,12 +115,6 @@ impl Table for AxiConfig {
 
     fn check(&self) -> Result<()> {
         let by_id = r#"`axi.ordering = "by-id"`"#;
-        if self.orders_by_id() && self.subordinate_timeout > 0 {
-            bail!(
-                "{by_id} and `axi.subordinate_timeout = {}` conflict: the timeout follows one ID only",
-                self.subordinate_timeout
-            );
-        }
         if self.orders_by_id() && self.copy_engine && self.id_width == 1 {
             bail!(
                 "{by_id}, `axi.copy_engine = true` and `axi.id_width = 1` conflict: copies take one bit of m_axi's ID"

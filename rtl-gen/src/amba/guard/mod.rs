@@ -11,6 +11,9 @@ use super::axi4::Axi4;
 use super::channel::ensure_handshake;
 use crate::rtl::{Block, Bundle, Module, Signal, Stream, Width, bundle, ports};
 
+/// The bursts that a manager with several IDs may have open on each, in each direction.
+pub(crate) const OPEN_PER_ID: u32 = 32;
+
 const HOW_IT_WORKS: &str = "\
 Stands between a manager and a subordinate, and gives up on the reads, or on the writes, when the oldest has made no \
 progress for too long. It then answers all that the manager has open in that direction, and all that follows, with \
@@ -51,13 +54,30 @@ ports! {
 
 /// The subordinate may leave `clocks` idle, which is at least 1.
 pub(crate) fn guard(id_width: Width, clocks: u32) -> Block<Guard> {
-    let m = Module::new(format!("axi_guard_id{id_width}"), HOW_IT_WORKS)
+    guard_by_id(id_width, 0, clocks)
+}
+
+/// The same for a manager whose IDs differ in their low `id_bits`.
+pub(crate) fn guard_by_id(id_width: Width, id_bits: Width, clocks: u32) -> Block<Guard> {
+    let (name, ids) = match id_bits {
+        0 => ("axi_guard", "one ID".to_owned()),
+        _ => (
+            "axi_guard_by_id",
+            format!(
+                "IDs below {}, each with at most {OPEN_PER_ID} bursts of up to 16 beats open",
+                1 << id_bits
+            ),
+        ),
+    };
+    let m = Module::new(format!("{name}_id{id_width}"), HOW_IT_WORKS)
         .latency("1 clock on AR, AW and W, and none on R and B; a write of n beats takes n + 1")
-        .duty("Use one ID, and offer AW without waiting for WREADY.");
+        .duty(format!(
+            "Use {ids}, and offer AW without waiting for WREADY."
+        ));
     let io = m.ports(Guard::shape(id_width));
     let (manager, subordinate) = (io.manager, io.subordinate);
     let [read_watchdog, write_watchdog] = ["read_watchdog", "write_watchdog"]
-        .map(|name| *m.instance(name, watchdog::watchdog(clocks)));
+        .map(|name| *m.instance(name, watchdog::watchdog(clocks, id_bits)));
     reads::guard_reads(&m, manager.reads, subordinate.reads, read_watchdog);
     let starved = writes::guard_writes(&m, manager.writes, subordinate.writes, write_watchdog);
 

@@ -1,9 +1,10 @@
 //! A guard's AW, W and B.
 
-use super::watchdog::{OPEN_BITS, Watchdog};
-use super::{commit, is_free};
+use super::watchdog::{OPEN_BITS, Watchdog, Whose};
+use super::{OPEN_PER_ID, commit, is_free};
 use crate::amba::axi4::{LEN_BITS, SLVERR, WriteData, Writes};
-use crate::rtl::{Module, Signal, mux};
+use crate::blocks::id_queues::id_pointers;
+use crate::rtl::{Module, Signal, concat, mux};
 
 /// Returns whether the subordinate waits for a beat that the manager has not given.
 pub(super) fn guard_writes(
@@ -36,8 +37,13 @@ pub(super) fn guard_writes(
 
     m.comment("Their responses");
     let owed = m.wire("response_owed", unanswered.ne(0));
-    m.assign(b.valid, mux(cut, owed, subordinate.b.valid));
-    m.assign(b.id, m.capture("write_id", aw.moves(), aw.id).reset(0));
+    let mut id = m.capture("write_id", aw.moves(), aw.id).reset(0);
+    let mut may_make_up = owed;
+    if let Some(whose) = watchdog.id {
+        (id, may_make_up) = follow_by_id(m, manager, id, subordinate.b.id, whose, cut);
+    }
+    m.assign(b.valid, mux(cut, may_make_up, subordinate.b.valid));
+    m.assign(b.id, id);
     m.assign(b.resp, mux(cut, SLVERR, subordinate.b.resp));
     m.assign(subordinate.b.ready, cut | b.ready);
     m.unused(subordinate.b.id);
@@ -51,6 +57,39 @@ pub(super) fn guard_writes(
     );
     m.assign(watchdog.settled, !in_burst & !owed);
     filling & !subordinate.w.valid
+}
+
+/// Returns the ID of the next response, and whether the manager awaits one with that. `writing` is the newest burst's.
+fn follow_by_id(
+    m: &Module,
+    Writes { aw, w, b }: Writes,
+    writing: Signal,
+    answered: Signal,
+    whose: Whose,
+    cut: Signal,
+) -> (Signal, Signal) {
+    let bits = whose.starting.width();
+    m.assign(whose.starting, aw.id.low(bits));
+    m.assign(whose.answered, answered.low(bits));
+    let cursor = m
+        .reg("write_cursor", bits)
+        .reset(0)
+        .doc("The ID whose responses are made up");
+    let counts = m.instance("unanswered_by_id", id_pointers(bits, OPEN_PER_ID));
+    m.assign(counts.push_id, writing.low(bits));
+    m.assign(counts.push, w.moves() & w.last);
+    m.assign(counts.pop_id, mux(cut, cursor, whose.answered));
+    m.assign(counts.pop, b.moves());
+    m.update(cursor)
+        .when(cut & (!counts.stored | b.ready), cursor + 1);
+    m.unused(concat([
+        writing,
+        counts.write_place,
+        counts.read_place,
+        counts.room,
+        counts.vacant,
+    ]));
+    (counts.pop_id.extend(b.id.width()), counts.stored)
 }
 
 /// Gives the committed burst its beats. Returns whether it lacks any.

@@ -21,7 +21,7 @@ use super::proof;
 use super::session::TargetState;
 use crate::AxiConfig;
 use crate::amba::axi4::Axi4;
-use crate::amba::guard::{Lapse, guard};
+use crate::amba::guard::{Lapse, guard_by_id};
 use crate::link::{Flit, Flits};
 use crate::proof::Proof;
 use crate::rtl::{Block, Bundle, Module, Signal, Stream, Width, bundle, concat, ports, zeros};
@@ -102,7 +102,7 @@ pub(super) fn target(ids: Ids, config: &AxiConfig) -> Block<Target> {
     let (own, atomics) = (Capabilities::of(config), config.atomics());
     let has_guard = config.subordinate_timeout() > 0;
     let io = m.ports(Target::shape(id_width, config));
-    let m_axi = guarded(&m, &io, config.subordinate_timeout());
+    let m_axi = guarded(&m, &io, ids, config.subordinate_timeout());
 
     m.comment("Parse and check each request.");
     let parser = m.instance("parser", request_parser::request_parser(atomics));
@@ -219,12 +219,13 @@ fn perform_in_order(
 }
 
 /// `m_axi`, behind a guard if it has a timeout.
-fn guarded(m: &Module, io: &Target, clocks: u32) -> Axi4 {
+fn guarded(m: &Module, io: &Target, ids: Ids, clocks: u32) -> Axi4 {
     let Some(lapse) = io.status.lapse else {
         return io.m_axi;
     };
     m.comment("A subordinate that takes too long is cut off.");
-    let guard = m.instance("guard", guard(io.m_axi.reads.ar.id.width(), clocks));
+    let stream_bits = ids.streams.map_or(0, |[_, bits]| bits);
+    let guard = m.instance("guard", guard_by_id(ids.m_axi, stream_bits, clocks));
     m.join(guard.subordinate, io.m_axi);
     m.assign(guard.excused, 0);
     m.join(guard.lapse, lapse);

@@ -19,7 +19,7 @@ use crate::rtl::{Module, Signal, Width, bundle};
 use footprint::Footprint;
 
 /// The reads, and the writes, that can be open on one ID.
-const PER_ID: u32 = 32;
+const PER_ID: u32 = crate::amba::guard::OPEN_PER_ID;
 
 bundle! {
     /// A request at the gate.
