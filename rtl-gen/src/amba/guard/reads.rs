@@ -6,7 +6,7 @@ use crate::amba::axi4::{ReadData, Reads, SLVERR};
 use crate::amba::beat_counter::count_beats;
 use crate::blocks::id_queues::{Push, flags_by_id, id_queues};
 use crate::blocks::queue::queue;
-use crate::rtl::{Bundle, Module, Signal, Stream, Width, Word, bits_for, bundle, mux, ones};
+use crate::rtl::{Bundle, Module, Signal, Stream, Width, Word, bundle, mux, ones};
 
 /// Counts the beats of a read that has an ID of its own.
 const BEAT_BITS: Width = 4;
@@ -111,7 +111,7 @@ fn follow_by_id(
     m.update(cursor)
         .when(cut & (!asked.head.valid | asked.head.ready), cursor + 1);
 
-    let open = m.reg("reads_open", bits_for(OPEN_PER_ID << bits)).reset(0);
+    let open = m.reg("reads_open", OPEN_BITS + 1).reset(0);
     m.next(open, open.plus(ar.moves()).minus(asked.head.ready));
     Due {
         valid: asked.head.valid,
