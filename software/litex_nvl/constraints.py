@@ -1,0 +1,38 @@
+"""Hands the constraints of the clock crossings to the platform's toolchain."""
+
+import logging
+import re
+from pathlib import Path
+
+from litex.build.altera.quartus import AlteraQuartusToolchain
+from litex.build.generic_platform import GenericPlatform
+from litex.build.generic_toolchain import GenericToolchain
+from litex.build.xilinx.vivado import XilinxVivadoToolchain
+from litex.build.yosys_nextpnr_toolchain import YosysNextPNRToolchain
+
+
+def add_constraints(platform: GenericPlatform, rtl: Path, prefix: str) -> None:
+    toolchain = platform.toolchain
+    if isinstance(toolchain, XilinxVivadoToolchain):
+        commands = [
+            f"read_xdc [list {tcl_word(rtl / f'{prefix}.xdc')}]",
+            f"source {tcl_word(rtl / f'{prefix}_vivado.tcl')}",
+        ]
+        # LiteX passes each of these through str.format.
+        doubled = (it.replace("{", "{{").replace("}", "}}") for it in commands)
+        toolchain.pre_synthesis_commands.extend(doubled)
+    elif isinstance(toolchain, AlteraQuartusToolchain):
+        toolchain.additional_sdc_commands.append(f"source {tcl_word(rtl / f'{prefix}.sdc')}")
+    # nextpnr times no path between clocks, and a simulator's toolchain is no GenericToolchain.
+    elif isinstance(toolchain, GenericToolchain) and not isinstance(
+        toolchain, YosysNextPNRToolchain
+    ):
+        logging.getLogger(prefix).warning(
+            "%s gets no constraints for the link's clock crossings. Adapt %s.",
+            type(toolchain).__name__,
+            rtl / f"{prefix}_portable.sdc",
+        )
+
+
+def tcl_word(path: Path) -> str:
+    return re.sub(r'[][{}$"\\; \t]', r"\\\g<0>", path.as_posix()).replace("\n", r"\n")

@@ -1,0 +1,151 @@
+"""Adds `nvl_axi` to a SoC."""
+
+import os
+import re
+from pathlib import Path
+from types import SimpleNamespace
+
+from litex.gen import LiteXModule
+from litex.soc.integration.soc import SoC, SoCRegion
+from litex.soc.interconnect import wishbone
+from migen import ClockSignal, If, Instance, ResetSignal, Signal, log2_int
+
+from litex_nvl.bypass import Bypass
+from litex_nvl.constraints import add_constraints
+from litex_nvl.error import NvlError
+from litex_nvl.firmware import write_driver
+from litex_nvl.generator import Generator
+from litex_nvl.inbound import Inbound
+from litex_nvl.outbound import Requester, WordByWord
+from litex_nvl.settings import PAGE_BYTES, Config, Exposed, settings
+
+REGISTER_BYTES = 4096
+RESET_CLOCKS = 16
+
+
+def add_nvl(
+    soc: SoC,
+    *,
+    expose: Exposed,
+    config: Config | None = None,
+    name: str = "nvl",
+    remote_size: int = 0x1000_0000,
+    remote_origin: int | None = None,
+    registers_origin: int | None = None,
+    spare_windows: int = 1,
+    rtl_gen: str | os.PathLike[str] | None = None,
+) -> "Nvl":
+    """Adds a link to `soc`, and returns it for its transceiver to be connected.
+
+    expose:           what the partner may touch: its address of each region, or region's name
+    config:           rtl-gen's keys, as a dictionary or a TOML file
+    name:             of the submodule and the interrupt, and the prefix of all generated names
+    remote_size:      bytes of the region NAME_remote, which shows the partner's addresses from 0
+    remote_origin:    where that is; by default LiteX finds a place among the IO regions
+    registers_origin: the same for NAME_registers
+    spare_windows:    closed windows after those of `expose`, for software to open
+    rtl_gen:          the program, if it is neither in RTL_GEN nor on PATH
+    """
+    check_soc(soc, name)
+    regions = {
+        f"{name}_remote": uncached("remote", remote_origin, remote_size),
+        f"{name}_registers": uncached("registers", registers_origin, REGISTER_BYTES),
+    }
+    generator = Generator(settings(name, soc.bus, config or {}, expose, spare_windows), rtl_gen)
+    link = Nvl(soc, generator, remote_size)
+    soc.add_module(name, link)
+    # Those with an origin go first, so that LiteX puts no other in their place.
+    for region_name, region in sorted(regions.items(), key=lambda it: it[1].origin is None):
+        soc.bus.add_region(region_name, region)
+    slaves = dict(zip(regions, (link.remote, link.registers), strict=True))
+    soc.bus.submodules += Bypass(soc.bus, slaves)
+    if soc.irq.enabled:
+        soc.irq.add(name, use_loc_if_exists=True)
+    return link
+
+
+def check_soc(soc: SoC, name: str) -> None:
+    if soc.bus.standard != "wishbone":
+        raise NvlError(
+            f'`bus_standard="{soc.bus.standard}"` is not supported: the core needs "wishbone"'
+        )
+    if soc.bus.finalized:
+        raise NvlError("the SoC is finalised already: add the link before building it")
+    if not re.fullmatch(r"[a-z][a-z0-9_]*", name):
+        raise NvlError(f"`name={name!r}` must be an identifier in lower case")
+    if hasattr(soc, name):
+        raise NvlError(f"the SoC has a `{name}` already: give this link another `name`")
+
+
+def uncached(what: str, origin: int | None, size: int) -> SoCRegion:
+    if size < PAGE_BYTES or size & (size - 1):
+        raise NvlError(f"`{what}_size={size:#x}` must be a power of two, from {PAGE_BYTES:#x} up")
+    if origin is not None and origin % size:
+        raise NvlError(f"`{what}_origin={origin:#x}` must be a multiple of the size, {size:#x}")
+    return SoCRegion(origin=origin, size=size, cached=False)
+
+
+class Nvl(LiteXModule):
+    """`nvl_axi` with its bridges to Wishbone.
+
+    Drive `clk`, `rst`, `rx_clk`, `lane_rx` and `phy_down` from the transceiver, and give it
+    `lane_tx` and `rx_reset_req`. `ports` has every port by its name, such as `signals_in` and the
+    spare streams. An input that nothing drives is zero.
+    """
+
+    def __init__(self, soc: SoC, generator: Generator, remote_size: int) -> None:
+        # In a tuple, as LiteX would make a module in an attribute our submodule.
+        self._context = (soc, generator)
+        ports = generator.ports()
+        self.ports = {
+            it.name: Signal(it.width, name=f"{generator.prefix}_{it.name}") for it in ports
+        }
+        directed = {("i_" if it.is_input else "o_") + it.name: self.ports[it.name] for it in ports}
+        self.specials += Instance(generator.top, **directed)
+
+        self.clk, self.rst = self.ports["clk"], self.ports["rst"]
+        # With `clocking = "sync"` the core has none, and this one leads nowhere.
+        self.rx_clk = self.ports.get("rx_clk", Signal())
+        self.lane_tx, self.lane_rx = self.ports["lane_tx"], self.ports["lane_rx"]
+        self.phy_down, self.rx_reset_req = self.ports["phy_down"], self.ports["rx_reset_req"]
+        self.link_up = self.ports["link_up"]
+        # LiteX looks here for a submodule's interrupt.
+        self.ev = SimpleNamespace(irq=self.ports["irq"])
+
+        running = self.join_system_clock()
+        width = soc.bus.data_width
+        self.remote = slave(width, remote_size)
+        self.requester = Requester(self.remote, self.axi("s_axi_"), running)
+        self.registers = words = slave(32, REGISTER_BYTES)
+        if width > 32:
+            self.registers = slave(width, REGISTER_BYTES)
+            self.word_by_word = WordByWord(self.registers, words)
+        self.manager = Requester(words, self.axi("s_axil_"), running)
+        self.inbound = Inbound(self.axi("m_axi_"), soc.bus, generator.prefix)
+
+    def axi(self, prefix: str) -> SimpleNamespace:
+        ports = self.ports.items()
+        return SimpleNamespace(**{k[len(prefix) :]: v for k, v in ports if k.startswith(prefix)})
+
+    def join_system_clock(self) -> Signal:
+        """Returns whether the core is out of its reset, which must last longer than LiteX's may."""
+        left, running = Signal(max=RESET_CLOCKS + 1, reset=RESET_CLOCKS), Signal()
+        self.sync += If(left != 0, left.eq(left - 1)).Else(running.eq(1))
+        self.comb += [
+            self.ports["user_clk"].eq(ClockSignal()),
+            self.ports["user_rst"].eq(ResetSignal() | ~running),
+        ]
+        return running
+
+    def do_finalize(self) -> None:
+        soc, generator = self._context
+        builder, prefix = getattr(soc, "builder", None), generator.prefix
+        rtl = Path(builder.gateware_dir if builder else "build").resolve() / prefix
+        for source in generator.write(rtl):
+            soc.platform.add_source(str(source))
+        add_constraints(soc.platform, rtl, prefix)
+        write_driver(Path(builder.include_dir) / prefix if builder else rtl / "driver", rtl, prefix)
+
+
+def slave(data_width: int, size: int) -> wishbone.Interface:
+    return wishbone.Interface(data_width, adr_width=log2_int(size * 8 // data_width))

@@ -1,0 +1,5 @@
+"""The package's one exception."""
+
+
+class NvlError(Exception):
+    """The link cannot be added. The message says why."""
