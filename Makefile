@@ -9,7 +9,7 @@ PROFILE ?= release
 export NVL_PROFILE := $(PROFILE)
 export NVL_CACHE ?= $(CURDIR)/target/models
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
-export PYTHONPATH := $(CURDIR)/scripts
+export PYTHONPATH := $(CURDIR)/scripts:$(CURDIR)/software
 # Cargo and Verilator's make would look for a job server that they cannot reach.
 unexport MAKEFLAGS MFLAGS
 
@@ -35,9 +35,9 @@ rtl: ## Write the Verilog into hdl/generated
 cosim: simulator ## Check the Verilog in lockstep with the reference models
 	$(COSIM) run $(COSIM_OPTIONS)
 
-test: simulator icarus abc sta python-tools ## Run the unit tests, scenarios, quick proofs, linters and outside clients
+test: simulator icarus abc sta riscv python-tools ## Run the unit tests, scenarios, quick proofs, linters, outside clients and SoCs
 	cargo test --profile $(PROFILE) --workspace --no-run
-	NVL_PACKAGES=--workspace $(MAKE) --jobs=2 --output-sync --no-print-directory test-rust test-python test-proofs
+	NVL_PACKAGES=--workspace $(MAKE) --jobs=2 --output-sync --no-print-directory test-rust test-python test-proofs soc
 
 test-rust: simulator python-tools
 	cargo test --profile $(PROFILE) --workspace --quiet
@@ -50,12 +50,13 @@ test-python: simulator icarus sta python-tools
 test-install: simulator ## Install both crates from git and from packages, and use them elsewhere
 	scripts/test-install.sh
 
-check: simulator python-tools ## Check the style and types of the Rust and Python sources
+check: simulator python-tools ## Check the style and types of the Rust, Python and C sources
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets -- -D warnings
 	.tools/bin/ruff format --check
 	.tools/bin/ruff check
 	.tools/bin/mypy
+	NVL_PACKAGES=--workspace $(FLOW).driver
 
 bench: simulator python-tools ## Measure efficiency, latency and speed into target/bench.json
 	$(COSIM) bench $(COSIM_OPTIONS)

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes sure that a group of tools is there: simulator, icarus, abc, sta or python-tools.
+# Makes sure that a group of tools is there: simulator, icarus, abc, sta, riscv or python-tools.
 # System tools that are missing come from apt; Python tools go into .tools/.
 set -eu
 
@@ -90,6 +90,7 @@ case ${1:-} in
     icarus) icarus ;;
     abc) have berkeley-abc || have yosys-abc || need berkeley-abc; install_missing ;;
     sta) static_timing ;;
+    riscv) have riscv64-unknown-elf-gcc || need gcc-riscv64-unknown-elf; install_missing ;;
     python-tools) python_tools ;;
-    *) fail "usage: $0 simulator|icarus|abc|sta|python-tools" ;;
+    *) fail "usage: $0 simulator|icarus|abc|sta|riscv|python-tools" ;;
 esac
