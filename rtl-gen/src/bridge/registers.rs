@@ -230,7 +230,7 @@ pub(super) struct BridgeRegisters {
     pub s_axil: AxiLite,
     pub limits: Limits,
     pub windows: Vec<Window>,
-    /// A pulse, with the first clock of their new values.
+    /// High with the first clock of each of their new values.
     pub windows_written: Signal,
     pub irq: Signal,
 }
@@ -286,11 +286,19 @@ pub(super) fn place(
         windows: windows
             .map(|(index, it)| window(m, file, index, it.local().is_some()))
             .collect(),
-        windows_written: m.delay("windows_written", any(written)).reset(0),
+        windows_written: note_change(m, config, any(written)),
         irq: m
             .delay("irq", any(raised.map(raises_irq).into_iter().chain(lapsed)))
             .reset(0),
     }
+}
+
+fn note_change(m: &Module, config: &Config, mut written: Signal) -> Signal {
+    if config.axi().windows().iter().any(|it| it.local().is_some()) {
+        m.comment("A window's shift follows its registers a clock later.");
+        written = written | m.delay("shifts_change", written).reset(0);
+    }
+    m.delay("windows_written", written).reset(0)
 }
 
 fn window(m: &Module, registers: Instance, index: usize, translates: bool) -> Window {

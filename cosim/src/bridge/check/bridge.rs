@@ -5,7 +5,7 @@ use rtl_gen::Config;
 
 use super::senders::{Owner, Senders};
 use super::{Attachment, Checker, News};
-use crate::agents::{Burst, Bus, Cycle, OKAY, WriteResponse};
+use crate::agents::{Burst, Bus, Cycle, OKAY, WriteBeat, WriteResponse};
 use crate::bench::{Chip, LinkPins};
 use crate::bridge::model::{Expected, Fate, Requester, Sighting};
 use crate::sim::Port;
@@ -18,8 +18,12 @@ pub(crate) struct BridgeChecker {
     pub senders: Senders,
     /// `signals_in` and `signals_out`, once they have been looked up.
     signal_pins: Option<[Port; 2]>,
-    /// An access can wait in the width conversion while a session ends, or before one begins.
-    converts: bool,
+    /// An access can wait in the width conversion, or for its turn with the bridge's own, while a
+    /// session ends or before one begins.
+    has_queue: bool,
+    /// A beat that was taken before its address, which only the latter allows.
+    early_beat: Option<WriteBeat>,
+    takes_turns: bool,
     now: u64,
     session_ended_at: u64,
 }
@@ -28,11 +32,15 @@ impl Checker for BridgeChecker {
     type Owner = Owner;
 
     fn new(config: &Config) -> Self {
+        let axi = config.axi();
+        let takes_turns = axi.operations() || axi.doorbells() || axi.copy_engine();
         Self {
             link: Attachment::new(config),
             senders: Senders::new(config),
             signal_pins: None,
-            converts: Bus::of(config) != Bus::BRIDGE,
+            has_queue: takes_turns || Bus::of(config) != Bus::BRIDGE,
+            early_beat: None,
+            takes_turns,
             now: BOUNDARY_CLOCKS,
             session_ended_at: 0,
         }
@@ -91,6 +99,7 @@ impl BridgeChecker {
     /// Drops the accesses that a reset is about to abandon.
     pub fn forget_accesses(&mut self) {
         self.senders.reset();
+        self.early_beat = None;
     }
 
     /// The least and the most accesses that the end has aborted since the last call.
@@ -108,13 +117,13 @@ impl BridgeChecker {
         }
         if link.clock(pins, &partners)? {
             self.session_ended_at = self.now;
-            senders.end_session(if self.converts {
+            senders.end_session(if self.has_queue {
                 0
             } else {
                 self.now - BOUNDARY_CLOCKS
             });
         }
-        if link.session.may_restart_now() || self.converts && link.session.may_have_timed_out() {
+        if link.session.may_restart_now() || self.has_queue && link.session.may_have_timed_out() {
             senders.client.endanger();
         }
         if link.session.may_have_timed_out() || self.now <= self.session_ended_at + BOUNDARY_CLOCKS
@@ -160,8 +169,12 @@ impl BridgeChecker {
                 self.senders.client.accept(burst, is_read, fate, self.now);
             }
         }
-        if let Some(beat) = w.taken() {
-            self.senders.client.accept_beat(beat)?;
+        for beat in self.early_beat.take().into_iter().chain(w.taken()) {
+            if self.takes_turns && self.early_beat.is_none() && !self.senders.client.lacks_beats() {
+                self.early_beat = Some(beat);
+            } else {
+                self.senders.client.accept_beat(beat)?;
+            }
         }
         if let Some(beat) = r.taken() {
             self.senders.client.answer_read(beat)?;
@@ -189,7 +202,7 @@ impl BridgeChecker {
         let session = &self.link.session;
         if session.may_have_timed_out() || self.now <= self.session_ended_at + BOUNDARY_CLOCKS {
             Ok(Fate::AtRisk)
-        } else if session.is_online() || self.converts {
+        } else if session.is_online() || self.has_queue {
             Ok(Fate::Live)
         } else {
             bail!("transaction layer: an access is accepted while the requester is offline")

@@ -172,6 +172,10 @@ impl Client {
         }
     }
 
+    pub fn lacks_beats(&self) -> bool {
+        self.whole_writes < self.queues[1].accepted
+    }
+
     pub fn accept_beat(&mut self, beat: WriteBeat) -> Result<()> {
         let (access, queue) = (self.whole_writes, &mut self.queues[1]);
         self.whole_writes += u64::from(beat.last);
@@ -247,9 +251,6 @@ impl Client {
             )
         })?;
         queue.started = next.access + 1;
-        if next.request.kind == Kind::Posted && self.agreed.by_id {
-            self.posted.see_sent(next.access);
-        }
         ensure!(
             !self.has_unsent_among(next.after_write),
             "transaction layer: the read {:x?} passes a write that was answered before it",

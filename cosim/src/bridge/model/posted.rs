@@ -7,8 +7,6 @@ use super::Fate;
 pub(crate) struct Posted {
     /// One more than the newest that got OKAY.
     answered: u64,
-    /// One more than the newest that was sent on a stream, where that already puts it in doubt.
-    sent: u64,
     /// A flush has been answered for those before this.
     flushed: u64,
     fate: Fate,
@@ -28,10 +26,6 @@ impl Posted {
     /// A flush has failed over them, and its report is still due.
     pub fn lose(&mut self) {
         self.fate = Fate::Lost;
-    }
-
-    pub fn see_sent(&mut self, write: u64) {
-        self.sent = write + 1;
     }
 
     pub fn see_answer(&mut self, write: u64, fate: Fate, is_okay: bool) {
@@ -54,7 +48,7 @@ impl Posted {
 
     /// A flush has reported on the first `writes`. One that may have been aborted may have left the report.
     pub fn see_report(&mut self, writes: u64, flush: Fate) {
-        let is_in_doubt = self.fate != Fate::Live || self.sent.max(self.answered) > self.flushed;
+        let is_in_doubt = self.fate != Fate::Live || self.answered > self.flushed;
         self.fate = match flush != Fate::Live && is_in_doubt {
             true => Fate::AtRisk,
             false => Fate::Live,
@@ -65,8 +59,6 @@ impl Posted {
     pub fn end_session(&mut self) {
         if self.answered > self.flushed {
             self.lose();
-        } else if self.sent > self.flushed {
-            self.doubt();
         }
     }
 }

@@ -5,8 +5,9 @@ use rand::prelude::*;
 use rtl_gen::Config;
 
 use super::{any_bytes, any_page, as_configured};
-use crate::agents::{Access, Memory, Operation, PAGE_BYTES};
-use crate::bridge::model::{Capabilities, Window};
+use crate::agents::{Access, DECERR, Memory, OKAY, Operation, PAGE_BYTES, Pace};
+use crate::bench::Rig;
+use crate::bridge::model::{Capabilities, Field, RESPONSE_VC, Window};
 use crate::bridge::testbench::{Puppet, Testbench};
 use crate::runner::Context;
 
@@ -63,6 +64,12 @@ pub(super) fn windows(cx: &Context) -> Result<String> {
     let refused = bench.near.check.link.target.refused;
     ensure!(refused > 0, "nothing was refused");
     bench.check_counters()?;
+    if let Some(&index) = translating(cx.config())
+        .first()
+        .filter(|_| cx.config().axi().atomics())
+    {
+        bench.move_within_atomic(index)?;
+    }
     Ok(format!("{refused} accesses refused"))
 }
 
@@ -112,6 +119,34 @@ impl Testbench<'_, Puppet> {
             landed == bytes,
             "a write through WINDOW{index} is not at its local address"
         );
+        Ok(())
+    }
+
+    /// What an atomic has read in one place, it must not write to another.
+    fn move_within_atomic(&mut self, index: usize) -> Result<()> {
+        self.close_windows()?;
+        // The model checks an atomic only as it arrives.
+        self.near.check.link.target.suspend();
+        for (local, status, bytes) in [(0x1000, OKAY, 8), (0x2000, DECERR, 0)] {
+            self.set_window(index, moved(0x8000, 1, 0x1000))?;
+            self.near.m_axi[0].behaviour.paces.r = Pace::Stopped;
+            let before = self.near.m_axi[0].bytes_written;
+            self.request(Access::atomic(Operation::Add, 0x8000, 3, 1, 0))?;
+            self.run_until("the atomic's read", |bench| {
+                bench.near.m_axi[0].cycle.ar.taken().is_some()
+            })?;
+            self.set_window(index, moved(0x8000, 1, local))?;
+            self.near.m_axi[0].behaviour.paces.r = Pace::Full;
+            self.rest()?;
+            let answer = self.far.received[RESPONSE_VC]
+                .back()
+                .map(|it| Field::STATUS.of(it) as u8);
+            let written = self.near.m_axi[0].bytes_written - before;
+            ensure!(
+                (answer, written) == (Some(status), bytes),
+                "an atomic that read at 0x1000 gets {answer:?} and writes {written} bytes, with its window at {local:#x}"
+            );
+        }
         Ok(())
     }
 

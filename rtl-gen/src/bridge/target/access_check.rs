@@ -68,6 +68,8 @@ struct Check<'m> {
     burst: Signal,
     read: Signal,
     atomic: Signal,
+    /// It is an atomic's write. Without the atomic unit there is none.
+    stores: Option<Signal>,
 }
 
 pub(super) fn access_check(config: &AxiConfig) -> Block<AccessCheck> {
@@ -100,6 +102,7 @@ pub(super) fn access_check(config: &AxiConfig) -> Block<AccessCheck> {
         burst: m.wire("burst", mux(read, header.field(BURST), of_write)),
         read,
         atomic,
+        stores: io.atomic.map(|steps| steps.stores),
     };
     let burst = check.kept_burst(access.extension);
     let (allowed, address) =
@@ -166,6 +169,8 @@ impl Check<'_> {
         );
         let own_page = kept.slice(PAGE_BITS, page_bits);
         m.unused(kept);
+        let translates = windows.iter().any(|window| window.shift.is_some());
+        let decided = translates.then(|| m.forward("local_page", page_bits));
         let holds = |(index, window): (usize, &Window)| {
             let keep = |name: &str, value| self.keep(&format!("{name}{index}"), value);
             let local = window
@@ -180,21 +185,23 @@ impl Check<'_> {
             if excess.width() > 0 {
                 holds = holds & keep("fits", excess.eq(0));
             }
+            if let Some((stores, loaded)) = self.stores.zip(decided) {
+                // The windows may have changed since the atomic read, and its write must go nowhere else.
+                let is_same = local.unwrap_or(page).low(page_bits).eq(loaded);
+                holds = holds & keep("stays", !stores | is_same);
+            }
             (
                 holds,
                 local.map_or(own_page, |local| keep("local_page", local.low(page_bits))),
             )
         };
         let (holders, pages): (Vec<_>, Vec<_>) = windows.iter().enumerate().map(holds).unzip();
-        let mut local = own_page;
-        if windows.iter().any(|window| window.shift.is_some()) {
+        if let Some(decided) = decided {
             let lowest = m.wire("deciding_window", priority_grant(concat(holders.clone())));
-            local = m.wire(
-                "local_page",
-                one_hot_mux(lowest.bits().into_iter().zip(pages)),
-            );
+            m.assign(decided, one_hot_mux(lowest.bits().into_iter().zip(pages)));
         }
-        let address = concat([kept.low(PAGE_BITS), local]).extend(ADDRESS_BITS);
+        let address =
+            concat([kept.low(PAGE_BITS), decided.unwrap_or(own_page)]).extend(ADDRESS_BITS);
         (m.wire("allowed", any(holders)), address)
     }
 

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use anyhow::{Context, Result, ensure};
 
 use crate::agents::{OKAY, ReadBeat};
-use crate::bridge::model::{Field, Response, STREAMS, compare, describe};
+use crate::bridge::model::{Capabilities, Field, Response, STREAMS, compare, describe};
 use crate::link::Packet;
 
 /// READ_DATA may be cut short where R has paused for this long.
@@ -44,10 +44,19 @@ pub(super) struct Answers {
     beats: [VecDeque<OwedBeat>; STREAMS as usize],
     /// The ID whose READ is partly answered.
     begun: Option<usize>,
+    /// A notice may wait, and cut read data as a response does.
+    has_notices: bool,
     others: VecDeque<(Order, Packet)>,
 }
 
 impl Answers {
+    pub fn new(own: Capabilities) -> Self {
+        Self {
+            has_notices: own.signals || own.doorbells,
+            ..Self::default()
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.beats.iter().all(VecDeque::is_empty) && self.others.is_empty()
     }
@@ -111,7 +120,8 @@ impl Answers {
             if must_end || next.is_none() || data.len() == length {
                 let pause = next.map_or(now, |next| next.read_at) - read_at;
                 ensure!(
-                    must_end || pause >= PAUSE_CLOCKS && !self.others.is_empty(),
+                    must_end
+                        || pause >= PAUSE_CLOCKS && (self.has_notices || !self.others.is_empty()),
                     "transaction layer: READ_DATA with tag {tag} is cut for no reason, after a pause of {pause}"
                 );
                 self.begun = (!beat.last).then_some(id);

@@ -93,7 +93,12 @@ impl Target {
     pub fn suspend(&mut self) {
         self.is_suspended = true;
         self.ledger.get_or_insert_default();
-        (self.reads, self.writes, self.answers) = Default::default();
+        self.forget_requests();
+    }
+
+    fn forget_requests(&mut self) {
+        (self.reads, self.writes) = Default::default();
+        self.answers = Answers::new(self.capabilities);
     }
 
     /// Predicts again. The target must be idle, and have been flushed.
@@ -189,7 +194,7 @@ impl Target {
             self.longest_up,
             self.held()
         );
-        (self.reads, self.writes, self.answers) = Default::default();
+        self.forget_requests();
         (self.is_open, self.has_posted_failed) = (true, false);
         Ok(())
     }
@@ -271,14 +276,20 @@ impl Target {
     }
 
     /// The oldest read or write for `m_axi` that `lacks` something, provided that it may start.
-    fn next(&mut self, is_read: bool, lacks: fn(&Job) -> bool) -> Result<&mut Job> {
+    /// With `by_id`, only an address starts a write: data, which does nothing alone, may come sooner.
+    fn next(
+        &mut self,
+        is_read: bool,
+        is_address: bool,
+        lacks: fn(&Job) -> bool,
+    ) -> Result<&mut Job> {
         let jobs = if is_read { &self.reads } else { &self.writes };
         let place = jobs
             .iter()
             .position(|job| job.verdict.is_none() && lacks(job));
         let place = place.context("no request asks for it")?;
         let (job, by_id) = (&jobs[place], self.capabilities.by_id);
-        let is_earlier = |other: &&Job| other.number < job.number;
+        let is_earlier = |other: &&Job| other.number < job.number && (is_address || !by_id);
         let writes = self.writes.iter().take_while(is_earlier);
         let reads = self.reads.iter().take_while(is_earlier);
         if let Some(earlier) = writes.chain(reads).find(|it| job.waits_for(it, by_id)) {
@@ -295,7 +306,7 @@ impl Target {
 
     fn start(&mut self, is_read: bool, actual: Burst, is_taken: bool) -> Result<()> {
         let is_unbuffered = !is_read && self.edition == Edition::Current;
-        let job = self.next(is_read, |job| !job.has_address);
+        let job = self.next(is_read, true, |job| !job.has_address);
         let job = job.with_context(|| format!("transaction layer: m_axi starts {actual:x?}"))?;
         let expected = on_m_axi(job.request.burst, is_unbuffered);
         job.has_address = is_taken;
@@ -313,7 +324,9 @@ impl Target {
     }
 
     fn write_beat(&mut self, actual: WriteBeat, is_taken: bool) -> Result<()> {
-        let job = self.next(false, |job| job.beats_moved < job.request.beats.len());
+        let job = self.next(false, false, |job| {
+            job.beats_moved < job.request.beats.len()
+        });
         let job = job.with_context(|| format!("transaction layer: m_axi writes {actual:x?}"))?;
         let expected = job.request.beats[job.beats_moved];
         job.beats_moved += usize::from(is_taken);

@@ -66,7 +66,7 @@ pub(super) fn writer(id_width: Width, stream_bits: Width, own: Capabilities) -> 
         "axi_stream_writer",
         format!(
             "Gives each write one of {SLOTS} slots until its B, and compares the request at the gate with all posted ones at \
-             once. A flush waits until all slots are free, and a refused write until those of its stream are."
+             once. A refused write waits until the slots of its stream are free, and a flush or a refused atomic until all are."
         ),
     )
     .latency("2 clocks to AW, and 2 from B to a reply")
@@ -111,7 +111,7 @@ pub(super) fn writer(id_width: Width, stream_bits: Width, own: Capabilities) -> 
     );
 
     m.comment("A write that does not reach memory completes from the gate, ahead of any B.");
-    let is_due = mux(handling.flush, io.idle, by_id.vacant);
+    let is_due = mux(write.streamed, by_id.vacant, io.idle);
     let skips = m.wire("skips", write.valid & !handling.performed & is_due);
     let of_response = Handling {
         tag: open.tag,
