@@ -2,12 +2,15 @@
 
 import re
 
+import pytest
+
 from flows.c import C99, compiler, link_bench, verilate
 from flows.driver import EVERY_FEATURE, compile_driver
 from flows.rtl import generate
 from flows.tools import ROOT, run
 
-CASES = ROOT / "tests" / "driver" / "cases.cpp"
+SOURCES = sorted((ROOT / "tests" / "driver").glob("*.cpp"))
+CASES = "".join(it.read_text() for it in SOURCES)
 SMALL_LINK = """
 tops = "link"
 clocking = "sync"
@@ -30,8 +33,8 @@ def test_the_driver_works_against_the_rtl(tmp_path):
     for name, shape in [("one_lane", "lanes = 1\nvcs = 2"), ("three_vcs", "lanes = 2\nvcs = 3")]:
         stranger = generated_from(tmp_path / name, f'prefix = "{name}"\n{shape}{SMALL_LINK}')
         verilate(stranger.module("link"), stranger.paths(), models)
-    bench = link_bench(models, CASES, *compile_driver(end), "-I", end.folder / "driver")
-    names = re.findall(r"^CASE\((\w+)\)", CASES.read_text(), re.MULTILINE)
+    bench = link_bench(models, *SOURCES, *compile_driver(end), "-I", end.folder / "driver")
+    names = re.findall(r"^CASE\((\w+)\)", CASES, re.MULTILINE)
     assert run(bench).splitlines() == [f"passed {name}" for name in sorted(names)]
 
 
@@ -40,7 +43,18 @@ def test_the_cases_call_every_function():
     functions = set(re.findall(r"\b(nvl_\w+)\(", headers))
     # The other functions are made of these two.
     helpers = {"nvl_read_counter", "nvl_wait_until"}
-    assert functions - set(re.findall(r"nvl_\w+", CASES.read_text())) == helpers
+    assert functions - set(re.findall(r"nvl_\w+", CASES)) == helpers
+
+
+@pytest.mark.parametrize(
+    ("key", "function"),
+    [("doorbells", "nvl_ring"), ("operations", "nvl_flush"), ("copy_engine", "nvl_copy")],
+)
+def test_each_key_alone_brings_its_functions(key, function, tmp_path):
+    link = SMALL_LINK.replace('"link"', '"axi"')
+    objects = compile_driver(generated_from(tmp_path / key, f"{link}[axi]\n{key} = true"))
+    defined = set(re.findall(r"nvl_\w+", run("nm", "--defined-only", *objects)))
+    assert defined & {"nvl_ring", "nvl_flush", "nvl_copy"} == {function}
 
 
 def test_drivers_of_two_cores_link_into_one_program_without_a_library(tmp_path):

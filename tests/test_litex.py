@@ -87,10 +87,13 @@ def test_two_links_get_their_regions_interrupts_drivers_and_vivado_constraints(t
     assert commands == [f"read_xdc {files[0]}", f"source {files[1]}"]
 
 
-def test_quartus_gets_its_constraints(tmp_path):
-    soc = new_soc("intel")
+def test_a_soc_without_a_cpu_keeps_its_csrs_and_gets_constraints_for_quartus(tmp_path):
+    soc = new_soc("intel", cpu_type=None)
+    # This is the default, but all SoCs share one map, which a CPU has changed by now.
+    soc.mem_map = soc.mem_map | {"csr": 0}
     add_nvl(soc, expose=RAM, config=SMALL)
     gateware = build(soc, tmp_path / "a $b")
+    assert soc.bus.regions["csr"].origin == 0 < soc.bus.regions["nvl_registers"].origin
     constraints = gateware / "nvl" / "nvl.sdc"
     assert constraints.exists()
     assert tcl_commands(gateware / "board.sdc", "nvl.sdc", tmp_path) == [f"source {constraints}"]

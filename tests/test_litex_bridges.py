@@ -202,25 +202,27 @@ class Remote(LiteXModule):
 
     REMOTE = 0x10000
 
-    def __init__(self, width=32, interconnect="shared"):
+    def __init__(self, width=32, interconnect="shared", bypass=True):
         self.local = Local(width, interconnect=interconnect)
         bus, window = self.local.bus, wishbone.Interface(width, adr_width=8)
         self.axi = axi_port(width)
         self.requester = Requester(window, self.axi, enable=1)
         bus.add_region("remote", SoCRegion(self.REMOTE, 0x1000))
-        bus.submodules += Bypass(bus, {"remote": window})
+        if bypass:
+            bus.submodules += Bypass(bus, {"remote": window})
+        else:
+            bus.add_slave("remote", window)
         self.cpus = [wishbone.Interface(width) for _ in range(2)]
         for cpu in self.cpus:
             bus.add_master(master=cpu)
 
 
-@pytest.mark.parametrize("interconnect", ["shared", "crossbar"])
-def test_the_partner_is_served_while_a_cpu_waits_for_it_beyond_the_bus_timeout(interconnect):
-    soc = Remote(interconnect=interconnect)
-
+def read_each_other(soc):
     def cpu(number):
         yield from soc.cpus[number].write(number, 40 + number)
-        assert (yield from soc.cpus[number].read(soc.REMOTE // 4 + number)) == 40 + number
+        data = yield from soc.cpus[number].read(soc.REMOTE // 4 + number)
+        assert data != 0xFFFFFFFF, "the bus timed out"
+        assert data == 40 + number
 
     def partner():
         """Answers each read only after one of its own."""
@@ -232,6 +234,16 @@ def test_the_partner_is_served_while_a_cpu_waits_for_it_beyond_the_bus_timeout(i
         assert (yield from soc.local.read(words(soc.REMOTE, 1))) == [[0, DECERR]]
 
     simulate(soc, cpu(0), cpu(1), partner())
+
+
+@pytest.mark.parametrize("interconnect", ["shared", "crossbar"])
+def test_the_partner_is_served_while_a_cpu_waits_for_it_beyond_the_bus_timeout(interconnect):
+    read_each_other(Remote(interconnect=interconnect))
+
+
+def test_an_ordinary_slave_of_the_shared_bus_would_fail_that():
+    with pytest.raises(AssertionError, match="the bus timed out"):
+        read_each_other(Remote(bypass=False))
 
 
 def test_a_write_is_posted_has_its_bytes_size_and_ends_with_its_response():

@@ -38,12 +38,12 @@ def compile_firmware(folder: Path) -> Path:
     return folder / "firmware.bin"
 
 
-def build(folder: Path, **bus: object) -> Path:
+def build(folder: Path, width: int, interconnect: str, bursts: bool) -> Path:
     """Returns the bench, which runs in the folder `gateware`."""
     shutil.rmtree(folder, ignore_errors=True)
     logging.basicConfig(level=logging.WARNING)
     os.environ["RTL_GEN"] = str(program("rtl-gen"))
-    soc = Soc(lambda: compile_firmware(folder), **bus)
+    soc = Soc(lambda: compile_firmware(folder), width, interconnect, bursts)
     Builder(soc, output_dir=folder, compile_software=False).build(run=False)
 
     # The warnings are about the Verilog of LiteX and VexRiscv. Ours is linted by itself.
@@ -63,12 +63,7 @@ def main() -> None:
     folder = TARGET / "soc"
     print(f"Building the SoC, its firmware and the bench in {folder}", flush=True)
     try:
-        bench = build(
-            folder,
-            bus_data_width=options.bus_width,
-            bus_interconnect=options.interconnect,
-            bus_bursting=not options.no_bursts,
-        )
+        bench = build(folder, options.bus_width, options.interconnect, not options.no_bursts)
     except NvlError as error:
         raise FlowError(error) from error
     if subprocess.run([bench, str(options.seed)], cwd=folder / "gateware").returncode != 0:

@@ -48,16 +48,14 @@ def add_nvl(
     """
     check_soc(soc, name)
     regions = {
-        f"{name}_remote": uncached("remote", remote_origin, remote_size),
         f"{name}_registers": uncached("registers", registers_origin, REGISTER_BYTES),
+        f"{name}_remote": uncached("remote", remote_origin, remote_size),
     }
     generator = Generator(settings(name, soc.bus, config or {}, expose, spare_windows), rtl_gen)
     link = Nvl(soc, generator, remote_size)
     soc.add_module(name, link)
-    # Those with an origin go first, so that LiteX puts no other in their place.
-    for region_name, region in sorted(regions.items(), key=lambda it: it[1].origin is None):
-        soc.bus.add_region(region_name, region)
-    slaves = dict(zip(regions, (link.remote, link.registers), strict=True))
+    add_regions(soc, regions)
+    slaves = dict(zip(regions, (link.registers, link.remote), strict=True))
     soc.bus.submodules += Bypass(soc.bus, slaves)
     if soc.irq.enabled:
         soc.irq.add(name, use_loc_if_exists=True)
@@ -83,6 +81,14 @@ def uncached(what: str, origin: int | None, size: int) -> SoCRegion:
     if origin is not None and origin % size:
         raise NvlError(f"`{what}_origin={origin:#x}` must be a multiple of the size, {size:#x}")
     return SoCRegion(origin=origin, size=size, cached=False)
+
+
+def add_regions(soc: SoC, regions: dict[str, SoCRegion]) -> None:
+    """Keeps those that LiteX places clear of the others, and of the CSRs, which it adds last."""
+    soc.bus.regions["csr"] = SoCRegion(origin=soc.mem_map["csr"], size=4 << soc.csr.address_width)
+    for name, region in sorted(regions.items(), key=lambda it: it[1].origin is None):
+        soc.bus.add_region(name, region)
+    del soc.bus.regions["csr"]
 
 
 class Nvl(LiteXModule):

@@ -16,7 +16,9 @@ LINK = {"lanes": 2, "lane_width": 16, "training_timeout": 4096}
 
 
 class Soc(SoCCore):
-    def __init__(self, compile_firmware: Callable[[], Path], **bus: object) -> None:
+    def __init__(
+        self, compile_firmware: Callable[[], Path], width: int, interconnect: str, bursts: bool
+    ) -> None:
         board = Board()
         # One design serves both boards, so the firmware reads its clock from the connector.
         super().__init__(
@@ -24,11 +26,15 @@ class Soc(SoCCore):
             clk_freq=50e6,
             cpu_variant="lite",
             integrated_rom_size=0x8000,
-            integrated_main_ram_size=0x2_0000,
             with_uart=False,
             with_timer=False,
-            **bus,
+            bus_data_width=width,
+            bus_interconnect=interconnect,
+            # On a wider bus, LiteX's converter would spoil the CPU's bursts from the ROM.
+            bus_bursting=bursts and width == 32,
         )
+        self.bus.bursting = bursts
+        self.add_ram("main_ram", self.mem_map["main_ram"], 0x1000 * width)
         self.compile_firmware = compile_firmware
         self.cd_sys = ClockDomain("sys")
         self.comb += self.cd_sys.clk.eq(board.request("sys_clk"))

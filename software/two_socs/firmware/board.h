@@ -9,7 +9,8 @@
 
 #include "../requests.h"
 
-#define COPY_BYTES 0x8000u
+/* As many words of the bus on any width, so that a copy's start and end weigh the same. */
+#define COPY_BYTES (1024u * CONFIG_BUS_DATA_WIDTH)
 #define COPY_WORDS (COPY_BYTES / 4)
 #define MESSAGE_WORDS 16u
 
