@@ -51,7 +51,7 @@ class Beats(LiteXModule):
         lane_bits = log2_int(len(bus.sel))
         self.comb += [
             ready.eq(self.may_begin & ~is_open & ~resting),
-            If(is_open, beat.raw_bits().eq(held.raw_bits())).Else(
+            If(is_open, *copy(beat, held)).Else(
                 *(getattr(beat, name).eq(signal) for name, signal in offered.items())
             ),
             self.is_last.eq(beat.count == beat.len),
@@ -70,7 +70,7 @@ class Beats(LiteXModule):
             .Elif(bus.err | self.timed_out, self.response.eq(SLVERR)),
         ]
         self.sync += [
-            held.raw_bits().eq(beat.raw_bits()),
+            *copy(held, beat),
             If(valid & ready, is_open.eq(1)),
             resting.eq(self.done & self.is_last),
             If(
@@ -100,14 +100,17 @@ class Beats(LiteXModule):
         return offset
 
 
+def copy(target: Record, source: Record) -> list[object]:
+    """Field by field: LiteX may print an assignment to a Cat as several drivers."""
+    return [to.eq(value) for to, value in zip(target.flatten(), source.flatten(), strict=True)]
+
+
 class Reader(LiteXModule):
     """Serves AR and R. Data passes in the clock of its ACK, or waits in one register."""
 
     def __init__(self, axi: SimpleNamespace, bus: LinkMaster) -> None:
         self.beats = beats = Beats(axi, "ar", bus)
-        answer = Cat(axi.rid, axi.rdata, axi.rresp, axi.rlast)
-        waits, waiting = Signal(), Signal(len(answer))
-        data = Signal(len(axi.rdata))
+        waits, data = Signal(), Signal(len(axi.rdata))
         lanes = range(len(bus.sel))
         lane, size = beats.beat.addr[: log2_int(len(lanes))], beats.beat.size
         self.comb += [
@@ -117,12 +120,13 @@ class Reader(LiteXModule):
             data.eq(Mux(beats.response == OKAY, bus.dat_r, 0)),
             # AXI allows no answer in the clock that takes the address.
             axi.rvalid.eq(waits | beats.done & beats.is_open),
-            answer.eq(Mux(waits, waiting, Cat(beats.beat.id, data, beats.response, beats.is_last))),
         ]
-        self.sync += [
-            waiting.eq(answer),
-            waits.eq((waits | beats.done) & ~(axi.rvalid & axi.rready)),
-        ]
+        self.sync += waits.eq((waits | beats.done) & ~(axi.rvalid & axi.rready))
+        fresh = (beats.beat.id, data, beats.response, beats.is_last)
+        for port, value in zip((axi.rid, axi.rdata, axi.rresp, axi.rlast), fresh, strict=True):
+            waiting = Signal(len(port))
+            self.comb += port.eq(Mux(waits, waiting, value))
+            self.sync += waiting.eq(port)
 
 
 class Writer(LiteXModule):
