@@ -7,8 +7,7 @@ use rtl_gen::Config;
 
 use super::unhindered;
 
-/// By the beginnings of their names.
-const IN_BOTH_WIDTHS: [&str; 14] = [
+const IN_BOTH_WIDTHS: &[&str] = &[
     "axi_random",
     "axi_lost_posted_write",
     "axi_spare_vcs",
@@ -19,13 +18,11 @@ const IN_BOTH_WIDTHS: [&str; 14] = [
     "axi_soak",
     "axi_timeout",
     "axi_moved_cable",
-    "axi_startup",
     "axi_patience",
-    "axi_width_",
     "hub_buses",
 ];
 /// These need addresses of 64 bits, but take any data width.
-const IN_DATA_WIDTH: [&str; 7] = [
+const IN_DATA_WIDTH: &[&str] = &[
     "axi_malformed_requests",
     "axi_legality_edges",
     "axi_burst_edges",
@@ -37,10 +34,9 @@ const IN_DATA_WIDTH: [&str; 7] = [
 
 /// What a scenario changes in the user's configuration.
 pub(crate) fn changes_for(scenario: &str) -> fn(&Config) -> String {
-    let is_among = |names: &[&str]| names.iter().any(|name| scenario.starts_with(name));
-    if is_among(&IN_BOTH_WIDTHS) {
+    if IN_BOTH_WIDTHS.contains(&scenario) || scenario.starts_with("axi_width_") {
         unhindered
-    } else if is_among(&IN_DATA_WIDTH) {
+    } else if IN_DATA_WIDTH.contains(&scenario) {
         with_all_addresses
     } else {
         on_plain_bus

@@ -35,6 +35,7 @@ pub(super) const SHORT: &[Entry] = &[
 #[rustfmt::skip]
 pub(super) const LONG: &[Entry] = &[
     ("axi_width_64_256", "Traffic, restarts, sizes, operations and addresses between 64 and 256 bits", |cx| pair(cx, [OF_64, OF_256], 40_000, 10)),
+    ("axi_width_soak", "Long traffic and many restarts between 32 and 512 bits", |cx| pair(cx, [NARROWEST, WIDEST], 100_000, 60)),
     ("axi_width_by_id", "The same between 32 and 512 bits, ordered by ID and on clocks of their own", |cx| pair(cx, [NARROWEST_BY_ID, WIDEST_BY_ID], 40_000, 10)),
     ("axi_width_by_id_512_512", "The same between two such ends of 512 bits", |cx| pair(cx, [WIDEST_BY_ID; 2], 40_000, 10)),
 ];
@@ -64,6 +65,8 @@ fn pair(cx: &Context, changes: [&str; 2], clocks: u64, restarts: u32) -> Result<
         (end.driver.manager.paces, end.m_axi[0].behaviour) = Default::default();
     }
     for _ in 0..2 {
+        // Some of the random posted writes have failed.
+        bench.perform(Access::flush())?;
         let checked = sizes(&mut bench)
             .and_then(|()| operations(&mut bench))
             .and_then(|()| addresses(&mut bench));
@@ -173,6 +176,18 @@ fn operations(bench: &mut Testbench) -> Result<()> {
                 );
             }
         }
+    }
+    // Operations of several beats are a manager's mistake, but must not upset the conversion.
+    for (operation, beats, status) in [(Operation::Flush, 3, OKAY), (Operation::Swap, 5, SLVERR)] {
+        let user = operation as u8;
+        let burst = Burst {
+            beats,
+            size: 2,
+            user,
+            ..Burst::covering(QUIET_PAGE, 1)
+        };
+        let access = write_of(burst, &mut bench.rng);
+        bench.expect_status(access, status)?;
     }
     bench.far.m_axi[0].behaviour.latency = 200..=200;
     bench.expect_status(Access::write(QUIET_PAGE + 5, &[7; 100]).posted(), OKAY)?;

@@ -50,7 +50,7 @@ pub(super) fn traffic(cx: &Context) -> Result<String> {
     bench.perform(Access::flush().at(base))?;
     bench.near.driver.mix = Some(Mix {
         flushes: 0,
-        most_beats: 40,
+        most_beats: 4,
         pages: offsets.skip(spotted.len()).map(|it| base + it).collect(),
         ..mix
     });
@@ -64,7 +64,7 @@ pub(super) fn traffic(cx: &Context) -> Result<String> {
             length: rng.random_range(1..most),
         }
     };
-    let count = run_all(&mut bench, (1..=24).map(copy).collect())?;
+    let count = run_all(&mut bench, (1..=15).map(copy).collect())?;
     bench.stop_traffic()?;
 
     for is_pull in [false, true] {

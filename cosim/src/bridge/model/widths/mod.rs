@@ -18,10 +18,9 @@ const WIDE_CUT_BYTES: u64 = 256;
 /// What a burst on one bus becomes on another.
 pub(crate) fn convert(burst: Burst, from: Bus, to: Bus) -> Vec<Burst> {
     let packs = from < to && burst.is_modifiable() && burst.kind != FIXED && burst.beats > 1;
-    let size = match burst.wide_size {
-        Some(size) => size.min(to.size),
-        None if packs => to.size,
-        None => burst.size.min(to.size),
+    let size = match packs {
+        true => to.size,
+        false => burst.wide_size.unwrap_or(burst.size).min(to.size),
     };
     let remembers = burst.size > Bus::BRIDGE.size && !burst.is_modifiable();
     let burst = Burst {

@@ -34,9 +34,10 @@ struct Read {
 
 /// A write that lacks beats.
 struct Filling {
-    burst: Burst,
     /// None for a flush or an atomic, whose data keeps its lanes.
     course: Option<Course>,
+    /// The beats that such a one has had.
+    operands: usize,
     beat: WriteBeat,
 }
 
@@ -115,18 +116,14 @@ impl SubordinatePort {
         let pieces = match burst.is_operation() {
             true => vec![Burst {
                 size: burst.size.min(Bus::BRIDGE.size),
-                beats: if has_second_half(&burst, self.bus) {
-                    1
-                } else {
-                    burst.beats
-                },
+                beats: burst.beats.div_ceil(beats_per_operand_flit(self.bus)),
                 ..burst
             }],
             false => convert(burst, self.bus, Bus::BRIDGE),
         };
         self.writes.push_back((burst.id, pieces.len()));
         self.filling.push_back(Filling {
-            burst,
+            operands: 0,
             course: (!burst.is_operation()).then(|| Course::new(&[burst], &pieces)),
             beat: WriteBeat::default(),
         });
@@ -205,9 +202,9 @@ impl SubordinatePort {
     }
 }
 
-/// Whether an operation has the value to compare with in a beat of its own.
-fn has_second_half(burst: &Burst, bus: Bus) -> bool {
-    bus < Bus::BRIDGE && burst.beats == 2
+/// A narrow port has the value to compare with in a beat of its own.
+fn beats_per_operand_flit(bus: Bus) -> usize {
+    if bus < Bus::BRIDGE { 2 } else { 1 }
 }
 
 impl Filling {
@@ -234,15 +231,18 @@ impl Filling {
     }
 
     fn fill_operation(&mut self, bus: Bus, beat: PortWrite) -> Option<WriteBeat> {
-        let is_halved = has_second_half(&self.burst, bus);
-        let lanes = if is_halved && beat.last {
-            0xFF00
+        const UPPER_HALF: u64 = 8;
+        let is_second = self.operands % beats_per_operand_flit(bus) == 1;
+        let lanes = if is_second {
+            bus.slice(UPPER_HALF)
         } else {
             u16::MAX
         };
+        self.operands += 1;
         self.beat.data ^= (self.beat.data ^ bus.line(&beat.data, 0)) & byte_mask(lanes);
         self.beat.last = beat.last;
-        (beat.last || !is_halved).then_some(self.beat)
+        (beat.last || self.operands.is_multiple_of(beats_per_operand_flit(bus)))
+            .then_some(self.beat)
     }
 }
 
