@@ -24,9 +24,17 @@ const IN_BOTH_WIDTHS: &[&str] = &[
 /// These need addresses of 64 bits, but take any data width.
 const IN_DATA_WIDTH: &[&str] = &[
     "axi_malformed_requests",
+    "axi_malformed_responses",
+    "axi_most_unanswered",
+    "axi_window_edges",
     "axi_legality_edges",
+    "axi_atomic_edges",
+    "axi_order_wraps",
     "axi_burst_edges",
     "hub_random",
+    "hub_flush",
+    "hub_device_order",
+    "hub_map_edges",
     "hub_copy_alignments",
     "hub_copy_contention",
     "hub_pair",

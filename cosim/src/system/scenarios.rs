@@ -89,8 +89,11 @@ fn counters(report: &Report) -> Result<Vec<Counters>> {
 }
 
 fn faulty(cx: &Context, system: &str, size: usize, fault: &str) -> Result<Report> {
-    if cx.config().lanes() * cx.config().lane_width() < u128::BITS {
-        return Err(skip("its times suit a link of one flit a clock"));
+    let config = cx.config();
+    if (config.lanes() * config.lane_width()).min(config.axi().data_width()) < u128::BITS {
+        return Err(skip(
+            "its times suit links and memories of one flit a clock",
+        ));
     }
     let faults = vec![fault.parse().map_err(anyhow::Error::msg)?];
     Run {

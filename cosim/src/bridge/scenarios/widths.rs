@@ -3,6 +3,7 @@
 use anyhow::{Context as _, Result, ensure};
 use rand::prelude::*;
 
+use super::dead_subordinate::Victim;
 use super::recovery::restart_under_traffic;
 use super::{Entry, playground, traffic, write_of};
 use crate::agents::{
@@ -36,6 +37,7 @@ pub(super) const SHORT: &[Entry] = &[
 pub(super) const LONG: &[Entry] = &[
     ("axi_width_64_256", "Traffic, restarts, sizes, operations and addresses between 64 and 256 bits", |cx| pair(cx, [OF_64, OF_256], 40_000, 10)),
     ("axi_width_soak", "Long traffic and many restarts between 32 and 512 bits", |cx| pair(cx, [NARROWEST, WIDEST], 100_000, 60)),
+    ("axi_width_dead_memory", "Memories of 32 and 512 bits die and revive under traffic from the other width", dead_memory),
     ("axi_width_by_id", "The same between 32 and 512 bits, ordered by ID and on clocks of their own", |cx| pair(cx, [NARROWEST_BY_ID, WIDEST_BY_ID], 40_000, 10)),
     ("axi_width_by_id_512_512", "The same between two such ends of 512 bits", |cx| pair(cx, [WIDEST_BY_ID; 2], 40_000, 10)),
 ];
@@ -229,6 +231,29 @@ fn addresses(bench: &mut Testbench) -> Result<()> {
     }
     bench.near.driver.reference = reference;
     Ok(())
+}
+
+fn dead_memory(cx: &Context) -> Result<String> {
+    let impatient = |bits| {
+        cx.config_with(&format!(
+            "axi = {{ data_width = {bits}, subordinate_timeout = 2000 }}"
+        ))
+    };
+    let specs = [impatient(32)?, impatient(512)?].map(|it| Spec::new(Top::Axi, &it));
+    let mut bench = Testbench::pair_of_unlike(cx, specs.each_ref(), &Memory::new(cx.seed()))?;
+    bench.rest()?;
+    for _ in 0..2 {
+        bench.far.driver.expect_losses();
+        let mix = Mix::everything(vec![QUIET_PAGE], bench.config());
+        let mut victim = Victim {
+            bench: &mut bench,
+            registers: 0,
+            memory: QUIET_PAGE,
+        };
+        victim.dies_under_traffic(mix)?;
+        bench.swap();
+    }
+    bench.finish()
 }
 
 /// Each session goes by its own READY.
