@@ -21,7 +21,6 @@ CHANCE_OF_HUB = 0.5
 NEEDS = {
     "weights": ("arbitration", '"weighted"'),
     "clock_timeout": ("user_clock", "true"),
-    "subordinate_timeout": ("ordering", '"in-order"'),
     "copy_buffer_flits": ("copy_engine", "true"),
 }
 

@@ -24,7 +24,7 @@ pub(crate) use movers::{Failures, Movers, Transfer};
 pub(crate) use request::{ENABLES, Extensions, Kind, Request, Tag};
 pub(crate) use response::Response;
 pub(crate) use session::{Answer, MOST_ON_A_STREAM, MOST_UNANSWERED, Session};
-pub(crate) use target::{Target, Window};
+pub(crate) use target::{MOST_OPEN_WRITES, Target, Window};
 pub(crate) use widths::{ManagerPort, Requester, Sighting, SubordinatePort};
 
 use anyhow::{Result, ensure};

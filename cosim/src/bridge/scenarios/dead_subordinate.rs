@@ -10,7 +10,7 @@ use crate::agents::{
 };
 use crate::bench::{Registers, Rig};
 use crate::bridge::check::Checker;
-use crate::bridge::model::Target;
+use crate::bridge::model::{STREAMS, Target};
 use crate::bridge::testbench::registers::{
     DRAINING, IRQ_ENABLE, IRQ_STATUS, STALLED, SUBORDINATE_TIMEOUTS, SUBORDINATE_TIMEOUTS_BIT,
     TARGET_STATUS, window,
@@ -41,7 +41,12 @@ pub(super) fn pair(cx: &Context, config: &Config) -> Result<String> {
         memory,
     };
     let latest = victim.dies_on_each_channel()?;
-    victim.dies_under_traffic(Mix::everything(vec![memory], config))?;
+    let mix = Mix::everything(vec![memory], config);
+    victim.dies_under_traffic(mix.clone())?;
+    if config.axi().orders_by_id() {
+        victim.sticks_on_one_id()?;
+        victim.is_only_distant(mix)?;
+    }
     bench.finish()?;
     Ok(format!("the first access fails within {latest} clocks"))
 }
@@ -176,12 +181,58 @@ impl<F: Far<C>, C: Checker> Victim<'_, '_, F, C> {
         Ok(clocks)
     }
 
+    /// Answers on the other IDs must not hide it.
+    fn sticks_on_one_id(&mut self) -> Result<()> {
+        const STUCK_ID: u16 = 5;
+        let (memory, limit) = (self.memory, self.limit());
+        for is_read in [true, false] {
+            let access = |address, id| match is_read {
+                true => Access::read(address, 16).with_id(id),
+                false => Access::write(address, &[1]).with_id(id),
+            };
+            let behaviour = self.subordinate();
+            (behaviour.reorders, behaviour.slow_page) = (true, Some((memory, 2 * limit)));
+            self.user().issue(access(memory, STUCK_ID));
+            let others = (0..u16::from(STREAMS)).filter(|&id| id != STUCK_ID).cycle();
+            for (id, _) in others.zip((0..limit * 3 / 2).step_by(20)) {
+                self.user()
+                    .issue(access(memory + PAGE_BYTES + 16 * u64::from(id), id));
+                self.bench.run(20)?;
+            }
+            self.expect_one_timeout()?;
+            let done = self.perform([])?;
+            let passed = done.iter().take_while(|it| it.status == OKAY).count() as u64;
+            let stuck = done.iter().find(|it| it.access.burst.id == STUCK_ID);
+            let stuck = stuck.map(|it| (it.status, it.clocks > limit));
+            ensure!(
+                stuck == Some((SLVERR, true)) && passed > limit / 40,
+                "{passed} accesses pass a stuck one, whose status and whether it waited are {stuck:?}"
+            );
+            self.revive()?;
+        }
+        Ok(())
+    }
+
+    fn is_only_distant(&mut self, mix: Mix) -> Result<()> {
+        *self.subordinate() = Behaviour::distant();
+        self.user().driver.mix = Some(Mix {
+            most_beats: 20,
+            ..mix
+        });
+        self.bench.run(4 * self.limit())?;
+        self.bench.stop_traffic()?;
+        self.bench.expect(self.registers + SUBORDINATE_TIMEOUTS, 0)
+    }
+
     fn answers_at_the_limit(&mut self) -> Result<()> {
+        // The timer takes a clock to pass each ID that has nothing open.
+        let by_id = self.bench.config().axi().orders_by_id();
+        let late = self.limit() + 1 + u64::from(STREAMS) * u64::from(by_id);
         for access in [
             Access::read(self.memory, 1),
             Access::write(self.memory, &[1]),
         ] {
-            for (latency, status) in [(self.limit(), OKAY), (self.limit() + 1, SLVERR)] {
+            for (latency, status) in [(self.limit(), OKAY), (late, SLVERR)] {
                 self.subordinate().latency = latency..=latency;
                 self.expect([access.clone()], status)
                     .with_context(|| format!("with a latency of {latency}"))?;

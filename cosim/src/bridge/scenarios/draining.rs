@@ -25,7 +25,13 @@ pub(super) fn window(cx: &Context) -> Result<String> {
     bench.close_windows()?;
     bench.set_window(1, page(STAYING))?;
     let mut latest = 0;
-    for (reads, writes) in [(1, 0), (0, 1), (200, 0), (0, 200), (30, 30)] {
+    // With `by_id`, one ID takes 32 writes, and only a few more are checked meanwhile.
+    let most_writes = if cx.config().axi().orders_by_id() {
+        36
+    } else {
+        200
+    };
+    for (reads, writes) in [(1, 0), (0, 1), (200, 0), (0, most_writes), (30, 30)] {
         let late = bench
             .close_behind(reads, writes)
             .with_context(|| format!("with {reads} reads and {writes} writes admitted"))?;

@@ -1,18 +1,20 @@
 //! The scenarios of the keys that are off by default.
 //!
-//! Each runs in the user's configuration if that has its key. Otherwise it runs in one of two that
+//! Each runs in the user's configuration if that has its key. Otherwise it runs in one of a few that
 //! have many, as every configuration costs a compilation.
 
 use anyhow::Result;
 use rtl_gen::Config;
 
 use super::{Entry, SHORT, SMOKE, cpu, streams, translation};
+use crate::bridge::buses::on_plain_bus;
 use crate::bridge::{patient, unhindered};
 use crate::runner::{Context, Scenario, needs};
 
 const IN_ORDER: &str = r#"
 tops = "all"
 axi.ordering = "in-order"
+axi.data_width = 128
 axi.address_width = 40
 axi.subordinate_timeout = 6000
 axi.signals = 5
@@ -25,6 +27,17 @@ axi.windows = [{ first = 0, last = '0xFFFF_FFFF_FFFF_FFFF' }, { first = 0, last 
 
 /// In a file, so that the test with a released partner needs no further compilation.
 const BY_ID: &str = include_str!("by_id.toml");
+
+/// Without the atomic unit, a refused atomic takes another way through the target.
+const GUARDED_BY_ID: &str = r#"
+tops = "all"
+axi.ordering = "by-id"
+axi.data_width = 128
+axi.address_width = 64
+axi.id_width = 4
+axi.subordinate_timeout = 2000
+axi.atomics = false
+"#;
 
 /// The changes that let traffic go anywhere, but that `keys` override them. Both have a key on each line.
 fn with(config: &Config, keys: &str) -> String {
@@ -63,17 +76,19 @@ const CPU: [(Entry, Changes); 4] = [
 ];
 
 #[rustfmt::skip]
-const STREAMS: [Entry; 6] = [
+const STREAMS: [Entry; 5] = [
     ("axi_streams_overtaking", "An access on another ID and page does not wait for a slow one", streams::ordering::overtaking),
     ("axi_streams_hazards", "Accesses wait for the answered writes that they touch, and for no others", streams::ordering::hazards),
     ("axi_streams_crowded", "All traffic in three pages of a slow memory, with refused and illegal accesses", streams::ordering::crowded),
     ("axi_streams_window", "A window that closes drains on all IDs", streams::ordering::window),
-    ("axi_streams_answers", "A Rust partner answers streams in any order, among malformed answers", streams::partner::answers),
     ("axi_streams_rate", "Sixteen IDs fill the link to a distant memory", crate::bridge::benchmarks::distant::rate),
 ];
 
 #[rustfmt::skip]
-const FIXED: [(Entry, Changes); 6] = [
+const OTHERS: [(Entry, Changes); 9] = [
+    (("axi_streams_answers", "A Rust partner answers streams in any order, among malformed answers", streams::partner::answers), |it| if it.axi().orders_by_id() { on_plain_bus(it) } else { by_id(it) }),
+    (("axi_streams_timeout", "A subordinate dies, or one of its IDs: accesses fail in time, and not for a distant memory", |cx| super::dead_subordinate::pair(cx, cx.config())), |it| with(it, GUARDED_BY_ID)),
+    (("axi_streams_refusals", "A refused atomic or write keeps its place in its stream", streams::ordering::refusals), |it| with(it, GUARDED_BY_ID)),
     (("axi_cpu_partner", "Each end uses once what your configuration gives it, whatever its partner has", |cx| cpu::unlike_ends(cx, [cx.config(); 2])), unhindered),
     (("axi_unlike_ends", "Ends with different keys use what both have", unlike_ends), unhindered),
     (("axi_cpu_together", "Copies, atomics, doorbells and signals at once, beside traffic and through restarts", cpu::together), in_order),
@@ -83,7 +98,7 @@ const FIXED: [(Entry, Changes); 6] = [
 ];
 
 /// The plain scenarios that run again under `"by-id"`.
-const AGAIN_BY_ID: [&str; 16] = [
+const AGAIN_BY_ID: [&str; 17] = [
     "axi_random",
     "axi_errors",
     "axi_malformed_requests",
@@ -92,6 +107,7 @@ const AGAIN_BY_ID: [&str; 16] = [
     "axi_flush",
     "axi_lost_posted_write",
     "axi_timeout",
+    "axi_window_drain",
     "axi_partner_reset",
     "axi_full_queues",
     "axi_most_unanswered",
@@ -131,7 +147,7 @@ pub(super) fn all() -> Vec<Scenario> {
         .into_iter()
         .chain([(translation, translates)])
         .chain(streams)
-        .chain(FIXED);
+        .chain(OTHERS);
     entries.map(scenario).chain(again).collect()
 }
 

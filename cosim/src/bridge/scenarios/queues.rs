@@ -2,11 +2,15 @@
 
 use anyhow::{Context as _, Result, ensure};
 use rand::prelude::*;
+use rtl_gen::Config;
 
 use super::{any_bytes, write_of};
 use crate::agents::{Access, Burst, FIXED, Memory, Operation, Pace};
 use crate::bench::Rig;
-use crate::bridge::model::{MOST_BEATS, MOST_UNANSWERED, RESPONSE_VC, Response};
+use crate::bridge::model::{
+    MOST_BEATS, MOST_ON_A_STREAM, MOST_OPEN_WRITES, MOST_UNANSWERED, RESPONSE_VC, Response,
+    STREAMS, target_ids,
+};
 use crate::bridge::testbench::Testbench;
 use crate::runner::{Context, Rng};
 use crate::sim::Spec;
@@ -99,13 +103,20 @@ impl Load {
 
     /// How many must be accepted while none is answered. There is no promise for those whose data
     /// cannot be delivered, and a posted write is answered at once.
-    fn promised(self, stall: Stall, read_buffer_flits: usize) -> Option<usize> {
+    fn promised(self, stall: Stall, config: &Config) -> Option<usize> {
+        let (axi, read_buffer_flits) = (config.axi(), config.read_buffer_flits() as usize);
+        let (mut outstanding, mut at_the_memory) = (OUTSTANDING, OUTSTANDING);
+        if axi.orders_by_id() {
+            outstanding = outstanding.min(MOST_ON_A_STREAM << axi.id_width());
+            at_the_memory =
+                MOST_OPEN_WRITES.min(MOST_ON_A_STREAM * usize::from(target_ids(config)));
+        }
         match self {
             Self::Reads(beats) => {
-                Some(OUTSTANDING.min((read_buffer_flits - SPARE_READ_BEATS) / beats))
+                Some(outstanding.min((read_buffer_flits - SPARE_READ_BEATS) / beats))
             }
-            Self::Writes(_) => Some(OUTSTANDING),
-            _ => (stall == Stall::NearB).then_some(OUTSTANDING),
+            Self::Writes(_) if stall == Stall::FarB => Some(at_the_memory),
+            _ => (stall == Stall::NearB).then_some(outstanding),
         }
     }
 }
@@ -132,7 +143,8 @@ fn fill(bench: &mut Testbench, stall: Stall, load: Load) -> Result<()> {
         Stall::NearR => SPARE_READ_BEATS + MOST_BEATS,
         _ => 4,
     };
-    let mut most = 0;
+    let by_id = bench.config().axi().orders_by_id();
+    let (mut most, mut turn) = (0, 0);
     let feed = |Testbench { near, rng, .. }: &mut Testbench| {
         let manager = &mut near.driver.manager;
         let waiting: usize = manager.backlog().iter().sum();
@@ -141,13 +153,16 @@ fn fill(bench: &mut Testbench, stall: Stall, load: Load) -> Result<()> {
             _ => near.check.link.session.unanswered().iter().sum(),
         });
         if waiting < 4 {
-            manager.issue(load.access(rng).with_id(rng.random::<u16>() & id_mask));
+            // One stream that filled early would hold up the rest.
+            turn = (turn + 1) % u16::from(STREAMS);
+            let id = if by_id { turn } else { rng.random() };
+            manager.issue(load.access(rng).with_id(id & id_mask));
         }
     };
     bench.keep_full(single_steps, |bench| stall.pace(bench), feed)?;
     *stall.pace(bench) = Pace::Full;
     bench.stop_traffic()?;
-    if let Some(promised) = load.promised(stall, bench.config().read_buffer_flits() as usize) {
+    if let Some(promised) = load.promised(stall, bench.config()) {
         ensure!(
             most >= promised,
             "only {most} accesses were outstanding, not {promised}"

@@ -212,10 +212,7 @@ impl Target {
         if let Some(ledger) = &mut self.ledger {
             ledger.clock(cycle)?;
         }
-        if self
-            .patience
-            .runs_out([self.reads.front(), self.writes.front()], cycle)
-        {
+        if self.patience.runs_out([&self.reads, &self.writes], cycle) {
             self.suspend();
         }
         if self.is_suspended {

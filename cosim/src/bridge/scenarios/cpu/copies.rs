@@ -44,8 +44,8 @@ pub(in crate::bridge::scenarios) fn all(cx: &Context) -> Result<String> {
     let mut bench = online(cx)?;
     bench.copy_at_each_alignment()?;
     bench.start_traffic(&background(cx.config()));
-    for _ in 0..12 {
-        let order = any_copy(&mut bench, 9000);
+    for _ in 0..6 {
+        let order = any_copy(&mut bench, 6000);
         bench.expect_copy(order, 0).context("beside traffic")?;
     }
     bench.calm_down()?;

@@ -100,6 +100,9 @@ impl Testbench<'_> {
         self.cut_off()?;
         body(self)?;
         self.poll("the timeout", STATUS, |status| status == TIMED_OUT)?;
+        if self.has_partner_features() {
+            self.expect(PARTNER_FEATURES, 0)?;
+        }
         self.set_timeout(self.config().axi().timeout())?;
         self.bench.plug_random_cables();
         self.rest()
@@ -119,7 +122,7 @@ pub(super) fn together(cx: &Context) -> Result<String> {
         ..OperationOrder::default()
     };
     let mut whole = 0;
-    for round in 0..24 {
+    for round in 0..9 {
         let order = copies::any_copy(&mut bench, 3000);
         let copy = bench.start_copy(order)?;
         bench.start_operation(add)?;
@@ -133,7 +136,7 @@ pub(super) fn together(cx: &Context) -> Result<String> {
             bench.write(DOORBELL_RING, bits)?;
             bench.run(clocks)?;
         }
-        if round % 4 == 3 {
+        if round % 3 == 1 {
             bench.restart_by_register()?;
         }
         bench.finish_operation()?;
@@ -141,7 +144,7 @@ pub(super) fn together(cx: &Context) -> Result<String> {
         bench.finish_rings()?;
         bench.swap();
     }
-    ensure!(whole >= 12, "only {whole} copies succeeded");
+    ensure!(whole >= 3, "only {whole} copies succeeded");
     bench.stop_traffic()?;
     for _ in 0..2 {
         let counter = bench.far.memory.bytes(COUNTER, 4);

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use rand::prelude::*;
 
 use super::{FAULTY, background, flush, online};
-use crate::agents::{Access, OKAY, Operation, SLVERR};
+use crate::agents::{Access, Mix, OKAY, Operation, SLVERR};
 use crate::bench::{Registers, Rig};
 use crate::bridge::model::cpu::OperationOrder;
 use crate::bridge::testbench::Testbench;
@@ -16,8 +16,15 @@ const FAILURE: (u8, u64) = (SLVERR, 0);
 
 pub(in crate::bridge::scenarios) fn all(cx: &Context) -> Result<String> {
     let mut bench = online(cx)?;
-    bench.start_traffic(&background(cx.config()));
-    bench.operate_at_each_offset()?;
+    let top = u64::MAX >> (u64::BITS - cx.config().axi().address_width()) & !63;
+    let narrow = (0..64).step_by(4).map(|offset| (LINE + offset, false));
+    let wide = (0..64).step_by(8).map(|offset| (top + offset, true));
+    bench.operate_at(narrow.chain(wide))?;
+    bench.start_traffic(&Mix {
+        most_beats: 4,
+        ..background(cx.config())
+    });
+    bench.operate_at([(LINE + 4, false)])?;
     bench.calm_down()?;
     bench.operate_wrongly()?;
     bench.operate_behind_writes()?;
@@ -50,10 +57,8 @@ impl Testbench<'_> {
         (OKAY, old)
     }
 
-    fn operate_at_each_offset(&mut self) -> Result<()> {
-        let top = u64::MAX >> (u64::BITS - self.config().axi().address_width()) & !63;
-        let places = (0..64).step_by(4).map(|offset| (LINE + offset, false));
-        let places = places.chain((0..64).step_by(8).map(|offset| (top + offset, true)));
+    /// Every operation at each address, with 64 bits or with 32.
+    fn operate_at(&mut self, places: impl IntoIterator<Item = (u64, bool)>) -> Result<()> {
         for (address, is_wide) in places {
             for operation in Operation::ATOMICS {
                 let old = self.far.memory.number(address, 2 + u8::from(is_wide));

@@ -42,6 +42,15 @@ pub(in crate::bridge::scenarios) fn levels(cx: &Context) -> Result<String> {
     bench.run(300 * bench.flit_clocks())?;
     bench.signal(all)?;
     bench.near.m_axi[0].behaviour.paces.ar = Pace::Full;
+    let mut beats = 0;
+    bench.run_until("a read to be under way", |bench| {
+        beats += u32::from(bench.near.m_axi[0].cycle.r.taken().is_some());
+        beats == 11
+    })?;
+    bench.near.m_axi[0].behaviour.paces.r = Pace::Stopped;
+    bench.signal(0)?;
+    bench.signal(all)?;
+    bench.near.m_axi[0].behaviour.paces.r = Pace::Full;
     bench.run(100 * bench.flit_clocks())?;
     let busy = bench.signal(0)?;
     bench.rest()?;

@@ -48,6 +48,11 @@ impl Testbench<'_> {
     fn launch(&mut self, access: Access) -> Result<()> {
         let is_posted = access.is_write() && access.burst.is_bufferable();
         self.near.issue(access);
+        // Until its next clock, the port shows the address before.
+        self.run_until_steady("m_axi to pause", 0, |bench| {
+            let cycle = &bench.far.m_axi[0].cycle;
+            cycle.ar.taken().or(cycle.aw.taken()).is_none()
+        })?;
         self.run_until("an access to reach m_axi", |bench| {
             let cycle = &bench.far.m_axi[0].cycle;
             cycle.ar.taken().or(cycle.aw.taken()).is_some()
@@ -213,6 +218,35 @@ pub(in crate::bridge::scenarios) fn crowded(cx: &Context) -> Result<String> {
             let id = bench.rng.random::<u16>() & id_mask;
             bench.near.issue(illegal.with_id(id));
         }
+    }
+    bench.finish()
+}
+
+/// If its answer passed that of a slow write on its stream, each would get the other's.
+pub(in crate::bridge::scenarios) fn refusals(cx: &Context) -> Result<String> {
+    let mut bench = Testbench::online(cx, cx.config())?;
+    bench.near.driver.reference = None;
+    bench.swap();
+    bench.set_window(0, Window::open(SLOW_PAGE..=SLOW_PAGE + PAGE_BYTES - 1))?;
+    bench.swap();
+    bench.slow_down(300);
+    let refused = [
+        (
+            Access::atomic(Operation::Add, SLOW_PAGE + 2, 2, 1, 0),
+            SLVERR,
+        ),
+        (Access::write(OTHER_PAGE, &[1]), DECERR),
+        (Access::read(OTHER_PAGE, 1), DECERR),
+    ];
+    for (access, status) in refused {
+        let class = if access.is_write() {
+            Class::Write
+        } else {
+            Class::Read
+        };
+        let slow = class.access(SLOW_PAGE, 16, &mut bench);
+        bench.near.issue(slow.with_id(3));
+        bench.expect_status(access.with_id(3), status)?;
     }
     bench.finish()
 }
