@@ -7,7 +7,7 @@ mod plot;
 use anyhow::{Result, ensure};
 use rtl_gen::{Arbitration, Config};
 
-use super::model::MOST_BEATS;
+use super::model::{MOST_BEATS, STREAMS};
 use super::scenarios::{by_id, cpu::copies};
 use super::testbench::{End, Testbench};
 use crate::agents::{Access, BUS_BYTES};
@@ -124,7 +124,16 @@ pub(super) fn all() -> Vec<Scenario> {
 /// It is timed from the end of one access to the end of another. On narrow lanes a packet arrives slowly
 /// and is then delivered all at once, so a fixed span of time would gain or lose a whole packet.
 fn measure(bench: &mut Testbench, load: Load, bytes: usize, flit_times: u64) -> Result<f64> {
-    measure_placed(bench, load, bytes, flit_times, |access, _| access)
+    // One stream holds too few of the shortest accesses to fill the link.
+    let axi = bench.config().axi();
+    let ids = if axi.orders_by_id() {
+        u64::from(STREAMS).min(1 << axi.id_width())
+    } else {
+        1
+    };
+    measure_placed(bench, load, bytes, flit_times, |access, number| {
+        access.with_id((number % ids) as u16)
+    })
 }
 
 /// The same, where `place` may change each access, given its number.

@@ -10,7 +10,7 @@ use crate::agents::{
 };
 use crate::bench::{Registers, Rig};
 use crate::bridge::check::Checker;
-use crate::bridge::model::{STREAMS, Target};
+use crate::bridge::model::{STREAMS, Target, target_ids};
 use crate::bridge::testbench::registers::{
     DRAINING, IRQ_ENABLE, IRQ_STATUS, STALLED, SUBORDINATE_TIMEOUTS, SUBORDINATE_TIMEOUTS_BIT,
     TARGET_STATUS, window,
@@ -43,7 +43,7 @@ pub(super) fn pair(cx: &Context, config: &Config) -> Result<String> {
     let latest = victim.dies_on_each_channel()?;
     let mix = Mix::everything(vec![memory], config);
     victim.dies_under_traffic(mix.clone())?;
-    if config.axi().orders_by_id() {
+    if target_ids(config) == u16::from(STREAMS) {
         victim.sticks_on_one_id()?;
         victim.is_only_distant(mix)?;
     }

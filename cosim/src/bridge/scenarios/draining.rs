@@ -103,7 +103,8 @@ impl Testbench<'_, Puppet> {
             let has_all = bench.near.check.link.target.held() == [reads, writes];
             let is_quiet = has_all && !bench.near.m_axi[0].cycle.has_transfer();
             quiet = if is_quiet { quiet + 1 } else { 0 };
-            quiet > 100 * bench.flit_clocks()
+            // With `by_id`, a request is checked only in every other clock.
+            quiet > 100 * bench.flit_clocks() + 2 * reads as u64
         })?;
         self.expect(TARGET_STATUS, 0)?;
         self.write(registers::window(0)[2], 0)?;

@@ -16,7 +16,7 @@ tops = "all"
 axi.ordering = "in-order"
 axi.data_width = 128
 axi.address_width = 40
-axi.subordinate_timeout = 6000
+axi.subordinate_timeout = 0
 axi.signals = 5
 axi.doorbells = true
 axi.operations = true
@@ -34,9 +34,10 @@ tops = "all"
 axi.ordering = "by-id"
 axi.data_width = 128
 axi.address_width = 64
-axi.id_width = 4
+axi.id_width = 5
 axi.subordinate_timeout = 2000
 axi.atomics = false
+axi.copy_engine = true
 "#;
 
 /// The changes that let traffic go anywhere, but that `keys` override them. Both have a key on each line.
@@ -55,6 +56,10 @@ fn in_order(config: &Config) -> String {
 
 pub(in crate::bridge) fn by_id(config: &Config) -> String {
     with(config, BY_ID)
+}
+
+fn guarded_by_id(config: &Config) -> String {
+    with(config, GUARDED_BY_ID)
 }
 
 fn own_or(has_key: bool, other: fn(&Config) -> String, config: &Config) -> String {
@@ -87,13 +92,13 @@ const STREAMS: [Entry; 5] = [
 #[rustfmt::skip]
 const OTHERS: [(Entry, Changes); 9] = [
     (("axi_streams_answers", "A Rust partner answers streams in any order, among malformed answers", streams::partner::answers), |it| if it.axi().orders_by_id() { on_plain_bus(it) } else { by_id(it) }),
-    (("axi_streams_timeout", "A subordinate dies, or one of its IDs: accesses fail in time, and not for a distant memory", |cx| super::dead_subordinate::pair(cx, cx.config())), |it| with(it, GUARDED_BY_ID)),
-    (("axi_streams_refusals", "A refused atomic or write keeps its place in its stream", streams::ordering::refusals), |it| with(it, GUARDED_BY_ID)),
+    (("axi_streams_timeout", "A subordinate dies, or one of its IDs: accesses fail in time, and not for a distant memory", |cx| super::dead_subordinate::pair(cx, cx.config())), guarded_by_id),
+    (("axi_streams_refusals", "A refused atomic or write keeps its place in its stream", streams::ordering::refusals), guarded_by_id),
     (("axi_cpu_partner", "Each end uses once what your configuration gives it, whatever its partner has", |cx| cpu::unlike_ends(cx, [cx.config(); 2])), unhindered),
     (("axi_unlike_ends", "Ends with different keys use what both have", unlike_ends), unhindered),
     (("axi_cpu_together", "Copies, atomics, doorbells and signals at once, beside traffic and through restarts", cpu::together), in_order),
     (("axi_by_id_cpu_together", "The same, ordered by ID", cpu::together), by_id),
-    (("axi_copy_timeout", "A copy ends with an error if local memory stops answering", cpu::copies::dead_memory), in_order),
+    (("axi_copy_timeout", "A copy ends with an error if local memory stops answering", cpu::copies::dead_memory), guarded_by_id),
     (("axi_cpu_registers", "The registers of all these keys", |cx| super::errors::registers(cx, cx.config())), in_order),
 ];
 

@@ -153,10 +153,14 @@ fn fill(bench: &mut Testbench, stall: Stall, load: Load) -> Result<()> {
             _ => near.check.link.session.unanswered().iter().sum(),
         });
         if waiting < 4 {
-            // One stream that filled early would hold up the rest.
-            turn = (turn + 1) % u16::from(STREAMS);
-            let id = if by_id { turn } else { rng.random() };
-            manager.issue(load.access(rng).with_id(id & id_mask));
+            let mut access = load.access(rng).with_id(rng.random::<u16>() & id_mask);
+            if by_id {
+                // One stream that filled early would hold up the rest. Each has addresses of its own, so that none race.
+                turn = ((turn + 1) % u16::from(STREAMS)) & id_mask;
+                let address = access.burst.address & !0xF00 | u64::from(turn) << 8;
+                access = access.with_id(turn).at(address);
+            }
+            manager.issue(access);
         }
     };
     bench.keep_full(single_steps, |bench| stall.pace(bench), feed)?;

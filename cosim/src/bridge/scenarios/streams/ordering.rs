@@ -167,12 +167,9 @@ pub(in crate::bridge::scenarios) fn hazards(cx: &Context) -> Result<String> {
             burst: second,
             beats: Vec::new(),
         };
-        let both = [read, write_of(second, &mut bench.rng)];
-        for second in both
-            .into_iter()
-            .skip(index % 2 * usize::from(index > 8))
-            .take(2 - usize::from(index > 8))
-        {
+        // A modifiable write arrives as INCR, so only a read can wrap.
+        let write = (second.kind != WRAP).then(|| write_of(second, &mut bench.rng));
+        for second in [read].into_iter().chain(write) {
             bench.launch(first.clone())?;
             let start = bench.now();
             bench.launch(second.clone())?;
