@@ -124,15 +124,16 @@ pub(super) fn all() -> Vec<Scenario> {
 /// It is timed from the end of one access to the end of another. On narrow lanes a packet arrives slowly
 /// and is then delivered all at once, so a fixed span of time would gain or lose a whole packet.
 fn measure(bench: &mut Testbench, load: Load, bytes: usize, flit_times: u64) -> Result<f64> {
-    // One stream holds too few of the shortest accesses to fill the link.
     let axi = bench.config().axi();
-    let ids = if axi.orders_by_id() {
-        u64::from(STREAMS).min(1 << axi.id_width())
-    } else {
-        1
-    };
-    measure_placed(bench, load, bytes, flit_times, |access, number| {
-        access.with_id((number % ids) as u16)
+    let streams = u64::from(STREAMS).min(1 << axi.id_width());
+    let by_id = axi.orders_by_id();
+    measure_placed(bench, load, bytes, flit_times, |mut access, number| {
+        if by_id {
+            // One stream holds too few of the shortest accesses, and Device writes to one page wait for each other.
+            access.burst.id = (number % streams) as u16;
+            access.burst.cache |= 2;
+        }
+        access
     })
 }
 
