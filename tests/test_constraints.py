@@ -4,6 +4,7 @@ OpenSTA finds the crossings in a netlist, without the generator's list of them. 
 Vivado and Quartus run against stand-ins, and must limit the same crossings.
 """
 
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,7 +24,17 @@ counter_bits = 8
 reset_style = "async-low"
 hub = { links = 2, map_entries = 1, copy_engines = 1 }
 """
-CLOCKS = ["clk", "rx_clk", "eth_rx_clk"]
+WITH_USER_CLOCK = """
+prefix = "Up_2"
+tops = ["link"]
+lanes = 1
+vcs = 2
+replay_flits = 64
+rx_buffer_flits = 32
+counter_bits = 8
+user_clock = true
+"""
+LINK_CLOCKS = {"clk", "rx_clk", "user_clk"}
 # The user's own crossing, under names like ours.
 USERS_LOGIC = """
 module user_sync (input wire clk, eth_rx_clk, in, output reg cdc_capture_q);
@@ -32,6 +43,9 @@ module user_sync (input wire clk, eth_rx_clk, in, output reg cdc_capture_q);
   always @(posedge clk) cdc_capture_q <= toggle_q;
 endmodule
 """
+KEEPING_THE_HIERARCHY = (
+    "hierarchy -top board; proc; opt_clean; memory_collect; memory_map; techmap; opt_clean"
+)
 VENDORS = {"vivado": "xdc", "quartus-standard": "sdc", "quartus-pro": "sdc"}
 
 
@@ -57,8 +71,8 @@ class Timing:
 
     def split(self, paths):
         """Those that cross between a link's clocks, and all others."""
-        ours = {"clk", "rx_clk"}
-        crossing = {it for it in paths if {self.clock_of[it.start], self.clock_of[it.end]} == ours}
+        clocks = {it: {self.clock_of[it.start], self.clock_of[it.end]} for it in paths}
+        crossing = {it for it in paths if len(clocks[it] & LINK_CLOCKS) == 2}
         return crossing, paths - crossing
 
 
@@ -74,8 +88,9 @@ class Netlist:
         return run("sta", "-no_splash", "-exit", script, cwd=self.rtl.folder)
 
     def time(self, *after_the_clocks):
+        clocks = [it.name for it in self.rtl.ports("link") if it.name in LINK_CLOCKS - {"clk"}]
         log = self.sta(
-            f"define_clocks {{{' '.join(CLOCKS)}}}",
+            f"define_clocks {{clk {' '.join(clocks)} eth_rx_clk}}",
             *after_the_clocks,
             "list_paths before",
             f"source {self.rtl.prefix}_portable.sdc",
@@ -95,11 +110,12 @@ class Netlist:
 
 
 def beside_the_crossings(rtl, tops):
-    """The modules that take long to synthesise, and have no `rx_clk`."""
+    """The modules that take long to synthesise, and have one clock."""
     used = set().union(*map(rtl.used_by, tops))
     linked = {it for it in used if "link_core" in rtl.used_by(it)}
     beside = {child for it in linked - {"link_core"} for child in rtl.children(it)} - linked
-    return sorted(beside | {"data_link", "virtual_channels", "block_ram_*"})
+    queues = set() if "link_user_side" in used else {"virtual_channels"}
+    return sorted(beside | queues | {"data_link", "block_ram_[0-9]*"})
 
 
 def synthesise(rtl, name, tops, tied_off, steps):
@@ -140,10 +156,23 @@ def rtl(tmp_path_factory):
 @pytest.fixture(scope="module")
 def every_top(rtl):
     """With its hierarchy."""
-    steps = [
-        "hierarchy -top board; proc; opt_clean; memory_collect; memory_map; techmap; opt_clean"
-    ]
-    return synthesise(rtl, "every_top", ["link", "axi", "hub"], {}, steps)
+    return synthesise(rtl, "every_top", ["link", "axi", "hub"], {}, [KEEPING_THE_HIERARCHY])
+
+
+@pytest.fixture(scope="module")
+def on_user_clock(tmp_path_factory):
+    """Its queues' RAMs are flip-flops, as in an ASIC, but only two bits wide."""
+    config = tmp_path_factory.mktemp("constraints") / "config.toml"
+    config.write_text(WITH_USER_CLOCK)
+    rtl = generate(TARGET / "tests" / "constraints_user_clock", config)
+    for file in rtl.folder.glob("*_ram_two_clocks_*.v"):
+        file.write_text(re.sub(r"\[\d+:0\](\s+words\b)", r"[1:0]\1", file.read_text()))
+    return synthesise(rtl, "on_user_clock", ["link"], {}, [KEEPING_THE_HIERARCHY])
+
+
+@pytest.fixture(scope="module")
+def user_timing(on_user_clock):
+    return on_user_clock.time()
 
 
 @pytest.fixture(scope="module")
@@ -167,6 +196,27 @@ def test_every_crossing_of_every_top_is_limited_and_nothing_else(timing):
     links = {it.end.partition("/u_phy/")[0] for it in crossed}
     assert len(links) == 4
     assert any(it.start.startswith("u_toggle/") for it in others)
+
+
+def test_every_crossing_of_a_user_clock_is_limited_and_nothing_else(user_timing):
+    assert_only_the_crossings_change(user_timing)
+    assert user_timing.warnings == []
+    crossed, _ = user_timing.split(user_timing.after)
+    assert any("/words" in it.start and "read_data_q" in it.end for it in crossed)
+    gray_codes = [it for it in crossed if "/gray_q" in it.start]
+    assert {user_timing.clock_of[it.start] for it in gray_codes} == {"clk", "user_clk"}
+    assert all(it.slack < 0.8 * 900 for it in gray_codes)
+
+
+def test_a_block_ram_may_take_in_its_read_register(on_user_clock, user_timing):
+    rtl = on_user_clock.rtl
+    text = (rtl.folder / "on_user_clock.vg").read_text()
+    (rtl.folder / "taken_in.vg").write_text(text.replace("\\read_data_q", "\\taken_in"))
+    log = Netlist(rtl, "taken_in").sta("set Up_2_crossing_ns 2", "source Up_2_portable.sdc")
+    assert "Error" not in log and "no register matches" not in log
+    registers = [plain(it) for it in user_timing.clock_of if "read_data_q" not in it]
+    for vendor in VENDORS:
+        assert "warning" not in {kind for kind, *_ in run_mock(rtl, vendor, registers)}
 
 
 def test_a_flat_link_on_one_clock_with_phy_down_tied_off(rtl):
@@ -205,6 +255,15 @@ def plain(register):
 
 @pytest.mark.parametrize("vendor", VENDORS)
 def test_a_vendors_file_limits_the_same_crossings(rtl, timing, vendor):
+    assert_the_same_limits(rtl, timing, vendor)
+
+
+@pytest.mark.parametrize("vendor", VENDORS)
+def test_a_vendors_file_limits_those_of_a_user_clock(on_user_clock, user_timing, vendor):
+    assert_the_same_limits(on_user_clock.rtl, user_timing, vendor)
+
+
+def assert_the_same_limits(rtl, timing, vendor):
     clock_of = {plain(register): clock for register, clock in timing.clock_of.items()}
     limits = run_mock(rtl, vendor, clock_of)
     assert "warning" not in {kind for kind, *_ in limits}
@@ -219,7 +278,7 @@ def test_a_vendors_file_limits_the_same_crossings(rtl, timing, vendor):
         }
         assert "delay" in kinds, path
         assert vendor == "vivado" or "relaxed" in kinds, path
-        if "write_pointer" in start:
+        if "write_pointer" in start or "/gray_q" in start:
             pointers += 1
             assert "skew" in kinds, path
     assert pointers

@@ -34,17 +34,19 @@ proc limit {kind arguments} {
 }
 
 if {$tool eq "vivado"} {
-    proc get_cells {hierarchical filter expression} {
-        regexp {^NAME =~ (\S+) && IS_SEQUENTIAL$} $expression -> pattern
+    proc get_cells {args} {
+        regexp {^NAME =~ (\S+) && IS_SEQUENTIAL$} [lindex $args end] -> pattern
         set cells [matching [list $pattern]]
-        if {[llength $cells] == 0} {puts "warning;no cells match $pattern"}
+        if {[llength $cells] == 0 && "-quiet" ni $args} {puts "warning;no cells match $pattern"}
         return $cells
     }
     proc get_pins {args} {}
     proc get_clocks {args} {}
     proc all_fanin {args} {}
     proc get_property {args} {return 4.0}
-    proc set_max_delay {-datapath_only args} {limit delay $args}
+    proc set_max_delay {args} {
+        if {"-datapath_only" in $args} {limit delay $args}
+    }
     proc set_bus_skew {args} {limit skew $args}
 
     # An XDC file may use only these of Tcl's own commands.

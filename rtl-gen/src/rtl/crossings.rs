@@ -18,7 +18,7 @@ pub(crate) struct Crossing {
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Source {
-    /// Its path and name.
+    /// Its path and name. The words of a block RAM count as one.
     Register(String),
     /// The path of the module that holds it. Tools give its cells names of their own.
     Ram(String),
@@ -34,6 +34,8 @@ pub(crate) enum CrossingKind {
     Bus,
     /// A word that stands still until a synchronised signal says to take it.
     Word,
+    /// A block RAM's read register. Where that becomes part of the RAM, no path is left to limit.
+    Ram,
 }
 
 /// All crossings in `body` and its children.
@@ -62,6 +64,7 @@ struct Scope<'a> {
 struct Search {
     clock: usize,
     foreign: BTreeSet<Source>,
+    reads_block_ram: bool,
     visited: HashSet<(usize, Range<Width>)>,
 }
 
@@ -99,6 +102,7 @@ impl Scope<'_> {
         let mut search = Search {
             clock: self.clocks[domain.clock],
             foreign: BTreeSet::new(),
+            reads_block_ram: false,
             visited: HashSet::new(),
         };
         let set_by = match domain.reset {
@@ -112,6 +116,7 @@ impl Scope<'_> {
         let kind = match (set_by, register.purpose, target.width()) {
             (Some(_), ..) | (_, Some(Purpose::Synchroniser), 1) => CrossingKind::Bit,
             (_, Some(Purpose::Synchroniser), _) => CrossingKind::Bus,
+            _ if search.reads_block_ram => CrossingKind::Ram,
             _ => CrossingKind::Word,
         };
         (!search.foreign.is_empty()).then(|| Crossing {
@@ -143,14 +148,18 @@ impl Scope<'_> {
     }
 
     fn trace_net(&self, signal: Signal, net: &Net, bits: Range<Width>, search: &mut Search) {
+        let is_block_ram = net.purpose == Some(Purpose::BlockRam);
         let source = match (net.kind, self.parent) {
-            (Kind::Register, _) => Source::Register(format!("{}{}", self.path, net.name)),
-            (Kind::Memory { .. }, _) => Source::Ram(self.path.clone()),
+            (Kind::Memory { .. }, _) if !is_block_ram => Source::Ram(self.path.clone()),
+            (Kind::Register | Kind::Memory { .. }, _) => {
+                Source::Register(format!("{}{}", self.path, net.name))
+            }
             (Kind::Input, None) => Source::Outside,
             _ => return self.trace_driver(signal, bits, search),
         };
         if net.clock.map(|clock| self.clocks[clock]) != Some(search.clock) {
             search.foreign.insert(source);
+            search.reads_block_ram |= is_block_ram;
         }
     }
 

@@ -15,6 +15,13 @@ proc nvl_apply {crossings} {
     set found 0
     set expected 0
     foreach {kind sampler sources} $crossings {
+        # On an FPGA a block RAM takes in the register that reads it, and leaves no path.
+        if {$kind eq "ram"} {
+            if {[nvl_count [nvl_registers $sampler]] > 0 && [nvl_count [nvl_registers [lindex $sources 0]]] > 0} {
+                nvl_bound $kind $sources $sampler
+            }
+            continue
+        }
         set is_inner [expr {[lindex $sources 0] ne ""}]
         incr expected $is_inner
         if {[nvl_is_removed $sampler]} {

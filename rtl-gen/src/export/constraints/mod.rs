@@ -51,6 +51,7 @@ fn tcl_list(prefix: &str, crossings: &[Crossing]) -> String {
             CrossingKind::Bit => "bit ",
             CrossingKind::Bus => "bus ",
             CrossingKind::Word => "word",
+            CrossingKind::Ram => "ram ",
         };
         text += &format!("    {kind} {to} {{\n");
         for source in from {
@@ -67,8 +68,21 @@ fn tcl_list(prefix: &str, crossings: &[Crossing]) -> String {
 
 /// An XDC file may have no loop and no procedure, so each crossing is written out.
 fn xdc(prefix: &str, Crossing { from, to, kind }: &Crossing) -> String {
-    let cells = |pattern: String| {
-        format!("[get_cells -hierarchical -filter {{NAME =~ */{pattern} && IS_SEQUENTIAL}}]")
+    let query = |options: &str, pattern: String| {
+        format!(
+            "[get_cells{options} -hierarchical -filter {{NAME =~ */{pattern} && IS_SEQUENTIAL}}]"
+        )
+    };
+    let cells = |pattern| query("", pattern);
+    let quiet = if *kind == CrossingKind::Ram {
+        " -quiet"
+    } else {
+        ""
+    };
+    // A Gray code's bits must arrive within a step of its source. A RAM's sampler may be gone.
+    let clocked = match kind {
+        CrossingKind::Bus | CrossingKind::Ram => format!("[list ${prefix}_from ${prefix}_to]"),
+        CrossingKind::Bit | CrossingKind::Word => format!("${prefix}_to"),
     };
     let source = |source: &Source| match source {
         Source::Register(path) => cells(format!("{path}_reg*")),
@@ -82,15 +96,15 @@ fn xdc(prefix: &str, Crossing { from, to, kind }: &Crossing) -> String {
         several => format!("[list \\\n    {}]", several.join(" \\\n    ")),
     };
     let (to, path) = (
-        cells(format!("{to}_reg*")),
+        query(quiet, format!("{to}_reg*")),
         format!("-from ${prefix}_from -to ${prefix}_to"),
     );
     let mut text = format!(
         "
 set {prefix}_to {to}
 set {prefix}_from {from}
-set {prefix}_period [get_property -min PERIOD [get_clocks -of_objects [get_pins -of_objects ${prefix}_to -filter IS_CLOCK]]]
-set_max_delay -datapath_only {path} ${prefix}_period
+set {prefix}_period [get_property -min PERIOD [get_clocks -of_objects [get_pins -of_objects {clocked} -filter IS_CLOCK]]]
+set_max_delay{quiet} -datapath_only {path} ${prefix}_period
 "
     );
     if *kind == CrossingKind::Bus {

@@ -2,5 +2,5 @@
 #
 #     read_xdc -ref nvl_link_core nvl.xdc
 #
-# Without -ref, all links are taken together, which is stricter. Do not put clk and rx_clk into asynchronous
+# Without -ref, all links are taken together, which is stricter. Do not put the link's clocks into asynchronous
 # clock groups: that would override these limits. A register that is not found gives a critical warning.
