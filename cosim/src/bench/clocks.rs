@@ -80,10 +80,10 @@ impl Timeline {
         self.oscillators[clock.0].is_stopped = is_stopped;
     }
 
-    /// The steps in one period of `clock`, rounded up.
-    pub fn steps_in(&self, clock: Clock) -> u64 {
+    /// The edges that `clock` has in a step.
+    pub fn rate(&self, clock: Clock) -> f64 {
         let period = self.oscillators[clock.0].period;
-        period.div_ceil(self.step.unwrap_or(period))
+        self.step.unwrap_or(period) as f64 / period as f64
     }
 
     /// Whether every edge of one clock falls on an edge of the other.

@@ -106,14 +106,17 @@ impl Bench {
         }
     }
 
-    /// Runs a chip's `user_clk` at `ratio` times the usual rate of `clk`. Steps keep their length.
+    /// Runs a chip's `user_clk`, if it has one, at `ratio` times the usual rate of `clk`. Steps keep their length.
     pub fn set_user_clock(&mut self, chip: &mut Chip, ratio: f64) -> Result<()> {
+        if !chip.config().user_clock() {
+            return Ok(());
+        }
         if chip.user_clock() == chip.clock {
             chip.part_user_clock(self.timeline.add(Period::USUAL))?;
         }
         let clock = chip.user_clock();
         self.timeline.set_period(clock, Period::USUAL.faster(ratio));
-        self.slowness = self.slowness.max(self.timeline.steps_in(clock));
+        self.slowness = self.slowness.max(ratio.recip().ceil() as u64);
         Ok(())
     }
 

@@ -21,6 +21,7 @@ mod partner;
 mod scenarios;
 mod send;
 mod testbench;
+pub(crate) mod user_clock;
 
 pub(crate) use self::check::{Event, WireChecker, trace::Transcript};
 pub(crate) use self::diagnosis::why_down;

@@ -17,6 +17,7 @@ mod streams;
 mod timeouts;
 mod traffic;
 mod translation;
+mod user_clock;
 mod whole_bursts;
 mod widths;
 mod wraps;
@@ -147,6 +148,7 @@ pub(crate) fn all() -> impl Iterator<Item = Scenario> {
         .chain(fitted::all())
         .chain(widths::SHORT.iter().map(scenario))
         .chain(widths::LONG.iter().map(|entry| scenario(entry).long()))
+        .chain(user_clock::all())
         .chain(LONG.iter().map(|entry| scenario(entry).long()))
 }
 

@@ -38,7 +38,7 @@ fn busy(cx: &Context, is_lossy: bool) -> Result<(Testbench<'_>, Mix)> {
 
 impl Testbench<'_> {
     /// Runs until each end has had `accesses` more answered with OKAY.
-    fn make_progress(&mut self, accesses: u64) -> Result<()> {
+    pub(super) fn make_progress(&mut self, accesses: u64) -> Result<()> {
         let count = |bench: &mut Self| {
             bench
                 .ends()

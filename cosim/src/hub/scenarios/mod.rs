@@ -11,6 +11,7 @@ mod queues;
 mod sessions;
 mod sharing;
 mod widths;
+mod user_clock;
 
 use anyhow::Result;
 use rtl_gen::Config;
@@ -111,6 +112,7 @@ pub(crate) fn all() -> impl Iterator<Item = Scenario> {
         .chain([register_queue])
         .chain(smallest)
         .chain(at_other_widths())
+        .chain(user_clock::all())
 }
 
 /// Hub addresses from here on lead to [`FAR`] in the scenarios that use [`gang`].

@@ -16,7 +16,7 @@ use crate::runner::Context;
 const SLOT_BYTES: u64 = 0x10_0000;
 
 /// Each hub gangs all its links, waits for ever for a cable, and makes random accesses to the other.
-fn busy_pair(cx: &Context) -> Result<HubBench<'_>> {
+pub(super) fn busy_pair(cx: &Context) -> Result<HubBench<'_>> {
     let mut bench = HubBench::facing(cx, Memory::new(cx.seed()), 1)?;
     let pages: Vec<_> = (0..16).map(|page| REMOTE + page * PAGE_BYTES).collect();
     for _ in 0..2 {
@@ -42,7 +42,7 @@ fn busy_pair(cx: &Context) -> Result<HubBench<'_>> {
 }
 
 /// Each hub starts a copy in either direction, `meanwhile` happens, and both must succeed.
-fn copy_both_ways(
+pub(super) fn copy_both_ways(
     bench: &mut HubBench,
     round: u64,
     meanwhile: impl FnOnce(&mut HubBench) -> Result<()>,

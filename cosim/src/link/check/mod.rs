@@ -109,6 +109,8 @@ pub(crate) struct WireChecker {
     pub in_lockstep: bool,
     /// The last clock in which it may have been down although it seemed up.
     unsure_at: u64,
+    /// It has lost words of the data that is arriving, through a stop of `clk`.
+    is_deafened: bool,
     user: Option<UserSide>,
     /// Its markers have no identity, so it is held to what the first release does.
     is_first_release: bool,
@@ -149,7 +151,8 @@ impl WireChecker {
             in_reset: true,
             in_lockstep: true,
             unsure_at: 0,
-            user: params.clock_timeout.map(UserSide::new),
+is_deafened: false,
+            user: UserSide::of(&params, sees_streams),
             is_first_release: false,
             lanes: LaneCheck::new(&params),
             phy: PhyReceiver::new(params.geometry),

@@ -9,6 +9,7 @@ use super::rounds::{CROSSING_ROUNDS, Rounds};
 use super::sources::SourceModel;
 use super::{REACTION_CLOCKS, StreamPins, WireChecker};
 use crate::bench::LinkPins;
+use crate::link::model::params::Params;
 
 /// Rounds from the last cause of a restart to the end of its handshake.
 const HANDSHAKE_ROUNDS: u64 = 4 * CROSSING_ROUNDS;
@@ -18,6 +19,9 @@ const LEVEL_CLOCKS: u64 = 8;
 const WATCHED_PERIODS: u64 = 8;
 /// Clocks after `user_rst` for which the link is surely still in reset.
 const STRETCH_CLOCKS: u64 = 12;
+
+/// Words in one period of `clk` that the receiver's crossing may lose unnoticed.
+const OVERRUNNING_WORDS: usize = 10;
 
 /// What the user's side knows of the session that is on the wire.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,6 +38,7 @@ enum Session {
 pub(super) struct UserSide {
     pub rounds: Rounds,
     clock_timeout: u64,
+    handshake_rounds: u64,
     session: Session,
     /// There has been a cause since the last pulse.
     may_pulse: bool,
@@ -54,10 +59,17 @@ pub(super) struct UserSide {
 }
 
 impl UserSide {
-    pub fn new(clock_timeout: u64) -> Self {
+    pub fn of(params: &Params, sees_streams: bool) -> Option<Self> {
+        // A bridge first drains the old session's responses.
+        let draining = u64::from(!sees_streams) * params.rx_buffer_flits as u64;
+        Some(Self::new(params.clock_timeout?, HANDSHAKE_ROUNDS + draining))
+    }
+
+    fn new(clock_timeout: u64, handshake_rounds: u64) -> Self {
         Self {
             rounds: Rounds::default(),
             clock_timeout,
+            handshake_rounds,
             session: Session::Quiet,
             may_pulse: false,
             is_in_reset: false,
@@ -100,7 +112,7 @@ impl UserSide {
 
     /// Whether no handshake can be under way.
     pub fn is_calm(&self) -> bool {
-        self.rounds.now > self.restless_at + HANDSHAKE_ROUNDS
+        self.rounds.now > self.restless_at + self.handshake_rounds
     }
 
     fn check_link_up(&mut self, link_up: bool) -> Result<()> {
@@ -177,7 +189,22 @@ impl WireChecker {
             let sources = self.streams.iter_mut().flat_map(|it| &mut it.sources);
             sources.for_each(SourceModel::excuse_refusal);
         }
+        self.follow_lost_words(pins.lane_rx.len());
         self.check_edge(pins, &[])
+    }
+
+    /// What arrives while `clk` stands still overruns the receiver's crossing. The end then hears only
+    /// garbage, until it notices and goes down.
+    fn follow_lost_words(&mut self, arrived: usize) {
+        let is_in_data = self.lanes.has_closed() || self.phy.takes_data();
+self.is_deafened = is_in_data && (self.is_deafened || arrived >= OVERRUNNING_WORDS);
+        if self.is_deafened {
+            self.link.fall.excuse(self.now);
+            self.sender.replays.excuse(self.now);
+            let more = &mut self.tally.more;
+            more.crc_errors += 1;
+            more.lane_errors.iter_mut().for_each(|errors| *errors += 1);
+        }
     }
 
     /// Checks one edge of `user_clk`.
@@ -198,7 +225,7 @@ impl WireChecker {
                 alive_at: user.rounds.user_now,
                 heard_at: user.rounds.user_now,
                 rounds: std::mem::take(&mut user.rounds),
-                ..UserSide::new(user.clock_timeout)
+                ..UserSide::new(user.clock_timeout, user.handshake_rounds)
             };
             self.reset_with_streams();
             return Ok(());
@@ -207,6 +234,10 @@ impl WireChecker {
             return Ok(());
         }
         user.check_link_up(pins.link_up)?;
+        // A bridge begins to wait only once the stop of `clk` is known.
+        if pins.link_up && user.rounds.user_now > user.link_clock_at + CROSSING_ROUNDS {
+            user.heard_at = user.rounds.user_now;
+        }
         if let Session::Lost(at) = user.session {
             ensure!(
                 user.rounds.now <= at + CROSSING_ROUNDS,

@@ -24,6 +24,7 @@ mod steps;
 mod timeouts;
 mod traffic;
 mod training;
+mod user_clock;
 mod wraps;
 
 use anyhow::Result;
@@ -63,7 +64,8 @@ pub(crate) fn scenarios() -> Vec<Scenario> {
         configurations::scenarios,
     ];
     let all = groups.into_iter().flat_map(|group| group());
-    all.map(|it| it.reconfigured(unhindered)).collect()
+    let all = all.map(|it| it.reconfigured(unhindered));
+    all.chain(user_clock::scenarios()).collect()
 }
 
 /// The settings with which two ends of one configuration accept each other.

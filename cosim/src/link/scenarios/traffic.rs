@@ -78,7 +78,7 @@ pub(super) fn vary_traffic(bench: &mut Testbench, phases: u32) -> Result<()> {
     })
 }
 
-fn get_packets_through(bench: &mut Testbench) -> Result<u64> {
+pub(super) fn get_packets_through(bench: &mut Testbench) -> Result<u64> {
     bench.set_load(Load {
         oversize: 0.02,
         ..Load::MIXED

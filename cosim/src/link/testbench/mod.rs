@@ -165,6 +165,14 @@ impl Testbench {
         }
     }
 
+    /// Runs an end's `user_clk` at `ratio` times the rate of `clk`, if it has one.
+    pub(crate) fn set_user_clock(&mut self, side: Side, ratio: f64) -> Result<()> {
+        match &mut self.ends[side as usize] {
+            End::Rtl(end) => self.bench.set_user_clock(&mut end.chip, ratio),
+            End::Model(_) => Ok(()),
+        }
+    }
+
     pub(crate) fn plug_random_cables(&mut self) {
         self.bench.plug_random_cables();
     }

@@ -51,6 +51,11 @@ impl ReplayRules {
         });
     }
 
+    /// Its timer may run, whatever has arrived.
+    pub fn excuse(&mut self, now: u64) {
+        self.may_time_out_until = self.may_time_out_until.max(now + REACTION_CLOCKS);
+    }
+
     pub fn ack_advanced(&mut self) {
         (
             self.timer_at_least,
