@@ -176,3 +176,39 @@ fn mistakes_in_attaching_are_named() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn a_link_with_a_user_clock_needs_it_named_and_then_runs() -> Result<()> {
+    let config = Config::from_toml("user_clock = true\nclock_timeout = 256")?;
+    let mut bench = Bench::new(1);
+    let on = bench.board(
+        "A",
+        &Spec::new(Top::Link, &config),
+        "clk",
+        Period::of_mhz(156.25)?,
+    )?;
+    let refusal = bench.link(on, "").expect_err("user_clk has no clock");
+    assert!(
+        refusal.to_string().contains("give user_clk a clock"),
+        "{refusal}"
+    );
+
+    let user = bench.clock(on, "user_clk", Period::of_mhz(50.0)?)?;
+    let link = bench.link(on, "")?;
+    bench.connect([link; 2], Cable::default())?;
+    let (source, sink) = (
+        bench.source(user, "s_axis_vc0")?,
+        bench.sink(user, "m_axis_vc0")?,
+    );
+    let registers = bench.management(user, "s_axil", &[(link, 0)])?;
+    for number in 0..2 {
+        let packet = Packet::new(0, number, &[1, 2, 3]);
+        bench[source].send_packet(&packet);
+        bench.run_until("the packet", |bench| bench[sink].frames() == 1)?;
+        assert_eq!(bench[sink].receive_packet(0)?, Some(packet));
+        assert_eq!(bench.read(registers, crate::regs::NVL_RX_PACKETS)?, 1);
+        bench.reset(on);
+        bench.run(100)?;
+    }
+    Ok(())
+}

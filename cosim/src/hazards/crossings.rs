@@ -11,10 +11,11 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail, ensure};
 
 use crate::runner::{Context, needs};
-use crate::sim::Spec;
 use crate::sim::netlist::{Bit, Kind, Netlist};
+use crate::sim::{RESET_PINS, Spec};
 
 const CORE_CLOCK: &str = "clk";
+const USER_CLOCK: &str = "user_clk";
 const MOST_COMPLAINTS: usize = 8;
 /// A ring of flip-flops would go on for ever.
 const LONGEST_SYNCHRONISER: usize = 16;
@@ -240,11 +241,16 @@ impl<'a> Domains<'a> {
 
 /// As the tops' headers document it.
 fn clock_of_port(name: &str, inputs: &BTreeSet<&str>) -> String {
+    let is_links = ["lane_tx", "lane_rx", "rx_reset_req"]
+        .iter()
+        .any(|it| name.ends_with(it))
+        || RESET_PINS.iter().any(|it| it.0 == name);
     let recovered = name.strip_suffix("lane_rx").map(|it| format!("{it}rx_clk"));
     match recovered.filter(|it| inputs.contains(it.as_str())) {
         Some(clock) => clock,
         None if name.ends_with("phy_down") => "no clock".into(),
         None if name.ends_with(CORE_CLOCK) => name.into(),
+        None if inputs.contains(USER_CLOCK) && !is_links => USER_CLOCK.into(),
         None => CORE_CLOCK.into(),
     }
 }

@@ -85,6 +85,11 @@ impl Context {
         }
     }
 
+    pub fn config_without_user_clock(&self) -> Result<Config> {
+        let timeout = Config::default().clock_timeout();
+        self.config_with(&format!("user_clock = false\nclock_timeout = {timeout}"))
+    }
+
     /// Goes on with [`Self::config_with`] in place of the user's configuration.
     pub(super) fn reconfigure(&mut self, changes: &str) -> Result<()> {
         if changes.is_empty() {
@@ -121,7 +126,12 @@ impl Context {
     /// The same for the far end of a cable, which may have Verilog of its own.
     pub fn far_model(&self, spec: &Spec, label: &str) -> Result<Model> {
         let Setup { rtl, far_rtl, .. } = &self.setup;
-        self.model_from(far_rtl.as_deref().or(rtl.as_deref()), spec, label)
+        let mut model = self.model_from(far_rtl.as_deref().or(rtl.as_deref()), spec, label)?;
+        // A user clock does not show on the wire, so the partner need not have one.
+        if far_rtl.is_some() && spec.config.user_clock() && !model.has_port("user_clk") {
+            model.spec.config = self.config_without_user_clock()?;
+        }
+        Ok(model)
     }
 
     /// The structure of `spec` in the user's Verilog.

@@ -82,9 +82,9 @@ fn at_each_ratio(
     Ok(format!("{accesses} accesses at 8 ratios"))
 }
 
-/// Lets either end be the near one, and draws the steps that a fault lasts.
+/// Lets either end that has a user clock be the near one, and draws the steps that a fault lasts.
 fn any_end_and_length(bench: &mut Testbench) -> u64 {
-    if bench.rng.random() {
+    if bench.rng.random() && bench.far.chip.config().user_clock() {
         bench.swap();
     }
     2_f64.powf(bench.rng.random_range(0.0..11.0)) as u64

@@ -44,7 +44,7 @@ impl<C: Checker> End<C> {
             let role = format!("subordinate{link}");
             Subordinate::new(model, &format!("m{link}_axi"), rng(&role))
         };
-        let mut check = C::new(&spec.config);
+        let mut check = C::new(chip.config());
         // No released bridge has this register.
         if !model.mentions("TARGET_STATUS") {
             let links = check.links_mut();

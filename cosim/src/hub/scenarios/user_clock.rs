@@ -45,7 +45,11 @@ fn pair(cx: &Context) -> Result<String> {
     bench.bench.set_ber(1e-5);
     let stops = ClockFault::ALL.into_iter().filter(|it| it.keeps_session());
     for (round, fault) in (0..).zip(stops) {
-        let (port, steps) = (bench.rng.random_range(0..2), bench.rng.random_range(1..600));
+        let ports = 1 + usize::from(bench.hub(true).chip.config().user_clock());
+        let (port, steps) = (
+            bench.rng.random_range(0..ports),
+            bench.rng.random_range(1..600),
+        );
         copy_both_ways(&mut bench, round, |bench| {
             fault.strike(bench, port, steps, |_| ())
         })

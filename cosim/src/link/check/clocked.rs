@@ -218,6 +218,8 @@ impl WireChecker {
             }
             Sent::DataEnded if self.user.is_some() && self.link.up => self.link_changes(false)?,
             Sent::DataEnded => {
+                // It may have been up unseen, on a closing frame that the model did not accept.
+                self.tally.more.retrains += u64::from(self.user.is_some());
                 if self.now > self.link.since + 2 * REACTION_CLOCKS {
                     self.tally.coverage.hit("training/close_to_down");
                 }

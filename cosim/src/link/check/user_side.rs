@@ -170,7 +170,9 @@ impl WireChecker {
         if matches!(user.session, Session::Lost(_) | Session::Doomed) {
             user.restless_at = round;
         }
-        if self.link.up {
+        if self.link.up
+            || self.lanes.has_closed() && self.phy.may_have_seen_closing() && !self.phy.takes_data()
+        {
             user.up_at = Some(user_now);
         }
         if !self.link.up || may_have_fallen {

@@ -80,6 +80,16 @@ fn any_length(bench: &mut Testbench) -> u64 {
     2_f64.powf(bench.rng.random_range(0.0..11.5)) as u64
 }
 
+/// Released Verilog at the far end has none.
+fn any_side_with_user_clock(bench: &mut Testbench) -> Side {
+    let side = bench.random_side();
+    if bench.rtl(side).chip.config().user_clock() {
+        side
+    } else {
+        Side::A
+    }
+}
+
 fn any_ratio(cx: &Context) -> Result<String> {
     let packets = at_each_ratio(cx, |bench| {
         bench.set_ber(1e-5);
@@ -139,7 +149,7 @@ fn clock_faults(cx: &Context, rounds: usize) -> Result<String> {
             for fault in ClockFault::ALL {
                 vary_traffic(bench, 1)?;
                 bench.set_load(Load::MIXED);
-                let (side, steps) = (bench.random_side(), any_length(bench));
+                let (side, steps) = (any_side_with_user_clock(bench), any_length(bench));
                 let case = format!(
                     "after {fault:?} at end {side:?} for {steps} clocks, from clock {}",
                     bench.now()
@@ -194,8 +204,7 @@ fn restarts(cx: &Context) -> Result<String> {
 
 fn plain_partner(cx: &Context) -> Result<String> {
     needs_user_clock(cx)?;
-    let timeout = Config::default().clock_timeout();
-    let plain = cx.config_with(&format!("user_clock = false\nclock_timeout = {timeout}"))?;
+    let plain = cx.config_without_user_clock()?;
     let specs = [&link(cx).late_crossings(), &Spec::new(Top::Link, &plain)];
     let mut bench = Testbench::of_rtl(cx, specs, "")?;
     bench.set_user_clock(Side::A, 0.37)?;
