@@ -4,18 +4,21 @@
 //!   the second alone;
 //! - a reset bridge: the same, set without a clock from one register, with a constant to shift in;
 //! - in a crossing module, a word that stands still until a synchronised signal says to take it;
-//! - or, there too, a RAM that is read at an address which follows a synchronised pointer.
+//! - there too, a RAM that is read at an address which follows a synchronised pointer;
+//! - or a queue's RAM with two clocks, whose reads follow a pointer that crosses in that same queue.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 
 use anyhow::{Result, bail, ensure};
 
 use crate::runner::{Context, needs};
 use crate::sim::netlist::{Bit, Kind, Netlist};
-use crate::sim::{RESET_PINS, Spec};
+use crate::sim::{RESET_PINS, Spec, USER_RESET_PINS};
 
 const CORE_CLOCK: &str = "clk";
 const USER_CLOCK: &str = "user_clk";
+/// The modules in which a queue keeps what it carries from one clock to another.
+const QUEUE_RAMS: [&str; 2] = ["_ram_two_clocks_", "_table_crossing_"];
 const MOST_COMPLAINTS: usize = 8;
 /// A ring of flip-flops would go on for ever.
 const LONGEST_SYNCHRONISER: usize = 16;
@@ -163,6 +166,9 @@ impl<'a> Domains<'a> {
 
     /// Whether a crossing module takes `foreign` only when a synchronised signal says that it may.
     fn is_qualified(&self, bit: Bit, foreign: &BTreeSet<Bit>) -> bool {
+        if QUEUE_RAMS.iter().any(|it| is_in(self.netlist, bit, it)) {
+            return self.is_read_behind_pointer(bit, foreign);
+        }
         if !is_in(self.netlist, bit, "_crossing_") {
             return false;
         }
@@ -189,9 +195,47 @@ impl<'a> Domains<'a> {
         holds(bit) && holds(word) && signals_from(word, self.data(bit)).any(announces)
     }
 
+    /// Whether `bit` takes nothing foreign but its RAM's words, and only at the bidding of logic
+    /// that a crossing beside the RAM tells of the writer's progress.
+    fn is_read_behind_pointer(&self, bit: Bit, foreign: &BTreeSet<Bit>) -> bool {
+        let ram = parent(self.netlist.name(bit));
+        let queue = parent(ram);
+        let is_below = |bit: Bit, scope: &str| {
+            let rest = self.netlist.name(bit).strip_prefix(scope);
+            rest.is_some_and(|rest| rest.starts_with('.'))
+        };
+        let is_word = |&it: &Bit| is_below(it, ram) && is_in(self.netlist, it, "_ram_");
+        let Some(&word) = foreign.first().filter(|_| foreign.iter().all(is_word)) else {
+            return false;
+        };
+        let is_pointer = |it: Bit| {
+            let is_written = |origin: Bit| self.clocks[origin] == self.clocks[word];
+            is_below(it, queue) && self.origin(it).is_some_and(is_written)
+        };
+        let mut seen = BTreeSet::from([bit]);
+        let mut pending = VecDeque::from([bit]);
+        while let Some(register) = pending.pop_front() {
+            for source in self.data(register) {
+                if self.clocks[source] == self.clocks[bit] && seen.insert(source) {
+                    if is_pointer(source) {
+                        return true;
+                    }
+                    // A scheduler beside the queue may stand between.
+                    if is_below(source, parent(queue)) {
+                        pending.push_back(source);
+                    }
+                }
+            }
+        }
+        false
+    }
+
     fn is_reset(&self, bit: Bit) -> bool {
         is_in(self.netlist, bit, "_reset_bridge")
-            || ["rst", "rst_n"].contains(&self.netlist.name(bit))
+            || RESET_PINS
+                .iter()
+                .chain(&USER_RESET_PINS)
+                .any(|it| it.0 == self.netlist.name(bit))
     }
 
     /// The bit on another clock of which this one is a copy, through two flip-flops or more.
@@ -253,6 +297,10 @@ fn clock_of_port(name: &str, inputs: &BTreeSet<&str>) -> String {
         None if inputs.contains(USER_CLOCK) && !is_links => USER_CLOCK.into(),
         None => CORE_CLOCK.into(),
     }
+}
+
+fn parent(path: &str) -> &str {
+    path.rsplit_once('.').map_or("", |(parent, _)| parent)
 }
 
 fn only(bits: &BTreeSet<Bit>) -> Option<Bit> {

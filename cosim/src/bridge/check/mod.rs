@@ -115,6 +115,9 @@ impl<T: Copy> Attachment<T> {
         if let Some(clocks) = pins.written(NVL_AXI_STARTUP_TIMEOUT) {
             self.session.startup_timeout = clocks.into();
         }
+        if self.wire.is_new_round() {
+            self.target.count_round();
+        }
         self.session.clock(self.is_up, &self.wire)?;
         if self.session.may_restart_now() {
             self.wire.expect_restart();

@@ -10,8 +10,8 @@ mod pair;
 mod queues;
 mod sessions;
 mod sharing;
-mod widths;
 mod user_clock;
+mod widths;
 
 use anyhow::Result;
 use rtl_gen::Config;

@@ -125,13 +125,17 @@ impl WireChecker {
     pub(super) fn check_stream_ports(&mut self, pins: &[StreamPins]) -> Result<()> {
         let (round, is_new_round) = (self.round(), self.is_new_round());
         let is_unsure = self.link.up && self.may_have_fallen();
+        // A restart empties the count of dropped packets that is on its way to `clk`.
+        let may_lose_count = !self.is_calm() || self.user.is_some() && !self.link.up || is_unsure;
         let Some(Streams { sources, sinks }) = &mut self.streams else {
             return Ok(());
         };
         for (vc, pins) in pins.iter().enumerate() {
             sources[vc].check_ready(pins.input_ready, is_new_round)?;
             if let Some(beat) = pins.input.filter(|_| pins.input_ready) {
-                self.tally.counts.oversize += u64::from(sources[vc].accept(round, beat));
+                let overflows = sources[vc].accept(round, beat);
+                self.tally.counts.oversize += u64::from(overflows);
+                self.tally.fewer.oversize += u64::from(overflows && may_lose_count);
             }
             if is_unsure {
                 sinks[vc].excuse_delay(round);

@@ -151,7 +151,7 @@ impl WireChecker {
             in_reset: true,
             in_lockstep: true,
             unsure_at: 0,
-is_deafened: false,
+            is_deafened: false,
             user: UserSide::of(&params, sees_streams),
             is_first_release: false,
             lanes: LaneCheck::new(&params),

@@ -62,7 +62,10 @@ impl UserSide {
     pub fn of(params: &Params, sees_streams: bool) -> Option<Self> {
         // A bridge first drains the old session's responses.
         let draining = u64::from(!sees_streams) * params.rx_buffer_flits as u64;
-        Some(Self::new(params.clock_timeout?, HANDSHAKE_ROUNDS + draining))
+        Some(Self::new(
+            params.clock_timeout?,
+            HANDSHAKE_ROUNDS + draining,
+        ))
     }
 
     fn new(clock_timeout: u64, handshake_rounds: u64) -> Self {
@@ -199,7 +202,7 @@ impl WireChecker {
     /// garbage, until it notices and goes down.
     fn follow_lost_words(&mut self, arrived: usize) {
         let is_in_data = self.lanes.has_closed() || self.phy.takes_data();
-self.is_deafened = is_in_data && (self.is_deafened || arrived >= OVERRUNNING_WORDS);
+        self.is_deafened = is_in_data && (self.is_deafened || arrived >= OVERRUNNING_WORDS);
         if self.is_deafened {
             self.link.fall.excuse(self.now);
             self.sender.replays.excuse(self.now);

@@ -359,7 +359,10 @@ fn latency(cx: &Context, config: &Config) -> Result<u64> {
     }
     let crossing = 4 * u64::from(bench.rtl(Side::A).has_rx_clk());
     // On narrow lanes a flit waits half a flit time for its turn, and takes a whole one to cross.
-    let limit = 20 + crossing + 9 * u64::from(config.user_clock()) + (3 * (bench.clocks_of(1) - 1)).div_ceil(2);
+    let limit = 20
+        + crossing
+        + 9 * u64::from(config.user_clock())
+        + (3 * (bench.clocks_of(1) - 1)).div_ceil(2);
     bench.finish(cx)?;
     samples.sort_unstable();
     let median = samples[samples.len() / 2];

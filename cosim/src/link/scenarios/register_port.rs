@@ -10,6 +10,7 @@ use crate::agents::OKAY;
 use crate::agents::lite_port::{self, Manager};
 use crate::bench::RegisterMap;
 use crate::link::check::{IDS, PARTNER_ID, nth};
+use crate::link::user_clock::{CLOCK_EVENTS, CLOCK_IRQ_ENABLE, CLOCK_STATUS, USER_RESET};
 use crate::regs::*;
 use crate::runner::{Context, Rng, Scenario};
 use crate::sim::Top;
@@ -83,6 +84,17 @@ fn register_map(config: &Config) -> Vec<Register> {
             config.error_limit(),
             NVL_ERROR_RATE_LIMIT_MASK,
         ));
+    }
+    if config.user_clock() {
+        let events = fixed(CLOCK_EVENTS, USER_RESET);
+        map.extend([
+            fixed(CLOCK_STATUS, 0),
+            Register {
+                active: u32::MAX,
+                ..events
+            },
+            setting(CLOCK_IRQ_ENABLE, 0, 0x7),
+        ]);
     }
     if config.has_ids() {
         map.push(setting(

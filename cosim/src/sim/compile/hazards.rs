@@ -103,6 +103,7 @@ impl Sources {
             models += &it.wrapper("", &[], &body("COSIM_SYNCHRONISER"));
             let source = ["source_clk", "source_rst"];
             models += &it.wrapper("_of_pointer", &source, &body("COSIM_POINTER"));
+            models += &it.wrapper("_of_count", &source[..1], &body("COSIM_COUNT"));
         }
         for (all, model) in [(&rams, "BLOCK_RAM"), (&bridges, "RESET_BRIDGE")] {
             for it in all {
@@ -136,17 +137,19 @@ impl Sources {
             ("source_rst_n", "!source_rst_n"),
         ];
         let has = |port| crossing.has_ports(&["source_clk", port]);
-        let Some((_, reset)) = resets.into_iter().find(|(port, _)| has(port)) else {
-            return Vec::new();
+        let (suffix, reset) = match resets.into_iter().find(|(port, _)| has(port)) {
+            Some((_, reset)) => ("_of_pointer", format!(".source_rst({reset}), ")),
+            None if has("in") => ("_of_count", String::new()),
+            None => return Vec::new(),
         };
         let code = without_comments(&self.files[crossing.file].1);
         let mut insertions = Vec::new();
         for Definition { name, .. } in synchronisers {
             let instance = regex(&format!(r"\b{name}\s+\S+\s*\(\s*\."));
             for found in instance.find_iter(&code[crossing.body_at.clone()]) {
-                let connections = format!("source_clk(source_clk), .source_rst({reset}), .");
+                let connections = format!("source_clk(source_clk), {reset}.");
                 let texts = [
-                    (found.start() + name.len(), "_of_pointer".into()),
+                    (found.start() + name.len(), suffix.into()),
                     (found.end(), connections),
                 ];
                 let start = crossing.body_at.start;

@@ -44,6 +44,11 @@
   end \
   `COSIM_LATE_BITS(bare, (in ^ step_before))
 
+// A count is reset outside its crossing, so it may jump, but only to zero.
+`define COSIM_COUNT(bare) \
+  wire source_rst = in == 0; \
+  `COSIM_POINTER(bare)
+
 // A request that is high from power-up sets real flip-flops, but has no edge to wake simulated ones.
 `define COSIM_RESET_BRIDGE(bare) \
   reg risen = 0; \

@@ -1,7 +1,7 @@
 //! Tells the user's side whether the link's clock runs.
 
 use crate::blocks::crossing::synchronised;
-use crate::rtl::{Block, Module, bits_for, bundle, ports};
+use crate::rtl::{Block, Module, Signal, bits_for, bundle, ports};
 
 bundle! {
     struct ClockState {
@@ -44,12 +44,15 @@ pub(super) fn clock_watch(timeout: u32) -> Block<ClockWatch> {
     m.update(ping).when(returns, !ping);
 
     let in_reset = synchronised(&m, "in_reset", io.link_rst.on_clock(link));
-    let was_in_reset = m.registered(io.state.in_reset, in_reset).reset(0);
-    let silence = m.reg("silence", bits_for(timeout)).reset(0);
-    m.update(silence)
-        .when(!in_reset & (returns | was_in_reset), 0)
-        .when(!silence.msb(), silence + 1);
-    m.assign(io.unreachable, silence.msb());
-    m.assign(io.state.stopped, silence.msb() & !was_in_reset);
+    let in_reset = m.registered(io.state.in_reset, in_reset).reset(0);
+    let has_lasted = |name: &str, holds: Signal| {
+        let clocks = m.reg(name, bits_for(timeout)).reset(0);
+        m.update(clocks)
+            .when(!holds, 0)
+            .when(!clocks.msb(), clocks + 1);
+        clocks.msb()
+    };
+    m.assign(io.state.stopped, has_lasted("silent_for", !returns));
+    m.assign(io.unreachable, has_lasted("away_for", !returns | in_reset));
     m.with(io)
 }

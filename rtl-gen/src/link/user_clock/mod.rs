@@ -110,12 +110,12 @@ pub(super) fn user_side(config: &Config) -> Block<UserSide> {
 
     let (kept, rst_seen) = reset_link(&m, io.handover, user);
     let clocks = [user, kept];
-    let rst_pending = restart::hand_over(&m, io, clocks, rst_seen);
     let watch = m.instance_across(
         "watch",
         clock_watch::clock_watch(config.clock_timeout()),
         &clocks,
     );
+    let rst_pending = restart::hand_over(&m, io, clocks, [rst_seen, watch.state.in_reset]);
     m.assign(watch.link_rst, rst_pending);
 
     m.comment("Management");

@@ -11,12 +11,13 @@ struct Answer {
     wants_restart: Signal,
 }
 
-/// Returns, on `clk`, whether `rst` is high or the user has yet to learn that it was.
+/// Returns, on `clk`, whether `rst` is high or the user has yet to learn that it was. `rst_known` is
+/// that on `user_clk`.
 pub(super) fn hand_over(
     m: &Module,
     io: UserSide,
     [user, kept]: [Domain; 2],
-    rst_seen: Signal,
+    [rst_seen, rst_known]: [Signal; 2],
 ) -> Signal {
     let [agrees, wants_restart] = m.within(user, || {
         ["agrees", "wants_restart"].map(|name| m.reg(name, 1).reset(0))
@@ -25,12 +26,24 @@ pub(super) fn hand_over(
         agrees,
         wants_restart,
     };
-    let (asks, rst_pending) = m.within(kept, || ask(m, io, answer, rst_seen));
+    let (asks, rst_pending) = m.within(kept, || {
+        let (asks, is_over) = ask(m, io, answer);
+        m.comment(
+            "A reset in mid-handshake begins no other, so it waits until the user has seen it.",
+        );
+        let is_known = synchronised(m, "rst_known", rst_known);
+        let rst_pending = m.reg("rst_pending", 1).reset(0);
+        m.update(rst_pending)
+            .when(rst_seen, 1)
+            .when(is_over & is_known & !io.handover.link_reset, 0);
+        (asks, rst_pending)
+    });
     m.within(user, || agree(m, io, answer, asks));
     rst_pending
 }
 
-fn ask(m: &Module, io: UserSide, answer: Answer, rst_seen: Signal) -> (Signal, Signal) {
+/// Returns the request, and whether the user has agreed to the last one.
+fn ask(m: &Module, io: UserSide, answer: Answer) -> (Signal, Signal) {
     m.comment("The link's side asks once the sinks can see all that the old session delivered. A further restart finds nothing to discard.");
     let handover = io.handover;
     let agreed = synchronised(m, "agreed", answer.agrees);
@@ -45,11 +58,8 @@ fn ask(m: &Module, io: UserSide, answer: Answer, rst_seen: Signal) -> (Signal, S
     let wanted = synchronised(m, "wanted", answer.wants_restart);
     m.assign(io.link_restart_req, wanted & !handover.blocked);
 
-    let rst_pending = m.reg("rst_pending", 1).reset(0);
-    m.update(rst_pending)
-        .when(rst_seen, 1)
-        .when(state.eq(leaving), 0);
-    (m.delay("asks", state.eq(asking)).reset(0), rst_pending)
+    let asks = m.delay("asks", state.eq(asking)).reset(0);
+    (asks, state.eq(leaving) | state.eq(running))
 }
 
 fn agree(m: &Module, io: UserSide, answer: Answer, asks: Signal) {

@@ -44,6 +44,8 @@ pub(crate) struct Target {
     ids: u16,
     edition: Edition,
     now: u64,
+    /// The clocks in which the link, too, has had one.
+    rounds: u64,
     up_for: u64,
     /// In this session. A READY can reach the wire as the link falls, or after it has trained again.
     longest_up: u64,
@@ -156,7 +158,7 @@ impl Target {
             tag,
             is_streamed,
             number: self.arrivals,
-            arrived_at: self.now,
+            arrived_at: self.rounds,
             is_doubtful: self.up_for == 0,
             verdict,
             has_address: false,
@@ -200,11 +202,15 @@ impl Target {
     }
 
     /// Checks what `m_axi` did in one clock.
+    pub fn count_round(&mut self) {
+        self.rounds += 1;
+    }
+
     pub fn clock(&mut self, link_up: bool, cycle: &Cycle) -> Result<()> {
         self.now += 1;
         if !link_up && self.up_for > 0 {
             for job in self.reads.iter_mut().chain(&mut self.writes) {
-                job.is_doubtful |= job.arrived_at + DOUBTFUL_CLOCKS >= self.now;
+                job.is_doubtful |= job.arrived_at + DOUBTFUL_CLOCKS >= self.rounds;
             }
         }
         self.up_for = if link_up { self.up_for + 1 } else { 0 };
