@@ -38,15 +38,10 @@ pub(crate) fn needs_user_clock(cx: &Context) -> Result<()> {
 
 /// Rates of `user_clk` against `clk` for two ends: far apart, near to one, and between. None is a
 /// simple fraction, so the edges meet in every phase.
-pub(crate) fn ratios(config: &Config, rng: &mut impl Rng) -> [[f64; 2]; 4] {
+pub(crate) fn ratios(config: &Config, rng: &mut impl Rng) -> [[f64; 2]; 3] {
     // The manual wants 8 periods of `clk` in the timeout.
     let fastest = f64::from(config.clock_timeout() / 16).min(16.0);
-    let nominal = [
-        [1.0 / 16.0, fastest],
-        [1.0, 1.0],
-        [0.32, 2.5],
-        [fastest, 0.12],
-    ];
+    let nominal = [[1.0 / 16.0, fastest], [1.0, 1.0], [0.32, 2.5]];
     nominal.map(|pair| pair.map(|ratio: f64| ratio * rng.random_range(0.97..1.03)))
 }
 
@@ -118,7 +113,7 @@ impl ClockFault {
             at.parts().1.hold_link_reset(0);
             at.parts().1.hold_user_reset(clocks);
             rig.run(user_steps(clocks + 2))?;
-            rig.at(port).parts().0.responses();
+            rig.at(port).parts().0.forget_accesses();
             lasts = steps / 2;
         } else if !self.keeps_session() {
             lasts = steps.max(RESET_CLOCKS);

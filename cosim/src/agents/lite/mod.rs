@@ -163,6 +163,12 @@ impl AxiLite {
         sorted
     }
 
+    /// Forgets the accesses that it has not begun, and the answers not yet taken.
+    pub(crate) fn forget_accesses(&mut self) {
+        self.queued.clear();
+        self.responses.clear();
+    }
+
     /// Whether every access has been answered.
     pub(crate) fn is_idle(&self) -> bool {
         self.queued.is_empty() && !self.is_busy()

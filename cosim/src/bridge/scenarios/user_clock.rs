@@ -79,7 +79,7 @@ fn at_each_ratio(
         };
         accesses += run().with_context(|| format!("with user clocks of {ratios:.3?} times clk"))?;
     }
-    Ok(format!("{accesses} accesses at 8 ratios"))
+    Ok(format!("{accesses} accesses at 6 ratios"))
 }
 
 /// Lets either end that has a user clock be the near one, and draws the steps that a fault lasts.
@@ -160,7 +160,6 @@ fn stopped(cx: &Context) -> Result<String> {
         bench.expect_bits(CLOCK_STATUS, !STOPPED, RESTARTING)?;
 
         stop_link_clock(bench, NEAR, false);
-        bench.set_timeout(0)?;
         bench.start_traffic(mix);
         bench.make_progress(6)
     })

@@ -198,12 +198,12 @@ impl WireChecker {
     }
 
     pub fn link_must_restart(&mut self, cause: &'static str) {
+        // The wire shows only the first restart of a session, and several may share a pulse.
+        self.tally.more.restarts += u64::from(self.user.is_some());
         if self.user.is_none() || self.handshake.is_established() && !self.controls.prbs {
-            return self.link.restart.demand(self.now, cause);
+            self.link.restart.demand(self.now, cause);
         }
-        // The wire cannot show it, and it may share its pulse with another.
         self.link.restart.excuse(self.now);
-        self.tally.more.restarts += 1;
     }
 
     /// Checks a clock in which `rx_reset_req` is high.

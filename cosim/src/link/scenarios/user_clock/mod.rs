@@ -110,7 +110,7 @@ fn any_ratio(cx: &Context) -> Result<String> {
         ensure!(lost == 0, "{lost} packets are lost without a reset");
         Ok(())
     })?;
-    Ok(format!("{packets} packets at 8 ratios"))
+    Ok(format!("{packets} packets at 6 ratios"))
 }
 
 fn rate(cx: &Context) -> Result<String> {
@@ -176,7 +176,7 @@ fn clock_faults(cx: &Context, rounds: usize) -> Result<String> {
     })?;
     Ok(format!(
         "{} faults, {packets} packets",
-        4 * rounds * ClockFault::ALL.len()
+        3 * rounds * ClockFault::ALL.len()
     ))
 }
 
