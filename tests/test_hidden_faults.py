@@ -102,6 +102,37 @@ FAULTS = {
     ),
 }
 
+FAULTS_ON_A_USER_CLOCK = {
+    "ram_read_at_any_time": Fault(
+        "rx_queue",
+        r"shown_out != read_q",
+        "1'b1",
+        STRUCTURE,
+        r"read_data_q \(user_clk\) takes \S+words \(clk\) through logic",
+    ),
+    "pointer_that_has_not_crossed": Fault(
+        "rx_queue",
+        r"shown_out != read_q",
+        "shown_out != read_q && committed_q != read_q",
+        STRUCTURE,
+        r"\(user_clk\) takes \S+committed_q \(clk\) through logic",
+    ),
+    "latest_word_taken_at_any_time": Fault(
+        "latest_crossing_6",
+        r"if \(arrives\)\s+",
+        "",
+        STRUCTURE,
+        r"u_shown\.cdc_capture_q \(user_clk\) \w+ \S+held_q \(clk\)",
+    ),
+    "count_beside_its_synchroniser": Fault(
+        "count_crossing_6",
+        r"\^gray_out\}",
+        "^gray_q}",
+        STRUCTURE,
+        r"count_q \(\w+\) takes \S+gray_q \(\w+\) through logic",
+    ),
+}
+
 
 @pytest.fixture(scope="module")
 def config(tmp_path_factory):
@@ -117,7 +148,18 @@ def sound(config):
 
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_hidden_fault_is_caught(config, sound, tmp_path, name):
-    fault = FAULTS[name]
+    assert_caught(FAULTS[name], config, sound, tmp_path)
+
+
+@pytest.mark.parametrize("name", FAULTS_ON_A_USER_CLOCK)
+def test_a_bad_crossing_to_a_user_clock_is_caught(tmp_path, name):
+    config = tmp_path / "user_clock.toml"
+    config.write_text(f"{SMALL}user_clock = true\ntops = ['link']\n")
+    sound = generate(TARGET / "tests" / "hidden_faults_user_clock", config)
+    assert_caught(FAULTS_ON_A_USER_CLOCK[name], config, sound, tmp_path)
+
+
+def assert_caught(fault, config, sound, tmp_path):
     shutil.copytree(sound.folder, tmp_path, dirs_exist_ok=True)
     (file,) = tmp_path.glob(f"{sound.module(fault.module)}.v")
     text, edits = re.subn(fault.good, fault.bad, file.read_text(), count=1)
@@ -129,7 +171,7 @@ def test_a_hidden_fault_is_caught(config, sound, tmp_path, name):
     assert re.search(fault.complaint, result.stdout), result.stdout
 
 
-@pytest.mark.parametrize("name", ["odd", "smallest"])
+@pytest.mark.parametrize("name", ["odd", "smallest", "narrowest"])
 def test_other_resets_and_clockings_cross_soundly(name):
     config = CONFIGS / f"{name}.toml"
     assert "1 passed" in run(program("cosim"), "run", STRUCTURE, "--config", config)
