@@ -160,7 +160,7 @@ pub(in crate::bridge::scenarios) fn hazards(cx: &Context) -> Result<String> {
     cases.extend(
         address_bits.map(|bit| (plain(SLOW_PAGE, 16), plain(SLOW_PAGE ^ 1 << bit, 16), false)),
     );
-    for (index, &(first, second, must_wait)) in cases.iter().enumerate() {
+    for &(first, second, must_wait) in &cases {
         let first = write_of(first, &mut bench.rng).posted();
         let second = Burst { id: 1, ..second };
         let read = Access {
