@@ -103,6 +103,10 @@ pub(in crate::bridge) fn rate(cx: &Context) -> Result<String> {
         "16 IDs, 128 bits and buffers of the default sizes",
     )?;
     let mut bench = Testbench::online(cx, cx.config())?;
+    needs(
+        bench.near.check.link.session.agreed().by_id,
+        "a partner that orders by ID",
+    )?;
     let mut summary = Vec::new();
     for load in [Load::Read, Load::Write] {
         for (bytes, target) in TARGETS {

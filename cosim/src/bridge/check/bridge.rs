@@ -71,7 +71,7 @@ impl Checker for BridgeChecker {
     }
 
     fn follow_m_axi(&mut self, _: usize, transfers: &Cycle) -> Result<()> {
-        let partners = self.senders.partners_part(transfers)?;
+        let partners = self.senders.partners_part(transfers, self.link.edition)?;
         self.link.target.follow_converted(&partners)
     }
 
@@ -111,7 +111,7 @@ impl BridgeChecker {
 
     fn check_link(&mut self, pins: LinkPins, m_axi: &Cycle) -> Result<()> {
         let Self { link, senders, .. } = self;
-        let partners = senders.partners_part(m_axi)?;
+        let partners = senders.partners_part(m_axi, link.edition)?;
         for &(offset, value) in pins.writes {
             senders.write(offset, value, &link.session);
         }

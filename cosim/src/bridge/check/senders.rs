@@ -10,8 +10,8 @@ use crate::bridge::model::cpu::{
     CopyEngine, CopyOrder, Doorbells, OperationOrder, Operations, Signals,
 };
 use crate::bridge::model::{
-    Answer, Client, Covered, Doubts, Fate, Field, Kind, Poster, Request, Response, STREAMS,
-    Session, compare, describe,
+    Answer, Client, Covered, Doubts, Edition, Fate, Field, Kind, Poster, Request, Response,
+    STREAMS, Session, compare, describe,
 };
 use crate::bridge::testbench::registers::cpu as regs;
 use crate::link::Packet;
@@ -89,8 +89,8 @@ impl Senders {
     }
 
     /// Checks the copy engine's transfers on `m_axi`, and returns the partner's.
-    pub fn partners_part(&mut self, m_axi: &Cycle) -> Result<Cycle> {
-        match self.config.axi().copy_engine() {
+    pub fn partners_part(&mut self, m_axi: &Cycle, edition: Edition) -> Result<Cycle> {
+        match self.config.axi().copy_engine() && edition == Edition::Current {
             true => self.copies.movers.take_their_part(*m_axi),
             false => Ok(*m_axi),
         }

@@ -38,24 +38,31 @@ impl Class {
     }
 }
 
+/// Skips the scenario if the far end is a released one.
+fn with_streams(bench: Testbench<'_>) -> Result<Testbench<'_>> {
+    needs(
+        bench.near.check.link.session.agreed().by_id,
+        "a partner that orders by ID",
+    )?;
+    Ok(bench)
+}
+
 impl Testbench<'_> {
     fn slow_down(&mut self, clocks: u64) {
         let behaviour = &mut self.far.m_axi[0].behaviour;
         (behaviour.reorders, behaviour.slow_page) = (true, Some((SLOW_PAGE, clocks)));
     }
 
-    /// Issues an access, and runs until its address is on the far `m_axi` and, if it is posted, it has had its B.
+    /// Issues an access, and runs until the far `m_axi` takes an address with its ID and, if it is posted, it has had its B.
     fn launch(&mut self, access: Access) -> Result<()> {
         let is_posted = access.is_write() && access.burst.is_bufferable();
+        let id = access.burst.id;
         self.near.issue(access);
-        // Until its next clock, the port shows the address before.
-        self.run_until_steady("m_axi to pause", 0, |bench| {
-            let cycle = &bench.far.m_axi[0].cycle;
-            cycle.ar.taken().or(cycle.aw.taken()).is_none()
-        })?;
         self.run_until("an access to reach m_axi", |bench| {
             let cycle = &bench.far.m_axi[0].cycle;
-            cycle.ar.taken().or(cycle.aw.taken()).is_some()
+            [cycle.ar, cycle.aw]
+                .iter()
+                .any(|it| it.taken().is_some_and(|burst| burst.id == id))
         })?;
         self.run_until("a posted write's B", |bench| {
             !is_posted || bench.near.driver.manager.is_idle()
@@ -107,7 +114,7 @@ impl Testbench<'_> {
 pub(in crate::bridge::scenarios) fn overtaking(cx: &Context) -> Result<String> {
     /// A slot or a packet of the first access may be in the way.
     const MARGIN_FLITS: u64 = 16;
-    let mut bench = Testbench::online(cx, cx.config())?;
+    let mut bench = with_streams(Testbench::online(cx, cx.config())?)?;
     let mut most = 0;
     for ([first, second], [behind, alone]) in bench.time_overtaking(5000)? {
         ensure!(
@@ -127,7 +134,7 @@ pub(in crate::bridge::scenarios) fn hazards(cx: &Context) -> Result<String> {
         cx.config().axi().data_width() <= 128,
         "a port whose beats are no wider than a flit",
     )?;
-    let mut bench = Testbench::online(cx, cx.config())?;
+    let mut bench = with_streams(Testbench::online(cx, cx.config())?)?;
     let slow = 500 * bench.flit_clocks();
     bench.slow_down(slow);
     let plain = |address, bytes| Burst {
@@ -221,7 +228,7 @@ pub(in crate::bridge::scenarios) fn crowded(cx: &Context) -> Result<String> {
 
 /// If its answer passed that of a slow write on its stream, each would get the other's.
 pub(in crate::bridge::scenarios) fn refusals(cx: &Context) -> Result<String> {
-    let mut bench = Testbench::online(cx, cx.config())?;
+    let mut bench = with_streams(Testbench::online(cx, cx.config())?)?;
     bench.near.driver.reference = None;
     bench.swap();
     bench.set_window(0, Window::open(SLOW_PAGE..=SLOW_PAGE + PAGE_BYTES - 1))?;
@@ -249,7 +256,7 @@ pub(in crate::bridge::scenarios) fn refusals(cx: &Context) -> Result<String> {
 }
 
 pub(in crate::bridge::scenarios) fn window(cx: &Context) -> Result<String> {
-    let mut bench = Testbench::online(cx, cx.config())?;
+    let mut bench = with_streams(Testbench::online(cx, cx.config())?)?;
     let slow = 1500 * bench.flit_clocks();
     bench.slow_down(slow);
     let last_id = target_ids(cx.config()) - 1;
