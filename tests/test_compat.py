@@ -137,6 +137,14 @@ def test_a_released_end_works_with_other_widths(versions):
     assert f"{len(scenarios)} passed, 0 skipped" in report
 
 
+def test_a_released_end_works_with_one_on_a_user_clock(versions, tmp_path):
+    old, _ = versions("default")
+    config = tmp_path / "user_clock.toml"
+    config.write_text("user_clock = true\nclock_timeout = 256\n")
+    options = ["--config", config, "--far-rtl", old.folder]
+    assert "1 passed" in run(program("cosim"), "run", "link_user_clock_faults", *options)
+
+
 def test_each_of_those_scenarios_uses_the_far_verilog(tmp_path):
     (tmp_path / "nvl.f").touch()
     command = [program("cosim"), "run", *SCENARIOS, "--far-rtl", tmp_path]

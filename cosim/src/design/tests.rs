@@ -5,7 +5,7 @@ use super::{Bench, Domain, Link, Period};
 use crate::agents::Pace;
 use crate::link::{Cable, Packet};
 use crate::regs::{NVL_COMMAND, NVL_COMMAND_RESTART_MASK, NVL_ID, NVL_RESTARTS};
-use crate::sim::Spec;
+use crate::sim::{Spec, Top};
 
 /// Nothing in it has nvl's own names. It has a second clock, and a bug that `glitch` turns on.
 const DESIGN: &str = "
