@@ -267,10 +267,10 @@ impl Target {
         if let Some(beat) = cycle.r.taken() {
             self.read_beat(beat);
         }
-        if let Some(response) = cycle.b.taken() {
-            if let Some(place) = oldest_started(&self.writes, response.id) {
-                self.end_write(place, response.status);
-            }
+        if let Some(response) = cycle.b.taken()
+            && let Some(place) = oldest_started(&self.writes, response.id)
+        {
+            self.end_write(place, response.status);
         }
         if cycle.r.taken().is_some() || cycle.b.taken().is_some() {
             self.skip_those_with_verdicts();
