@@ -110,10 +110,10 @@ impl ClockFault {
             probe.expected = None;
             let clocks = RESET_CLOCKS.max((steps as f64 * rate) as u64);
             let mut at = rig.at(port);
+            at.parts().0.forget_accesses();
             at.parts().1.hold_link_reset(0);
             at.parts().1.hold_user_reset(clocks);
             rig.run(user_steps(clocks + 2))?;
-            rig.at(port).parts().0.forget_accesses();
             lasts = steps / 2;
         } else if !self.keeps_session() {
             lasts = steps.max(RESET_CLOCKS);

@@ -32,14 +32,18 @@ impl WireChecker {
                 *errors += counts.lane_errors[lane] - lane_errors[lane];
             }
         }
-        if !self.link.up
+        if self.hears_new_partner() {
+            self.link.restart.excuse(now);
+        }
+    }
+
+    /// Whether the link is down, and the partner says that it has no session.
+    pub(super) fn hears_new_partner(&self) -> bool {
+        !self.link.up
             && self
                 .phy
                 .message()
-                .is_some_and(|m| m.session == Session::New)
-        {
-            self.link.restart.excuse(now);
-        }
+                .is_some_and(|it| it.session == Session::New)
     }
 
     /// Stops taking data, because the end has.

@@ -183,7 +183,12 @@ impl WireChecker {
 
     fn check_sent(&mut self, sent: Sent) -> Result<()> {
         match sent {
-            Sent::Flit(flit) if !self.restarting => self.check_flit(flit)?,
+            Sent::Flit(flit) if !self.restarting => match self.check_flit(flit) {
+                // An end that has closed restarts at once if its partner is new. On a user clock no pin
+                // says so in time, and only its broken flits show it.
+                Err(_) if self.user.is_some() && self.hears_new_partner() => self.restarting = true,
+                checked => checked?,
+            },
             Sent::Flit(_) => {}
             Sent::Slot => self.sent.push(self.now, Role::Slot, 0),
             Sent::Message(message) => {
