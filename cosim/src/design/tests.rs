@@ -140,7 +140,7 @@ fn mistakes_in_attaching_are_named() -> Result<()> {
         ),
         (
             error_of(bench.manager(card, "cfg")),
-            "cfg_wdata has 32 bits",
+            "has no port cfg_awlen",
         ),
         (error_of(bench.link(card, "west_")), "no port west_lane_rx"),
         (error_of(bench.get(card, "wide_tdata")), "has 256 bits"),
