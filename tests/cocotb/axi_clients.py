@@ -60,7 +60,9 @@ class Board:
         return self.attach(AxiMaster, AxiBus, "s_axi")
 
     def ram(self):
-        return self.attach(AxiRam, AxiBus, "m_axi", size=min(2**62, 2 ** len(self.dut.a_m_axi_awaddr)))
+        return self.attach(
+            AxiRam, AxiBus, "m_axi", size=min(2**62, 2 ** len(self.dut.a_m_axi_awaddr))
+        )
 
     def registers(self):
         return self.attach(AxiLiteMaster, AxiLiteBus, "s_axil")

@@ -30,8 +30,7 @@ fn share(
     let mut rng = bench.cx.rng("ids");
     measure_placed(bench, load, bytes, flit_times, |access, number| {
         let buffer = access.burst.address / BUFFER_BYTES * BUFFER_BYTES;
-        let mut access = access.at(buffer + number * bytes as u64 % BUFFER_BYTES);
-        access.burst.cache = 3;
+        let access = access.at(buffer + number * bytes as u64 % BUFFER_BYTES);
         access.with_id(rng.random_range(0..IDS))
     })
 }

@@ -129,9 +129,8 @@ fn measure(bench: &mut Testbench, load: Load, bytes: usize, flit_times: u64) -> 
     let by_id = axi.orders_by_id();
     measure_placed(bench, load, bytes, flit_times, |mut access, number| {
         if by_id {
-            // One stream holds too few of the shortest accesses, and Device writes to one page wait for each other.
+            // One stream holds too few of the shortest accesses to fill the link.
             access.burst.id = (number % streams) as u16;
-            access.burst.cache |= 2;
         }
         access
     })

@@ -47,7 +47,7 @@ impl Job {
             (_, Kind::Flush) if by_id => true,
             (Kind::Read, _) if !self.is_streamed => !earlier.is_streamed,
             (kind, Kind::Posted) if self.is_streamed && is_performed => {
-                (kind == Kind::Read || own.id != other.id) && touch(own, other)
+                (kind == Kind::Read || own.id != other.id) && touch(own, other, kind == Kind::Read)
             }
             _ => false,
         }
@@ -92,8 +92,8 @@ impl Job {
     }
 }
 
-fn touch(one: &Burst, other: &Burst) -> bool {
-    let is_plain = |burst: &Burst| burst.is_modifiable() && burst.kind == INCR;
+fn touch(one: &Burst, other: &Burst, is_read: bool) -> bool {
+    let is_plain = |burst: &Burst| burst.kind == INCR && (burst.is_modifiable() || !is_read);
     let lines =
         |burst: &Burst| [*burst.span().start(), *burst.span().end()].map(|it| it / BUS_BYTES);
     let ([a, b], [c, d]) = (lines(one), lines(other));

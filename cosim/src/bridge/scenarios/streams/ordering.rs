@@ -177,6 +177,9 @@ pub(in crate::bridge::scenarios) fn hazards(cx: &Context) -> Result<String> {
         // A modifiable write arrives as INCR, so only a read can wrap.
         let write = (second.kind != WRAP).then(|| write_of(second, &mut bench.rng));
         for second in [read].into_iter().chain(write) {
+            let is_device = !(first.burst.is_modifiable() && second.burst.is_modifiable());
+            // No Device case overlaps, and only a read waits for the rest of the page.
+            let must_wait = must_wait && !(is_device && second.is_write());
             bench.launch(first.clone())?;
             let start = bench.now();
             bench.launch(second.clone())?;

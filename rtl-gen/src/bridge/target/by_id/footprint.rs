@@ -18,16 +18,14 @@ bundle! {
         first = PLACE_BITS,
         /// Its last
         last = PLACE_BITS,
+        /// It is not modifiable
+        is_device = 1,
     }
 }
 
 impl Footprint {
     pub(super) fn of(m: &Module, burst: Burst) -> Self {
-        m.comment("A peripheral's registers act on each other, so a Device access touches its whole page.");
-        let is_memory = m.wire(
-            "is_memory",
-            burst.cache.field(MODIFIABLE) & burst.burst.eq(INCR),
-        );
+        let increments = m.wire("increments", burst.burst.eq(INCR));
         let offset = burst.address.low(PAGE_BITS);
         let end = m.wire(
             "last_beat",
@@ -36,12 +34,16 @@ impl Footprint {
         m.unused(end);
         Self {
             page: folded(burst.address.above(PAGE_BITS), DIGEST_BITS),
-            first: offset.above(LANE_BITS).gated(is_memory),
-            last: mux(is_memory, end.above(LANE_BITS), ones(PLACE_BITS)),
+            first: offset.above(LANE_BITS).gated(increments),
+            last: mux(increments, end.above(LANE_BITS), ones(PLACE_BITS)),
+            is_device: !burst.cache.field(MODIFIABLE),
         }
     }
 
-    pub(super) fn touches(self, other: Self) -> Signal {
-        self.page.eq(other.page) & self.first.le(other.last) & other.first.le(self.last)
+    /// A peripheral's registers act on each other, and a read could reach it before a write that began earlier.
+    /// Another write cannot, as W keeps the order of AW.
+    pub(super) fn is_touched_by(self, later: Self, is_read: Signal) -> Signal {
+        let overlaps = self.first.le(later.last) & later.first.le(self.last);
+        self.page.eq(later.page) & (overlaps | is_read & (self.is_device | later.is_device))
     }
 }

@@ -202,7 +202,10 @@ fn touches(m: &Module, request: Checked, busy: Signal, fills: Signal) -> Signal 
         let may_pass = request.is_read | stream.ne(request.stream);
         m.wire(
             &format!("slot{n}_holds_up"),
-            busy.bit(n) & posted & may_pass & footprint.touches(request.footprint),
+            busy.bit(n)
+                & posted
+                & may_pass
+                & footprint.is_touched_by(request.footprint, request.is_read),
         )
     };
     request.streamed & request.handling.performed & any((0..SLOTS).map(holds_up))
