@@ -26,7 +26,7 @@ const WIDEST_BY_ID: &str = "user_clock = true\naxi = { data_width = 512, orderin
 
 #[rustfmt::skip]
 pub(super) const SHORT: &[Entry] = &[
-    ("axi_width_narrow_end", "An end of 32 bits against the configured one: traffic, sizes, operations and addresses", |cx| pair(cx, [NARROWEST, AS_CONFIGURED], 6_000, 0)),
+    ("axi_width_narrow_end", "An end of 32 bits against the configured one: traffic, sizes, operations, errors and addresses", |cx| pair(cx, [NARROWEST, AS_CONFIGURED], 6_000, 0)),
     ("axi_width_wide_end", "The same for an end of 512 bits", |cx| pair(cx, [WIDEST, AS_CONFIGURED], 6_000, 0)),
     ("axi_width_32_512", "The same between those two, with restarts", |cx| pair(cx, [NARROWEST, WIDEST], 9_000, 5)),
     ("axi_width_512_512", "The same between two ends of 512 bits", |cx| pair(cx, [WIDEST; 2], 6_000, 0)),
@@ -35,7 +35,7 @@ pub(super) const SHORT: &[Entry] = &[
 
 #[rustfmt::skip]
 pub(super) const LONG: &[Entry] = &[
-    ("axi_width_64_256", "Traffic, restarts, sizes, operations and addresses between 64 and 256 bits", |cx| pair(cx, [OF_64, OF_256], 40_000, 10)),
+    ("axi_width_64_256", "Traffic, restarts, sizes, operations, errors and addresses between 64 and 256 bits", |cx| pair(cx, [OF_64, OF_256], 40_000, 10)),
     ("axi_width_soak", "Long traffic and many restarts between 32 and 512 bits", |cx| pair(cx, [NARROWEST, WIDEST], 100_000, 60)),
     ("axi_width_dead_memory", "Memories of 32 and 512 bits die and revive under traffic from the other width", dead_memory),
     ("axi_width_by_id", "The same between 32 and 512 bits, ordered by ID and on clocks of their own", |cx| pair(cx, [NARROWEST_BY_ID, WIDEST_BY_ID], 40_000, 10)),
@@ -71,6 +71,7 @@ fn pair(cx: &Context, changes: [&str; 2], clocks: u64, restarts: u32) -> Result<
         bench.perform(Access::flush())?;
         let checked = sizes(&mut bench)
             .and_then(|()| operations(&mut bench))
+            .and_then(|()| errors(&mut bench))
             .and_then(|()| addresses(&mut bench));
         let [near, far] = bench.ends().map(|end| end.chip.config().axi().data_width());
         checked.with_context(|| format!("from {near} bits to {far}"))?;
@@ -199,6 +200,46 @@ fn operations(bench: &mut Testbench) -> Result<()> {
         bench.far.memory.bytes(QUIET_PAGE + 5, 100) == [7; 100],
         "a flush is answered before a posted write has landed"
     );
+    Ok(())
+}
+
+/// An error in the first four bytes of a burst outlives the sound beats and pieces that are merged with it.
+fn errors(bench: &mut Testbench) -> Result<()> {
+    const PAGE: u64 = QUIET_PAGE + PAGE_BYTES;
+    const BEATS: usize = 16;
+    let near = Bus::of(bench.config());
+    let mut reference = bench.near.driver.reference.take();
+    let sizes = [near.size, near.min(Bus::BRIDGE).size];
+    for (block, size) in (PAGE..).step_by(PAGE_BYTES as usize / 2).zip(sizes) {
+        let address = block + (BEATS as u64 / 2 * (1 << size));
+        bench.far.memory.set_fault(address..=address + 3, SLVERR);
+        for cache in [0b00, 0b10] {
+            let burst = Burst {
+                address,
+                beats: BEATS,
+                size,
+                kind: WRAP,
+                cache,
+                ..Burst::default()
+            };
+            let write = write_of(burst, &mut bench.rng);
+            bench.expect_status(write, SLVERR)?;
+            bench.expect_status(
+                Access {
+                    burst,
+                    beats: Vec::new(),
+                },
+                SLVERR,
+            )?;
+        }
+    }
+    // The reference memory knows errors only by whole lines, so it was left out.
+    if let Some(reference) = &mut reference {
+        reference
+            .memory
+            .write(PAGE, &bench.far.memory.bytes(PAGE, PAGE_BYTES as usize));
+    }
+    bench.near.driver.reference = reference;
     Ok(())
 }
 
