@@ -232,6 +232,10 @@ fn clock_limits(cx: &Context, spec: &Spec) -> Result<String> {
 /// Each stop alone is too short to matter. They add up if the word between them is not a flit's.
 fn clock_stutters(cx: &Context, spec: &Spec) -> Result<String> {
     const STOP_CLOCKS: u64 = SILENT_CLOCKS_FOR_DOWN * 3 / 4;
+    needs(
+        !spec.config.user_clock(),
+        "link_up on clk, to see each fall as it happens",
+    )?;
     let mut bench = with_patient_partner(cx, spec)?;
     needs(bench.rtl(Side::A).has_rx_clk(), "asynchronous clocking")?;
     let words = FRAME_WORDS as u64 + bench.clocks_of(1) + 16;
@@ -271,6 +275,10 @@ fn clock_stutters(cx: &Context, spec: &Spec) -> Result<String> {
 
 fn sleep_waits(cx: &Context, spec: &Spec) -> Result<String> {
     const LEADS: u64 = 24;
+    needs(
+        !spec.config.user_clock(),
+        "registers on clk, so that a command can overtake a packet",
+    )?;
     let mut bench = with_patient_partner(cx, spec)?;
     let mut started = 0;
     for lead in 0..LEADS {
