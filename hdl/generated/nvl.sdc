@@ -3,7 +3,7 @@
 # The clock crossings, for Quartus. This names no clock, so it may be read before they are defined.
 #
 # Each crossing may take 0.8 periods of the clock that samples it, or nvl_crossing_ns if that is set first.
-# Do not put clk and rx_clk into asynchronous clock groups: that would override some of these limits.
+# Do not put the link's clocks into asynchronous clock groups: that would override some of these limits.
 
 # The registers at any of the paths, in one link or in all. The Standard edition puts an entity before each instance.
 proc nvl_registers_in {link paths} {
@@ -55,7 +55,7 @@ proc nvl_bound {kind sources sampler} {
         set_min_delay -from $from -to $to -100
         if {[llength [info commands set_data_delay]]} {
             set_data_delay -from $from -to $to {*}$delay
-        } elseif {$kind eq "word"} {
+        } elseif {$kind eq "word" || $kind eq "ram"} {
             # This command sees one net at a time, and a word passes through a multiplexer.
             set_net_delay -max -from $from {*}$delay
         } else {
@@ -148,6 +148,13 @@ proc nvl_apply {crossings} {
     set found 0
     set expected 0
     foreach {kind sampler sources} $crossings {
+        # On an FPGA a block RAM takes in the register that reads it, and leaves no path.
+        if {$kind eq "ram"} {
+            if {[nvl_count [nvl_registers $sampler]] > 0 && [nvl_count [nvl_registers [lindex $sources 0]]] > 0} {
+                nvl_bound $kind $sources $sampler
+            }
+            continue
+        }
         set is_inner [expr {[lindex $sources 0] ne ""}]
         incr expected $is_inner
         if {[nvl_is_removed $sampler]} {

@@ -4,7 +4,7 @@
 #
 #     read_xdc -ref nvl_link_core nvl.xdc
 #
-# Without -ref, all links are taken together, which is stricter. Do not put clk and rx_clk into asynchronous
+# Without -ref, all links are taken together, which is stricter. Do not put the link's clocks into asynchronous
 # clock groups: that would override these limits. A register that is not found gives a critical warning.
 
 set nvl_to [get_cells -hierarchical -filter {NAME =~ */u_control/u_supervisor/u_phy_down_sync/cdc_capture_q_reg* && IS_SEQUENTIAL}]
@@ -46,7 +46,7 @@ set nvl_to [get_cells -hierarchical -filter {NAME =~ */u_phy/u_receiver/u_words/
 set nvl_from [list \
     [get_cells -hierarchical -filter {NAME =~ */u_phy/u_receiver/u_words/write_pointer_ahead_q_reg* && IS_SEQUENTIAL}] \
     [get_cells -hierarchical -filter {NAME =~ */u_phy/u_receiver/u_words/write_pointer_q_reg* && IS_SEQUENTIAL}]]
-set nvl_period [get_property -min PERIOD [get_clocks -of_objects [get_pins -of_objects $nvl_to -filter IS_CLOCK]]]
+set nvl_period [get_property -min PERIOD [get_clocks -of_objects [get_pins -of_objects [list $nvl_from $nvl_to] -filter IS_CLOCK]]]
 set_max_delay -datapath_only -from $nvl_from -to $nvl_to $nvl_period
 set_bus_skew -from $nvl_from -to $nvl_to [expr {0.8 * $nvl_period}]
 
@@ -60,7 +60,7 @@ set nvl_from [list \
     [get_cells -hierarchical -filter {NAME =~ */u_phy/u_receiver/u_aligner/u_lane5/locked_q_reg* && IS_SEQUENTIAL}] \
     [get_cells -hierarchical -filter {NAME =~ */u_phy/u_receiver/u_aligner/u_lane6/locked_q_reg* && IS_SEQUENTIAL}] \
     [get_cells -hierarchical -filter {NAME =~ */u_phy/u_receiver/u_aligner/u_lane7/locked_q_reg* && IS_SEQUENTIAL}]]
-set nvl_period [get_property -min PERIOD [get_clocks -of_objects [get_pins -of_objects $nvl_to -filter IS_CLOCK]]]
+set nvl_period [get_property -min PERIOD [get_clocks -of_objects [get_pins -of_objects [list $nvl_from $nvl_to] -filter IS_CLOCK]]]
 set_max_delay -datapath_only -from $nvl_from -to $nvl_to $nvl_period
 set_bus_skew -from $nvl_from -to $nvl_to [expr {0.8 * $nvl_period}]
 
@@ -76,13 +76,13 @@ set_max_delay -datapath_only -from $nvl_from -to $nvl_to $nvl_period
 
 set nvl_to [get_cells -hierarchical -filter {NAME =~ */u_phy/u_receiver/u_rx_force_polarity/cdc_capture_q_reg* && IS_SEQUENTIAL}]
 set nvl_from [get_cells -hierarchical -filter {NAME =~ */u_control/u_regs/polarity_force_q_reg* && IS_SEQUENTIAL}]
-set nvl_period [get_property -min PERIOD [get_clocks -of_objects [get_pins -of_objects $nvl_to -filter IS_CLOCK]]]
+set nvl_period [get_property -min PERIOD [get_clocks -of_objects [get_pins -of_objects [list $nvl_from $nvl_to] -filter IS_CLOCK]]]
 set_max_delay -datapath_only -from $nvl_from -to $nvl_to $nvl_period
 set_bus_skew -from $nvl_from -to $nvl_to [expr {0.8 * $nvl_period}]
 
 set nvl_to [get_cells -hierarchical -filter {NAME =~ */u_phy/u_receiver/u_rx_forced_inverted/cdc_capture_q_reg* && IS_SEQUENTIAL}]
 set nvl_from [get_cells -hierarchical -filter {NAME =~ */u_control/u_regs/polarity_inverted_q_reg* && IS_SEQUENTIAL}]
-set nvl_period [get_property -min PERIOD [get_clocks -of_objects [get_pins -of_objects $nvl_to -filter IS_CLOCK]]]
+set nvl_period [get_property -min PERIOD [get_clocks -of_objects [get_pins -of_objects [list $nvl_from $nvl_to] -filter IS_CLOCK]]]
 set_max_delay -datapath_only -from $nvl_from -to $nvl_to $nvl_period
 set_bus_skew -from $nvl_from -to $nvl_to [expr {0.8 * $nvl_period}]
 
@@ -103,6 +103,6 @@ set_max_delay -datapath_only -from $nvl_from -to $nvl_to $nvl_period
 
 set nvl_to [get_cells -hierarchical -filter {NAME =~ */u_phy/u_receiver/u_rx_error_toggles/cdc_capture_q_reg* && IS_SEQUENTIAL}]
 set nvl_from [get_cells -hierarchical -filter {NAME =~ */u_phy/u_receiver/u_aligner/error_toggles_q_reg* && IS_SEQUENTIAL}]
-set nvl_period [get_property -min PERIOD [get_clocks -of_objects [get_pins -of_objects $nvl_to -filter IS_CLOCK]]]
+set nvl_period [get_property -min PERIOD [get_clocks -of_objects [get_pins -of_objects [list $nvl_from $nvl_to] -filter IS_CLOCK]]]
 set_max_delay -datapath_only -from $nvl_from -to $nvl_to $nvl_period
 set_bus_skew -from $nvl_from -to $nvl_to [expr {0.8 * $nvl_period}]

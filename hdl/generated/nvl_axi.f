@@ -50,8 +50,8 @@ nvl_synchroniser_8.v
 nvl_word_crossing_65.v
 nvl_phy_receiver.v
 nvl_phy.v
+nvl_link_stall_watch.v
 nvl_link_core.v
-nvl_axi_stall_watch.v
 nvl_axi_timeout.v
 nvl_axi_session.v
 nvl_axi_request_sender_id8.v
@@ -75,10 +75,10 @@ nvl_fifo_16x128.v
 nvl_block_fifo_64x128.v
 nvl_fifo_level_64.v
 nvl_axi_write_buffer_id8.v
-nvl_block_ram_256x11.v
-nvl_block_fifo_256x11.v
 nvl_block_ram_256x66.v
 nvl_block_fifo_256x66.v
+nvl_block_ram_256x11.v
+nvl_block_fifo_256x11.v
 nvl_axi_write_tracker_id8.v
 nvl_axi_requester_id8.v
 nvl_packet_gate.v

@@ -87,6 +87,13 @@ module nvl_axi_access_check (
   wire         start;
   wire [63:0]  address;
   wire [1:0]   burst;
+  reg  [63:0]  address_q;
+  reg  [2:0]   size_q;
+  reg  [1:0]   burst_q;
+  reg  [3:0]   cache_q;
+  reg  [2:0]   prot_q;
+  reg  [3:0]   qos_q;
+  reg  [3:0]   len_q;
   wire [51:0]  page;
   reg          permits0_q;
   reg          not_below0_q;
@@ -107,13 +114,6 @@ module nvl_axi_access_check (
   wire         illegal;
   reg  [1:0]   load_status_q;
   reg          flush_q;
-  reg  [63:0]  address_q;
-  reg  [2:0]   size_q;
-  reg  [1:0]   burst_q;
-  reg  [3:0]   cache_q;
-  reg  [2:0]   prot_q;
-  reg  [3:0]   qos_q;
-  reg  [3:0]   len_q;
   reg  [7:0]   tag_q;
   wire [1:0]   own_refusal;
   reg          posted_q;
@@ -129,12 +129,12 @@ module nvl_axi_access_check (
   wire [39:0]  access_header_address = access_header[39:0];
   wire [23:0]  access_extension_upper_address = access_extension[23:0];
   wire [1:0]   access_header_burst = access_header[62:61];
-  wire [3:0]   access_header_len = access_header[59:56];
   wire [2:0]   access_header_size = access_header[65:63];
-  wire [3:0]   access_header_operation = access_header[43:40];
   wire [3:0]   access_extension_cache = access_extension[27:24];
   wire [2:0]   access_extension_prot = access_extension[30:28];
   wire [3:0]   access_extension_qos = access_extension[34:31];
+  wire [3:0]   access_header_len = access_header[59:56];
+  wire [3:0]   access_header_operation = access_header[43:40];
   wire [7:0]   access_header_tag = access_header[55:48];
   wire         access_header_wants_result = access_header[60];
   wire         load_status_is_error = load_status_q[1];
@@ -146,6 +146,18 @@ module nvl_axi_access_check (
   assign address = {access_extension_upper_address, access_header_address};
   assign burst = read ? access_header_burst : atomic ? BURST_INCR :
       {access_header_burst[1], access_header_burst[0] ^ !access_header_burst[1]};
+
+  always @(posedge clk) begin
+    if (start) begin
+      address_q <= address;
+      size_q <= access_header_size;
+      burst_q <= burst;
+      cache_q <= access_extension_cache;
+      prot_q <= access_extension_prot;
+      qos_q <= access_extension_qos;
+      len_q <= !atomic ? access_header_len : 4'd0;
+    end
+  end
 
   // No access leaves its page, so the windows need only that.
   assign page = address[63:12];
@@ -214,13 +226,6 @@ module nvl_axi_access_check (
     if (start) begin
       load_status_q <= atomic_stores ? atomic_load_status : 2'd0;
       flush_q <= flush;
-      address_q <= address;
-      size_q <= access_header_size;
-      burst_q <= burst;
-      cache_q <= access_extension_cache;
-      prot_q <= access_extension_prot;
-      qos_q <= access_extension_qos;
-      len_q <= !atomic ? access_header_len : 4'd0;
       tag_q <= access_header_tag;
       posted_q <= access_header_kind == KIND_POSTED;
       atomic_q <= atomic;

@@ -10,193 +10,183 @@
 `default_nettype none
 
 module nvl_axi_bridge_id3 (
-  input  wire         clk,                        // The clock
-  input  wire         rst,                        // The reset: synchronous, active high
+  input  wire         clk,                      // The clock
+  input  wire         rst,                      // The reset: synchronous, active high
 
   // Accesses to the partner's memory: Write addresses
-  input  wire [2:0]   s_axi_awid,                 // The burst's ID
-  input  wire [63:0]  s_axi_awaddr,               // The address of its first byte
-  input  wire [7:0]   s_axi_awlen,                // Its beats, less one
-  input  wire [2:0]   s_axi_awsize,               // A beat has 2^size bytes
-  input  wire [1:0]   s_axi_awburst,              // FIXED, INCR or WRAP
-  input  wire         s_axi_awlock,               // Exclusive accesses are not supported: ignored, or driven low
-  input  wire [3:0]   s_axi_awcache,              // The memory type; bit 0 is bufferable
-  input  wire [2:0]   s_axi_awprot,               // Privileged, non-secure and instruction, from bit 0 up
-  input  wire [3:0]   s_axi_awqos,                // Quality of service
-  input  wire         s_axi_awvalid,              // The source offers this
-  output wire         s_axi_awready,              // The sink takes what is offered
+  input  wire [2:0]   s_axi_awid,               // The burst's ID
+  input  wire [63:0]  s_axi_awaddr,             // The address of its first byte
+  input  wire [7:0]   s_axi_awlen,              // Its beats, less one
+  input  wire [2:0]   s_axi_awsize,             // A beat has 2^size bytes
+  input  wire [1:0]   s_axi_awburst,            // FIXED, INCR or WRAP
+  input  wire         s_axi_awlock,             // Exclusive accesses are not supported: ignored, or driven low
+  input  wire [3:0]   s_axi_awcache,            // The memory type; bit 0 is bufferable
+  input  wire [2:0]   s_axi_awprot,             // Privileged, non-secure and instruction, from bit 0 up
+  input  wire [3:0]   s_axi_awqos,              // Quality of service
+  input  wire         s_axi_awvalid,            // The source offers this
+  output wire         s_axi_awready,            // The sink takes what is offered
 
   // Accesses to the partner's memory: Write data
-  input  wire [127:0] s_axi_wdata,                // A beat to write
-  input  wire [15:0]  s_axi_wstrb,                // Its bytes that count
-  input  wire         s_axi_wlast,                // It ends its burst
-  input  wire         s_axi_wvalid,               // The source offers this
-  output wire         s_axi_wready,               // The sink takes what is offered
+  input  wire [127:0] s_axi_wdata,              // A beat to write
+  input  wire [15:0]  s_axi_wstrb,              // Its bytes that count
+  input  wire         s_axi_wlast,              // It ends its burst
+  input  wire         s_axi_wvalid,             // The source offers this
+  output wire         s_axi_wready,             // The sink takes what is offered
 
   // Accesses to the partner's memory: Write responses
-  output wire [2:0]   s_axi_bid,                  // The ID of the write that is complete
-  output wire [1:0]   s_axi_bresp,                // OKAY, SLVERR or DECERR
-  output wire         s_axi_bvalid,               // The source offers this
-  input  wire         s_axi_bready,               // The sink takes what is offered
+  output wire [2:0]   s_axi_bid,                // The ID of the write that is complete
+  output wire [1:0]   s_axi_bresp,              // OKAY, SLVERR or DECERR
+  output wire         s_axi_bvalid,             // The source offers this
+  input  wire         s_axi_bready,             // The sink takes what is offered
 
   // Accesses to the partner's memory: Read addresses
-  input  wire [2:0]   s_axi_arid,                 // The burst's ID
-  input  wire [63:0]  s_axi_araddr,               // The address of its first byte
-  input  wire [7:0]   s_axi_arlen,                // Its beats, less one
-  input  wire [2:0]   s_axi_arsize,               // A beat has 2^size bytes
-  input  wire [1:0]   s_axi_arburst,              // FIXED, INCR or WRAP
-  input  wire         s_axi_arlock,               // Exclusive accesses are not supported: ignored, or driven low
-  input  wire [3:0]   s_axi_arcache,              // The memory type; bit 0 is bufferable
-  input  wire [2:0]   s_axi_arprot,               // Privileged, non-secure and instruction, from bit 0 up
-  input  wire [3:0]   s_axi_arqos,                // Quality of service
-  input  wire         s_axi_arvalid,              // The source offers this
-  output wire         s_axi_arready,              // The sink takes what is offered
+  input  wire [2:0]   s_axi_arid,               // The burst's ID
+  input  wire [63:0]  s_axi_araddr,             // The address of its first byte
+  input  wire [7:0]   s_axi_arlen,              // Its beats, less one
+  input  wire [2:0]   s_axi_arsize,             // A beat has 2^size bytes
+  input  wire [1:0]   s_axi_arburst,            // FIXED, INCR or WRAP
+  input  wire         s_axi_arlock,             // Exclusive accesses are not supported: ignored, or driven low
+  input  wire [3:0]   s_axi_arcache,            // The memory type; bit 0 is bufferable
+  input  wire [2:0]   s_axi_arprot,             // Privileged, non-secure and instruction, from bit 0 up
+  input  wire [3:0]   s_axi_arqos,              // Quality of service
+  input  wire         s_axi_arvalid,            // The source offers this
+  output wire         s_axi_arready,            // The sink takes what is offered
 
   // Accesses to the partner's memory: Read data
-  output wire [2:0]   s_axi_rid,                  // The ID of the read
-  output wire [127:0] s_axi_rdata,                // A beat of it
-  output wire [1:0]   s_axi_rresp,                // OKAY, SLVERR or DECERR
-  output wire         s_axi_rlast,                // The beat ends its burst
-  output wire         s_axi_rvalid,               // The source offers this
-  input  wire         s_axi_rready,               // The sink takes what is offered
+  output wire [2:0]   s_axi_rid,                // The ID of the read
+  output wire [127:0] s_axi_rdata,              // A beat of it
+  output wire [1:0]   s_axi_rresp,              // OKAY, SLVERR or DECERR
+  output wire         s_axi_rlast,              // The beat ends its burst
+  output wire         s_axi_rvalid,             // The source offers this
+  input  wire         s_axi_rready,             // The sink takes what is offered
 
   // Flushes and atomics
-  input  wire [4:0]   s_axi_awuser,               // With AW: 0 for a write, 1 for a flush, or an atomic's operation; bit 4 asks for the old value
-  output wire [63:0]  s_axi_buser,                // With B: an atomic's old value
+  input  wire [4:0]   s_axi_awuser,             // With AW: 0 for a write, 1 for a flush, or an atomic's operation; bit 4 asks for the old value
+  output wire [63:0]  s_axi_buser,              // With B: an atomic's old value
 
   // The partner's accesses to local memory: Write addresses
-  output wire [2:0]   m_axi_awid,                 // The burst's ID
-  output wire [63:0]  m_axi_awaddr,               // The address of its first byte
-  output wire [7:0]   m_axi_awlen,                // Its beats, less one
-  output wire [2:0]   m_axi_awsize,               // A beat has 2^size bytes
-  output wire [1:0]   m_axi_awburst,              // FIXED, INCR or WRAP
-  output wire         m_axi_awlock,               // Exclusive accesses are not supported: ignored, or driven low
-  output wire [3:0]   m_axi_awcache,              // The memory type; bit 0 is bufferable
-  output wire [2:0]   m_axi_awprot,               // Privileged, non-secure and instruction, from bit 0 up
-  output wire [3:0]   m_axi_awqos,                // Quality of service
-  output wire         m_axi_awvalid,              // The source offers this
-  input  wire         m_axi_awready,              // The sink takes what is offered
+  output wire [2:0]   m_axi_awid,               // The burst's ID
+  output wire [63:0]  m_axi_awaddr,             // The address of its first byte
+  output wire [7:0]   m_axi_awlen,              // Its beats, less one
+  output wire [2:0]   m_axi_awsize,             // A beat has 2^size bytes
+  output wire [1:0]   m_axi_awburst,            // FIXED, INCR or WRAP
+  output wire         m_axi_awlock,             // Exclusive accesses are not supported: ignored, or driven low
+  output wire [3:0]   m_axi_awcache,            // The memory type; bit 0 is bufferable
+  output wire [2:0]   m_axi_awprot,             // Privileged, non-secure and instruction, from bit 0 up
+  output wire [3:0]   m_axi_awqos,              // Quality of service
+  output wire         m_axi_awvalid,            // The source offers this
+  input  wire         m_axi_awready,            // The sink takes what is offered
 
   // The partner's accesses to local memory: Write data
-  output wire [127:0] m_axi_wdata,                // A beat to write
-  output wire [15:0]  m_axi_wstrb,                // Its bytes that count
-  output wire         m_axi_wlast,                // It ends its burst
-  output wire         m_axi_wvalid,               // The source offers this
-  input  wire         m_axi_wready,               // The sink takes what is offered
+  output wire [127:0] m_axi_wdata,              // A beat to write
+  output wire [15:0]  m_axi_wstrb,              // Its bytes that count
+  output wire         m_axi_wlast,              // It ends its burst
+  output wire         m_axi_wvalid,             // The source offers this
+  input  wire         m_axi_wready,             // The sink takes what is offered
 
   // The partner's accesses to local memory: Write responses
-  input  wire [2:0]   m_axi_bid,                  // The ID of the write that is complete
-  input  wire [1:0]   m_axi_bresp,                // OKAY, SLVERR or DECERR
-  input  wire         m_axi_bvalid,               // The source offers this
-  output wire         m_axi_bready,               // The sink takes what is offered
+  input  wire [2:0]   m_axi_bid,                // The ID of the write that is complete
+  input  wire [1:0]   m_axi_bresp,              // OKAY, SLVERR or DECERR
+  input  wire         m_axi_bvalid,             // The source offers this
+  output wire         m_axi_bready,             // The sink takes what is offered
 
   // The partner's accesses to local memory: Read addresses
-  output wire [2:0]   m_axi_arid,                 // The burst's ID
-  output wire [63:0]  m_axi_araddr,               // The address of its first byte
-  output wire [7:0]   m_axi_arlen,                // Its beats, less one
-  output wire [2:0]   m_axi_arsize,               // A beat has 2^size bytes
-  output wire [1:0]   m_axi_arburst,              // FIXED, INCR or WRAP
-  output wire         m_axi_arlock,               // Exclusive accesses are not supported: ignored, or driven low
-  output wire [3:0]   m_axi_arcache,              // The memory type; bit 0 is bufferable
-  output wire [2:0]   m_axi_arprot,               // Privileged, non-secure and instruction, from bit 0 up
-  output wire [3:0]   m_axi_arqos,                // Quality of service
-  output wire         m_axi_arvalid,              // The source offers this
-  input  wire         m_axi_arready,              // The sink takes what is offered
+  output wire [2:0]   m_axi_arid,               // The burst's ID
+  output wire [63:0]  m_axi_araddr,             // The address of its first byte
+  output wire [7:0]   m_axi_arlen,              // Its beats, less one
+  output wire [2:0]   m_axi_arsize,             // A beat has 2^size bytes
+  output wire [1:0]   m_axi_arburst,            // FIXED, INCR or WRAP
+  output wire         m_axi_arlock,             // Exclusive accesses are not supported: ignored, or driven low
+  output wire [3:0]   m_axi_arcache,            // The memory type; bit 0 is bufferable
+  output wire [2:0]   m_axi_arprot,             // Privileged, non-secure and instruction, from bit 0 up
+  output wire [3:0]   m_axi_arqos,              // Quality of service
+  output wire         m_axi_arvalid,            // The source offers this
+  input  wire         m_axi_arready,            // The sink takes what is offered
 
   // The partner's accesses to local memory: Read data
-  input  wire [2:0]   m_axi_rid,                  // The ID of the read
-  input  wire [127:0] m_axi_rdata,                // A beat of it
-  input  wire [1:0]   m_axi_rresp,                // OKAY, SLVERR or DECERR
-  input  wire         m_axi_rlast,                // The beat ends its burst
-  input  wire         m_axi_rvalid,               // The source offers this
-  output wire         m_axi_rready,               // The sink takes what is offered
+  input  wire [2:0]   m_axi_rid,                // The ID of the read
+  input  wire [127:0] m_axi_rdata,              // A beat of it
+  input  wire [1:0]   m_axi_rresp,              // OKAY, SLVERR or DECERR
+  input  wire         m_axi_rlast,              // The beat ends its burst
+  input  wire         m_axi_rvalid,             // The source offers this
+  output wire         m_axi_rready,             // The sink takes what is offered
 
   // Keeps the partner's atomics apart from those of other links
-  output wire         atomic_request,             // High from before an atomic's read until its write is complete
-  input  wire         atomic_grant,               // No other link's atomic is under way, so the read may start
+  output wire         atomic_request,           // High from before an atomic's read until its write is complete
+  input  wire         atomic_grant,             // No other link's atomic is under way, so the read may start
 
   // The session, for other links
-  output wire         standing_online,            // The partner has sent READY in this session
-  output wire         standing_serving,           // This end has
+  output wire         standing_online,          // The partner has sent READY in this session
+  output wire         standing_serving,         // This end has
 
   // The session, for other links: The partner's writes that are left
-  output wire         standing_backlog_writes,    // A write or an atomic is not complete, or a request waits. It has gaps of a few clocks
-  output wire         standing_backlog_stuck,     // They wait for the link to take a response, and not for memory
+  output wire         standing_backlog_writes,  // A write or an atomic is not complete, or a request waits. It has gaps of a few clocks
+  output wire         standing_backlog_stuck,   // They wait for the link to take a response, and not for memory
 
   // The session, for other links
-  input  wire         standing_may_serve,         // This end may send READY
+  input  wire         standing_may_serve,       // This end may send READY
 
   // The link
-  input  wire         link_up,                    // Packets can flow
-  input  wire         peer_reset,                 // A pulse: both ends restart, so packets may have been lost
-
-  // The link: How the link fares
-  input  wire         progress_ack_advanced,      // A pulse: the partner has acknowledged more
-  input  wire         progress_all_acked,         // No flit is outstanding
-  input  wire         progress_replay_timed_out,  // A pulse: the replay timer has run out
-  input  wire         progress_hunting,           // The receiver has no framing
-  input  wire         progress_partner_hunts,     // The partner's last header said the same, or none has come since training
-  input  wire         progress_idle_arrived,      // A pulse: an idle has verified
-  input  wire         progress_committed,         // A pulse: a packet or credit packet has committed
-
-  // The link
-  output wire         restart_req,                // A pulse: restart both ends
+  input  wire         link_up,                  // Packets can flow
+  input  wire         peer_reset,               // A pulse: both ends restart, so packets may have been lost
+  input  wire         link_stalled,             // Something went wrong, and nothing has got through since
+  output wire         restart_req,              // A pulse: restart both ends
 
   // To the partner: Requests
-  output wire [127:0] tx_requests_data,           // A flit. The first of a packet is its header
-  output wire         tx_requests_last,           // It ends the packet
-  output wire         tx_requests_valid,          // The source offers this
-  input  wire         tx_requests_ready,          // The sink takes what is offered
+  output wire [127:0] tx_requests_data,         // A flit. The first of a packet is its header
+  output wire         tx_requests_last,         // It ends the packet
+  output wire         tx_requests_valid,        // The source offers this
+  input  wire         tx_requests_ready,        // The sink takes what is offered
 
   // To the partner: Responses
-  output wire [127:0] tx_responses_data,          // A flit. The first of a packet is its header
-  output wire         tx_responses_last,          // It ends the packet
-  output wire         tx_responses_valid,         // The source offers this
-  input  wire         tx_responses_ready,         // The sink takes what is offered
+  output wire [127:0] tx_responses_data,        // A flit. The first of a packet is its header
+  output wire         tx_responses_last,        // It ends the packet
+  output wire         tx_responses_valid,       // The source offers this
+  input  wire         tx_responses_ready,       // The sink takes what is offered
 
   // From the partner: Requests
-  input  wire [127:0] rx_requests_data,           // A flit. The first of a packet is its header
-  input  wire         rx_requests_last,           // It ends the packet
-  input  wire         rx_requests_valid,          // The source offers this
-  output wire         rx_requests_ready,          // The sink takes what is offered
+  input  wire [127:0] rx_requests_data,         // A flit. The first of a packet is its header
+  input  wire         rx_requests_last,         // It ends the packet
+  input  wire         rx_requests_valid,        // The source offers this
+  output wire         rx_requests_ready,        // The sink takes what is offered
 
   // From the partner: Responses
-  input  wire [127:0] rx_responses_data,          // A flit. The first of a packet is its header
-  input  wire         rx_responses_last,          // It ends the packet
-  input  wire         rx_responses_valid,         // The source offers this
-  output wire         rx_responses_ready,         // The sink takes what is offered
+  input  wire [127:0] rx_responses_data,        // A flit. The first of a packet is its header
+  input  wire         rx_responses_last,        // It ends the packet
+  input  wire         rx_responses_valid,       // The source offers this
+  output wire         rx_responses_ready,       // The sink takes what is offered
 
   // The bridge's registers: Write addresses
-  input  wire [11:0]  s_axil_awaddr,              // The register's byte address
-  input  wire [2:0]   s_axil_awprot,              // Ignored
-  input  wire         s_axil_awvalid,             // The source offers this
-  output wire         s_axil_awready,             // The sink takes what is offered
+  input  wire [11:0]  s_axil_awaddr,            // The register's byte address
+  input  wire [2:0]   s_axil_awprot,            // Ignored
+  input  wire         s_axil_awvalid,           // The source offers this
+  output wire         s_axil_awready,           // The sink takes what is offered
 
   // The bridge's registers: Write data
-  input  wire [31:0]  s_axil_wdata,               // The value to write
-  input  wire [3:0]   s_axil_wstrb,               // Its bytes that count
-  input  wire         s_axil_wvalid,              // The source offers this
-  output wire         s_axil_wready,              // The sink takes what is offered
+  input  wire [31:0]  s_axil_wdata,             // The value to write
+  input  wire [3:0]   s_axil_wstrb,             // Its bytes that count
+  input  wire         s_axil_wvalid,            // The source offers this
+  output wire         s_axil_wready,            // The sink takes what is offered
 
   // The bridge's registers: Write responses
-  output wire [1:0]   s_axil_bresp,               // OKAY, or DECERR where there is no register
-  output wire         s_axil_bvalid,              // The source offers this
-  input  wire         s_axil_bready,              // The sink takes what is offered
+  output wire [1:0]   s_axil_bresp,             // OKAY, or DECERR where there is no register
+  output wire         s_axil_bvalid,            // The source offers this
+  input  wire         s_axil_bready,            // The sink takes what is offered
 
   // The bridge's registers: Read addresses
-  input  wire [11:0]  s_axil_araddr,              // The register's byte address
-  input  wire [2:0]   s_axil_arprot,              // Ignored
-  input  wire         s_axil_arvalid,             // The source offers this
-  output wire         s_axil_arready,             // The sink takes what is offered
+  input  wire [11:0]  s_axil_araddr,            // The register's byte address
+  input  wire [2:0]   s_axil_arprot,            // Ignored
+  input  wire         s_axil_arvalid,           // The source offers this
+  output wire         s_axil_arready,           // The sink takes what is offered
 
   // The bridge's registers: Read data
-  output wire [31:0]  s_axil_rdata,               // The register's value
-  output wire [1:0]   s_axil_rresp,               // OKAY, or DECERR where there is no register
-  output wire         s_axil_rvalid,              // The source offers this
-  input  wire         s_axil_rready,              // The sink takes what is offered
+  output wire [31:0]  s_axil_rdata,             // The register's value
+  output wire [1:0]   s_axil_rresp,             // OKAY, or DECERR where there is no register
+  output wire         s_axil_rvalid,            // The source offers this
+  input  wire         s_axil_rready,            // The sink takes what is offered
 
-  output wire         irq,                        // An enabled event is pending
-  output wire         timed_out                   // Accesses fail at once
+  output wire         irq,                      // An enabled event is pending
+  output wire         timed_out                 // Accesses fail at once
 );
 
   wire         session_requester_online;
@@ -266,29 +256,23 @@ module nvl_axi_bridge_id3 (
   reg          irq_q;
 
   nvl_axi_session u_session (
-    .clk                       (clk),
-    .rst                       (rst),
-    .link_up                   (link_up),
-    .peer_reset                (peer_reset),
-    .progress_ack_advanced     (progress_ack_advanced),
-    .progress_all_acked        (progress_all_acked),
-    .progress_replay_timed_out (progress_replay_timed_out),
-    .progress_hunting          (progress_hunting),
-    .progress_partner_hunts    (progress_partner_hunts),
-    .progress_idle_arrived     (progress_idle_arrived),
-    .progress_committed        (progress_committed),
-    .restart_req               (restart_req),
-    .timeout                   (regs_timeout),
-    .startup                   (regs_startup_timeout),
-    .requester_online          (session_requester_online),
-    .requester_timed_out       (session_requester_timed_out),
-    .requester_ready_received  (requester_ready_received),
-    .target_serving            (session_target_serving),
-    .target_send_ready         (session_target_send_ready),
-    .target_idle               (target_idle && standing_may_serve),
-    .requests_open             (session_requests_open),
-    .responses_open            (session_responses_open),
-    .lost                      (session_lost)
+    .clk                      (clk),
+    .rst                      (rst),
+    .link_up                  (link_up),
+    .peer_reset               (peer_reset),
+    .link_stalled             (link_stalled),
+    .restart_req              (restart_req),
+    .timeout                  (regs_timeout),
+    .startup                  (regs_startup_timeout),
+    .requester_online         (session_requester_online),
+    .requester_timed_out      (session_requester_timed_out),
+    .requester_ready_received (requester_ready_received),
+    .target_serving           (session_target_serving),
+    .target_send_ready        (session_target_send_ready),
+    .target_idle              (target_idle && standing_may_serve),
+    .requests_open            (session_requests_open),
+    .responses_open           (session_responses_open),
+    .lost                     (session_lost)
   );
 
   assign timed_out = session_requester_timed_out;

@@ -49,6 +49,9 @@ module nvl_axi_read_tracker_id8 (
 
   localparam [1:0] SLVERR = 2'd2;
 
+  wire         step;
+  wire         expected;
+  reg  [7:0]   tag_q;
   wire         awaited_in_ready;
   wire [12:0]  awaited_out_data;
   wire         awaited_out_valid;
@@ -58,7 +61,6 @@ module nvl_axi_read_tracker_id8 (
   wire [3:0]   awaited_len;
   wire         awaited_level_room;
   wire         awaited_level_empty;
-  wire         step;
   reg          due_q;
   reg          due_last_q;
   reg  [3:0]   due_later_q;  // Beats of this read after the one that is due
@@ -66,9 +68,7 @@ module nvl_axi_read_tracker_id8 (
   reg  [7:0]   due_id_q;
   reg          due_ends_burst_q;
   reg          failing_q;
-  reg  [7:0]   tag_q;
   wire         fits;
-  wire         expected;
   reg          taking_q;
   reg  [1:0]   status_q;
   reg          judged_q;
@@ -128,10 +128,13 @@ module nvl_axi_read_tracker_id8 (
     if (rst) begin
       due_q <= 1'b0;
       failing_q <= 1'b1;
+      tag_q <= 8'd0;
     end else begin
       if (next_read) due_q <= awaited_out_valid;
       if (!online) failing_q <= 1'b1;
       else if (may_resume && awaited_level_empty && !due_q) failing_q <= 1'b0;
+      if (failing) tag_q <= 8'd0;
+      else if (step && due_last_q) tag_q <= tag_q + 8'd1;
     end
   end
 
@@ -175,13 +178,10 @@ module nvl_axi_read_tracker_id8 (
 
   always @(posedge clk) begin
     if (rst) begin
-      tag_q <= 8'd0;
       taking_q <= 1'b0;
       judged_q <= 1'b0;
       arrived_q <= 1'b0;
     end else begin
-      if (failing) tag_q <= 8'd0;
-      else if (step && due_last_q) tag_q <= tag_q + 8'd1;
       if (failing || (response_payload && response_last)) taking_q <= 1'b0;
       else if (response_read_data) taking_q <= expected;
       judged_q <= response_read_data;

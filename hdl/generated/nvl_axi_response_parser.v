@@ -28,7 +28,7 @@ module nvl_axi_response_parser (
   output wire         response_last,       // It ends its packet
 
   output wire         ready_received,      // A pulse: a READY has arrived
-  output wire         whole_bursts,        // While `online`: the READY that began the session said that its target takes whole bursts
+  output wire         partner,             // While `online`: the capabilities in the READY that began the session
   output wire         posted_failed,       // A pulse: a POSTED_FAILED has arrived
   output wire         malformed            // A pulse, in step with the trackers' verdicts: a response is of no known form
 );
@@ -50,14 +50,14 @@ module nvl_axi_response_parser (
   reg          done_q;
   reg          ready_received_q;
   wire         greets;
-  reg          whole_bursts_q;
+  reg          partner_q;
   reg          posted_failed_q;
   reg          unknown_q;
   reg          malformed_q;
 
   wire [4:0]   link_data_length = link_data[42:38];
   wire [3:0]   link_data_kind = link_data[127:124];
-  wire         response_flit_takes_whole_bursts = response_flit[104];
+  wire [4:0]   response_flit_capabilities = response_flit[108:104];
 
   assign link_ready = 1'b1;
   assign header = link_valid && !in_packet_q;
@@ -72,7 +72,7 @@ module nvl_axi_response_parser (
   assign response_done = done_q;
   assign ready_received = ready_received_q;
   assign greets = ready_received && !online;
-  assign whole_bursts = whole_bursts_q;
+  assign partner = partner_q;
   assign posted_failed = posted_failed_q;
   assign malformed = malformed_q;
 
@@ -83,7 +83,7 @@ module nvl_axi_response_parser (
       read_data_q <= 1'b0;
       done_q <= 1'b0;
       ready_received_q <= 1'b0;
-      whole_bursts_q <= 1'b0;
+      partner_q <= 1'b0;
       posted_failed_q <= 1'b0;
       unknown_q <= 1'b0;
       malformed_q <= 1'b0;
@@ -93,7 +93,7 @@ module nvl_axi_response_parser (
       read_data_q <= heeded && (link_data_kind == KIND_READ_DATA);
       done_q <= heeded && (link_data_kind == KIND_DONE);
       ready_received_q <= header && (link_data_kind == KIND_READY) && alone;
-      if (greets) whole_bursts_q <= response_flit_takes_whole_bursts;
+      if (greets) partner_q <= response_flit_capabilities[0];
       posted_failed_q <= heeded && (link_data_kind == KIND_POSTED_FAILED) && alone;
       unknown_q <= heeded && !known;
       malformed_q <= unknown_q;
@@ -104,6 +104,9 @@ module nvl_axi_response_parser (
     if (link_valid) flit_q <= link_data;
     last_q <= link_last;
   end
+
+  // These bits are left unread on purpose.
+  wire unused = &{1'b0, response_flit_capabilities[4:1]};
 
 endmodule
 

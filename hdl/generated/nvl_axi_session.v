@@ -11,41 +11,31 @@
 `default_nettype none
 
 module nvl_axi_session (
-  input  wire         clk,                        // The clock
-  input  wire         rst,                        // The reset: synchronous, active high
+  input  wire         clk,                       // The clock
+  input  wire         rst,                       // The reset: synchronous, active high
 
   // The link
-  input  wire         link_up,                    // Packets can flow
-  input  wire         peer_reset,                 // A pulse: both ends restart, so packets may have been lost
+  input  wire         link_up,                   // Packets can flow
+  input  wire         peer_reset,                // A pulse: both ends restart, so packets may have been lost
+  input  wire         link_stalled,              // Something went wrong, and nothing has got through since
+  output wire         restart_req,               // A pulse: restart both ends
 
-  // The link: How the link fares
-  input  wire         progress_ack_advanced,      // A pulse: the partner has acknowledged more
-  input  wire         progress_all_acked,         // No flit is outstanding
-  input  wire         progress_replay_timed_out,  // A pulse: the replay timer has run out
-  input  wire         progress_hunting,           // The receiver has no framing
-  input  wire         progress_partner_hunts,     // The partner's last header said the same, or none has come since training
-  input  wire         progress_idle_arrived,      // A pulse: an idle has verified
-  input  wire         progress_committed,         // A pulse: a packet or credit packet has committed
-
-  // The link
-  output wire         restart_req,                // A pulse: restart both ends
-
-  input  wire [31:0]  timeout,                    // Clocks without progress before accesses fail; 0 waits for ever
-  input  wire [31:0]  startup,                    // The least that they wait for the link to come up for the first time
+  input  wire [31:0]  timeout,                   // Clocks without progress before accesses fail; 0 waits for ever
+  input  wire [31:0]  startup,                   // The least that they wait for the link to come up for the first time
 
   // The requester
-  output wire         requester_online,           // The partner has sent READY in this session
-  output wire         requester_timed_out,        // Accesses fail at once
-  input  wire         requester_ready_received,   // A pulse: a READY has arrived
+  output wire         requester_online,          // The partner has sent READY in this session
+  output wire         requester_timed_out,       // Accesses fail at once
+  input  wire         requester_ready_received,  // A pulse: a READY has arrived
 
   // The target
-  output wire         target_serving,             // READY has been sent in this session
-  output wire         target_send_ready,          // A pulse: send READY
-  input  wire         target_idle,                // No request is waiting or under way
+  output wire         target_serving,            // READY has been sent in this session
+  output wire         target_send_ready,         // A pulse: send READY
+  input  wire         target_idle,               // No request is waiting or under way
 
-  output wire         requests_open,              // Requests may go to the link
-  output wire         responses_open,             // Responses may go to the link
-  output wire         lost                        // A pulse: the requester has gone offline
+  output wire         requests_open,             // Requests may go to the link
+  output wire         responses_open,            // Responses may go to the link
+  output wire         lost                       // A pulse: the requester has gone offline
 );
 
   reg  [5:0]   since_restart_q;
@@ -55,7 +45,6 @@ module nvl_axi_session (
   reg          serving_q;
   reg  [6:0]   quiet_q;
   wire         announce;
-  wire         watch_stalled;
   wire         stalled;
   wire         timer_expired;
   wire         stuck;
@@ -76,7 +65,7 @@ module nvl_axi_session (
       lost_q <= 1'b0;
     end else begin
       if (peer_reset) since_restart_q <= 6'd0;
-      else if (!old_responses_drained) since_restart_q <= since_restart_q + 6'd1;
+      else if (!since_restart_q[5]) since_restart_q <= since_restart_q + 6'd1;
       if (peer_reset) online_q <= 1'b0;
       else if (requester_ready_received && old_responses_drained) online_q <= 1'b1;
       lost_q <= online_q && peer_reset;
@@ -102,21 +91,7 @@ module nvl_axi_session (
   end
 
   // Only a restart makes sure that what has failed is not performed later.
-  nvl_axi_stall_watch u_watch (
-    .clk              (clk),
-    .rst              (rst),
-    .link_up          (link_up),
-    .ack_advanced     (progress_ack_advanced),
-    .all_acked        (progress_all_acked),
-    .replay_timed_out (progress_replay_timed_out),
-    .hunting          (progress_hunting),
-    .partner_hunts    (progress_partner_hunts),
-    .idle_arrived     (progress_idle_arrived),
-    .committed        (progress_committed),
-    .stalled          (watch_stalled)
-  );
-
-  assign stalled = watch_stalled || !link_up;
+  assign stalled = link_stalled || !link_up;
 
   nvl_axi_timeout u_timer (
     .clk       (clk),

@@ -48,7 +48,7 @@ module nvl_axi_target_id3 (
   output wire         responses_valid,   // The source offers this
   input  wire         responses_ready,   // The sink takes what is offered
 
-  // Accesses to local memory, all with ID 0: Write addresses
+  // Accesses to local memory, with ID 0 or their stream's: Write addresses
   output wire [2:0]   m_axi_awid,        // The burst's ID
   output wire [63:0]  m_axi_awaddr,      // The address of its first byte
   output wire [7:0]   m_axi_awlen,       // Its beats, less one
@@ -61,20 +61,20 @@ module nvl_axi_target_id3 (
   output wire         m_axi_awvalid,     // The source offers this
   input  wire         m_axi_awready,     // The sink takes what is offered
 
-  // Accesses to local memory, all with ID 0: Write data
+  // Accesses to local memory, with ID 0 or their stream's: Write data
   output wire [127:0] m_axi_wdata,       // A beat to write
   output wire [15:0]  m_axi_wstrb,       // Its bytes that count
   output wire         m_axi_wlast,       // It ends its burst
   output wire         m_axi_wvalid,      // The source offers this
   input  wire         m_axi_wready,      // The sink takes what is offered
 
-  // Accesses to local memory, all with ID 0: Write responses
+  // Accesses to local memory, with ID 0 or their stream's: Write responses
   input  wire [2:0]   m_axi_bid,         // The ID of the write that is complete
   input  wire [1:0]   m_axi_bresp,       // OKAY, SLVERR or DECERR
   input  wire         m_axi_bvalid,      // The source offers this
   output wire         m_axi_bready,      // The sink takes what is offered
 
-  // Accesses to local memory, all with ID 0: Read addresses
+  // Accesses to local memory, with ID 0 or their stream's: Read addresses
   output wire [2:0]   m_axi_arid,        // The burst's ID
   output wire [63:0]  m_axi_araddr,      // The address of its first byte
   output wire [7:0]   m_axi_arlen,       // Its beats, less one
@@ -87,7 +87,7 @@ module nvl_axi_target_id3 (
   output wire         m_axi_arvalid,     // The source offers this
   input  wire         m_axi_arready,     // The sink takes what is offered
 
-  // Accesses to local memory, all with ID 0: Read data
+  // Accesses to local memory, with ID 0 or their stream's: Read data
   input  wire [2:0]   m_axi_rid,         // The ID of the read
   input  wire [127:0] m_axi_rdata,       // A beat of it
   input  wire [1:0]   m_axi_rresp,       // OKAY, SLVERR or DECERR
@@ -143,10 +143,6 @@ module nvl_axi_target_id3 (
   wire         strobes_beat_last;
   wire         strobes_beat_valid;
   wire         writer_room;
-  wire         completer_room;
-  wire         completer_writes_pending;
-  wire         completer_writes_oldest_known;
-  wire [9:0]   completer_writes_oldest_stamp;
   wire [3:0]   completer_reply_kind;
   wire [7:0]   completer_reply_tag;
   wire [1:0]   completer_reply_status;
@@ -155,6 +151,10 @@ module nvl_axi_target_id3 (
   wire         completer_ended;
   wire         completer_atomic_written;
   wire         completer_atomic_answered;
+  wire         completer_room;
+  wire         completer_writes_pending;
+  wire         completer_writes_oldest_known;
+  wire [9:0]   completer_writes_oldest_stamp;
   wire         reader_room;
   wire [9:0]   reader_writes_next_stamp;
   wire [127:0] reader_beat_data;
@@ -312,6 +312,16 @@ module nvl_axi_target_id3 (
     .rst                  (rst),
     .serving              (serving),
     .send_ready           (send_ready),
+    .reply_kind           (completer_reply_kind),
+    .reply_tag            (completer_reply_tag),
+    .reply_status         (completer_reply_status),
+    .reply_has_result     (completer_reply_has_result),
+    .reply_valid          (completer_reply_valid),
+    .reply_ready          (sender_reply_ready),
+    .ended                (completer_ended),
+    .posted_failed        (posted_failed),
+    .atomic_written       (completer_atomic_written),
+    .atomic_answered      (completer_atomic_answered),
     .command_address      (check_command_address),
     .command_size         (check_command_size),
     .command_burst        (check_command_burst),
@@ -336,17 +346,7 @@ module nvl_axi_target_id3 (
     .writes_pending       (completer_writes_pending),
     .writes_oldest_known  (completer_writes_oldest_known),
     .writes_oldest_stamp  (completer_writes_oldest_stamp),
-    .writes_next_stamp    (reader_writes_next_stamp),
-    .reply_kind           (completer_reply_kind),
-    .reply_tag            (completer_reply_tag),
-    .reply_status         (completer_reply_status),
-    .reply_has_result     (completer_reply_has_result),
-    .reply_valid          (completer_reply_valid),
-    .reply_ready          (sender_reply_ready),
-    .ended                (completer_ended),
-    .posted_failed        (posted_failed),
-    .atomic_written       (completer_atomic_written),
-    .atomic_answered      (completer_atomic_answered)
+    .writes_next_stamp    (reader_writes_next_stamp)
   );
 
   nvl_axi_read_issuer_id3 u_reader (

@@ -16,6 +16,21 @@ module nvl_axi_write_completer_id8 (
   input  wire         serving,               // READY has been sent in this session
   input  wire         send_ready,            // A pulse: send READY
 
+  // Responses to send
+  output wire [3:0]   reply_kind,            // READY, DONE or POSTED_FAILED
+  output wire [7:0]   reply_tag,             // A DONE's tag, or READY's capabilities
+  output wire [1:0]   reply_status,          // How the request ended
+  output wire         reply_has_result,      // An atomic's old value follows
+  output wire         reply_valid,           // The source offers this
+  input  wire         reply_ready,           // The sink takes what is offered
+
+  output wire         ended,                 // A pulse: a write is complete
+  output wire         posted_failed,         // A pulse: a posted write has failed
+
+  // The end of an atomic
+  output wire         atomic_written,        // A pulse: the atomic's write is complete
+  output wire         atomic_answered,       // A pulse: its response has gone
+
   // Checked requests
   input  wire [63:0]  command_address,       // AxADDR
   input  wire [2:0]   command_size,          // AxSIZE
@@ -46,22 +61,7 @@ module nvl_axi_write_completer_id8 (
   output wire         writes_pending,        // A write is not complete
   output wire         writes_oldest_known,   // The oldest has reached the head of its queue
   output wire [9:0]   writes_oldest_stamp,   // The number of reads that came before it
-  input  wire [9:0]   writes_next_stamp,     // The number of reads so far
-
-  // Responses to send
-  output wire [3:0]   reply_kind,            // READY, DONE or POSTED_FAILED
-  output wire [7:0]   reply_tag,             // A DONE's tag, or READY's capabilities
-  output wire [1:0]   reply_status,          // How the request ended
-  output wire         reply_has_result,      // An atomic's old value follows
-  output wire         reply_valid,           // The source offers this
-  input  wire         reply_ready,           // The sink takes what is offered
-
-  output wire         ended,                 // A pulse: the oldest write is complete
-  output wire         posted_failed,         // A pulse: a posted write has failed
-
-  // The end of an atomic
-  output wire         atomic_written,        // A pulse: the atomic's write is complete
-  output wire         atomic_answered        // A pulse: its response has gone
+  input  wire [9:0]   writes_next_stamp      // The number of reads so far
 );
 
   localparam [1:0] OKAY = 2'd0;

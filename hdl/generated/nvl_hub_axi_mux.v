@@ -7,7 +7,7 @@
 // Latency: none; a change of manager takes 1 clock
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
-// Caller:  Use ID 0 on `s0_axi` and ID 1 on `s1_axi`.
+// Caller:  Keep bit 0 of the ID low on `s0_axi`, and high on `s1_axi`.
 
 `timescale 1ns/1ps
 `default_nettype none
@@ -16,7 +16,7 @@ module nvl_hub_axi_mux (
   input  wire         clk,             // The clock
   input  wire         rst,             // The reset: synchronous, active high
 
-  // The manager with ID 0: Write addresses
+  // The manager whose IDs have the owner's bit low: Write addresses
   input  wire         s0_axi_awid,     // The burst's ID
   input  wire [63:0]  s0_axi_awaddr,   // The address of its first byte
   input  wire [7:0]   s0_axi_awlen,    // Its beats, less one
@@ -29,20 +29,20 @@ module nvl_hub_axi_mux (
   input  wire         s0_axi_awvalid,  // The source offers this
   output wire         s0_axi_awready,  // The sink takes what is offered
 
-  // The manager with ID 0: Write data
+  // The manager whose IDs have the owner's bit low: Write data
   input  wire [127:0] s0_axi_wdata,    // A beat to write
   input  wire [15:0]  s0_axi_wstrb,    // Its bytes that count
   input  wire         s0_axi_wlast,    // It ends its burst
   input  wire         s0_axi_wvalid,   // The source offers this
   output wire         s0_axi_wready,   // The sink takes what is offered
 
-  // The manager with ID 0: Write responses
+  // The manager whose IDs have the owner's bit low: Write responses
   output wire         s0_axi_bid,      // The ID of the write that is complete
   output wire [1:0]   s0_axi_bresp,    // OKAY, SLVERR or DECERR
   output wire         s0_axi_bvalid,   // The source offers this
   input  wire         s0_axi_bready,   // The sink takes what is offered
 
-  // The manager with ID 0: Read addresses
+  // The manager whose IDs have the owner's bit low: Read addresses
   input  wire         s0_axi_arid,     // The burst's ID
   input  wire [63:0]  s0_axi_araddr,   // The address of its first byte
   input  wire [7:0]   s0_axi_arlen,    // Its beats, less one
@@ -55,7 +55,7 @@ module nvl_hub_axi_mux (
   input  wire         s0_axi_arvalid,  // The source offers this
   output wire         s0_axi_arready,  // The sink takes what is offered
 
-  // The manager with ID 0: Read data
+  // The manager whose IDs have the owner's bit low: Read data
   output wire         s0_axi_rid,      // The ID of the read
   output wire [127:0] s0_axi_rdata,    // A beat of it
   output wire [1:0]   s0_axi_rresp,    // OKAY, SLVERR or DECERR
@@ -63,7 +63,7 @@ module nvl_hub_axi_mux (
   output wire         s0_axi_rvalid,   // The source offers this
   input  wire         s0_axi_rready,   // The sink takes what is offered
 
-  // The manager with ID 1: Write addresses
+  // The manager whose IDs have it high: Write addresses
   input  wire         s1_axi_awid,     // The burst's ID
   input  wire [63:0]  s1_axi_awaddr,   // The address of its first byte
   input  wire [7:0]   s1_axi_awlen,    // Its beats, less one
@@ -76,20 +76,20 @@ module nvl_hub_axi_mux (
   input  wire         s1_axi_awvalid,  // The source offers this
   output wire         s1_axi_awready,  // The sink takes what is offered
 
-  // The manager with ID 1: Write data
+  // The manager whose IDs have it high: Write data
   input  wire [127:0] s1_axi_wdata,    // A beat to write
   input  wire [15:0]  s1_axi_wstrb,    // Its bytes that count
   input  wire         s1_axi_wlast,    // It ends its burst
   input  wire         s1_axi_wvalid,   // The source offers this
   output wire         s1_axi_wready,   // The sink takes what is offered
 
-  // The manager with ID 1: Write responses
+  // The manager whose IDs have it high: Write responses
   output wire         s1_axi_bid,      // The ID of the write that is complete
   output wire [1:0]   s1_axi_bresp,    // OKAY, SLVERR or DECERR
   output wire         s1_axi_bvalid,   // The source offers this
   input  wire         s1_axi_bready,   // The sink takes what is offered
 
-  // The manager with ID 1: Read addresses
+  // The manager whose IDs have it high: Read addresses
   input  wire         s1_axi_arid,     // The burst's ID
   input  wire [63:0]  s1_axi_araddr,   // The address of its first byte
   input  wire [7:0]   s1_axi_arlen,    // Its beats, less one
@@ -102,7 +102,7 @@ module nvl_hub_axi_mux (
   input  wire         s1_axi_arvalid,  // The source offers this
   output wire         s1_axi_arready,  // The sink takes what is offered
 
-  // The manager with ID 1: Read data
+  // The manager whose IDs have it high: Read data
   output wire         s1_axi_rid,      // The ID of the read
   output wire [127:0] s1_axi_rdata,    // A beat of it
   output wire [1:0]   s1_axi_rresp,    // OKAY, SLVERR or DECERR

@@ -34,8 +34,8 @@ module nvl_hub_flush_tracker (
   wire         tag_posted = tag[1];
 
   assign flushed = answered && tag_flushes;
-  assign repeats = tag_flushes && (((tag_writer == 1'b0) && !(tag_posted && tag_flushes) &&
-      writer0_in_doubt_q) || ((tag_writer == 1'b1) && !(tag_posted && tag_flushes) && writer1_in_doubt_q));
+  assign repeats = tag_flushes && (((tag_writer == 1'b0) && writer0_in_doubt_q) ||
+      ((tag_writer == 1'b1) && writer1_in_doubt_q));
   assign resp = link_resp | (repeats ? SLVERR : 2'd0);
 
   always @(posedge clk) begin

@@ -377,13 +377,13 @@
 #define NVL_HUB_COPY0_LOCAL_HI_MASK 0xFFFFFFFFu
 #define NVL_HUB_COPY0_LOCAL_HI_RESET 0x0u
 
-/* Its hub address in remote memory, bits 31:0 */
+/* Its address in remote memory, as on s_axi, bits 31:0 */
 #define NVL_HUB_COPY0_REMOTE_LO 0x408u
 #define NVL_HUB_COPY0_REMOTE_LO_SHIFT 0u
 #define NVL_HUB_COPY0_REMOTE_LO_MASK 0xFFFFFFFFu
 #define NVL_HUB_COPY0_REMOTE_LO_RESET 0x0u
 
-/* Its hub address in remote memory, bits 63:32 */
+/* Its address in remote memory, as on s_axi, bits 63:32 */
 #define NVL_HUB_COPY0_REMOTE_HI 0x40Cu
 #define NVL_HUB_COPY0_REMOTE_HI_SHIFT 0u
 #define NVL_HUB_COPY0_REMOTE_HI_MASK 0xFFFFFFFFu
@@ -409,7 +409,7 @@
 /* The copy has not ended */
 #define NVL_HUB_COPY0_STATUS_BUSY_SHIFT 0u
 #define NVL_HUB_COPY0_STATUS_BUSY_MASK 0x00000001u
-/* No one entry holds its first and last byte */
+/* No one entry holds its first and last byte, or the local ones do not fit on the memory ports */
 #define NVL_HUB_COPY0_STATUS_UNMAPPED_SHIFT 1u
 #define NVL_HUB_COPY0_STATUS_UNMAPPED_MASK 0x00000002u
 /* Local memory answered with an error */
@@ -431,13 +431,13 @@
 #define NVL_HUB_COPY1_LOCAL_HI_MASK 0xFFFFFFFFu
 #define NVL_HUB_COPY1_LOCAL_HI_RESET 0x0u
 
-/* Its hub address in remote memory, bits 31:0 */
+/* Its address in remote memory, as on s_axi, bits 31:0 */
 #define NVL_HUB_COPY1_REMOTE_LO 0x428u
 #define NVL_HUB_COPY1_REMOTE_LO_SHIFT 0u
 #define NVL_HUB_COPY1_REMOTE_LO_MASK 0xFFFFFFFFu
 #define NVL_HUB_COPY1_REMOTE_LO_RESET 0x0u
 
-/* Its hub address in remote memory, bits 63:32 */
+/* Its address in remote memory, as on s_axi, bits 63:32 */
 #define NVL_HUB_COPY1_REMOTE_HI 0x42Cu
 #define NVL_HUB_COPY1_REMOTE_HI_SHIFT 0u
 #define NVL_HUB_COPY1_REMOTE_HI_MASK 0xFFFFFFFFu
@@ -463,7 +463,7 @@
 /* The copy has not ended */
 #define NVL_HUB_COPY1_STATUS_BUSY_SHIFT 0u
 #define NVL_HUB_COPY1_STATUS_BUSY_MASK 0x00000001u
-/* No one entry holds its first and last byte */
+/* No one entry holds its first and last byte, or the local ones do not fit on the memory ports */
 #define NVL_HUB_COPY1_STATUS_UNMAPPED_SHIFT 1u
 #define NVL_HUB_COPY1_STATUS_UNMAPPED_MASK 0x00000002u
 /* Local memory answered with an error */
@@ -485,13 +485,13 @@
 #define NVL_HUB_COPY2_LOCAL_HI_MASK 0xFFFFFFFFu
 #define NVL_HUB_COPY2_LOCAL_HI_RESET 0x0u
 
-/* Its hub address in remote memory, bits 31:0 */
+/* Its address in remote memory, as on s_axi, bits 31:0 */
 #define NVL_HUB_COPY2_REMOTE_LO 0x448u
 #define NVL_HUB_COPY2_REMOTE_LO_SHIFT 0u
 #define NVL_HUB_COPY2_REMOTE_LO_MASK 0xFFFFFFFFu
 #define NVL_HUB_COPY2_REMOTE_LO_RESET 0x0u
 
-/* Its hub address in remote memory, bits 63:32 */
+/* Its address in remote memory, as on s_axi, bits 63:32 */
 #define NVL_HUB_COPY2_REMOTE_HI 0x44Cu
 #define NVL_HUB_COPY2_REMOTE_HI_SHIFT 0u
 #define NVL_HUB_COPY2_REMOTE_HI_MASK 0xFFFFFFFFu
@@ -517,7 +517,7 @@
 /* The copy has not ended */
 #define NVL_HUB_COPY2_STATUS_BUSY_SHIFT 0u
 #define NVL_HUB_COPY2_STATUS_BUSY_MASK 0x00000001u
-/* No one entry holds its first and last byte */
+/* No one entry holds its first and last byte, or the local ones do not fit on the memory ports */
 #define NVL_HUB_COPY2_STATUS_UNMAPPED_SHIFT 1u
 #define NVL_HUB_COPY2_STATUS_UNMAPPED_MASK 0x00000002u
 /* Local memory answered with an error */
@@ -539,13 +539,13 @@
 #define NVL_HUB_COPY3_LOCAL_HI_MASK 0xFFFFFFFFu
 #define NVL_HUB_COPY3_LOCAL_HI_RESET 0x0u
 
-/* Its hub address in remote memory, bits 31:0 */
+/* Its address in remote memory, as on s_axi, bits 31:0 */
 #define NVL_HUB_COPY3_REMOTE_LO 0x468u
 #define NVL_HUB_COPY3_REMOTE_LO_SHIFT 0u
 #define NVL_HUB_COPY3_REMOTE_LO_MASK 0xFFFFFFFFu
 #define NVL_HUB_COPY3_REMOTE_LO_RESET 0x0u
 
-/* Its hub address in remote memory, bits 63:32 */
+/* Its address in remote memory, as on s_axi, bits 63:32 */
 #define NVL_HUB_COPY3_REMOTE_HI 0x46Cu
 #define NVL_HUB_COPY3_REMOTE_HI_SHIFT 0u
 #define NVL_HUB_COPY3_REMOTE_HI_MASK 0xFFFFFFFFu
@@ -571,7 +571,7 @@
 /* The copy has not ended */
 #define NVL_HUB_COPY3_STATUS_BUSY_SHIFT 0u
 #define NVL_HUB_COPY3_STATUS_BUSY_MASK 0x00000001u
-/* No one entry holds its first and last byte */
+/* No one entry holds its first and last byte, or the local ones do not fit on the memory ports */
 #define NVL_HUB_COPY3_STATUS_UNMAPPED_SHIFT 1u
 #define NVL_HUB_COPY3_STATUS_UNMAPPED_MASK 0x00000002u
 /* Local memory answered with an error */
@@ -593,13 +593,13 @@
 #define NVL_HUB_COPY4_LOCAL_HI_MASK 0xFFFFFFFFu
 #define NVL_HUB_COPY4_LOCAL_HI_RESET 0x0u
 
-/* Its hub address in remote memory, bits 31:0 */
+/* Its address in remote memory, as on s_axi, bits 31:0 */
 #define NVL_HUB_COPY4_REMOTE_LO 0x488u
 #define NVL_HUB_COPY4_REMOTE_LO_SHIFT 0u
 #define NVL_HUB_COPY4_REMOTE_LO_MASK 0xFFFFFFFFu
 #define NVL_HUB_COPY4_REMOTE_LO_RESET 0x0u
 
-/* Its hub address in remote memory, bits 63:32 */
+/* Its address in remote memory, as on s_axi, bits 63:32 */
 #define NVL_HUB_COPY4_REMOTE_HI 0x48Cu
 #define NVL_HUB_COPY4_REMOTE_HI_SHIFT 0u
 #define NVL_HUB_COPY4_REMOTE_HI_MASK 0xFFFFFFFFu
@@ -625,7 +625,7 @@
 /* The copy has not ended */
 #define NVL_HUB_COPY4_STATUS_BUSY_SHIFT 0u
 #define NVL_HUB_COPY4_STATUS_BUSY_MASK 0x00000001u
-/* No one entry holds its first and last byte */
+/* No one entry holds its first and last byte, or the local ones do not fit on the memory ports */
 #define NVL_HUB_COPY4_STATUS_UNMAPPED_SHIFT 1u
 #define NVL_HUB_COPY4_STATUS_UNMAPPED_MASK 0x00000002u
 /* Local memory answered with an error */
@@ -647,13 +647,13 @@
 #define NVL_HUB_COPY5_LOCAL_HI_MASK 0xFFFFFFFFu
 #define NVL_HUB_COPY5_LOCAL_HI_RESET 0x0u
 
-/* Its hub address in remote memory, bits 31:0 */
+/* Its address in remote memory, as on s_axi, bits 31:0 */
 #define NVL_HUB_COPY5_REMOTE_LO 0x4A8u
 #define NVL_HUB_COPY5_REMOTE_LO_SHIFT 0u
 #define NVL_HUB_COPY5_REMOTE_LO_MASK 0xFFFFFFFFu
 #define NVL_HUB_COPY5_REMOTE_LO_RESET 0x0u
 
-/* Its hub address in remote memory, bits 63:32 */
+/* Its address in remote memory, as on s_axi, bits 63:32 */
 #define NVL_HUB_COPY5_REMOTE_HI 0x4ACu
 #define NVL_HUB_COPY5_REMOTE_HI_SHIFT 0u
 #define NVL_HUB_COPY5_REMOTE_HI_MASK 0xFFFFFFFFu
@@ -679,7 +679,7 @@
 /* The copy has not ended */
 #define NVL_HUB_COPY5_STATUS_BUSY_SHIFT 0u
 #define NVL_HUB_COPY5_STATUS_BUSY_MASK 0x00000001u
-/* No one entry holds its first and last byte */
+/* No one entry holds its first and last byte, or the local ones do not fit on the memory ports */
 #define NVL_HUB_COPY5_STATUS_UNMAPPED_SHIFT 1u
 #define NVL_HUB_COPY5_STATUS_UNMAPPED_MASK 0x00000002u
 /* Local memory answered with an error */
@@ -701,13 +701,13 @@
 #define NVL_HUB_COPY6_LOCAL_HI_MASK 0xFFFFFFFFu
 #define NVL_HUB_COPY6_LOCAL_HI_RESET 0x0u
 
-/* Its hub address in remote memory, bits 31:0 */
+/* Its address in remote memory, as on s_axi, bits 31:0 */
 #define NVL_HUB_COPY6_REMOTE_LO 0x4C8u
 #define NVL_HUB_COPY6_REMOTE_LO_SHIFT 0u
 #define NVL_HUB_COPY6_REMOTE_LO_MASK 0xFFFFFFFFu
 #define NVL_HUB_COPY6_REMOTE_LO_RESET 0x0u
 
-/* Its hub address in remote memory, bits 63:32 */
+/* Its address in remote memory, as on s_axi, bits 63:32 */
 #define NVL_HUB_COPY6_REMOTE_HI 0x4CCu
 #define NVL_HUB_COPY6_REMOTE_HI_SHIFT 0u
 #define NVL_HUB_COPY6_REMOTE_HI_MASK 0xFFFFFFFFu
@@ -733,7 +733,7 @@
 /* The copy has not ended */
 #define NVL_HUB_COPY6_STATUS_BUSY_SHIFT 0u
 #define NVL_HUB_COPY6_STATUS_BUSY_MASK 0x00000001u
-/* No one entry holds its first and last byte */
+/* No one entry holds its first and last byte, or the local ones do not fit on the memory ports */
 #define NVL_HUB_COPY6_STATUS_UNMAPPED_SHIFT 1u
 #define NVL_HUB_COPY6_STATUS_UNMAPPED_MASK 0x00000002u
 /* Local memory answered with an error */
@@ -755,13 +755,13 @@
 #define NVL_HUB_COPY7_LOCAL_HI_MASK 0xFFFFFFFFu
 #define NVL_HUB_COPY7_LOCAL_HI_RESET 0x0u
 
-/* Its hub address in remote memory, bits 31:0 */
+/* Its address in remote memory, as on s_axi, bits 31:0 */
 #define NVL_HUB_COPY7_REMOTE_LO 0x4E8u
 #define NVL_HUB_COPY7_REMOTE_LO_SHIFT 0u
 #define NVL_HUB_COPY7_REMOTE_LO_MASK 0xFFFFFFFFu
 #define NVL_HUB_COPY7_REMOTE_LO_RESET 0x0u
 
-/* Its hub address in remote memory, bits 63:32 */
+/* Its address in remote memory, as on s_axi, bits 63:32 */
 #define NVL_HUB_COPY7_REMOTE_HI 0x4ECu
 #define NVL_HUB_COPY7_REMOTE_HI_SHIFT 0u
 #define NVL_HUB_COPY7_REMOTE_HI_MASK 0xFFFFFFFFu
@@ -787,7 +787,7 @@
 /* The copy has not ended */
 #define NVL_HUB_COPY7_STATUS_BUSY_SHIFT 0u
 #define NVL_HUB_COPY7_STATUS_BUSY_MASK 0x00000001u
-/* No one entry holds its first and last byte */
+/* No one entry holds its first and last byte, or the local ones do not fit on the memory ports */
 #define NVL_HUB_COPY7_STATUS_UNMAPPED_SHIFT 1u
 #define NVL_HUB_COPY7_STATUS_UNMAPPED_MASK 0x00000002u
 /* Local memory answered with an error */

@@ -105,90 +105,90 @@ module nvl_hub_regs (
   output wire [3:0]   map7_links,                 // Its gang; zero switches it off
   output wire [31:0]  copy0_local_lo,             // The copy's address in local memory, bits 31:0
   output wire [31:0]  copy0_local_hi,             // The copy's address in local memory, bits 63:32
-  output wire [31:0]  copy0_remote_lo,            // Its hub address in remote memory, bits 31:0
-  output wire [31:0]  copy0_remote_hi,            // Its hub address in remote memory, bits 63:32
+  output wire [31:0]  copy0_remote_lo,            // Its address in remote memory, as on s_axi, bits 31:0
+  output wire [31:0]  copy0_remote_hi,            // Its address in remote memory, as on s_axi, bits 63:32
   output wire [31:0]  copy0_length,               // The bytes to copy
   output wire         copy0_start_push,           // From local to remote memory
   output wire         copy0_start_pull,           // From remote to local memory
   input  wire         copy0_status_busy,          // The copy has not ended
-  input  wire         copy0_status_unmapped,      // No one entry holds its first and last byte
+  input  wire         copy0_status_unmapped,      // No one entry holds its first and last byte, or the local ones do not fit on the memory ports
   input  wire         copy0_status_local_error,   // Local memory answered with an error
   input  wire [3:0]   copy0_status_failed_links,  // The links that answered with an error
   output wire [31:0]  copy1_local_lo,             // The copy's address in local memory, bits 31:0
   output wire [31:0]  copy1_local_hi,             // The copy's address in local memory, bits 63:32
-  output wire [31:0]  copy1_remote_lo,            // Its hub address in remote memory, bits 31:0
-  output wire [31:0]  copy1_remote_hi,            // Its hub address in remote memory, bits 63:32
+  output wire [31:0]  copy1_remote_lo,            // Its address in remote memory, as on s_axi, bits 31:0
+  output wire [31:0]  copy1_remote_hi,            // Its address in remote memory, as on s_axi, bits 63:32
   output wire [31:0]  copy1_length,               // The bytes to copy
   output wire         copy1_start_push,           // From local to remote memory
   output wire         copy1_start_pull,           // From remote to local memory
   input  wire         copy1_status_busy,          // The copy has not ended
-  input  wire         copy1_status_unmapped,      // No one entry holds its first and last byte
+  input  wire         copy1_status_unmapped,      // No one entry holds its first and last byte, or the local ones do not fit on the memory ports
   input  wire         copy1_status_local_error,   // Local memory answered with an error
   input  wire [3:0]   copy1_status_failed_links,  // The links that answered with an error
   output wire [31:0]  copy2_local_lo,             // The copy's address in local memory, bits 31:0
   output wire [31:0]  copy2_local_hi,             // The copy's address in local memory, bits 63:32
-  output wire [31:0]  copy2_remote_lo,            // Its hub address in remote memory, bits 31:0
-  output wire [31:0]  copy2_remote_hi,            // Its hub address in remote memory, bits 63:32
+  output wire [31:0]  copy2_remote_lo,            // Its address in remote memory, as on s_axi, bits 31:0
+  output wire [31:0]  copy2_remote_hi,            // Its address in remote memory, as on s_axi, bits 63:32
   output wire [31:0]  copy2_length,               // The bytes to copy
   output wire         copy2_start_push,           // From local to remote memory
   output wire         copy2_start_pull,           // From remote to local memory
   input  wire         copy2_status_busy,          // The copy has not ended
-  input  wire         copy2_status_unmapped,      // No one entry holds its first and last byte
+  input  wire         copy2_status_unmapped,      // No one entry holds its first and last byte, or the local ones do not fit on the memory ports
   input  wire         copy2_status_local_error,   // Local memory answered with an error
   input  wire [3:0]   copy2_status_failed_links,  // The links that answered with an error
   output wire [31:0]  copy3_local_lo,             // The copy's address in local memory, bits 31:0
   output wire [31:0]  copy3_local_hi,             // The copy's address in local memory, bits 63:32
-  output wire [31:0]  copy3_remote_lo,            // Its hub address in remote memory, bits 31:0
-  output wire [31:0]  copy3_remote_hi,            // Its hub address in remote memory, bits 63:32
+  output wire [31:0]  copy3_remote_lo,            // Its address in remote memory, as on s_axi, bits 31:0
+  output wire [31:0]  copy3_remote_hi,            // Its address in remote memory, as on s_axi, bits 63:32
   output wire [31:0]  copy3_length,               // The bytes to copy
   output wire         copy3_start_push,           // From local to remote memory
   output wire         copy3_start_pull,           // From remote to local memory
   input  wire         copy3_status_busy,          // The copy has not ended
-  input  wire         copy3_status_unmapped,      // No one entry holds its first and last byte
+  input  wire         copy3_status_unmapped,      // No one entry holds its first and last byte, or the local ones do not fit on the memory ports
   input  wire         copy3_status_local_error,   // Local memory answered with an error
   input  wire [3:0]   copy3_status_failed_links,  // The links that answered with an error
   output wire [31:0]  copy4_local_lo,             // The copy's address in local memory, bits 31:0
   output wire [31:0]  copy4_local_hi,             // The copy's address in local memory, bits 63:32
-  output wire [31:0]  copy4_remote_lo,            // Its hub address in remote memory, bits 31:0
-  output wire [31:0]  copy4_remote_hi,            // Its hub address in remote memory, bits 63:32
+  output wire [31:0]  copy4_remote_lo,            // Its address in remote memory, as on s_axi, bits 31:0
+  output wire [31:0]  copy4_remote_hi,            // Its address in remote memory, as on s_axi, bits 63:32
   output wire [31:0]  copy4_length,               // The bytes to copy
   output wire         copy4_start_push,           // From local to remote memory
   output wire         copy4_start_pull,           // From remote to local memory
   input  wire         copy4_status_busy,          // The copy has not ended
-  input  wire         copy4_status_unmapped,      // No one entry holds its first and last byte
+  input  wire         copy4_status_unmapped,      // No one entry holds its first and last byte, or the local ones do not fit on the memory ports
   input  wire         copy4_status_local_error,   // Local memory answered with an error
   input  wire [3:0]   copy4_status_failed_links,  // The links that answered with an error
   output wire [31:0]  copy5_local_lo,             // The copy's address in local memory, bits 31:0
   output wire [31:0]  copy5_local_hi,             // The copy's address in local memory, bits 63:32
-  output wire [31:0]  copy5_remote_lo,            // Its hub address in remote memory, bits 31:0
-  output wire [31:0]  copy5_remote_hi,            // Its hub address in remote memory, bits 63:32
+  output wire [31:0]  copy5_remote_lo,            // Its address in remote memory, as on s_axi, bits 31:0
+  output wire [31:0]  copy5_remote_hi,            // Its address in remote memory, as on s_axi, bits 63:32
   output wire [31:0]  copy5_length,               // The bytes to copy
   output wire         copy5_start_push,           // From local to remote memory
   output wire         copy5_start_pull,           // From remote to local memory
   input  wire         copy5_status_busy,          // The copy has not ended
-  input  wire         copy5_status_unmapped,      // No one entry holds its first and last byte
+  input  wire         copy5_status_unmapped,      // No one entry holds its first and last byte, or the local ones do not fit on the memory ports
   input  wire         copy5_status_local_error,   // Local memory answered with an error
   input  wire [3:0]   copy5_status_failed_links,  // The links that answered with an error
   output wire [31:0]  copy6_local_lo,             // The copy's address in local memory, bits 31:0
   output wire [31:0]  copy6_local_hi,             // The copy's address in local memory, bits 63:32
-  output wire [31:0]  copy6_remote_lo,            // Its hub address in remote memory, bits 31:0
-  output wire [31:0]  copy6_remote_hi,            // Its hub address in remote memory, bits 63:32
+  output wire [31:0]  copy6_remote_lo,            // Its address in remote memory, as on s_axi, bits 31:0
+  output wire [31:0]  copy6_remote_hi,            // Its address in remote memory, as on s_axi, bits 63:32
   output wire [31:0]  copy6_length,               // The bytes to copy
   output wire         copy6_start_push,           // From local to remote memory
   output wire         copy6_start_pull,           // From remote to local memory
   input  wire         copy6_status_busy,          // The copy has not ended
-  input  wire         copy6_status_unmapped,      // No one entry holds its first and last byte
+  input  wire         copy6_status_unmapped,      // No one entry holds its first and last byte, or the local ones do not fit on the memory ports
   input  wire         copy6_status_local_error,   // Local memory answered with an error
   input  wire [3:0]   copy6_status_failed_links,  // The links that answered with an error
   output wire [31:0]  copy7_local_lo,             // The copy's address in local memory, bits 31:0
   output wire [31:0]  copy7_local_hi,             // The copy's address in local memory, bits 63:32
-  output wire [31:0]  copy7_remote_lo,            // Its hub address in remote memory, bits 31:0
-  output wire [31:0]  copy7_remote_hi,            // Its hub address in remote memory, bits 63:32
+  output wire [31:0]  copy7_remote_lo,            // Its address in remote memory, as on s_axi, bits 31:0
+  output wire [31:0]  copy7_remote_hi,            // Its address in remote memory, as on s_axi, bits 63:32
   output wire [31:0]  copy7_length,               // The bytes to copy
   output wire         copy7_start_push,           // From local to remote memory
   output wire         copy7_start_pull,           // From remote to local memory
   input  wire         copy7_status_busy,          // The copy has not ended
-  input  wire         copy7_status_unmapped,      // No one entry holds its first and last byte
+  input  wire         copy7_status_unmapped,      // No one entry holds its first and last byte, or the local ones do not fit on the memory ports
   input  wire         copy7_status_local_error,   // Local memory answered with an error
   input  wire [3:0]   copy7_status_failed_links   // The links that answered with an error
 );
@@ -1995,7 +1995,7 @@ module nvl_hub_regs (
     end
   end
 
-  // 0x408 COPY0_REMOTE_LO: Its hub address in remote memory, bits 31:0
+  // 0x408 COPY0_REMOTE_LO: Its address in remote memory, as on s_axi, bits 31:0
   assign copy0_remote_lo = {copy0_remote_lo_byte3_q, copy0_remote_lo_byte2_q, copy0_remote_lo_byte1_q,
       copy0_remote_lo_byte0_q};
   assign copy0_remote_lo_value = copy0_remote_lo;
@@ -2018,7 +2018,7 @@ module nvl_hub_regs (
     end
   end
 
-  // 0x40c COPY0_REMOTE_HI: Its hub address in remote memory, bits 63:32
+  // 0x40c COPY0_REMOTE_HI: Its address in remote memory, as on s_axi, bits 63:32
   assign copy0_remote_hi = {copy0_remote_hi_byte3_q, copy0_remote_hi_byte2_q, copy0_remote_hi_byte1_q,
       copy0_remote_hi_byte0_q};
   assign copy0_remote_hi_value = copy0_remote_hi;
@@ -2136,7 +2136,7 @@ module nvl_hub_regs (
     end
   end
 
-  // 0x428 COPY1_REMOTE_LO: Its hub address in remote memory, bits 31:0
+  // 0x428 COPY1_REMOTE_LO: Its address in remote memory, as on s_axi, bits 31:0
   assign copy1_remote_lo = {copy1_remote_lo_byte3_q, copy1_remote_lo_byte2_q, copy1_remote_lo_byte1_q,
       copy1_remote_lo_byte0_q};
   assign copy1_remote_lo_value = copy1_remote_lo;
@@ -2159,7 +2159,7 @@ module nvl_hub_regs (
     end
   end
 
-  // 0x42c COPY1_REMOTE_HI: Its hub address in remote memory, bits 63:32
+  // 0x42c COPY1_REMOTE_HI: Its address in remote memory, as on s_axi, bits 63:32
   assign copy1_remote_hi = {copy1_remote_hi_byte3_q, copy1_remote_hi_byte2_q, copy1_remote_hi_byte1_q,
       copy1_remote_hi_byte0_q};
   assign copy1_remote_hi_value = copy1_remote_hi;
@@ -2277,7 +2277,7 @@ module nvl_hub_regs (
     end
   end
 
-  // 0x448 COPY2_REMOTE_LO: Its hub address in remote memory, bits 31:0
+  // 0x448 COPY2_REMOTE_LO: Its address in remote memory, as on s_axi, bits 31:0
   assign copy2_remote_lo = {copy2_remote_lo_byte3_q, copy2_remote_lo_byte2_q, copy2_remote_lo_byte1_q,
       copy2_remote_lo_byte0_q};
   assign copy2_remote_lo_value = copy2_remote_lo;
@@ -2300,7 +2300,7 @@ module nvl_hub_regs (
     end
   end
 
-  // 0x44c COPY2_REMOTE_HI: Its hub address in remote memory, bits 63:32
+  // 0x44c COPY2_REMOTE_HI: Its address in remote memory, as on s_axi, bits 63:32
   assign copy2_remote_hi = {copy2_remote_hi_byte3_q, copy2_remote_hi_byte2_q, copy2_remote_hi_byte1_q,
       copy2_remote_hi_byte0_q};
   assign copy2_remote_hi_value = copy2_remote_hi;
@@ -2418,7 +2418,7 @@ module nvl_hub_regs (
     end
   end
 
-  // 0x468 COPY3_REMOTE_LO: Its hub address in remote memory, bits 31:0
+  // 0x468 COPY3_REMOTE_LO: Its address in remote memory, as on s_axi, bits 31:0
   assign copy3_remote_lo = {copy3_remote_lo_byte3_q, copy3_remote_lo_byte2_q, copy3_remote_lo_byte1_q,
       copy3_remote_lo_byte0_q};
   assign copy3_remote_lo_value = copy3_remote_lo;
@@ -2441,7 +2441,7 @@ module nvl_hub_regs (
     end
   end
 
-  // 0x46c COPY3_REMOTE_HI: Its hub address in remote memory, bits 63:32
+  // 0x46c COPY3_REMOTE_HI: Its address in remote memory, as on s_axi, bits 63:32
   assign copy3_remote_hi = {copy3_remote_hi_byte3_q, copy3_remote_hi_byte2_q, copy3_remote_hi_byte1_q,
       copy3_remote_hi_byte0_q};
   assign copy3_remote_hi_value = copy3_remote_hi;
@@ -2559,7 +2559,7 @@ module nvl_hub_regs (
     end
   end
 
-  // 0x488 COPY4_REMOTE_LO: Its hub address in remote memory, bits 31:0
+  // 0x488 COPY4_REMOTE_LO: Its address in remote memory, as on s_axi, bits 31:0
   assign copy4_remote_lo = {copy4_remote_lo_byte3_q, copy4_remote_lo_byte2_q, copy4_remote_lo_byte1_q,
       copy4_remote_lo_byte0_q};
   assign copy4_remote_lo_value = copy4_remote_lo;
@@ -2582,7 +2582,7 @@ module nvl_hub_regs (
     end
   end
 
-  // 0x48c COPY4_REMOTE_HI: Its hub address in remote memory, bits 63:32
+  // 0x48c COPY4_REMOTE_HI: Its address in remote memory, as on s_axi, bits 63:32
   assign copy4_remote_hi = {copy4_remote_hi_byte3_q, copy4_remote_hi_byte2_q, copy4_remote_hi_byte1_q,
       copy4_remote_hi_byte0_q};
   assign copy4_remote_hi_value = copy4_remote_hi;
@@ -2700,7 +2700,7 @@ module nvl_hub_regs (
     end
   end
 
-  // 0x4a8 COPY5_REMOTE_LO: Its hub address in remote memory, bits 31:0
+  // 0x4a8 COPY5_REMOTE_LO: Its address in remote memory, as on s_axi, bits 31:0
   assign copy5_remote_lo = {copy5_remote_lo_byte3_q, copy5_remote_lo_byte2_q, copy5_remote_lo_byte1_q,
       copy5_remote_lo_byte0_q};
   assign copy5_remote_lo_value = copy5_remote_lo;
@@ -2723,7 +2723,7 @@ module nvl_hub_regs (
     end
   end
 
-  // 0x4ac COPY5_REMOTE_HI: Its hub address in remote memory, bits 63:32
+  // 0x4ac COPY5_REMOTE_HI: Its address in remote memory, as on s_axi, bits 63:32
   assign copy5_remote_hi = {copy5_remote_hi_byte3_q, copy5_remote_hi_byte2_q, copy5_remote_hi_byte1_q,
       copy5_remote_hi_byte0_q};
   assign copy5_remote_hi_value = copy5_remote_hi;
@@ -2841,7 +2841,7 @@ module nvl_hub_regs (
     end
   end
 
-  // 0x4c8 COPY6_REMOTE_LO: Its hub address in remote memory, bits 31:0
+  // 0x4c8 COPY6_REMOTE_LO: Its address in remote memory, as on s_axi, bits 31:0
   assign copy6_remote_lo = {copy6_remote_lo_byte3_q, copy6_remote_lo_byte2_q, copy6_remote_lo_byte1_q,
       copy6_remote_lo_byte0_q};
   assign copy6_remote_lo_value = copy6_remote_lo;
@@ -2864,7 +2864,7 @@ module nvl_hub_regs (
     end
   end
 
-  // 0x4cc COPY6_REMOTE_HI: Its hub address in remote memory, bits 63:32
+  // 0x4cc COPY6_REMOTE_HI: Its address in remote memory, as on s_axi, bits 63:32
   assign copy6_remote_hi = {copy6_remote_hi_byte3_q, copy6_remote_hi_byte2_q, copy6_remote_hi_byte1_q,
       copy6_remote_hi_byte0_q};
   assign copy6_remote_hi_value = copy6_remote_hi;
@@ -2982,7 +2982,7 @@ module nvl_hub_regs (
     end
   end
 
-  // 0x4e8 COPY7_REMOTE_LO: Its hub address in remote memory, bits 31:0
+  // 0x4e8 COPY7_REMOTE_LO: Its address in remote memory, as on s_axi, bits 31:0
   assign copy7_remote_lo = {copy7_remote_lo_byte3_q, copy7_remote_lo_byte2_q, copy7_remote_lo_byte1_q,
       copy7_remote_lo_byte0_q};
   assign copy7_remote_lo_value = copy7_remote_lo;
@@ -3005,7 +3005,7 @@ module nvl_hub_regs (
     end
   end
 
-  // 0x4ec COPY7_REMOTE_HI: Its hub address in remote memory, bits 63:32
+  // 0x4ec COPY7_REMOTE_HI: Its address in remote memory, as on s_axi, bits 63:32
   assign copy7_remote_hi = {copy7_remote_hi_byte3_q, copy7_remote_hi_byte2_q, copy7_remote_hi_byte1_q,
       copy7_remote_hi_byte0_q};
   assign copy7_remote_hi_value = copy7_remote_hi;

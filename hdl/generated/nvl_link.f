@@ -50,5 +50,6 @@ nvl_synchroniser_8.v
 nvl_word_crossing_65.v
 nvl_phy_receiver.v
 nvl_phy.v
+nvl_link_stall_watch.v
 nvl_link_core.v
 nvl_link.v

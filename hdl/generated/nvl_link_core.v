@@ -11,107 +11,99 @@
 `default_nettype none
 
 module nvl_link_core (
-  input  wire         clk,                        // The clock
-  input  wire         rst,                        // The reset: synchronous, active high
-  input  wire         rx_clk,                     // The clock on the rx side
-  input  wire         restart_req,                // A pulse: restart both ends
-
-  // For a layer above that must not wait for ever
-  output wire         progress_ack_advanced,      // A pulse: the partner has acknowledged more
-  output wire         progress_all_acked,         // No flit is outstanding
-  output wire         progress_replay_timed_out,  // A pulse: the replay timer has run out
-  output wire         progress_hunting,           // The receiver has no framing
-  output wire         progress_partner_hunts,     // The partner's last header said the same, or none has come since training
-  output wire         progress_idle_arrived,      // A pulse: an idle has verified
-  output wire         progress_committed,         // A pulse: a packet or credit packet has committed
-
-  output wire [127:0] lane_tx,                    // Raw transceiver words, lane 0 lowest. Bit 0 of a word is first on the wire
-  input  wire [127:0] lane_rx,                    // The same, received, at any word alignment. On `rx_clk`, if there is one
-  input  wire         phy_down,                   // The transceiver is not ready. It may change at any time
-  output wire         rx_reset_req,               // High for 64 clocks: training keeps failing, so reset the transceiver's receiver
-  output wire         link_up,                    // Packets can flow
-  output wire         peer_reset,                 // A pulse: both ends restart, so packets may have been lost
+  input  wire         clk,                // The clock
+  input  wire         rst,                // The reset: synchronous, active high
+  input  wire         rx_clk,             // The clock on the rx side
+  input  wire         restart_req,        // A pulse: restart both ends
+  output wire         stalled,            // Something went wrong, and nothing has got through since
+  output wire [127:0] lane_tx,            // Raw transceiver words, lane 0 lowest. Bit 0 of a word is first on the wire
+  input  wire [127:0] lane_rx,            // The same, received, at any word alignment. On `rx_clk`, if there is one
+  input  wire         phy_down,           // The transceiver is not ready. It may change at any time
+  output wire         rx_reset_req,       // High for 64 clocks: training keeps failing, so reset the transceiver's receiver
+  output wire         link_up,            // Packets can flow
+  output wire         peer_reset,         // A pulse: both ends restart, so packets may have been lost
 
   // Packets to send on VC 0
-  input  wire [127:0] s_axis_vc0_tdata,           // A flit. The first of a packet is its header
-  input  wire         s_axis_vc0_tlast,           // It ends the packet
-  input  wire         s_axis_vc0_tvalid,          // The source offers this
-  output wire         s_axis_vc0_tready,          // The sink takes what is offered
+  input  wire [127:0] s_axis_vc0_tdata,   // A flit. The first of a packet is its header
+  input  wire         s_axis_vc0_tlast,   // It ends the packet
+  input  wire         s_axis_vc0_tvalid,  // The source offers this
+  output wire         s_axis_vc0_tready,  // The sink takes what is offered
 
   // Packets to send on VC 1
-  input  wire [127:0] s_axis_vc1_tdata,           // A flit. The first of a packet is its header
-  input  wire         s_axis_vc1_tlast,           // It ends the packet
-  input  wire         s_axis_vc1_tvalid,          // The source offers this
-  output wire         s_axis_vc1_tready,          // The sink takes what is offered
+  input  wire [127:0] s_axis_vc1_tdata,   // A flit. The first of a packet is its header
+  input  wire         s_axis_vc1_tlast,   // It ends the packet
+  input  wire         s_axis_vc1_tvalid,  // The source offers this
+  output wire         s_axis_vc1_tready,  // The sink takes what is offered
 
   // Packets to send on VC 2
-  input  wire [127:0] s_axis_vc2_tdata,           // A flit. The first of a packet is its header
-  input  wire         s_axis_vc2_tlast,           // It ends the packet
-  input  wire         s_axis_vc2_tvalid,          // The source offers this
-  output wire         s_axis_vc2_tready,          // The sink takes what is offered
+  input  wire [127:0] s_axis_vc2_tdata,   // A flit. The first of a packet is its header
+  input  wire         s_axis_vc2_tlast,   // It ends the packet
+  input  wire         s_axis_vc2_tvalid,  // The source offers this
+  output wire         s_axis_vc2_tready,  // The sink takes what is offered
 
   // Packets to send on VC 3
-  input  wire [127:0] s_axis_vc3_tdata,           // A flit. The first of a packet is its header
-  input  wire         s_axis_vc3_tlast,           // It ends the packet
-  input  wire         s_axis_vc3_tvalid,          // The source offers this
-  output wire         s_axis_vc3_tready,          // The sink takes what is offered
+  input  wire [127:0] s_axis_vc3_tdata,   // A flit. The first of a packet is its header
+  input  wire         s_axis_vc3_tlast,   // It ends the packet
+  input  wire         s_axis_vc3_tvalid,  // The source offers this
+  output wire         s_axis_vc3_tready,  // The sink takes what is offered
 
   // Packets received on VC 0
-  output wire [127:0] m_axis_vc0_tdata,           // A flit. The first of a packet is its header
-  output wire         m_axis_vc0_tlast,           // It ends the packet
-  output wire         m_axis_vc0_tvalid,          // The source offers this
-  input  wire         m_axis_vc0_tready,          // The sink takes what is offered
+  output wire [127:0] m_axis_vc0_tdata,   // A flit. The first of a packet is its header
+  output wire         m_axis_vc0_tlast,   // It ends the packet
+  output wire         m_axis_vc0_tvalid,  // The source offers this
+  input  wire         m_axis_vc0_tready,  // The sink takes what is offered
 
   // Packets received on VC 1
-  output wire [127:0] m_axis_vc1_tdata,           // A flit. The first of a packet is its header
-  output wire         m_axis_vc1_tlast,           // It ends the packet
-  output wire         m_axis_vc1_tvalid,          // The source offers this
-  input  wire         m_axis_vc1_tready,          // The sink takes what is offered
+  output wire [127:0] m_axis_vc1_tdata,   // A flit. The first of a packet is its header
+  output wire         m_axis_vc1_tlast,   // It ends the packet
+  output wire         m_axis_vc1_tvalid,  // The source offers this
+  input  wire         m_axis_vc1_tready,  // The sink takes what is offered
 
   // Packets received on VC 2
-  output wire [127:0] m_axis_vc2_tdata,           // A flit. The first of a packet is its header
-  output wire         m_axis_vc2_tlast,           // It ends the packet
-  output wire         m_axis_vc2_tvalid,          // The source offers this
-  input  wire         m_axis_vc2_tready,          // The sink takes what is offered
+  output wire [127:0] m_axis_vc2_tdata,   // A flit. The first of a packet is its header
+  output wire         m_axis_vc2_tlast,   // It ends the packet
+  output wire         m_axis_vc2_tvalid,  // The source offers this
+  input  wire         m_axis_vc2_tready,  // The sink takes what is offered
 
   // Packets received on VC 3
-  output wire [127:0] m_axis_vc3_tdata,           // A flit. The first of a packet is its header
-  output wire         m_axis_vc3_tlast,           // It ends the packet
-  output wire         m_axis_vc3_tvalid,          // The source offers this
-  input  wire         m_axis_vc3_tready,          // The sink takes what is offered
+  output wire [127:0] m_axis_vc3_tdata,   // A flit. The first of a packet is its header
+  output wire         m_axis_vc3_tlast,   // It ends the packet
+  output wire         m_axis_vc3_tvalid,  // The source offers this
+  input  wire         m_axis_vc3_tready,  // The sink takes what is offered
 
   // The management registers: Write addresses
-  input  wire [11:0]  s_axil_awaddr,              // The register's byte address
-  input  wire [2:0]   s_axil_awprot,              // Ignored
-  input  wire         s_axil_awvalid,             // The source offers this
-  output wire         s_axil_awready,             // The sink takes what is offered
+  input  wire [11:0]  s_axil_awaddr,      // The register's byte address
+  input  wire [2:0]   s_axil_awprot,      // Ignored
+  input  wire         s_axil_awvalid,     // The source offers this
+  output wire         s_axil_awready,     // The sink takes what is offered
 
   // The management registers: Write data
-  input  wire [31:0]  s_axil_wdata,               // The value to write
-  input  wire [3:0]   s_axil_wstrb,               // Its bytes that count
-  input  wire         s_axil_wvalid,              // The source offers this
-  output wire         s_axil_wready,              // The sink takes what is offered
+  input  wire [31:0]  s_axil_wdata,       // The value to write
+  input  wire [3:0]   s_axil_wstrb,       // Its bytes that count
+  input  wire         s_axil_wvalid,      // The source offers this
+  output wire         s_axil_wready,      // The sink takes what is offered
 
   // The management registers: Write responses
-  output wire [1:0]   s_axil_bresp,               // OKAY, or DECERR where there is no register
-  output wire         s_axil_bvalid,              // The source offers this
-  input  wire         s_axil_bready,              // The sink takes what is offered
+  output wire [1:0]   s_axil_bresp,       // OKAY, or DECERR where there is no register
+  output wire         s_axil_bvalid,      // The source offers this
+  input  wire         s_axil_bready,      // The sink takes what is offered
 
   // The management registers: Read addresses
-  input  wire [11:0]  s_axil_araddr,              // The register's byte address
-  input  wire [2:0]   s_axil_arprot,              // Ignored
-  input  wire         s_axil_arvalid,             // The source offers this
-  output wire         s_axil_arready,             // The sink takes what is offered
+  input  wire [11:0]  s_axil_araddr,      // The register's byte address
+  input  wire [2:0]   s_axil_arprot,      // Ignored
+  input  wire         s_axil_arvalid,     // The source offers this
+  output wire         s_axil_arready,     // The sink takes what is offered
 
   // The management registers: Read data
-  output wire [31:0]  s_axil_rdata,               // The register's value
-  output wire [1:0]   s_axil_rresp,               // OKAY, or DECERR where there is no register
-  output wire         s_axil_rvalid,              // The source offers this
-  input  wire         s_axil_rready,              // The sink takes what is offered
+  output wire [31:0]  s_axil_rdata,       // The register's value
+  output wire [1:0]   s_axil_rresp,       // OKAY, or DECERR where there is no register
+  output wire         s_axil_rvalid,      // The source offers this
+  input  wire         s_axil_rready,      // The sink takes what is offered
 
-  output wire         irq                         // An enabled bit of IRQ_STATUS is set
+  output wire         irq                 // An enabled bit of IRQ_STATUS is set
 );
 
+  wire         control_link_up;
   wire         control_restart;
   wire [30:0]  control_phy_message;
   wire         control_phy_send_data;
@@ -155,6 +147,13 @@ module nvl_link_core (
   wire         dl_credits_valid;
   wire [2:0]   dl_credits_vc;
   wire [4:0]   dl_credits_count;
+  wire         dl_progress_ack_advanced;
+  wire         dl_progress_all_acked;
+  wire         dl_progress_replay_timed_out;
+  wire         dl_progress_hunting;
+  wire         dl_progress_partner_hunts;
+  wire         dl_progress_idle_arrived;
+  wire         dl_progress_committed;
   wire         dl_drained;
   wire         dl_replays_failed;
   wire         dl_bad_ack;
@@ -196,7 +195,7 @@ module nvl_link_core (
     .phy_down            (phy_down),
     .restart_req         (restart_req),
     .rx_reset_req        (rx_reset_req),
-    .link_up             (link_up),
+    .link_up             (control_link_up),
     .restart             (control_restart),
     .peer_reset          (peer_reset),
     .irq                 (irq),
@@ -359,13 +358,13 @@ module nvl_link_core (
     .credits_valid             (dl_credits_valid),
     .credits_vc                (dl_credits_vc),
     .credits_count             (dl_credits_count),
-    .progress_ack_advanced     (progress_ack_advanced),
-    .progress_all_acked        (progress_all_acked),
-    .progress_replay_timed_out (progress_replay_timed_out),
-    .progress_hunting          (progress_hunting),
-    .progress_partner_hunts    (progress_partner_hunts),
-    .progress_idle_arrived     (progress_idle_arrived),
-    .progress_committed        (progress_committed),
+    .progress_ack_advanced     (dl_progress_ack_advanced),
+    .progress_all_acked        (dl_progress_all_acked),
+    .progress_replay_timed_out (dl_progress_replay_timed_out),
+    .progress_hunting          (dl_progress_hunting),
+    .progress_partner_hunts    (dl_progress_partner_hunts),
+    .progress_idle_arrived     (dl_progress_idle_arrived),
+    .progress_committed        (dl_progress_committed),
     .link_up                   (control_dl_link_up),
     .sleep                     (control_dl_sleep),
     .timeout                   (control_dl_timeout),
@@ -426,6 +425,22 @@ module nvl_link_core (
     .delays          (phy_delays),
     .error_column    (control_phy_error_column),
     .lane_errors     (phy_lane_errors)
+  );
+
+  assign link_up = control_link_up;
+
+  nvl_link_stall_watch u_watch (
+    .clk              (clk),
+    .rst              (rst),
+    .link_up          (control_link_up),
+    .ack_advanced     (dl_progress_ack_advanced),
+    .all_acked        (dl_progress_all_acked),
+    .replay_timed_out (dl_progress_replay_timed_out),
+    .hunting          (dl_progress_hunting),
+    .partner_hunts    (dl_progress_partner_hunts),
+    .idle_arrived     (dl_progress_idle_arrived),
+    .committed        (dl_progress_committed),
+    .stalled          (stalled)
   );
 
   always @(posedge clk) begin

@@ -2,10 +2,10 @@
 #
 # The clock crossings, in standard SDC, for OpenSTA and ASIC tools. Read this after the clocks are defined.
 #
-# Each crossing may take 0.8 periods of the clock that samples it, without the clocks' latency. That also
-# bounds the skew of a Gray code, and leaves the rest of the period to the skew of the clock trees.
+# Each crossing may take 0.8 periods of the clock that samples it, without the clocks' latency. That leaves
+# the rest of the period to the skew of the clock trees. A Gray code goes by the faster of its two clocks.
 # To choose the limit, first set nvl_crossing_ns, in the tool's unit of time. Tools with collections need that.
-# Do not put clk and rx_clk into asynchronous clock groups: that would override these limits.
+# Do not put the link's clocks into asynchronous clock groups: that would override these limits.
 
 # A path's levels may be joined by any one character, so that a flattened netlist matches too.
 proc nvl_pattern {path} {
@@ -50,7 +50,7 @@ proc nvl_limit {registers} {
         return $::nvl_crossing_ns
     }
     if {[llength [info commands filter_collection]]} {
-        error "nvl_crossings: first set nvl_crossing_ns to 0.8 periods of the link's clock."
+        error "nvl_crossings: first set nvl_crossing_ns to 0.8 periods of the link's fastest clock."
     }
     set periods {}
     foreach pin [get_pins -of_objects $registers] {
@@ -66,7 +66,13 @@ proc nvl_limit {registers} {
 
 proc nvl_bound {kind sources sampler} {
     set to [nvl_registers $sampler]
-    set limit [nvl_limit $to]
+    set clocked $to
+    if {$kind eq "bus"} {
+        foreach source $sources {
+            set clocked [concat $clocked [nvl_registers $source]]
+        }
+    }
+    set limit [nvl_limit $clocked]
     foreach source $sources {
         set path [list -to $to]
         if {$source ne ""} {
@@ -158,6 +164,13 @@ proc nvl_apply {crossings} {
     set found 0
     set expected 0
     foreach {kind sampler sources} $crossings {
+        # On an FPGA a block RAM takes in the register that reads it, and leaves no path.
+        if {$kind eq "ram"} {
+            if {[nvl_count [nvl_registers $sampler]] > 0 && [nvl_count [nvl_registers [lindex $sources 0]]] > 0} {
+                nvl_bound $kind $sources $sampler
+            }
+            continue
+        }
         set is_inner [expr {[lindex $sources 0] ne ""}]
         incr expected $is_inner
         if {[nvl_is_removed $sampler]} {

@@ -40,7 +40,6 @@ module nvl_tx_queue (
   reg          at_limit_q;  // The next beat must be the last
   wire         too_long;
   reg          begun_q;
-  reg          oversize_q;
   reg          session_reset_q;
   reg  [5:0]   flits_in_q;
   reg  [5:0]   flits_out_q;
@@ -54,11 +53,12 @@ module nvl_tx_queue (
   reg  [3:0]   packets_in_q;
   reg  [3:0]   packets_out_q;
   reg  [3:0]   packets_held_q;
-  wire [5:0]   lengths_read_data;
   reg          waiting_q;
   wire         vacant;
   wire         stored;
+  wire [5:0]   lengths_read_data;
   reg  [5:0]   head_q;
+  reg          oversize_q;
   reg          ready_q;
 
   wire [71:0]  flits_read_data_user = flits_read_data[127:56];
@@ -69,7 +69,6 @@ module nvl_tx_queue (
   // The source's place in its packet outlasts a restart.
   assign beat = s_axis_tvalid && s_axis_tready;
   assign too_long = beat && !s_axis_tlast && at_limit_q && !dropping_q;
-  assign oversize = oversize_q;
 
   always @(posedge clk) begin
     if (rst) begin
@@ -78,7 +77,6 @@ module nvl_tx_queue (
       beats_q <= 5'd0;
       at_limit_q <= 1'b0;
       dropping_q <= 1'b0;
-      oversize_q <= 1'b0;
       session_reset_q <= 1'b1;
     end else begin
       flushing_q <= restart;
@@ -88,7 +86,6 @@ module nvl_tx_queue (
       if (beat) at_limit_q <= !s_axis_tlast && (beats_q == LAST_BEAT_BUT_ONE);
       if (beat && s_axis_tlast) dropping_q <= 1'b0;
       else if (too_long || (flushing_q && (begun_q || beat))) dropping_q <= 1'b1;
-      oversize_q <= too_long;
       session_reset_q <= restart;
     end
   end
@@ -133,6 +130,9 @@ module nvl_tx_queue (
   end
 
   // The lengths of whole packets
+  assign vacant = !waiting_q || start;
+  assign stored = packets_in_q != packets_out_q;
+
   nvl_lut_ram_16x6 u_lengths (
     .clk           (clk),
     .write         (s_axis_tready),
@@ -142,11 +142,10 @@ module nvl_tx_queue (
     .read_data     (lengths_read_data)
   );
 
-  assign vacant = !waiting_q || start;
-  assign stored = packets_in_q != packets_out_q;
   assign waiting = waiting_q;
   assign length = head_q[4:0];
   assign has_payload = head_q[5];
+  assign oversize = oversize_q;
   assign s_axis_tready = ready_q;
 
   always @(posedge clk) begin
@@ -169,8 +168,10 @@ module nvl_tx_queue (
 
   always @(posedge clk) begin
     if (rst) begin
+      oversize_q <= 1'b0;
       ready_q <= 1'b0;
     end else begin
+      oversize_q <= too_long;
       ready_q <= !(flits_held_reaches_60 || packets_held_reaches_12);
     end
   end

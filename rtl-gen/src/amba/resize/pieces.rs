@@ -4,10 +4,14 @@ use super::walk::Plan;
 use super::{Conversion, with_address_bits};
 use crate::amba::axi4::{Address, FIXED, INCR, LEN_BITS, MODIFIABLE, PAGE_BITS, WRAP};
 use crate::amba::lanes::{LANE_BITS, size_at_most};
-use crate::rtl::{Bundle, Module, Signal, Stream, Width, concat, lit, mux, named, ones, zeros};
+use crate::rtl::{
+    Bundle, Module, Signal, Stream, Width, bundle, concat, lit, mux, named, ones, zeros,
+};
 
 /// One request carries 2^8 bytes, and must not end within a beat that is to be put together again.
 const REQUEST_BITS: Width = 8;
+/// A WRAP burst has at most 2^4 beats.
+const WRAP_LEN_BITS: Width = 4;
 /// An operand's place in the beat inside has 2^3 bytes.
 const OPERAND_BITS: Width = 3;
 
@@ -26,14 +30,32 @@ pub(super) struct Piece {
     pub room: Signal,
 }
 
-/// What becomes of a burst. All sizes are AxSIZE.
-#[derive(Clone, Copy)]
-struct Sizes {
-    near: Signal,
-    far: Signal,
-    /// The far AxSIZE, which may say what the beats were.
-    shown: Signal,
-    changes: Signal,
+bundle! {
+    /// What becomes of a burst's AxSIZE.
+    struct Sizes {
+        /// That of the near beats
+        near as "near_size" = 3,
+        /// That of the far beats
+        far as "far_size" = 3,
+        /// The far AxSIZE, which may say what the beats were
+        shown as "shown_size" = 3,
+        /// The first two differ
+        changes = 1,
+    }
+}
+
+bundle! {
+    /// Address bits of a burst, worked out as it is taken so that a piece's length needs no shift before its comparison.
+    struct Extent {
+        /// Those that select a byte within a near beat
+        in_beat = PAGE_BITS,
+        /// Those that count from beat to beat
+        counting = PAGE_BITS,
+        /// A piece ends where these are all ones
+        edge = PAGE_BITS,
+        /// The far AxLEN, if the size does not change
+        len = LEN_BITS,
+    }
 }
 
 /// The address bits that select a byte within a beat of this size.
@@ -56,12 +78,28 @@ pub(super) fn cut(
     let keep = |suffix: &str, value| m.capture(&named_so(suffix), loads, value).reset(0);
 
     let sizes = choose_sizes(conversion, near.payload, marked.unwrap_or(zeros(1)));
-    let sizes = Sizes {
-        near: keep("near_size", sizes.near),
-        far: keep("far_size", sizes.far),
-        shown: keep("shown_size", sizes.shown),
-        changes: keep("changes", sizes.changes),
-    };
+    let sizes = sizes.map_named("next", wire);
+    let extent = measure(
+        conversion,
+        near.payload,
+        sizes,
+        marked.unwrap_or(zeros(1)),
+        wire,
+    );
+    let left = m
+        .reg(&named_so("left"), PAGE_BITS)
+        .reset(0)
+        .doc("Bytes before the last near beat");
+    let first_left = wire("span", near.len.extend(PAGE_BITS) << sizes.near);
+    let (
+        sizes,
+        Extent {
+            in_beat,
+            counting,
+            edge,
+            len,
+        },
+    ) = (sizes.map_named("", keep), extent.map_named("", keep));
     let mut burst = near.payload;
     (burst.addr, burst.len, burst.size) = (burst.addr.above(PAGE_BITS), zeros(0), zeros(0));
     let burst = burst.map_named("", |name, field| {
@@ -71,54 +109,31 @@ pub(super) fn cut(
             keep(name, field)
         }
     });
-    let wrap = wire("wrap", near.len.low(4).extend(PAGE_BITS) << near.size);
-    let counting = keep(
-        "counting",
-        mux(
-            near.burst.eq(INCR),
-            ones(PAGE_BITS),
-            wrap.gated(near.burst.eq(WRAP)),
-        ),
-    );
     let marked = marked.map_or(zeros(1), |marked| keep("marked", marked));
 
     m.comment("A piece ends with the burst, or at an edge: where the address stops counting up.");
     let offset = m.reg(&named_so("offset"), PAGE_BITS).reset(0);
-    let left = m
-        .reg(&named_so("left"), LEN_BITS)
-        .reset(0)
-        .doc("Near beats, less one");
-    let in_beat = wire("in_beat", within(sizes.near, PAGE_BITS));
-    let mut edge = counting | in_beat;
-    if !conversion.widens() && conversion.far == LANE_BITS {
-        let in_request = lit(PAGE_BITS, named("IN_REQUEST", (1 << REQUEST_BITS) - 1));
-        edge = edge & mux(sizes.shown.ne(sizes.far), in_request, ones(PAGE_BITS));
-    }
-    let edge = wire("edge", edge);
-    let to_edge = wire("to_edge", (!offset & edge) >> sizes.near);
-    let last = wire("last", !sizes.changes | left.extend(PAGE_BITS).le(to_edge));
-    let beats = wire("beats", mux(last, left, to_edge.low(LEN_BITS)));
+    let to_edge = wire("to_edge", !offset & edge & !in_beat);
+    let last = wire("last", !sizes.changes | left.le(to_edge));
+    let bytes = wire("bytes", mux(last, left, to_edge));
     let moving = wire("moving", (counting | in_beat).gated(burst.burst.ne(FIXED)));
     m.update(offset).when(loads, near.addr.low(PAGE_BITS)).when(
         far.moves(),
         (offset & !moving) | (((offset | edge) + 1) & moving),
     );
     m.update(left)
-        .when(loads, near.len)
-        .when(far.moves(), left + !beats);
+        .when(loads, first_left)
+        .when(far.moves(), left + !(to_edge | in_beat));
 
-    let bytes = wire("bytes", beats.extend(PAGE_BITS) << sizes.near);
     let far_len = match conversion.widens() {
-        true => (bytes + (offset & within(sizes.far, PAGE_BITS))) >> sizes.far,
-        false => (bytes + (!offset & in_beat)) >> lit(3, conversion.far),
+        true => {
+            (bytes + (offset & within(sizes.far, conversion.far).extend(PAGE_BITS))) >> sizes.far
+        }
+        false => (bytes | (!offset & in_beat)) >> lit(3, conversion.far),
     };
     let far_len = wire("far_len", far_len);
     m.unused(far_len);
-    let mut len = mux(sizes.changes, far_len.low(LEN_BITS), left);
-    if conversion.widens() {
-        len = mux(marked, left.above(1).extend(LEN_BITS), len);
-    }
-    let len = wire("len", len);
+    let len = wire("piece_len", mux(sizes.changes, far_len.low(LEN_BITS), len));
     let piece = Address {
         addr: concat([offset, burst.addr]),
         len,
@@ -136,7 +151,11 @@ pub(super) fn cut(
     m.update(busy).when(loads, 1).when(far.moves() & last, 0);
 
     let (steps, step, group) = match conversion.widens() {
-        true => (beats, sizes.near, sizes.far),
+        true => {
+            let beats = wire("beats", bytes >> sizes.near);
+            m.unused(beats);
+            (beats.low(LEN_BITS), sizes.near, sizes.far)
+        }
         false => (len, sizes.far, sizes.near),
     };
     let wide = conversion.wide();
@@ -155,6 +174,41 @@ pub(super) fn cut(
         begins,
         loads,
         room,
+    }
+}
+
+fn measure(
+    conversion: Conversion,
+    burst: Address,
+    sizes: Sizes,
+    marked: Signal,
+    wire: impl Fn(&str, Signal) -> Signal,
+) -> Extent {
+    let wrap = wire(
+        "wrap",
+        burst.len.low(WRAP_LEN_BITS).extend(PAGE_BITS) << burst.size,
+    );
+    let counting = mux(
+        burst.burst.eq(INCR),
+        ones(PAGE_BITS),
+        wrap.gated(burst.burst.eq(WRAP)),
+    );
+    let counting = wire("next_counting", counting);
+    let in_beat = wire("next_in_beat", within(sizes.near, conversion.near)).extend(PAGE_BITS);
+    let mut edge = counting | in_beat;
+    if !conversion.widens() && conversion.far == LANE_BITS {
+        let in_request = lit(PAGE_BITS, named("IN_REQUEST", (1 << REQUEST_BITS) - 1));
+        edge = edge & mux(sizes.shown.ne(sizes.far), in_request, ones(PAGE_BITS));
+    }
+    let len = match conversion.widens() {
+        true => mux(marked, burst.len.above(1).extend(LEN_BITS), burst.len),
+        false => burst.len,
+    };
+    Extent {
+        in_beat,
+        counting,
+        edge,
+        len,
     }
 }
 

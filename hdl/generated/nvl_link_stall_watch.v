@@ -11,7 +11,7 @@
 `timescale 1ns/1ps
 `default_nettype none
 
-module nvl_axi_stall_watch (
+module nvl_link_stall_watch (
   input  wire         clk,               // The clock
   input  wire         rst,               // The reset: synchronous, active high
   input  wire         link_up,           // Packets can flow
