@@ -14,8 +14,9 @@ from flows.tools import CORES, ROOT, TARGET, FlowError, launch, table
 
 PAGE = ROOT / "docs" / "performance.md"
 TABLE = re.compile(r"(?<=<!-- timing -->\n).*?(?=<!-- /timing -->)", re.DOTALL)
-HEADING = ["Design", "`TRELLIS_COMB`", "Flip-flops", "Block RAMs", "`clk`, MHz", "`rx_clk`, MHz"]
-CLOCKS = ["clk", "rx_clk"]
+CLOCKS = ["clk", "rx_clk", "user_clk"]
+HEADING = ["Design", "`TRELLIS_COMB`", "Flip-flops", "Block RAMs"]
+HEADING += [f"`{clock}`, MHz" for clock in CLOCKS]
 SEEDS = [1, 2, 3]
 OPTIONS = ["--out-of-context", "--freq", "200", "--timing-allow-fail"]
 
@@ -32,6 +33,7 @@ DESIGNS = {
     "minimal": Design("`nvl_link`, 1 VC, sync, no diagnostics", "link", CONFIGS / "minimal.toml"),
     "x4": Design("`nvl_link`, 4 lanes of 32 bits", "link", CONFIGS / "x4.toml"),
     "axi": Design("`nvl_axi`, default", "axi"),
+    "bus": Design("`nvl_axi`, 1 lane, 32-bit bus, user clock", "axi", CONFIGS / "small-bus.toml"),
 }
 
 
