@@ -39,7 +39,7 @@ pub(crate) fn needs_user_clock(cx: &Context) -> Result<()> {
 /// Rates of `user_clk` against `clk` for two ends: far apart, near to one, and between. None is a
 /// simple fraction, so the edges meet in every phase.
 pub(crate) fn ratios(config: &Config, rng: &mut impl Rng) -> [[f64; 2]; 3] {
-    // The manual wants 8 periods of `clk` in the timeout.
+    // The timeout must outlast a round of the heartbeat, which takes 3 periods of `clk`.
     let fastest = f64::from(config.clock_timeout() / 16).min(16.0);
     let nominal = [[1.0 / 16.0, fastest], [1.0, 1.0], [0.32, 2.5]];
     nominal.map(|pair| pair.map(|ratio: f64| ratio * rng.random_range(0.97..1.03)))

@@ -82,7 +82,7 @@ fn layers(config: &Config) -> Block<Layers> {
     );
     clocks.user().claim(&link.tx);
     clocks.user().claim(&link.rx);
-    clocks.user().claim(&handover.source);
+    handover.claim_for(clocks.user());
     join_layers(&m, config, &clocks, &link, Some(handover));
     m.with(Layers { link, handover })
 }

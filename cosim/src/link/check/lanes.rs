@@ -81,6 +81,13 @@ impl LaneCheck {
         matches!(self.mode, Mode::Prbs)
     }
 
+    /// The reset may not have ended, so the wait for the first frame starts afresh.
+    pub fn prolong_reset(&mut self) {
+        if let Mode::AfterReset { clocks, .. } = &mut self.mode {
+            *clocks = 0;
+        }
+    }
+
     pub fn take(&mut self, bus: u128, prbs_allowed: bool) -> Result<Option<Sent>> {
         let word = self.word;
         self.word = (word + 1) % FRAME_WORDS;

@@ -19,6 +19,8 @@ const LEVEL_CLOCKS: u64 = 8;
 const WATCHED_PERIODS: u64 = 8;
 /// Clocks after `user_rst` for which the link is surely still in reset.
 const STRETCH_CLOCKS: u64 = 12;
+/// Rounds after it in which the link may wait for four heartbeats to show that `clk` runs.
+const STARTING_ROUNDS: u64 = 32;
 
 /// Words in one period of `clk` that the receiver's crossing may lose unnoticed.
 const OVERRUNNING_WORDS: usize = 10;
@@ -44,6 +46,8 @@ pub(super) struct UserSide {
     may_pulse: bool,
     is_in_reset: bool,
     reset_clocks_left: u64,
+    /// The round in which `user_rst` was last high.
+    reset_at: u64,
     /// The last round in which a handshake may have begun, or been held up.
     restless_at: u64,
     /// The last round in which `link_up` had a reason to be low.
@@ -77,6 +81,7 @@ impl UserSide {
             may_pulse: false,
             is_in_reset: false,
             reset_clocks_left: 0,
+            reset_at: 0,
             restless_at: 0,
             unsteady_at: 0,
             written_at: None,
@@ -164,6 +169,10 @@ impl WireChecker {
             user.session_ends();
         }
         user.reset_clocks_left -= u64::from(user.reset_clocks_left > 0 && !user.is_in_reset);
+        if round < user.reset_at + STARTING_ROUNDS {
+            user.restless_at = round;
+            self.lanes.prolong_reset();
+        }
         if self.link.restart.is_permitted(now) && !self.link.up {
             user.may_pulse = true;
         }
@@ -226,6 +235,7 @@ impl WireChecker {
             *user = UserSide {
                 is_in_reset: true,
                 reset_clocks_left: STRETCH_CLOCKS,
+                reset_at: user.rounds.now,
                 restless_at: user.rounds.now,
                 alive_at: user.rounds.user_now,
                 heard_at: user.rounds.user_now,

@@ -1,7 +1,10 @@
 //! Tells the user's side whether the link's clock runs.
 
 use crate::blocks::crossing::synchronised;
-use crate::rtl::{Block, Module, Signal, bits_for, bundle, ports};
+use crate::rtl::{Block, Module, Signal, Width, bits_for, bundle, ports};
+
+/// One return can be chance. After 2^2, what `link_clk` has reset has also crossed.
+const RETURN_BITS: Width = 2;
 
 bundle! {
     struct ClockState {
@@ -16,6 +19,8 @@ ports! {
     struct ClockWatch {
         /// On `link_clk`, from a register: the link is in reset
         input link_rst = 1,
+        /// `link_clk` has not run since the reset, so what comes from there means nothing
+        output starting = 1,
         /// One of the two below has lasted too long
         output unreachable = 1,
         /// Why
@@ -37,14 +42,19 @@ pub(super) fn clock_watch(timeout: u32) -> Block<ClockWatch> {
     let link = m.clock_input("link");
 
     let ping = m.reg("ping", 1).reset(0);
-    let echo = m.within(link, || {
-        m.delay("echo", synchronised(&m, "ping", ping)).reset(0)
-    });
+    let echo = m.within(link, || m.delay("echo", synchronised(&m, "ping", ping)));
     let returns = m.wire("returns", synchronised(&m, "echo", echo).eq(ping));
     m.update(ping).when(returns, !ping);
 
+    let returned = m.reg("returned", RETURN_BITS + 1).reset(0);
+    m.update(returned)
+        .when(returns & !returned.msb(), returned + 1);
+    let starting = m.registered(io.starting, !returned.msb()).reset(1);
+
     let in_reset = synchronised(&m, "in_reset", io.link_rst.on_clock(link));
-    let in_reset = m.registered(io.state.in_reset, in_reset).reset(0);
+    let in_reset = m
+        .registered(io.state.in_reset, in_reset & !starting)
+        .reset(0);
     let has_lasted = |name: &str, holds: Signal| {
         let clocks = m.reg(name, bits_for(timeout)).reset(0);
         m.update(clocks)

@@ -32,7 +32,7 @@ bundle! {
 }
 
 bundle! {
-    /// Between the user's side and the virtual channels. It is on `clk`, but for `source`.
+    /// Between the user's side and the virtual channels. It is on `clk`, but for `starting` and `source`.
     struct Handover {
         /// Without a clock: `user_rst` is high
         user_reset = 1,
@@ -40,12 +40,22 @@ bundle! {
         link_reset = 1,
         /// The user's side has yet to learn of a restart
         blocked = 1,
+        /// On `user_clk`: `clk` has not run since `user_rst`, so what comes from there means nothing
+        starting = 1,
         /// On `user_clk`
         source: SourceRestart = SourceRestart::shape(),
         /// A pulse, one clock before a restart
         <- restart = 1,
         /// The sinks' sides know of all that has committed
         <- settled = 1,
+    }
+}
+
+impl Handover {
+    /// Moves those of a module's ports to `user` that belong there.
+    pub(super) fn claim_for(self, user: Domain) {
+        user.claim(&self.starting);
+        user.claim(&self.source);
     }
 }
 
@@ -106,15 +116,16 @@ pub(super) fn user_side(config: &Config) -> Block<UserSide> {
     user.claim(&vec![io.restart_req, io.peer_reset]);
     user.claim(&io.drain);
     user.claim(&io.s_axil);
-    user.claim(&io.handover.source);
+    io.handover.claim_for(user);
 
-    let (kept, rst_seen) = reset_link(&m, io.handover, user);
-    let clocks = [user, kept];
     let watch = m.instance_across(
         "watch",
         clock_watch::clock_watch(config.clock_timeout()),
-        &clocks,
+        &[user, Domain::CORE],
     );
+    m.assign(io.handover.starting, watch.starting);
+    let (kept, rst_seen) = reset_link(&m, io.handover, user);
+    let clocks = [user, kept];
     let rst_pending = restart::hand_over(&m, io, clocks, [rst_seen, watch.state.in_reset]);
     m.assign(watch.link_rst, rst_pending);
 
@@ -125,6 +136,7 @@ pub(super) fn user_side(config: &Config) -> Block<UserSide> {
     let access = m.instance_across("access", register_crossing::register_crossing(), &clocks);
     m.join(local.rest, access.s_axil);
     m.assign(access.unreachable, watch.unreachable);
+    m.assign(access.starting, watch.starting);
     m.assign(access.link_reset, io.handover.link_reset);
     m.join(access.m_axil, io.m_axil);
 
@@ -137,7 +149,11 @@ pub(super) fn user_side(config: &Config) -> Block<UserSide> {
         irq: io.link.irq & !io.handover.link_reset,
         ..state
     };
-    let crossing = m.instance_across("state", latest_crossing(state.word().width()), &clocks);
+    let crossing = m.instance_across(
+        "state",
+        latest_crossing(state.word().width()),
+        &[user.reset_by(watch.starting), kept],
+    );
     m.assign(crossing.input, state.word());
     m.unused(crossing.settled);
     m.within(user, || {
@@ -153,14 +169,17 @@ pub(super) fn user_side(config: &Config) -> Block<UserSide> {
 
 /// Returns the domain on `clk` that only `user_rst` resets, and `rst` in step with that.
 fn reset_link(m: &Module, handover: Handover, user: Domain) -> (Domain, Signal) {
-    m.comment("`rst` may be asynchronous, and must not cut into the registers that outlast it.");
-    let request = m.within(user, || m.delay("user_in_reset", zeros(1)).reset(1));
+    m.comment("The reset stands until `clk` has run: in a simulation that starts with it high, it has no edge to act at.");
+    let request = m.within(user, || {
+        m.delay("user_in_reset", handover.starting).reset(1)
+    });
     let bridge = m.instance("user_reset", reset_bridge());
     m.assign(bridge.request, request);
     m.unused(bridge.in_reset);
     m.assign(handover.user_reset, bridge.reset);
     let kept = Domain::CORE.cleared_by(bridge.reset);
 
+    m.comment("`rst` may be asynchronous, and must not cut into the registers that outlast it.");
     let rst_seen = synchronised(m, "rst", m.delay("in_rst", zeros(1)).reset(1));
     m.within(kept, || {
         let since = m.reg("since_reset", STRETCH_BITS + 1).reset(0);

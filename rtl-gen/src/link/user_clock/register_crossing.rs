@@ -11,6 +11,8 @@ ports! {
     struct RegisterCrossing {
         /// Register accesses
         input s_axil: AxiLite = AxiLite::shape(ADDRESS_BITS),
+        /// They wait
+        input starting = 1,
         /// Answer them with SLVERR
         input unreachable = 1,
         /// On `link_clk`: the registers are in reset, so an access waits, or begins afresh
@@ -86,7 +88,10 @@ pub(super) fn register_crossing() -> Block<RegisterCrossing> {
     m.comment("The user's side");
     let [open, sent, awaited] = ["open", "sent", "awaited"].map(|name| m.reg(name, 1).reset(0));
     sent.doc("The answer that is awaited is the open access's");
-    let sends = m.wire("sends", open & !sent & !awaited & !io.unreachable);
+    let sends = m.wire(
+        "sends",
+        open & !sent & !awaited & !io.starting & !io.unreachable,
+    );
     let answered = m.wire("answered", sent & back.loaded);
     let done = m.wire("done", answered | open & io.unreachable);
     m.update(open).when(port.start, 1).when(done, 0);

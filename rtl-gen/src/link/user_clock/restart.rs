@@ -64,7 +64,10 @@ fn ask(m: &Module, io: UserSide, answer: Answer) -> (Signal, Signal) {
 
 fn agree(m: &Module, io: UserSide, answer: Answer, asks: Signal) {
     m.comment("The user's side may begin without `clk`. Its pointers stay until the link's side has stopped reading them.");
-    let asked = synchronised(m, "asked", asks);
+    let asked = m.wire(
+        "is_asked",
+        synchronised(m, "asked", asks) & !io.handover.starting,
+    );
     let restarting = m.reg("restarting", 1).reset(1);
     let begins = m.wire("begins", !restarting & (asked | io.restart_req));
     m.update(restarting)

@@ -73,7 +73,7 @@ pub(super) fn virtual_channels(config: &Config) -> Block<VirtualChannels> {
     if let Some((user, handover)) = user.zip(io.handover) {
         user.claim(&io.tx);
         user.claim(&io.rx);
-        user.claim(&handover.source);
+        handover.claim_for(user);
         m.comment("Until the user's side knows of a restart, no packet starts, and without credits none can arrive.");
         m.assign(handover.restart, io.control.restart);
         closes = m.wire("closes", closes | handover.blocked);
@@ -205,6 +205,7 @@ fn receive(
         };
         m.join(own, queue.delivery);
         m.join(queue.sink, sink);
+        m.join(io.handover.map(|it| it.starting), queue.starting);
         m.assign(queue.restart, restarting | link_reset);
         m.assign(queue.pay, payer.pay.bit(vc));
         m.assign(queue.payment, payer.offer.count);

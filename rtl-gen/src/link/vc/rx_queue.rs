@@ -22,6 +22,8 @@ ports! {
         output overrun = 1,
         /// The sink's side knows of all that has committed
         output settled: Option<Signal> = user_clock.then(|| zeros(1)),
+        /// On `user_clk`: this side's reset may not have acted yet
+        input starting: Option<Signal> = user_clock.then(|| zeros(1)),
         /// From the data link layer
         input delivery as "": Delivery = Delivery::shape(path, 1),
         /// Packets that have committed
@@ -56,6 +58,7 @@ pub(super) fn rx_queue(path: DataPath, depth: u32, user_clock: bool) -> Block<Rx
     let user = user_clock.then(|| m.clock_input("user"));
     let sink_side = user.unwrap_or(Domain::CORE);
     sink_side.claim(&io.sink);
+    sink_side.claim(&io.starting);
     let pointer = |name: &str| m.reg(name, bits_for(depth)).reset(0);
     let [written, committed] = ["written", "committed"].map(pointer);
     let read = m.within(sink_side, || pointer("read"));
@@ -147,18 +150,19 @@ fn store(m: &Module, io: RxQueue, pointers: Pointers, full: Signal, user: Option
         },
         ram.write,
     );
-    let shown = match user.zip(io.settled) {
-        Some((user, settled)) => {
+    let shown = match (user, io.settled, io.starting) {
+        (Some(user), Some(settled), Some(starting)) => {
             m.comment(
                 "The sink learns only of whole packets, so it can finish each even if `clk` stops.",
             );
             let crossing = latest_crossing(pointers.committed.width());
-            let shown = m.instance_across("shown", crossing, &[user, Domain::CORE]);
+            let shown =
+                m.instance_across("shown", crossing, &[user.reset_by(starting), Domain::CORE]);
             m.assign(shown.input, pointers.committed);
             m.assign(settled, shown.settled);
             shown.output
         }
-        None => pointers.committed,
+        _ => pointers.committed,
     };
     m.within(user.unwrap_or(Domain::CORE), || {
         let word = m.forward("word", width);

@@ -1,5 +1,6 @@
 //! `nvl_link` with a user clock: any ratio, either reset alone, and either clock stopped.
 
+mod cold_start;
 mod registers;
 
 use anyhow::{Result, ensure};
@@ -27,6 +28,7 @@ const SCENARIOS: &[Entry] = &[
     ("link_user_clock_restarts", "Restarts at any distance, on a slow user clock, never revive an old packet", restarts),
     ("link_user_clock_registers", "The CLOCK registers say what happened, and the others answer meanwhile", registers::events),
     ("link_user_clock_held", "Without clk or in rst, the streams finish their packets and take no new ones", registers::held),
+    ("link_user_clock_cold_start", "From any contents, the user sees nothing until clk has run", cold_start::check),
     ("link_user_clock_partner", "The partner needs no user clock", plain_partner),
 ];
 
