@@ -38,6 +38,7 @@ pub(super) fn timeout(has_startup: bool) -> Block<Timeout> {
     .latency("4 clocks after the timeout");
     let io @ Timeout { limits, .. } = m.ports(Timeout::shape(has_startup));
 
+    m.unused(io.link_up);
     let timed_out = m.reg("timed_out", 1).reset(0);
     let expired = m.reg("expired", 1).reset(0);
     let waited = m.reg("waited", TIMEOUT_BITS).reset(0);

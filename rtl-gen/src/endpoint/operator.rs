@@ -91,7 +91,7 @@ pub(super) fn operator(config: &AxiConfig) -> Block<Operator> {
     let wish = io
         .operation
         .map_or(idle, |it| follow_operation(&m, io, it, b.valid & !for_ring));
-    let may_flush = m.wire("may_flush", !open & !wish.waiting);
+    let may_flush = !open & !wish.waiting;
     let flushes = io.rings.map_or(zeros(1), |it| {
         follow_rings(&m, it, may_flush, b.valid & for_ring, b.resp)
     });

@@ -81,7 +81,9 @@ impl WireChecker {
         }
         let crc_error_at = self.arriving.crc_error_at.take();
         let (slot_at, bad_lanes) = std::mem::take(&mut self.arriving.slot);
-        let is_recent = |at: u64| now <= at + RECEIVE_CLOCKS || !self.link.was_up_in_this_data;
+        // Where only the wire shows a fall, it shows it late.
+        let fell_at = now.saturating_sub(self.link.fall.lag);
+        let is_recent = |at: u64| fell_at <= at + RECEIVE_CLOCKS || !self.link.was_up_in_this_data;
         let fewer = &mut self.tally.fewer;
         fewer.crc_errors += u64::from(crc_error_at.is_some_and(is_recent));
         let unsure = std::mem::take(&mut self.arriving.unsure);

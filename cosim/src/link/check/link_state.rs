@@ -20,7 +20,7 @@ const PHASE_WORDS: u64 = 2;
 #[derive(Default)]
 pub(super) struct Duty {
     /// Clocks by which it shows later, where only the wire can show it.
-    lag: u64,
+    pub lag: u64,
     requested: bool,
     excused_until: u64,
     due: Option<(u64, &'static str)>,

@@ -45,7 +45,9 @@ impl Testbench {
 
     /// Runs until a little after the monitor's window has ended.
     fn begin_window(&mut self, window: u64) -> Result<()> {
-        self.run(window - (self.now() - RESET_CLOCKS) % window + 8)
+        // With a user clock, the link leaves its reset that much later.
+        let stretch = u64::from(self.params.has_user_clock()) * 2 * RESET_CLOCKS;
+        self.run(window - (self.now() - RESET_CLOCKS) % window + 8 + stretch)
     }
 }
 

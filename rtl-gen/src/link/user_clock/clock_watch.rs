@@ -3,8 +3,8 @@
 use crate::blocks::crossing::synchronised;
 use crate::rtl::{Block, Module, Signal, Width, bits_for, bundle, ports};
 
-/// One return can be chance. After 2^2, what `link_clk` has reset has also crossed.
-const RETURN_BITS: Width = 2;
+/// One return can be chance. After 2^1, what `link_clk` has reset has also crossed.
+const RETURN_BITS: Width = 1;
 
 bundle! {
     struct ClockState {
