@@ -176,7 +176,8 @@ fn restarts(cx: &Context) -> Result<String> {
             let paces = &mut bench.near.driver.manager.paces;
             paces.r = [Pace::Stopped, Pace::Random][usize::from(bench.rng.random::<bool>())];
         }
-        let steps = bench.rng.random_range(0..1500);
+        // Wider lanes take longer to train, and restarts within one training count as one.
+        let steps = bench.rng.random_range(0..1500) * u64::from(cx.config().lane_width() / 16);
         bench.run(steps)?;
         let by_far_end = bench.rng.random_ratio(2, 3);
         bench

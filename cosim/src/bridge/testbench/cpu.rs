@@ -165,8 +165,11 @@ impl Testbench<'_> {
             "{order:x?} ends without COPY_DONE"
         );
         if status != 0 {
-            // After a timeout, some of its bytes may still land.
+            // After a timeout, some of its bytes may still land. Other traffic might never leave the port quiet.
+            let mix = self.near.driver.mix.take();
+            let far_mix = self.far.driver.mix.take();
             self.run_while_busy(|bench| !bench.far.m_axi[0].cycle.has_transfer())?;
+            (self.near.driver.mix, self.far.driver.mix) = (mix, far_mix);
         }
         let [_, (memory, destination)] = self.places(order);
         let actual = memory.bytes(destination, new.len());

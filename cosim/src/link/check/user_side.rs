@@ -19,8 +19,8 @@ const LEVEL_CLOCKS: u64 = 8;
 const WATCHED_PERIODS: u64 = 8;
 /// Clocks after `user_rst` for which the link is surely still in reset.
 const STRETCH_CLOCKS: u64 = 12;
-/// Rounds after it in which the link may wait for two heartbeats to show that `clk` runs.
-const STARTING_ROUNDS: u64 = 16;
+/// Rounds after it in which the link may wait for two heartbeats to show that `clk` runs, and only then begin those clocks.
+const STARTING_ROUNDS: u64 = 16 + STRETCH_CLOCKS;
 
 /// Words in one period of `clk` that the receiver's crossing may lose unnoticed.
 const OVERRUNNING_WORDS: usize = 10;
