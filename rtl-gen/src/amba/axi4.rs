@@ -16,6 +16,10 @@ pub(crate) const FIXED: Named = named("BURST_FIXED", 0);
 pub(crate) const INCR: Named = named("BURST_INCR", 1);
 pub(crate) const WRAP: Named = named("BURST_WRAP", 2);
 
+pub(crate) const CACHE_MODIFIABLE: Named = named("CACHE_MODIFIABLE", 0b0010);
+pub(crate) const CACHE_POSTED: Named = named("CACHE_MODIFIABLE_BUFFERABLE", 0b0011);
+pub(crate) const NON_SECURE_DATA: Named = named("PROT_NON_SECURE_DATA", 0b010);
+
 pub(crate) const OKAY: Named = named("OKAY", 0);
 pub(crate) const SLVERR: Named = named("SLVERR", 2);
 pub(crate) const DECERR: Named = named("DECERR", 3);

@@ -10,7 +10,12 @@ const LANES_WITH_BIT: [u32; LANE_BITS as usize] = [0xAAAA, 0xCCCC, 0xF0F0, 0xFF0
 
 /// The address bits that select a byte within a beat of this AxSIZE.
 pub(crate) fn within_beat(size: Signal) -> Signal {
-    !(ones(LANE_BITS) << size)
+    within(size, LANE_BITS)
+}
+
+/// The same among the low `bits` of an address, for a bus of another width.
+pub(crate) fn within(size: Signal, bits: Width) -> Signal {
+    !(ones(bits) << size)
 }
 
 /// `size`, or `limit` if that is less.

@@ -126,7 +126,8 @@ pub(super) fn cpu(config: &Config, copy_bit: Width) -> Block<Cpu> {
             turns.s1.reads,
             own_id(lit(TAG_BITS, 1 << WRITER.low)),
         );
-        let tag = tag(copier.link.writes.aw.payload, of_copier);
+        let aw = copier.link.writes.aw;
+        let tag = tag(aw.id, aw.payload, of_copier);
         relabel_writes(&m, copier.link.writes, turns.s1.writes, own_id(tag));
         share_memory(&m, axi, copies, copier.local, copy_bit);
         link = turns.s0;
@@ -134,10 +135,7 @@ pub(super) fn cpu(config: &Config, copy_bit: Width) -> Block<Cpu> {
     }
 
     m.comment("The user is writer 0.");
-    let as_writer = Address {
-        id: zeros(1),
-        ..user.writes.aw.payload
-    };
+    let user_tag = tag(zeros(1), user.writes.aw.payload, of_user);
     relabel_reads(
         &m,
         user.reads,
@@ -148,7 +146,7 @@ pub(super) fn cpu(config: &Config, copy_bit: Width) -> Block<Cpu> {
         &m,
         user.writes,
         link.writes,
-        concat([user.writes.aw.id, tag(as_writer, of_user), zeros(1)]),
+        concat([user.writes.aw.id, user_tag, zeros(1)]),
     );
     let of_all = operator_user.map_or(awuser, |own| mux(owner(TAG_BITS), own, awuser));
     m.assign(io.link_user.awuser, of_all);
@@ -200,11 +198,7 @@ fn place_operator(
     }
     m.comment("An operation counts as the user's own. A doorbell's flush is no one's.");
     let (aw, awuser) = (operator.m_axi.aw, operator.m_axi_user.awuser);
-    let as_user = Address {
-        id: zeros(1),
-        ..aw.payload
-    };
-    let tag = mux(aw.id, barrier_tag(), tag(as_user, awuser));
+    let tag = mux(aw.id, barrier_tag(), tag(zeros(1), aw.payload, awuser));
     relabel_writes(
         m,
         operator.m_axi,

@@ -2,13 +2,12 @@
 
 use crate::AxiConfig;
 use crate::amba::axi4::{
-    ADDRESS_BITS, Address, INCR, IS_ERROR, LANES, LEN_BITS, OKAY, RESP_BITS, WriteData, Writes,
+    ADDRESS_BITS, Address, CACHE_MODIFIABLE, INCR, IS_ERROR, LANES, LEN_BITS, NON_SECURE_DATA,
+    OKAY, RESP_BITS, WriteData, Writes,
 };
 use crate::bridge::DOORBELLS;
 use crate::bridge::format::{RESULT_BITS, USER_OPERATION, UserSignals, operation};
-use crate::rtl::{
-    Block, Module, Signal, Stream, bundle, concat, lit, mux, named, ones, ports, zeros,
-};
+use crate::rtl::{Block, Module, Signal, Stream, bundle, concat, lit, mux, ones, ports, zeros};
 
 bundle! {
     struct Operation {
@@ -112,8 +111,8 @@ pub(super) fn operator(config: &AxiConfig) -> Block<Operator> {
         size: concat([wish.wide, lit(2, 1)]),
         burst: lit(2, INCR),
         lock: zeros(1),
-        cache: lit(4, named("CACHE_MODIFIABLE", 0b0010)),
-        prot: lit(3, named("PROT_NON_SECURE_DATA", 0b010)),
+        cache: lit(4, CACHE_MODIFIABLE),
+        prot: lit(3, NON_SECURE_DATA),
         qos: zeros(4),
     };
     let beat = WriteData {

@@ -21,12 +21,11 @@ pub(crate) fn is_posted(aw: Address, awuser: Signal) -> Signal {
     aw.cache.field(BUFFERABLE) & awuser.field(USER_OPERATION).eq(operation::WRITE)
 }
 
-/// For a write whose ID is its writer's number.
-pub(crate) fn tag(aw: Address, awuser: Signal) -> Signal {
+pub(crate) fn tag(writer: Signal, aw: Address, awuser: Signal) -> Signal {
     pack(
         TAG_BITS,
         [
-            WRITER.is(aw.id),
+            WRITER.is(writer),
             POSTED.is(is_posted(aw, awuser)),
             FLUSHES.is(is_flush(awuser)),
         ],

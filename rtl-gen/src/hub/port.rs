@@ -152,7 +152,7 @@ fn connect_link(m: &Module, mut near: Axi4, user: Signal, core: &AxiCore, io: In
     m.assign(tracker.tag, b.id);
     m.assign(tracker.link_resp, link.writes.b.resp);
     m.unused(concat([r.id, link.writes.b.id]));
-    near.writes.aw.payload.id = tag(near.writes.aw.payload, user);
+    near.writes.aw.payload.id = tag(near.writes.aw.id, near.writes.aw.payload, user);
     near.reads.ar.payload.id = near.reads.ar.id.extend(TAG_BITS);
     link.writes.b.payload.id = link.writes.b.id.field(WRITER);
     link.writes.b.payload.resp = tracker.resp;

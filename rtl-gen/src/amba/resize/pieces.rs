@@ -3,7 +3,7 @@
 use super::walk::Plan;
 use super::{Conversion, with_address_bits};
 use crate::amba::axi4::{Address, FIXED, INCR, LEN_BITS, MODIFIABLE, PAGE_BITS, WRAP};
-use crate::amba::lanes::{LANE_BITS, size_at_most};
+use crate::amba::lanes::{LANE_BITS, size_at_most, within};
 use crate::rtl::{
     Bundle, Module, Signal, Stream, Width, bundle, concat, lit, mux, named, ones, zeros,
 };
@@ -56,11 +56,6 @@ bundle! {
         /// The far AxLEN, if the size does not change
         len = LEN_BITS,
     }
-}
-
-/// The address bits that select a byte within a beat of this size.
-fn within(size: Signal, bits: Width) -> Signal {
-    !(ones(bits) << size)
 }
 
 pub(super) fn cut(

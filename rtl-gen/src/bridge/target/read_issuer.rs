@@ -1,6 +1,6 @@
 //! From READ requests to AR, and from R to the beats of responses.
 
-use super::command::{Burst, Command};
+use super::command::{Burst, Command, Handling};
 use super::write_completer::{EarlierWrites, STAMP_BITS};
 use crate::amba::axi4::{Address, DATA_BITS, IS_ERROR, RESP_BITS, ReadData, Reads, without_exokay};
 use crate::amba::beat_counter::count_beats;
@@ -53,6 +53,16 @@ bundle! {
     }
 }
 
+impl Origin {
+    pub(super) fn of(handling: Handling) -> Self {
+        Self {
+            tag: handling.tag,
+            refusal: handling.refusal,
+            atomic: handling.atomic,
+        }
+    }
+}
+
 bundle! {
     struct Waiting {
         /// What AR needs
@@ -87,11 +97,7 @@ pub(super) fn read_issuer(id_width: Width) -> Block<ReadIssuer> {
     ) = (io.command, io.m_axi);
     m.unused(concat([io.command.word(), r.id, r.last]));
 
-    let origin = Origin {
-        tag: handling.tag,
-        refusal: handling.refusal,
-        atomic: handling.atomic,
-    };
+    let origin = Origin::of(handling);
     let waiting = queue(
         &m,
         "waiting",

@@ -5,7 +5,10 @@ use super::cutter::{Burst, Cutter, cutter};
 use super::pieces::{MAX_PIECES, share_pieces};
 use super::walker::walker;
 use super::{BURST_BITS, Job, Outcome};
-use crate::amba::axi4::{Address, Axi4, INCR, IS_ERROR, LEN_BITS, Reads, WriteData, Writes};
+use crate::amba::axi4::{
+    Address, Axi4, CACHE_MODIFIABLE, CACHE_POSTED, INCR, IS_ERROR, LEN_BITS, NON_SECURE_DATA,
+    Reads, WriteData, Writes,
+};
 use crate::amba::lanes::LANE_BITS;
 use crate::blocks::{block_fifo, queue::buffered};
 use crate::rtl::{
@@ -16,10 +19,6 @@ use crate::rtl::{
 /// Room for a whole burst, for the one beat that each piece can grow by, and for the aligner's register.
 const HEADROOM: u32 = 24;
 const UNANSWERED_BITS: u32 = 8;
-
-const MODIFIABLE: Named = named("CACHE_MODIFIABLE", 0b0010);
-const BUFFERABLE: Named = named("CACHE_MODIFIABLE_BUFFERABLE", 0b0011);
-const NON_SECURE_DATA: Named = named("PROT_NON_SECURE_DATA", 0b010);
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Way {
@@ -170,7 +169,7 @@ fn issue_reads(
         reader.allow,
         claimed.le(named("MAX_CLAIMED", buffer_flits - HEADROOM)),
     );
-    m.join(request(read, BUFFERABLE), ar);
+    m.join(request(read, CACHE_POSTED), ar);
     m.unused(read.last);
 }
 
@@ -219,7 +218,7 @@ fn issue_writes(
 ) -> Signal {
     let Writes { aw, w, .. } = io.m_axi.writes;
     let Some(flush) = io.flush else {
-        m.join(request(bursts, MODIFIABLE), aw);
+        m.join(request(bursts, CACHE_MODIFIABLE), aw);
         m.join(beats, w);
         return drained;
     };
@@ -232,7 +231,7 @@ fn issue_writes(
     m.update(data).when(begin, 1).when(w.ready, 0);
     m.assign(flush, address);
 
-    let mut bursts = request(bursts, BUFFERABLE);
+    let mut bursts = request(bursts, CACHE_POSTED);
     (bursts.payload.len, bursts.valid) = (bursts.len.gated(!address), bursts.valid | address);
     (beats.payload.last, beats.valid) = (beats.last | data, beats.valid | data);
     m.join(bursts, aw);

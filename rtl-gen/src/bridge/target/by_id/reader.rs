@@ -1,7 +1,7 @@
 //! From the reads that have passed the gate to AR, and from R, in any order, to whole answers.
 
 use super::super::command::Burst;
-use super::super::read_issuer::{Origin, ReadBeat, is_behind_a_write};
+use super::super::read_issuer::{Origin, ReadBeat, Started, is_behind_a_write};
 use super::super::write_completer::EarlierWrites;
 use super::{Checked, PER_ID, on_axi};
 use crate::amba::axi4::{DATA_BITS, IS_ERROR, RESP_BITS, ReadData, Reads, without_exokay};
@@ -10,7 +10,7 @@ use crate::amba::channel::decouple;
 use crate::blocks::id_queues::{IdPointers, Push, id_pointers, id_queues};
 use crate::blocks::queue::{SHALLOW, queue};
 use crate::blocks::{RamWrite, block_ram};
-use crate::bridge::format::{LEN, MAX_BEATS, TAGS};
+use crate::bridge::format::{MAX_BEATS, TAGS};
 use crate::rtl::{
     Block, Bundle, Module, Signal, Stream, Width, bits_for, bundle, concat, mux, ports,
 };
@@ -38,15 +38,6 @@ bundle! {
         origin as "": Origin = Origin::shape(),
         /// Its ID
         stream = stream_bits,
-    }
-}
-
-bundle! {
-    struct Started {
-        /// The read's beats, less one
-        len = LEN.width,
-        /// What they need
-        origin as "": Origin = Origin::shape(),
     }
 }
 
@@ -79,11 +70,7 @@ pub(super) fn reader(id_width: Width, stream_bits: Width) -> Block<Reader> {
     let io = m.ports(Reader::shape(id_width, stream_bits));
     let (read, ar) = (io.read, io.m_axi.ar);
     m.unused(read.payload.word());
-    let origin = Origin {
-        tag: read.handling.tag,
-        refusal: read.handling.refusal,
-        atomic: read.handling.atomic,
-    };
+    let origin = Origin::of(read.handling);
     let arrives = m.wire("arrives", read.moves());
     let waiting = queue(
         &m,
