@@ -182,10 +182,6 @@ fn a_bad_configuration_names_key_value_and_rule_and_writes_nothing() {
         ),
         ("transceiver_width = 20", "so set `tx_clock = true`"),
         (
-            "lane_width = 32",
-            "`lanes = 8` and `lane_width = 32` conflict: lanes x lane_width must be at most 128",
-        ),
-        (
             "weights = [1, 2]",
             "`weights = [1, 2]` and `vcs = 4` conflict",
         ),

@@ -86,7 +86,7 @@ impl Table for AxiConfig {
         vec![
             Key::range("id_width", &mut self.id_width, 1..=16).means("Bits of an AXI ID."),
             Key::power_of_two("data_width", &mut self.data_width, 32..=512)
-                .means("Bits of data on the AXI4 ports and the frame streams. The two ends may differ."),
+                .means("Bits of data on the AXI4 ports and the frame streams. The two ends may differ. Its default grows with a wide link."),
             Key::range("address_width", &mut self.address_width, 32..=64).means("Bits of an address on the AXI4 ports."),
             Key::choice("ordering", &mut self.ordering, r#""in-order" or "by-id""#)
                 .means(r#"Under "by-id" at both ends, only what AXI orders stays in order."#),
@@ -132,6 +132,14 @@ impl Table for AxiConfig {
 }
 
 impl AxiConfig {
+    pub(super) fn default_for_rows_of(flits: u32) -> Self {
+        let narrow = Self::default();
+        Self {
+            data_width: flits * narrow.data_width,
+            ..narrow
+        }
+    }
+
     getters! {
         /// Bits of data on the AXI4 ports and the frame streams.
         data_width: u32,
@@ -209,7 +217,7 @@ impl Config {
     /// Size of `nvl_axi`'s buffer for read data.
     pub fn read_buffer_flits(&self) -> u32 {
         match self.axi.read_buffer_flits {
-            0 => 2 * self.replay_flits,
+            0 => 2 * self.replay_flits(),
             flits => flits,
         }
     }

@@ -15,6 +15,7 @@ pub use hub::HubConfig;
 pub use text::read_text;
 pub use window::Window;
 
+use crate::link::format::FLIT_BITS;
 use crate::program::quote::excerpt;
 use crate::rtl::{Style, Technology, check_identifier};
 use anyhow::{Context, Result, bail};
@@ -136,6 +137,9 @@ stable_hash!(Config {
 });
 
 pub(crate) const MAX_WEIGHT: u32 = 15;
+/// A wide link's buffers are enlarged to these.
+const LEAST_REPLAY_BEATS: u32 = 64;
+const LEAST_RX_BEATS: u32 = 32;
 const MAX_PREFIX_CHARS: usize = 64;
 const TRANSCEIVER_WIDTHS: [u32; 10] = [2, 4, 8, 10, 16, 20, 32, 40, 64, 80];
 /// Room for a search and a survey of the lanes at each end, one after the other.
@@ -198,7 +202,7 @@ impl Table for Config {
             Key::power_of_two("lanes", &mut self.lanes, 1..=8).means("Lanes in each direction."),
             Key::power_of_two("lane_width", &mut self.lane_width, 16..=64)
                 .hint("for a transceiver's or a pin's word of another width, set `transceiver_width`")
-                .means("Bits of a lane that the link handles at once. All lanes together have at most 128."),
+                .means("Bits of a lane that the link handles at once. With 256 or 512 on all lanes together, the link is wide."),
             Key::new("transceiver_width", &mut self.transceiver_width, widths_rule, |bits| {
                 *bits == 0 || TRANSCEIVER_WIDTHS.contains(bits)
             })
@@ -208,10 +212,10 @@ impl Table for Config {
             Key::flag("lane_fallback", &mut self.lane_fallback)
                 .means("Go on with fewer lanes when some are dead or noisy, if the partner can."),
             Key::range("vcs", &mut self.vcs, 1..=8).means("Virtual channels."),
-            Key::power_of_two("replay_flits", &mut self.replay_flits, 64..=2048)
-                .means("Size of the replay buffer. For full bandwidth it must cover the round trip."),
-            Key::power_of_two("rx_buffer_flits", &mut self.rx_buffer_flits, 32..=2048)
-                .means("Size of each VC's receive buffer."),
+            Key::power_of_two("replay_flits", &mut self.replay_flits, LEAST_REPLAY_BEATS..=2048)
+                .means("Size of the replay buffer. For full bandwidth it must cover the round trip. Its default grows with a wide link."),
+            Key::power_of_two("rx_buffer_flits", &mut self.rx_buffer_flits, LEAST_RX_BEATS..=2048)
+                .means("Size of each VC's receive buffer. Its default grows with a wide link."),
             Key::choice("clocking", &mut self.clocking, r#""async" or "sync""#)
                 .means(r#""sync" is for ends that share a clock: it has no rx_clk and no clock crossing."#),
             Key::flag("user_clock", &mut self.user_clock)
@@ -226,10 +230,10 @@ impl Table for Config {
             .means(r#"Packets that each VC may send in a turn under "weighted", until software changes them."#),
             Key::range("max_skew_bits", &mut self.max_skew_bits, 0..=208)
                 .means("The most by which one lane may lag another."),
-            Key::new("replay_timeout", &mut self.replay_timeout, "from 64 to 65535, or 0 for twice replay_flits", |flits| {
+            Key::new("replay_timeout", &mut self.replay_timeout, "from 64 to 65535, or 0 for twice the replay buffer", |flits| {
                 matches!(flits, 0 | 64..=65535)
             })
-            .means("Flit times without an ACK before a replay, until software changes it. Keep it above the round trip."),
+            .means("Flit times, or a wide link's rows, without an ACK before a replay, until software changes it. Keep it above the round trip."),
             Key::flag("fast_retry", &mut self.fast_retry)
                 .means("Replay as soon as the partner reports an error, until software changes it."),
             Key::power_of_two("training_timeout", &mut self.training_timeout, 4096..=1 << 28)
@@ -260,18 +264,12 @@ impl Table for Config {
 
     fn check(&self) -> Result<()> {
         let Self {
-            lanes,
             lane_width,
             vcs,
             weights,
             training_timeout,
             ..
         } = self;
-        if lanes * lane_width > 128 {
-            bail!(
-                "`lanes = {lanes}` and `lane_width = {lane_width}` conflict: lanes x lane_width must be at most 128"
-            );
-        }
         if self.transceiver_width > *lane_width && !self.tx_clock {
             bail!(
                 "`transceiver_width = {}` and `lane_width = {lane_width}` conflict: wider transceivers need a faster `clk` than their own, so set `tx_clock = true`",
@@ -346,8 +344,28 @@ use getters;
 impl Config {
     /// Reads a configuration. Keys that `text` leaves out keep their defaults.
     pub fn from_toml(text: &str) -> Result<Self> {
-        let mut given = text::parse(text)?;
-        let mut config = Self::default();
+        let given = text::parse(text)?;
+        // Some defaults follow the width, which only a first reading tells.
+        let flits = Self::default().overlaid(given.clone())?.row_flits();
+        let config = Self::default_for_rows_of(flits).overlaid(given)?;
+        config.check()?;
+        config.axi.check()?;
+        Ok(config)
+    }
+
+    fn default_for_rows_of(flits: u32) -> Self {
+        let narrow = Self::default();
+        Self {
+            replay_flits: flits * narrow.replay_flits,
+            rx_buffer_flits: flits * narrow.rx_buffer_flits,
+            axi: AxiConfig::default_for_rows_of(flits),
+            ..narrow
+        }
+    }
+
+    /// This configuration with the keys that are `given`.
+    fn overlaid(self, mut given: toml::Table) -> Result<Self> {
+        let mut config = self;
         for (name, table) in config.tables() {
             match key::remove(&mut given, "", name)? {
                 Some(toml::Value::Table(inner)) => {
@@ -362,8 +380,6 @@ impl Config {
         }
         let table_names = config.tables().map(|(name, _)| name);
         key::read(&mut config, given, "", &table_names)?;
-        config.check()?;
-        config.axi.check()?;
         Ok(config)
     }
 
@@ -421,10 +437,6 @@ impl Config {
     lane_width: u32,
     /// Virtual channels.
     vcs: u32,
-    /// Size of the replay buffer.
-    replay_flits: u32,
-    /// Size of each VC's receive buffer.
-    rx_buffer_flits: u32,
     /// Whether the receiver has a clock of its own.
     clocking: Clocking,
     /// Whether the user's ports have a clock of their own.
@@ -453,6 +465,21 @@ impl Config {
     diagnostics: bool,
     /// Width of the event counters.
     counter_bits: u32,
+    }
+
+    /// The flits that the link moves at once: 1, or on a wide link 2 or 4.
+    pub fn row_flits(&self) -> u32 {
+        (self.lanes * self.lane_width).div_ceil(FLIT_BITS)
+    }
+
+    /// Size of the replay buffer.
+    pub fn replay_flits(&self) -> u32 {
+        self.replay_flits.max(LEAST_REPLAY_BEATS * self.row_flits())
+    }
+
+    /// Size of each VC's receive buffer.
+    pub fn rx_buffer_flits(&self) -> u32 {
+        self.rx_buffer_flits.max(LEAST_RX_BEATS * self.row_flits())
     }
 
     /// Bits of a lane on `lane_tx` and `lane_rx`.
@@ -495,10 +522,10 @@ impl Config {
         }
     }
 
-    /// The replay timeout after a reset, in flit times.
+    /// The replay timeout after a reset, in flit times, or on a wide link in rows.
     pub fn replay_timeout(&self) -> u32 {
         if self.replay_timeout == 0 {
-            2 * self.replay_flits
+            2 * self.replay_flits() / self.row_flits()
         } else {
             self.replay_timeout
         }

@@ -1,7 +1,7 @@
 //! The bundles in which flits pass from layer to layer. Each layer's own folder has the bundle in which it
 //! meets the link's control.
 
-use super::format::{FLIT_BITS, header};
+use super::format::{FLIT_BITS, beside, header};
 use crate::Config;
 use crate::rtl::{Signal, Stream, Width, bundle, zeros};
 
@@ -11,50 +11,60 @@ pub(super) const FRESH_LEAD: u32 = 4;
 /// Clocks from a tick until the data link layer presents its flit.
 pub(super) const FLIT_LEAD: u32 = FRESH_LEAD + 2;
 
-/// What the layers move in a clock, and what a word of their buffers holds. A flit is the protocol's unit,
-/// and its width is fixed; the path holds as many flits as the lanes carry in a clock, and at least one.
+/// What the layers move in a clock: a *row* of flits on the wire's side, and a *beat* of as many on the user's.
+/// With one flit, a header is a beat of its own. With more the path is *wide*, and it goes beside the first beat.
 #[derive(Clone, Copy)]
 pub(crate) struct DataPath {
-    flits: u32,
+    pub flits: u32,
 }
 
 impl DataPath {
-    pub(super) const ONE_FLIT: Self = Self { flits: 1 };
+    pub(crate) const ONE_FLIT: Self = Self { flits: 1 };
 
-    pub(super) fn of(config: &Config) -> Self {
+    pub(crate) fn of(config: &Config) -> Self {
         Self {
-            flits: (config.lanes() * config.lane_width()).div_ceil(FLIT_BITS),
+            flits: config.row_flits(),
         }
     }
 
-    pub(super) fn bits(self) -> Width {
+    pub(crate) fn is_wide(self) -> bool {
+        self.flits > 1
+    }
+
+    pub(crate) fn bits(self) -> Width {
         self.flits * FLIT_BITS
     }
 
-    /// The shape of a virtual channel's stream.
-    pub(super) fn stream(self) -> Flits {
-        Stream::of(Flit {
-            data: zeros(self.bits()),
-            ..Flit::shape()
-        })
+    /// The shape of a stream into a virtual channel.
+    pub(crate) fn sending(self) -> Flits {
+        Stream::of(Flit::shape(self, header::USER.width))
+    }
+
+    /// The shape of a stream out of one.
+    pub(crate) fn receiving(self) -> Flits {
+        Stream::of(Flit::shape(self, beside::FIRST_SINCE_RESTART.end()))
     }
 }
 
 bundle! {
-    struct Flit {
-        /// A flit. The first of a packet is its header
-        data = FLIT_BITS,
+    struct Flit(path: DataPath, user_bits: Width) {
+        /// A packet's flits, the first lowest. Without `tuser`, the first is its header
+        data = path.bits(),
+        /// Whole flits, from the low end. Only a last beat may be short
+        keep: Option<Signal> = path.is_wide().then(|| zeros(path.bits() / 8)),
         /// It ends the packet
         last = 1,
+        /// With the first beat: the header's 72 user bits. On receipt, 76:72 are the payload's flits and 77 marks the first since a restart
+        user: Option<Signal> = path.is_wide().then(|| zeros(user_bits)),
     }
 }
 
-/// Packets, a flit a beat.
+/// Packets, a beat at a time.
 pub(crate) type Flits = Stream<Flit>;
 
 impl Flit {
     pub(crate) fn stream() -> Flits {
-        DataPath::ONE_FLIT.stream()
+        DataPath::ONE_FLIT.sending()
     }
 }
 

@@ -34,6 +34,18 @@ pub(crate) mod header {
     }
 }
 
+/// What a wide stream has of a header, beside the first beat.
+pub(crate) mod beside {
+    use crate::rtl::fields;
+
+    fields! {
+        USER = 71:0,
+        /// These two are only on `m_axis`.
+        LENGTH = 76:72,
+        FIRST_SINCE_RESTART = 77:77,
+    }
+}
+
 pub(super) mod kind {
     use crate::rtl::{Named, named};
 

@@ -9,7 +9,7 @@ mod phy;
 mod user_clock;
 mod vc;
 
-pub(crate) use bundles::{Flit, Flits};
+pub(crate) use bundles::{DataPath, Flit, Flits};
 pub(crate) use phy::LaneClocks;
 pub(crate) use user_clock::Drain;
 
@@ -18,7 +18,6 @@ use crate::proof::Proof;
 use crate::regmap::RegisterMap;
 use crate::rtl::{Block, Domain, Module, bundle, ports};
 use crate::{Clocking, Config};
-use bundles::DataPath;
 
 pub(crate) fn proofs() -> Vec<Proof> {
     vc::proofs()
@@ -106,9 +105,9 @@ ports! {
         output drain as "": Option<Drain> = config.user_clock().then(Drain::shape),
         input pins as "": Pins = Pins::shape(config),
         /// Packets to send on VC #
-        input tx as "s_axis_vc#_t*": Vec<Flits> = vec![DataPath::of(config).stream(); config.vcs() as usize],
+        input tx as "s_axis_vc#_t*": Vec<Flits> = vec![DataPath::of(config).sending(); config.vcs() as usize],
         /// Packets received on VC #
-        output rx as "m_axis_vc#_t*": Vec<Flits> = vec![DataPath::of(config).stream(); config.vcs() as usize],
+        output rx as "m_axis_vc#_t*": Vec<Flits> = vec![DataPath::of(config).receiving(); config.vcs() as usize],
         /// The management registers
         input s_axil: AxiLite = AxiLite::shape(control::ADDRESS_BITS),
         /// An enabled bit of IRQ_STATUS is set

@@ -42,9 +42,9 @@ bundle! {
 ports! {
     struct VirtualChannels(config: &Config, path: DataPath) {
         /// Packets to send on VC #
-        input tx as "s_axis_vc#_t*": Vec<Flits> = vec![path.stream(); config.vcs() as usize],
+        input tx as "s_axis_vc#_t*": Vec<Flits> = vec![path.sending(); config.vcs() as usize],
         /// Packets received on VC #
-        output rx as "m_axis_vc#_t*": Vec<Flits> = vec![path.stream(); config.vcs() as usize],
+        output rx as "m_axis_vc#_t*": Vec<Flits> = vec![path.receiving(); config.vcs() as usize],
         /// To the data link layer
         output fresh: Fresh = Fresh::shape(path),
         /// From the data link layer

@@ -27,7 +27,7 @@ ports! {
         /// From the data link layer
         input delivery as "": Delivery = Delivery::shape(path, 1),
         /// Packets that have committed
-        output sink as "m_axis_t*": Flits = path.stream(),
+        output sink as "m_axis_t*": Flits = path.receiving(),
     }
 }
 

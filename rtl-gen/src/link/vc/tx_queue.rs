@@ -39,7 +39,7 @@ ports! {
         /// A pulse: a packet is dropped as too long
         output oversize = 1,
         /// Packets to send
-        input source as "s_axis_t*": Flits = path.stream(),
+        input source as "s_axis_t*": Flits = path.sending(),
     }
 }
 
