@@ -3,9 +3,6 @@
 use crate::rtl::{Named, Signal, Stream, Width, bundle, fields, named, zeros};
 
 pub(crate) const ADDRESS_BITS: Width = 64;
-/// The data path of every AXI4 port inside. A flit has a width of its own.
-pub(crate) const DATA_BITS: Width = 128;
-pub(crate) const LANES: Width = DATA_BITS / 8;
 /// No burst crosses a page of 4 KiB.
 pub(crate) const PAGE_BITS: Width = 12;
 pub(crate) const PAGE_NUMBER_BITS: Width = ADDRESS_BITS - PAGE_BITS;
@@ -62,11 +59,11 @@ bundle! {
 }
 
 bundle! {
-    struct WriteData {
+    struct WriteData(data_bits: Width) {
         /// A beat to write
-        data = DATA_BITS,
+        data = data_bits,
         /// Its bytes that count
-        strb = LANES,
+        strb = data_bits / 8,
         /// It ends its burst
         last = 1,
     }
@@ -82,11 +79,11 @@ bundle! {
 }
 
 bundle! {
-    struct ReadData(id_width: Width) {
+    struct ReadData(id_width: Width, data_bits: Width) {
         /// The ID of the read
         id = id_width,
         /// A beat of it
-        data = DATA_BITS,
+        data = data_bits,
         /// OKAY, SLVERR or DECERR
         resp = RESP_BITS,
         /// The beat ends its burst
@@ -95,42 +92,39 @@ bundle! {
 }
 
 bundle! {
-    struct Writes(id_width: Width) {
+    struct Writes(id_width: Width, data_bits: Width) {
         /// Write addresses
         aw as "aw*": Stream<Address> = Stream::of(Address::shape(id_width)),
         /// Write data
-        w as "w*": Stream<WriteData> = Stream::of(WriteData::shape()),
+        w as "w*": Stream<WriteData> = Stream::of(WriteData::shape(data_bits)),
         /// Write responses
         <- b as "b*": Stream<WriteResponse> = Stream::of(WriteResponse::shape(id_width)),
     }
 }
 
 bundle! {
-    struct Reads(id_width: Width) {
+    struct Reads(id_width: Width, data_bits: Width) {
         /// Read addresses
         ar as "ar*": Stream<Address> = Stream::of(Address::shape(id_width)),
         /// Read data
-        <- r as "r*": Stream<ReadData> = Stream::of(ReadData::shape(id_width)),
+        <- r as "r*": Stream<ReadData> = Stream::of(ReadData::shape(id_width, data_bits)),
     }
 }
 
 bundle! {
     /// A whole interface. Forward is from the manager.
-    struct Axi4(id_width: Width) {
-        writes as "": Writes = Writes::shape(id_width),
-        reads as "": Reads = Reads::shape(id_width),
+    struct Axi4(id_width: Width, data_bits: Width) {
+        writes as "": Writes = Writes::shape(id_width, data_bits),
+        reads as "": Reads = Reads::shape(id_width, data_bits),
     }
 }
 
 impl Axi4 {
-    /// The shape of a port with other widths than those inside.
+    /// The shape of a port whose addresses may be shorter than those inside.
     pub(crate) fn sized(id_width: Width, address_bits: Width, data_bits: Width) -> Self {
-        let mut port = Self::shape(id_width);
+        let mut port = Self::shape(id_width, data_bits);
         port.writes.aw.payload.addr = zeros(address_bits);
         port.reads.ar.payload.addr = zeros(address_bits);
-        port.writes.w.payload.data = zeros(data_bits);
-        port.writes.w.payload.strb = zeros(data_bits / 8);
-        port.reads.r.payload.data = zeros(data_bits);
         port
     }
 }

@@ -1,19 +1,23 @@
 //! Arithmetic on byte lanes, in whole words so that it simulates fast.
 
-use super::axi4::LANES;
 use crate::rtl::{Signal, Width, all, concat, lit, mux, ones};
 
-pub(crate) const LANE_BITS: Width = LANES.ilog2();
-
-/// For each bit of a lane's number, the lanes that have it set.
-const LANES_WITH_BIT: [u32; LANE_BITS as usize] = [0xAAAA, 0xCCCC, 0xF0F0, 0xFF00];
-
-/// The address bits that select a byte within a beat of this AxSIZE.
-pub(crate) fn within_beat(size: Signal) -> Signal {
-    within(size, LANE_BITS)
+/// The address bits that select a byte lane of a bus.
+pub(crate) fn lane_bits(data_bits: Width) -> Width {
+    (data_bits / 8).ilog2()
 }
 
-/// The same among the low `bits` of an address, for a bus of another width.
+/// For each bit of a lane's number, those of `lanes` lanes that have it set.
+fn lanes_with_each_bit(lanes: Width) -> impl Iterator<Item = u64> {
+    let with_bit = move |bit| {
+        (0..lanes)
+            .map(|lane| u64::from(lane >> bit & 1) << lane)
+            .sum()
+    };
+    (0..lanes.ilog2()).map(with_bit)
+}
+
+/// Those of the low `bits` of an address that select a byte within a beat of this AxSIZE.
 pub(crate) fn within(size: Signal, bits: Width) -> Signal {
     !(ones(bits) << size)
 }
@@ -25,15 +29,16 @@ pub(crate) fn size_at_most(size: Signal, limit: Width) -> Signal {
 
 /// The lanes of the aligned beat that holds lane `offset`.
 pub(crate) fn beat_lanes(offset: Signal, within_beat: Signal) -> Signal {
-    all((0..).zip(LANES_WITH_BIT).map(|(bit, set)| {
-        let agreeing = mux(offset.bit(bit), lit(LANES, set), !lit(LANES, set));
-        mux(within_beat.bit(bit), ones(LANES), agreeing)
+    let lanes = 1 << offset.width();
+    all((0..).zip(lanes_with_each_bit(lanes)).map(|(bit, set)| {
+        let agreeing = mux(offset.bit(bit), lit(lanes, set), !lit(lanes, set));
+        mux(within_beat.bit(bit), ones(lanes), agreeing)
     }))
 }
 
 /// The number of the only lane that is set.
 pub(crate) fn lane_number(one_hot: Signal) -> Signal {
-    concat(LANES_WITH_BIT.map(|set| (one_hot & set).any()))
+    concat(lanes_with_each_bit(one_hot.width()).map(|set| (one_hot & set).any()))
 }
 
 /// `data` with the bytes that are not enabled set to zero, so that no unknown value reaches the link's CRC.

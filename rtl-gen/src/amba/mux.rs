@@ -5,18 +5,23 @@ use super::channel::{decouple, ensure_handshake, gather, handshake_holds, scatte
 use crate::rtl::{Block, Bundle, Module, Signal, Stream, Width, mux, ports};
 
 ports! {
-    struct AxiMux(id_width: Width) {
+    struct AxiMux(id_width: Width, data_bits: Width) {
         /// The manager whose IDs have the owner's bit low
-        input s0 as "s0_axi": Axi4 = Axi4::shape(id_width),
+        input s0 as "s0_axi": Axi4 = Axi4::shape(id_width, data_bits),
         /// The manager whose IDs have it high
-        input s1 as "s1_axi": Axi4 = Axi4::shape(id_width),
+        input s1 as "s1_axi": Axi4 = Axi4::shape(id_width, data_bits),
         /// The subordinate that they share
-        output shared as "m_axi": Axi4 = Axi4::shape(id_width),
+        output shared as "m_axi": Axi4 = Axi4::shape(id_width, data_bits),
     }
 }
 
 /// Bit `owner` of an ID says whose it is.
-pub(crate) fn axi_mux(name: &str, id_width: Width, owner: Width) -> Block<AxiMux> {
+pub(crate) fn axi_mux(
+    name: &str,
+    id_width: Width,
+    data_bits: Width,
+    owner: Width,
+) -> Block<AxiMux> {
     let m = Module::new(
         name,
         "Lets two AXI4 managers take turns, burst by burst, on one subordinate. Reads and writes have turns of their \
@@ -25,7 +30,7 @@ pub(crate) fn axi_mux(name: &str, id_width: Width, owner: Width) -> Block<AxiMux
     )
     .latency("none; a change of manager takes 1 clock")
     .duty(format!("Keep bit {owner} of the ID low on `s0_axi`, and high on `s1_axi`."));
-    let io = m.ports(AxiMux::shape(id_width));
+    let io = m.ports(AxiMux::shape(id_width, data_bits));
     share_reads(&m, [io.s0.reads, io.s1.reads], io.shared.reads, owner);
     share_writes(&m, [io.s0.writes, io.s1.writes], io.shared.writes, owner);
     prove(&m, io);
@@ -33,24 +38,24 @@ pub(crate) fn axi_mux(name: &str, id_width: Width, owner: Width) -> Block<AxiMux
 }
 
 ports! {
-    struct WriteMux(id_width: Width) {
+    struct WriteMux(id_width: Width, data_bits: Width) {
         /// The manager whose IDs have the owner's bit low
-        input s0 as "s0_axi": Writes = Writes::shape(id_width),
+        input s0 as "s0_axi": Writes = Writes::shape(id_width, data_bits),
         /// The manager whose IDs have it high
-        input s1 as "s1_axi": Writes = Writes::shape(id_width),
+        input s1 as "s1_axi": Writes = Writes::shape(id_width, data_bits),
         /// The subordinate that they share
-        output shared as "m_axi": Writes = Writes::shape(id_width),
+        output shared as "m_axi": Writes = Writes::shape(id_width, data_bits),
     }
 }
 
 /// The writing half of [`axi_mux`].
-pub(crate) fn write_mux(id_width: Width, owner: Width) -> Block<WriteMux> {
+pub(crate) fn write_mux(id_width: Width, data_bits: Width, owner: Width) -> Block<WriteMux> {
     let m = Module::new(
         "axi_write_mux",
         format!("Lets two AXI4 managers that only write take turns, burst by burst. Bit {owner} of an ID says whose it is."),
     )
     .latency("none; a change of manager takes 1 clock");
-    let io = m.ports(WriteMux::shape(id_width));
+    let io = m.ports(WriteMux::shape(id_width, data_bits));
     share_writes(&m, [io.s0, io.s1], io.shared, owner);
     m.with(io)
 }

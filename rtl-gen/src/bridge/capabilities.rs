@@ -1,7 +1,7 @@
 //! What an end can do beyond the first release, as its READY announces it.
 
-use crate::AxiConfig;
-use crate::amba::axi4::DATA_BITS;
+use crate::Config;
+use crate::link::DataPath;
 use crate::rtl::{Width, fields};
 
 // In the `CAPABILITIES` field.
@@ -23,10 +23,11 @@ pub(super) struct Capabilities {
 }
 
 impl Capabilities {
-    pub(super) fn of(config: &AxiConfig) -> Self {
+    pub(super) fn of(config: &Config) -> Self {
+        let (path, config) = (DataPath::of(config), config.axi());
         Self {
             by_id: config.orders_by_id(),
-            wide: config.data_width() > DATA_BITS,
+            wide: config.data_width() > path.bits(),
             signals: config.signals() > 0,
             doorbells: config.doorbells(),
         }

@@ -1,8 +1,7 @@
 //! The wire format of docs/transactions.md.
 
-use crate::amba::axi4::DATA_BITS;
 use crate::link::format::header::USER;
-use crate::rtl::{Field, Signal, Width, bundle, concat, fields, pack, zeros};
+use crate::rtl::{Field, Signal, Width, bundle, concat, fields, lit, mux, pack, zeros};
 
 pub(super) use crate::link::format::FLIT_BITS;
 pub(super) use crate::link::format::header::LENGTH as FOLLOWING;
@@ -14,6 +13,8 @@ pub(super) const HEADER_BITS: Width = USER.width;
 // A header, in its flit.
 fields! {
     KIND = 127:124,
+    /// In a segment of a request, on a wide link: another follows.
+    CONTINUES = 127:127,
     HAS_EXTENSION = 123:123,
     HAS_ENABLES = 122:122,
     SIZE = 121:119,
@@ -40,10 +41,13 @@ fields! {
 }
 pub(super) const EXTENSION_BITS: Width = QOS.end();
 
-/// A BE flit has this many bits for each data flit.
-pub(super) const FLIT_BYTES: Width = FLIT_BITS / 8;
+/// [`FIRST_LANE`] and [`LAST_LANE`] count this many groups of lanes.
+pub(super) const LANE_GROUPS: Width = 1 << FIRST_LANE.width;
 pub(super) const MAX_BEATS: u32 = 1 << LEN.width;
-pub(super) const MAX_BEATS_WITH_ENABLES: u32 = FLIT_BITS / FLIT_BYTES;
+/// A beat of byte enables has a bit for each byte of this many.
+pub(super) const MAX_BEATS_WITH_ENABLES: u32 = 8;
+/// With an AE and a BE beat.
+pub(super) const MAX_REQUEST_BEATS: u32 = MAX_BEATS + 2;
 pub(super) const TAGS: u32 = 1 << TAG.width;
 /// A stream's number is the XOR of an ID's digits of this many bits.
 pub(crate) const STREAM_BITS: Width = 4;
@@ -76,6 +80,7 @@ pub(super) mod kind {
     pub const FLUSH: Named = named("KIND_FLUSH", 4);
     pub const ATOMIC: Named = named("KIND_ATOMIC", 5);
     pub const ENABLES: Named = named("KIND_ENABLES", 6);
+    pub const MORE: Named = named("KIND_MORE", 7);
     pub const READY: Named = named("KIND_READY", 8);
     pub const READ_DATA: Named = named("KIND_READ_DATA", 9);
     pub const DONE: Named = named("KIND_DONE", 10);
@@ -160,18 +165,11 @@ pub(super) fn extension(address: Signal, cache: Signal, prot: Signal, qos: Signa
     )
 }
 
-// Data passes between AXI's data path and the link's only through the two functions below.
-const _: () = assert!(
-    DATA_BITS == FLIT_BITS,
-    "the format has one beat in a data flit"
-);
-
-/// The data flit that carries a beat of W or R.
-pub(super) fn flit_of_beat(beat: Signal) -> Signal {
-    beat.extend(FLIT_BITS)
-}
-
-/// The beat that a data flit carries.
-pub(super) fn beat_of_flit(flit: Signal) -> Signal {
-    flit.low(DATA_BITS)
+/// The beats that follow a request's header, if it is well framed.
+pub(super) fn request_beats(flit: Signal) -> Signal {
+    let is = |kind| flit.field(KIND).eq(kind);
+    let data = (flit.field(LEN).extend(FOLLOWING.width) + 1).plus(has_enables_flit(flit));
+    let of_enables = lit(FOLLOWING.width, 2).gated(is(kind::ENABLES));
+    let has_data = is(kind::WRITE) | is(kind::POSTED) | is(kind::ATOMIC);
+    mux(has_data, data, of_enables).plus(flit.field(HAS_EXTENSION))
 }

@@ -12,16 +12,16 @@ use crate::Config;
 use crate::amba::axi4::Axi4;
 use crate::amba::guard::Lapse;
 use crate::amba::lite::AxiLite;
-use crate::link::{Flit, Flits};
+use crate::link::{DataPath, Flits};
 use crate::rtl::{Block, Module, Signal, Width, bundle, concat, ports, zeros};
 
 bundle! {
     /// The bridge's two VCs, in one direction.
-    struct Vcs {
+    struct Vcs(stream: Flits) {
         /// Requests
-        requests: Flits = Flit::stream(),
+        requests: Flits = stream,
         /// Responses
-        responses: Flits = Flit::stream(),
+        responses: Flits = stream,
     }
 }
 
@@ -61,11 +61,11 @@ impl Ids {
 ports! {
     struct Bridge(config: &Config, ids: Ids) {
         /// Accesses to the partner's memory
-        input s_axi: Axi4 = Axi4::shape(ids.s_axi),
+        input s_axi: Axi4 = Axi4::shape(ids.s_axi, DataPath::of(config).bits()),
         /// Flushes and atomics
         input s_axi_user as "s_axi": UserSignals = UserSignals::shape(),
         /// The partner's accesses to local memory
-        output m_axi: Axi4 = Axi4::shape(ids.m_axi),
+        output m_axi: Axi4 = Axi4::shape(ids.m_axi, DataPath::of(config).bits()),
         /// Keeps the partner's atomics apart from those of other links
         output atomic: AtomicLock = AtomicLock::shape(),
         /// The session, for other links
@@ -79,9 +79,9 @@ ports! {
         /// The link
         input link as "": LinkState = LinkState::shape(config.user_clock()),
         /// To the partner
-        output tx: Vcs = Vcs::shape(),
+        output tx: Vcs = Vcs::shape(DataPath::of(config).sending()),
         /// From the partner
-        input rx: Vcs = Vcs::shape(),
+        input rx: Vcs = Vcs::shape(DataPath::of(config).receiving()),
         /// The bridge's registers
         input s_axil: AxiLite = AxiLite::shape(MANAGEMENT_BITS),
         /// An enabled event is pending
@@ -98,7 +98,7 @@ pub(super) fn bridge(config: &Config, ids: Ids) -> Block<Bridge> {
     )
     .latency("see the requester and the target");
     let io = m.ports(Bridge::shape(config, ids));
-    let capabilities = Capabilities::of(config.axi());
+    let (capabilities, path) = (Capabilities::of(config), DataPath::of(config));
     let session = m.instance(
         "session",
         session(config.axi().startup_timeout() > 0, config.user_clock()),
@@ -109,13 +109,14 @@ pub(super) fn bridge(config: &Config, ids: Ids) -> Block<Bridge> {
     m.comment("This end's accesses");
     let requester = m.instance(
         "requester",
-        requester(ids, config.read_buffer_flits(), capabilities),
+        requester(ids, path, config.read_buffer_beats(), capabilities),
     );
     m.join(session.requester, requester.session);
     m.join(io.s_axi, requester.s_axi);
     m.join(io.s_axi_user, requester.s_axi_user);
     gate(
         &m,
+        path,
         "requests",
         session.requests_open,
         requester.requests,
@@ -124,7 +125,7 @@ pub(super) fn bridge(config: &Config, ids: Ids) -> Block<Bridge> {
     m.join(io.rx.responses, requester.responses);
 
     m.comment("The partner's accesses");
-    let target = m.instance("target", target(ids, config.axi()));
+    let target = m.instance("target", target(ids, config));
     let idle = target.session.idle & io.standing.may_serve;
     m.join(
         session.target,
@@ -142,7 +143,7 @@ pub(super) fn bridge(config: &Config, ids: Ids) -> Block<Bridge> {
     let mut responses = target.responses;
     if let Some(arrived) = requester.notice {
         m.comment("Signals and doorbells");
-        let notices = m.instance("notices", notices(config.axi()));
+        let notices = m.instance("notices", notices(config.axi(), path));
         m.assign(notices.online, session.requester.online);
         m.assign(notices.serving, session.target.serving);
         m.join(requester.partner, Some(notices.partner));
@@ -155,6 +156,7 @@ pub(super) fn bridge(config: &Config, ids: Ids) -> Block<Bridge> {
     }
     gate(
         &m,
+        path,
         "responses",
         session.responses_open,
         responses,
@@ -192,8 +194,8 @@ pub(super) fn bridge(config: &Config, ids: Ids) -> Block<Bridge> {
     m.with(io)
 }
 
-fn gate(m: &Module, name: &str, open: Signal, source: Flits, link: Flits) {
-    let gate = m.instance(&format!("{name}_gate"), packet_gate());
+fn gate(m: &Module, path: DataPath, name: &str, open: Signal, source: Flits, link: Flits) {
+    let gate = m.instance(&format!("{name}_gate"), packet_gate(path));
     m.assign(gate.open, open);
     m.join(source, gate.source);
     m.join(gate.link, link);

@@ -1,5 +1,6 @@
 //! The transaction layer, and `nvl_axi`. docs/transactions.md defines the protocol.
 
+pub(crate) mod beats;
 mod capabilities;
 pub(crate) mod format;
 mod layer;
@@ -8,6 +9,7 @@ mod packet_gate;
 mod packet_pause;
 mod registers;
 mod requester;
+mod segments;
 mod session;
 mod target;
 mod timeout;
@@ -22,6 +24,8 @@ pub(crate) use top::{AxiCore, Outside, Surroundings, axi_core, described, link_w
 pub(crate) use widths::{front_resizer, resized_back};
 
 use crate::Config;
+use crate::amba::guard::{guard, guard_by_id};
+use crate::link::DataPath;
 use crate::proof::{Method, Proof};
 use crate::rtl::Block;
 
@@ -30,12 +34,12 @@ pub(crate) fn proofs() -> Vec<Proof> {
     let config = Config::default();
     let id_width = config.axi().id_width();
     let mut proofs = vec![proof("axi_lite_splitter", || registers::splitter(None))];
-    proofs.extend(requester::proofs(id_width, config.read_buffer_flits()));
+    proofs.extend(requester::proofs(id_width, config.read_buffer_beats()));
     proofs.extend(target::proofs(id_width));
-    proofs.push(proof("axi_guard", || crate::amba::guard::guard(1, 2)));
-    proofs.push(proof("axi_guard_by_id", || {
-        crate::amba::guard::guard_by_id(1, 1, 2)
-    }));
+    proofs.extend(segments::proofs());
+    let bus = DataPath::ONE_FLIT.guarded_bus();
+    proofs.push(proof("axi_guard", move || guard(1, bus, 2)));
+    proofs.push(proof("axi_guard_by_id", move || guard_by_id(1, 1, bus, 2)));
     proofs
 }
 

@@ -3,7 +3,7 @@
 use super::capabilities;
 use super::format::{FLIT_BITS, KIND, NOTICE, header_of, kind};
 use crate::AxiConfig;
-use crate::link::{Flit, Flits};
+use crate::link::{DataPath, Flits};
 use crate::rtl::{
     Block, Module, Signal, Stream, Width, bundle, concat, lit, mux, pack, ports, zeros,
 };
@@ -43,7 +43,7 @@ bundle! {
 }
 
 ports! {
-    struct Notices(config: &AxiConfig) {
+    struct Notices(config: &AxiConfig, path: DataPath) {
         /// The partner has sent READY in this session
         input online = 1,
         /// This end has
@@ -57,22 +57,22 @@ ports! {
         /// Doorbells
         input doorbells: Option<Doorbells> = config.doorbells().then(Doorbells::shape),
         /// The target's responses
-        input responses: Flits = Flit::stream(),
+        input responses: Flits = path.sending(),
         /// The same, and the notices
-        output out: Flits = Flit::stream(),
+        output out: Flits = path.sending(),
         /// A notice waits for the end of a packet
         output waiting = 1,
     }
 }
 
-pub(super) fn notices(config: &AxiConfig) -> Block<Notices> {
+pub(super) fn notices(config: &AxiConfig, path: DataPath) -> Block<Notices> {
     let m = Module::new(
         "axi_notices",
         "Sends the level signals whenever they change, and rings of doorbells, each as one flit between the target's \
          responses. It takes the partner's too.",
     )
     .latency("1 clock each way");
-    let io = m.ports(Notices::shape(config));
+    let io = m.ports(Notices::shape(config, path));
     let Notices {
         online, arrived, ..
     } = io;
@@ -155,10 +155,16 @@ fn merge(m: &Module, io: Notices, is_waiting: Signal, notice: Signal) -> Signal 
         .when(sent, 1)
         .when(source.moves() | !source.valid, 0);
 
-    // The link ignores what is below a header's own bits.
-    let header = mux(own, header_of(notice), header_of(source.data));
-    let below = source.data.low(FLIT_BITS - header.width());
-    m.assign(out.data, concat([below, header]));
+    if let Some(header) = source.user {
+        m.join(Some(mux(own, header_of(notice), header)), out.user);
+        m.join(source.keep.map(|keep| keep.gated(!own)), out.keep);
+        m.assign(out.data, source.data);
+    } else {
+        // The link ignores what is below a header's own bits.
+        let header = mux(own, header_of(notice), header_of(source.data));
+        let below = source.data.low(FLIT_BITS - header.width());
+        m.assign(out.data, concat([below, header]));
+    }
     m.assign(out.last, own | source.last);
     m.assign(out.valid, own | source.valid);
     m.assign(source.ready, out.ready & !own);

@@ -1,26 +1,26 @@
 //! Keeps the packets of an ended session off the link.
 
-use crate::link::{Flit, Flits};
+use crate::link::{DataPath, Flits};
 use crate::rtl::{Block, Module, mux, ports};
 
 ports! {
-    struct PacketGate {
+    struct PacketGate(path: DataPath) {
         /// Packets may pass
         input open = 1,
         /// Packets from the bridge
-        input source: Flits = Flit::stream(),
+        input source: Flits = path.sending(),
         /// Those that pass, for the link
-        output link: Flits = Flit::stream(),
+        output link: Flits = path.sending(),
     }
 }
 
-pub(super) fn packet_gate() -> Block<PacketGate> {
+pub(super) fn packet_gate(path: DataPath) -> Block<PacketGate> {
     let m = Module::new(
         "packet_gate",
         "Passes packets, or swallows them whole while it is shut. A packet whose first flit has passed is finished.",
     )
     .latency("none; `open` acts one clock later");
-    let io = m.ports(PacketGate::shape());
+    let io = m.ports(PacketGate::shape(path));
     let PacketGate { open, source, link } = io;
 
     let in_packet = m.reg("in_packet", 1).reset(0);

@@ -1,27 +1,27 @@
 //! Holds packets back.
 
-use crate::link::{Flit, Flits};
+use crate::link::{DataPath, Flits};
 use crate::rtl::{Block, Module, mux, ports};
 
 ports! {
-    struct PacketPause {
+    struct PacketPause(path: DataPath) {
         /// The next packet waits
         input pause = 1,
         /// Packets
-        input source: Flits = Flit::stream(),
+        input source: Flits = path.receiving(),
         /// The same, later
-        output sink: Flits = Flit::stream(),
+        output sink: Flits = path.receiving(),
     }
 }
 
-pub(super) fn packet_pause() -> Block<PacketPause> {
+pub(super) fn packet_pause(path: DataPath) -> Block<PacketPause> {
     let m = Module::new(
         "packet_pause",
         "Stops a stream between packets, so that no burst is left half done. It may withdraw a first flit that the \
          sink has not taken.",
     )
     .latency("none; `pause` acts one clock later");
-    let io = m.ports(PacketPause::shape());
+    let io = m.ports(PacketPause::shape(path));
     let (source, sink) = (io.source, io.sink);
 
     let [in_packet, paused] = ["in_packet", "paused"].map(|name| m.reg(name, 1).reset(0));

@@ -113,7 +113,7 @@ pub(crate) fn register_map(config: &Config) -> RegisterMap {
         registers.push(register.value(TIMEOUT_BITS, Access::ReadWrite(clocks)));
     }
     registers.push(target_status(has_guard));
-    if Capabilities::of(config.axi()).are_optional() {
+    if Capabilities::of(config).are_optional() {
         let register = Register::new(
             "PARTNER_FEATURES",
             0x448,
@@ -251,7 +251,7 @@ pub(super) fn place(
     let written = of_windows.map(|it| file.port(&format!("{}_written", it.name.to_lowercase())));
     file.drive("status_online", state.online)
         .drive("status_timed_out", state.timed_out);
-    if Capabilities::of(config.axi()).are_optional() {
+    if Capabilities::of(config).are_optional() {
         for ((name, _), has) in FEATURES.into_iter().zip(partner.bits()) {
             file.drive(
                 &format!("partner_features_{}", name.to_lowercase()),

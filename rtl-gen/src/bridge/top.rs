@@ -10,7 +10,7 @@ use crate::amba::axi4::Axi4;
 use crate::amba::guard::Lapse;
 use crate::amba::lite::AxiLite;
 use crate::amba::lite_splitter::{LiteSplitter, Region};
-use crate::link::{Clocks, Flit, Flits, LinkCore, Pins, link_core};
+use crate::link::{Clocks, DataPath, Flits, LinkCore, Pins, link_core};
 use crate::rtl::{Block, Module, Signal, Width, bundle, zeros};
 
 bundle! {
@@ -18,9 +18,9 @@ bundle! {
     struct Outside(config: &Config) {
         pins as "": Pins = Pins::shape(config),
         /// Packets to send on the VCs that the bridge leaves
-        spare_tx as "spare#_tx": Vec<Flits> = vec![Flit::stream(); spare_vcs(config)],
+        spare_tx as "spare#_tx": Vec<Flits> = vec![DataPath::of(config).sending(); spare_vcs(config)],
         /// Packets that have arrived on them
-        <- spare_rx as "spare#_rx": Vec<Flits> = vec![Flit::stream(); spare_vcs(config)],
+        <- spare_rx as "spare#_rx": Vec<Flits> = vec![DataPath::of(config).receiving(); spare_vcs(config)],
         /// The link's registers and the bridge's
         s_axil: AxiLite = AxiLite::shape(MANAGEMENT_BITS),
         /// An enabled event is pending
@@ -41,11 +41,11 @@ bundle! {
     /// The ports of [`axi_core`].
     struct AxiCore(config: &Config, id_width: Width) {
         /// Accesses to the partner's memory
-        s_axi: Axi4 = Axi4::shape(id_width),
+        s_axi: Axi4 = Axi4::shape(id_width, DataPath::of(config).bits()),
         /// Flushes and atomics
         s_axi_user: UserSignals = UserSignals::shape(),
         /// The partner's accesses to local memory
-        <- m_axi: Axi4 = Axi4::shape(id_width),
+        <- m_axi: Axi4 = Axi4::shape(id_width, DataPath::of(config).bits()),
         /// The rest of `nvl_axi`'s ports
         outside: Outside = Outside::shape(config),
         /// Keeps the partner's atomics apart from those of other links
@@ -138,7 +138,7 @@ pub(crate) fn link_with_bridge(
         m.assign(drain.may_resume, !rx.responses.valid);
     }
     if let Some(pause) = surroundings.pause {
-        let gate = m.instance("requests_pause", packet_pause());
+        let gate = m.instance("requests_pause", packet_pause(DataPath::of(config)));
         m.assign(gate.pause, pause);
         m.join(rx.requests, gate.source);
         rx.requests = gate.sink;

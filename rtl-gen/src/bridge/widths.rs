@@ -1,9 +1,10 @@
 //! The user's AXI4 ports, where they have other widths than the bridge.
 
 use super::format::{USER_BITS, USER_OPERATION, operation};
-use crate::AxiConfig;
+use crate::Config;
 use crate::amba::axi4::Axi4;
 use crate::amba::resize::{Order, Place, Resizer, is_needed, resizer};
+use crate::link::DataPath;
 use crate::rtl::{Module, Signal};
 
 fn has_operands(awuser: Signal) -> Signal {
@@ -11,34 +12,44 @@ fn has_operands(awuser: Signal) -> Signal {
 }
 
 /// Places what goes between `s_axi` and the bridge, if anything does.
-pub(crate) fn front_resizer(m: &Module, config: &AxiConfig, order: Order) -> Option<Resizer> {
+pub(crate) fn front_resizer(m: &Module, config: &Config, order: Order) -> Option<Resizer> {
+    let (inner_bits, config) = (DataPath::of(config).bits(), config.axi());
     let front = || {
         resizer(
             config,
+            inner_bits,
             config.id_width(),
             Place::Front(USER_BITS),
             order,
             has_operands,
         )
     };
-    is_needed(config).then(|| *m.instance("front", front()))
+    is_needed(config, inner_bits).then(|| *m.instance("front", front()))
 }
 
 /// `m_axi`, at the user's widths.
 pub(crate) fn resized_back(
     m: &Module,
     name: &str,
-    config: &AxiConfig,
+    config: &Config,
     m_axi: Axi4,
     order: Order,
 ) -> Axi4 {
-    if !is_needed(config) {
+    let (inner_bits, config) = (DataPath::of(config).bits(), config.axi());
+    if !is_needed(config, inner_bits) {
         return m_axi;
     }
     let id_width = m_axi.reads.ar.id.width();
     let back = m.instance(
         name,
-        resizer(config, id_width, Place::Back, order, has_operands),
+        resizer(
+            config,
+            inner_bits,
+            id_width,
+            Place::Back,
+            order,
+            has_operands,
+        ),
     );
     m.join(m_axi, back.near);
     back.far

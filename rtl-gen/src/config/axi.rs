@@ -7,6 +7,8 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
 const MAX_WINDOWS: usize = 8;
+/// A buffer for read data or for a copy needs room for a few of the longest requests.
+const LEAST_BUFFER_BEATS: u32 = 64;
 
 /// The settings of `nvl_axi`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -120,12 +122,6 @@ impl Table for AxiConfig {
                 "{by_id}, `axi.copy_engine = true` and `axi.id_width = 1` conflict: copies take one bit of m_axi's ID"
             );
         }
-        if !self.copy_engine && self.copy_buffer_flits != Self::default().copy_buffer_flits {
-            bail!(
-                "`axi.copy_buffer_flits = {}` and `axi.copy_engine = false` conflict: the hub's copies have `hub.copy_buffer_flits`",
-                self.copy_buffer_flits
-            );
-        }
         let mut windows = self.windows.iter().enumerate();
         windows.try_for_each(|(index, window)| window.check(index, self.address_width))
     }
@@ -136,6 +132,7 @@ impl AxiConfig {
         let narrow = Self::default();
         Self {
             data_width: flits * narrow.data_width,
+            copy_buffer_flits: flits * narrow.copy_buffer_flits,
             ..narrow
         }
     }
@@ -216,9 +213,29 @@ impl Config {
 
     /// Size of `nvl_axi`'s buffer for read data.
     pub fn read_buffer_flits(&self) -> u32 {
-        match self.axi.read_buffer_flits {
+        self.read_buffer_beats() * self.row_flits()
+    }
+
+    pub(crate) fn read_buffer_beats(&self) -> u32 {
+        self.buffer_beats(match self.axi.read_buffer_flits {
             0 => 2 * self.replay_flits(),
             flits => flits,
+        })
+    }
+
+    /// The beats in a buffer for read data or for a copy, if its key asks for `flits`.
+    pub fn buffer_beats(&self, flits: u32) -> u32 {
+        (flits / self.row_flits()).max(LEAST_BUFFER_BEATS)
+    }
+
+    pub(super) fn check_copy_buffer(&self) -> Result<()> {
+        let flits = self.axi.copy_buffer_flits;
+        let default = AxiConfig::default_for_rows_of(self.row_flits());
+        if !self.axi.copy_engine && flits != default.copy_buffer_flits {
+            bail!(
+                "`axi.copy_buffer_flits = {flits}` and `axi.copy_engine = false` conflict: the hub's copies have `hub.copy_buffer_flits`"
+            );
         }
+        Ok(())
     }
 }

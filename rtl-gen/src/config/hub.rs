@@ -23,6 +23,14 @@ impl Default for HubConfig {
 }
 
 impl HubConfig {
+    pub(super) fn default_for_rows_of(flits: u32) -> Self {
+        let narrow = Self::default();
+        Self {
+            copy_buffer_flits: flits * narrow.copy_buffer_flits,
+            ..narrow
+        }
+    }
+
     /// The number of links, each with a memory port of its own.
     pub fn links(&self) -> u32 {
         self.links

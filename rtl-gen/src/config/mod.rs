@@ -350,6 +350,7 @@ impl Config {
         let config = Self::default_for_rows_of(flits).overlaid(given)?;
         config.check()?;
         config.axi.check()?;
+        config.check_copy_buffer()?;
         Ok(config)
     }
 
@@ -359,6 +360,7 @@ impl Config {
             replay_flits: flits * narrow.replay_flits,
             rx_buffer_flits: flits * narrow.rx_buffer_flits,
             axi: AxiConfig::default_for_rows_of(flits),
+            hub: HubConfig::default_for_rows_of(flits),
             ..narrow
         }
     }

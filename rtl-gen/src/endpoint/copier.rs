@@ -1,12 +1,13 @@
 //! One of the hub's copy engines with its two movers, for a single link.
 
-use crate::AxiConfig;
+use crate::Config;
 use crate::amba::axi4::{ADDRESS_BITS, Axi4};
 use crate::hub::copy::{EngineControl, Extent, Job, Way, engine, fits, mover};
+use crate::link::DataPath;
 use crate::rtl::{Block, Module, ones, ports};
 
 ports! {
-    struct Copier {
+    struct Copier(path: DataPath) {
         /// The copy's registers
         input extent: Extent = Extent::shape(),
         /// Its start and its status
@@ -16,19 +17,21 @@ ports! {
         /// Accesses to the link wait for a session or a cable
         input stalled = 1,
         /// Local memory
-        output local as "memory": Axi4 = Axi4::shape(1),
+        output local as "memory": Axi4 = Axi4::shape(1, path.bits()),
         /// The link
-        output link: Axi4 = Axi4::shape(1),
+        output link: Axi4 = Axi4::shape(1, path.bits()),
         /// The write on offer there is a flush
         output flush = 1,
     }
 }
 
-pub(super) fn copier(config: &AxiConfig) -> Block<Copier> {
+pub(super) fn copier(config: &Config) -> Block<Copier> {
+    let (path, axi) = (DataPath::of(config), config.axi());
+    let buffer_beats = config.buffer_beats(axi.copy_buffer_flits());
     let m = Module::new("axi_copier", "Copies between local and far memory, one copy at a time. It needs no map and no dispatcher.")
         .latency("7 clocks from a start to the first read")
         .duty("Hold the copy's registers from a clock before its start until it has ended.");
-    let io = m.ports(Copier::shape());
+    let io = m.ports(Copier::shape(path));
     let Extent {
         local,
         remote,
@@ -40,7 +43,7 @@ pub(super) fn copier(config: &AxiConfig) -> Block<Copier> {
 
     m.comment("The movers are idle whenever the engine is, so a copy is taken at once.");
     let empty = m.delay("empty", length.eq(0));
-    let local_fits = fits(&m, "last_local_byte", local, length, config.address_width());
+    let local_fits = fits(&m, "last_local_byte", local, length, axi.address_width());
     let possible = m.delay(
         "possible",
         local_fits & fits(&m, "last_remote_byte", remote, length, ADDRESS_BITS),
@@ -60,7 +63,7 @@ pub(super) fn copier(config: &AxiConfig) -> Block<Copier> {
         (Way::Push, !claim.pull, engine.pushes),
         (Way::Pull, claim.pull, engine.pulls),
     ] {
-        let mover = m.instance(way.name(), mover(1, config.copy_buffer_flits(), way));
+        let mover = m.instance(way.name(), mover(1, path, buffer_beats, way));
         m.assign(mover.own_link, 1);
         m.join(job, mover.job);
         m.assign(

@@ -13,6 +13,7 @@ use crate::amba::mux::{axi_mux, join_shared, write_mux};
 use crate::bridge::format::{STREAM_BITS, USER_BITS, UserSignals, operation};
 use crate::bridge::{Doorbells, MANAGEMENT_BITS};
 use crate::hub::flush::{TAG_BITS, WRITER, barrier_tag, flush_tracker, tag};
+use crate::link::DataPath;
 use crate::rtl::{Block, Module, Signal, Width, any, bundle, concat, lit, mux, ones, ports, zeros};
 use crate::{AxiConfig, Config};
 
@@ -20,32 +21,32 @@ use crate::{AxiConfig, Config};
 pub(super) const OWNER_BITS: Width = TAG_BITS + 1;
 
 bundle! {
-    struct Copies(config: &AxiConfig) {
+    struct Copies(config: &AxiConfig, path: DataPath) {
         /// Accesses to the link wait for a session or a cable
         stalled = 1,
         /// The partner's accesses
-        partner: Axi4 = Axi4::shape(config.id_width()),
+        partner: Axi4 = Axi4::shape(config.id_width(), path.bits()),
         /// The partner's accesses to local memory, and those of copies
-        <- m_axi: Axi4 = Axi4::shape(config.id_width()),
+        <- m_axi: Axi4 = Axi4::shape(config.id_width(), path.bits()),
         /// The timeout of the latter
         <- lapse as "subordinate": Option<Lapse> = (config.subordinate_timeout() > 0).then(Lapse::shape),
     }
 }
 
 ports! {
-    struct Cpu(config: &AxiConfig) {
+    struct Cpu(config: &AxiConfig, path: DataPath) {
         /// Accesses to the partner's memory
-        input s_axi: Axi4 = Axi4::shape(config.id_width()),
+        input s_axi: Axi4 = Axi4::shape(config.id_width(), path.bits()),
         /// Flushes and atomics
         input s_axi_user as "s_axi": UserSignals = UserSignals::shape(),
         /// All accesses, for the bridge
-        output link: Axi4 = Axi4::shape(config.id_width() + OWNER_BITS),
+        output link: Axi4 = Axi4::shape(config.id_width() + OWNER_BITS, path.bits()),
         /// Their flushes and atomics
         output link_user as "link": UserSignals = UserSignals::shape(),
         /// Doorbells
         output doorbells: Option<Doorbells> = config.doorbells().then(Doorbells::shape),
         /// Copies
-        input copies as "": Option<Copies> = config.copy_engine().then(|| Copies::shape(config)),
+        input copies as "": Option<Copies> = config.copy_engine().then(|| Copies::shape(config, path)),
         /// The registers
         input s_axil: AxiLite = AxiLite::shape(MANAGEMENT_BITS),
         /// An enabled event is pending
@@ -73,8 +74,8 @@ pub(super) fn cpu(config: &Config, copy_bit: Width) -> Block<Cpu> {
         "Flushes, atomics, doorbells and copies through registers. Their accesses take turns with those of `s_axi`.",
     )
     .latency("none for `s_axi`; a change of manager takes 1 clock");
-    let axi = config.axi();
-    let io = m.ports(Cpu::shape(axi));
+    let (axi, path) = (config.axi(), DataPath::of(config));
+    let io = m.ports(Cpu::shape(axi, path));
     let registers = CpuRegisters::place(&m, axi, io.s_axil);
     let id_width = axi.id_width();
     let owner = |bit: Width| io.link.writes.aw.id.bit(id_width + bit);
@@ -96,19 +97,26 @@ pub(super) fn cpu(config: &Config, copy_bit: Width) -> Block<Cpu> {
     if axi.operations() || axi.doorbells() {
         let turns = m.instance(
             "operator_mux",
-            write_mux(id_width + OWNER_BITS, id_width + TAG_BITS),
+            write_mux(id_width + OWNER_BITS, path.bits(), id_width + TAG_BITS),
         );
         m.join(turns.shared, link.writes);
-        operator_user = Some(place_operator(&m, axi, io, registers, turns.s1, &mut irqs));
+        operator_user = Some(place_operator(
+            &m, config, io, registers, turns.s1, &mut irqs,
+        ));
         link.writes = turns.s0;
     }
     if let Some(copies) = io.copies {
         let turns = m.instance(
             "link_mux",
-            axi_mux("axi_link_mux", id_width + OWNER_BITS, id_width + WRITER.low),
+            axi_mux(
+                "axi_link_mux",
+                id_width + OWNER_BITS,
+                path.bits(),
+                id_width + WRITER.low,
+            ),
         );
         m.join(turns.shared, link);
-        let copier = m.instance("copier", copier(axi));
+        let copier = m.instance("copier", copier(config));
         irqs.push(registers.join_copies(&m, copier.extent, copier.control, copier.done));
         m.assign(copier.stalled, copies.stalled);
         let of_copier = m.wire(
@@ -129,7 +137,7 @@ pub(super) fn cpu(config: &Config, copy_bit: Width) -> Block<Cpu> {
         let aw = copier.link.writes.aw;
         let tag = tag(aw.id, aw.payload, of_copier);
         relabel_writes(&m, copier.link.writes, turns.s1.writes, own_id(tag));
-        share_memory(&m, axi, copies, copier.local, copy_bit);
+        share_memory(&m, config, copies, copier.local, copy_bit);
         link = turns.s0;
         awuser = mux(owner(WRITER.low), of_copier, awuser);
     }
@@ -183,13 +191,13 @@ fn admit_user(m: &Module, io: Cpu) -> (Axi4, Signal) {
 /// Returns its AWUSER.
 fn place_operator(
     m: &Module,
-    config: &AxiConfig,
+    config: &Config,
     io: Cpu,
     registers: CpuRegisters,
     link: Writes,
     irqs: &mut Vec<Signal>,
 ) -> Signal {
-    let operator = m.instance("operator", operator(config));
+    let operator = m.instance("operator", operator(config.axi(), DataPath::of(config)));
     irqs.extend(operator.operation.map(|it| registers.join_operation(m, it)));
     if let Some((rings, doorbells)) = operator.rings.zip(io.doorbells) {
         irqs.push(registers.join_rings(m, rings, doorbells.rung));
@@ -203,21 +211,25 @@ fn place_operator(
         m,
         operator.m_axi,
         link,
-        concat([last_stream(config.id_width(), 1), tag, ones(1)]),
+        concat([last_stream(config.axi().id_width(), 1), tag, ones(1)]),
     );
     m.assign(operator.m_axi_user.buser, io.link_user.buser);
     awuser
 }
 
-fn share_memory(m: &Module, config: &AxiConfig, copies: Copies, mut local: Axi4, copy_bit: Width) {
+fn share_memory(m: &Module, config: &Config, copies: Copies, mut local: Axi4, copy_bit: Width) {
+    let (path, config) = (DataPath::of(config), config.axi());
     m.comment("Copies take turns with the partner on `m_axi`.");
     let turns = m.instance(
         "memory_mux",
-        axi_mux("axi_memory_mux", config.id_width(), copy_bit),
+        axi_mux("axi_memory_mux", config.id_width(), path.bits(), copy_bit),
     );
     m.join(copies.partner, turns.s0);
     if let Some(lapse) = copies.lapse {
-        let guard = m.instance("guard", guard(1, config.subordinate_timeout()));
+        let guard = m.instance(
+            "guard",
+            guard(1, path.guarded_bus(), config.subordinate_timeout()),
+        );
         m.join(local, guard.manager);
         m.assign(guard.excused, refuses_an_answer(turns.s0));
         m.join(guard.lapse, lapse);

@@ -87,7 +87,7 @@ fn place_parts(m: &Module, config: &Config, clocks: &Clocks) {
     } else {
         Order::LowBits(0)
     };
-    if let Some(front) = front_resizer(m, axi, order) {
+    if let Some(front) = front_resizer(m, config, order) {
         m.join(front.far, s_axi);
         m.join(front.far_user, Some(user.awuser));
         s_axi = front.near;
@@ -97,7 +97,7 @@ fn place_parts(m: &Module, config: &Config, clocks: &Clocks) {
         };
     }
     let order = Order::LowBits(stream_bits(config) + u32::from(axi.copy_engine()));
-    let m_axi = resized_back(m, "back", axi, m_axi, order);
+    let m_axi = resized_back(m, "back", config, m_axi, order);
 
     let pins = m.export("", inner.link.pins);
     m.export("s_axi", s_axi);

@@ -2,11 +2,12 @@
 
 use crate::AxiConfig;
 use crate::amba::axi4::{
-    ADDRESS_BITS, Address, CACHE_MODIFIABLE, INCR, IS_ERROR, LANES, LEN_BITS, NON_SECURE_DATA,
-    OKAY, RESP_BITS, WriteData, Writes,
+    ADDRESS_BITS, Address, CACHE_MODIFIABLE, INCR, IS_ERROR, LEN_BITS, NON_SECURE_DATA, OKAY,
+    RESP_BITS, WriteData, Writes,
 };
 use crate::bridge::DOORBELLS;
 use crate::bridge::format::{RESULT_BITS, USER_OPERATION, UserSignals, operation};
+use crate::link::DataPath;
 use crate::rtl::{Block, Module, Signal, Stream, bundle, concat, lit, mux, ones, ports, zeros};
 
 bundle! {
@@ -48,13 +49,13 @@ bundle! {
 }
 
 ports! {
-    struct Operator(config: &AxiConfig) {
+    struct Operator(config: &AxiConfig, path: DataPath) {
         /// Flushes and atomics
         input operation as "op": Option<Operation> = config.operations().then(Operation::shape),
         /// Doorbells
         input rings: Option<Rings> = config.doorbells().then(Rings::shape),
         /// Its writes, with ID 1 for a doorbell's flush
-        output m_axi: Writes = Writes::shape(1),
+        output m_axi: Writes = Writes::shape(1, path.bits()),
         /// What they are
         output m_axi_user as "m_axi": UserSignals = UserSignals::shape(),
     }
@@ -68,7 +69,7 @@ struct Wish {
     wide: Signal,
 }
 
-pub(super) fn operator(config: &AxiConfig) -> Block<Operator> {
+pub(super) fn operator(config: &AxiConfig, path: DataPath) -> Block<Operator> {
     let m = Module::new(
         "axi_operator",
         "Performs flushes and atomics for software, one at a time. A doorbell gets a flush too, and is passed on only if \
@@ -76,7 +77,7 @@ pub(super) fn operator(config: &AxiConfig) -> Block<Operator> {
     )
     .latency("2 clocks from a start to AW")
     .duty("Hold an operation's address and operands while it is busy.");
-    let io = m.ports(Operator::shape(config));
+    let io = m.ports(Operator::shape(config, path));
     let Writes { aw, w, b } = io.m_axi;
     m.unused(concat([b.id, b.resp, io.m_axi_user.buser]));
 
@@ -116,8 +117,8 @@ pub(super) fn operator(config: &AxiConfig) -> Block<Operator> {
         qos: zeros(4),
     };
     let beat = WriteData {
-        data: concat([numbers.operand, numbers.expected]),
-        strb: ones(LANES),
+        data: concat([numbers.operand, numbers.expected]).extend(path.bits()),
+        strb: ones(path.byte_lanes()),
         last: ones(1),
     };
     m.join(burst, aw.payload);

@@ -1,24 +1,34 @@
-//! `nvl_frames`: AXI4-Stream frames of any length over one VC. A beat of a frame travels as one flit.
+//! `nvl_frames`: AXI4-Stream frames of any length over one VC. A beat of a frame travels as one beat of the link's stream.
 
 mod receiver;
 mod resize;
 mod sender;
 
 use crate::Config;
+use crate::link::DataPath;
 use crate::link::format::FLIT_BITS;
 use crate::proof::{Method, Proof};
-use crate::rtl::{Domain, Module, Width, bundle, fields};
+use crate::rtl::{Domain, Field, Module, Width, bundle};
 
-/// The data path of the sender and the receiver.
-const BEAT_BITS: Width = 128;
-const BEAT_BYTES: Width = BEAT_BITS / 8;
-const _: () = assert!(BEAT_BITS == FLIT_BITS, "a beat of theirs is a flit");
+/// The fields of a packet's header, in its flit.
+#[derive(Clone, Copy)]
+struct HeaderFields {
+    /// The copy of `tkeep` in the packet's last beat.
+    keep: Field,
+    ends_frame: Field,
+    starts_frame: Field,
+}
 
-fields! {
-    /// The header's copy of `tkeep` in the packet's last beat.
-    KEEP = 127:112,
-    ENDS_FRAME = 111:111,
-    STARTS_FRAME = 110:110,
+impl HeaderFields {
+    fn of(path: DataPath) -> Self {
+        let keep = Field::new(FLIT_BITS - 1, FLIT_BITS - path.byte_lanes()).named("KEEP");
+        let bit = |below: Width| Field::new(keep.low - below, keep.low - below);
+        Self {
+            keep,
+            ends_frame: bit(1).named("ENDS_FRAME"),
+            starts_frame: bit(2).named("STARTS_FRAME"),
+        }
+    }
 }
 
 bundle! {
@@ -50,18 +60,20 @@ pub(crate) fn frames(config: &Config) -> Module {
         });
         clock = m.clock_input("user");
     }
-    m.within(clock, || place_parts(&m, config.axi().data_width()));
+    m.within(clock, || {
+        place_parts(&m, DataPath::of(config), config.axi().data_width())
+    });
     m
 }
 
-fn place_parts(m: &Module, bits: Width) {
-    let sender = m.instance("sender", sender::frame_sender());
-    let receiver = m.instance("receiver", receiver::frame_receiver());
+fn place_parts(m: &Module, path: DataPath, bits: Width) {
+    let sender = m.instance("sender", sender::frame_sender(path));
+    let receiver = m.instance("receiver", receiver::frame_receiver(path));
     let (mut sent, mut received, mut broken) =
         (sender.frames, receiver.frames, Some(receiver.broken));
-    if bits != BEAT_BITS {
-        let front = m.instance("front", resize::frame_resizer(bits, BEAT_BITS, false));
-        let back = m.instance("back", resize::frame_resizer(BEAT_BITS, bits, true));
+    if bits != path.bits() {
+        let front = m.instance("front", resize::frame_resizer(bits, path.bits(), false));
+        let back = m.instance("back", resize::frame_resizer(path.bits(), bits, true));
         m.join(front.output, sent);
         m.join(received, back.input);
         m.join(broken, back.input_broken);
@@ -76,13 +88,20 @@ fn place_parts(m: &Module, bits: Width) {
 
 /// Both outputs obey their handshakes, whatever the inputs do.
 pub(crate) fn proofs() -> Vec<Proof> {
-    vec![
-        Proof::new("frame_sender", Method::Induction(4), sender::frame_sender)
-            .leaving_out(&["fifo", "block_fifo"]),
-        Proof::new(
-            "frame_receiver",
-            Method::Induction(4),
-            receiver::frame_receiver,
-        ),
-    ]
+    let of_path = |(kind, path): (&str, DataPath)| {
+        let (sender, receiver) = (
+            move || sender::frame_sender(path),
+            move || receiver::frame_receiver(path),
+        );
+        [
+            Proof::new(format!("{kind}_sender"), Method::Induction(4), sender)
+                .leaving_out(&["fifo", "block_fifo"]),
+            Proof::new(format!("{kind}_receiver"), Method::Induction(4), receiver),
+        ]
+    };
+    let paths = [
+        ("frame", DataPath::ONE_FLIT),
+        ("wide_frame", DataPath { flits: 2 }),
+    ];
+    paths.into_iter().flat_map(of_path).collect()
 }

@@ -1,30 +1,30 @@
 //! From frames to packets.
 
-use super::{BEAT_BITS, BEAT_BYTES, ENDS_FRAME, FrameBeat, KEEP, STARTS_FRAME};
+use super::{FrameBeat, HeaderFields};
 use crate::amba::channel::ensure_handshake;
 use crate::amba::lanes::enabled_bytes;
 use crate::blocks::queue::{SHALLOW, queue};
-use crate::link::format::FLIT_BITS;
-use crate::link::{Flit, Flits};
-use crate::rtl::{Block, Module, Stream, bits_for, bundle, mux, named, pack, ports};
+use crate::bridge::beats::send_beside;
+use crate::link::format::{FLIT_BITS, header::USER};
+use crate::link::{DataPath, Flits};
+use crate::rtl::{Block, Module, Signal, Stream, bits_for, bundle, mux, named, ones, pack, ports};
 
-const MAX_BEATS: u32 = 17;
 /// Enough to fill one packet while another leaves.
 const BUFFER_BEATS: u32 = 64;
 
 ports! {
-    struct FrameSender {
+    struct FrameSender(path: DataPath) {
         /// Frames to send
-        input frames: Stream<FrameBeat> = Stream::of(FrameBeat::shape(BEAT_BITS)),
+        input frames: Stream<FrameBeat> = Stream::of(FrameBeat::shape(path.bits())),
         /// Their packets, for the link
-        output packets: Flits = Flit::stream(),
+        output packets: Flits = path.sending(),
     }
 }
 
 bundle! {
-    struct Header {
+    struct Header(path: DataPath) {
         /// The bytes that count in the packet's last beat
-        keep = BEAT_BYTES,
+        keep = path.byte_lanes(),
         /// The packet is its frame's first
         starts_frame = 1,
         /// The packet is its frame's last
@@ -33,35 +33,40 @@ bundle! {
 }
 
 bundle! {
-    struct Beat {
+    struct Beat(path: DataPath) {
         /// With zeros for the bytes that do not count
-        data = BEAT_BITS,
+        data = path.bits(),
         /// It is its packet's last
         ends_packet = 1,
     }
 }
 
-pub(super) fn frame_sender() -> Block<FrameSender> {
+pub(super) fn frame_sender(path: DataPath) -> Block<FrameSender> {
+    let max_beats = path.whole_beats();
     let m = Module::new(
         "frame_sender",
         format!(
             "Cuts frames into packets. A packet ends with its frame, at a beat that is not full, or after \
-             {MAX_BEATS} beats. Its header describes its last beat, so it waits here until that has come."
+             {max_beats} beats. Its header describes its last beat, so it waits here until that has come."
         ),
     )
     .latency("5 clocks from a packet's last beat to its header");
-    let io = m.ports(FrameSender::shape());
-    let (headers, beats) = cut(&m, io.frames);
-    send(&m, headers, beats, io.packets);
+    let io = m.ports(FrameSender::shape(path));
+    let (headers, beats) = cut(&m, io.frames, max_beats);
+    let flit = header_flit(path, headers.payload);
+    match path.is_wide() {
+        true => send_header_beside(&m, headers.carrying(flit), beats, io.packets),
+        false => send_header_first(&m, headers.carrying(flit), beats, io.packets),
+    }
     ensure_handshake(&m, "out", io.packets);
     m.with(io)
 }
 
-fn cut(m: &Module, source: Stream<FrameBeat>) -> (Stream<Header>, Stream<Beat>) {
+fn cut(m: &Module, source: Stream<FrameBeat>, max_beats: u32) -> (Stream<Header>, Stream<Beat>) {
     m.comment("Queue each beat, and a header when a packet ends.");
     let taken = m.wire("taken", source.moves());
-    let count = m.reg("count", bits_for(MAX_BEATS - 1)).reset(0);
-    let is_full = count.eq(named("LAST_BEAT", MAX_BEATS - 1));
+    let count = m.reg("count", bits_for(max_beats - 1)).reset(0);
+    let is_full = count.eq(named("LAST_BEAT", max_beats - 1));
     let ends_packet = m.wire("ends_packet", source.last | !source.keep.all() | is_full);
     m.update(count).when(taken, mux(ends_packet, 0, count + 1));
     let arrived = m.delay("arrived", taken).reset(0);
@@ -86,7 +91,29 @@ fn cut(m: &Module, source: Stream<FrameBeat>) -> (Stream<Header>, Stream<Beat>) 
     (headers.head, beats.head)
 }
 
-fn send(m: &Module, header: Stream<Header>, beat: Stream<Beat>, link: Flits) {
+fn header_flit(path: DataPath, header: Header) -> Signal {
+    let field = HeaderFields::of(path);
+    let fields = [
+        field.keep.is(header.keep),
+        field.ends_frame.is(header.ends_frame),
+        field.starts_frame.is(header.starts_frame),
+    ];
+    pack(FLIT_BITS, fields)
+}
+
+fn send_header_beside(m: &Module, header: Stream<Signal>, beat: Stream<Beat>, link: Flits) {
+    m.comment(
+        "Send a packet's beats once its header is known. Both come from the queues' registers.",
+    );
+    m.assign(link.data, beat.data);
+    send_beside(m, link, header.payload.field(USER), ones(1));
+    m.assign(link.last, beat.ends_packet);
+    m.assign(link.valid, header.valid & beat.valid);
+    m.assign(beat.ready, header.valid & link.ready);
+    m.assign(header.ready, link.moves() & link.last);
+}
+
+fn send_header_first(m: &Module, header: Stream<Signal>, beat: Stream<Beat>, link: Flits) {
     m.comment("Send a header, and then its beats.");
     let valid = m.reg("valid", 1).reset(0);
     let at_data = m.reg("at_data", 1).reset(0);
@@ -97,12 +124,7 @@ fn send(m: &Module, header: Stream<Header>, beat: Stream<Beat>, link: Flits) {
     m.assign(beat.ready, advance & at_data);
     m.update(at_data).when(advance & sends, !ends);
     m.update(valid).when(advance, sends);
-    let fields = [
-        KEEP.is(header.keep),
-        ENDS_FRAME.is(header.ends_frame),
-        STARTS_FRAME.is(header.starts_frame),
-    ];
-    let flit = mux(at_data, beat.data, pack(FLIT_BITS, fields));
+    let flit = mux(at_data, beat.data, header.payload);
     m.assign(link.data, m.capture("flit", advance, flit).reset(0));
     m.assign(link.last, m.capture("last", advance, ends).reset(0));
     m.assign(link.valid, valid);

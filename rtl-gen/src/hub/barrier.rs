@@ -4,18 +4,19 @@ use super::flush::{TAG_BITS, barrier_tag, is_barrier};
 use super::host::COUNT_BITS;
 use crate::amba::axi4::{Address, Writes};
 use crate::bridge::format::{USER_BITS, operation};
-use crate::rtl::{Block, Module, mux, ports};
+use crate::link::DataPath;
+use crate::rtl::{Block, Module, Signal, mux, ports, zeros};
 
 ports! {
-    struct Barrier {
+    struct Barrier(path: DataPath) {
         /// Writes, with their tags as IDs
-        input near: Writes = Writes::shape(TAG_BITS),
+        input near: Writes = Writes::shape(TAG_BITS, path.bits()),
         /// With AW: makes it a flush or an atomic
         input near_user = USER_BITS,
         /// With AW: a flush is to follow
         input wanted = 1,
         /// The same writes and those flushes, for the link
-        output link: Writes = Writes::shape(TAG_BITS),
+        output link: Writes = Writes::shape(TAG_BITS, path.bits()),
         /// With AW: makes it a flush or an atomic
         output link_user = USER_BITS,
         /// Such a write has all its data, and its flush has not returned
@@ -23,14 +24,17 @@ ports! {
     }
 }
 
-pub(super) fn barrier() -> Block<Barrier> {
+pub(super) fn barrier(path: DataPath) -> Block<Barrier> {
     let m = Module::new(
         "hub_barrier",
         "Follows a write with a flush of its own, if asked, and swallows the response to that.",
     )
     .latency("none; a flush takes the link for 2 clocks")
-    .duty("Let the link take one burst at a time, and its address before its data.");
-    let io = m.ports(Barrier::shape());
+    .duty(match path.is_wide() {
+        true => "Let the link take at most two bursts at a time, each address before its data.",
+        false => "Let the link take one burst at a time, and its address before its data.",
+    });
+    let io = m.ports(Barrier::shape(path));
     let (near, link) = (io.near, io.link);
 
     let (state, [passing, writing, address, beat]) =
@@ -59,8 +63,9 @@ pub(super) fn barrier() -> Block<Barrier> {
         io.link_user,
         mux(is_address, operation::FLUSH, io.near_user),
     );
-    m.assign(link.aw.valid, near.aw.valid & is_passing | is_address);
-    m.assign(near.aw.ready, link.aw.ready & is_passing);
+    let may_pass = is_passing & !(io.wanted & data_is_owed(&m, path, link, ends));
+    m.assign(link.aw.valid, near.aw.valid & may_pass | is_address);
+    m.assign(near.aw.ready, link.aw.ready & may_pass);
     let mut data = near.w.payload;
     data.last = data.last | is_beat;
     m.join(data, link.w.payload);
@@ -80,4 +85,14 @@ pub(super) fn barrier() -> Block<Barrier> {
     );
     m.registered(io.unsettled, open.any()).reset(0);
     m.with(io)
+}
+
+/// A wide link takes an address while the burst before still `ends`, and that end must not start a flush.
+fn data_is_owed(m: &Module, path: DataPath, link: Writes, ends: Signal) -> Signal {
+    if !path.is_wide() {
+        return zeros(1);
+    }
+    let owed = m.reg("bursts_owed", 2).reset(0);
+    m.next(owed, owed.plus(link.aw.moves()).minus(ends));
+    owed.any()
 }

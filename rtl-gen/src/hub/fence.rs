@@ -2,6 +2,7 @@
 
 use crate::Config;
 use crate::bridge::Standing;
+use crate::link::DataPath;
 use crate::rtl::{Block, Module, Signal, Width, bundle, concat, lit, mux, ports, zeros};
 
 pub(super) const PARTNER_BITS: Width = 3;
@@ -83,9 +84,10 @@ fn longest_flit_time(config: &Config) -> u32 {
     } else {
         config.lanes()
     };
+    let row_bits = DataPath::of(config).bits();
     match config.tx_clock() {
-        true => u128::BITS / (lanes * config.lane_width()) * CLOCKS_IN_A_WORD_TIME,
-        false => u128::BITS.div_ceil(lanes * config.transceiver_width()),
+        true => row_bits / (lanes * config.lane_width()) * CLOCKS_IN_A_WORD_TIME,
+        false => row_bits.div_ceil(lanes * config.transceiver_width()),
     }
 }
 

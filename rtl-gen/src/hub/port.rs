@@ -10,7 +10,7 @@ use crate::amba::guard::{guard, refuses_an_answer};
 use crate::amba::mux::{AxiMux, axi_mux, join_shared};
 use crate::bridge::format::{USER_BITS, UserSignals, operation};
 use crate::bridge::{AtomicLock, AxiCore, Outside, axi_core};
-use crate::link::Clocks;
+use crate::link::{Clocks, DataPath};
 use crate::rtl::{Block, Module, Signal, Width, bundle, concat, lit, mux, ports};
 
 bundle! {
@@ -18,14 +18,14 @@ bundle! {
         /// The link's own ports
         outside: Outside = Outside::shape(config),
         /// Those that face the rest of the hub
-        inside: Inside = Inside::shape(config.hub().links()),
+        inside: Inside = Inside::shape(config.hub().links(), DataPath::of(config)),
     }
 }
 
 ports! {
-    struct Inside(links: Width) {
+    struct Inside(links: Width, path: DataPath) {
         /// Accesses from the hub's `s_axi`, with ID 0
-        input s_axi: Axi4 = Axi4::shape(1),
+        input s_axi: Axi4 = Axi4::shape(1, path.bits()),
         /// Their flushes and atomics
         input s_axi_user as "s_axi": UserSignals = UserSignals::shape(),
         /// With their AW: it is a gang's posted Device write
@@ -33,7 +33,7 @@ ports! {
         /// Such a write may not have landed
         output unsettled = 1,
         /// Local memory, with ID 0 for the partner and ID 1 for copies
-        output m_axi: Axi4 = Axi4::shape(1),
+        output m_axi: Axi4 = Axi4::shape(1, path.bits()),
         /// Keeps the partner's atomics apart from those of other links
         output atomic: AtomicLock = AtomicLock::shape(),
         /// Accesses to the link fail at once
@@ -68,21 +68,23 @@ pub(super) fn port(config: &Config) -> Block<Port> {
 
 fn surround(m: &Module, config: &Config, core: &AxiCore) -> Port {
     let outside = m.export("", core.outside.clone());
-    let io = m.ports(Inside::shape(config.hub().links()));
+    let io = m.ports(Inside::shape(config.hub().links(), DataPath::of(config)));
+    let path = DataPath::of(config);
+    let buffer_beats = config.buffer_beats(config.hub().copy_buffer_flits());
     m.join(core.atomic, io.atomic);
     m.assign(io.timed_out, core.timed_out);
     report_session(m, core, io);
 
     m.comment("Each mover reads through one mux, and writes through the other.");
-    let [memory, link]: [AxiMux; 2] =
-        ["memory_mux", "link_mux"].map(|name| *m.instance(name, axi_mux("hub_axi_mux", 1, 0)));
+    let [memory, link]: [AxiMux; 2] = ["memory_mux", "link_mux"]
+        .map(|name| *m.instance(name, axi_mux("hub_axi_mux", 1, path.bits(), 0)));
     m.join(io.s_axi, link.s0);
     let local = guard_movers(m, config, core, memory);
     let mut of_mover = lit(USER_BITS, operation::WRITE);
     for (way, control) in [(Way::Push, io.pusher), (Way::Pull, io.puller)] {
         let mover = m.instance(
             way.name(),
-            mover(config.hub().links(), config.hub().copy_buffer_flits(), way),
+            mover(config.hub().links(), path, buffer_beats, way),
         );
         m.assign(mover.own_link, io.own_link);
         m.join(io.job, mover.job);
@@ -100,7 +102,7 @@ fn surround(m: &Module, config: &Config, core: &AxiCore) -> Port {
         mux(link.shared.writes.aw.id, of_mover, io.s_axi_user.awuser),
     );
     m.assign(io.s_axi_user.buser, core.s_axi_user.buser);
-    connect_link(m, link.shared, user, core, io);
+    connect_link(m, path, link.shared, user, core, io);
     connect_partner(m, core.m_axi, memory.s0);
     join_shared(m, memory.shared, io.m_axi);
     Port {
@@ -114,7 +116,11 @@ fn guard_movers(m: &Module, config: &Config, core: &AxiCore, memory: AxiMux) -> 
     let Some(lapse) = core.other_lapse else {
         return memory.s1;
     };
-    let guard = m.instance("movers_guard", guard(1, config.axi().subordinate_timeout()));
+    let bus = DataPath::of(config).guarded_bus();
+    let guard = m.instance(
+        "movers_guard",
+        guard(1, bus, config.axi().subordinate_timeout()),
+    );
     m.join(guard.subordinate, memory.s1);
     m.assign(guard.excused, refuses_an_answer(memory.s0));
     m.join(guard.lapse, lapse);
@@ -131,11 +137,18 @@ fn report_session(m: &Module, core: &AxiCore, io: Inside) {
     m.registered(io.stalled, !works & !core.timed_out).reset(1);
 }
 
-fn connect_link(m: &Module, mut near: Axi4, user: Signal, core: &AxiCore, io: Inside) {
+fn connect_link(
+    m: &Module,
+    path: DataPath,
+    mut near: Axi4,
+    user: Signal,
+    core: &AxiCore,
+    io: Inside,
+) {
     m.comment(
         "On the link, the ID of a write also tells the flush tracker what its response means.",
     );
-    let barrier = m.instance("barrier", barrier());
+    let barrier = m.instance("barrier", barrier(path));
     m.assign(barrier.wanted, io.wants_barrier & !near.writes.aw.id);
     m.assign(barrier.near_user, user);
     m.assign(io.unsettled, barrier.unsettled);

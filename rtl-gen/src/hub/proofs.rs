@@ -5,17 +5,21 @@ use super::copy::cutter;
 use super::gang::{carrier, first_members};
 use crate::amba::axi4::PAGE_NUMBER_BITS;
 use crate::amba::mux::axi_mux;
+use crate::link::DataPath;
 use crate::proof::{Method, Proof};
 use crate::rtl::{Module, lit};
 
 const LINKS: u32 = 6;
 
 pub(crate) fn proofs() -> Vec<Proof> {
+    let path = DataPath::ONE_FLIT;
     vec![
-        Proof::new("hub_axi_mux", Method::Reachability, || {
-            axi_mux("hub_axi_mux", 1, 0)
+        Proof::new("hub_axi_mux", Method::Reachability, move || {
+            axi_mux("hub_axi_mux", 1, path.bits(), 0)
         }),
-        Proof::new("hub_copy_cutter", Method::Reachability, cutter),
+        Proof::new("hub_copy_cutter", Method::Reachability, move || {
+            cutter(path.byte_lane_bits())
+        }),
         Proof::new("hub_atomic_lock", Method::Reachability, || {
             atomic_lock(LINKS)
         })

@@ -13,7 +13,7 @@ use crate::amba::lite_splitter::{Region, lite_splitter};
 use crate::amba::resize::Order;
 use crate::bridge::format::UserSignals;
 use crate::bridge::{Outside, front_resizer, resized_back};
-use crate::link::LaneClocks;
+use crate::link::{DataPath, LaneClocks};
 use crate::rtl::{Bundle, Domain, Module, Signal, concat};
 
 pub(crate) fn hub(config: &Config) -> Module {
@@ -63,7 +63,7 @@ fn place_parts(m: &Module, config: &Config, user_clock: Option<Domain>) {
     m.assign(registers.links_draining, fence.draining);
     m.join(registers.entries.clone(), map.entries.clone());
     let mut user = m.inputs("s_axi", UserSignals::shape(), "Flushes and atomics");
-    if let Some(front) = front_resizer(m, axi, Order::LowBits(0)) {
+    if let Some(front) = front_resizer(m, config, Order::LowBits(0)) {
         m.join(s_axi, front.near);
         m.join(Some(user.awuser), front.near_user);
         (s_axi, user.awuser) = (front.far, front.far_user.unwrap_or(user.awuser));
@@ -101,7 +101,7 @@ fn place_port(m: &Module, config: &Config, n: u32, user_clock: Option<Domain>) -
     let m_axi = resized_back(
         m,
         &format!("back{n}"),
-        config.axi(),
+        config,
         port.inside.m_axi,
         Order::LowBits(1),
     );
@@ -165,11 +165,12 @@ fn accesses(
 ) {
     m.comment("Accesses on s_axi");
     let (links, id_width) = (ports.len() as u32, s_axi.reads.ar.id.width());
+    let path = DataPath::of(config);
     let reads = m.instance(
         "reads",
-        host::reads(links, id_width, config.read_buffer_flits()),
+        host::reads(links, id_width, path.bits(), config.read_buffer_beats()),
     );
-    let writes = m.instance("writes", host::writes(links, id_width));
+    let writes = m.instance("writes", host::writes(links, id_width, path));
     m.join(s_axi.reads, reads.s_axi);
     m.join(s_axi.writes, writes.s_axi);
     m.join(user, writes.s_axi_user);

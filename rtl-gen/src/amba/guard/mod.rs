@@ -40,11 +40,11 @@ impl Lapse {
 }
 
 ports! {
-    struct Guard(id_width: Width) {
+    struct Guard(id_width: Width, data_bits: Width) {
         /// The manager
-        input manager as "s_axi": Axi4 = Axi4::shape(id_width),
+        input manager as "s_axi": Axi4 = Axi4::shape(id_width, data_bits),
         /// The subordinate
-        output subordinate as "m_axi": Axi4 = Axi4::shape(id_width),
+        output subordinate as "m_axi": Axi4 = Axi4::shape(id_width, data_bits),
         /// Another manager holds the subordinate up, so this clock does not count
         input excused = 1,
         /// What software should know
@@ -52,13 +52,28 @@ ports! {
     }
 }
 
+/// What a guard stands in.
+#[derive(Clone, Copy)]
+pub(crate) struct GuardedBus {
+    pub data_bits: Width,
+    /// A write's address takes no clock of its own.
+    pub gapless: bool,
+}
+
 /// The subordinate may leave `clocks` idle, which is at least 1.
-pub(crate) fn guard(id_width: Width, clocks: u32) -> Block<Guard> {
-    guard_by_id(id_width, 0, clocks)
+pub(crate) fn guard(id_width: Width, bus: GuardedBus, clocks: u32) -> Block<Guard> {
+    guard_by_id(id_width, 0, bus, clocks)
 }
 
 /// The same for a manager whose IDs differ in their low `id_bits`.
-pub(crate) fn guard_by_id(id_width: Width, id_bits: Width, clocks: u32) -> Block<Guard> {
+pub(crate) fn guard_by_id(
+    id_width: Width,
+    id_bits: Width,
+    bus: GuardedBus,
+    clocks: u32,
+) -> Block<Guard> {
+    let GuardedBus { data_bits, gapless } = bus;
+    let write_clocks = if gapless { "n" } else { "n + 1" };
     let (name, ids) = match id_bits {
         0 => ("axi_guard", "one ID".to_owned()),
         _ => (
@@ -70,16 +85,24 @@ pub(crate) fn guard_by_id(id_width: Width, id_bits: Width, clocks: u32) -> Block
         ),
     };
     let m = Module::new(format!("{name}_id{id_width}"), HOW_IT_WORKS)
-        .latency("1 clock on AR, AW and W, and none on R and B; a write of n beats takes n + 1")
+        .latency(format!(
+            "1 clock on AR, AW and W, and none on R and B; a write of n beats takes {write_clocks}"
+        ))
         .duty(format!(
             "Use {ids}, and offer AW without waiting for WREADY."
         ));
-    let io = m.ports(Guard::shape(id_width));
+    let io = m.ports(Guard::shape(id_width, data_bits));
     let (manager, subordinate) = (io.manager, io.subordinate);
     let [read_watchdog, write_watchdog] = ["read_watchdog", "write_watchdog"]
         .map(|name| *m.instance(name, watchdog::watchdog(clocks, id_bits)));
     reads::guard_reads(&m, manager.reads, subordinate.reads, read_watchdog);
-    let starved = writes::guard_writes(&m, manager.writes, subordinate.writes, write_watchdog);
+    let starved = writes::guard_writes(
+        &m,
+        manager.writes,
+        subordinate.writes,
+        write_watchdog,
+        gapless,
+    );
 
     m.comment("A subordinate may serve one burst at a time, so whatever holds it up excuses both directions.");
     let excused = io.excused | starved | refuses_an_answer(subordinate);

@@ -6,17 +6,20 @@ use crate::amba::axi4::{LEN_BITS, SLVERR, WriteData, Writes};
 use crate::blocks::id_queues::id_pointers;
 use crate::rtl::{Module, Signal, concat, mux};
 
-/// Returns whether the subordinate waits for a beat that the manager has not given.
+/// If `gapless`, a first beat may pass with its address. Returns whether the subordinate waits for a beat that the manager has not given.
 pub(super) fn guard_writes(
     m: &Module,
     manager: Writes,
     subordinate: Writes,
     watchdog: Watchdog,
+    gapless: bool,
 ) -> Signal {
     m.comment("Writes pass one at a time, address first, so only the newest can lack beats.");
     let (Writes { aw, w, b }, cut) = (manager, watchdog.cut);
     let in_burst = m.reg("in_burst", 1).reset(0);
+    let opens = aw.moves() & gapless;
     m.update(in_burst)
+        .when(opens & w.moves() & w.last, 0)
         .when(aw.moves(), 1)
         .when(w.moves() & w.last, 0);
     let unanswered = m
@@ -30,17 +33,18 @@ pub(super) fn guard_writes(
     let has_place = cut | (is_free(subordinate.aw) & is_free(subordinate.w));
     let has_room = !in_burst & !unanswered.msb();
     m.assign(aw.ready, has_room & watchdog.accepting & has_place);
-    m.assign(w.ready, in_burst & (cut | is_free(subordinate.w)));
+    m.assign(w.ready, (in_burst | opens) & (cut | is_free(subordinate.w)));
     let starts = m.wire("write_starts", aw.moves() & !cut);
     commit(m, "aw", starts, aw.payload, subordinate.aw);
-    let filling = fill_burst(m, manager, subordinate, starts, cut);
+    let filling = fill_burst(m, manager, subordinate, starts, cut, gapless);
 
     m.comment("Their responses");
     let owed = m.wire("response_owed", unanswered.ne(0));
     let mut id = m.capture("write_id", aw.moves(), aw.id).reset(0);
     let mut may_make_up = owed;
     if let Some(whose) = watchdog.id {
-        (id, may_make_up) = follow_by_id(m, manager, id, subordinate.b.id, whose, cut);
+        let writing = mux(opens, aw.id, id);
+        (id, may_make_up) = follow_by_id(m, manager, writing, subordinate.b.id, whose, cut);
     }
     m.assign(b.valid, mux(cut, may_make_up, subordinate.b.valid));
     m.assign(b.id, id);
@@ -99,14 +103,25 @@ fn fill_burst(
     subordinate: Writes,
     starts: Signal,
     cut: Signal,
+    gapless: bool,
 ) -> Signal {
     m.comment("A committed burst gets all its beats: the manager's, or once that is cut off, some that write nothing.");
     let filling = m.reg("filling", 1).reset(0);
     let later = m.reg("later_beats", LEN_BITS).reset(0);
-    let fills = m.wire("fills", filling & is_free(subordinate.w) & (cut | w.valid));
-    let last = m.wire("last_beat", later.eq(0));
-    m.update(filling).when(starts, 1).when(fills & last, 0);
-    m.update(later).when(starts, aw.len).when(fills, later - 1);
+    let opens = starts & gapless;
+    let fills = m.wire(
+        "fills",
+        (filling | opens) & is_free(subordinate.w) & (cut | w.valid),
+    );
+    let last = m.wire("last_beat", mux(opens, aw.len, later).eq(0));
+    m.update(filling)
+        .when(opens & fills, !last)
+        .when(starts, 1)
+        .when(fills & last, 0);
+    m.update(later)
+        .when(opens & fills, aw.len - 1)
+        .when(starts, aw.len)
+        .when(fills, later - 1);
     let beat = WriteData {
         data: w.data,
         strb: w.strb.gated(!cut),

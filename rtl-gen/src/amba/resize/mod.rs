@@ -1,17 +1,18 @@
-//! Joins a user's AXI4 port, of any width, to the 128 bits inside.
+//! Joins a user's AXI4 port, of any width, to the bus inside.
 //!
 //! A burst is cut into *pieces*, each of which is one burst on the far side. Each piece has a *plan*, by which its
 //! data is walked through in *steps*. A step is one beat of the narrower side, and a *group* of steps is one of the wider.
 //!
-//! Inside, an AxSIZE of 5 or 6 marks 16-byte beats that were cut from non-modifiable beats of that size.
+//! Inside, an AxSIZE that exceeds the bus marks whole beats that were cut from non-modifiable beats of that size.
 
 mod pieces;
 mod reads;
 mod walk;
 mod writes;
 
-use super::axi4::{ADDRESS_BITS, Address, Axi4, DATA_BITS};
+use super::axi4::{ADDRESS_BITS, Address, Axi4};
 use super::channel::decouple;
+use super::lanes::lane_bits;
 use crate::AxiConfig;
 use crate::blocks::id_queues::folded;
 use crate::rtl::{Block, Module, Signal, Stream, Width, ports, zeros};
@@ -63,6 +64,8 @@ struct Conversion {
     order: Order,
     near: Width,
     far: Width,
+    /// The far side is the bus inside.
+    inward: bool,
 }
 
 impl Conversion {
@@ -94,22 +97,24 @@ ports! {
 }
 
 /// Whether the user's ports differ from those inside.
-pub(crate) fn is_needed(config: &AxiConfig) -> bool {
-    (config.data_width(), config.address_width()) != (DATA_BITS, ADDRESS_BITS)
+pub(crate) fn is_needed(config: &AxiConfig, inner_bits: Width) -> bool {
+    (config.data_width(), config.address_width()) != (inner_bits, ADDRESS_BITS)
 }
 
 /// `is_marked` says of an AWUSER whether its beats are operands, which lie in the low lanes whatever the address.
 pub(crate) fn resizer(
     config: &AxiConfig,
+    inner_bits: Width,
     id_width: Width,
     place: Place,
     order: Order,
     is_marked: fn(Signal) -> Signal,
 ) -> Block<Resizer> {
     let user = Axi4::sized(id_width, config.address_width(), config.data_width());
+    let inner = Axi4::shape(id_width, inner_bits);
     let (name, near, far, user_bits) = match place {
-        Place::Front(bits) => ("front", user, Axi4::shape(id_width), Some(bits)),
-        Place::Back => ("back", Axi4::shape(id_width), user, None),
+        Place::Front(bits) => ("front", user, inner, Some(bits)),
+        Place::Back => ("back", inner, user, None),
     };
     let (Order::LowBits(order_bits) | Order::Digits(order_bits)) = order;
     let m = Module::new(
@@ -118,8 +123,13 @@ pub(crate) fn resizer(
     )
     .latency("1 clock on AR and AW, 1 on W where that is gathered, and none on R and B");
     let io = m.ports(Resizer::shape(near, far, user_bits));
-    let [near, far] = [near, far].map(|port| port.writes.w.strb.width().ilog2());
-    let conversion = Conversion { order, near, far };
+    let [near, far] = [near, far].map(|port| lane_bits(port.writes.w.data.width()));
+    let conversion = Conversion {
+        order,
+        near,
+        far,
+        inward: place != Place::Back,
+    };
 
     let mut far = io.far;
     if conversion.near == conversion.far {

@@ -3,17 +3,19 @@
 use super::walk::Plan;
 use super::{Conversion, with_address_bits};
 use crate::amba::axi4::{Address, FIXED, INCR, LEN_BITS, MODIFIABLE, PAGE_BITS, WRAP};
-use crate::amba::lanes::{LANE_BITS, size_at_most, within};
+use crate::amba::lanes::{size_at_most, within};
 use crate::rtl::{
     Bundle, Module, Signal, Stream, Width, bundle, concat, lit, mux, named, ones, zeros,
 };
 
-/// One request carries 2^8 bytes, and must not end within a beat that is to be put together again.
-const REQUEST_BITS: Width = 8;
+/// One request carries 2^4 beats, and must not end within a wider one that is to be put together again.
+const REQUEST_LEN_BITS: Width = 4;
 /// A WRAP burst has at most 2^4 beats.
 const WRAP_LEN_BITS: Width = 4;
 /// An operand's place in the beat inside has 2^3 bytes.
 const OPERAND_BITS: Width = 3;
+/// Both operands lie in its low 2^4 bytes.
+const OPERANDS_BITS: Width = OPERAND_BITS + 1;
 
 /// The piece that is on offer.
 pub(super) struct Piece {
@@ -191,11 +193,12 @@ fn measure(
     let counting = wire("next_counting", counting);
     let in_beat = wire("next_in_beat", within(sizes.near, conversion.near)).extend(PAGE_BITS);
     let mut edge = counting | in_beat;
-    if !conversion.widens() && conversion.far == LANE_BITS {
-        let in_request = lit(PAGE_BITS, named("IN_REQUEST", (1 << REQUEST_BITS) - 1));
+    if !conversion.widens() && conversion.inward {
+        let request_bytes = 1 << (REQUEST_LEN_BITS + conversion.far);
+        let in_request = lit(PAGE_BITS, named("IN_REQUEST", request_bytes - 1));
         edge = edge & mux(sizes.shown.ne(sizes.far), in_request, ones(PAGE_BITS));
     }
-    let len = match conversion.widens() {
+    let len = match pairs_operands(conversion) {
         true => mux(marked, burst.len.above(1).extend(LEN_BITS), burst.len),
         false => burst.len,
     };
@@ -214,7 +217,7 @@ fn choose_sizes(conversion: Conversion, burst: Address, marked: Signal) -> Sizes
         let packs = modifiable & burst.len.ne(0) & burst.burst.ne(FIXED) & !marked;
         let far = mux(packs, conversion.far, fitting);
         (size_at_most(burst.size, conversion.near), far, far)
-    } else if conversion.far == LANE_BITS {
+    } else if conversion.inward {
         (
             burst.size,
             fitting,
@@ -231,18 +234,24 @@ fn choose_sizes(conversion: Conversion, burst: Address, marked: Signal) -> Sizes
     }
 }
 
-/// Operands ignore the address. Two narrow beats fill the two halves of one inside, and a wide one gives its low lanes.
+/// Whether a near beat is too narrow for both operands, so that each has its own.
+fn pairs_operands(conversion: Conversion) -> bool {
+    conversion.near < OPERANDS_BITS
+}
+
+/// Operands ignore the address. Two narrow beats fill the low lanes of one inside, and a wider one gives its own.
 fn for_operands(conversion: Conversion, plan: Plan, marked: Signal) -> Plan {
     let mut plan = Plan {
         offset: plan.offset.gated(!marked),
         counting: plan.counting.gated(!marked),
         ..plan
     };
-    let all = ones(conversion.wide());
-    if conversion.widens() {
-        plan.counting = mux(marked, all, plan.counting);
-        plan.in_step = mux(marked, ones(OPERAND_BITS).extend(all.width()), plan.in_step);
-        plan.in_group = mux(marked, all, plan.in_group);
+    if pairs_operands(conversion) {
+        let [one, both] =
+            [OPERAND_BITS, OPERANDS_BITS].map(|bits| ones(bits).extend(conversion.wide()));
+        plan.counting = mux(marked, both, plan.counting);
+        plan.in_step = mux(marked, one, plan.in_step);
+        plan.in_group = mux(marked, both, plan.in_group);
     } else {
         plan.in_group = plan.in_group.gated(!marked);
     }

@@ -20,10 +20,11 @@ use super::format::{EXTENSION_BITS, HEADER_BITS, UserSignals};
 use super::layer::Ids;
 use super::notices::Notice;
 use super::proof;
+use super::segments::segment_cutter;
 use super::session::RequesterState;
 use crate::amba::axi4::{Address, Axi4};
-use crate::amba::lanes::{LANE_BITS, size_at_most};
-use crate::link::{Flit, Flits};
+use crate::amba::lanes::size_at_most;
+use crate::link::{DataPath, Flits};
 use crate::proof::Proof;
 use crate::rtl::{Block, Module, Signal, Stream, Width, bundle, mux, ports, zeros};
 use request_sender::Group;
@@ -66,7 +67,7 @@ bundle! {
 
 bundle! {
     /// What a tracker learns of its group, and what it says.
-    struct Tracking(id_width: Width) {
+    struct Tracking(id_width: Width, path: DataPath) {
         /// A pulse: a request's place on the link is settled
         sent = 1,
         /// With `sent`: its header
@@ -74,7 +75,7 @@ bundle! {
         /// With `sent`: whose it is
         sent_by as "sent": Owner = Owner::shape(id_width),
         /// What the partner answers
-        response: Response = Response::shape(),
+        response: Response = Response::shape(path),
         /// The partner has sent READY in this session
         online = 1,
         /// No access is on its way here, and none will be accepted
@@ -103,17 +104,17 @@ impl Tracking {
 }
 
 ports! {
-    struct Requester(id_width: Width, own: Capabilities) {
+    struct Requester(id_width: Width, path: DataPath, own: Capabilities) {
         /// The session
         input session as "": RequesterState = RequesterState::shape(),
         /// Accesses to the partner's memory
-        input s_axi: Axi4 = Axi4::shape(id_width),
+        input s_axi: Axi4 = Axi4::shape(id_width, path.bits()),
         /// Flushes and atomics
         input s_axi_user as "s_axi": UserSignals = UserSignals::shape(),
         /// Requests for the partner
-        output requests: Flits = Flit::stream(),
+        output requests: Flits = path.sending(),
         /// Its responses, which never wait
-        input responses: Flits = Flit::stream(),
+        input responses: Flits = path.receiving(),
         /// While `online`: the capabilities in the partner's READY
         output partner: Option<Signal> = own.are_optional().then(|| zeros(own.heeded_bits())),
         /// The partner's signals and doorbells
@@ -129,7 +130,12 @@ ports! {
     }
 }
 
-pub(super) fn requester(ids: Ids, read_buffer_flits: u32, own: Capabilities) -> Block<Requester> {
+pub(super) fn requester(
+    ids: Ids,
+    path: DataPath,
+    read_buffer_beats: u32,
+    own: Capabilities,
+) -> Block<Requester> {
     let id_width = ids.s_axi;
     let m = Module::new(
         format!("axi_requester_id{id_width}"),
@@ -138,12 +144,18 @@ pub(super) fn requester(ids: Ids, read_buffer_flits: u32, own: Capabilities) -> 
          session, or fail at once while `timed_out` is high.",
     )
     .latency("3 clocks from AR to its request, and 5 from read data to R");
-    let io = m.ports(Requester::shape(id_width, own));
+    let io = m.ports(Requester::shape(id_width, path, own));
 
     m.comment("The link's side");
-    let sender = m.instance("sender", request_sender::request_sender(id_width));
-    m.join(sender.out, io.requests);
-    let parser = m.instance("parser", response_parser::response_parser(own));
+    let sender = m.instance("sender", request_sender::request_sender(id_width, path));
+    let mut requests = sender.out;
+    if path.is_wide() {
+        let cutter = m.instance("cutter", segment_cutter(path));
+        m.join(requests, cutter.requests);
+        requests = cutter.segments;
+    }
+    m.join(requests, io.requests);
+    let parser = m.instance("parser", response_parser::response_parser(path, own));
     m.join(io.responses, parser.link);
     m.assign(parser.online, io.session.online);
     m.assign(io.session.ready_received, parser.ready_received);
@@ -152,7 +164,7 @@ pub(super) fn requester(ids: Ids, read_buffer_flits: u32, own: Capabilities) -> 
     m.join(parser.notice, io.notice);
     let for_partner = |mut burst: Stream<Address>| {
         if own.wide {
-            let narrowed = size_at_most(burst.size, LANE_BITS);
+            let narrowed = size_at_most(burst.size, path.byte_lane_bits());
             burst.payload.size = mux(
                 parser.partner.field(capabilities::WIDE),
                 burst.size,
@@ -168,10 +180,10 @@ pub(super) fn requester(ids: Ids, read_buffer_flits: u32, own: Capabilities) -> 
     };
 
     m.comment("Reads");
-    let splitter = m.instance("splitter", read_splitter::read_splitter(id_width));
+    let splitter = m.instance("splitter", read_splitter::read_splitter(id_width, path));
     let reads = m.instance(
         "reads",
-        read_tracker::read_tracker(id_width, read_buffer_flits, own.by_id),
+        read_tracker::read_tracker(id_width, path, read_buffer_beats, own.by_id),
     );
     m.join(for_partner(io.s_axi.reads.ar), splitter.ar);
     m.join(parser.response, reads.group.response);
@@ -187,8 +199,11 @@ pub(super) fn requester(ids: Ids, read_buffer_flits: u32, own: Capabilities) -> 
     ));
 
     m.comment("Writes, flushes and atomics");
-    let buffer = m.instance("buffer", write_buffer::write_buffer(id_width));
-    let writes = m.instance("writes", write_tracker::write_tracker(id_width, own.by_id));
+    let buffer = m.instance("buffer", write_buffer::write_buffer(id_width, path));
+    let writes = m.instance(
+        "writes",
+        write_tracker::write_tracker(id_width, path, own.by_id),
+    );
     m.join(for_partner(io.s_axi.writes.aw), buffer.aw);
     m.assign(
         buffer.whole_bursts,
@@ -264,17 +279,23 @@ fn join_group(
     stage.next_tag
 }
 
-pub(super) fn proofs(id_width: Width, read_buffer_flits: u32) -> [Proof; 4] {
+pub(super) fn proofs(id_width: Width, read_buffer_beats: u32) -> [Proof; 5] {
+    let path = DataPath::ONE_FLIT;
     [
         proof("axi_r", move || {
-            read_tracker::read_tracker(id_width, read_buffer_flits, false)
+            read_tracker::read_tracker(id_width, path, read_buffer_beats, false)
         }),
         proof("axi_b", move || {
-            write_tracker::write_tracker(id_width, false)
+            write_tracker::write_tracker(id_width, path, false)
         }),
         proof("axi_requests", move || {
-            request_sender::request_sender(id_width)
+            request_sender::request_sender(id_width, path)
         }),
-        proof("axi_write_packets", write_packer::write_packer),
+        proof("axi_wide_requests", move || {
+            request_sender::request_sender(id_width, DataPath { flits: 2 })
+        }),
+        proof("axi_write_packets", move || {
+            write_packer::write_packer(path)
+        }),
     ]
 }

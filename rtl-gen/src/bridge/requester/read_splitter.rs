@@ -2,8 +2,9 @@
 
 use super::Source;
 use crate::amba::axi4::{Address, PAGE_BITS};
-use crate::amba::lanes::within_beat;
+use crate::amba::lanes::within;
 use crate::bridge::format::{self, ADDRESS, BURST, KIND, LEN, MAX_BEATS, SIZE, kind};
+use crate::link::DataPath;
 use crate::rtl::{Block, Module, Stream, Width, concat, lit, mux, named, ports};
 
 ports! {
@@ -15,7 +16,7 @@ ports! {
     }
 }
 
-pub(super) fn read_splitter(id_width: Width) -> Block<ReadSplitter> {
+pub(super) fn read_splitter(id_width: Width, path: DataPath) -> Block<ReadSplitter> {
     let m = Module::new(
         format!("axi_read_splitter_id{id_width}"),
         "Cuts each read burst into requests of 16 beats, and a last one with the rest. Only INCR can be longer than \
@@ -52,7 +53,8 @@ pub(super) fn read_splitter(id_width: Width) -> Block<ReadSplitter> {
         .reg("later", ar.len.width() - LEN.width)
         .doc("Requests of this burst after the one on offer");
     let last = m.wire("last", later.eq(0));
-    let aligned = m.wire("aligned", offset & !within_beat(size).extend(PAGE_BITS));
+    let within_beat = within(size, path.byte_lane_bits());
+    let aligned = m.wire("aligned", offset & !within_beat.extend(PAGE_BITS));
     m.update(offset)
         .when(!busy, ar.addr.low(PAGE_BITS))
         .when(request.ready, aligned + stride);

@@ -2,25 +2,24 @@
 
 use super::streams::Streams;
 use super::{Owner, Tracking};
-use crate::amba::axi4::{DATA_BITS, ReadData, SLVERR, without_exokay};
+use crate::amba::axi4::{ReadData, SLVERR, without_exokay};
 use crate::amba::beat_counter::{DueBeat, count_beats};
 use crate::amba::channel::ensure_handshake;
 use crate::blocks::queue::{queue, unmetered_queue};
-use crate::bridge::format::{
-    FOLLOWING, LEN, MAX_BEATS, STATUS, STREAM_BITS, TAG, TAGS, beat_of_flit, of_header,
-};
+use crate::bridge::format::{FOLLOWING, LEN, MAX_BEATS, STATUS, STREAM_BITS, TAG, TAGS, of_header};
+use crate::link::DataPath;
 use crate::rtl::{
     Block, Module, Signal, Stream, Width, bits_for, bundle, concat, mux, ones, ports,
 };
 
 ports! {
-    struct ReadTracker(id_width: Width, by_id: bool) {
+    struct ReadTracker(id_width: Width, path: DataPath, by_id: bool) {
         /// The reads' requests and responses
-        input group as "": Tracking = Tracking::shape(id_width),
+        input group as "": Tracking = Tracking::shape(id_width, path),
         /// Ordering by ID
         input streams: Option<Streams> = by_id.then(Streams::shape),
         /// Read data
-        output r: Stream<ReadData> = Stream::of(ReadData::shape(id_width)),
+        output r: Stream<ReadData> = Stream::of(ReadData::shape(id_width, path.bits())),
     }
 }
 
@@ -44,19 +43,28 @@ struct Awaiting {
     drained: Signal,
 }
 
-pub(super) fn read_tracker(id_width: Width, buffer_flits: u32, by_id: bool) -> Block<ReadTracker> {
+pub(super) fn read_tracker(
+    id_width: Width,
+    path: DataPath,
+    buffer_beats: u32,
+    by_id: bool,
+) -> Block<ReadTracker> {
     let m = Module::new(
         format!("axi_read_tracker_id{id_width}"),
         format!(
-            "Matches read data with the requests that await it, and keeps up to {buffer_flits} beats until R takes \
+            "Matches read data with the requests that await it, and keeps up to {buffer_beats} beats until R takes \
              them. When the session ends, it makes up error beats for all that is still awaited."
         ),
     )
     .latency("4 clocks")
     .duty("Stage a request only while `room` is high.");
-    let io = m.ports(ReadTracker::shape(id_width, by_id));
+    let io = m.ports(ReadTracker::shape(id_width, path, by_id));
     let group = io.group;
-    m.unused(concat([group.sent_header, group.response.done]));
+    m.unused(concat([
+        group.sent_header,
+        group.response.done,
+        group.response.flit,
+    ]));
 
     m.comment("The requests that await data, oldest first");
     let request = Awaited {
@@ -77,7 +85,7 @@ pub(super) fn read_tracker(id_width: Width, buffer_flits: u32, by_id: bool) -> B
     let beat = receive(&m, group, &awaiting, [step, expected]);
     let arrived = m.delay("arrived", step).reset(0);
     m.join(
-        unmetered_queue(&m, "buffer", buffer_flits, arrived, beat),
+        unmetered_queue(&m, "buffer", buffer_beats, arrived, beat),
         io.r,
     );
 
@@ -85,10 +93,10 @@ pub(super) fn read_tracker(id_width: Width, buffer_flits: u32, by_id: bool) -> B
     let beats = request.len.extend(LEN.width + 1) + 1;
     let claimed = m.delay("claimed", beats.gated(group.sent)).reset(0);
     let freed = m.delay("freed", io.r.moves()).reset(0);
-    let reserved = m.reg("reserved", bits_for(buffer_flits)).reset(0);
+    let reserved = m.reg("reserved", bits_for(buffer_beats)).reset(0);
     m.next(reserved, reserved.plus(claimed).minus(freed));
     let [exact, lagging] = awaiting.room;
-    let room = lagging & !reserved.reaches(buffer_flits - 2 * MAX_BEATS);
+    let room = lagging & !reserved.reaches(buffer_beats - 2 * MAX_BEATS);
     m.assign(group.room, exact & m.delay("room", room).reset(0));
 
     ensure_handshake(&m, "r", io.r);
@@ -173,20 +181,30 @@ fn receive(
     m.update(taking)
         .when(failing | (response.payload & response.last), 0)
         .when(response.read_data, expected);
-    let status = without_exokay(response.flit.field(STATUS));
-    let status = m.capture("status", response.read_data, status);
-    m.assign(step, due.valid & (failing | (response.payload & taking)));
+    let mut status = without_exokay(response.flit.field(STATUS));
+    let mut takes = taking;
+    if response.is_beside() {
+        takes = m.wire("takes", mux(response.read_data, expected, taking));
+    } else {
+        status = m.capture("status", response.read_data, status);
+    }
+    m.assign(step, due.valid & (failing | (response.payload & takes)));
     m.assign(
         group.aborted,
         due.valid & failing & due.last & due.read.ends_burst,
     );
     let judged = m.delay("judged", response.read_data).reset(0);
-    m.assign(group.malformed, judged & !taking);
+    // A packet of one beat is over before `taking` can show it.
+    let accepted = match response.is_beside() {
+        true => m.delay("accepted", expected & !failing),
+        false => taking,
+    };
+    m.assign(group.malformed, judged & !accepted);
 
-    let data = m.reg("data", DATA_BITS);
+    let data = m.reg("data", response.data().width());
     m.update(data)
         .when(failing, 0)
-        .when(taking, beat_of_flit(response.flit));
+        .when(taking | response.is_beside(), response.data());
     ReadData {
         id: m.delay("id", due.read.id),
         data,

@@ -1,16 +1,19 @@
 //! Takes responses off VC 1.
 
+use crate::bridge::beats::arriving_header;
 use crate::bridge::capabilities::Capabilities;
 use crate::bridge::format::{CAPABILITIES, FLIT_BITS, FOLLOWING, KIND, NOTICE, kind};
 use crate::bridge::notices::Notice;
-use crate::link::{Flit, Flits};
-use crate::rtl::{Block, Module, bundle, ports};
+use crate::link::{DataPath, Flits};
+use crate::rtl::{Block, Module, Signal, bundle, ports};
 
 bundle! {
-    /// At most one of the three strobes is high.
-    struct Response {
+    /// At most one of the three strobes is high, but that a wide link's first beat comes with its header.
+    struct Response(path: DataPath) {
         /// A flit of a response
         flit = FLIT_BITS,
+        /// A beat of its payload. The flit is then its header, for as long as it lasts
+        beat: Option<Signal> = path.beat_beside_header(),
         /// It is the header of a READ_DATA
         read_data = 1,
         /// It is the header of a DONE
@@ -22,14 +25,26 @@ bundle! {
     }
 }
 
+impl Response {
+    /// Whether a header comes beside the first beat of its payload, and not before it.
+    pub(super) fn is_beside(self) -> bool {
+        self.beat.is_some()
+    }
+
+    /// What there is while `payload` is high.
+    pub(super) fn data(self) -> Signal {
+        self.beat.unwrap_or(self.flit)
+    }
+}
+
 ports! {
-    struct ResponseParser(own: Capabilities) {
+    struct ResponseParser(path: DataPath, own: Capabilities) {
         /// The partner has sent READY in this session
         input online = 1,
         /// Responses from the link
-        input link: Flits = Flit::stream(),
+        input link: Flits = path.receiving(),
         /// The same, for the trackers
-        output response: Response = Response::shape(),
+        output response: Response = Response::shape(path),
         /// A pulse: a READY has arrived
         output ready_received = 1,
         /// While `online`: the capabilities in the READY that began the session
@@ -43,32 +58,33 @@ ports! {
     }
 }
 
-pub(super) fn response_parser(own: Capabilities) -> Block<ResponseParser> {
+pub(super) fn response_parser(path: DataPath, own: Capabilities) -> Block<ResponseParser> {
     let m = Module::new(
         "axi_response_parser",
         "Sorts responses by kind. While `online` is low it heeds only READY. It never stalls the link.",
     )
     .latency("1 clock");
-    let io = m.ports(ResponseParser::shape(own));
+    let io = m.ports(ResponseParser::shape(path, own));
     let (link, response) = (io.link, io.response);
     m.assign(link.ready, 1);
 
     let in_packet = m.reg("in_packet", 1).reset(0);
     m.update(in_packet).when(link.valid, !link.last);
     let header = m.wire("header", link.valid & !in_packet);
-    let alone = m.wire("alone", link.data.field(FOLLOWING).eq(0));
+    let flit = arriving_header(&m, link);
+    let alone = m.wire("alone", flit.field(FOLLOWING).eq(0));
     let [ready, read_data, done, posted_failed] = [
         kind::READY,
         kind::READ_DATA,
         kind::DONE,
         kind::POSTED_FAILED,
     ]
-    .map(|kind| link.data.field(KIND).eq(kind));
+    .map(|kind| flit.field(KIND).eq(kind));
     let [signals, doorbells] = [
         (own.signals, kind::SIGNALS),
         (own.doorbells, kind::DOORBELLS),
     ]
-    .map(|(is_taken, kind)| link.data.field(KIND).eq(kind) & is_taken);
+    .map(|(is_taken, kind)| flit.field(KIND).eq(kind) & is_taken);
     let known = m.wire(
         "known",
         read_data | done | (alone & (ready | posted_failed | signals | doorbells)),
@@ -76,9 +92,17 @@ pub(super) fn response_parser(own: Capabilities) -> Block<ResponseParser> {
     let heeded = m.wire("heeded", header & io.online);
 
     let pulse = |name: &str, value| m.delay(name, value).reset(0);
-    m.assign(response.flit, m.capture("flit", link.valid, link.data));
+    let has_flit = if path.is_wide() { header } else { link.valid };
+    m.assign(response.flit, m.capture("flit", has_flit, flit));
+    m.join(
+        response
+            .beat
+            .map(|_| m.capture("beat", link.valid, link.data)),
+        response.beat,
+    );
     m.assign(response.last, m.delay("last", link.last));
-    m.assign(response.payload, pulse("payload", link.valid & in_packet));
+    let is_payload = in_packet | !alone & path.is_wide();
+    m.assign(response.payload, pulse("payload", link.valid & is_payload));
     m.assign(response.read_data, pulse("read_data", heeded & read_data));
     m.assign(response.done, pulse("done", heeded & done));
     m.assign(

@@ -8,13 +8,13 @@ use crate::amba::axi4::{Address, BUFFERABLE, MODIFIABLE, PAGE_BITS, PAGE_NUMBER_
 use crate::blocks::queue::{SHALLOW, queue};
 use crate::bridge::format::{
     self, ADDRESS, BURST, CACHE, FIRST_LANE, HAS_ENABLES, KIND, LAST_LANE, LEN, MAX_BEATS, PROT,
-    QOS, SIZE, USER_BITS, USER_OPERATION, USER_WANTS_RESULT, WANTS_RESULT, flit_of_beat, kind,
-    operation,
+    QOS, SIZE, USER_BITS, USER_OPERATION, USER_WANTS_RESULT, WANTS_RESULT, kind, operation,
 };
+use crate::link::DataPath;
 use crate::rtl::{Block, Module, Signal, Stream, Width, Word, bundle, concat, lit, mux, ports};
 
 ports! {
-    struct WriteBuffer(id_width: Width) {
+    struct WriteBuffer(id_width: Width, path: DataPath) {
         /// The partner takes whole bursts
         input whole_bursts = 1,
         /// Write bursts
@@ -22,11 +22,11 @@ ports! {
         /// With AW: makes it a flush or an atomic
         input aw_user = USER_BITS,
         /// Their beats
-        input w: Stream<WriteData> = Stream::of(WriteData::shape()),
+        input w: Stream<WriteData> = Stream::of(WriteData::shape(path.bits())),
         /// Their requests
         output source as "": Source = Source::shape(id_width),
         /// What follows the requests' headers
-        output payload as "": Payload = Payload::shape(),
+        output payload as "": Payload = Payload::shape(path),
     }
 }
 
@@ -50,14 +50,14 @@ bundle! {
     }
 }
 
-pub(super) fn write_buffer(id_width: Width) -> Block<WriteBuffer> {
+pub(super) fn write_buffer(id_width: Width, path: DataPath) -> Block<WriteBuffer> {
     let m = Module::new(
         format!("axi_write_buffer_id{id_width}"),
         "Holds each packet of a write until all its strobes are known, and then offers its header. So a manager \
          that pauses within a burst never holds up the link.",
     )
     .latency("5 clocks from a packet's last beat");
-    let io = m.ports(WriteBuffer::shape(id_width));
+    let io = m.ports(WriteBuffer::shape(id_width, path));
     let (aw, request) = (io.aw, io.source.request);
 
     m.comment("AXI forbids cutting a non-modifiable burst of up to 16 beats.");
@@ -66,12 +66,12 @@ pub(super) fn write_buffer(id_width: Width) -> Block<WriteBuffer> {
         "whole",
         io.whole_bursts & !aw.cache.field(MODIFIABLE) & is_short,
     );
-    let intake = m.instance("intake", write_intake(id_width));
+    let intake = m.instance("intake", write_intake(id_width, path));
     m.join(aw, intake.aw);
     m.assign(intake.aw_user, io.aw_user);
     m.assign(intake.aw_whole, whole);
     m.join(io.w, intake.w);
-    let packer = m.instance("packer", write_packer());
+    let packer = m.instance("packer", write_packer(path));
     m.join(intake.beat, packer.beat);
 
     m.comment("Bursts, packets, BE flits and data flits each wait in a queue.");
@@ -84,7 +84,7 @@ pub(super) fn write_buffer(id_width: Width) -> Block<WriteBuffer> {
         prot: aw.prot,
         qos: aw.qos,
     };
-    let [enables, data] = [packer.enables, flit_of_beat(intake.data)].map(|data| Word { data });
+    let [enables, data] = [packer.enables, intake.data].map(|data| Word { data });
     let bursts = queue(&m, "bursts", SHALLOW, aw.moves(), burst);
     let packets = queue(&m, "packets", SHALLOW, packer.packet_valid, packer.packet);
     let enables = queue(&m, "holes", SHALLOW, packer.enables_valid, enables);

@@ -1,12 +1,13 @@
 //! Decides where the beats of a write are cut into packets.
 
 use super::write_intake::Beat;
-use crate::amba::axi4::{LANES, PAGE_BITS};
-use crate::amba::lanes::{LANE_BITS, lane_number};
+use crate::amba::axi4::PAGE_BITS;
+use crate::amba::lanes::lane_number;
 use crate::bridge::format::{
-    FIRST_LANE, FLIT_BITS, FLIT_BYTES, LAST_LANE, LEN, MAX_BEATS, MAX_BEATS_WITH_ENABLES, USER_BITS,
+    FIRST_LANE, LANE_GROUPS, LAST_LANE, LEN, MAX_BEATS, MAX_BEATS_WITH_ENABLES, USER_BITS,
 };
-use crate::rtl::{Block, Module, Signal, bundle, concat, mux, named, ports, zeros};
+use crate::link::DataPath;
+use crate::rtl::{Block, Module, Signal, all, bundle, concat, mux, named, ones, ports, zeros};
 
 bundle! {
     /// What a write's header says about its beats.
@@ -29,15 +30,15 @@ bundle! {
 }
 
 ports! {
-    struct WritePacker {
+    struct WritePacker(path: DataPath) {
         /// The beats of the writes
-        input beat: Beat = Beat::shape(),
+        input beat: Beat = Beat::shape(path),
         /// A packet of them
         output packet: Packet = Packet::shape(),
         /// A pulse: the packet is complete
         output packet_valid = 1,
         /// Its BE flit, or one after the other the two flits of its ENABLES packet
-        output enables = FLIT_BITS,
+        output enables = path.bits(),
         /// A pulse for each of those
         output enables_valid = 1,
     }
@@ -75,7 +76,7 @@ struct Gathering {
     closed: Signal,
 }
 
-pub(super) fn write_packer() -> Block<WritePacker> {
+pub(super) fn write_packer(path: DataPath) -> Block<WritePacker> {
     let m = Module::new(
         "axi_write_packer",
         "Groups beats into the longest packets that the format allows: 16 beats without holes, or 8 with byte \
@@ -83,7 +84,7 @@ pub(super) fn write_packer() -> Block<WritePacker> {
          twelfth, it becomes one of 11 and one of 5. A burst that must stay whole is one packet, whatever its holes.",
     )
     .latency("2 clocks from a packet's last beat, or 1 from the beat that cannot join it");
-    let io = m.ports(WritePacker::shape());
+    let io = m.ports(WritePacker::shape(path));
     let beat = inspect(&m, io.beat);
     let now = gather(&m, beat);
 
@@ -111,27 +112,50 @@ pub(super) fn write_packer() -> Block<WritePacker> {
 
 fn inspect(m: &Module, beat: Beat) -> Inspected {
     m.comment("The shape of each beat's strobes: whether they are one stretch, and whether it reaches the beat's ends.");
-    let (strobes, lane) = (beat.strobes, beat.offset.low(LANE_BITS));
+    let (strobes, groups_are_whole) = group_strobes(m, beat.strobes);
+    let lane = beat.offset.low(beat.within_beat.width());
+    let in_group = lane.width() - FIRST_LANE.width;
+    let has_strobe = |lane: Signal| strobes.window(lane.above(in_group), 1);
+    m.unused(beat.within_beat);
     let rises = m.wire(
         "rises",
-        strobes & !concat([zeros(1), strobes.low(LANES - 1)]),
+        strobes & !concat([zeros(1), strobes.low(LANE_GROUPS - 1)]),
     );
-    let falls = m.wire("falls", strobes & !strobes.above(1).extend(LANES));
+    let falls = m.wire("falls", strobes & !strobes.above(1).extend(LANE_GROUPS));
     let special = m
         .wire("special", beat.user.any())
         .doc("A flush or an atomic, whose strobes mean nothing");
     let holds = |name: &str, condition: Signal| m.delay(name, special | condition);
     Inspected {
         valid: m.delay("valid", beat.valid).reset(0),
-        strobes: m.delay("strobes", strobes),
+        strobes: m.delay("strobes", beat.strobes),
         whole: m.delay("whole", beat.whole),
         ends_run: m.delay("ends_run", beat.ends_run),
-        one_stretch: holds("one_stretch", strobes.any() & (rises & (rises - 1)).eq(0)),
-        from_bottom: holds("from_bottom", strobes.window(lane & !beat.within_beat, 1)),
-        to_top: holds("to_top", strobes.window(lane | beat.within_beat, 1)),
+        one_stretch: holds(
+            "one_stretch",
+            strobes.any() & (rises & (rises - 1)).eq(0) & groups_are_whole,
+        ),
+        from_bottom: holds("from_bottom", has_strobe(lane & !beat.within_beat)),
+        to_top: holds("to_top", has_strobe(lane | beat.within_beat)),
         lowest: m.delay("lowest", lane_number(rises)),
         highest: m.delay("highest", lane_number(falls)),
     }
+}
+
+/// Returns a strobe for each group of lanes that a header can name, and whether all lanes agree with their group's.
+fn group_strobes(m: &Module, strobes: Signal) -> (Signal, Signal) {
+    if strobes.width() == LANE_GROUPS {
+        return (strobes, ones(1));
+    }
+    let groups = strobes.chunks(strobes.width() / LANE_GROUPS);
+    let whole = all(groups.iter().map(|group| group.all() | !group.any()));
+    (
+        m.wire(
+            "group_strobes",
+            concat(groups.iter().map(|group| group.bit(0))),
+        ),
+        m.wire("groups_are_whole", whole),
+    )
 }
 
 fn gather(m: &Module, beat: Inspected) -> Gathering {
@@ -183,7 +207,7 @@ fn gather_enables(m: &Module, beat: Inspected, now: Gathering) -> Signal {
     let first = beat.valid & (now.starts | place.all());
     let mut enables = vec![m.capture("enables0", first, beat.strobes)];
     for index in 1..MAX_BEATS_WITH_ENABLES {
-        let of_beat = m.reg(&format!("enables{index}"), FLIT_BYTES);
+        let of_beat = m.reg(&format!("enables{index}"), beat.strobes.width());
         m.update(of_beat)
             .when(!now.open | now.long | place.all(), 0)
             .when(place.eq(index - 1), beat.strobes);

@@ -1,5 +1,6 @@
 //! From DONE responses to B.
 
+use super::response_parser::Response;
 use super::streams::Streams;
 use super::write_streams::{answerable, visit_streams};
 use super::{Owner, Tracking};
@@ -10,14 +11,15 @@ use crate::blocks::queue::{Queue, queue};
 use crate::bridge::format::{
     FOLLOWING, KIND, RESULT_BITS, STATUS, STREAM_BITS, TAG, TAGS, kind, of_header,
 };
+use crate::link::DataPath;
 use crate::rtl::{
     Block, Bundle, Module, Signal, Stream, Width, bundle, concat, lit, mux, ports, zeros,
 };
 
 ports! {
-    struct WriteTracker(id_width: Width, by_id: bool) {
+    struct WriteTracker(id_width: Width, path: DataPath, by_id: bool) {
         /// The writes' requests and responses
-        input group as "": Tracking = Tracking::shape(id_width),
+        input group as "": Tracking = Tracking::shape(id_width, path),
         /// Ordering by ID
         input streams: Option<Streams> = by_id.then(Streams::shape),
         /// The first tag that is not in use
@@ -52,7 +54,7 @@ bundle! {
     }
 }
 
-pub(super) fn write_tracker(id_width: Width, by_id: bool) -> Block<WriteTracker> {
+pub(super) fn write_tracker(id_width: Width, path: DataPath, by_id: bool) -> Block<WriteTracker> {
     let m = Module::new(
         format!("axi_write_tracker_id{id_width}"),
         "Completes writes, flushes and atomics in order, or in that of each stream: posted writes at once, the others when their responses \
@@ -60,7 +62,7 @@ pub(super) fn write_tracker(id_width: Width, by_id: bool) -> Block<WriteTracker>
     )
     .latency("5 clocks; gives a B every other clock")
     .duty("Stage a request only while `room` is high.");
-    let io = m.ports(WriteTracker::shape(id_width, by_id));
+    let io = m.ports(WriteTracker::shape(id_width, path, by_id));
     let group = io.group;
     m.unused(concat([group.sent_header, group.response.word()]));
 
@@ -117,11 +119,10 @@ fn gather_answers(m: &Module, io: WriteTracker, sends_posted: Signal) -> Queue<A
         pulse("judged", response.done) & !was_accepted,
     );
 
-    let awaiting_result = m.reg("awaiting_result", 1).reset(0);
-    m.update(awaiting_result)
-        .when(response.done, accepted & following.bit(0))
-        .when(response.payload, 0);
-    let result_arrived = pulse("result_arrived", awaiting_result & response.payload);
+    let (is_result, whole) = match response.is_beside() {
+        true => (response.payload, was_accepted),
+        false => await_result(m, response, accepted, was_accepted),
+    };
     let answer = Answer {
         status: m.capture(
             "status",
@@ -130,14 +131,33 @@ fn gather_answers(m: &Module, io: WriteTracker, sends_posted: Signal) -> Queue<A
         ),
         result: m.delay(
             "arriving_result",
-            response.flit.low(RESULT_BITS).gated(awaiting_result),
+            response.data().low(RESULT_BITS).gated(is_result),
         ),
         stream: io
             .streams
             .map(|it| m.capture("stream", response.done, it.named_by(own_tag))),
     };
-    let whole = (was_accepted & !awaiting_result) | result_arrived;
     queue(m, "answers", TAGS, whole, answer)
+}
+
+/// For a result that follows its header. Returns whether one is next, and the pulse a clock after a DONE's last flit.
+fn await_result(
+    m: &Module,
+    response: Response,
+    accepted: Signal,
+    was_accepted: Signal,
+) -> (Signal, Signal) {
+    let awaiting = m.reg("awaiting_result", 1).reset(0);
+    m.update(awaiting)
+        .when(
+            response.done,
+            accepted & response.flit.field(FOLLOWING).bit(0),
+        )
+        .when(response.payload, 0);
+    let arrived = m
+        .delay("result_arrived", awaiting & response.payload)
+        .reset(0);
+    (awaiting, (was_accepted & !awaiting) | arrived)
 }
 
 fn complete(

@@ -3,21 +3,23 @@
 use super::atomic_unit::AtomicSteps;
 use super::command::{Burst, Command, Handling};
 use super::request_parser::Access;
-use crate::AxiConfig;
 use crate::amba::axi4::{
     ADDRESS_BITS, DECERR, FIXED, INCR, IS_ERROR, OKAY, PAGE_BITS, PAGE_NUMBER_BITS, RESP_BITS,
     SLVERR, WRAP,
 };
-use crate::amba::lanes::{LANE_BITS, size_at_most, within_beat};
+use crate::amba::lanes::{size_at_most, within};
 use crate::blocks::priority_grant;
 use crate::bridge::capabilities::Capabilities;
 use crate::bridge::format::{
     ADDRESS, BURST, CACHE, KIND, LEN, OPERATION, PROT, QOS, SIZE, STREAMED, TAG, UPPER_ADDRESS,
     WANTS_RESULT, flit_of, kind, operation, recode_write_burst,
 };
+use crate::link::DataPath;
 use crate::rtl::{
-    Block, Bundle, Module, Signal, any, bundle, concat, lit, mux, named, one_hot_mux, ports, zeros,
+    Block, Bundle, Module, Signal, Width, any, bundle, concat, lit, mux, named, one_hot_mux, ports,
+    zeros,
 };
+use crate::{AxiConfig, Config};
 
 bundle! {
     /// Pages that the partner may touch.
@@ -72,7 +74,8 @@ struct Check<'m> {
     stores: Option<Signal>,
 }
 
-pub(super) fn access_check(config: &AxiConfig) -> Block<AccessCheck> {
+pub(super) fn access_check(config: &Config) -> Block<AccessCheck> {
+    let (own, path, config) = (Capabilities::of(config), DataPath::of(config), config.axi());
     let m = Module::new(
         "axi_access_check",
         "Refuses accesses that AXI does not allow with SLVERR, and those outside the windows with DECERR. An atomic \
@@ -107,7 +110,7 @@ pub(super) fn access_check(config: &AxiConfig) -> Block<AccessCheck> {
     let burst = check.kept_burst(access.extension);
     let (allowed, address) =
         check.place_in_a_window(&io.windows, burst.address, config.address_width());
-    let illegal = check.is_illegal(atomics, Capabilities::of(config).wide);
+    let illegal = check.is_illegal(path.byte_lane_bits(), atomics, own.wide);
     let streamed = |_| check.keep("streamed", header.field(STREAMED) & !atomic & !flush);
     m.join(io.streamed.map(streamed), io.streamed);
 
@@ -205,7 +208,7 @@ impl Check<'_> {
         (m.wire("allowed", any(holders)), address)
     }
 
-    fn is_illegal(&self, atomics: bool, takes_wide_beats: bool) -> Signal {
+    fn is_illegal(&self, lane_bits: Width, atomics: bool, takes_wide_beats: bool) -> Signal {
         let Self {
             m,
             header,
@@ -213,16 +216,16 @@ impl Check<'_> {
             burst,
             ..
         } = *self;
-        m.comment("What AXI forbids. Only a burst that starts in the last 256 bytes of a page can leave it.");
+        m.comment("What AXI forbids. Only a burst that starts in the last 16 beats of a page can leave it.");
         let (mut size, len) = (header.field(SIZE), header.field(LEN));
         if takes_wide_beats {
             let is_wide_beat = burst.eq(INCR) & size.le(named("WIDEST_SIZE", 6));
             size = m.wire(
                 "flit_size",
-                mux(is_wide_beat, size_at_most(size, LANE_BITS), size),
+                mux(is_wide_beat, size_at_most(size, lane_bits), size),
             );
         }
-        let span = LEN.width + LANE_BITS;
+        let span = LEN.width + lane_bits;
         let end = m.wire(
             "last_beat",
             address.low(span).extend(span + 1) + (len.extend(span + 1) << size),
@@ -233,11 +236,11 @@ impl Check<'_> {
 
         let too_wide = m.wire(
             "too_wide",
-            any((LANE_BITS + 1..8).map(|wide| size.eq(wide))),
+            any((lane_bits + 1..8).map(|wide| size.eq(wide))),
         );
         let aligned = m.wire(
             "aligned",
-            (address.low(LANE_BITS) & within_beat(size)).eq(0),
+            (address.low(lane_bits) & within(size, lane_bits)).eq(0),
         );
         let wraps_well = aligned & any([2, 4, 8, 16].map(|beats| len.eq(beats - 1)));
         let wraps_well = m.wire("wraps_well", wraps_well);

@@ -1,9 +1,10 @@
 //! Read, modify, write.
 
-use crate::amba::axi4::{DATA_BITS, RESP_BITS};
+use crate::amba::axi4::RESP_BITS;
 use crate::bridge::format::{
     ADDRESS, FLIT_BITS, HEADER_BITS, OPERATION, RESULT_BITS, SIZE, of_header, operation,
 };
+use crate::link::DataPath;
 use crate::rtl::{Block, Module, Named, Signal, Width, bundle, concat, fields, mux, ports, select};
 
 const HALF: Width = RESULT_BITS / 2;
@@ -49,13 +50,13 @@ bundle! {
 }
 
 bundle! {
-    struct AtomicLoad {
+    struct AtomicLoad(path: DataPath) {
         /// The response sender holds a beat, of whichever read
         holds_beat = 1,
         /// A pulse: the beat is the atomic's
         valid = 1,
         /// The beat
-        data = DATA_BITS,
+        data = path.bits(),
         /// Its status
         status = RESP_BITS,
         /// The old value in it, for the response
@@ -84,7 +85,7 @@ bundle! {
 }
 
 ports! {
-    struct AtomicUnit {
+    struct AtomicUnit(path: DataPath) {
         /// The atomic
         input held: HeldAtomic = HeldAtomic::shape(),
         /// No earlier request waits for memory or for the link
@@ -94,7 +95,7 @@ ports! {
         /// To the access check
         output steps as "": AtomicSteps = AtomicSteps::shape(),
         /// From memory
-        input load as "loaded": AtomicLoad = AtomicLoad::shape(),
+        input load as "loaded": AtomicLoad = AtomicLoad::shape(path),
         /// To memory
         output store: AtomicStore = AtomicStore::shape(),
         /// The end
@@ -104,7 +105,7 @@ ports! {
     }
 }
 
-pub(super) fn atomic_unit() -> Block<AtomicUnit> {
+pub(super) fn atomic_unit(path: DataPath) -> Block<AtomicUnit> {
     let m = Module::new(
         "axi_atomic_unit",
         "Performs one atomic at a time, as a read and a write that take the same paths as any other. It waits for \
@@ -112,7 +113,7 @@ pub(super) fn atomic_unit() -> Block<AtomicUnit> {
     )
     .latency("4 clocks from the old value to the write")
     .duty("Hold the header and the operands from `held_arrived` until `held_over`.");
-    let io = m.ports(AtomicUnit::shape());
+    let io = m.ports(AtomicUnit::shape(path));
     let (held, load) = (io.held, io.load);
     m.unused(concat([held.header, load.holds_beat]));
     let [comparing, choosing] = sequence(&m, io);
@@ -122,10 +123,14 @@ pub(super) fn atomic_unit() -> Block<AtomicUnit> {
         .wire("wide", of_header(held.header, SIZE).bit(0))
         .doc("64 bits, not 32");
     let word = m
-        .wire("word", of_header(held.header, ADDRESS).slice(2, 2))
+        .wire(
+            "word",
+            of_header(held.header, ADDRESS).slice(2, path.byte_lane_bits() - 2),
+        )
         .doc("Of 32 bits, in the beat");
     let words = load.data.chunks(HALF);
-    let upper = select(word.above(1), &[words[1], words[3]]).gated(wide);
+    let upper_words = Vec::from_iter(words.iter().copied().skip(1).step_by(2));
+    let upper = select(word.above(1), &upper_words).gated(wide);
     let old = m.capture("old", load.valid, concat([select(word, &words), upper]));
     m.assign(load.result, old);
 

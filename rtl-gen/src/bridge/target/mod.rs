@@ -6,6 +6,7 @@ mod by_id;
 mod command;
 mod drain_watch;
 mod read_issuer;
+mod request_intake;
 mod request_parser;
 mod response_sender;
 mod strobe_decoder;
@@ -18,16 +19,18 @@ pub(crate) use atomic_unit::AtomicLock;
 use super::capabilities::Capabilities;
 use super::layer::Ids;
 use super::proof;
+use super::segments::segment_joiner;
 use super::session::TargetState;
-use crate::AxiConfig;
+use crate::Config;
 use crate::amba::axi4::Axi4;
 use crate::amba::guard::{Lapse, guard_by_id};
-use crate::link::{Flit, Flits};
+use crate::link::{DataPath, Flits};
 use crate::proof::Proof;
 use crate::rtl::{Block, Bundle, Module, Signal, Stream, Width, bundle, concat, ports, zeros};
 use access_check::window_shapes;
 use command::Command;
 use read_issuer::ReadBeat;
+use request_parser::RequestParser;
 use strobe_decoder::WriteBeat;
 use write_completer::Replying;
 
@@ -52,23 +55,23 @@ bundle! {
 }
 
 ports! {
-    struct Target(id_width: Width, config: &AxiConfig) {
+    struct Target(id_width: Width, config: &Config) {
         /// The session
         input session as "": TargetState = TargetState::shape(),
         /// Window #
-        input windows as "window#": Vec<Window> = window_shapes(config),
+        input windows as "window#": Vec<Window> = window_shapes(config.axi()),
         /// A pulse: the windows have new values, from this clock on
         input windows_written = 1,
         /// For software
-        output status as "": TargetStatus = TargetStatus::shape(config.subordinate_timeout() > 0),
+        output status as "": TargetStatus = TargetStatus::shape(config.axi().subordinate_timeout() > 0),
         /// The partner's requests
-        input requests: Flits = Flit::stream(),
+        input requests: Flits = DataPath::of(config).receiving(),
         /// Their responses
-        output responses: Flits = Flit::stream(),
+        output responses: Flits = DataPath::of(config).sending(),
         /// A notice waits for the end of one
         input notice_waits: Option<Signal> = Capabilities::of(config).have_notices().then(|| zeros(1)),
         /// Accesses to local memory, with ID 0 or their stream's
-        output m_axi: Axi4 = Axi4::shape(id_width),
+        output m_axi: Axi4 = Axi4::shape(id_width, DataPath::of(config).bits()),
         /// Keeps atomics apart from those of other links
         output atomic: AtomicLock = AtomicLock::shape(),
         /// The writes that are left
@@ -91,7 +94,7 @@ struct Performer {
     reads_idle: Signal,
 }
 
-pub(super) fn target(ids: Ids, config: &AxiConfig) -> Block<Target> {
+pub(super) fn target(ids: Ids, config: &Config) -> Block<Target> {
     let id_width = ids.m_axi;
     let m = Module::new(
         format!("axi_target_id{id_width}"),
@@ -99,16 +102,17 @@ pub(super) fn target(ids: Ids, config: &AxiConfig) -> Block<Target> {
          a write does not wait for reads. What is malformed or outside the windows never reaches `m_axi`.",
     )
     .latency("7 clocks from a read request to AR, and 2 from R to its response");
-    let (own, atomics) = (Capabilities::of(config), config.atomics());
-    let has_guard = config.subordinate_timeout() > 0;
+    let (own, atomics) = (Capabilities::of(config), config.axi().atomics());
+    let path = DataPath::of(config);
+    let has_guard = config.axi().subordinate_timeout() > 0;
     let io = m.ports(Target::shape(id_width, config));
-    let m_axi = guarded(&m, &io, ids, config.subordinate_timeout());
+    let m_axi = guarded(&m, &io, ids, path, config.axi().subordinate_timeout());
 
     m.comment("Parse and check each request.");
-    let parser = m.instance("parser", request_parser::request_parser(atomics));
+    let parser = m.instance("parser", request_parser::request_parser(path, atomics));
     let check = m.instance("check", access_check::access_check(config));
-    let strobes = m.instance("strobes", strobe_decoder::strobe_decoder(atomics));
-    m.join(io.requests, parser.link);
+    let strobes = m.instance("strobes", strobe_decoder::strobe_decoder(path, atomics));
+    let request_waits = feed(&m, path, io.requests, &parser);
     m.join(parser.access, check.access);
     m.join(io.windows.clone(), check.windows.clone());
     m.assign(io.refused, check.refused);
@@ -123,7 +127,7 @@ pub(super) fn target(ids: Ids, config: &AxiConfig) -> Block<Target> {
             m_axi,
             bits,
             io.windows_written,
-            own,
+            config,
         ),
         None => perform_in_order(&m, check.command, strobes.beat, m_axi, own),
     };
@@ -143,7 +147,7 @@ pub(super) fn target(ids: Ids, config: &AxiConfig) -> Block<Target> {
     m.comment("Answer it.");
     let sender = m.instance(
         "sender",
-        response_sender::response_sender(atomics, own.have_notices()),
+        response_sender::response_sender(path, atomics, own.have_notices()),
     );
     m.join(io.notice_waits, sender.notice_waits);
     m.assign(completer.serving, io.session.serving);
@@ -157,7 +161,7 @@ pub(super) fn target(ids: Ids, config: &AxiConfig) -> Block<Target> {
     let mut in_atomic = zeros(1);
     if let Some(load) = sender.atomic {
         m.comment("Atomics");
-        let unit = m.instance("unit", atomic_unit::atomic_unit());
+        let unit = m.instance("unit", atomic_unit::atomic_unit(path));
         m.join(parser.atomic, Some(unit.held));
         m.join(unit.lock, io.atomic);
         m.join(Some(unit.steps), check.atomic);
@@ -173,9 +177,9 @@ pub(super) fn target(ids: Ids, config: &AxiConfig) -> Block<Target> {
         m.unused(concat([completer.atomic.word(), io.atomic.grant]));
         m.assign(io.atomic.request, 0);
     }
-    m.registered(io.session.idle, !busy & !io.requests.valid)
+    m.registered(io.session.idle, !busy & !request_waits)
         .reset(0);
-    let writes = performer.writes_pending | in_atomic | io.requests.valid;
+    let writes = performer.writes_pending | in_atomic | request_waits;
     let unsent = io.responses.valid & !io.responses.ready;
     let stuck = unsent & (completer.reply.valid | !performer.writes_pending);
     m.join(Backlog { writes, stuck }, io.backlog);
@@ -189,6 +193,21 @@ pub(super) fn target(ids: Ids, config: &AxiConfig) -> Block<Target> {
     m.with(io)
 }
 
+/// Gives the parser the link's requests. Returns whether one waits for it.
+fn feed(m: &Module, path: DataPath, link: Flits, parser: &RequestParser) -> Signal {
+    let Some(whole) = parser.whole else {
+        m.join(Some(link), parser.link);
+        return link.valid;
+    };
+    let joiner = m.instance("joiner", segment_joiner(path));
+    m.join(link, joiner.segments);
+    m.join(joiner.requests, whole);
+    m.wire(
+        "request_waits",
+        link.valid | whole.headers.valid | whole.beats.valid,
+    )
+}
+
 fn perform_in_order(
     m: &Module,
     command: Command,
@@ -196,10 +215,10 @@ fn perform_in_order(
     m_axi: Axi4,
     own: Capabilities,
 ) -> Performer {
-    let id_width = m_axi.reads.ar.id.width();
-    let writer = m.instance("writer", write_issuer::write_issuer(id_width));
+    let (id_width, data_bits) = (m_axi.reads.ar.id.width(), beat.w.data.width());
+    let writer = m.instance("writer", write_issuer::write_issuer(id_width, data_bits));
     let completer = m.instance("completer", write_completer::write_completer(id_width, own));
-    let reader = m.instance("reader", read_issuer::read_issuer(id_width));
+    let reader = m.instance("reader", read_issuer::read_issuer(id_width, data_bits));
     for sink in [writer.command, completer.command, reader.command] {
         m.join(command, sink);
     }
@@ -219,25 +238,36 @@ fn perform_in_order(
 }
 
 /// `m_axi`, behind a guard if it has a timeout.
-fn guarded(m: &Module, io: &Target, ids: Ids, clocks: u32) -> Axi4 {
+fn guarded(m: &Module, io: &Target, ids: Ids, path: DataPath, clocks: u32) -> Axi4 {
     let Some(lapse) = io.status.lapse else {
         return io.m_axi;
     };
     m.comment("A subordinate that takes too long is cut off.");
     let stream_bits = ids.streams.map_or(0, |[_, bits]| bits);
-    let guard = m.instance("guard", guard_by_id(ids.m_axi, stream_bits, clocks));
+    let guard = m.instance(
+        "guard",
+        guard_by_id(ids.m_axi, stream_bits, path.guarded_bus(), clocks),
+    );
     m.join(guard.subordinate, io.m_axi);
     m.assign(guard.excused, 0);
     m.join(guard.lapse, lapse);
     guard.manager
 }
 
-pub(super) fn proofs(id_width: Width) -> [Proof; 3] {
+pub(super) fn proofs(id_width: Width) -> [Proof; 4] {
+    let path = DataPath::ONE_FLIT;
     [
-        proof("axi_ar", move || read_issuer::read_issuer(id_width)),
-        proof("axi_aw_w", move || write_issuer::write_issuer(id_width)),
-        proof("axi_responses", || {
-            response_sender::response_sender(true, false)
+        proof("axi_ar", move || {
+            read_issuer::read_issuer(id_width, path.bits())
+        }),
+        proof("axi_aw_w", move || {
+            write_issuer::write_issuer(id_width, path.bits())
+        }),
+        proof("axi_responses", move || {
+            response_sender::response_sender(path, true, false)
+        }),
+        proof("axi_wide_responses", || {
+            response_sender::response_sender(DataPath { flits: 2 }, true, false)
         }),
     ]
 }

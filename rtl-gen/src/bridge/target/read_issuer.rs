@@ -2,7 +2,7 @@
 
 use super::command::{Burst, Command, Handling};
 use super::write_completer::{EarlierWrites, STAMP_BITS};
-use crate::amba::axi4::{Address, DATA_BITS, IS_ERROR, RESP_BITS, ReadData, Reads, without_exokay};
+use crate::amba::axi4::{Address, IS_ERROR, RESP_BITS, ReadData, Reads, without_exokay};
 use crate::amba::beat_counter::count_beats;
 use crate::amba::channel::ensure_handshake;
 use crate::blocks::queue::{Queue, queue};
@@ -10,9 +10,9 @@ use crate::bridge::format::{LEN, TAG, TAGS};
 use crate::rtl::{Block, Bundle, Module, Signal, Stream, Width, bundle, concat, mux, ports};
 
 bundle! {
-    struct ReadBeat {
+    struct ReadBeat(data_bits: Width) {
         /// A beat of the answer to a read
-        data = DATA_BITS,
+        data = data_bits,
         /// OKAY, SLVERR or DECERR
         status = RESP_BITS,
         /// The read's tag
@@ -25,7 +25,7 @@ bundle! {
 }
 
 ports! {
-    struct ReadIssuer(id_width: Width) {
+    struct ReadIssuer(id_width: Width, data_bits: Width) {
         /// Checked requests
         input command: Command = Command::shape(),
         /// More reads may come
@@ -33,9 +33,9 @@ ports! {
         /// The writes that reads must wait for
         input writes: EarlierWrites = EarlierWrites::shape(),
         /// Local memory
-        output m_axi: Reads = Reads::shape(id_width),
+        output m_axi: Reads = Reads::shape(id_width, data_bits),
         /// The answers
-        output beat: Stream<ReadBeat> = Stream::of(ReadBeat::shape()),
+        output beat: Stream<ReadBeat> = Stream::of(ReadBeat::shape(data_bits)),
         /// No read is waiting or under way
         output idle = 1,
     }
@@ -81,14 +81,14 @@ bundle! {
     }
 }
 
-pub(super) fn read_issuer(id_width: Width) -> Block<ReadIssuer> {
+pub(super) fn read_issuer(id_width: Width, data_bits: Width) -> Block<ReadIssuer> {
     let m = Module::new(
         format!("axi_read_issuer_id{id_width}"),
         "Queues every read that the partner may have outstanding, starts each once the writes before it are \
          complete, and labels the beats that return. A refused read gets its beats without reaching AR.",
     )
     .latency("4 clocks to AR, which takes a burst every other clock; none from R");
-    let io = m.ports(ReadIssuer::shape(id_width));
+    let io = m.ports(ReadIssuer::shape(id_width, data_bits));
     let (
         Command {
             burst, handling, ..

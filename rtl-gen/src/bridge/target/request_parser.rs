@@ -1,17 +1,21 @@
 //! Takes requests off VC 0.
 
 use super::atomic_unit::HeldAtomic;
+use super::request_intake::Arriving;
 use crate::bridge::format::{
     EXTENSION_BITS, FLIT_BITS, FOLLOWING, HAS_ENABLES, HAS_EXTENSION, HEADER_BITS, KIND, LEN,
     follows_enables, has_enables_flit, header_of, kind,
 };
-use crate::link::{Flit, Flits};
+use crate::bridge::segments::WholeRequests;
+use crate::link::{DataPath, Flits};
 use crate::rtl::{Block, Module, Signal, bundle, concat, mux, ports, zeros};
 
 bundle! {
-    struct Parsed {
+    struct Parsed(path: DataPath) {
         /// A flit of a request
         flit = FLIT_BITS,
+        /// A beat of its payload. The flit is then only for headers, and may be the next request's
+        beat: Option<Signal> = path.beat_beside_header(),
         /// It is the header
         is_header = 1,
         /// It may have the strobes of the first eight beats. An AE flit before a BE flit has this too
@@ -22,6 +26,13 @@ bundle! {
         is_data = 1,
         /// It ends its packet
         last = 1,
+    }
+}
+
+impl Parsed {
+    /// The byte enables or the data.
+    pub(super) fn data(self) -> Signal {
+        self.beat.unwrap_or(self.flit)
     }
 }
 
@@ -37,13 +48,15 @@ bundle! {
 }
 
 ports! {
-    struct RequestParser(atomics: bool) {
+    struct RequestParser(path: DataPath, atomics: bool) {
         /// Every queue after this has room to spare
         input room = 1,
         /// Requests from the link
-        input link: Flits = Flit::stream(),
+        input link: Option<Flits> = (!path.is_wide()).then(|| path.receiving()),
+        /// Requests whose segments have been joined
+        input whole as "request": Option<WholeRequests> = path.is_wide().then(|| WholeRequests::shape(path)),
         /// Their flits
-        output parsed: Parsed = Parsed::shape(),
+        output parsed: Parsed = Parsed::shape(path),
         /// What they ask for
         output access: Access = Access::shape(),
         /// An atomic, which waits here until it is over
@@ -57,27 +70,30 @@ ports! {
 #[derive(Clone, Copy)]
 struct Taken {
     flit: Signal,
+    /// On a narrow link, that same flit.
+    payload: Signal,
     last: Signal,
     is_header: Signal,
     is_payload: Signal,
-    /// More of its packet is to come.
-    in_packet: Signal,
     /// From the clock after `is_header`: the header, whether it is an ENABLES packet's, and whether it is badly framed.
     header: Signal,
     announces: Signal,
     broken: Signal,
 }
 
-pub(super) fn request_parser(atomics: bool) -> Block<RequestParser> {
+pub(super) fn request_parser(path: DataPath, atomics: bool) -> Block<RequestParser> {
     let m = Module::new(
         "axi_request_parser",
         "Checks each request's framing, keeps the address extensions, and hands on accesses and their flits. Nothing \
          after it stalls: it takes a flit only while every queue has room to spare.",
     )
     .latency("1 clock for flits; 2 from the header or AE flit for the access");
-    let io = m.ports(RequestParser::shape(atomics));
-    let link = io.link;
-    let taken = take(&m, link);
+    let io = m.ports(RequestParser::shape(path, atomics));
+    let arriving = match (io.link, io.whole) {
+        (Some(link), _) => Arriving::in_turn(&m, link),
+        (None, whole) => Arriving::overlapping(&m, whole.expect("a wide link has a joiner")),
+    };
+    let taken = take(&m, arriving, path);
     let Taken {
         flit,
         last,
@@ -112,14 +128,18 @@ pub(super) fn request_parser(atomics: bool) -> Block<RequestParser> {
     if let Some(atomic) = io.atomic {
         m.comment("After an atomic, nothing is taken until it is over. Its header and operands wait in the registers above.");
         is_atomic = m.capture("is_atomic", is_header, flit.field(KIND).eq(kind::ATOMIC));
-        holding = hold_atomic(&m, atomic, link, taken, is_data & is_atomic);
+        holding = hold_atomic(&m, atomic, arriving, taken, is_data & is_atomic);
     }
-    m.assign(link.ready, m.delay("ready", io.room & !holding).reset(0));
+    m.assign(
+        arriving.ready,
+        m.delay("ready", io.room & !holding).reset(0),
+    );
 
     let (is_enables, is_data) = (is_payload & enables_due, is_data & !is_atomic);
     m.join(
         Parsed {
             flit,
+            beat: path.is_wide().then_some(taken.payload),
             is_header,
             is_enables,
             is_later_enables: is_payload & announces,
@@ -140,26 +160,30 @@ pub(super) fn request_parser(atomics: bool) -> Block<RequestParser> {
     m.with(io)
 }
 
-fn take(m: &Module, link: Flits) -> Taken {
-    let moves = m.wire("taken", link.moves());
-    let in_packet = m.reg("in_packet", 1).reset(0);
-    m.update(in_packet).when(moves, !link.last);
-    let flit = m.capture("flit", moves, link.data);
-    let is_header = m.delay("is_header", moves & !in_packet).reset(0);
+fn take(m: &Module, arriving: Arriving, path: DataPath) -> Taken {
+    let (flit, payload) = if path.is_wide() {
+        let flit = m.capture("flit", arriving.takes_header, arriving.header);
+        (flit, m.capture("beat", arriving.moves, arriving.payload))
+    } else {
+        let flit = m.capture("flit", arriving.moves, arriving.payload);
+        (flit, flit)
+    };
+    let is_header = m.delay("is_header", arriving.takes_header).reset(0);
     let is_enables = flit.field(KIND).eq(kind::ENABLES);
     let announces = m.capture("announces", is_header, is_enables).reset(0);
     let broken = m.reg("broken", 1);
     let announced = m
         .wire("announced", announces & !broken)
         .doc("With `is_header_q`: by the packet before");
-    let is_broken = framing_is_broken(m, link.data, flit) | (follows_enables(flit) & !announced);
+    let is_broken =
+        framing_is_broken(m, arriving.header, flit) | (follows_enables(flit) & !announced);
     m.update(broken).when(is_header, is_broken);
     Taken {
         flit,
-        last: m.capture("last", moves, link.last),
+        payload,
+        last: m.capture("last", arriving.moves, arriving.last),
         is_header,
-        is_payload: m.delay("is_payload", moves & in_packet).reset(0),
-        in_packet,
+        is_payload: m.delay("is_payload", arriving.takes_payload).reset(0),
         header: m.capture("header", is_header, header_of(flit)),
         announces,
         broken,
@@ -202,8 +226,12 @@ fn sticky_extension(m: &Module, taken: Taken, is_extension: Signal) -> Signal {
         taken.flit.field(KIND).eq(kind::READ),
     );
     let keep = |name: &str, chosen: Signal| {
-        m.capture(name, is_extension & chosen, taken.flit.low(EXTENSION_BITS))
-            .reset(0)
+        m.capture(
+            name,
+            is_extension & chosen,
+            taken.payload.low(EXTENSION_BITS),
+        )
+        .reset(0)
     };
     mux(
         is_read,
@@ -216,7 +244,7 @@ fn sticky_extension(m: &Module, taken: Taken, is_extension: Signal) -> Signal {
 fn hold_atomic(
     m: &Module,
     atomic: HeldAtomic,
-    link: Flits,
+    arriving: Arriving,
     taken: Taken,
     is_operands: Signal,
 ) -> Signal {
@@ -224,15 +252,14 @@ fn hold_atomic(
         atomic.arrived,
         m.delay("atomic_arrived", is_operands & taken.last).reset(0),
     );
-    let in_packet = taken.in_packet;
     m.assign(atomic.header, taken.header);
-    m.assign(atomic.operands, taken.flit);
+    m.assign(atomic.operands, taken.payload.low(FLIT_BITS));
     let in_atomic = m.capture(
         "in_atomic",
-        !in_packet,
-        link.data.field(KIND).eq(kind::ATOMIC),
+        arriving.expects_header,
+        arriving.header.field(KIND).eq(kind::ATOMIC),
     );
-    let begins = link.moves() & link.last & in_packet & in_atomic;
+    let begins = arriving.takes_last & in_atomic;
     let over = atomic.over | (taken.is_payload & taken.broken);
     let holding = m.reg("holding", 1).reset(0);
     let holding_next = m.wire("holding_d", begins | (holding & !over));

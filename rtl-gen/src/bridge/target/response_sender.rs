@@ -5,43 +5,52 @@ use super::read_issuer::ReadBeat;
 use super::write_completer::Reply;
 use crate::amba::axi4::IS_ERROR;
 use crate::amba::channel::ensure_handshake;
-use crate::bridge::format::{FLIT_BITS, KIND, RESULT_BITS, STATUS, TAG, flit_of_beat, kind};
-use crate::link::{Flit, Flits};
+use crate::bridge::beats::send_beside;
+use crate::bridge::format::{FLIT_BITS, KIND, RESULT_BITS, STATUS, TAG, header_of, kind};
+use crate::link::{DataPath, Flits};
 use crate::rtl::{Block, Module, Signal, Stream, Width, mux, pack, ports, zeros};
 
 /// Read data that pauses for 2^5 clocks gives way to a reply.
 const PAUSE_BITS: Width = 5;
 
 ports! {
-    struct ResponseSender(atomics: bool, notices: bool) {
+    struct ResponseSender(path: DataPath, atomics: bool, notices: bool) {
         /// A notice waits for the end of the packet, as a reply would
         input notice_waits: Option<Signal> = notices.then(|| zeros(1)),
         /// Read data
-        input beat: Stream<ReadBeat> = Stream::of(ReadBeat::shape()),
+        input beat: Stream<ReadBeat> = Stream::of(ReadBeat::shape(path.bits())),
         /// The responses that have no read data
         input reply: Stream<Reply> = Stream::of(Reply::shape()),
         /// The beat that an atomic reads, which is not sent
-        output atomic as "loaded": Option<AtomicLoad> = atomics.then(AtomicLoad::shape),
+        output atomic as "loaded": Option<AtomicLoad> = atomics.then(|| AtomicLoad::shape(path)),
         /// Responses for the link
-        output out: Flits = Flit::stream(),
+        output out: Flits = path.sending(),
     }
 }
 
-pub(super) fn response_sender(atomics: bool, notices: bool) -> Block<ResponseSender> {
+pub(super) fn response_sender(
+    path: DataPath,
+    atomics: bool,
+    notices: bool,
+) -> Block<ResponseSender> {
     let m = Module::new(
         "axi_response_sender",
         "Sends read data and replies, with no gap; a reply goes first. A header goes before its beats are known, so \
          each beat waits for a sight of the next: if that has another status, the packet ends.",
     )
     .latency("2 clocks to the header");
-    let io = m.ports(ResponseSender::shape(atomics, notices));
+    let io = m.ports(ResponseSender::shape(path, atomics, notices));
     let (next, reply, out) = (io.beat, io.reply, io.out);
     let holding = m.reg("held", 1).reset(0);
     let held = hold_beat(&m, next, holding, io.atomic);
 
     m.comment("Which flit is next: read data, an atomic's result, or else a header");
     let advance = m.wire("advance", !out.valid | out.ready);
-    let [at_data, at_result] = ["at_data", "at_result"].map(|name| m.reg(name, 1).reset(0));
+    let at_data = m.reg("at_data", 1).reset(0);
+    let at_result = match path.is_wide() {
+        true => zeros(1),
+        false => m.reg("at_result", 1).reset(0),
+    };
     let pick_reply = m.wire("pick_reply", !at_data & !at_result & reply.valid);
     let pick_read = m.wire(
         "pick_read",
@@ -54,36 +63,67 @@ pub(super) fn response_sender(atomics: bool, notices: bool) -> Block<ResponseSen
     );
 
     m.comment("From one flit to the next");
-    let sends_data = m.wire("sends_data", at_data & (held.last | next.valid | gives_way));
+    // On a wide link, what follows a header goes in the clock in which that is picked.
+    let data_turn = at_data | pick_read & path.is_wide();
+    let sends_data = m.wire(
+        "sends_data",
+        data_turn & (held.last | next.valid | gives_way),
+    );
+    let is_full = fills_packet(&m, path, sends_data & advance, at_data);
     let data_ends = m.wire(
         "data_ends",
-        held.last | !next.valid | next.status.ne(held.status),
+        held.last | !next.valid | next.status.ne(held.status) | is_full,
     );
-    let reply_ends = m.wire("reply_ends", at_result | (pick_reply & !reply.has_result));
+    let result_follows = reply.has_result & !path.is_wide();
+    let reply_ends = m.wire("reply_ends", at_result | (pick_reply & !result_follows));
     m.update(holding)
         .when(next.moves(), 1)
         .when((sends_data & advance) | held.atomic, 0);
-    m.update(at_data)
-        .when(advance, pick_read | (at_data & !(sends_data & data_ends)));
-    m.update(at_result)
-        .when(advance, pick_reply & reply.has_result);
-    m.assign(next.ready, !holding | (at_data & advance));
+    m.assign(next.ready, !holding | (data_turn & advance));
     m.assign(reply.ready, advance & reply_ends);
 
     m.comment("The output register");
+    let keep = |name: &str, value| m.capture(name, advance, value);
     let result = io.atomic.map_or(zeros(RESULT_BITS), |load| load.result);
-    let other = mux(at_result, result.extend(FLIT_BITS), header(reply, held));
-    let flit = mux(at_data, flit_of_beat(held.data), other);
-    let sends = pick_reply | pick_read | sends_data | at_result;
-    m.assign(out.data, m.capture("flit", advance, flit));
+    let header = header(reply, held);
+    if path.is_wide() {
+        m.update(at_data).when(advance & sends_data, !data_ends);
+        let has_result = m.wire("has_result", pick_reply & reply.has_result);
+        let beat = mux(
+            data_turn,
+            held.data,
+            result.gated(has_result).extend(path.bits()),
+        );
+        m.assign(out.data, keep("beat", beat));
+        let has_payload = keep("has_payload", data_turn | has_result);
+        send_beside(&m, out, keep("header", header_of(header)), has_payload);
+    } else {
+        m.update(at_data)
+            .when(advance, pick_read | (at_data & !(sends_data & data_ends)));
+        m.update(at_result)
+            .when(advance, pick_reply & result_follows);
+        let other = mux(at_result, result.extend(FLIT_BITS), header);
+        m.assign(out.data, keep("flit", mux(at_data, held.data, other)));
+    }
+    let sends = pick_reply | pick_read & !path.is_wide() | sends_data | at_result;
     m.assign(
         out.last,
-        m.capture("ends", advance, mux(at_data, data_ends, reply_ends)),
+        keep("ends", mux(data_turn, data_ends, reply_ends)),
     );
-    m.assign(out.valid, m.capture("valid", advance, sends).reset(0));
+    m.assign(out.valid, keep("valid", sends).reset(0));
 
     ensure_handshake(&m, "out", out);
     m.with(io)
+}
+
+/// Whether the packet has no room for a beat after the held one. On a narrow link it has room for any read.
+fn fills_packet(m: &Module, path: DataPath, beat_goes: Signal, in_packet: Signal) -> Signal {
+    if !path.is_wide() {
+        return zeros(1);
+    }
+    let sent = m.reg("beats_sent", path.whole_beats().ilog2());
+    m.update(sent).when(beat_goes, mux(in_packet, sent + 1, 1));
+    in_packet & sent.all()
 }
 
 fn hold_beat(

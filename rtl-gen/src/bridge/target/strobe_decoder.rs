@@ -2,45 +2,50 @@
 
 use super::atomic_unit::AtomicStore;
 use super::request_parser::Parsed;
-use crate::amba::axi4::{DATA_BITS, INCR, LANES, WRAP, WriteData};
-use crate::amba::lanes::{LANE_BITS, beat_lanes, within_beat};
+use crate::amba::axi4::{INCR, WRAP, WriteData};
+use crate::amba::lanes::{beat_lanes, within};
 use crate::bridge::format::{
-    ADDRESS, BURST, FIRST_LANE, FLIT_BYTES, HAS_ENABLES, LAST_LANE, LEN, RESULT_BITS, SIZE,
-    beat_of_flit, recode_write_burst,
+    ADDRESS, BURST, FIRST_LANE, HAS_ENABLES, LANE_GROUPS, LAST_LANE, LEN, RESULT_BITS, SIZE,
+    recode_write_burst,
 };
-use crate::rtl::{Block, Module, Signal, bundle, concat, mux, ones, ports, select};
+use crate::link::DataPath;
+use crate::rtl::{Block, Module, Signal, Width, bundle, concat, mux, ones, ports, select};
 
 bundle! {
-    struct WriteBeat {
+    struct WriteBeat(data_bits: Width) {
         /// A beat for W
-        w as "": WriteData = WriteData::shape(),
+        w as "": WriteData = WriteData::shape(data_bits),
         /// There is a beat, which cannot wait
         valid = 1,
     }
 }
 
 ports! {
-    struct StrobeDecoder(atomics: bool) {
+    struct StrobeDecoder(path: DataPath, atomics: bool) {
         /// The requests' flits
-        input parsed: Parsed = Parsed::shape(),
+        input parsed: Parsed = Parsed::shape(path),
         /// An atomic's write
         input atomic: Option<AtomicStore> = atomics.then(AtomicStore::shape),
         /// The beats of writes
-        output beat: WriteBeat = WriteBeat::shape(),
+        output beat: WriteBeat = WriteBeat::shape(path.bits()),
     }
 }
 
-pub(super) fn strobe_decoder(atomics: bool) -> Block<StrobeDecoder> {
+pub(super) fn strobe_decoder(path: DataPath, atomics: bool) -> Block<StrobeDecoder> {
     let m = Module::new(
         "axi_strobe_decoder",
         "Gives each data flit its write strobes. Whatever the request says, they lie within the lanes that AXI \
          allows for the beat's address and size.",
     )
     .latency("1 clock");
-    let io = m.ports(StrobeDecoder::shape(atomics));
+    let io = m.ports(StrobeDecoder::shape(path, atomics));
     let parsed = io.parsed;
-    let lanes = addressed_lanes(&m, parsed);
-    let (trimmed, enabled) = (trimmed_lanes(&m, parsed), enabled_lanes(&m, parsed));
+    m.unused(parsed.flit);
+    let lanes = addressed_lanes(&m, parsed, path);
+    let (trimmed, enabled) = (
+        trimmed_lanes(&m, parsed, path),
+        enabled_lanes(&m, parsed, path),
+    );
     let has_enables = m.capture(
         "has_enables",
         parsed.is_header,
@@ -48,17 +53,21 @@ pub(super) fn strobe_decoder(atomics: bool) -> Block<StrobeDecoder> {
     );
     let chosen = m.wire("chosen", mux(has_enables, enabled, trimmed));
 
-    let (mut data, mut strobes, mut valid) = (beat_of_flit(parsed.flit), chosen, parsed.is_data);
+    let (mut data, mut strobes, mut valid) = (parsed.data(), chosen, parsed.is_data);
     if let Some(store) = io.atomic {
         m.comment(
             "An atomic's write takes the place of its data flit, which has waited in the parser.",
         );
         data = mux(
             store.valid,
-            store.value.repeat(DATA_BITS / RESULT_BITS),
+            store.value.repeat(path.bits() / RESULT_BITS),
             data,
         );
-        strobes = mux(store.valid, store.changes.repeat(LANES), strobes);
+        strobes = mux(
+            store.valid,
+            store.changes.repeat(path.byte_lanes()),
+            strobes,
+        );
         valid = valid | store.valid;
     }
     let valid = m.wire("arrives", valid);
@@ -69,56 +78,66 @@ pub(super) fn strobe_decoder(atomics: bool) -> Block<StrobeDecoder> {
     m.with(io)
 }
 
-fn addressed_lanes(m: &Module, parsed: Parsed) -> Signal {
+fn addressed_lanes(m: &Module, parsed: Parsed, path: DataPath) -> Signal {
     m.comment("The lanes of the beat, from its address to the end of its container. The burst type says which address bits count.");
     let (flit, is_header) = (parsed.flit, parsed.is_header);
-    let size = flit.field(SIZE);
+    let (size, lane_bits) = (flit.field(SIZE), path.byte_lane_bits());
     let burst = m.wire("burst", recode_write_burst(flit.field(BURST)));
-    let wrapping = (flit.field(LEN) << size).gated(burst.eq(WRAP));
+    let wrapping = (flit.field(LEN).extend(lane_bits) << size).gated(burst.eq(WRAP));
     let counting = m.capture(
         "counting",
         is_header,
-        mux(burst.eq(INCR), ones(LANE_BITS), wrapping),
+        mux(burst.eq(INCR), ones(lane_bits), wrapping),
     );
-    let within = m.capture("within_beat", is_header, within_beat(size));
-    let offset = m.reg("offset", LANE_BITS);
+    let within = m.capture("within_beat", is_header, within(size, lane_bits));
+    let offset = m.reg("offset", lane_bits);
     let following = m.wire("following", (offset | within) + 1);
     m.update(offset)
-        .when(is_header, flit.field(ADDRESS).low(LANE_BITS))
+        .when(is_header, flit.field(ADDRESS).low(lane_bits))
         .when(
             parsed.is_data,
             (following & counting) | (offset & !counting),
         );
     m.wire(
         "lanes",
-        beat_lanes(offset, within) & (ones(LANES) << offset),
+        beat_lanes(offset, within) & (ones(path.byte_lanes()) << offset),
     )
 }
 
-fn trimmed_lanes(m: &Module, parsed: Parsed) -> Signal {
+fn trimmed_lanes(m: &Module, parsed: Parsed, path: DataPath) -> Signal {
     m.comment("Without byte enables, the header trims the first and the last beat.");
-    let (flit, all) = (parsed.flit, ones(LANES));
-    let from_first = m.reg("from_first", LANES);
+    let (flit, all) = (parsed.flit, ones(LANE_GROUPS));
+    let from_first = m.reg("from_first", LANE_GROUPS);
+    // On a wide link, the next header can come with a last beat.
     m.update(from_first)
-        .when(parsed.is_data, all)
+        .when(parsed.is_data & !(parsed.is_header & path.is_wide()), all)
         .when(parsed.is_header, all << flit.field(FIRST_LANE));
     let up_to_last = m.capture(
         "up_to_last",
         parsed.is_header,
         all >> !flit.field(LAST_LANE),
     );
-    m.wire("trimmed", from_first & mux(parsed.last, up_to_last, all))
+    let groups = m.wire("trimmed", from_first & mux(parsed.last, up_to_last, all));
+    concat(
+        groups
+            .bits()
+            .into_iter()
+            .map(|group| group.repeat(path.flits)),
+    )
 }
 
-fn enabled_lanes(m: &Module, parsed: Parsed) -> Signal {
+fn enabled_lanes(m: &Module, parsed: Parsed, path: DataPath) -> Signal {
     m.comment("The byte enables of this beat, from the BE flit or from the ENABLES packet before");
     let halves = [
-        m.capture("enables", parsed.is_enables, parsed.flit),
-        m.capture("later_enables", parsed.is_later_enables, parsed.flit),
+        m.capture("enables", parsed.is_enables, parsed.data()),
+        m.capture("later_enables", parsed.is_later_enables, parsed.data()),
     ];
     let index = m.reg("index", LEN.width);
     m.update(index)
         .when(parsed.is_header, 0)
         .when(parsed.is_data, index + 1);
-    m.wire("enabled", select(index, &concat(halves).chunks(FLIT_BYTES)))
+    m.wire(
+        "enabled",
+        select(index, &concat(halves).chunks(path.byte_lanes())),
+    )
 }

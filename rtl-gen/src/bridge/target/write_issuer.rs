@@ -8,21 +8,21 @@ use crate::blocks::queue::{SHALLOW, queue};
 use crate::rtl::{Block, Bundle, Module, Signal, Stream, Width, ports, zeros};
 
 ports! {
-    struct WriteIssuer(id_width: Width) {
+    struct WriteIssuer(id_width: Width, data_bits: Width) {
         /// Checked requests
         input command: Command = Command::shape(),
         /// The beats of the writes among them
-        input beat: WriteBeat = WriteBeat::shape(),
+        input beat: WriteBeat = WriteBeat::shape(data_bits),
         /// More writes may come
         output room = 1,
         /// Write addresses, for local memory
         output aw: Stream<Address> = Stream::of(Address::shape(id_width)),
         /// Write data
-        output w: Stream<WriteData> = Stream::of(WriteData::shape()),
+        output w: Stream<WriteData> = Stream::of(WriteData::shape(data_bits)),
     }
 }
 
-pub(super) fn write_issuer(id_width: Width) -> Block<WriteIssuer> {
+pub(super) fn write_issuer(id_width: Width, data_bits: Width) -> Block<WriteIssuer> {
     let m = Module::new(
         format!("axi_write_issuer_id{id_width}"),
         "Queues the addresses and beats of the writes that are allowed, so that AW and W move independently. \
@@ -30,7 +30,7 @@ pub(super) fn write_issuer(id_width: Width) -> Block<WriteIssuer> {
     )
     .latency("3 clocks")
     .duty("Hold the command of each write that has beats for two clocks, and until its last beat.");
-    let io = m.ports(WriteIssuer::shape(id_width));
+    let io = m.ports(WriteIssuer::shape(id_width, data_bits));
     let WriteIssuer { command, beat, .. } = io;
     m.unused(command.word());
 
@@ -48,7 +48,7 @@ pub(super) fn write_issuer(id_width: Width) -> Block<WriteIssuer> {
     m.join(bursts.head.carrying(bursts.head.on_axi(id_width)), io.aw);
     m.assign(
         io.room,
-        bursts.room & queue_beats(&m, command.handling.performed, beat, io.w),
+        bursts.room & queue_beats(&m, SHALLOW, command.handling.performed, beat, io.w),
     );
 
     ensure_handshake(&m, "aw", io.aw);
@@ -66,6 +66,7 @@ pub(super) fn unbuffered(burst: Burst) -> Burst {
 /// Queues for `w` the beats of a write that is `performed`. Returns whether more may come.
 pub(super) fn queue_beats(
     m: &Module,
+    depth: u32,
     performed: Signal,
     beat: WriteBeat,
     w: Stream<WriteData>,
@@ -74,7 +75,7 @@ pub(super) fn queue_beats(
     let late = beat
         .w
         .map_named("", |name, field| m.capture(name, beat.valid, field));
-    let beats = queue(m, "beats", SHALLOW, allowed, late);
+    let beats = queue(m, "beats", depth, allowed, late);
     m.join(beats.head, w);
     beats.room
 }

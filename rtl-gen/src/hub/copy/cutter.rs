@@ -3,8 +3,7 @@
 use super::{BURST_BITS, PIECE_LENGTH_BITS, last_byte};
 use crate::amba::axi4::ADDRESS_BITS;
 use crate::amba::channel::handshake_holds;
-use crate::amba::lanes::LANE_BITS;
-use crate::rtl::{Block, Module, Stream, bundle, concat, mux, named, ports, zeros};
+use crate::rtl::{Block, Module, Stream, Width, bundle, concat, mux, named, ports, zeros};
 
 bundle! {
     struct Span {
@@ -37,10 +36,10 @@ ports! {
     }
 }
 
-pub(in crate::hub) fn cutter() -> Block<Cutter> {
+pub(in crate::hub) fn cutter(lane_bits: Width) -> Block<Cutter> {
     let m = Module::new(
         "hub_copy_cutter",
-        "Covers a span of bytes with bursts that end at multiples of 256 bytes.",
+        "Covers a span of bytes with bursts that end at multiples of 16 beats.",
     )
     .latency("1 clock");
     let io = m.ports(Cutter::shape());
@@ -54,14 +53,14 @@ pub(in crate::hub) fn cutter() -> Block<Cutter> {
     m.assign(span.ready, !busy);
     m.assign(burst.valid, busy & (allow | offered));
 
-    m.comment("The burst's address in beats, and the span's last beat, counted from the multiple of 256 bytes below it");
-    let beat = m.reg("beat", ADDRESS_BITS - LANE_BITS).reset(0);
+    m.comment("The burst's address in beats, and the span's last beat, counted from the multiple of 16 beats below it");
+    let beat = m.reg("beat", ADDRESS_BITS - lane_bits).reset(0);
     let next_block = concat([zeros(BURST_BITS), beat.above(BURST_BITS) + 1]);
     m.update(beat)
-        .when(load, span.address.above(LANE_BITS))
+        .when(load, span.address.above(lane_bits))
         .when(sent, next_block);
-    let start = span.address.low(LANE_BITS + BURST_BITS);
-    let end = last_byte(&m, "span_end", start, span.bytes).above(LANE_BITS);
+    let start = span.address.low(lane_bits + BURST_BITS);
+    let end = last_byte(&m, "span_end", start, span.bytes).above(lane_bits);
     let end_in_block = m.capture("end_in_block", load, end.low(BURST_BITS));
     let blocks_left = m.reg("blocks_left", end.width() - BURST_BITS);
     m.update(blocks_left)
@@ -73,7 +72,7 @@ pub(in crate::hub) fn cutter() -> Block<Cutter> {
         end_in_block,
         named("END_OF_BLOCK", (1 << BURST_BITS) - 1),
     );
-    m.assign(burst.address, concat([zeros(LANE_BITS), beat]));
+    m.assign(burst.address, concat([zeros(lane_bits), beat]));
     m.assign(burst.len, burst_end - beat.low(BURST_BITS));
     m.assign(burst.last, blocks_left.eq(0));
 

@@ -2,22 +2,22 @@
 
 use super::aligner::aligner;
 use super::cutter::{Burst, Cutter, cutter};
-use super::pieces::{MAX_PIECES, share_pieces};
+use super::pieces::{max_pieces, share_pieces};
 use super::walker::walker;
 use super::{BURST_BITS, Job, Outcome};
 use crate::amba::axi4::{
     Address, Axi4, CACHE_MODIFIABLE, CACHE_POSTED, INCR, IS_ERROR, LEN_BITS, NON_SECURE_DATA,
     Reads, WriteData, Writes,
 };
-use crate::amba::lanes::LANE_BITS;
 use crate::blocks::{block_fifo, queue::buffered};
+use crate::link::DataPath;
 use crate::rtl::{
     Block, Module, Named, Signal, Stream, Width, Word, bits_for, bundle, concat, lit, named, ones,
     ports, zeros,
 };
 
-/// Room for a whole burst, for the one beat that each piece can grow by, and for the aligner's register.
-const HEADROOM: u32 = 24;
+/// Room for a whole burst and for the aligner's register. Each piece needs one beat more, by which it can grow.
+const HEADROOM: u32 = 20;
 const UNANSWERED_BITS: u32 = 8;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -55,7 +55,7 @@ bundle! {
 }
 
 ports! {
-    struct Mover(links: Width, way: Way) {
+    struct Mover(links: Width, path: DataPath, way: Way) {
         /// The mover's own link, as one bit
         input own_link = links,
         /// The copy
@@ -63,7 +63,7 @@ ports! {
         /// Its start and end
         input control as "": MoverControl = MoverControl::shape(),
         /// Reads go to the source, and writes to the destination, all with ID 1
-        output m_axi: Axi4 = Axi4::shape(1),
+        output m_axi: Axi4 = Axi4::shape(1, path.bits()),
         /// Accesses to the link wait for a session or a cable
         input stalled: Option<Signal> = (way == Way::Push).then(|| zeros(1)),
         /// The write on offer is a flush
@@ -71,7 +71,7 @@ ports! {
     }
 }
 
-pub(crate) fn mover(links: Width, flits: u32, way: Way) -> Block<Mover> {
+pub(crate) fn mover(links: Width, path: DataPath, buffer_beats: u32, way: Way) -> Block<Mover> {
     let [from, to] = way.orient(["local memory", "the link"]);
     let m = Module::new(
         format!("hub_copy_{}", way.name()),
@@ -82,7 +82,7 @@ pub(crate) fn mover(links: Width, flits: u32, way: Way) -> Block<Mover> {
     )
     .latency("5 clocks from `start` to the first read; a burst is written once all its data has come")
     .duty("Raise `start` only while `busy` is low.");
-    let io = m.ports(Mover::shape(links, way));
+    let io = m.ports(Mover::shape(links, path, way));
     let (Axi4 { writes, reads }, start) = (io.m_axi, io.control.start);
     let (r, b) = (reads.r, writes.b);
     m.unused(concat([r.id, r.last, r.resp, b.id, b.resp]));
@@ -100,10 +100,12 @@ pub(crate) fn mover(links: Width, flits: u32, way: Way) -> Block<Mover> {
     m.join(io.job, walker.job);
     m.assign(walker.start, start);
     m.assign(walker.stop, read_failed | write_failed);
-    let [reader, writer] = ["reader", "writer"].map(|name| *m.instance(name, cutter()));
-    let aligner = m.instance("aligner", aligner());
+    let [reader, writer] =
+        ["reader", "writer"].map(|name| *m.instance(name, cutter(path.byte_lane_bits())));
+    let aligner = m.instance("aligner", aligner(path));
     let begun = share_pieces(
         &m,
+        path,
         way,
         walker.piece,
         reader.span,
@@ -115,12 +117,12 @@ pub(crate) fn mover(links: Width, flits: u32, way: Way) -> Block<Mover> {
     m.join(r.carrying(Word { data: r.data }), aligner.read);
     let mut filling = aligner.write;
     filling.payload.strb = filling.strb.gated(!read_failed);
-    let draining = buffered(&m, "buffer", block_fifo, flits, filling);
-    issue_reads(&m, reader, reads, [filling, draining], flits);
-    let written = pace_writes(&m, writer, writes, filling, begun, flits);
+    let draining = buffered(&m, "buffer", block_fifo, buffer_beats, filling);
+    issue_reads(&m, path, reader, reads, [filling, draining], buffer_beats);
+    let written = pace_writes(&m, path, writer, writes, filling, begun, buffer_beats);
 
     let drained = m.wire("drained", busy & walker.idle & written);
-    let mut done = issue_writes(&m, io, writer.burst, draining, drained);
+    let mut done = issue_writes(&m, path, io, writer.burst, draining, drained);
 
     m.comment("The end");
     if let Some(stalled) = io.stalled {
@@ -145,15 +147,16 @@ pub(crate) fn mover(links: Width, flits: u32, way: Way) -> Block<Mover> {
 
 fn issue_reads(
     m: &Module,
+    path: DataPath,
     reader: Cutter,
     Reads { ar, r }: Reads,
     [filling, draining]: [Stream<WriteData>; 2],
-    buffer_flits: u32,
+    buffer_beats: u32,
 ) {
     m.comment("Read only what there is room for, so that the source is never held up.");
     let read = reader.burst;
     let claimed = m
-        .reg("claimed", bits_for(buffer_flits))
+        .reg("claimed", bits_for(buffer_beats))
         .reset(0)
         .doc("Beats asked for or buffered");
     let asked = m.wire(
@@ -167,20 +170,24 @@ fn issue_reads(
     );
     m.assign(
         reader.allow,
-        claimed.le(named("MAX_CLAIMED", buffer_flits - HEADROOM)),
+        claimed.le(named(
+            "MAX_CLAIMED",
+            buffer_beats - HEADROOM - max_pieces(path),
+        )),
     );
-    m.join(request(read, CACHE_POSTED), ar);
+    m.join(request(path, read, CACHE_POSTED), ar);
     m.unused(read.last);
 }
 
 /// Returns whether every piece that has `begun` is written and answered.
 fn pace_writes(
     m: &Module,
+    path: DataPath,
     writer: Cutter,
     Writes { aw, b, .. }: Writes,
     filling: Stream<WriteData>,
     begun: Signal,
-    buffer_flits: u32,
+    buffer_beats: u32,
 ) -> Signal {
     m.comment("Write only what has come whole, so that the destination is never held up.");
     let count = |name: &str, width, up, down| {
@@ -189,7 +196,7 @@ fn pace_writes(
         count
     };
     let sent = m.wire("sent", writer.burst.moves());
-    let whole_bits = bits_for(buffer_flits) - BURST_BITS + 1;
+    let whole_bits = bits_for(buffer_beats) - BURST_BITS + 1;
     let whole = count(
         "whole_bursts",
         whole_bits,
@@ -199,7 +206,7 @@ fn pace_writes(
     let unanswered = count("unanswered", UNANSWERED_BITS, aw.moves(), b.valid);
     let unwritten = count(
         "unwritten_pieces",
-        bits_for(MAX_PIECES),
+        bits_for(max_pieces(path)),
         begun,
         sent & writer.burst.last,
     );
@@ -211,6 +218,7 @@ fn pace_writes(
 /// Drives AW and W. A push's writes are posted, and a flush follows the last. Returns the pulse of the end.
 fn issue_writes(
     m: &Module,
+    path: DataPath,
     io: Mover,
     bursts: Stream<Burst>,
     mut beats: Stream<WriteData>,
@@ -218,7 +226,7 @@ fn issue_writes(
 ) -> Signal {
     let Writes { aw, w, .. } = io.m_axi.writes;
     let Some(flush) = io.flush else {
-        m.join(request(bursts, CACHE_MODIFIABLE), aw);
+        m.join(request(path, bursts, CACHE_MODIFIABLE), aw);
         m.join(beats, w);
         return drained;
     };
@@ -231,7 +239,7 @@ fn issue_writes(
     m.update(data).when(begin, 1).when(w.ready, 0);
     m.assign(flush, address);
 
-    let mut bursts = request(bursts, CACHE_POSTED);
+    let mut bursts = request(path, bursts, CACHE_POSTED);
     (bursts.payload.len, bursts.valid) = (bursts.len.gated(!address), bursts.valid | address);
     (beats.payload.last, beats.valid) = (beats.last | data, beats.valid | data);
     m.join(bursts, aw);
@@ -239,12 +247,12 @@ fn issue_writes(
     drained & flushed & !address
 }
 
-fn request(burst: Stream<Burst>, cache: Named) -> Stream<Address> {
+fn request(path: DataPath, burst: Stream<Burst>, cache: Named) -> Stream<Address> {
     burst.carrying(Address {
         id: ones(1),
         addr: burst.address,
         len: burst.len.extend(LEN_BITS),
-        size: lit(3, named("SIZE_WHOLE_BEAT", LANE_BITS)),
+        size: lit(3, named("SIZE_WHOLE_BEAT", path.byte_lane_bits())),
         burst: lit(2, INCR),
         lock: zeros(1),
         cache: lit(4, cache),

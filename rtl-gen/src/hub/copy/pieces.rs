@@ -4,17 +4,24 @@ use super::aligner::Placing;
 use super::cutter::Span;
 use super::walker::Piece;
 use super::{BURST_BITS, Way};
-use crate::amba::lanes::LANE_BITS;
 use crate::blocks::{fifo, queue::buffered};
+use crate::link::DataPath;
 use crate::rtl::{Module, Signal, Stream};
 
-/// With the FIFO's output register and the cutter behind it, four pieces can be under way.
-const QUEUED_PIECES: u32 = 2;
-pub(super) const MAX_PIECES: u32 = QUEUED_PIECES + 2;
+/// A wider path gets through a page sooner, so it needs more of them to cover a round trip.
+fn queued_pieces(path: DataPath) -> u32 {
+    2 * path.flits
+}
+
+/// The pieces that can be under way, with the FIFO's output register and the cutter behind it.
+pub(super) fn max_pieces(path: DataPath) -> u32 {
+    queued_pieces(path) + 2
+}
 
 /// Returns the pulse of a piece that begins.
 pub(super) fn share_pieces(
     m: &Module,
+    path: DataPath,
     way: Way,
     piece: Stream<Piece>,
     reader: Stream<Span>,
@@ -39,8 +46,8 @@ pub(super) fn share_pieces(
         ready: m.forward(name, 1),
     };
     let placings = room("placings_room").carrying(Placing {
-        source: source.low(LANE_BITS),
-        target: target.low(LANE_BITS + BURST_BITS),
+        source: source.low(path.byte_lane_bits()),
+        target: target.low(path.byte_lane_bits() + BURST_BITS),
         bytes,
     });
     let spans = room("spans_room").carrying(Span {
@@ -48,10 +55,13 @@ pub(super) fn share_pieces(
         bytes,
     });
     m.join(
-        buffered(m, "placings", fifo, QUEUED_PIECES, placings),
+        buffered(m, "placings", fifo, queued_pieces(path), placings),
         aligner,
     );
-    m.join(buffered(m, "spans", fifo, QUEUED_PIECES, spans), writer);
+    m.join(
+        buffered(m, "spans", fifo, queued_pieces(path), spans),
+        writer,
+    );
     m.assign(piece.ready, reader.ready & placings.ready & spans.ready);
     begun
 }

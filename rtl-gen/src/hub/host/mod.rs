@@ -4,7 +4,7 @@
 //! which link's data or response is next, so no table of IDs is needed.
 //!
 //! A link is shared with its movers, so it gets only a burst that it can finish whatever the other links do: the data
-//! of all earlier writes has gone, and its siding has room for the answer.
+//! of all earlier writes to other links has gone, and its siding has room for the answer.
 
 mod device_order;
 mod reads;

@@ -4,7 +4,7 @@ use super::TICKETS;
 use super::device_order::would_overtake;
 use super::router::{Ticket, route};
 use super::siding::set_aside;
-use crate::amba::axi4::{DATA_BITS, DECERR, LEN_BITS, RESP_BITS, ReadData, Reads};
+use crate::amba::axi4::{DECERR, LEN_BITS, RESP_BITS, ReadData, Reads};
 use crate::amba::channel::{decouple, gather};
 use crate::blocks::{fifo, queue::buffered};
 use crate::hub::address_map::Lookup;
@@ -14,13 +14,13 @@ use crate::rtl::{Block, Module, Signal, Stream, Width, bits_for, bundle, concat,
 const LEAST_SIDING: u32 = 2 << LEN_BITS;
 
 ports! {
-    struct HostReads(links: Width, id_width: Width) {
+    struct HostReads(links: Width, id_width: Width, data_bits: Width) {
         /// The reads of the hub's `s_axi`
-        input s_axi: Reads = Reads::shape(id_width),
+        input s_axi: Reads = Reads::shape(id_width, data_bits),
         /// The address map
         output map: Lookup = Lookup::shape(links),
         /// Link #
-        output links as "link#": Vec<Reads> = vec![Reads::shape(1); links as usize],
+        output links as "link#": Vec<Reads> = vec![Reads::shape(1, data_bits); links as usize],
         /// The links on which a gang's posted Device write may not have landed
         input unsettled = links,
         /// A Device read waits for one of those
@@ -40,26 +40,31 @@ bundle! {
 }
 
 bundle! {
-    struct Beat {
+    struct Beat(data_bits: Width) {
         /// RDATA
-        data = DATA_BITS,
+        data = data_bits,
         /// RRESP
         resp = RESP_BITS,
     }
 }
 
-pub(in crate::hub) fn reads(links: Width, id_width: Width, buffer_flits: u32) -> Block<HostReads> {
+pub(in crate::hub) fn reads(
+    links: Width,
+    id_width: Width,
+    data_bits: Width,
+    buffer_beats: u32,
+) -> Block<HostReads> {
     let m = Module::new(
         "hub_host_reads",
         "Sends each read to its link, and returns the data in the order of the reads, whatever their IDs. An \
          unmapped read gets beats of DECERR.",
     )
     .latency("2 clocks for an address; none for data whose turn it is");
-    let io = m.ports(HostReads::shape(links, id_width));
+    let io = m.ports(HostReads::shape(links, id_width, data_bits));
     let ar = io.s_axi.ar;
     let routed = route(&m, ar, None, io.map, io.links.iter().map(|link| link.ar));
 
-    let depth = buffer_flits.max(LEAST_SIDING);
+    let depth = buffer_beats.max(LEAST_SIDING);
     let (beats, fits): (Vec<_>, Vec<_>) = (0..)
         .zip(&io.links)
         .map(|(n, link)| keep_beats(&m, n, depth, routed, link.r))
@@ -121,7 +126,7 @@ fn answer(m: &Module, oldest: Stream<ReadTicket>, links: &[Stream<Beat>], s_axi:
     m.comment("The oldest ticket says whose data is next.");
     let link = m.wire("oldest_link", oldest.link.gated(oldest.valid));
     let unmapped = m.wire("oldest_unmapped", oldest.valid & link.eq(0));
-    let far = m.forwards("far", Stream::of(Beat::shape()));
+    let far = m.forwards("far", Stream::of(Beat::shape(s_axi.data.width())));
     gather(m, link.bits().into_iter().zip(links.iter().copied()), far);
 
     let r = m.forwards("next", s_axi);

@@ -1,27 +1,28 @@
 //! The write channels of `s_axi`.
 
-use super::TICKETS;
 use super::device_order::would_overtake;
 use super::router::route;
 use super::siding::set_aside;
+use super::{COUNT_BITS, TICKETS};
 use crate::amba::axi4::{DECERR, OKAY, RESP_BITS, WriteResponse, Writes};
 use crate::amba::channel::{decouple, gather, scatter};
 use crate::blocks::{fifo, queue::buffered};
 use crate::bridge::format::{RESULT_BITS, UserSignals};
 use crate::hub::address_map::Lookup;
 use crate::hub::flush::is_posted;
-use crate::rtl::{Block, Bundle, Module, Signal, Stream, Width, bundle, lit, mux, ports};
+use crate::link::DataPath;
+use crate::rtl::{Block, Bundle, Module, Signal, Stream, Width, bundle, lit, mux, named, ports};
 
 ports! {
-    struct HostWrites(links: Width, id_width: Width) {
+    struct HostWrites(links: Width, id_width: Width, path: DataPath) {
         /// The writes of the hub's `s_axi`
-        input s_axi: Writes = Writes::shape(id_width),
+        input s_axi: Writes = Writes::shape(id_width, path.bits()),
         /// Flushes and atomics
         input s_axi_user as "s_axi": UserSignals = UserSignals::shape(),
         /// The address map
         output map: Lookup = Lookup::shape(links),
         /// Link #
-        output links as "link#": Vec<Writes> = vec![Writes::shape(1); links as usize],
+        output links as "link#": Vec<Writes> = vec![Writes::shape(1, path.bits()); links as usize],
         /// Flushes and atomics on link #
         output link_users as "link#": Vec<UserSignals> = vec![UserSignals::shape(); links as usize],
         /// With AW: it is a gang's posted Device write
@@ -62,14 +63,14 @@ bundle! {
     }
 }
 
-pub(in crate::hub) fn writes(links: Width, id_width: Width) -> Block<HostWrites> {
+pub(in crate::hub) fn writes(links: Width, id_width: Width, path: DataPath) -> Block<HostWrites> {
     let m = Module::new(
         "hub_host_writes",
         "Sends each write to its link and each flush to its whole gang, and returns the responses in order, whatever \
          their IDs. An unmapped write's data is dropped, and it gets DECERR.",
     )
     .latency("2 clocks for an address, none for data, and none for a response whose turn it is");
-    let io = m.ports(HostWrites::shape(links, id_width));
+    let io = m.ports(HostWrites::shape(links, id_width, path));
     let (aw, user) = (io.s_axi.aw, Some(io.s_axi_user.awuser));
     let routed = route(&m, aw, user, io.map, io.links.iter().map(|link| link.aw));
     for link in &io.link_users {
@@ -89,13 +90,55 @@ pub(in crate::hub) fn writes(links: Width, id_width: Width) -> Block<HostWrites>
         last: routed.last,
         id: routed.burst.id,
     };
-    let (sent, is_free) = send_data(&m, &io, ticket, routed.valid);
-    m.assign(routed.ready, is_free & !must_wait);
-    answer(&m, &io, buffered(&m, "unanswered", fifo, TICKETS, sent));
+    let ticket = Stream {
+        payload: ticket,
+        valid: routed.valid,
+        ready: routed.ready,
+    };
+    let (sent, is_free) = match path.is_wide() {
+        true => send_data_without_gaps(&m, &io, ticket),
+        false => {
+            let (sent, open) = send_data(&m, &io, ticket.payload, ticket.valid);
+            (sent, !open & sent.ready)
+        }
+    };
+    let unanswered = buffered(&m, "unanswered", fifo, TICKETS, sent);
+    let has_room = match path.is_wide() {
+        true => count_tickets(&m, routed.valid, unanswered.moves()),
+        false => lit(1, 1),
+    };
+    m.assign(routed.ready, is_free & has_room & !must_wait);
+    answer(&m, &io, unanswered);
     m.with(io)
 }
 
-/// Returns the tickets whose data has gone, and whether the next one's data would go with nothing before it.
+/// Like [`send_data`], but one more ticket may wait behind the one whose data goes. Returns whether `next` may come.
+fn send_data_without_gaps(
+    m: &Module,
+    io: &HostWrites,
+    next: Stream<WriteTicket>,
+) -> (Stream<WriteTicket>, Signal) {
+    m.comment("A burst may follow one whose data has not gone, if it is for the same link. It then depends on no other.");
+    let entering = Stream {
+        ready: m.forward("ticket_place", 1),
+        ..next
+    };
+    let due = m.forwards("due", entering);
+    decouple(m, "ticket", entering, due);
+    let (sent, open) = send_data(m, io, due.payload, due.moves());
+    m.assign(due.ready, !open | sent.valid);
+    m.unused(sent.ready);
+    (sent, entering.ready & (!open | next.link.eq(sent.link)))
+}
+
+/// Whether the queue of unanswered tickets is sure to have room for another, once its data has gone.
+fn count_tickets(m: &Module, issued: Signal, answered: Signal) -> Signal {
+    let tickets = m.reg("tickets", COUNT_BITS).reset(0);
+    m.next(tickets, tickets.plus(issued).minus(answered));
+    tickets.ne(named("TICKETS", TICKETS))
+}
+
+/// Returns the tickets whose data has gone, and whether one's is going.
 fn send_data(
     m: &Module,
     io: &HostWrites,
@@ -125,7 +168,7 @@ fn send_data(
         valid,
         ready: m.forward("ticket_room", 1),
     };
-    (sent, !open & sent.ready)
+    (sent, open)
 }
 
 /// The responses of each link. A siding holds one for every ticket.

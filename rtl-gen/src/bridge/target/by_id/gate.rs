@@ -4,10 +4,11 @@ use super::super::command::Command;
 use super::Checked;
 use super::footprint::Footprint;
 use crate::blocks::queue::{SHALLOW, queue};
+use crate::link::DataPath;
 use crate::rtl::{Block, Module, Stream, Width, bundle, mux, ports};
 
 ports! {
-    struct Gate(stream_bits: Width) {
+    struct Gate(stream_bits: Width, path: DataPath) {
         /// Checked requests
         input command: Command = Command::shape(),
         /// With a command: its tag names a stream
@@ -19,9 +20,9 @@ ports! {
         /// None waits here
         output empty = 1,
         /// The oldest, if it is a read and may go
-        output read: Stream<Checked> = Stream::of(Checked::shape(stream_bits)),
+        output read: Stream<Checked> = Stream::of(Checked::shape(stream_bits, path)),
         /// The oldest of either kind; valid if it is a write and may go
-        output write: Stream<Checked> = Stream::of(Checked::shape(stream_bits)),
+        output write: Stream<Checked> = Stream::of(Checked::shape(stream_bits, path)),
         /// A clock ago, the oldest touched a posted write that it must follow
         input touches = 1,
         /// Every request that has passed has ended
@@ -30,22 +31,22 @@ ports! {
 }
 
 bundle! {
-    struct Waiting(stream_bits: Width) {
+    struct Waiting(stream_bits: Width, path: DataPath) {
         /// The request
-        request as "": Checked = Checked::shape(stream_bits),
+        request as "": Checked = Checked::shape(stream_bits, path),
         /// It is the first that the present windows have checked
         follows_change = 1,
     }
 }
 
-pub(super) fn gate(stream_bits: Width) -> Block<Gate> {
+pub(super) fn gate(stream_bits: Width, path: DataPath) -> Block<Gate> {
     let m = Module::new(
         "axi_stream_gate",
         "Lets requests pass in order, each once it touches no posted write that it must follow. The first after a change \
          of the windows waits until all have ended, so that counting ends tells when the old windows are empty.",
     )
     .latency("3 clocks; passes a request every other clock");
-    let io = m.ports(Gate::shape(stream_bits));
+    let io = m.ports(Gate::shape(stream_bits, path));
     let Command {
         burst,
         handling,
@@ -61,7 +62,7 @@ pub(super) fn gate(stream_bits: Width) -> Block<Gate> {
     let request = Checked {
         burst,
         handling,
-        footprint: Footprint::of(&m, burst),
+        footprint: Footprint::of(&m, burst, path),
         stream: handling.tag.low(stream_bits).gated(io.streamed),
         streamed: io.streamed,
         is_read: read,

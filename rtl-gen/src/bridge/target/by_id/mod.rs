@@ -13,8 +13,11 @@ use super::access_check::AccessCheck;
 use super::command::{Burst, Handling};
 use super::strobe_decoder::WriteBeat;
 use super::write_issuer::queue_beats;
+use crate::Config;
 use crate::amba::axi4::{Address, Axi4};
+use crate::blocks::queue::SHALLOW;
 use crate::bridge::capabilities::Capabilities;
+use crate::link::DataPath;
 use crate::rtl::{Module, Signal, Width, bundle};
 use footprint::Footprint;
 
@@ -23,11 +26,11 @@ const PER_ID: u32 = crate::amba::guard::OPEN_PER_ID;
 
 bundle! {
     /// A request at the gate.
-    struct Checked(stream_bits: Width) {
+    struct Checked(stream_bits: Width, path: DataPath) {
         burst as "": Burst = Burst::shape(),
         handling as "": Handling = Handling::shape(),
         /// The memory that it touches
-        footprint as "": Footprint = Footprint::shape(),
+        footprint as "": Footprint = Footprint::shape(path),
         /// Its ID on `m_axi`
         stream = stream_bits,
         /// The partner orders it by stream. Otherwise it is on stream 0
@@ -52,12 +55,13 @@ pub(super) fn perform(
     m_axi: Axi4,
     stream_bits: Width,
     windows_written: Signal,
-    own: Capabilities,
+    config: &Config,
 ) -> Performer {
+    let (own, path) = (Capabilities::of(config), DataPath::of(config));
     let id_width = m_axi.reads.ar.id.width();
-    let gate = m.instance("gate", gate::gate(stream_bits));
-    let reader = m.instance("reader", reader::reader(id_width, stream_bits));
-    let writer = m.instance("writer", writer::writer(id_width, stream_bits, own));
+    let gate = m.instance("gate", gate::gate(stream_bits, path));
+    let reader = m.instance("reader", reader::reader(id_width, stream_bits, path));
+    let writer = m.instance("writer", writer::writer(id_width, stream_bits, path, own));
     m.join(check.command, gate.command);
     m.join(check.streamed, Some(gate.streamed));
     m.assign(gate.windows_written, windows_written);
@@ -70,7 +74,15 @@ pub(super) fn perform(
     m.join(reader.m_axi, m_axi.reads);
     m.join(writer.aw, m_axi.writes.aw);
     m.join(m_axi.writes.b, writer.b);
-    let beats_room = queue_beats(m, check.command.handling.performed, beat, m_axi.writes.w);
+    // Beats wait while their address passes the gate, and a wide link leaves no clock in which to catch up.
+    let depth = if path.is_wide() { 2 * SHALLOW } else { SHALLOW };
+    let beats_room = queue_beats(
+        m,
+        depth,
+        check.command.handling.performed,
+        beat,
+        m_axi.writes.w,
+    );
     Performer {
         room: gate.room & beats_room,
         beat: reader.beat,

@@ -4,27 +4,28 @@ use super::super::command::Burst;
 use super::super::read_issuer::{Origin, ReadBeat, Started, is_behind_a_write};
 use super::super::write_completer::EarlierWrites;
 use super::{Checked, PER_ID, on_axi};
-use crate::amba::axi4::{DATA_BITS, IS_ERROR, RESP_BITS, ReadData, Reads, without_exokay};
+use crate::amba::axi4::{IS_ERROR, RESP_BITS, ReadData, Reads, without_exokay};
 use crate::amba::beat_counter::count_beats;
 use crate::amba::channel::decouple;
 use crate::blocks::id_queues::{IdPointers, Push, id_pointers, id_queues};
 use crate::blocks::queue::{SHALLOW, queue};
 use crate::blocks::{RamWrite, block_ram};
 use crate::bridge::format::{MAX_BEATS, TAGS};
+use crate::link::DataPath;
 use crate::rtl::{
     Block, Bundle, Module, Signal, Stream, Width, bits_for, bundle, concat, mux, ports,
 };
 
 ports! {
-    struct Reader(id_width: Width, stream_bits: Width) {
+    struct Reader(id_width: Width, stream_bits: Width, path: DataPath) {
         /// Reads that may start
-        input read: Stream<Checked> = Stream::of(Checked::shape(stream_bits)),
+        input read: Stream<Checked> = Stream::of(Checked::shape(stream_bits, path)),
         /// The writes without a stream, which they must wait for
         input writes: EarlierWrites = EarlierWrites::shape(),
         /// Local memory
-        output m_axi: Reads = Reads::shape(id_width),
+        output m_axi: Reads = Reads::shape(id_width, path.bits()),
         /// The answers, one whole read after another
-        output beat: Stream<ReadBeat> = Stream::of(ReadBeat::shape()),
+        output beat: Stream<ReadBeat> = Stream::of(ReadBeat::shape(path.bits())),
         /// No read is waiting or under way
         output idle = 1,
     }
@@ -52,22 +53,22 @@ bundle! {
 }
 
 bundle! {
-    struct Stored {
+    struct Stored(data_bits: Width) {
         /// RDATA
-        data = DATA_BITS,
+        data = data_bits,
         /// RRESP
         status = RESP_BITS,
     }
 }
 
-pub(super) fn reader(id_width: Width, stream_bits: Width) -> Block<Reader> {
+pub(super) fn reader(id_width: Width, stream_bits: Width, path: DataPath) -> Block<Reader> {
     let m = Module::new(
         "axi_stream_reader",
         "Starts reads in order, and gathers the beats of each ID in a buffer of its own. A read is answered once it is \
          whole, so a memory that interleaves costs no headers. A refused read waits for those of its stream.",
     )
     .latency("4 clocks to AR, which takes a burst every other clock; 4 from a last beat of R to the first of its answer");
-    let io = m.ports(Reader::shape(id_width, stream_bits));
+    let io = m.ports(Reader::shape(id_width, stream_bits, path));
     let (read, ar) = (io.read, io.m_axi.ar);
     m.unused(read.payload.word());
     let origin = Origin::of(read.handling);

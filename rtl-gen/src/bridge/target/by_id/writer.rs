@@ -10,6 +10,7 @@ use crate::blocks::queue::{SHALLOW, queue};
 use crate::blocks::{RamWrite, encode, lut_ram, priority_grant};
 use crate::bridge::capabilities::Capabilities;
 use crate::bridge::format::TAG;
+use crate::link::DataPath;
 use crate::rtl::{
     Block, Bundle, Module, Signal, Stream, Width, Word, any, bundle, concat, lit, mux, ones, ports,
     zeros,
@@ -19,10 +20,10 @@ use crate::rtl::{
 const SLOTS: u32 = 48;
 
 ports! {
-    struct Writer(id_width: Width, stream_bits: Width) {
+    struct Writer(id_width: Width, stream_bits: Width, path: DataPath) {
         input replying as "": Replying = Replying::shape(),
         /// The request at the gate
-        input write: Stream<Checked> = Stream::of(Checked::shape(stream_bits)),
+        input write: Stream<Checked> = Stream::of(Checked::shape(stream_bits, path)),
         /// A clock ago it touched a posted write that it must follow
         output touches = 1,
         /// Write addresses, for local memory
@@ -61,7 +62,12 @@ bundle! {
     }
 }
 
-pub(super) fn writer(id_width: Width, stream_bits: Width, own: Capabilities) -> Block<Writer> {
+pub(super) fn writer(
+    id_width: Width,
+    stream_bits: Width,
+    path: DataPath,
+    own: Capabilities,
+) -> Block<Writer> {
     let m = Module::new(
         "axi_stream_writer",
         format!(
@@ -71,7 +77,7 @@ pub(super) fn writer(id_width: Width, stream_bits: Width, own: Capabilities) -> 
     )
     .latency("2 clocks to AW, and 2 from B to a reply")
     .duty("Offer a write at most every other clock.");
-    let io = m.ports(Writer::shape(id_width, stream_bits));
+    let io = m.ports(Writer::shape(id_width, stream_bits, path));
     let (write, handling) = (io.write, io.write.handling);
     m.unused(concat([write.payload.word(), io.b.id]));
     let starts = m.wire("starts", write.moves() & handling.performed);
