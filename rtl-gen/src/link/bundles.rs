@@ -8,8 +8,6 @@ use crate::rtl::{Signal, Stream, Width, bundle, zeros};
 // The transmit pipeline never stalls. The PHY asks for each flit ahead of time with a `tick`.
 /// Clocks from a tick until the virtual channels present its flit.
 pub(super) const FRESH_LEAD: u32 = 4;
-/// Clocks from a tick until the data link layer presents its flit.
-pub(super) const FLIT_LEAD: u32 = FRESH_LEAD + 2;
 
 /// What the layers move in a clock: a *row* of flits on the wire's side, and a *beat* of as many on the user's.
 /// With one flit, a header is a beat of its own. With more the path is *wide*, and it goes beside the first beat.
@@ -33,6 +31,11 @@ impl DataPath {
 
     pub(crate) fn bits(self) -> Width {
         self.flits * FLIT_BITS
+    }
+
+    /// Clocks from a tick until the data link layer presents its row.
+    pub(super) fn row_lead(self) -> u32 {
+        FRESH_LEAD + 2 + u32::from(self.is_wide())
     }
 
     /// The shape of a stream into a virtual channel.
@@ -75,12 +78,41 @@ bundle! {
         <- tick = 1,
         /// With `tick`: a packet may start
         <- may_start = 1,
-        /// A new flit, or zero. A header's `hunting`, `ack` and `crc` are zero
-        flit = path.bits(),
-        /// There is a flit
+        beat as "": Sequenced = Sequenced::shape(path),
+        /// There is a beat
         valid = 1,
-        /// Payload follows it
+        /// The next row has the end of its packet, and no header
+        spills: Option<Signal> = path.is_wide().then(|| zeros(1)),
+    }
+}
+
+bundle! {
+    /// A beat on its way out, or zeros.
+    struct Sequenced(path: DataPath) {
+        /// A header, whose `hunting`, `ack` and `crc` are zero, or on a narrow link a payload flit
+        flit = FLIT_BITS,
+        /// More beats of its packet follow it
         continues = 1,
+        wide as "": Option<WideBeat> = path.is_wide().then(|| WideBeat::shape(path)),
+    }
+}
+
+bundle! {
+    struct WideBeat(path: DataPath) {
+        /// Payload, with zeros after its end
+        payload = path.bits(),
+        /// It is its packet's last, and has no room to spare
+        fills = 1,
+    }
+}
+
+bundle! {
+    /// The payload beside a wide link's header.
+    struct Payload(path: DataPath) {
+        /// A beat of payload, with zeros after its end
+        data = path.bits(),
+        /// Its flits that are payload
+        kept = path.flits,
     }
 }
 
@@ -91,7 +123,7 @@ bundle! {
         <- tick = 1,
         /// With `tick`: the flit will be sent
         <- live = 1,
-        /// The flit, for a flit time. Zero if its tick was not live
+        /// The row of flits, until the next. Zero if its tick was not live
         flit = path.bits(),
         /// A pulse with each live flit, for the loopback
         valid: Option<Signal> = diagnostics.then(|| zeros(1)),
@@ -103,7 +135,7 @@ bundle! {
     struct Incoming(path: DataPath) {
         /// A flit arrives
         valid = 1,
-        /// The flit, descrambled but not yet checked
+        /// The row of flits, descrambled but not yet checked
         flit = path.bits(),
     }
 }
@@ -111,8 +143,10 @@ bundle! {
 bundle! {
     /// From the data link layer to the receive buffers. The flags that steer have a bit for each VC.
     struct Delivery(path: DataPath, vcs: u32) {
-        /// A flit, as its sink will see it
-        beat = path.bits(),
+        /// A header as a narrow link's sink sees it, or there a payload flit
+        beat = FLIT_BITS,
+        /// On a wide link
+        payload: Option<Payload> = path.is_wide().then(|| Payload::shape(path)),
         /// It ends its packet
         last = 1,
         /// It starts its packet

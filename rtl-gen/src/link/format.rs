@@ -65,6 +65,10 @@ pub(super) mod frame {
     pub(crate) const MARK_BITS: u32 = 16;
     /// The symbol 1 is its inverse.
     pub(crate) const SYMBOL_0: u32 = 0xAAAA;
+    pub(crate) const SYMBOL_BITS: u32 = 16;
+    /// A wide link's words are random above these, so its mark is longer.
+    pub(crate) const WIDE_MARK: u32 = 0xD235 << MARK_BITS | MARK;
+    pub(crate) const WIDE_SYMBOL_0: u32 = 0x1EB2;
 }
 
 /// Flit times from one PHY slot to the next.

@@ -6,6 +6,7 @@ mod data_link;
 pub(crate) mod format;
 mod layers;
 mod phy;
+mod rows;
 mod user_clock;
 mod vc;
 
@@ -29,13 +30,14 @@ pub(crate) fn proofs() -> Vec<Proof> {
 
 fn described(name: &str, purpose: &str, config: &Config) -> Module {
     let crossing = 4 * u32::from(config.clocking() == Clocking::Async);
-    let clocks = 19 + crossing + 2 * u32::from(config.lane_fallback());
+    let packing = u32::from(DataPath::of(config).is_wide());
+    let clocks = 19 + crossing + packing + 2 * u32::from(config.lane_fallback());
     let cable = match config.has_gears() {
         true => "the gears and the cable",
         false => "the cable",
     };
     let latency = match config.lanes() * config.lane_width() {
-        format::FLIT_BITS => {
+        format::FLIT_BITS.. => {
             format!("{clocks} clocks from end to end for a packet of one beat, plus {cable}")
         }
         _ => format!(
@@ -59,7 +61,7 @@ fn described(name: &str, purpose: &str, config: &Config) -> Module {
 }
 
 pub(crate) fn link(config: &Config) -> Module {
-    let purpose = "One end of a chip-to-chip link. It carries packets of 1 to 18 beats on independent AXI4-Stream channels, each \
+    let purpose = "One end of a chip-to-chip link. It carries packets of a header and up to 17 flits on independent AXI4-Stream channels, each \
                    once and in order, over raw transceiver lanes. It trains and recovers by itself.";
     let m = described("link", purpose, config);
     let core = m.instance_across("core", link_core(config), &Clocks::of(&m, config).all());

@@ -1,6 +1,7 @@
 //! The registers that exist only with `diagnostics`.
 
 use crate::Config;
+use crate::link::DataPath;
 use crate::link::format::{MAX_PACKET_FLITS, header};
 use crate::link::{phy, vc};
 use crate::regmap::Access::{self, ReadOnly, ReadWrite};
@@ -71,13 +72,20 @@ pub(super) fn counters(config: &Config) -> Vec<Register> {
             },
         )
     };
+    let path = DataPath::of(config);
+    let flits_per_beat = path.flits + u32::from(path.is_wide());
+    let flits_per_scan = SCAN_CLOCKS * flits_per_beat + MAX_PACKET_FLITS;
     let mut counters = vec![
         counter(
             "TX_FLITS",
             0,
             "Flits of packets sent, not counting replays",
-            1,
-            SCAN_CLOCKS,
+            vc::flit_count_bits(path),
+            if path.is_wide() {
+                flits_per_scan
+            } else {
+                SCAN_CLOCKS
+            },
         ),
         counter(
             "TX_PACKETS",
@@ -91,7 +99,7 @@ pub(super) fn counters(config: &Config) -> Vec<Register> {
             2,
             "Flits of packets committed",
             header::LENGTH.width,
-            SCAN_CLOCKS + MAX_PACKET_FLITS,
+            flits_per_scan,
         ),
         counter("RX_PACKETS", 3, "Packets committed", 1, SCAN_CLOCKS),
         // A run of markers, or a stay in DOWN, lasts longer than a scan.

@@ -43,7 +43,7 @@ pub(super) fn manage(m: &Module, config: &Config, io: Control, parts: Parts) {
         let (channels, receiver) = (io.channels, io.data_link.rx);
         m.unused(concat([
             channels.packet_started,
-            channels.flit_started,
+            channels.flits_started,
             channels.stalled,
             channels.held_credits,
         ]));
@@ -218,7 +218,7 @@ fn count_events(m: &Module, regs: Instance, io: Control, parts: Parts, replay_st
         regs.drive(counter, m.delay(&format!("{counter}_step"), step).reset(0))
     };
     let none = zeros(bits_for(channels.oversize.width()));
-    count("tx_flits", channels.flit_started);
+    count("tx_flits", channels.flits_started);
     count("tx_packets", channels.packet_started);
     count(
         "rx_flits",

@@ -3,34 +3,32 @@
 use super::xor_network::XorNetwork;
 use crate::link::format::{FLIT_BITS, crc, header::CRC};
 use crate::rtl::{Block, Module, Signal, Width, named, ports};
-use std::sync::LazyLock;
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
 
-/// x^n mod g, for n from 0 up.
-fn powers() -> impl Iterator<Item = u32> {
-    std::iter::successors(Some(1u32), |power| {
-        Some(
-            power << 1
-                ^ if power >> (CRC.width - 1) == 1 {
-                    crc::POLYNOMIAL
-                } else {
-                    0
-                },
-        )
-    })
+fn times_x(value: u32) -> u32 {
+    value << 1 ^ (value >> (CRC.width - 1)) * crc::POLYNOMIAL
 }
 
-/// Reduces `width` coefficients, from that of x^`low` up.
-fn reduction(low: Width, width: Width) -> XorNetwork {
-    XorNetwork::factor(
-        &powers()
-            .skip(low as usize)
-            .take(width as usize)
-            .collect::<Vec<_>>(),
-    )
+fn over_x(value: u32) -> u32 {
+    (value ^ (value & 1) * crc::POLYNOMIAL) >> 1
 }
 
-static FLIT: LazyLock<XorNetwork> = LazyLock::new(|| reduction(0, FLIT_BITS));
-static STATE: LazyLock<XorNetwork> = LazyLock::new(|| reduction(FLIT_BITS, CRC.width));
+/// `value` x^(128 `flits`) mod g.
+fn shifted(value: u32, flits: i32) -> u32 {
+    let step = if flits < 0 { over_x } else { times_x };
+    (0..flits.unsigned_abs() * FLIT_BITS).fold(value, |value, _| step(value))
+}
+
+/// Reduces `width` coefficients, from that of x^(128 `flits`) up. Factoring is slow, so each is made once.
+fn reduction(flits: i32, width: Width) -> XorNetwork {
+    static MADE: Mutex<BTreeMap<(i32, Width), XorNetwork>> = Mutex::new(BTreeMap::new());
+    let powers = std::iter::successors(Some(shifted(1, flits)), |&power| Some(times_x(power)));
+    let mut made = MADE.lock().unwrap_or_else(PoisonError::into_inner);
+    made.entry((flits, width))
+        .or_insert_with(|| XorNetwork::factor(&Vec::from_iter(powers.take(width as usize))))
+        .clone()
+}
 
 ports! {
     struct Reducer(width: Width) {
@@ -41,41 +39,53 @@ ports! {
     }
 }
 
-fn reducer(name: &str, purpose: &str, width: Width, network: &XorNetwork) -> Block<Reducer> {
+fn reducer(width: Width, flits: i32) -> Block<Reducer> {
+    let name = match (width, flits) {
+        (FLIT_BITS, 0) => "flit".into(),
+        (FLIT_BITS, _) => format!("flit_before_{flits}"),
+        (_, 1) => "state".into(),
+        (_, ..=0) => format!("state_back_{}", -flits),
+        _ => format!("state_past_{flits}"),
+    };
+    let weight = match flits {
+        0 => String::new(),
+        _ => format!(" x^{}", flits * FLIT_BITS as i32),
+    };
     let m = Module::new(
-        name,
-        format!("{purpose}, for the CRC's polynomial g. A bit of `shared` is one LUT, and serves several outputs."),
+        format!("crc_of_{name}"),
+        format!("`value`{weight} mod g, for the CRC's polynomial g. A bit of `shared` is one LUT, and serves several outputs."),
     )
     .latency("none");
     let io = m.ports(Reducer::shape(width));
+    let network = reduction(flits, width);
     m.assign(io.remainder, network.build(&m, io.value, CRC.width));
     m.with(io)
 }
 
-fn reduce(m: &Module, name: &str, reducer: Block<Reducer>, value: Signal) -> Signal {
-    let reducer = m.instance(name, reducer);
+/// What a flit or a remainder leaves with so many `flits` of zeros behind it: `value` x^(128 `flits`) mod g.
+pub(super) fn weighed(m: &Module, name: &str, value: Signal, flits: i32) -> Signal {
+    if (value.width(), flits) == (CRC.width, 0) {
+        return value;
+    }
+    let reducer = m.instance(name, reducer(value.width(), flits));
     m.assign(reducer.value, value);
     reducer.remainder
 }
 
+/// The same for the start value.
+pub(super) fn start_shifted(m: &Module, flits: i32) -> Signal {
+    let name = format!("START_PAST_{flits}");
+    m.constant(&name, CRC.width, shifted(crc::START, flits))
+}
+
 /// `flit` mod g.
 pub(super) fn flit_part(m: &Module, name: &str, flit: Signal) -> Signal {
-    reduce(
-        m,
-        name,
-        reducer("crc_of_flit", "`value` mod g", FLIT_BITS, &FLIT),
-        flit,
-    )
+    weighed(m, name, flit, 0)
 }
 
 /// `state` x^128 mod g.
 pub(super) fn state_part(m: &Module, name: &str, state: Signal) -> Signal {
-    reduce(
-        m,
-        name,
-        reducer("crc_of_state", "`value` x^128 mod g", CRC.width, &STATE),
-        state,
-    )
+    weighed(m, name, state, 1)
 }
 
 /// The remainder of all flits since the last header, with that of this clock.
@@ -158,14 +168,6 @@ pub(super) fn crc_checker() -> Block<CrcChecker> {
     let of_flit = m.delay("flit_part", flit_part(&m, "of_flit", io.flit));
     let next = accumulate(&m, valid, io.is_header, of_flit);
     m.assign(io.good, m.registered(io.remainder, next).eq(0));
-    m.registered(io.good_alone, of_flit.eq(named("START_PART", start_part())));
+    m.registered(io.good_alone, of_flit.eq(start_shifted(&m, 1)));
     m.with(io)
-}
-
-/// What the start value adds to the remainder of the first flit.
-fn start_part() -> u32 {
-    let powers = powers().skip(FLIT_BITS as usize).zip(0..CRC.width);
-    powers
-        .filter(|(_, bit)| crc::START >> bit & 1 == 1)
-        .fold(0, |sum, (power, _)| sum ^ power)
 }

@@ -1,9 +1,26 @@
 //! Tells headers from payload, and checks them.
 
 use super::Sizes;
-use crate::link::bundles::Incoming;
-use crate::link::format::{header, kind};
-use crate::rtl::{Block, Module, Signal, concat, mux, pack, ports};
+use super::row_crc::row_checker;
+use super::row_framer::row_framer;
+use crate::link::bundles::{Incoming, Payload};
+use crate::link::format::{FLIT_BITS, header, kind};
+use crate::link::{DataPath, rows};
+use crate::rtl::{Block, Module, Signal, all, bundle, concat, mux, pack, ports};
+
+bundle! {
+    /// What a row has that a flit has not.
+    struct Row(path: DataPath) {
+        /// Take rows in
+        <- accepting = 1,
+        /// Its header has no payload
+        bare = 1,
+        /// A beat starts in it
+        has_beat = 1,
+        /// That beat
+        payload: Payload = Payload::shape(path),
+    }
+}
 
 ports! {
     struct Deframer(sizes: Sizes) {
@@ -13,7 +30,7 @@ ports! {
         output header = 1,
         /// It is payload
         output payload = 1,
-        /// A header comes next
+        /// It is the last of its packet
         output last = 1,
         /// It is a header that verifies, with the payload before it
         output good = 1,
@@ -22,14 +39,48 @@ ports! {
         /// It is a marker that verifies alone
         output marker = 1,
         /// The flit as its sink will see it
-        output beat = sizes.path.bits(),
+        output beat = FLIT_BITS,
         /// The flit that the other outputs will be about in the next clock
-        output next_flit = sizes.path.bits(),
+        output next_flit = FLIT_BITS,
         /// What the CRC leaves of it
         output next_remainder = header::CRC.width,
+        /// On a wide link, the outputs are about a row, and the header in it
+        output row: Option<Row> = sizes.path.is_wide().then(|| Row::shape(sizes.path)),
         /// From the PHY
         input rx as "": Incoming = Incoming::shape(sizes.path),
     }
+}
+
+impl Deframer {
+    /// With `header`: its packet has no payload.
+    pub fn is_bare(self) -> Signal {
+        self.row.map_or(self.last, |row| row.bare)
+    }
+
+    /// There is a beat, and not its packet's first.
+    pub fn later_beat(self) -> Signal {
+        self.row
+            .map_or(self.payload, |row| self.payload & row.has_beat)
+    }
+}
+
+/// A flit or a row, after the framing.
+struct Framed {
+    valid: Signal,
+    is_header: Signal,
+    flit: Signal,
+    last: Signal,
+    /// All its flits have a marker's `kind` and `length`.
+    like_markers: Signal,
+    verdicts: Verdicts,
+}
+
+/// What the CRC says, a clock later.
+struct Verdicts {
+    good: Signal,
+    first_good_alone: Signal,
+    all_good_alone: Signal,
+    remainder: Signal,
 }
 
 pub(super) fn deframer(sizes: Sizes) -> Block<Deframer> {
@@ -43,29 +94,26 @@ pub(super) fn deframer(sizes: Sizes) -> Block<Deframer> {
     let io = m.ports(Deframer::shape(sizes));
 
     m.comment("Clock 1: framing");
-    let at_header = follow_lengths(&m, io);
-    let valid1 = m.delay("valid1", io.rx.valid).reset(0);
-    let (flit1, header1) = (m.delay("flit1", io.rx.flit), m.delay("header1", at_header));
-    let crc = m.instance("crc", (sizes.crc_checker)());
-    m.assign(crc.valid, io.rx.valid);
-    m.assign(crc.flit, io.rx.flit);
-    m.assign(crc.is_header, header1);
+    let framed = match io.row {
+        Some(row) => frame_rows(&m, sizes.path, io, row),
+        None => frame_flits(&m, sizes, io),
+    };
+    let (valid1, header1, flit1) = (framed.valid, framed.is_header, framed.flit);
+    let crc = framed.verdicts;
 
     m.comment("Clock 2: the CRC's loop");
-    let (kind, length) = (flit1.field(header::KIND), flit1.field(header::LENGTH));
+    let length = flit1.field(header::LENGTH);
     let flit2 = m.delay("flit2", flit1);
     let header2 = m.delay("header2", valid1 & header1).reset(0);
     let payload2 = m.delay("payload2", valid1 & !header1).reset(0);
-    let last2 = m.delay("last2", at_header);
+    let last2 = m.delay("last2", framed.last);
     let sane2 = m
         .delay(
             "sane2",
             valid1 & header1 & !length.reaches(sizes.max_packet_flits),
         )
         .reset(0);
-    let marker2 = m
-        .delay("marker2", valid1 & kind.eq(kind::MARKER) & length.eq(0))
-        .reset(0);
+    let marker2 = m.delay("marker2", valid1 & framed.like_markers).reset(0);
     m.assign(io.next_flit, flit2);
     m.assign(io.next_remainder, crc.remainder);
 
@@ -73,23 +121,89 @@ pub(super) fn deframer(sizes: Sizes) -> Block<Deframer> {
     m.registered(io.good, sane2 & crc.good).reset(0);
     m.registered(io.header, header2).reset(0);
     m.registered(io.payload, payload2).reset(0);
-    m.registered(io.marker, marker2 & crc.good_alone).reset(0);
-    m.registered(io.good_alone, (header2 | payload2) & crc.good_alone)
+    m.registered(io.marker, marker2 & crc.all_good_alone)
+        .reset(0);
+    m.registered(io.good_alone, (header2 | payload2) & crc.first_good_alone)
         .reset(0);
     m.registered(io.last, last2);
     let only_length = pack(
         header::LINK.width,
         [header::LENGTH.is(flit2.field(header::LENGTH))],
     );
-    let status = m.delay(
-        "status",
-        mux(header2, only_length, flit2.field(header::LINK)),
-    );
+    let status = match io.row {
+        Some(_) => only_length,
+        None => mux(header2, only_length, flit2.field(header::LINK)),
+    };
+    let status = m.delay("status", status);
     m.assign(
         io.beat,
         concat([status, m.delay("user", flit2.field(header::USER))]),
     );
     m.with(io)
+}
+
+fn is_like_a_marker(flit: Signal) -> Signal {
+    flit.field(header::KIND).eq(kind::MARKER) & flit.field(header::LENGTH).eq(0)
+}
+
+fn frame_flits(m: &Module, sizes: Sizes, io: Deframer) -> Framed {
+    let at_header = follow_lengths(m, io);
+    let valid = m.delay("valid1", io.rx.valid).reset(0);
+    let (flit, is_header) = (m.delay("flit1", io.rx.flit), m.delay("header1", at_header));
+    let crc = m.instance("crc", (sizes.crc_checker)());
+    m.assign(crc.valid, io.rx.valid);
+    m.assign(crc.flit, io.rx.flit);
+    m.assign(crc.is_header, is_header);
+    Framed {
+        valid,
+        is_header,
+        flit,
+        last: at_header,
+        like_markers: is_like_a_marker(flit),
+        verdicts: Verdicts {
+            good: crc.good,
+            first_good_alone: crc.good_alone,
+            all_good_alone: crc.good_alone,
+            remainder: crc.remainder,
+        },
+    }
+}
+
+/// Also drives `row`, in step with the verdicts.
+fn frame_rows(m: &Module, path: DataPath, io: Deframer, row: Row) -> Framed {
+    let framer = m.instance("framer", row_framer(path));
+    m.assign(framer.accepting, row.accepting);
+    m.assign(framer.resync, io.resync);
+    m.assign(framer.valid, io.rx.valid);
+    m.assign(framer.row, io.rx.flit);
+    let crc = m.instance("crc", row_checker(path));
+    m.assign(crc.valid, io.rx.valid);
+    m.assign(crc.row, io.rx.flit);
+    m.assign(crc.framed, framer.framed);
+    m.assign(crc.is_header, framer.is_header);
+    m.join(framer.roles, crc.roles);
+
+    let kept = m.delay("kept2", framer.kept);
+    let payload = rows::masked(m, "payload3_", kept, m.delay("beat2", framer.beat));
+    m.assign(row.payload.data, payload);
+    m.registered(row.payload.kept, kept);
+    m.registered(row.bare, !kept.bit(0));
+    m.registered(row.has_beat, m.delay("has_beat2", framer.has_beat));
+    m.unused(framer.earlier_row);
+    let flits = framer.earlier_row.chunks(FLIT_BITS);
+    Framed {
+        valid: framer.framed,
+        is_header: framer.is_header,
+        flit: framer.header,
+        last: framer.last,
+        like_markers: all(flits.into_iter().map(is_like_a_marker)),
+        verdicts: Verdicts {
+            good: crc.good,
+            first_good_alone: crc.first_good_alone,
+            all_good_alone: crc.all_good_alone,
+            remainder: crc.remainder,
+        },
+    }
 }
 
 /// Whether the arriving flit is in a header's place.

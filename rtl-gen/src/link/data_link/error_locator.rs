@@ -1,9 +1,8 @@
 //! Finds the lane of an error from the CRC's remainder.
 
+use crate::link::DataPath;
 use crate::link::format::{FLIT_BITS, MAX_LANES, MAX_PACKET_FLITS, crc, header::CRC};
 use crate::rtl::{Block, Module, Signal, any, bits_for, named, ports};
-
-const STEPS: u32 = MAX_PACKET_FLITS * FLIT_BITS / MAX_LANES;
 
 ports! {
     struct ErrorLocator {
@@ -18,14 +17,16 @@ ports! {
     }
 }
 
-pub(super) fn error_locator() -> Block<ErrorLocator> {
+pub(super) fn error_locator(path: DataPath) -> Block<ErrorLocator> {
+    // A row's remainder is weighed with the flits after the header.
+    let most_steps = (MAX_PACKET_FLITS + path.flits - 1) * FLIT_BITS / MAX_LANES;
     let m = Module::new(
         "dl_error_locator",
         "An error n bits from the end of a codeword leaves the remainder x^n mod g. Dividing that by x^8, once a clock, \
          brings it down to the one bit n mod 8, which striping has made the lane. Up to three neighbours on a lane are \
          found the same way. Unlike a comparison of idles, this works at full load.",
     )
-    .latency(format!("up to {} clocks, in which `start` is ignored", STEPS + 1));
+    .latency(format!("up to {} clocks, in which `start` is ignored", most_steps + 1));
     let io = m.ports(ErrorLocator::shape());
 
     let searching = m.reg("searching", 1).reset(0);
@@ -33,7 +34,7 @@ pub(super) fn error_locator() -> Block<ErrorLocator> {
     m.update(remainder)
         .when(searching | io.start, divided(&m, remainder))
         .otherwise(io.next_remainder);
-    let steps = m.reg("steps", bits_for(STEPS - 1));
+    let steps = m.reg("steps", bits_for(most_steps - 1));
     m.update(steps).when(searching, steps + 1).otherwise(0);
 
     m.comment("It is found when all that is left lies in one column of the low three bytes.");
@@ -41,7 +42,7 @@ pub(super) fn error_locator() -> Block<ErrorLocator> {
     let columns = m.delay("columns", any(bytes.chunks(MAX_LANES)).gated(!rest.any()));
     let is_alone = |column: u32| columns.eq(1u32 << column);
     let found = m.wire("found", searching & any((0..MAX_LANES).map(is_alone)));
-    let is_last = steps.eq(named("LAST_STEP", STEPS - 1));
+    let is_last = steps.eq(named("LAST_STEP", most_steps - 1));
     m.update(searching)
         .when(!io.accepting | found | searching & is_last, 0)
         .when(io.start, 1);

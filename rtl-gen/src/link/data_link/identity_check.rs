@@ -1,6 +1,7 @@
 //! Tells the session's partner from any other end.
 
 use super::Sizes;
+use crate::link::format::FLIT_BITS;
 use crate::link::format::header::{ID, NONCE};
 use crate::rtl::{Block, Module, bundle, concat, ports};
 
@@ -21,9 +22,9 @@ ports! {
         /// The receiver takes flits in
         input accepting = 1,
         /// The flit that will be judged in the next clock
-        input next_flit = sizes.path.bits(),
+        input next_flit = FLIT_BITS,
         /// The flit that is judged
-        input flit = sizes.path.bits(),
+        input flit = FLIT_BITS,
         /// It is a marker, and is accepted unless it is foreign
         input offered = 1,
         /// As a marker, it is not the partner's

@@ -95,15 +95,18 @@ pub(crate) fn receiver(sizes: Sizes) -> Block<Receiver> {
     let io = m.ports(Receiver::shape(sizes));
     let flit = *m.instance("deframer", deframer(sizes));
     m.join(io.rx, flit.rx);
+    if let Some(row) = flit.row {
+        m.assign(row.accepting, io.control.accepting);
+    }
     m.unused(concat([flit.next_flit, flit.next_remainder]));
 
     let identity = check_identity(&m, sizes, io.control, flit);
     let judged = hunt(&m, sizes.markers_needed, io.control, flit, identity);
-    locate_errors(&m, io.control, judged);
+    locate_errors(&m, sizes, io.control, judged);
     watch_for_garble(&m, io.control, judged);
     let is_new = drop_duplicates(&m, io, judged);
     deliver(&m, io.delivery, judged, is_new);
-    retire(&m, sizes.vcs, io, judged, is_new);
+    retire(&m, sizes, io, judged, is_new);
     hear_partner(&m, io, judged);
     m.with(io)
 }
@@ -193,11 +196,11 @@ fn hunt(
     }
 }
 
-fn locate_errors(m: &Module, control: ReceiverControl, judged: Judged) {
+fn locate_errors(m: &Module, sizes: Sizes, control: ReceiverControl, judged: Judged) {
     let Some(column) = control.error_column else {
         return;
     };
-    let locator = m.instance("locator", error_locator());
+    let locator = m.instance("locator", error_locator(sizes.path));
     m.assign(locator.accepting, control.accepting);
     m.assign(locator.next_remainder, judged.flit.next_remainder);
     m.assign(locator.start, judged.lost_framing);
@@ -226,7 +229,7 @@ fn drop_duplicates(m: &Module, io: Receiver, judged: Judged) -> Signal {
     let left = m
         .reg("duplicates_left", expected.width())
         .reset(0)
-        .doc("Flits still to come that have committed before");
+        .doc("Beats still to come that have committed before");
     let duplicate = m.reg("duplicate", 1).reset(0);
     let announced = m.wire(
         "replay_announced",
@@ -234,7 +237,7 @@ fn drop_duplicates(m: &Module, io: Receiver, judged: Judged) -> Signal {
     );
     let skipped = m.wire(
         "skipped",
-        duplicate & !hunting & (flit.good & judged.sequenced | flit.payload),
+        duplicate & !hunting & (flit.good & judged.sequenced | flit.later_beat()),
     );
     m.update(left)
         .when(announced, distance)
@@ -259,21 +262,22 @@ fn deliver(m: &Module, to: Delivery, judged: Judged, is_new: Signal) {
         .doc("The VC whose packet awaits its verdict");
     m.update(open)
         .when(hunting, 0)
-        .when(flit.header, opens.gated(!flit.last));
+        .when(flit.header, opens.gated(!flit.is_bare()));
     let delivery = Delivery {
         beat: flit.beat,
+        payload: flit.row.map(|row| row.payload),
         last: flit.last,
         is_header: flit.header,
-        write: opens | open.gated(flit.payload & !hunting),
+        write: opens | open.gated(flit.later_beat() & !hunting),
         commit_earlier: open.gated(judged.verified),
-        commit_this: opens.gated(flit.last),
+        commit_this: opens.gated(flit.is_bare()),
         forget: hunting,
     };
     m.join(delivery, to);
 }
 
 /// Counts each packet that has committed, and passes on its credits.
-fn retire(m: &Module, vcs: u32, io: Receiver, judged: Judged, is_new: Signal) {
+fn retire(m: &Module, sizes: Sizes, io: Receiver, judged: Judged, is_new: Signal) {
     m.comment("A packet of one flit retires a clock after its header, so no two retire in the same clock.");
     let flit = judged.flit;
     let field = |field| flit.next_flit.field(field);
@@ -284,8 +288,8 @@ fn retire(m: &Module, vcs: u32, io: Receiver, judged: Judged, is_new: Signal) {
         .doc("A packet with payload has started");
     m.update(awaiting)
         .when(judged.hunting, 0)
-        .when(flit.header, starts & !flit.last);
-    let single = m.delay("single", starts & flit.last).reset(0);
+        .when(flit.header, starts & !flit.is_bare());
+    let single = m.delay("single", starts & flit.is_bare()).reset(0);
     let retires = m
         .delay("retires", single | awaiting & judged.verified)
         .reset(0);
@@ -300,7 +304,11 @@ fn retire(m: &Module, vcs: u32, io: Receiver, judged: Judged, is_new: Signal) {
 
     let flits = kept_until_retired("flits", field(header::LENGTH) + 1);
     let expected = m.reg("expected", io.feedback.expected.width()).reset(0);
-    m.update(expected).when(retires, expected.plus(flits));
+    let beats = match sizes.path.is_wide() {
+        true => kept_until_retired("beats", sizes.path.beats(field(header::LENGTH))),
+        false => flits,
+    };
+    m.update(expected).when(retires, expected.plus(beats));
     m.assign(io.feedback.expected, expected);
     let credits = Credits {
         valid: retires,
@@ -314,7 +322,7 @@ fn retire(m: &Module, vcs: u32, io: Receiver, judged: Judged, is_new: Signal) {
     );
     m.assign(io.control.packet_flits, flits);
 
-    let last_vc = named("LAST_VC", vcs - 1);
+    let last_vc = named("LAST_VC", sizes.vcs - 1);
     let no_such_vc = m.delay(
         "no_such_vc",
         field(header::VC).gt(last_vc) | field(header::CREDIT_VC).gt(last_vc),

@@ -1,23 +1,16 @@
-//! Keeps sequenced flits until they are acknowledged, and reads them again.
+//! Keeps sequenced beats until they are acknowledged, and reads them again.
 
 use super::Sizes;
 use crate::blocks::{RamWrite, block_ram};
-use crate::rtl::{Block, Bundle, Module, Signal, bundle, ports};
-
-bundle! {
-    struct Entry(sizes: Sizes) {
-        /// A sequenced flit
-        flit = sizes.path.bits(),
-        /// Payload follows it
-        continues = 1,
-    }
-}
+use crate::link::bundles::Sequenced;
+use crate::link::format::header::LENGTH;
+use crate::rtl::{Block, Bundle, Module, Signal, concat, lit, ports, zeros};
 
 ports! {
     struct ReplayBuffer(sizes: Sizes) {
         /// Keep `flit`, under the next sequence number
         input write = 1,
-        input fresh as "": Entry = Entry::shape(sizes),
+        input fresh as "": Sequenced = Sequenced::shape(sizes.path),
         /// The partner's latest ACK
         input acked = sizes.sequence_bits,
         /// Resend from `base` once this falls
@@ -37,20 +30,20 @@ ports! {
         /// The ACK went back, or is for a flit that was never sent
         output bad_ack = 1,
         /// What is resent, or zero
-        output resent: Entry = Entry::shape(sizes),
+        output resent: Sequenced = Sequenced::shape(sizes.path),
     }
 }
 
 pub(super) fn replay_buffer(sizes: Sizes) -> Block<ReplayBuffer> {
     let m = Module::new(
         "replay_buffer",
-        format!("Numbers every sequenced flit, keeps the last {}, and resends from the last ACK on demand.", sizes.replay_flits),
+        format!("Numbers every sequenced beat, keeps the last {}, and resends from the last ACK on demand.", sizes.replay_beats),
     )
     .latency("2 clocks from `tick` to `resent_flit`")
     .duty("Start packets only while `room` is high and `resending` is low, and finish them before `rewind` falls.");
     let io = m.ports(ReplayBuffer::shape(sizes));
     let next = watch_window(&m, sizes, io);
-    resend(&m, sizes.replay_flits, io, next);
+    resend(&m, sizes.replay_beats, io, next);
     m.with(io)
 }
 
@@ -68,7 +61,7 @@ fn watch_window(m: &Module, sizes: Sizes, io: ReplayBuffer) -> Signal {
         .reset(0);
     m.assign(
         io.room,
-        !outstanding.reaches(sizes.replay_flits - sizes.window_margin),
+        !outstanding.reaches(sizes.replay_beats - sizes.window_margin),
     );
     m.registered(io.all_acked, !outstanding.any()).reset(1);
     m.registered(io.ack_advanced, step.any()).reset(0);
@@ -83,15 +76,24 @@ fn resend(m: &Module, depth: u32, io: ReplayBuffer, next: Signal) {
     let pointer = m.reg("pointer", bits).reset(0);
     let resending = m.reg("resending", 1).reset(1);
     let caught_up = m.wire("caught_up", pointer.eq(next.low(bits)));
-    let read = m.wire("read", io.tick & resending & !io.rewind & !caught_up);
+    let unread = resending & !io.rewind & !caught_up;
+    let pace = match io.resent.wide {
+        Some(resent) => pause_after_full_beats(m, io, unread, resent.fills),
+        None => read_at_each_tick(m, io.tick & unread, resending),
+    };
     m.unused(io.base);
     m.update(pointer)
         .when(io.rewind, io.base.low(bits))
-        .when(read, pointer + 1);
-    m.update(resending).when(io.rewind, 1).when(caught_up, 0);
+        .when(pace.read, pointer + 1);
+    m.update(resending)
+        .when(io.rewind, 1)
+        .when(caught_up & pace.is_done, 0);
     m.assign(io.resending, resending);
 
-    let data = io.fresh.word();
+    // Where the flit is always a header, its low fields are zero.
+    let unkept = io.fresh.wide.map_or(0, |_| LENGTH.low);
+    m.unused(io.fresh.flit);
+    let data = io.fresh.word().above(unkept);
     let ram = m.instance("ram", block_ram(data.width(), depth));
     m.join(
         RamWrite {
@@ -101,10 +103,48 @@ fn resend(m: &Module, depth: u32, io: ReplayBuffer, next: Signal) {
         },
         ram.write,
     );
-    m.assign(ram.read, resending);
+    m.assign(ram.read, pace.ram_runs);
     m.assign(ram.read_address, pointer);
-    let fetched = m.delay("fetched", read).reset(0);
     let entry = m.reg("entry", data.width());
-    m.update(entry).when(!fetched, 0).otherwise(ram.read_data);
-    m.join(io.resent.unpack(entry), io.resent);
+    m.update(entry).when(!pace.load, 0).otherwise(ram.read_data);
+    m.join(io.resent.unpack(concat([zeros(unkept), entry])), io.resent);
+}
+
+/// How entries move from the RAM, through its own register, to the output.
+struct Pace {
+    read: Signal,
+    ram_runs: Signal,
+    load: Signal,
+    /// All that was read has gone.
+    is_done: Signal,
+}
+
+fn read_at_each_tick(m: &Module, read: Signal, resending: Signal) -> Pace {
+    let read = m.wire("read", read);
+    Pace {
+        read,
+        ram_runs: resending,
+        load: m.delay("fetched", read).reset(0),
+        is_done: lit(1, 1),
+    }
+}
+
+fn pause_after_full_beats(m: &Module, io: ReplayBuffer, unread: Signal, fills: Signal) -> Pace {
+    m.comment(
+        "A packet that fills its last beat pushes the next header on by a flit, and that may spill. An idle takes it back to \
+         offset 0. The RAM reads ahead, and its register holds the next entry meanwhile.",
+    );
+    let tick = m.delay("tick", io.tick).reset(0);
+    let [fetched, owed] = ["fetched", "pause_owed"].map(|name| m.reg(name, 1).reset(0));
+    let pausing = m.wire("pausing", fills | owed);
+    let load = m.wire("load", tick & fetched & !pausing);
+    let ram_runs = m.wire("ram_runs", !fetched | tick & !pausing);
+    m.update(fetched).when(io.rewind, 0).when(ram_runs, unread);
+    m.next(owed, pausing & !tick & !io.rewind);
+    Pace {
+        read: m.wire("read", ram_runs & unread),
+        ram_runs,
+        load,
+        is_done: !fetched & !pausing,
+    }
 }

@@ -12,8 +12,8 @@ pub(crate) struct Sizes {
     pub vcs: u32,
     pub diagnostics: bool,
     pub ids: bool,
-    pub replay_flits: u32,
-    /// Room for the longest packet, and for the flits that start before a full window can stop them.
+    pub replay_beats: u32,
+    /// Room for the longest packet, and for the beats that start before a full window can stop them.
     pub window_margin: u32,
     pub max_packet_flits: u32,
     pub sequence_bits: Width,
@@ -30,7 +30,7 @@ impl Sizes {
             vcs: config.vcs(),
             diagnostics: config.diagnostics(),
             ids: config.has_ids(),
-            replay_flits: config.replay_flits(),
+            replay_beats: config.replay_flits() / config.row_flits(),
             window_margin: 32,
             max_packet_flits: MAX_PACKET_FLITS,
             sequence_bits: SEQUENCE_BITS,

@@ -1,9 +1,10 @@
 //! The sending half of the data link layer.
 
-use super::replay_buffer::{Entry, ReplayBuffer, replay_buffer};
+use super::replay_buffer::{ReplayBuffer, replay_buffer};
 use super::replay_timer::{TIMEOUT_BITS, replay_timer};
+use super::row_packer::row_packer;
 use super::{Feedback, Sizes};
-use crate::link::bundles::{FLIT_LEAD, FRESH_LEAD, Fresh, Outgoing};
+use crate::link::bundles::{FRESH_LEAD, Fresh, Outgoing};
 use crate::link::format::header::{ACK, HUNTING, ID, KIND, MARKER_SEQUENCE, NONCE};
 use crate::link::format::{FLIT_BITS, kind};
 use crate::rtl::{
@@ -68,7 +69,7 @@ ports! {
 struct Slot {
     tick: Signal,
     live: Signal,
-    /// Payload follows the fresh or resent flit.
+    /// The next row has no header.
     continues: Signal,
 }
 
@@ -88,27 +89,25 @@ pub(crate) fn transmitter(sizes: Sizes) -> Block<Transmitter> {
          the replay buffer, even if markers take its place on the wire. A replay can therefore start at any packet boundary, \
          with no need to stall the pipeline.",
     )
-    .latency(format!("{FLIT_LEAD} clocks from `tx_tick` to `tx_flit`"))
+    .latency(format!("{} clocks from `tx_tick` to `tx_flit`", sizes.path.row_lead()))
     .duty(format!("Present a fresh flit, or zero, {FRESH_LEAD} clocks after each `fresh_tick`."));
     let io = m.ports(Transmitter::shape(sizes));
     let (fresh, feedback, control) = (io.fresh, io.feedback, io.control);
 
     let buffer = *m.instance("buffer", replay_buffer(sizes));
     let read_tick = m.delay_line("read_tick", io.tx.tick, FRESH_LEAD - 2);
+    let spills = fresh.spills.unwrap_or(zeros(1));
     let slot = Slot {
         tick: m.delay_line("merge_tick", read_tick, 2),
         live: m.delay_line("merge_live", io.tx.live, FRESH_LEAD),
-        continues: m.wire("continues", fresh.continues | buffer.resent.continues),
+        continues: m.wire(
+            "continues",
+            fresh.beat.continues | buffer.resent.continues | spills,
+        ),
     };
     m.assign(fresh.tick, io.tx.tick);
     m.assign(buffer.write, fresh.valid);
-    m.join(
-        Entry {
-            flit: fresh.flit,
-            continues: fresh.continues,
-        },
-        buffer.fresh,
-    );
+    m.join(fresh.beat, buffer.fresh);
     m.assign(buffer.acked, feedback.acked);
     let trusts = trust_partner(&m, slot, feedback);
     m.assign(buffer.tick, read_tick & trusts);
@@ -140,8 +139,17 @@ pub(crate) fn transmitter(sizes: Sizes) -> Block<Transmitter> {
         m.assign(diagnostics.replay_started, is_recovery(&m, slot, markers));
     }
 
-    let (flit, is_header) = merge(&m, slot, markers, fresh.flit | buffer.resent.flit, io);
-    add_crc(&m, sizes, io, slot, flit, is_header);
+    let (flit, is_header) = merge(&m, slot, markers, fresh.beat.flit | buffer.resent.flit, io);
+    let merged = for_the_wire(&m, io, slot, flit, is_header);
+    let row = match fresh.beat.wide.zip(buffer.resent.wide) {
+        Some((fresh, resent)) => {
+            m.unused(resent.fills);
+            let beat = (fresh.payload | resent.payload, spills);
+            pack_row(&m, sizes, merged, beat, slot, markers.marking)
+        }
+        None => add_crc(&m, sizes, merged),
+    };
+    m.assign(io.tx.flit, row);
     admit_packets(&m, io, buffer, trusts & !markers.marking);
     m.with(io)
 }
@@ -242,7 +250,23 @@ fn merge(
     )
 }
 
-fn add_crc(m: &Module, sizes: Sizes, io: Transmitter, slot: Slot, flit: Signal, is_header: Signal) {
+/// The chosen flit, a clock after the merge.
+#[derive(Clone, Copy)]
+struct Merged {
+    valid: Signal,
+    flit: Signal,
+    is_header: Signal,
+    blank: Signal,
+    spoil: Signal,
+}
+
+fn for_the_wire(
+    m: &Module,
+    io: Transmitter,
+    slot: Slot,
+    flit: Signal,
+    is_header: Signal,
+) -> Merged {
     m.comment("The CRC");
     let valid = m.delay("flit_valid", slot.tick).reset(0);
     let live = m.delay("flit_live", slot.live).reset(0);
@@ -254,16 +278,56 @@ fn add_crc(m: &Module, sizes: Sizes, io: Transmitter, slot: Slot, flit: Signal, 
             .when(spoil, 0);
         spoil
     });
-    let crc = m.instance("crc", (sizes.crc_inserter)());
-    m.assign(crc.valid, valid);
-    m.assign(crc.flit, flit);
-    m.assign(crc.is_header, is_header);
-    m.assign(crc.blank, !live);
-    m.assign(crc.spoil, spoil);
-    m.assign(io.tx.flit, crc.out_flit);
     if let Some(sent) = io.tx.valid {
-        m.registered(sent, valid & live).reset(0);
+        let is_sent = match io.fresh.spills {
+            Some(_) => m.delay("row_is_sent", valid & live).reset(0),
+            None => valid & live,
+        };
+        m.registered(sent, is_sent).reset(0);
     }
+    Merged {
+        valid,
+        flit,
+        is_header,
+        blank: !live,
+        spoil,
+    }
+}
+
+fn add_crc(m: &Module, sizes: Sizes, merged: Merged) -> Signal {
+    let crc = m.instance("crc", (sizes.crc_inserter)());
+    m.assign(crc.valid, merged.valid);
+    m.assign(crc.flit, merged.flit);
+    m.assign(crc.is_header, merged.is_header);
+    m.assign(crc.blank, merged.blank);
+    m.assign(crc.spoil, merged.spoil);
+    crc.out_flit
+}
+
+/// `payload` and `spills` are those of the merge's own clock.
+fn pack_row(
+    m: &Module,
+    sizes: Sizes,
+    merged: Merged,
+    (payload, spills): (Signal, Signal),
+    slot: Slot,
+    marking: Signal,
+) -> Signal {
+    let beat = m.reg("payload", payload.width());
+    m.update(beat).when(marking, 0).otherwise(payload);
+    let in_spill = m.capture("in_spill", slot.tick, spills & !marking & slot.live);
+    let packer = m.instance("packer", row_packer(sizes.path));
+    m.assign(packer.valid, merged.valid);
+    m.assign(packer.is_header, merged.is_header);
+    m.assign(
+        packer.is_spill,
+        m.delay("is_spill", in_spill.reset(0) & slot.live),
+    );
+    m.assign(packer.header, merged.flit);
+    m.assign(packer.payload, beat);
+    m.assign(packer.blank, merged.blank);
+    m.assign(packer.spoil, merged.spoil);
+    packer.row
 }
 
 fn admit_packets(

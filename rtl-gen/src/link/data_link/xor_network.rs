@@ -14,6 +14,7 @@ const BEAM: usize = 12;
 /// The outputs that an input or a term goes to, a bit for each.
 type Outputs = u32;
 
+#[derive(Clone)]
 pub(super) struct XorNetwork {
     /// How far above its own position each term finds its inputs.
     pattern: Vec<usize>,

@@ -1,9 +1,9 @@
 //! The sizes that follow from the number and width of the lanes.
 
 use crate::Config;
-use crate::link::bundles::{DataPath, FLIT_LEAD};
-use crate::link::format::SLOT_PERIOD;
-use crate::rtl::{Signal, Width, bits_for, zeros};
+use crate::link::bundles::DataPath;
+use crate::link::format::{SLOT_PERIOD, frame};
+use crate::rtl::{Module, Signal, Width, bits_for, zeros};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Geometry {
@@ -54,7 +54,22 @@ impl Geometry {
 
     /// Clocks from the transmitter's plan for a word until it is on its `lane_tx`. Narrowing takes one.
     pub fn word_lead(self) -> u32 {
-        FLIT_LEAD + 2 + u32::from(self.falls_back)
+        self.path.row_lead() + 2 + u32::from(self.falls_back)
+    }
+
+    pub fn mark(self, m: &Module) -> Signal {
+        match self.path.is_wide() {
+            true => m.constant("MARK", 2 * frame::MARK_BITS, frame::WIDE_MARK),
+            false => m.constant("MARK", frame::MARK_BITS, frame::MARK),
+        }
+    }
+
+    pub fn symbol_0(self, m: &Module) -> Signal {
+        let bits = match self.path.is_wide() {
+            true => frame::WIDE_SYMBOL_0,
+            false => frame::SYMBOL_0,
+        };
+        m.constant("SYMBOL_0", frame::SYMBOL_BITS, bits)
     }
 
     pub fn transceiver_bits(self) -> Width {

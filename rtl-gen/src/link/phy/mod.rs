@@ -8,6 +8,7 @@ mod gears;
 mod geometry;
 mod key_stream;
 mod narrowing;
+mod patterns;
 mod receiver;
 mod striping;
 mod transmitter;

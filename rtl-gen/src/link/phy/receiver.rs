@@ -6,6 +6,7 @@ use super::narrowing::{Fallback, Narrowing, agree, by_width, folded, renumbered}
 use super::{geometry::Geometry, key_stream::key};
 use crate::link::bundles::Incoming;
 use crate::link::format::{MAX_LANES, message};
+use crate::link::rows;
 use crate::rtl::{Block, Domain, Module, Signal, any, bundle, concat, lit, mux, ports};
 use crate::{Clocking, Config};
 
@@ -210,6 +211,7 @@ fn descramble(m: &Module, geometry: Geometry, io: Receiver, found: Found) {
         "Descrambling comes after the clock crossing, so that a word lost there cannot go unseen.",
     );
     let plain = found.words.data ^ key(m, geometry.bits(), !found.listening, found.words.valid);
+    let plain = rows::in_other_order(plain);
     let flit = m.reg("flit", geometry.path.bits());
     let mut next = concat([plain, flit.low(flit.width() - geometry.bits())]);
     let (mut load, mut complete) = (lit(1, 1), found.words.valid);

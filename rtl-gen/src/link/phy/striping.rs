@@ -6,11 +6,11 @@
 
 use super::geometry::Geometry;
 use crate::rtl::{Module, Signal, Width, concat, lit, ports, zeros};
+use num_bigint::BigUint;
 
 /// Exchanges each bit in `lower` with the one `distance` above it.
-#[derive(Clone, Copy)]
 struct Swap {
-    lower: u128,
+    lower: BigUint,
     distance: u32,
 }
 
@@ -63,10 +63,10 @@ fn permute(parent: &Module, name: &str, purpose: &str, input: Signal, swaps: Vec
     let io = m.ports(Permutation::shape(width));
     let mut bits = io.input;
     for (step, Swap { lower, distance }) in swaps.into_iter().enumerate() {
-        let staying = bits & !lit(width, lower | lower << distance);
-        let rising =
-            concat([zeros(distance), bits.low(width - distance)]) & lit(width, lower << distance);
-        let falling = bits.above(distance).extend(width) & lit(width, lower);
+        let upper = &lower << distance;
+        let staying = bits & !lit(width, &(&lower | &upper));
+        let rising = concat([zeros(distance), bits.low(width - distance)]) & lit(width, &upper);
+        let falling = bits.above(distance).extend(width) & lit(width, &lower);
         bits = m.wire(&format!("step{step}"), staying | rising | falling);
     }
     m.assign(io.output, bits);
@@ -80,7 +80,7 @@ fn swaps(geometry: Geometry) -> Vec<Swap> {
     let indices_where = |test: &dyn Fn(u32) -> bool| {
         (0..geometry.bits())
             .filter(|&index| test(index))
-            .map(|index| 1 << index)
+            .map(|index| BigUint::from(1u8) << index)
             .sum()
     };
     // Which bit of the flit's index each bit of the current index is, and whether it is inverted yet.

@@ -1,10 +1,11 @@
 //! What goes on the lanes: training frames, or scrambled flits between slots.
 
 use super::narrowing::{Narrowing, by_width};
+use super::patterns::{Patterns, patterns};
 use super::{geometry::Geometry, key_stream::key, striping::stripe};
 use crate::Config;
-use crate::link::bundles::FLIT_LEAD;
 use crate::link::format::{SLOT_PERIOD, frame, message};
+use crate::link::rows;
 use crate::rtl::{
     Block, Bundle, Module, Signal, bundle, concat, lit, mux, named, ports, select, zeros,
 };
@@ -44,17 +45,17 @@ ports! {
 
 /// The word that the lanes will carry once the transmit pipeline has passed.
 #[derive(Clone, Copy)]
-struct Plan {
+pub(super) struct Plan {
     /// Its place in its frame.
-    word: Signal,
+    pub word: Signal,
     /// Its place in its flit. In a link that falls back, that counts the words of single lanes.
     part: Signal,
     narrowing: Option<Narrowing>,
-    frame_ends: Signal,
-    in_frames: Signal,
-    in_data: Signal,
-    in_prbs: Signal,
-    in_slot: Signal,
+    pub frame_ends: Signal,
+    pub in_frames: Signal,
+    pub in_data: Signal,
+    pub in_prbs: Signal,
+    pub in_slot: Signal,
 }
 
 pub(super) fn transmitter(config: &Config) -> Block<Transmitter> {
@@ -65,7 +66,7 @@ pub(super) fn transmitter(config: &Config) -> Block<Transmitter> {
          other only at the end of a frame.",
     )
     .latency(if geometry.falls_back { "2 clocks from `flit` to `lane_tx`" } else { "1 clock from `flit` to `lane_tx`" })
-    .duty(format!("Present each flit {FLIT_LEAD} clocks after its `tick`, for a flit time, and zero if it was not `live`."));
+    .duty(format!("Present each flit {} clocks after its `tick`, for a flit time, and zero if it was not `live`.", geometry.path.row_lead()));
     let io = m.ports(Transmitter::shape(geometry, config.has_gears()));
     let step = io.step.unwrap_or(lit(1, 1));
 
@@ -73,7 +74,7 @@ pub(super) fn transmitter(config: &Config) -> Block<Transmitter> {
     m.registered(io.tick, step & !plan.part.any() & !plan.in_slot)
         .reset(0);
     m.registered(io.live, plan.in_data).reset(0);
-    let patterns = patterns(&m, geometry, plan, io, step);
+    let patterns = patterns(&m, geometry, plan, io.message, io.step);
     scramble(&m, geometry, io, plan, patterns, step);
     m.with(io)
 }
@@ -183,55 +184,20 @@ fn count_lane_words(
     (part, m.wire("in_slot", in_data & slot_due))
 }
 
-/// What the lanes carry in frames and slots.
-fn patterns(m: &Module, geometry: Geometry, plan: Plan, io: Transmitter, step: Signal) -> Signal {
-    m.comment("The words that are not scrambled");
-    let Plan { word, in_data, .. } = plan;
-    let said = m.capture("said", plan.frame_ends & step, io.message);
-    if io.step.is_some() {
-        // No step comes during the reset to load it.
-        said.reset(0);
-    }
-    let symbols = m.wire("symbols", concat([zeros(1), said]));
-    let lead = geometry.word_lead() - 2;
-    let numbers_lane = (0..geometry.lanes.ilog2()).map(|bit| {
-        let place = m.constant(
-            &format!("LANE_BIT{bit}_WORD"),
-            word.width(),
-            1 + message::LANE.low + bit,
-        );
-        !in_data & word.eq(place)
-    });
-    let lane_number = m.delay_line("lane_number", concat(numbers_lane), lead);
-    let symbol = m.delay_line("symbol", !in_data & symbols.window(word, 1), lead);
-    let is_mark = m.delay_line("is_mark", word.eq(0), lead);
-    let inverted = m.delay_line("inverted", !plan.in_frames, lead);
-
-    let symbol_0 = m.constant("SYMBOL_0", frame::MARK_BITS, frame::SYMBOL_0);
-    let mark = m.constant("MARK", frame::MARK_BITS, frame::MARK);
-    concat((0..geometry.lanes).map(|lane| {
-        let symbol = symbol | (lane_number & lit(lane_number.width(), lane)).any();
-        let symbol = m.wire(
-            &format!("lane{lane}_symbol"),
-            mux(symbol, !symbol_0, symbol_0),
-        );
-        let low = mux(is_mark, mux(inverted, !mark, mark), symbol);
-        let rest = symbol.repeat(geometry.lane_width / frame::MARK_BITS - 1);
-        m.delay(&format!("lane{lane}_pattern"), concat([low, rest]))
-    }))
-}
-
 fn scramble(
     m: &Module,
     geometry: Geometry,
     io: Transmitter,
     plan: Plan,
-    patterns: Signal,
+    patterns: Patterns,
     step: Signal,
 ) {
     m.comment("Scrambling and striping");
-    let late = |name: &str, planned: Signal| m.delay_line(name, planned, FLIT_LEAD + 1);
-    let keyed = late("keyed", plan.in_data | plan.in_prbs);
+    let lead = geometry.path.row_lead();
+    let late = |name: &str, planned: Signal| m.delay_line(name, planned, lead + 1);
+    let soon = m.delay_line("keyed_soon", plan.in_data | plan.in_prbs, lead - 1);
+    let keyed_next = m.delay("keyed_next", soon).reset(0);
+    let keyed = m.delay("keyed", keyed_next).reset(0);
     let is_scrambled = late("is_scrambled", plan.in_data & !plan.in_slot | plan.in_prbs);
     let part = late("part", plan.part);
     let (lane_word, part) = match plan.narrowing {
@@ -249,19 +215,25 @@ fn scramble(
             is_scrambled & late("word_ends", step & ends)
         }
     };
-    let parts: Vec<Signal> = io.flit.chunks(geometry.bits()).into_iter().rev().collect();
+    let (rewind, advance) = match geometry.path.is_wide() {
+        // The key is the frames' filler, so it runs on until just before it is needed.
+        true => {
+            let rewind = m.delay("rewind", soon & !keyed_next).reset(1);
+            (rewind, uses_up_key | !keyed)
+        }
+        false => (!keyed, uses_up_key),
+    };
+    let parts = rows::in_other_order(io.flit).chunks(geometry.bits());
+    let parts = Vec::from_iter(parts.into_iter().rev());
     let scrambled = m.wire(
         "scrambled",
-        select(part, &parts) ^ key(m, geometry.bits(), !keyed, uses_up_key),
+        select(part, &parts) ^ key(m, geometry.bits(), rewind, advance),
     );
     let words = match plan.narrowing {
         Some(narrowing) => {
             let striped = narrow(m, geometry, narrowing.halvings, scrambled, lane_word);
-            let words = mux(
-                m.delay("was_scrambled", is_scrambled).reset(0),
-                striped,
-                patterns,
-            );
+            let was_scrambled = m.delay("was_scrambled", is_scrambled).reset(0);
+            let words = patterns.or_data(was_scrambled, m.wire("striped", striped));
             let silent = m
                 .delay(
                     "silent",
@@ -276,7 +248,7 @@ fn scramble(
                         .map(|lane| lane.repeat(geometry.lane_width)),
                 )
         }
-        None => mux(is_scrambled, stripe(m, geometry, scrambled), patterns),
+        None => patterns.or_data(is_scrambled, stripe(m, geometry, scrambled)),
     };
     m.registered(io.lane_tx, words).reset(0);
     m.registered(io.sending.closed, keyed).reset(0);

@@ -1,10 +1,11 @@
 //! The credits that one VC holds.
 
-use crate::link::format::{MAX_BUFFER_FLITS, MAX_PACKET_FLITS, header};
+use crate::link::DataPath;
+use crate::link::format::{MAX_BUFFER_FLITS, header};
 use crate::rtl::{Block, Module, Width, bits_for, concat, ones, ports};
 
 pub(crate) const CREDIT_BITS: Width = bits_for(MAX_BUFFER_FLITS);
-/// Flits that may have started and do not yet show in `room`.
+/// Beats that may have started and do not yet show in `room`.
 const LAG: u32 = 2;
 
 ports! {
@@ -13,7 +14,7 @@ ports! {
         input receive = 1,
         /// How many, with `receive`
         input received = header::CREDITS.width,
-        /// A flit is sent
+        /// A beat is sent
         input spend = 1,
         /// The credits in hand
         output credits = CREDIT_BITS,
@@ -24,10 +25,10 @@ ports! {
     }
 }
 
-pub(super) fn credit_counter() -> Block<CreditCounter> {
+pub(super) fn credit_counter(path: DataPath) -> Block<CreditCounter> {
     let m = Module::new(
         "credit_counter",
-        "Tracks how many flits the partner can still take on one VC. A reset leaves it with none.",
+        "Tracks how many beats the partner can still take on one VC. A reset leaves it with none.",
     )
     .latency("2 clocks from `spend` to `room`, and 3 from `receive`");
     let io = m.ports(CreditCounter::shape());
@@ -48,7 +49,7 @@ pub(super) fn credit_counter() -> Block<CreditCounter> {
     m.unused(sum);
 
     m.assign(io.credits, credits);
-    m.registered(io.room, credits.reaches(MAX_PACKET_FLITS + LAG))
+    m.registered(io.room, credits.reaches(path.max_beats() + LAG))
         .reset(0);
     m.registered(io.too_many, credits.exceeds_half()).reset(0);
     m.with(io)

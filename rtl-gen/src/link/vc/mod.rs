@@ -9,10 +9,10 @@ mod tx_queue;
 
 pub(super) use credit_counter::CREDIT_BITS;
 pub(super) use proofs::proofs;
-pub(super) use scheduler::WEIGHT_BITS;
+pub(super) use scheduler::{WEIGHT_BITS, flit_count_bits};
 
 use super::bundles::{Credits, DataPath, Delivery, Flits, Fresh};
-use super::format::header;
+use super::format::{FLIT_BITS, header};
 use super::user_clock::Handover;
 use crate::Config;
 use crate::rtl::{Block, Domain, Module, Signal, all, any, bundle, concat, ports, zeros};
@@ -30,12 +30,12 @@ bundle! {
         <- oversize = config.vcs(),
         /// The VCs on which a packet waits for credits
         <- stalled = config.vcs(),
-        /// The credits that each VC holds, VC 0 lowest
+        /// The flits for which each VC holds credits, VC 0 lowest
         <- held_credits = config.vcs() * CREDIT_BITS,
         /// A pulse for each packet that is sent
         <- packet_started = 1,
-        /// A pulse for each of its flits
-        <- flit_started = 1,
+        /// The flits of packets that are sent
+        <- flits_started = flit_count_bits(DataPath::of(config)),
     }
 }
 
@@ -80,7 +80,7 @@ pub(super) fn virtual_channels(config: &Config) -> Block<VirtualChannels> {
         sending = Domain::CORE.reset_by(m.delay("sending_reset", closes).reset(1));
     }
     let scheduler = m.instance_across("scheduler", scheduler::scheduler(config), &[sending]);
-    let owed_bits = config.rx_buffer_flits().ilog2() + 1;
+    let owed_bits = buffer_beats(config).ilog2() + 1;
     let payer = m.instance_across(
         "payer",
         credit_payer::credit_payer(config.vcs(), owed_bits),
@@ -94,6 +94,10 @@ pub(super) fn virtual_channels(config: &Config) -> Block<VirtualChannels> {
     let overrun = receive(&m, config, &io, *payer, user);
     m.assign(io.control.bad_credit, too_many_credits | overrun);
     m.with(io)
+}
+
+fn buffer_beats(config: &Config) -> u32 {
+    config.rx_buffer_flits() / config.row_flits()
 }
 
 /// Returns whether a VC holds more credits than any partner may give.
@@ -121,11 +125,14 @@ fn send(
         m.assign(queue.start, scheduler.start.bit(vc));
         m.assign(queue.read, scheduler.read.bit(vc));
         m.assign(queue.read_header, scheduler.read_header);
+        if let Some((own, rows)) = queue.wide.zip(scheduler.rows) {
+            m.assign(own.read_flits, rows.read_flits);
+        }
         queues.push(*queue);
 
         let counter = m.instance_across(
             &format!("counter{vc}"),
-            credit_counter::credit_counter(),
+            credit_counter::credit_counter(path),
             &[session],
         );
         m.assign(counter.receive, io.credits.valid & io.credits.vc.eq(vc));
@@ -143,29 +150,41 @@ fn send(
         concat(queues.iter().map(|queue| queue.length)),
     );
     m.assign(
-        scheduler.has_payload,
-        concat(queues.iter().map(|queue| queue.has_payload)),
+        scheduler.is_long,
+        concat(queues.iter().map(|queue| queue.is_long)),
     );
     m.assign(scheduler.tick, io.fresh.tick);
     m.assign(scheduler.may_start, io.fresh.may_start);
-    let fields = concat([zeros(header::LENGTH.low), scheduler.fresh_fields]).extend(path.bits());
+    let fields = concat([zeros(header::LENGTH.low), scheduler.fresh_fields]).extend(FLIT_BITS);
     m.assign(
-        io.fresh.flit,
+        io.fresh.beat.flit,
         any(queues.iter().map(|queue| queue.flit)) | fields,
     );
     m.assign(io.fresh.valid, scheduler.fresh_valid);
-    m.assign(io.fresh.continues, scheduler.fresh_continues);
+    m.assign(io.fresh.beat.continues, scheduler.fresh_continues);
+    if let Some((fresh, rows)) = io.fresh.beat.wide.zip(scheduler.rows) {
+        let queues = || queues.iter().filter_map(|queue| queue.wide);
+        m.assign(rows.tails, concat(queues().map(|queue| queue.tail)));
+        m.assign(fresh.payload, any(queues().map(|queue| queue.payload)));
+        m.assign(fresh.fills, rows.fills);
+        m.join(Some(rows.spills), io.fresh.spills);
+    }
 
     m.assign(control.packet_started, scheduler.packet_started);
-    m.assign(control.flit_started, scheduler.read.any());
+    m.assign(
+        control.flits_started,
+        scheduler.rows.map_or(scheduler.read.any(), |it| it.flits),
+    );
     m.assign(
         control.oversize,
         concat(queues.iter().map(|queue| queue.oversize)),
     );
     m.assign(control.stalled, waiting & !room);
+    let in_flits = |credits| concat([zeros(path.offset_bits()), credits]).low(CREDIT_BITS);
+    m.unused(concat(counters.iter().map(|counter| counter.credits)));
     m.assign(
         control.held_credits,
-        concat(counters.iter().map(|counter| counter.credits)),
+        concat(counters.iter().map(|counter| in_flits(counter.credits))),
     );
     any(counters.iter().map(|counter| counter.too_many))
 }
@@ -190,11 +209,7 @@ fn receive(
     }
     let mut queues = Vec::new();
     for (vc, &sink) in (0..).zip(&io.rx) {
-        let queue = rx_queue::rx_queue(
-            DataPath::of(config),
-            config.rx_buffer_flits(),
-            user.is_some(),
-        );
+        let queue = rx_queue::rx_queue(DataPath::of(config), buffer_beats(config), user.is_some());
         let queue = m.instance_across(&format!("rx{vc}"), queue, &clocks);
         let own = Delivery {
             write: io.delivery.write.bit(vc) & !link_reset,

@@ -64,13 +64,16 @@ fn credit_loop() -> Module {
         all(lengths.iter().map(|length| length.lt(MAX_PACKET_FLITS))),
     );
     m.assign(
-        scheduler.has_payload,
+        scheduler.is_long,
         concat(lengths.iter().map(|length| length.any())),
     );
 
     let (mut room, mut owed) = (Vec::new(), Vec::new());
     for vc in 0..config.vcs() {
-        let counter = m.instance(&format!("vc{vc}_counter"), credit_counter());
+        let counter = m.instance(
+            &format!("vc{vc}_counter"),
+            credit_counter(DataPath::ONE_FLIT),
+        );
         let queue = m.instance(
             &format!("vc{vc}_queue"),
             rx_queue(DataPath::ONE_FLIT, BUFFER_FLITS, false),

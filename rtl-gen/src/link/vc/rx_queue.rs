@@ -2,10 +2,10 @@
 
 use crate::blocks::pointer_crossing::{crossed_count, latest_crossing};
 use crate::blocks::{RamWrite, block_ram, read_out, two_clock_ram};
-use crate::link::bundles::{DataPath, Delivery, Flits};
-use crate::link::format::header;
+use crate::link::bundles::{DataPath, Delivery, Flit, Flits};
+use crate::link::format::{FLIT_BITS, beside, header};
 use crate::rtl::{
-    Block, Bundle, Domain, Module, Signal, Word, bits_for, concat, mux, named, ports, zeros,
+    Block, Bundle, Domain, Module, Signal, Word, bits_for, concat, mux, named, pack, ports, zeros,
 };
 
 ports! {
@@ -45,7 +45,7 @@ pub(super) fn rx_queue(path: DataPath, depth: u32, user_clock: bool) -> Block<Rx
     let m = Module::new(
         "rx_queue",
         format!(
-            "Holds {depth} flits of one VC, shows them to the sink only once they commit, and counts the credits owed for \
+            "Holds {depth} beats of one VC, shows them to the sink only once they commit, and counts the credits owed for \
              them. What has committed outlasts a restart."
         ),
     )
@@ -129,12 +129,7 @@ fn store(m: &Module, io: RxQueue, pointers: Pointers, full: Signal, user: Option
     m.update(first)
         .when(io.restart, 1)
         .when(given.commit_earlier | given.commit_this, 0);
-    let flag = header::FIRST_SINCE_RESTART;
-    let data = given.beat.with(
-        flag,
-        given.beat.field(flag) | given.is_header & first & !given.commit_earlier,
-    );
-    let data = concat([data, given.last]);
+    let data = to_store(m, given, given.is_header & first & !given.commit_earlier);
 
     let address = pointers.written.low(pointers.written.width() - 1);
     let (width, depth) = (data.width(), 1 << address.width());
@@ -169,8 +164,35 @@ fn store(m: &Module, io: RxQueue, pointers: Pointers, full: Signal, user: Option
         let stored = m.wire("stored", shown.ne(pointers.read));
         let output = io.sink.carrying(Word { data: word });
         read_out(m, *ram, pointers.read, stored, output);
-        m.join(io.sink.payload.unpack(word), io.sink.payload);
+        m.join(to_show(io.sink.payload, word), io.sink.payload);
     });
+}
+
+/// A word of the RAM. `is_first` says that it starts the first packet since a restart.
+fn to_store(m: &Module, given: Delivery, is_first: Signal) -> Signal {
+    let Some(payload) = given.payload else {
+        let flag = header::FIRST_SINCE_RESTART;
+        let flit = given.beat.with(flag, given.beat.field(flag) | is_first);
+        return concat([flit, given.last]);
+    };
+    m.unused(given.beat);
+    let user = [
+        beside::USER.is(given.beat.field(header::USER)),
+        beside::LENGTH.is(given.beat.field(header::LENGTH)),
+        beside::FIRST_SINCE_RESTART.is(is_first),
+    ];
+    let user = pack(beside::FIRST_SINCE_RESTART.end(), user);
+    concat([payload.data, payload.kept, given.last, user])
+}
+
+/// The beat that such a `word` holds. It has one bit of `keep` for each flit.
+fn to_show(shape: Flit, word: Signal) -> Flit {
+    let flit_bytes = FLIT_BITS / 8;
+    let keep = shape.keep.map(|keep| zeros(keep.width() / flit_bytes));
+    let stored = Flit { keep, ..shape }.unpack(word);
+    let bytes = |kept: Signal| concat(kept.bits().into_iter().map(|it| it.repeat(flit_bytes)));
+    let keep = stored.keep.map(bytes);
+    Flit { keep, ..stored }
 }
 
 /// Follows `last` and one bit of data at any one place in the RAM.
@@ -198,7 +220,10 @@ fn shows_what_committed(
     let stored = m.capture(
         "watched_bits",
         given.write & !full & written.eq(watched),
-        concat([given.beat.msb(), given.last]),
+        concat([
+            given.payload.map_or(given.beat, |it| it.data).msb(),
+            given.last,
+        ]),
     );
     let delivered = m.reg("delivered", written.width()).reset(0);
     m.update(delivered).when(sink.moves(), delivered + 1);

@@ -5,8 +5,10 @@ use crate::config::MAX_WEIGHT;
 use crate::link::bundles::{Credits, FRESH_LEAD};
 use crate::link::format::header::{CREDIT_VC, CREDITS, KIND, LENGTH, LINK, VC};
 use crate::link::format::kind;
+use crate::link::{DataPath, rows};
 use crate::rtl::{
-    Block, Module, Signal, Width, bits_for, concat, lit, mux, one_hot_mux, pack, ports, zeros,
+    Block, Module, Signal, Width, bits_for, bundle, concat, lit, mux, one_hot_mux, ones, pack,
+    ports, zeros,
 };
 use crate::{Arbitration, Config};
 
@@ -15,6 +17,27 @@ pub(crate) const WEIGHT_BITS: Width = bits_for(MAX_WEIGHT);
 /// The shape of the weights, if the arbitration has any.
 pub(super) fn weights(config: &Config) -> Option<Signal> {
     (config.arbitration() == Arbitration::Weighted).then(|| zeros(config.vcs() * WEIGHT_BITS))
+}
+
+/// A narrow link counts the flits that it sends one by one, and a wide one by the packet.
+pub(crate) fn flit_count_bits(path: DataPath) -> Width {
+    if path.is_wide() { LENGTH.width } else { 1 }
+}
+
+bundle! {
+    /// What only a wide link needs.
+    struct Rows(config: &Config) {
+        /// The flits in the last beat of each ready packet, VC 0 lowest
+        tails = config.vcs() * config.row_flits(),
+        /// With `read`: the beat's flits that are payload
+        <- read_flits = config.row_flits(),
+        /// The flits of a packet that has started, or zero
+        <- flits as "flits_started" = LENGTH.width,
+        /// The fresh beat is its packet's last, and full
+        <- fills as "fresh_fills" = 1,
+        /// Its end takes the whole of the next row
+        <- spills as "fresh_spills" = 1,
+    }
 }
 
 ports! {
@@ -27,10 +50,10 @@ ports! {
         input weights: Option<Signal> = weights(config),
         /// The VCs on which a whole packet waits, and has credits
         input ready = config.vcs(),
-        /// Those packets' payload flits, VC 0 lowest
+        /// Those packets' beats after the first, VC 0 lowest
         input lengths = config.vcs() * LENGTH.width,
         /// Those of them that have any
-        input has_payload = config.vcs(),
+        input is_long = config.vcs(),
         /// The VC whose packet is taken
         output start = config.vcs(),
         /// The VC whose next flit is fetched
@@ -45,6 +68,7 @@ ports! {
         output fresh_valid = 1,
         /// Payload follows it
         output fresh_continues = 1,
+        input rows as "": Option<Rows> = (config.row_flits() > 1).then(|| Rows::shape(config)),
         /// Credits that wait for a header
         input offer: Credits = Credits::shape(),
     }
@@ -57,6 +81,16 @@ struct Turn {
     busy: Signal,
     remaining: Signal,
     current: Signal,
+    plan: Option<Plan>,
+}
+
+/// Where it lies in a wide link's rows.
+#[derive(Clone, Copy)]
+struct Plan {
+    tail: Signal,
+    spills: Signal,
+    /// The next tick belongs to a spill, if not to a beat.
+    will_spill: Signal,
 }
 
 pub(super) fn scheduler(config: &Config) -> Block<Scheduler> {
@@ -85,10 +119,11 @@ fn arbitrate(m: &Module, config: &Config, io: Scheduler) -> Turn {
 
     let busy = m.reg("busy", 1).reset(0).doc("Payload is still to be read");
     let remaining = m.reg("remaining", LENGTH.width).reset(0);
-    let continues = m.wire("continues", busy & m.delay("tick", io.tick).reset(0));
+    let tick = m.delay("tick", io.tick).reset(0);
+    let continues = m.wire("continues", busy & tick);
     let stays_busy = m.wire(
         "stays_busy",
-        (start & io.has_payload).any() | busy & !(continues & remaining.eq(1)),
+        (start & io.is_long).any() | busy & !(continues & remaining.eq(1)),
     );
     let length = one_hot_mux(
         start
@@ -97,7 +132,11 @@ fn arbitrate(m: &Module, config: &Config, io: Scheduler) -> Turn {
             .zip(io.lengths.chunks(LENGTH.width)),
     );
     m.next(busy, stays_busy);
-    m.next(open, io.tick & io.may_start & !stays_busy);
+    let plan = io
+        .rows
+        .map(|rows| plan_rows(m, rows.tails, start, tick & !busy));
+    let will_spill = plan.map_or(zeros(1), |plan| plan.will_spill);
+    m.next(open, io.tick & io.may_start & !stays_busy & !will_spill);
     m.next(
         remaining,
         mux(
@@ -114,7 +153,52 @@ fn arbitrate(m: &Module, config: &Config, io: Scheduler) -> Turn {
         busy,
         remaining,
         current,
+        plan,
     }
+}
+
+/// `between_packets` is a tick that no beat of an earlier packet needs.
+fn plan_rows(m: &Module, tails: Signal, start: Signal, between_packets: Signal) -> Plan {
+    m.comment("The pipeline cannot stall, so follow the headers' offsets here, and leave a tick free for each spill.");
+    let between_packets = m.wire("between_packets", between_packets);
+    let flits = tails.width() / start.width();
+    let granted = one_hot_mux(start.bits().into_iter().zip(tails.chunks(flits)));
+    let granted = m.wire("granted_tail", granted);
+    let tail = m.capture("tail", between_packets, granted).reset(0);
+    let offset = m.reg("offset", flits.ilog2()).reset(0);
+    let overhang = rows::overhang(m, tail, offset);
+    let next_offset = m.wire("next_offset", rows::count(overhang));
+    m.update(offset).when(between_packets, next_offset);
+    let spills = overhang.msb();
+    let will_spill = mux(between_packets, granted.msb() & next_offset.all(), spills);
+    Plan {
+        tail,
+        spills,
+        will_spill: m.wire("will_spill", will_spill),
+    }
+}
+
+fn describe_rows(m: &Module, io: Scheduler, turn: Turn, length: Signal) {
+    let Some((to, Plan { tail, spills, .. })) = io.rows.zip(turn.plan) else {
+        return;
+    };
+    m.assign(to.read_flits, mux(turn.busy, ones(tail.width()), tail));
+    m.registered(to.flits, (length + 1).gated(io.packet_started))
+        .reset(0);
+    let ends = m.wire("reads_last_beat", io.read.any() & !turn.busy);
+    let late = |name: &str, value: Signal| m.delay_line(name, ends & value, FRESH_LEAD - 2);
+    m.assign(to.fills, late("fills", tail.msb()));
+    m.assign(to.spills, late("spills", spills));
+}
+
+/// The payload flits of the packet whose header is built.
+fn payload_flits(m: &Module, turn: Turn) -> Signal {
+    turn.plan.map_or(turn.remaining, |Plan { tail, .. }| {
+        let whole_beats = m.wire("whole_beats", turn.remaining.plus(tail.msb()));
+        m.unused(whole_beats);
+        let flits = concat([rows::count(tail), whole_beats]);
+        m.wire("length", flits.low(LENGTH.width))
+    })
 }
 
 fn grant(m: &Module, config: &Config, io: Scheduler, start: Signal) -> Signal {
@@ -152,6 +236,8 @@ fn build_header(m: &Module, io: Scheduler, turn: Turn) {
     let (reading, offer) = (m.wire("reading", io.read.any()), io.offer);
     let opened = m.delay("opened", turn.open).reset(0);
     let is_credit = m.wire("is_credit", opened & !reading & offer.valid);
+    let length = payload_flits(m, turn);
+    describe_rows(m, io, turn, length);
     let fields = [
         VC.is(encode(io.read).extend(VC.width)),
         CREDIT_VC.is(offer.vc.gated(offer.valid)),
@@ -161,7 +247,7 @@ fn build_header(m: &Module, io: Scheduler, turn: Turn) {
             kind::PACKET,
             lit(KIND.width, kind::CREDIT).gated(offer.valid),
         )),
-        LENGTH.is(turn.remaining),
+        LENGTH.is(length),
     ];
     let fields = pack(LINK.width, fields).above(LENGTH.low);
     m.registered(

@@ -3,11 +3,14 @@
 use crate::blocks::pointer_crossing::{crossed_count, table_crossing};
 use crate::blocks::{RamWrite, block_ram, lut_ram, two_clock_ram};
 use crate::link::bundles::{DataPath, Flits};
-use crate::link::format::{MAX_PACKET_FLITS, header};
+use crate::link::format::{FLIT_BITS, MAX_PACKET_FLITS, header};
+use crate::link::rows;
 use crate::link::user_clock::SourceRestart;
-use crate::rtl::{Block, Domain, Module, Signal, Width, concat, mux, named, ports};
+use crate::rtl::{
+    Block, Domain, Module, Signal, Width, any, bundle, concat, mux, named, ones, ports, zeros,
+};
 
-const FLITS: u32 = 64;
+const BEATS: u32 = 64;
 const PACKETS: u32 = 16;
 /// Pointers take a dozen clocks to cross and return, and one-flit packets must not wait for that.
 const PACKETS_ACROSS_CLOCKS: u32 = 32;
@@ -15,6 +18,18 @@ const PACKETS_ACROSS_CLOCKS: u32 = 32;
 const OVERSIZE_BITS: Width = 4;
 /// `tready` is two clocks behind the fill.
 const MARGIN: u32 = 4;
+
+bundle! {
+    /// What only a wide link needs.
+    struct WideQueue(path: DataPath) {
+        /// With `read`: the beat's flits that are payload
+        read_flits = path.flits,
+        /// With `waiting`: those of the packet's last beat
+        <- tail = path.flits,
+        /// The fetched beat's payload, and zeros for the rest
+        <- payload = path.bits(),
+    }
+}
 
 ports! {
     struct TxQueue(path: DataPath, user_clock: bool) {
@@ -24,18 +39,19 @@ ports! {
         input source_restart as "": Option<SourceRestart> = user_clock.then(SourceRestart::shape),
         /// Take the waiting packet
         input start = 1,
-        /// Fetch its next flit
+        /// Fetch its next beat
         input read = 1,
         /// With `read`: that is its header
         input read_header = 1,
         /// A whole packet is stored
         output waiting = 1,
-        /// With `waiting`: its payload flits
+        /// With `waiting`: its beats after the first
         output length = header::LENGTH.width,
         /// With `waiting`: `length` is not zero
-        output has_payload = 1,
+        output is_long = 1,
         /// The fetched flit. Zero when none was read, and below a header's user bits
-        output flit = path.bits(),
+        output flit = FLIT_BITS,
+        input wide as "": Option<WideQueue> = path.is_wide().then(|| WideQueue::shape(path)),
         /// A pulse: a packet is dropped as too long
         output oversize = 1,
         /// Packets to send
@@ -54,6 +70,12 @@ struct Intake {
     dropping: Signal,
     /// A pulse: the packet has a beat too many.
     too_long: Signal,
+    /// On a wide link, the flits that a last beat keeps.
+    kept: Option<Signal>,
+    /// It is such a beat, keeps none, and follows others, so it only ends its packet.
+    is_void: Signal,
+    /// It is a last beat with a flit too many.
+    overshoots: Signal,
 }
 
 /// The two sides of the queue, each with the reset that empties it.
@@ -102,15 +124,15 @@ pub(super) fn tx_queue(path: DataPath, user_clock: bool) -> Block<TxQueue> {
         "tx_queue",
         format!(
             "Stores each packet whole before it is offered, because its header must state its length and its payload cannot \
-             pause. It has room for about {FLITS} flits in {packets} packets, and drops a packet of more than \
-             {MAX_PACKET_FLITS} beats."
+             pause. It has room for about {BEATS} beats in {packets} packets, and drops a packet of more than \
+             {MAX_PACKET_FLITS} flits."
         ),
     )
     .latency(match user_clock {
         true => "2 clocks of `user_clk` and then 4 of `clk` from a last beat to `waiting`; 2 from `read` to `flit`",
         false => "2 clocks from a last beat to `waiting`; 2 from `read` to `flit`",
     })
-    .duty("After `start`, raise `read` once for each flit of the packet.");
+    .duty("After `start`, raise `read` once for each beat of the packet.");
     let io = m.ports(TxQueue::shape(path, user_clock));
     let user = if user_clock {
         m.clock_input("user")
@@ -120,7 +142,7 @@ pub(super) fn tx_queue(path: DataPath, user_clock: bool) -> Block<TxQueue> {
     user.claim(&io.source);
     user.claim(&io.source_restart);
 
-    let intake = m.within(user, || follow_source(&m, io));
+    let intake = m.within(user, || follow_source(&m, path, io));
     let link = Domain::CORE.reset_by(m.delay("session_reset", io.restart).reset(1));
     let sides = Sides {
         source: io
@@ -131,7 +153,7 @@ pub(super) fn tx_queue(path: DataPath, user_clock: bool) -> Block<TxQueue> {
     };
     let crowded =
         store_flits(&m, io, intake, sides) | store_lengths(&m, io, intake, sides, packets);
-    report_oversize(&m, io, intake.too_long, sides);
+    report_oversize(&m, io, intake.too_long | intake.overshoots, sides);
 
     // During a restart only the rest of a dropped packet is taken, and that needs no room.
     let in_packet = mux(intake.beat, !io.source.last, intake.begun);
@@ -163,7 +185,7 @@ fn report_oversize(m: &Module, io: TxQueue, too_long: Signal, sides: Sides) {
     m.registered(io.oversize, dropped).reset(0);
 }
 
-fn follow_source(m: &Module, io: TxQueue) -> Intake {
+fn follow_source(m: &Module, path: DataPath, io: TxQueue) -> Intake {
     m.comment("The source's place in its packet outlasts a restart.");
     let last = io.source.last;
     let beat = m.wire("beat", io.source.moves());
@@ -183,13 +205,24 @@ fn follow_source(m: &Module, io: TxQueue) -> Intake {
     let too_long = m.wire("too_long", beat & !last & at_limit & !dropping);
     let begun = m.capture("begun", beat, !last).reset(0);
     m.update(beats).when(beat & last, 0).when(beat, beats + 1);
-    let last_but_one = named("LAST_BEAT_BUT_ONE", MAX_PACKET_FLITS - 2);
+    let last_but_one = named("LAST_BEAT_BUT_ONE", path.max_beats() - 2);
     m.update(at_limit)
         .when(beat, !last & beats.eq(last_but_one));
     m.update(dropping)
         .when(beat & last, 0)
         .when(too_long | flushing & (begun | beat), 1);
+    let kept = io.source.keep.map(|keep| kept_flits(m, keep));
+    let (is_void, overshoots) = kept.map_or((zeros(1), zeros(1)), |kept| {
+        let overshoots = beat & last & at_limit & kept.bit(1) & !dropping;
+        (
+            m.wire("is_void", last & begun & !kept.bit(0)),
+            m.wire("overshoots", overshoots),
+        )
+    });
     Intake {
+        kept,
+        is_void,
+        overshoots,
         beat,
         beats,
         begun,
@@ -198,15 +231,23 @@ fn follow_source(m: &Module, io: TxQueue) -> Intake {
     }
 }
 
+/// The flits up to the highest that `keep` has.
+fn kept_flits(m: &Module, keep: Signal) -> Signal {
+    m.unused(keep);
+    let flits = keep.chunks(FLIT_BITS / 8);
+    let from = |first: usize| any(flits[first..].iter().map(|bytes| bytes.bit(0)));
+    m.wire("kept", concat((0..flits.len()).map(from)))
+}
+
 /// Returns whether the RAM is nearly full.
 fn store_flits(m: &Module, io: TxQueue, intake: Intake, sides: Sides) -> Signal {
     m.comment("Flits. The next free word is written whenever the queue is ready; only the pointer decides what stays.");
-    let (flits_in, flits_out, nearly_full) = sides.pointers(m, "flits", FLITS);
+    let (flits_in, flits_out, nearly_full) = sides.pointers(m, "flits", BEATS);
     m.within(sides.source, || {
         let packet_start = m.capture("packet_start", !intake.begun, flits_in).reset(0);
         m.update(flits_in)
-            .when(intake.dropping, packet_start)
-            .when(intake.beat, flits_in + 1);
+            .when(intake.dropping | intake.overshoots, packet_start)
+            .when(intake.beat & !intake.is_void, flits_in + 1);
     });
     m.within(sides.link, || {
         fetch_flits(m, io, [flits_in, flits_out], sides)
@@ -216,26 +257,46 @@ fn store_flits(m: &Module, io: TxQueue, intake: Intake, sides: Sides) -> Signal 
 
 fn fetch_flits(m: &Module, io: TxQueue, [flits_in, flits_out]: [Signal; 2], sides: Sides) {
     m.update(flits_out).when(io.read, flits_out + 1);
-    let width = io.flit.width();
+    let data = concat([io.source.data].into_iter().chain(io.source.user));
+    let width = data.width();
     let ram = match sides.have_two_clocks {
         true => m.instance_across(
             "flits",
-            two_clock_ram(width, FLITS),
+            two_clock_ram(width, BEATS),
             &[sides.link, sides.source],
         ),
-        false => m.instance("flits", block_ram(width, FLITS)),
+        false => m.instance("flits", block_ram(width, BEATS)),
     };
     m.join(
         RamWrite {
             enable: io.source.ready,
             address: flits_in,
-            data: io.source.data,
+            data,
         },
         ram.write,
     );
     m.assign(ram.read, io.read);
     m.assign(ram.read_address, flits_out);
+    match io.wide {
+        Some(wide) => show_beat(m, io, wide, ram.read_data),
+        None => show_flit(m, io, ram.read_data),
+    }
+}
 
+fn show_beat(m: &Module, io: TxQueue, wide: WideQueue, stored: Signal) {
+    let bits = wide.payload.width();
+    let fetched = m.delay("fetched_flits", wide.read_flits.gated(io.read));
+    let payload = rows::masked(m, "payload", fetched.reset(0), stored.low(bits));
+    m.assign(wide.payload, payload);
+    let fetched_header = m.delay("fetched_header", io.read & io.read_header).reset(0);
+    let user = m.reg("user", header::USER.width);
+    m.update(user)
+        .when(!fetched_header, 0)
+        .otherwise(stored.above(bits));
+    m.assign(io.flit, concat([zeros(header::USER.low), user]));
+}
+
+fn show_flit(m: &Module, io: TxQueue, stored: Signal) {
     let (user, rest) = (
         m.reg("user", header::USER.width),
         m.reg("rest", header::USER.low),
@@ -246,10 +307,10 @@ fn fetch_flits(m: &Module, io: TxQueue, [flits_in, flits_out]: [Signal; 2], side
         .reset(0);
     m.update(user)
         .when(!fetched, 0)
-        .otherwise(ram.read_data.field(header::USER));
+        .otherwise(stored.field(header::USER));
     m.update(rest)
         .when(!fetched_payload, 0)
-        .otherwise(ram.read_data.field(header::LINK));
+        .otherwise(stored.field(header::LINK));
     m.assign(io.flit, concat([rest, user]));
 }
 
@@ -257,14 +318,14 @@ fn fetch_flits(m: &Module, io: TxQueue, [flits_in, flits_out]: [Signal; 2], side
 fn store_lengths(m: &Module, io: TxQueue, intake: Intake, sides: Sides, depth: u32) -> Signal {
     m.comment("The lengths of whole packets");
     let (packets_in, packets_out, nearly_full) = sides.pointers(m, "packets", depth);
-    let ends = intake.beat & io.source.last & !intake.dropping;
+    let ends = intake.beat & io.source.last & !intake.dropping & !intake.overshoots;
     m.within(sides.source, || {
         m.update(packets_in).when(ends, packets_in + 1);
     });
     let write = RamWrite {
         enable: io.source.ready,
         address: packets_in,
-        data: concat([intake.beats, intake.begun]),
+        data: outline(intake),
     };
     let width = write.data.width();
     let known = sides.to_link(m, "packets_known", packets_in);
@@ -293,7 +354,24 @@ fn store_lengths(m: &Module, io: TxQueue, intake: Intake, sides: Sides, depth: u
         };
         m.assign(io.waiting, waiting);
         m.assign(io.length, head.low(io.length.width()));
-        m.assign(io.has_payload, head.msb());
+        m.assign(io.is_long, head.msb());
+        if let Some(wide) = io.wide {
+            m.assign(wide.tail, head.slice(io.length.width(), wide.tail.width()));
+        }
     });
     nearly_full
+}
+
+/// With a packet's last beat: its beats after the first, its tail if the link is wide, and whether it has such beats.
+fn outline(intake: Intake) -> Signal {
+    let Intake {
+        beats,
+        begun,
+        is_void,
+        ..
+    } = intake;
+    intake.kept.map_or(concat([beats, begun]), |kept| {
+        let tail = mux(is_void, ones(kept.width()), kept);
+        concat([beats.minus(is_void), tail, mux(is_void, beats.ne(1), begun)])
+    })
 }

@@ -5,7 +5,7 @@
 //! else is: a payload flit verifies as a header, so payload may forge markers.
 
 use super::any_packets;
-use crate::link::bundles::{DataPath, Delivery, FLIT_LEAD};
+use crate::link::bundles::{DataPath, Delivery};
 use crate::link::data_link::crc::{CrcChecker, CrcInserter};
 use crate::link::data_link::{DataLink, Sizes, data_link};
 use crate::link::format::{FLIT_BITS, header, kind};
@@ -23,7 +23,7 @@ const SMALL: Sizes = Sizes {
     vcs: 1,
     diagnostics: false,
     ids: false,
-    replay_flits: 16,
+    replay_beats: 16,
     window_margin: 10,
     max_packet_flits: 2,
     sequence_bits: 5,
@@ -61,7 +61,7 @@ pub(super) fn bench() -> Module {
     });
     let forward_hit = channel(&m, "forward", *a, *b);
     let backward_hit = channel(&m, "backward", *b, *a);
-    for input in [b.fresh.valid, b.fresh.continues, b.fresh.flit] {
+    for input in [b.fresh.valid, b.fresh.beat.continues, b.fresh.beat.flit] {
         m.assign(input, 0);
     }
 
@@ -77,7 +77,7 @@ pub(super) fn bench() -> Module {
     );
     let payload = concat([zeros(1), m.input("payload", SERIAL.low - 1, "Any payload")]);
     m.assign(
-        a.fresh.flit,
+        a.fresh.beat.flit,
         concat([mux(fresh.is_header, header, payload), sent]).gated(fresh.valid),
     );
 
@@ -145,7 +145,7 @@ fn channel(m: &Module, name: &str, from: DataLink, to: DataLink) -> Signal {
     // The sender's pipeline is full by then.
     m.assign(
         to.rx.valid,
-        m.delay_line(&format!("{name}_started"), lit(1, 1), FLIT_LEAD),
+        m.delay_line(&format!("{name}_started"), lit(1, 1), SMALL.path.row_lead()),
     );
     noise.bit(0)
 }

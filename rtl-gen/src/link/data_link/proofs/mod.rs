@@ -65,7 +65,7 @@ fn any_packets(m: &Module, sender: Fresh, max_flits: u32) -> AnyFlit {
     let following = m.wire("following", mux(is_header, length, remaining - 1));
     m.update(remaining).when(valid, following);
     m.assign(sender.valid, valid);
-    m.assign(sender.continues, valid & following.any());
+    m.assign(sender.beat.continues, valid & following.any());
     m.require("length_is_legal", length.lt(max_flits));
     m.ensure("remaining_is_legal", remaining.lt(max_flits));
     AnyFlit {

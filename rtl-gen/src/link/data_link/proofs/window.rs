@@ -8,14 +8,14 @@ use crate::rtl::{Module, Signal};
 /// The most clocks by which a packet can start after its permission was withdrawn.
 const LAG: u32 = 7;
 
-pub(super) fn bench(replay_flits: u32) -> Module {
+pub(super) fn bench(replay_beats: u32) -> Module {
     let m = Module::new(
         "replay_window_proof",
         "The real sender, with any packets, legal ACKs, replays and link-downs.",
     )
     .latency("none");
     let sizes = Sizes {
-        replay_flits,
+        replay_beats,
         diagnostics: false,
         ..Sizes::of(&Config::default())
     };
@@ -26,7 +26,7 @@ pub(super) fn bench(replay_flits: u32) -> Module {
     m.export("expected", feedback.expected);
     m.export("hunting", feedback.hunting);
     m.export("replay_req", feedback.replay_req);
-    m.assign(sender.fresh.flit, 0);
+    m.assign(sender.fresh.beat.flit, 0);
     let fresh = any_packets(&m, sender.fresh, sizes.max_packet_flits);
 
     let [next, resending] =
@@ -46,11 +46,11 @@ pub(super) fn bench(replay_flits: u32) -> Module {
     let resend_under_way = resending & !marking;
     m.ensure(
         "spares_what_is_unacknowledged",
-        fresh.valid.implies((next - acked).lt(replay_flits - 1)),
+        fresh.valid.implies((next - acked).lt(replay_beats - 1)),
     );
     m.ensure(
         "spares_what_the_markers_promise",
-        (fresh.valid & marking).implies((next - base).lt(replay_flits - 1)),
+        (fresh.valid & marking).implies((next - base).lt(replay_beats - 1)),
     );
     m.ensure(
         "writes_nothing_during_a_resend",
@@ -59,7 +59,7 @@ pub(super) fn bench(replay_flits: u32) -> Module {
     m.ensure("takes_no_legal_ack_for_impossible", !control.bad_ack);
 
     // What the induction needs to know.
-    let most = replay_flits - sizes.window_margin + sizes.max_packet_flits + LAG;
+    let most = replay_beats - sizes.window_margin + sizes.max_packet_flits + LAG;
     let within_window = |from: Signal| {
         (next - from)
             .extend(sizes.sequence_bits + 1)

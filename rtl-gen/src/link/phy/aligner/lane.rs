@@ -83,8 +83,8 @@ pub(super) fn lane(geometry: Geometry) -> Block<Lane> {
     let aligned = shift(&m, sample(&m, io), io.offset);
 
     m.comment("Look for the mark.");
-    let mark = m.constant("MARK", frame::MARK_BITS, frame::MARK);
-    let word = m.delay("word", aligned.low(frame::MARK_BITS));
+    let mark = geometry.mark(&m);
+    let word = m.delay("word", aligned.low(mark.width()));
     let upright = m.delay("upright", word.eq(mark)).reset(0);
     let upside_down = m.delay("upside_down", word.eq(!mark)).reset(0);
     let searching = m.forward("searching", 1);
@@ -126,7 +126,11 @@ pub(super) fn lane(geometry: Geometry) -> Block<Lane> {
     keep_lock(&m, io, searching, found, is_inverse);
     deskew(&m, geometry, io, aligned);
     if let Some(damaged) = io.damaged {
-        let wrong = m.wire("wrong_word", io.locked & !fits_frame(&m, io, word, aligned));
+        let fits = match geometry.path.is_wide() {
+            true => fits_frame_with_filler(&m, io, word, geometry.symbol_0(&m)),
+            false => fits_frame(&m, io, word, aligned),
+        };
+        let wrong = m.wire("wrong_word", io.locked & !fits);
         let spoilt = m.reg("frame_spoilt", 1).reset(0);
         m.update(spoilt).when(at_mark, wrong).when(wrong, 1);
         m.registered(damaged, at_mark & spoilt).reset(0);
@@ -153,10 +157,15 @@ fn sample(m: &Module, Lane { raw, sampled, .. }: Lane) -> Signal {
 fn shift(m: &Module, newer: Signal, offset: Signal) -> Signal {
     m.comment("Delay the lane by `offset` bits: coarsely, then finely.");
     let both = concat([m.delay("older", newer.above(1)), newer]);
-    let coarse = m.delay(
-        "coarse",
-        delayed(both, offset.above(2), 4, newer.width() + 3),
-    );
+    // Wide lanes take the longest steps first, which leaves the fewest bits for the next.
+    let (bits, steps) = match offset.above(4) {
+        long_steps if long_steps.width() > 1 => (
+            m.wire("rough", delayed(both, long_steps, 16, newer.width() + 15)),
+            offset.slice(2, 2),
+        ),
+        _ => (both, offset.above(2)),
+    };
+    let coarse = m.delay("coarse", delayed(bits, steps, 4, newer.width() + 3));
     m.wire("aligned", delayed(coarse, offset.low(2), 1, newer.width()))
 }
 
@@ -214,6 +223,12 @@ fn fits_frame(m: &Module, io: Lane, low: Signal, aligned: Signal) -> Signal {
         fits = fits & rest_fits & (joins | io.symbols.at_mark);
     }
     fits
+}
+
+fn fits_frame_with_filler(m: &Module, io: Lane, low: Signal, symbol_0: Signal) -> Signal {
+    let low = low.low(symbol_0.width());
+    let is_symbol = m.delay("is_symbol", low.eq(symbol_0) | low.eq(!symbol_0));
+    mux(io.symbols.at_mark, io.symbols.is_mark, is_symbol)
 }
 
 fn deskew(m: &Module, geometry: Geometry, io: Lane, aligned: Signal) {

@@ -1,0 +1,146 @@
+//! CRC-25 on a wide link. Each flit's remainder is taken alone, and weighed as if its row were all payload. The
+//! division is linear, so a row's part is then a plain sum, and one small matrix makes up for flits that were missing.
+
+use super::crc::{start_shifted, weighed};
+use crate::link::format::{FLIT_BITS, header::CRC};
+use crate::link::{DataPath, rows};
+use crate::rtl::{Block, Module, Signal, all, bundle, concat, mux, ports, select, zeros};
+
+/// Registers with the remainder of each flit of `row`, times x^128 for every flit after it.
+fn parts_of(m: &Module, load: Signal, row: Signal) -> Vec<Signal> {
+    let flits = row.chunks(FLIT_BITS);
+    let after = (0..flits.len() as i32).rev();
+    let part = |(offset, (flit, after)): (usize, (Signal, i32))| {
+        let remainder = weighed(m, &format!("of_flit{offset}"), flit, after);
+        m.capture(&format!("part{offset}"), load, remainder)
+    };
+    flits.into_iter().zip(after).enumerate().map(part).collect()
+}
+
+fn sum(parts: impl IntoIterator<Item = Signal>) -> Signal {
+    parts
+        .into_iter()
+        .fold(zeros(CRC.width), |sum, part| sum ^ part)
+}
+
+ports! {
+    struct BeatCrc(path: DataPath) {
+        /// There is a beat
+        input valid = 1,
+        /// It is its packet's first
+        input is_header = 1,
+        /// That packet's header
+        input header = FLIT_BITS,
+        /// The beat, with zeros after the packet's end
+        input payload = path.bits(),
+        /// A clock after a header: the flits in the last beat before it
+        input earlier_tail = path.flits,
+        /// The header's CRC
+        output crc = CRC.width,
+    }
+}
+
+pub(super) fn beat_crc(path: DataPath) -> Block<BeatCrc> {
+    let m = Module::new(
+        "crc_of_beats",
+        "Works out each header's CRC from the beats before it, as they are before they are laid into rows.",
+    )
+    .latency("2 clocks; `crc` then holds until the next beat's");
+    let io = m.ports(BeatCrc::shape(path));
+    let flits = path.flits as i32;
+    let parts = parts_of(&m, io.valid, io.payload);
+    let of_header = weighed(&m, "of_header", io.header, 0);
+    let of_header = m.capture("header_part", io.valid, of_header);
+    let is_header = m.capture("is_header", io.valid, io.is_header);
+    let valid = m.delay("valid", io.valid).reset(0);
+
+    let state = m.reg("state", CRC.width);
+    let carried = mux(
+        is_header,
+        start_shifted(&m, flits),
+        weighed(&m, "carried", state, flits),
+    );
+    m.update(state).when(valid, carried ^ sum(parts));
+
+    m.comment("The state has counted the zeros after the tail, and the header stands in the place of the first.");
+    let of_payload = (0..path.flits).fold(start_shifted(&m, 1), |shorter, last| {
+        let name = format!("after_{}_flits", last + 1);
+        let shifted = weighed(&m, &name, state, last as i32 + 2 - flits);
+        mux(io.earlier_tail.bit(last), shifted, shorter)
+    });
+    m.assign(io.crc, m.capture("crc", valid, of_payload ^ of_header));
+    m.with(io)
+}
+
+bundle! {
+    /// A bit for each offset of a row.
+    struct Roles(path: DataPath) {
+        /// With a header: it, and the payload before it
+        closing = path.flits,
+        /// Payload that the next header vouches for
+        payload = path.flits,
+        /// Padding
+        padding = path.flits,
+    }
+}
+
+ports! {
+    struct RowChecker(path: DataPath) {
+        /// A row arrives
+        input valid = 1,
+        /// That row, offset 0 lowest
+        input row = path.bits(),
+        /// With `valid`: judge the row before
+        input framed = 1,
+        /// That one has a header
+        input is_header = 1,
+        /// What its flits are
+        input roles as "": Roles = Roles::shape(path),
+        /// The header verifies, with the payload before it
+        output good = 1,
+        /// The flit at offset 0 verifies alone
+        output first_good_alone = 1,
+        /// Every flit does
+        output all_good_alone = 1,
+        /// What the division leaves, times x^128 for each flit after the header
+        output remainder = CRC.width,
+    }
+}
+
+pub(super) fn row_checker(path: DataPath) -> Block<RowChecker> {
+    let m = Module::new(
+        "crc_row_checker",
+        "Judges the header in a row, and each flit alone. A remainder stays zero, or other than zero, when it is multiplied \
+         by x, so the flits after a header need not be taken out of its weight.",
+    )
+    .latency("1 clock from `framed`");
+    let io = m.ports(RowChecker::shape(path));
+    let flits = path.flits as i32;
+    let parts = parts_of(&m, io.valid, io.row);
+    let sum_of = |mask: Signal| sum(parts.iter().zip(mask.bits()).map(|(it, on)| it.gated(on)));
+
+    let state = m.reg("state", CRC.width);
+    let carried = Vec::from_iter(
+        (0..flits).map(|padding| weighed(&m, &format!("past_{padding}"), state, flits - padding)),
+    );
+    let started = (1..path.flits).fold(start_shifted(&m, flits - 1), |earlier, offset| {
+        let shifted = start_shifted(&m, flits - 1 - offset as i32);
+        mux(io.roles.closing.bit(offset), shifted, earlier)
+    });
+    m.update(state).when(
+        io.framed,
+        mux(io.is_header, started, carried[0]) ^ sum_of(io.roles.payload),
+    );
+
+    m.comment("The state has counted the padding, which is outside the CRC.");
+    let from_end = concat(io.roles.padding.bits().into_iter().rev());
+    let padding = m.capture("padding", io.framed, rows::count(from_end));
+    let remainder = select(padding, &carried) ^ sum_of(io.roles.closing);
+    m.assign(io.good, m.registered(io.remainder, remainder).eq(0));
+    let alone = (0..).zip(&parts);
+    let alone = alone.map(|(offset, part)| part.eq(start_shifted(&m, flits - offset)));
+    let alone = m.delay("good_alone", concat(alone));
+    m.assign(io.first_good_alone, alone.bit(0));
+    m.assign(io.all_good_alone, all(alone.bits()));
+    m.with(io)
+}

@@ -1,0 +1,128 @@
+//! Finds the packets in a wide link's rows.
+
+use super::row_crc::Roles;
+use crate::link::format::{FLIT_BITS, header};
+use crate::link::{DataPath, rows};
+use crate::rtl::{Block, Module, Signal, concat, mux, ones, ports, select, zeros};
+
+ports! {
+    struct RowFramer(path: DataPath) {
+        /// Take rows in. While it is low, the one that waits is forgotten
+        input accepting = 1,
+        /// Take every row to start with a header
+        input resync = 1,
+        /// A row arrives
+        input valid = 1,
+        /// That row, offset 0 lowest
+        input row = path.bits(),
+        /// With `valid`: the outputs are about the row before
+        output framed = 1,
+        /// That row
+        output earlier_row = path.bits(),
+        /// It has a header
+        output is_header = 1,
+        /// That header
+        output header = FLIT_BITS,
+        /// A beat starts in it, as in all rows but a spill
+        output has_beat = 1,
+        /// That beat, which may end in the arriving row
+        output beat = path.bits(),
+        /// The beat's flits that are payload
+        output kept = path.flits,
+        /// It is its packet's last
+        output last = 1,
+        /// What the row's flits are to the CRC
+        output roles as "": Roles = Roles::shape(path),
+    }
+}
+
+/// The packet that the waiting row belongs to.
+#[derive(Clone, Copy)]
+struct Packet {
+    /// Of its header.
+    offset: Signal,
+    tail: Signal,
+    last: Signal,
+}
+
+pub(super) fn row_framer(path: DataPath) -> Block<RowFramer> {
+    let m = Module::new(
+        "dl_row_framer",
+        "Follows the headers' lengths from row to row, and cuts each packet's payload into beats again. A beat starts behind \
+         its header's offset, so a row waits here until the next has come.",
+    )
+    .latency("1 row");
+    let io = m.ports(RowFramer::shape(path));
+    let waiting = m.reg("waiting", 1).reset(0);
+    m.update(waiting).when(!io.accepting, 0).when(io.valid, 1);
+    m.assign(io.framed, io.valid & waiting);
+    let earlier = m.capture("earlier_row", io.valid, io.row);
+    m.assign(io.earlier_row, earlier);
+    let Packet { offset, tail, last } = follow_lengths(&m, path, io);
+
+    m.comment("The header and the beat");
+    let both = concat([earlier, io.row]);
+    let from = |first: u32, width| {
+        let at = |offset| both.slice((first + offset) * FLIT_BITS, width);
+        select(offset, &Vec::from_iter((0..path.flits).map(at)))
+    };
+    m.assign(io.header, from(0, FLIT_BITS));
+    m.assign(io.beat, from(1, path.bits()));
+    m.assign(io.kept, mux(last, tail, ones(path.flits)));
+    m.assign(io.last, last);
+
+    let until_offset = m.wire("until_offset", rows::up_to(offset));
+    let behind = |offset: u32| concat([zeros(offset + 1), io.kept.low(path.flits - offset - 1)]);
+    let behind_offset = select(offset, &Vec::from_iter((0..path.flits).map(behind)));
+    let behind_offset = m.wire("payload_behind_offset", behind_offset);
+    m.assign(io.roles.closing, until_offset);
+    m.assign(
+        io.roles.payload,
+        behind_offset | until_offset.gated(!io.is_header),
+    );
+    m.assign(io.roles.padding, !(behind_offset | until_offset));
+    m.with(io)
+}
+
+fn follow_lengths(m: &Module, path: DataPath, io: RowFramer) -> Packet {
+    m.comment("Every flit's length is decoded while the header's offset is worked out.");
+    let offset = m.reg("offset", path.offset_bits()).reset(0);
+    let tail = m.reg("tail", path.flits).reset(0);
+    let last = m.reg("last", 1).reset(1);
+    let overhang = rows::overhang(m, tail, offset);
+    let next_offset = m.wire("next_offset", rows::count(overhang));
+    let spills = m.wire("spills", last & overhang.msb());
+    let starts = m.wire("starts", last & !overhang.msb());
+    let of_header = |name: &str, decode: &dyn Fn(Signal) -> Signal| {
+        let flits = io.row.chunks(FLIT_BITS).into_iter().enumerate();
+        let decoded = flits.map(|(place, flit)| {
+            m.wire(
+                &format!("flit{place}_{name}"),
+                decode(flit.field(header::LENGTH)),
+            )
+        });
+        select(next_offset, &Vec::from_iter(decoded))
+    };
+    let later = of_header("later_beats", &|length| path.later_beats(length));
+    let is_single = of_header("is_single", &|length| {
+        !length.above(path.offset_bits() + 1).any()
+            & !(length.bit(path.offset_bits()) & length.low(path.offset_bits()).any())
+    });
+    let remaining = m
+        .reg("remaining", later.width())
+        .reset(0)
+        .doc("Beats after that of the waiting row");
+    m.update(remaining)
+        .when(io.valid, mux(last, later, remaining - 1));
+    m.update(last)
+        .when(io.resync, 1)
+        .when(io.valid, mux(last, spills | is_single, remaining.eq(1)));
+    m.update(tail).when(io.resync | io.valid & spills, 0).when(
+        io.valid & last,
+        of_header("tail", &|length| path.tail_of(length)),
+    );
+    m.update(offset).when(io.valid & starts, next_offset);
+    m.assign(io.is_header, m.capture("is_header", io.valid, starts));
+    m.assign(io.has_beat, m.capture("has_beat", io.valid, !spills));
+    Packet { offset, tail, last }
+}
