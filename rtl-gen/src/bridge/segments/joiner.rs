@@ -66,7 +66,7 @@ pub(in crate::bridge) fn segment_joiner(path: DataPath) -> Block<SegmentJoiner> 
     let m = Module::new("axi_segment_joiner", HOW_IT_WORKS)
         .latency("2 clocks from a request's last beat to its header, and 3 to its first beat");
     let io = m.ports(SegmentJoiner::shape(path));
-    let room = m.forward("room", 1);
+    let room = m.forward("accepting", 1);
     let verdict = follow_segments(&m, io.segments, room);
 
     m.comment("The headers");
@@ -83,7 +83,7 @@ pub(in crate::bridge) fn segment_joiner(path: DataPath) -> Block<SegmentJoiner> 
     );
     m.join(headers.head, io.requests.headers);
     let has_place = keep_beats(&m, verdict, io.segments.data, io.requests.beats);
-    m.assign(room, m.delay("room", headers.room & has_place).reset(0));
+    m.assign(room, m.delay("accepting", headers.room & has_place).reset(0));
 
     m.cover(
         "joins_two_segments",
@@ -176,6 +176,7 @@ fn keep_beats(m: &Module, verdict: Verdict, data: Signal, out: Stream) -> Signal
     read_out(m, *ram, read, m.wire("stored", whole.ne(read)), out);
 
     let held = m.wire("held", written - read);
+    m.unused(held);
     m.ensure(
         "hides_the_open_request",
         (written - whole).eq(verdict.beats.extend(bits + 1)),
