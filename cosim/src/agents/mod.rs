@@ -23,7 +23,7 @@ pub(crate) use memory::Storage;
 pub use pace::{Pace, Paces};
 pub(crate) use payload::Payload;
 pub(crate) use solo::Solo;
-pub(crate) use stream::Beat;
+pub(crate) use stream::{Beat, StreamBeat};
 pub use stream::{Sink, Source};
 
 use crate::sim::Model;

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use anyhow::{Result, ensure};
 
 use super::channel::{Channel, Handshake};
-use super::payload::payload;
+use super::payload::Payload;
 use super::{Agent, Pace};
 use crate::runner::Rng;
 use crate::sim::Model;
@@ -18,13 +18,43 @@ pub(crate) struct Beat {
     pub user: bool,
 }
 
-const DATA: usize = 0;
-const KEEP: usize = 1;
+/// The flits of 128 bits in the widest stream's beat.
+const MAX_FLITS: usize = 4;
+const KEEP: usize = MAX_FLITS;
+const SIGNALS: usize = MAX_FLITS + 3;
 
-payload!(Beat, 4 { data: data, keep: keep, last: last, user: user } optional keep user);
+/// A beat as the pins of a stream of any width show it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct StreamBeat {
+    pub data: [u128; MAX_FLITS],
+    pub keep: u64,
+    pub last: bool,
+    pub user: u128,
+}
 
-fn bytes_in_beat(channel: &Channel<Beat, 4>) -> usize {
-    channel.width(DATA).div_ceil(8) as usize
+impl Payload<SIGNALS> for StreamBeat {
+    const SIGNALS: [&'static str; SIGNALS] =
+        ["data", "data", "data", "data", "keep", "last", "user"];
+    const OPTIONAL: &[&str] = &["keep", "user"];
+
+    fn pack(&self) -> [u128; SIGNALS] {
+        let [a, b, c, d] = self.data;
+        [a, b, c, d, self.keep.into(), self.last.into(), self.user]
+    }
+
+    fn unpack([data @ .., keep, last, user]: [u128; SIGNALS]) -> Self {
+        Self {
+            data,
+            keep: keep as u64,
+            last: last != 0,
+            user,
+        }
+    }
+}
+
+fn bytes_in_beat(channel: &Channel<StreamBeat, SIGNALS>) -> usize {
+    let bits: u32 = (0..MAX_FLITS).map(|flit| channel.width(flit)).sum();
+    bits.div_ceil(8) as usize
 }
 
 /// Sends on an AXI4-Stream port.
@@ -32,10 +62,10 @@ pub struct Source {
     /// When it pauses.
     pub pace: Pace,
     /// What it has yet to send.
-    pub(crate) beats: VecDeque<Beat>,
+    pub(crate) beats: VecDeque<StreamBeat>,
     /// What the port did in the last clock.
-    pub(crate) handshake: Handshake<Beat>,
-    channel: Channel<Beat, 4>,
+    pub(crate) handshake: Handshake<StreamBeat>,
+    channel: Channel<StreamBeat, SIGNALS>,
     rng: Rng,
 }
 
@@ -48,6 +78,10 @@ impl Source {
             channel: Channel::new(model, format!("{prefix}_t"))?,
             rng,
         })
+    }
+
+    pub(crate) fn bytes_in_beat(&self) -> usize {
+        bytes_in_beat(&self.channel)
     }
 
     /// Queues a frame, its first byte in the lowest lane. Without `tkeep` it must be of whole beats.
@@ -63,13 +97,17 @@ impl Source {
             .chunks(width)
             .zip((0..frame.len().div_ceil(width)).rev());
         self.beats.extend(beats.map(|(bytes, left)| {
-            Beat {
-                data: bytes
+            let mut data = [0; MAX_FLITS];
+            for (flit, bytes) in data.iter_mut().zip(bytes.chunks(16)) {
+                *flit = bytes
                     .iter()
-                    .rfold(0, |data, &byte| data << 8 | u128::from(byte)),
-                keep: u16::MAX >> (16 - bytes.len()),
+                    .rfold(0, |data, &byte| data << 8 | u128::from(byte));
+            }
+            StreamBeat {
+                data,
+                keep: u64::MAX >> (64 - bytes.len()),
                 last: left == 0,
-                user: false,
+                user: 0,
             }
         }));
         Ok(())
@@ -113,10 +151,10 @@ pub struct Sink {
     /// When it stalls.
     pub pace: Pace,
     /// What it has taken.
-    pub(crate) beats: VecDeque<Beat>,
+    pub(crate) beats: VecDeque<StreamBeat>,
     /// What the port did in the last clock.
-    pub(crate) handshake: Handshake<Beat>,
-    channel: Channel<Beat, 4>,
+    pub(crate) handshake: Handshake<StreamBeat>,
+    channel: Channel<StreamBeat, SIGNALS>,
     rng: Rng,
 }
 
@@ -131,6 +169,10 @@ impl Sink {
         })
     }
 
+    pub(crate) fn bytes_in_beat(&self) -> usize {
+        bytes_in_beat(&self.channel)
+    }
+
     /// The whole frames that it holds.
     pub fn frames(&self) -> usize {
         self.beats.iter().filter(|beat| beat.last).count()
@@ -139,14 +181,14 @@ impl Sink {
     /// Takes the oldest whole frame: the bytes that `tkeep` marks, or all if there is none.
     pub fn receive(&mut self) -> Option<Vec<u8>> {
         let (width, keeps_all) = (bytes_in_beat(&self.channel), self.channel.width(KEEP) == 0);
-        let bytes = |beat: Beat| {
+        let bytes = |beat: StreamBeat| {
             let lanes = (0..width).filter(move |lane| keeps_all || beat.keep >> lane & 1 == 1);
-            lanes.map(move |lane| (beat.data >> (8 * lane)) as u8)
+            lanes.map(move |lane| (beat.data[lane / 16] >> (8 * (lane % 16))) as u8)
         };
         Some(self.take_frame()?.flat_map(bytes).collect())
     }
 
-    pub(crate) fn take_frame(&mut self) -> Option<impl Iterator<Item = Beat>> {
+    pub(crate) fn take_frame(&mut self) -> Option<impl Iterator<Item = StreamBeat>> {
         let last = self.beats.iter().position(|beat| beat.last)?;
         Some(self.beats.drain(..=last))
     }

@@ -3,7 +3,7 @@
 use rand::prelude::*;
 use rtl_gen::Config;
 
-use super::{Lanes, MAX_LANES};
+use super::{Lanes, MAX_LANES, Words};
 
 /// The longest burst on one lane that the CRC promises to see.
 const BURST_BITS: u32 = 25;
@@ -78,7 +78,7 @@ pub enum LaneFault {
 /// What one clock of the sender brings to the receiver.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Arrival {
-    pub word: u128,
+    pub word: Words,
     /// Rising edges of `rx_clk`.
     pub edges: u8,
 }
@@ -106,15 +106,24 @@ impl RareEvents {
         }
     }
 
-    /// A mask of the events in the next `chances` chances.
-    fn within(&mut self, chances: usize, rng: &mut SmallRng) -> u128 {
-        let mut events = 0;
+    /// Takes the next `chances` chances, and names each at which there is an event.
+    #[inline]
+    fn within(&mut self, chances: usize, rng: &mut SmallRng, mut event: impl FnMut(usize)) {
         while self.chances_to_next < chances as u64 {
-            events |= 1 << self.chances_to_next;
+            event(self.chances_to_next as usize);
             let gap = Self::new(self.probability, rng).chances_to_next;
             self.chances_to_next = gap.saturating_add(self.chances_to_next + 1);
         }
         self.chances_to_next -= chances as u64;
+    }
+
+    /// The events at the bits of one bus, if there are any.
+    #[inline]
+    fn in_bus(&mut self, lanes: &Lanes, rng: &mut SmallRng) -> Option<Words> {
+        let mut events = None;
+        self.within(lanes.bus_bits(), rng, |bit| {
+            events.get_or_insert(Words::ZERO)[bit / lanes.width] |= 1 << (bit % lanes.width);
+        });
         events
     }
 }
@@ -127,18 +136,20 @@ pub(crate) struct Channel {
     /// The sending lane that each receiving lane is wired to.
     sources: [usize; MAX_LANES],
     is_straight: bool,
-    in_flight: Vec<u128>,
+    in_flight: Vec<Words>,
     newest: usize,
     outage: Option<Outage>,
     /// The bits of `lane_rx` that have each [`LaneFault`].
-    low_bits: u128,
-    high_bits: u128,
-    random_bits: u128,
-    weak_bits: u128,
+    low_bits: Words,
+    high_bits: Words,
+    random_bits: Words,
+    weak_bits: Words,
+    /// Whether any lane has one.
+    is_spoilt: bool,
     weak_errors: RareEvents,
     errors: RareEvents,
     /// The bits of `lane_tx` that `errors` can hit.
-    noisy_bits: u128,
+    noisy_bits: Words,
     bursts: RareEvents,
     burst_lane: usize,
     burst_left: u128,
@@ -157,13 +168,14 @@ impl Channel {
             in_flight: Vec::new(),
             newest: 0,
             outage: None,
-            low_bits: 0,
-            high_bits: 0,
-            random_bits: 0,
-            weak_bits: 0,
+            low_bits: Words::ZERO,
+            high_bits: Words::ZERO,
+            random_bits: Words::ZERO,
+            weak_bits: Words::ZERO,
+            is_spoilt: false,
             weak_errors: RareEvents::NEVER,
             errors: RareEvents::NEVER,
-            noisy_bits: u128::MAX,
+            noisy_bits: !Words::ZERO,
             bursts: RareEvents::NEVER,
             burst_lane: 0,
             burst_left: 0,
@@ -178,7 +190,7 @@ impl Channel {
         let lanes = self.geometry.lanes;
         let longest_skew = cable.skew.into_iter().max().unwrap_or(0) as usize;
         let words = cable.delay + longest_skew / self.geometry.width + 3;
-        self.in_flight = vec![0; words.next_power_of_two()];
+        self.in_flight = vec![Words::ZERO; words.next_power_of_two()];
         self.newest = 0;
         self.sources = std::array::from_fn(|lane| {
             if cable.reversed {
@@ -217,7 +229,7 @@ impl Channel {
 
     /// Sets the probability with which each bit is inverted.
     pub fn set_ber(&mut self, ber: f64) {
-        (self.errors, self.noisy_bits) = (RareEvents::new(ber, &mut self.rng), u128::MAX);
+        (self.errors, self.noisy_bits) = (RareEvents::new(ber, &mut self.rng), !Words::ZERO);
     }
 
     /// The same for one sending lane, while the others are clean.
@@ -279,12 +291,13 @@ impl Channel {
     pub fn spoil_lanes(&mut self, mask: u8, fault: LaneFault) {
         self.mend_lanes(mask);
         let bits = self.bits_of(mask);
+        self.is_spoilt |= mask != 0;
         match fault {
-            LaneFault::StuckLow => self.low_bits |= bits,
-            LaneFault::StuckHigh => self.high_bits |= bits,
-            LaneFault::Noise => self.random_bits |= bits,
+            LaneFault::StuckLow => self.low_bits = self.low_bits | bits,
+            LaneFault::StuckHigh => self.high_bits = self.high_bits | bits,
+            LaneFault::Noise => self.random_bits = self.random_bits | bits,
             LaneFault::Errors(ber) => {
-                self.weak_bits |= bits;
+                self.weak_bits = self.weak_bits | bits;
                 self.weak_errors = RareEvents::new(ber, &mut self.rng);
             }
         }
@@ -292,22 +305,23 @@ impl Channel {
 
     pub fn mend_lanes(&mut self, mask: u8) {
         let others = !self.bits_of(mask);
-        self.low_bits &= others;
-        self.high_bits &= others;
-        self.random_bits &= others;
-        self.weak_bits &= others;
+        self.low_bits = self.low_bits & others;
+        self.high_bits = self.high_bits & others;
+        self.random_bits = self.random_bits & others;
+        self.weak_bits = self.weak_bits & others;
+        self.is_spoilt = self.spoilt_lanes() != 0;
     }
 
     /// A mask of the receiving lanes that have a fault.
     pub fn spoilt_lanes(&self) -> u8 {
         let bits = self.low_bits | self.high_bits | self.random_bits | self.weak_bits;
-        let is_spoilt = |lane| u8::from(self.geometry.word(bits, lane) != 0);
+        let is_spoilt = |lane: usize| u8::from(bits[lane] != 0);
         (0..self.geometry.lanes)
             .map(|lane| is_spoilt(lane) << lane)
             .sum()
     }
 
-    fn bits_of(&self, lanes: u8) -> u128 {
+    fn bits_of(&self, lanes: u8) -> Words {
         self.geometry
             .bus(|lane| if lanes >> lane & 1 == 1 { u64::MAX } else { 0 })
     }
@@ -318,52 +332,57 @@ impl Channel {
     }
 
     /// Takes `lane_tx` at one edge of the sender's clock.
-    pub fn carry(&mut self, lane_tx: u128) -> Arrival {
+    pub fn carry(&mut self, lane_tx: Words) -> Arrival {
         self.newest = (self.newest + 1) & (self.in_flight.len() - 1);
-        self.in_flight[self.newest] = lane_tx ^ self.next_errors();
+        self.in_flight[self.newest] = self.with_errors(lane_tx);
         let (word, edges) = match self.outage {
-            None => (self.spoilt(self.at_far_end()), 1),
-            Some(Outage::Noise) => (self.rng.random(), 1),
-            Some(Outage::Silence) => (0, 1),
-            Some(Outage::ClockStopped) => (0, 0),
-            Some(Outage::ClockGlitching) => (self.rng.random(), self.rng.random_range(0..=2)),
+            None if self.is_spoilt => (self.spoilt(self.at_far_end()), 1),
+            None => (self.at_far_end(), 1),
+            Some(Outage::Noise) => (self.noise(), 1),
+            Some(Outage::Silence) => (Words::ZERO, 1),
+            Some(Outage::ClockStopped) => (Words::ZERO, 0),
+            Some(Outage::ClockGlitching) => (self.noise(), self.rng.random_range(0..=2)),
         };
-        Arrival {
-            word: word & self.geometry.bus_mask(),
-            edges,
-        }
+        Arrival { word, edges }
     }
 
-    fn spoilt(&mut self, mut word: u128) -> u128 {
-        if self.weak_bits != 0 {
-            let errors = (self.weak_errors).within(self.geometry.bus_bits(), &mut self.rng);
-            self.bit_errors += u64::from((errors & self.weak_bits).count_ones());
-            word ^= errors & self.weak_bits;
-        }
-        if self.random_bits != 0 {
-            word ^= self.rng.random::<u128>() & self.random_bits;
-        }
-        word & !self.low_bits | self.high_bits
+    fn noise(&mut self) -> Words {
+        self.geometry.noise(&mut self.rng)
     }
 
-    fn next_errors(&mut self) -> u128 {
+    fn spoilt(&mut self, mut bus: Words) -> Words {
+        if self.weak_bits != Words::ZERO
+            && let Some(errors) = self.weak_errors.in_bus(&self.geometry, &mut self.rng)
+        {
+            self.bit_errors += (errors & self.weak_bits).count_ones();
+            bus = bus ^ errors & self.weak_bits;
+        }
+        if self.random_bits != Words::ZERO {
+            bus = bus ^ self.noise() & self.random_bits;
+        }
+        bus & !self.low_bits | self.high_bits
+    }
+
+    fn with_errors(&mut self, bus: Words) -> Words {
         let Self { geometry, rng, .. } = self;
-        let mut errors = self.errors.within(geometry.bus_bits(), rng) & self.noisy_bits;
-        if self.bursts.within(1, rng) != 0 && self.burst_left == 0 {
+        let (errors, mut burst_begins) = (self.errors.in_bus(geometry, rng), false);
+        self.bursts.within(1, rng, |_| burst_begins = true);
+        if burst_begins && self.burst_left == 0 {
             self.burst_lane = rng.random_range(0..geometry.lanes);
             let pattern = rng.random_range(0..1 << BURST_BITS) | 1;
             self.burst_left = pattern << rng.random_range(0..geometry.width);
         }
-        if errors | self.burst_left != 0 {
-            let burst = u128::from(geometry.word(self.burst_left, 0));
-            errors |= burst << (self.burst_lane * geometry.width);
-            self.burst_left >>= geometry.width;
-            self.bit_errors += u64::from(errors.count_ones());
+        if errors.is_none() && self.burst_left == 0 {
+            return bus;
         }
-        errors
+        let mut errors = errors.unwrap_or_default() & self.noisy_bits;
+        errors[self.burst_lane] |= self.burst_left as u64 & geometry.word_mask();
+        self.burst_left >>= geometry.width;
+        self.bit_errors += errors.count_ones();
+        bus ^ errors
     }
 
-    fn at_far_end(&self) -> u128 {
+    fn at_far_end(&self) -> Words {
         let Self {
             geometry,
             cable,
@@ -371,15 +390,15 @@ impl Channel {
             ..
         } = self;
         let sent = |clocks_ago: usize| {
-            in_flight[self.newest.wrapping_sub(cable.delay + clocks_ago) & (in_flight.len() - 1)]
+            &in_flight[self.newest.wrapping_sub(cable.delay + clocks_ago) & (in_flight.len() - 1)]
         };
         if self.is_straight {
-            return sent(0);
+            return *sent(0);
         }
         geometry.bus(|lane| {
             let skew = cable.skew[lane] as usize;
             let (words, bits) = (skew >> geometry.width.ilog2(), skew & (geometry.width - 1));
-            let word = |clocks_ago| geometry.word(sent(clocks_ago), self.sources[lane]);
+            let word = |clocks_ago| sent(clocks_ago)[self.sources[lane]];
             let polarity = if cable.inverted >> lane & 1 == 1 {
                 u64::MAX
             } else {
@@ -403,20 +422,21 @@ mod tests {
             reversed: true,
         };
         let mut channel = Channel::new(&Config::default(), cable, 0);
-        let bit_15_of_lane_1 = 1 << 31;
-        let arrivals =
-            [bit_15_of_lane_1, 0, 0, 0, 0, 0].map(|bus| channel.carry(bus).word ^ 0xFFFF);
-        assert_eq!(arrivals, [0, 0, 0, 0, 0, 1 << (6 * 16 + 2)]);
+        let mut sent = [Words::ZERO; 6];
+        sent[0][1] = 1 << 15;
+        let arrivals = sent.map(|bus| channel.carry(bus).word ^ Words::on_lane(0, 0xFFFF));
+        assert_eq!(arrivals[..5], [Words::ZERO; 5]);
+        assert_eq!(arrivals[5], Words::on_lane(6, 1 << 2));
     }
 
     #[test]
     fn errors_come_at_the_stated_rate() {
         let mut channel = Channel::new(&Config::default(), Cable::default(), 0);
         channel.set_ber(1e-3);
-        let seen: u32 = (0..100_000)
-            .map(|_| channel.carry(0).word.count_ones())
+        let seen: u64 = (0..100_000)
+            .map(|_| channel.carry(Words::ZERO).word.count_ones())
             .sum();
-        assert_eq!(u64::from(seen), channel.bit_errors());
+        assert_eq!(seen, channel.bit_errors());
         assert!(
             (12_400..13_200).contains(&seen),
             "{seen} errors, where 12,800 are expected"

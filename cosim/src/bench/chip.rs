@@ -5,7 +5,7 @@ use rtl_gen::{Clocking, Config};
 
 use super::gears::Gears;
 use super::reset::Reset;
-use super::{Arrival, Clock, Device, LaneClocks, Timeline, hub_page};
+use super::{Arrival, Clock, Device, LaneClocks, Lanes, Timeline, Words, hub_page};
 use crate::sim::{Clocks, Model, Port, RESET_PINS, Top, USER_RESET_PINS};
 
 const USER_CLOCK: &str = "user_clk";
@@ -25,16 +25,24 @@ pub(crate) struct LinkPins<'a> {
     pub peer_reset: bool,
     pub phy_down: bool,
     pub rx_reset_req: bool,
-    /// The word on `lane_tx`. With gears, the words that have left since the edge before.
-    pub lane_tx: &'a [u128],
+    /// What [`Self::sent`] gives, as a port holds it.
+    lane_tx: &'a [u128],
     /// The words that it has sampled.
-    pub lane_rx: &'a [u128],
+    pub lane_rx: &'a [Words],
     /// The offset and value of each write to its registers that has been started.
     pub writes: &'a [(u32, u32)],
     pub config: &'a Config,
 }
 
 impl LinkPins<'_> {
+    /// The word on `lane_tx`. With gears, the words that have left since the edge before.
+    #[inline]
+    pub fn sent(&self) -> impl DoubleEndedIterator<Item = Words> + ExactSizeIterator {
+        let lanes = Lanes::of(self.config);
+        let buses = self.lane_tx.chunks_exact(lanes.pieces());
+        buses.map(move |bus| lanes.unpack(bus))
+    }
+
     /// The value that is about to be written to the register at `offset`.
     pub fn written(&self, offset: u32) -> Option<u32> {
         let write = self.writes.iter().rfind(|write| write.0 == offset);
@@ -54,7 +62,7 @@ struct LinkPort {
     /// Its `clk` and its `user_clk`, which may be one.
     clocks: [Clock; 2],
     gears: Option<Box<Gears>>,
-    sampled: Vec<u128>,
+    sampled: Vec<Words>,
     writes: Vec<(u32, u32)>,
 }
 
@@ -370,10 +378,10 @@ impl Chip {
 }
 
 impl Device for Chip {
-    fn lane_tx(&self, link: usize) -> u128 {
+    fn lane_tx(&self, link: usize) -> Words {
         match &self.links[link].gears {
             Some(gears) => gears.next_word(),
-            None => self.model.get(self.links[link].lane_tx),
+            None => Lanes::of(self.config()).unpack(self.model.words(self.links[link].lane_tx)),
         }
     }
 
@@ -386,7 +394,7 @@ impl Device for Chip {
             }
             return;
         }
-        self.model.set(port.lane_rx, word);
+        Lanes::of(&self.model.spec.config).pack(&word, self.model.words_mut(port.lane_rx));
         let Some(rx_clk) = port.rx_clk else {
             return port.sampled.push(word);
         };

@@ -8,7 +8,8 @@ use std::collections::VecDeque;
 
 use rtl_gen::Config;
 
-use super::{Clock, Lanes, Timeline};
+use super::lanes::MAX_PIECES;
+use super::{Clock, Lanes, Timeline, Words};
 use crate::sim::{Clocks, Model, Port};
 
 /// The bits that are on their way. Each entry is one bit time, with lane 0 lowest.
@@ -77,7 +78,7 @@ enum Receiver {
 
 pub(super) struct Gears {
     pub clocks: LaneClocks,
-    word_bits: usize,
+    lanes: Lanes,
     transceiver_bits: usize,
     lane_tx: Port,
     lane_rx: Port,
@@ -85,8 +86,8 @@ pub(super) struct Gears {
     outgoing: Bits,
     incoming: Bits,
     /// What the cable takes at the word clock's next edge.
-    next_word: Option<u128>,
-    /// What it has taken since the last edge of `clk`.
+    next_word: Option<Words>,
+    /// What it has taken since the last edge of `clk`, as a port holds it.
     pub sent: Vec<u128>,
 }
 
@@ -111,7 +112,7 @@ impl Gears {
         });
         Self {
             clocks,
-            word_bits: width,
+            lanes: Lanes { lanes, width },
             transceiver_bits,
             lane_tx,
             lane_rx,
@@ -124,11 +125,11 @@ impl Gears {
         }
     }
 
-    pub fn next_word(&self) -> u128 {
-        self.next_word.unwrap_or(0)
+    pub fn next_word(&self) -> Words {
+        self.next_word.unwrap_or_default()
     }
 
-    pub fn arrive(&mut self, model: &mut Model, word: u128) {
+    pub fn arrive(&mut self, model: &mut Model, word: Words) {
         if let Receiver::Recovered {
             pin, has_arrival, ..
         } = &mut self.receiver
@@ -139,21 +140,25 @@ impl Gears {
                 model.tick(*pin);
             }
         }
-        self.incoming.push(&[word], self.word_bits);
+        let mut port = [0; MAX_PIECES];
+        self.lanes.pack(&word, &mut port);
+        self.incoming.push(&port, self.lanes.width);
     }
 
     /// Moves the bits of this instant, before the model's edges. Returns `rx_clk` if it rises.
     pub fn shift(&mut self, model: &mut Model, timeline: &Timeline) -> Clocks {
         if timeline.rises(self.clocks.word) {
-            self.sent.push(self.next_word.take().unwrap_or(0));
+            let (word, start) = (self.next_word.take().unwrap_or_default(), self.sent.len());
+            self.sent.resize(start + self.lanes.pieces(), 0);
+            self.lanes.pack(&word, &mut self.sent[start..]);
         }
         let transmits = timeline.rises(self.clocks.transmit);
         if transmits {
             (self.outgoing).push(model.words(self.lane_tx), self.transceiver_bits);
         }
-        let mut word = [0];
-        if self.next_word.is_none() && self.outgoing.pop(&mut word, self.word_bits) {
-            self.next_word = Some(word[0]);
+        let mut port = [0; MAX_PIECES];
+        if self.next_word.is_none() && self.outgoing.pop(&mut port, self.lanes.width) {
+            self.next_word = Some(self.lanes.unpack(&port));
         }
         let (is_due, pin) = match &mut self.receiver {
             Receiver::Shared => (transmits, Clocks::default()),

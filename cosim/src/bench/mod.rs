@@ -29,7 +29,7 @@ pub(crate) use self::clocks::{Clock, Timeline};
 pub(crate) use self::coverage::Coverage;
 pub(crate) use self::fault::CableFault;
 pub(crate) use self::gears::LaneClocks;
-pub(crate) use self::lanes::{Lanes, MAX_LANES};
+pub(crate) use self::lanes::{Lanes, MAX_LANES, Words};
 pub(crate) use self::register_map::{RegisterMap, hub_page};
 pub(crate) use self::registers::{Registers, Response};
 pub(crate) use self::rig::{Device, Rig};

@@ -4,14 +4,14 @@ use std::fmt::Display;
 
 use anyhow::{Context, Result, bail};
 
-use super::{Arrival, Bench};
+use super::{Arrival, Bench, Words};
 
 /// A wait may take this many times the delay of the cables, beyond its patience.
 const ROUND_TRIPS: u64 = 100;
 
 /// What a cable plugs into: a chip, or a link end in Rust.
 pub(crate) trait Device {
-    fn lane_tx(&self, link: usize) -> u128;
+    fn lane_tx(&self, link: usize) -> Words;
 
     fn arrive(&mut self, link: usize, arrival: Arrival);
 }

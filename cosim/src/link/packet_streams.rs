@@ -4,23 +4,25 @@ use anyhow::{Result, ensure};
 
 use super::Packet;
 use super::model::MAX_VCS;
-use crate::agents::{Beat, Sink, Source};
+use super::model::row::Packing;
+use crate::agents::{Sink, Source};
+
+/// The link's format follows from the width of its ports.
+fn packing_of(bytes_in_beat: usize) -> Packing {
+    Packing::of_rows(bytes_in_beat.div_ceil(size_of::<u128>()))
+}
 
 impl Source {
-    /// Queues a packet for a link's port. The port decides the virtual channel, not the packet.
+    /// Queues a packet for a link's port, narrow or wide. The port decides the virtual channel, not the packet.
     pub fn send_packet(&mut self, packet: &Packet) {
-        self.send_flits((0..packet.flits()).map(|index| packet.beat(index)));
+        let packing = self.packing();
+        let beats = 0..packing.beats_of(packet);
+        self.beats
+            .extend(beats.map(|index| packing.beat(packet, index)));
     }
 
-    pub(super) fn send_flits(&mut self, flits: impl ExactSizeIterator<Item = u128>) {
-        let later = (0..flits.len()).rev();
-        self.beats
-            .extend(flits.zip(later).map(|(data, later)| Beat {
-                data,
-                keep: u16::MAX,
-                last: later == 0,
-                user: false,
-            }));
+    pub(super) fn packing(&self) -> Packing {
+        packing_of(self.bytes_in_beat())
     }
 }
 
@@ -28,18 +30,16 @@ impl Sink {
     /// Takes the oldest whole packet that has come out of a link's port for virtual channel `vc`.
     pub fn receive_packet(&mut self, vc: usize) -> Result<Option<Packet>> {
         ensure!(vc < MAX_VCS, "a link has no VC {vc}");
+        let packing = packing_of(self.bytes_in_beat());
         let Some(beats) = self.take_frame() else {
             return Ok(None);
         };
         let mut packet = Packet::new(vc, 0, &[]);
         for (index, beat) in beats.enumerate() {
-            match index {
-                0 => packet.begin(beat.data),
-                _ => ensure!(
-                    packet.push(beat.data),
-                    "m_axis of VC {vc} gives over 18 beats"
-                ),
-            }
+            ensure!(
+                packing.add_beat(&mut packet, &beat, index == 0),
+                "m_axis of VC {vc} gives over 17 payload flits"
+            );
         }
         Ok(Some(packet))
     }

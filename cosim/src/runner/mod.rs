@@ -70,6 +70,20 @@ impl Scenario {
         Self { changes, ..self }
     }
 
+    /// Skips itself unless its configuration, after any changes, `suits` it.
+    pub fn needing(
+        self,
+        what: &'static str,
+        suits: impl Fn(&Config) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        let inner = self.body;
+        let body = move |cx: &Context| needs(suits(cx.config()), what).and_then(|()| inner(cx));
+        Self {
+            body: Box::new(body),
+            ..self
+        }
+    }
+
     /// Short, and needs only `top` in the user's configuration: fit for netlists and mutants.
     pub fn smoke(self, top: Top) -> Self {
         Self {

@@ -60,9 +60,8 @@ impl Streams {
     }
 
     pub fn has_received(&self, sent: &[Vec<Packet>]) -> bool {
-        let beats = |sent: &[Packet]| sent.iter().map(Packet::flits).sum();
         let mut ports = self.ports.iter().zip(sent);
-        ports.all(|((_, sink), sent)| sink.beats.len() >= beats(sent))
+        ports.all(|((_, sink), sent)| sink.frames() >= sent.len())
     }
 
     /// Checks that the sinks took what the partner `sent`, and returns the number of beats.

@@ -1,9 +1,10 @@
 //! The checker's receiving side: what the words on `lane_rx` permit an end to do, and oblige it to.
 
 use super::sinks::SinkModel;
-use super::tally::Counts;
+use super::tally::{Counts, Direction};
 use super::trace::Role;
-use super::{Event, RECEIVE_CLOCKS, WireChecker};
+use super::{Event, WireChecker, receive_clocks};
+use crate::bench::Words;
 use crate::link::model::header::{Header, Kind};
 use crate::link::model::phy_receiver::PhyEvent;
 use crate::link::model::receiver::{Accepted, Impossible, Verdict, Verified};
@@ -12,7 +13,7 @@ use crate::link::model::{BAD_SLOTS_FOR_DOWN, MARKERS_TO_END_HUNT, MAX_CREDITS, S
 
 impl WireChecker {
     /// Takes the word that an edge of `rx_clk` samples.
-    pub fn receive(&mut self, lane_rx: u128) {
+    pub fn receive(&mut self, lane_rx: &Words) {
         if self.in_reset {
             return;
         }
@@ -23,7 +24,7 @@ impl WireChecker {
         let before =
             (self.may_have_fallen() || may_be_unagreed).then(|| errors(&self.tally.counts));
         match self.phy.receive(lane_rx) {
-            Some(PhyEvent::Flit(flit)) => self.take_flit(flit),
+            Some(PhyEvent::Row(row)) => self.take_row(&row),
             Some(PhyEvent::Slot { bad_lanes, fatal }) => self.take_slot(bad_lanes, fatal),
             Some(PhyEvent::Closing) => self.link.slot_words = self.data_geometry().flit_clocks,
             None => {}
@@ -38,6 +39,11 @@ impl WireChecker {
         if self.hears_new_partner() {
             self.link.restart.excuse(now);
         }
+    }
+
+    /// By how much a fallback lengthens the time for which a wide receiver holds a row.
+    pub(super) fn clocks_held_longer(&self) -> u64 {
+        self.params.packing.rows_held() * (self.data_geometry().flit_clocks - 1)
     }
 
     /// Whether the link is down, and the partner says that it has no session.
@@ -60,7 +66,7 @@ impl WireChecker {
         }
         self.phy.end_data();
         self.reception.retrain(self.now);
-        self.arriving.flits = 0;
+        self.arriving.rows = 0;
         self.doubt_last_arrivals();
         // A replay may have begun inside the end without reaching the wire.
         self.tally.more.replays += u64::from(self.now == self.link.since);
@@ -73,20 +79,21 @@ impl WireChecker {
         self.reception.doubt();
         self.sender.doubt();
         self.doubt_tracing();
-        let in_doubt = self.reception.in_doubt().flits;
-        for (sink, flits) in self
+        let in_doubt = self.reception.in_doubt().beats;
+        for (sink, beats) in self
             .streams
             .iter_mut()
             .flat_map(|s| &mut s.sinks)
             .zip(in_doubt)
         {
-            sink.interrupt(flits);
+            sink.interrupt(beats);
         }
         let crc_error_at = self.arriving.crc_error_at.take();
         let (slot_at, bad_lanes) = std::mem::take(&mut self.arriving.slot);
         // Where only the wire shows a fall, it shows it late.
         let fell_at = now.saturating_sub(self.link.fall.lag);
-        let is_recent = |at: u64| fell_at <= at + RECEIVE_CLOCKS || !self.link.was_up_in_this_data;
+        let unsure_clocks = receive_clocks(&self.params) + self.clocks_held_longer();
+        let is_recent = |at: u64| fell_at <= at + unsure_clocks || !self.link.was_up_in_this_data;
         let fewer = &mut self.tally.fewer;
         fewer.crc_errors += u64::from(crc_error_at.is_some_and(is_recent));
         let unsure = std::mem::take(&mut self.arriving.unsure);
@@ -99,7 +106,7 @@ impl WireChecker {
 
     fn take_slot(&mut self, bad_lanes: u8, fatal: bool) {
         self.link.words_dropped(self.data_geometry().flit_clocks);
-        self.received.push(self.now, Role::Slot, 0);
+        self.received.push(self.now, Role::Slot, 0, 0);
         self.arriving.slot = (self.now, bad_lanes);
         for (lane, errors) in self.tally.counts.lane_errors.iter_mut().enumerate() {
             *errors += u64::from(bad_lanes >> lane & 1);
@@ -114,14 +121,14 @@ impl WireChecker {
         }
     }
 
-    fn take_flit(&mut self, flit: u128) {
-        if self.arriving.flits == 0 {
+    fn take_row(&mut self, row: &[u128]) {
+        if self.arriving.rows == 0 {
             self.arriving.earlier_nonce = self.reception.receiver.partner_nonce;
         }
         // An end that had agreed has closed too by now. Any other takes no notice of this data.
-        self.arriving.flits += 1;
+        self.arriving.rows += 1;
         let in_gears = self.params.lag.div_ceil(self.params.geometry.flit_clocks);
-        if self.arriving.flits == u64::from(MARKERS_TO_END_HUNT) + in_gears
+        if self.arriving.rows == u64::from(MARKERS_TO_END_HUNT) + in_gears
             && !self.lanes.has_closed()
         {
             self.tally.coverage.hit("training/closed_unagreed");
@@ -129,10 +136,18 @@ impl WireChecker {
             self.reception.receiver.partner_nonce = self.arriving.earlier_nonce;
             return self.end_reception();
         }
-        let was_hunting = self.is_hunting();
         self.reception.receiver.required_id =
             Some(self.controls.required_id).filter(|_| !self.is_first_release);
-        let role = match self.reception.take(flit, self.now) {
+        (0..row.len()).for_each(|offset| self.take_flit(row, offset));
+        if self.reception.receiver.is_garbled() {
+            self.link_must_fall("no flit has passed the CRC for three slot periods");
+        }
+    }
+
+    fn take_flit(&mut self, row: &[u128], offset: usize) {
+        let was_hunting = self.is_hunting();
+        let role = match self.reception.take(row, offset, self.now) {
+            Verdict::Padding => return,
             Verdict::Payload => Role::Payload,
             Verdict::Hunting => Role::Ignored,
             Verdict::BrokenRun => {
@@ -148,20 +163,18 @@ impl WireChecker {
             }
             Verdict::CrcError { remainder } => {
                 self.count_line_error();
-                self.trace_crc_error(remainder);
+                self.trace_crc_error(remainder, offset);
                 self.tally.counts.crc_errors += 1;
                 self.arriving.crc_error_at = Some(self.now);
                 Role::Rejected
             }
             Verdict::Accepted(accepted) => {
                 self.take_accepted(&accepted, was_hunting);
+                self.cover_placement(Direction::Received, &accepted.header, offset);
                 Role::Header
             }
         };
-        self.received.push(self.now, role, flit);
-        if self.reception.receiver.is_garbled() {
-            self.link_must_fall("no flit has passed the CRC for three slot periods");
-        }
+        self.received.push(self.now, role, offset, row[offset]);
     }
 
     fn take_accepted(&mut self, accepted: &Accepted, ends_hunt: bool) {
@@ -189,17 +202,21 @@ impl WireChecker {
             }
         }
         if let Some(header) = self.reception.receiver.arriving()
-            && self.overflows(header.vc.into(), header.flits())
+            && self.overflows(
+                header.vc.into(),
+                self.params.packing.beats(header.length.into()),
+            )
         {
-            // It may be only the last flit that does not fit.
-            let payload_clocks = u64::from(header.length) * self.data_geometry().flit_clocks;
+            // It may be only the last beat that does not fit.
+            let rows = usize::from(header.length).div_ceil(self.params.packing.row_flits);
+            let payload_clocks = rows as u64 * self.data_geometry().flit_clocks;
             self.must_restart(Impossible::Credit, self.now + payload_clocks);
         }
     }
 
-    /// Whether the committed flits and `more` exceed both the credits given and the room there is.
+    /// Whether the committed beats and `more` exceed both the credits given and the room there is.
     fn overflows(&self, vc: usize, more: usize) -> bool {
-        let received = self.reception.usable.newest().flits[vc] as i64 + more as i64;
+        let received = self.reception.usable.newest().beats[vc] as i64 + more as i64;
         let sink = self
             .streams
             .as_ref()

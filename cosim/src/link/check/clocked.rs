@@ -5,19 +5,17 @@ use anyhow::{Result, ensure};
 use super::handshake::MESSAGE_CLOCKS;
 use super::lanes::Sent;
 use super::reception::Reception;
-use super::sender::{HIDDEN_FLITS, SenderCheck, Surroundings};
+use super::sender::{HIDDEN_BEATS, SenderCheck, Surroundings};
 use super::sinks::SinkModel;
 use super::sources::SourceModel;
-use super::tally::{Counts, Tally};
+use super::tally::{Counts, Direction, Tally};
 use super::trace::Role;
 use super::user_side::{UserSide, stream_reaction};
 use super::{Event, StreamPins, Streams, WireChecker};
-use crate::bench::LinkPins;
+use crate::bench::{LinkPins, Words};
+use crate::link::model::header::Header;
 use crate::link::model::training::{Message, Session};
-use crate::link::model::{CREDITS_TO_START, MAX_PAYLOAD_FLITS, MAX_VCS};
-
-/// Flits that may have left a transmit queue without having been on the wire.
-const UNSEEN_FLITS: u64 = (HIDDEN_FLITS + MAX_PAYLOAD_FLITS) as u64;
+use crate::link::model::{MAX_PAYLOAD_FLITS, MAX_VCS};
 
 impl WireChecker {
     pub(super) fn check_clock(&mut self, pins: LinkPins, streams: &[StreamPins]) -> Result<()> {
@@ -45,8 +43,8 @@ impl WireChecker {
         if !self.link.up {
             self.handshake.listen(now, &self.phy);
         } else if !self.may_have_fallen() {
-            self.reception
-                .advance(now.saturating_sub(self.data_geometry().flit_clocks - 1));
+            let slower = self.data_geometry().flit_clocks - 1 + self.clocks_held_longer();
+            self.reception.advance(now.saturating_sub(slower));
         }
         self.check_stream_ports(streams)?;
         self.follow_queues();
@@ -61,7 +59,7 @@ impl WireChecker {
             );
             self.restart();
         }
-        if let Some(&word) = pins.lane_tx.last() {
+        if let Some(word) = pins.sent().next_back() {
             self.check_word(word)?;
         }
         if self.sender.replays.may_give_up(now) || self.controls.sleep && self.outstanding() == 0 {
@@ -137,7 +135,7 @@ impl WireChecker {
         };
         for (vc, pins) in pins.iter().enumerate() {
             sources[vc].check_ready(pins.input_ready, is_new_round)?;
-            if let Some(beat) = pins.input.filter(|_| pins.input_ready) {
+            if let Some(beat) = pins.input.as_ref().filter(|_| pins.input_ready) {
                 let overflows = sources[vc].accept(round, beat);
                 self.tally.counts.oversize += u64::from(overflows);
                 self.tally.fewer.oversize += u64::from(overflows && may_lose_count);
@@ -145,7 +143,7 @@ impl WireChecker {
             if is_unsure {
                 sinks[vc].excuse_delay(round);
             }
-            sinks[vc].check(round, pins.output, pins.output_ready)?;
+            sinks[vc].check(round, pins.output.as_ref(), pins.output_ready)?;
         }
         Ok(())
     }
@@ -158,19 +156,22 @@ impl WireChecker {
             return;
         };
         let Tally { counts, more, .. } = &mut self.tally;
-        let usable = &self.reception.usable;
+        let (usable, packing) = (&self.reception.usable, self.params.packing);
+        let later_beats = packing.most_beats() as u64 - 1;
+        // These may have left a transmit queue without having been on the wire.
+        let unseen_beats = HIDDEN_BEATS as u64 + later_beats + self.params.lag;
         for (vc, source) in sources.iter().enumerate() {
             if self.link.up && source.packets() > 0 {
                 let spent = self.sender.spent[vc];
-                // The RTL spends a packet's credits one by one, as it sends the flits.
-                let surely_spent = spent.saturating_sub(self.sender.unsent_flits as u64);
-                if usable.newest().credits[vc] <= surely_spent + MAX_PAYLOAD_FLITS as u64
-                    && source.surely_waiting(round).is_some()
+                // The RTL spends a packet's credits one by one, as it sends the beats.
+                let surely_spent = spent.saturating_sub(self.sender.unsent_beats() as u64);
+                if usable.newest().credits[vc] <= surely_spent + later_beats
+                    && source.is_surely_waiting(round)
                     && is_sure
                 {
                     counts.credit_stalls[vc] += 1;
                 } else if usable.certain().credits[vc]
-                    < spent + CREDITS_TO_START + UNSEEN_FLITS + self.params.lag
+                    < spent + packing.credits_to_start() + unseen_beats
                 {
                     more.credit_stalls[vc] += 1;
                 }
@@ -188,21 +189,21 @@ impl WireChecker {
             .sample(round, reaction, || std::array::from_fn(freed));
     }
 
-    pub(super) fn check_aligned_word(&mut self, word: u128) -> Result<()> {
+    pub(super) fn check_aligned_word(&mut self, word: Words) -> Result<()> {
         let sent = self.lanes.take(word, self.controls.prbs)?;
         sent.map_or(Ok(()), |sent| self.check_sent(sent))
     }
 
     fn check_sent(&mut self, sent: Sent) -> Result<()> {
         match sent {
-            Sent::Flit(flit) if !self.restarting => match self.check_flit(flit) {
+            Sent::Row(row) if !self.restarting => match self.check_row(&row) {
                 // An end that has closed restarts at once if its partner is new. On a user clock no pin
                 // says so in time, and only its broken flits show it.
                 Err(_) if self.user.is_some() && self.hears_new_partner() => self.restarting = true,
                 checked => checked?,
             },
-            Sent::Flit(_) => {}
-            Sent::Slot => self.sent.push(self.now, Role::Slot, 0),
+            Sent::Row(_) => {}
+            Sent::Slot => self.sent.push(self.now, Role::Slot, 0, 0),
             Sent::Message(message) => {
                 self.cover_message(&message);
                 ensure!(
@@ -266,8 +267,10 @@ impl WireChecker {
 
     /// The end may have counted the flits of so many words, which the wire will never show.
     pub(super) fn count_unseen_flits(&mut self, words: u64) {
-        self.tally.more.tx_packets += HIDDEN_FLITS as u64 + words;
-        self.tally.more.tx_flits += UNSEEN_FLITS + words;
+        let beats = HIDDEN_BEATS as u64 + words;
+        let flits = beats * self.params.packing.most_flits_in_beat() as u64;
+        self.tally.more.tx_packets += beats;
+        self.tally.more.tx_flits += flits + MAX_PAYLOAD_FLITS as u64;
     }
 
     fn cover_message(&mut self, message: &Message) {
@@ -287,7 +290,12 @@ impl WireChecker {
         }
     }
 
-    fn check_flit(&mut self, flit: u128) -> Result<()> {
+    fn check_row(&mut self, row: &[u128]) -> Result<()> {
+        let mut flits = row.iter().enumerate();
+        flits.try_for_each(|(offset, &flit)| self.check_flit(offset, flit))
+    }
+
+    fn check_flit(&mut self, offset: usize, flit: u128) -> Result<()> {
         let now = self.now + 1 - self.data_geometry().flit_clocks;
         let steady_since = self.link.since.max(self.disturbed_at).max(self.unsure_at);
         let (is_calm, numbered) = (self.is_calm(), self.sender.next_new);
@@ -305,9 +313,13 @@ impl WireChecker {
             streams: self.streams.as_mut(),
             tally: &mut self.tally,
         };
-        let (role, completes_packet) = self.sender.take(flit, &mut end)?;
+        let (role, completes_packet) = self.sender.take(offset, flit, &mut end)?;
         self.is_first_release = self.sender.nonce == Some(0);
-        self.sent.push(self.now, role, flit);
+        let Some(role) = role else { return Ok(()) };
+        self.sent.push(self.now, role, offset, flit);
+        if role == Role::Header {
+            self.cover_placement(Direction::Sent, &Header::decode(flit), offset);
+        }
         if let Some(user) = self
             .user
             .as_mut()
@@ -324,8 +336,8 @@ impl WireChecker {
     pub(super) fn restart_sinks(&mut self) {
         let sinks = self.streams.iter_mut().flat_map(|it| &mut it.sinks);
         sinks
-            .zip(self.reception.in_doubt().flits)
-            .for_each(|(sink, flits)| sink.restart(flits));
+            .zip(self.reception.in_doubt().beats)
+            .for_each(|(sink, beats)| sink.restart(beats));
     }
 
     fn restart(&mut self) {
@@ -345,7 +357,7 @@ impl WireChecker {
         counts.restarts += 1;
         coverage.hit("training/restart");
         fewer.rx_packets += in_doubt.packets;
-        fewer.rx_flits += in_doubt.flits.iter().sum::<u64>();
+        fewer.rx_flits += in_doubt.flits;
         // The model counts a packet's flits with its header, and the RTL one by one.
         fewer.tx_flits += self.sender.unsent_flits as u64;
         self.count_unseen_flits(self.params.lag);

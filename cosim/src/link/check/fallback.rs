@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::handshake::MESSAGE_CLOCKS;
-use super::{RECEIVE_CLOCKS, WireChecker};
+use super::{WireChecker, receive_clocks};
 use crate::link::fallback::LanesInUse;
 use crate::link::model::HUNTING_CLOCKS_FOR_DOWN;
 use crate::link::model::geometry::Geometry;
@@ -189,7 +189,10 @@ impl WireChecker {
         let may_narrow = self.phy.terms().is_some_and(|it| it.message.falls_back);
         let (hunts, is_unsure) = (self.is_hunting(), self.may_have_fallen());
         let is_disturbed = self.is_deafened || self.link.is_starved();
-        let (it, lag) = (&mut self.fallback, RECEIVE_CLOCKS + self.params.lag);
+        let (it, lag) = (
+            &mut self.fallback,
+            receive_clocks(&self.params) + self.params.lag,
+        );
         if !(self.link.up && may_narrow) {
             (it.hunting_at_least, it.hunting_at_most, it.steady) = (0, 0, (true, 0));
             return;

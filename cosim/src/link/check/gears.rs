@@ -8,9 +8,10 @@ use anyhow::Result;
 use super::WireChecker;
 use super::link_state::EFFECT_CLOCKS;
 use super::rounds::Rounds;
+use crate::bench::Words;
 use crate::link::model::geometry::Geometry;
 use crate::link::model::params::Params;
-use crate::link::model::training::{MARK, mark_bus};
+use crate::link::model::patterns::{Pattern, Template};
 
 /// Clocks without a word after which `TX_STOPPED` is set.
 pub(crate) const TX_STOPPED_CLOCKS: u64 = 4096;
@@ -22,7 +23,7 @@ const PHASE_WORDS: u64 = 2;
 pub(super) struct Gears {
     /// The bits by which the link's words end before the bench's.
     offset: usize,
-    last_word: u128,
+    last_word: Words,
     /// With `clk` in the place of the user's clock, and a round for each step.
     pub steps: Rounds,
     is_step: bool,
@@ -42,7 +43,7 @@ impl Gears {
     pub fn of(params: &Params) -> Option<Self> {
         (params.lag > 0).then(|| Self {
             offset: 0,
-            last_word: 0,
+            last_word: Words::ZERO,
             steps: Rounds::default(),
             is_step: false,
             clocks_without_word: 0,
@@ -59,15 +60,12 @@ impl Gears {
     }
 
     /// Cuts the link's word out of the last two. A search moves the cut to any mark.
-    fn align(&mut self, geometry: &Geometry, word: u128, searches: bool) -> u128 {
+    fn align(&mut self, geometry: &Geometry, word: Words, searches: bool) -> Words {
         let older = std::mem::replace(&mut self.last_word, word);
-        let cut = |offset| {
-            let of = |bus, lane| geometry.word(bus, lane);
-            geometry.bus(|lane| geometry.straddle(of(older, lane), of(word, lane), offset))
-        };
+        let cut = |offset| geometry.bus(|lane| geometry.straddle(older[lane], word[lane], offset));
         if searches {
-            let mark = mark_bus(geometry, MARK);
-            let found = (0..geometry.width).find(|&offset| cut(offset) == mark);
+            let mark = Template::of(geometry, Pattern::Mark);
+            let found = (0..geometry.width).find(|&offset| mark.matches(&cut(offset)));
             self.offset = found.unwrap_or(self.offset);
         }
         cut(self.offset)
@@ -107,12 +105,16 @@ impl WireChecker {
     }
 
     /// Checks the words that have left in this clock but the last. There are none while `clk` keeps up.
-    pub(super) fn check_gears(&mut self, words: &[u128], arrived: usize) -> Result<()> {
+    pub(super) fn check_gears(
+        &mut self,
+        mut words: impl Iterator<Item = Words>,
+        arrived: usize,
+    ) -> Result<()> {
         self.follow_clock_faults()?;
         if self.user.is_none() {
             self.follow_lost_words(arrived);
         }
-        words.iter().try_for_each(|&word| self.check_word(word))
+        words.try_for_each(|word| self.check_word(word))
     }
 
     /// Allows what a `clk` that is too slow, or a `tx_clk` that has stopped, may do to the link.
@@ -148,7 +150,7 @@ impl WireChecker {
     }
 
     /// Checks a word that has left.
-    pub(super) fn check_word(&mut self, word: u128) -> Result<()> {
+    pub(super) fn check_word(&mut self, word: Words) -> Result<()> {
         let Some(gears) = &mut self.gears else {
             return self.check_aligned_word(word);
         };
@@ -178,7 +180,7 @@ impl WireChecker {
             gears.may_stray_until = self.now + self.params.lag + EFFECT_CLOCKS;
         }
         if had_closed {
-            self.sender.miss_flits(self.params.lag + EFFECT_CLOCKS);
+            self.sender.miss_beats(self.params.lag + EFFECT_CLOCKS);
             self.tally.more.replays += 1;
             self.count_unseen_flits(self.params.lag + EFFECT_CLOCKS);
             self.data_ends()?;

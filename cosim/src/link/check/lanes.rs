@@ -1,33 +1,34 @@
-//! Checks the words on `lane_tx`, and turns them back into messages and flits.
+//! Checks the words on `lane_tx`, and turns them back into messages and rows.
 
 use anyhow::{Result, ensure};
 
+use crate::bench::Words;
 use crate::link::model::SLOT_PERIOD;
 use crate::link::model::geometry::Geometry;
 use crate::link::model::params::Params;
+use crate::link::model::patterns::{Pattern, Template, symbol_bit};
+use crate::link::model::row::Row;
 use crate::link::model::scrambler::KeyStream;
-use crate::link::model::training::{
-    FRAME_WORDS, INVERTED_MARK, Message, frame_bus, mark_bus, slot_buses, symbol_bit,
-};
+use crate::link::model::training::{FRAME_WORDS, Message};
 use crate::link::model::width::Width;
 
 /// Clocks from the end of a reset within which the first frame must start.
 const FIRST_FRAME_CLOCKS: usize = 16;
 /// With a user clock, a reset acts late and is stretched by at most this much.
 const RESET_LAG_CLOCKS: usize = 16;
-/// The words in the longest flit time.
-const FLIT_WORDS: usize = 8;
+/// The words in the longest row time.
+const ROW_WORDS: usize = 8;
 
 pub(super) enum Sent {
     Message(Message),
     ClosingBegins,
     Slot,
-    Flit(u128),
+    Row(Row),
     DataEnded,
 }
 
 enum Mode {
-    AfterReset { clocks: usize, last: u128 },
+    AfterReset { clocks: usize, last: Words },
     Frame { message: u32 },
     Closing,
     Data,
@@ -39,9 +40,9 @@ pub(super) struct LaneCheck {
     /// The message without its changing bits.
     fixed_message: u32,
     changing_bits: u32,
-    /// The first words of a frame and of the PRBS test. No flit time of data looks like either.
-    frame_start: [u128; FLIT_WORDS],
-    prbs_start: [u128; FLIT_WORDS],
+    /// The first words of a frame and of the PRBS test. No row time of data looks like either.
+    frame_start: [Template; ROW_WORDS],
+    prbs_start: [Template; ROW_WORDS],
     /// That of the data or the PRBS test.
     width: Width,
     /// Whether the unused lanes may carry copies, and whether zeros.
@@ -49,9 +50,9 @@ pub(super) struct LaneCheck {
     first_frame_clocks: usize,
     mode: Mode,
     word: usize,
-    /// Those of the flit time in progress.
-    words: [u128; FLIT_WORDS],
-    flit_times: u64,
+    /// Those of the row time in progress.
+    words: [Words; ROW_WORDS],
+    row_times: u64,
     key: KeyStream,
 }
 
@@ -59,20 +60,22 @@ impl LaneCheck {
     pub fn new(params: &Params) -> Self {
         let geometry = params.geometry;
         let fixed_message = params.first_message().encode();
-        let (mut key, mut buses) = (KeyStream::new(), 0);
+        let (mut key, mut buses) = (KeyStream::new(), Words::ZERO);
         let prbs_start = std::array::from_fn(|word| {
             let place = word % geometry.flit_clocks as usize;
             if place == 0 {
-                buses = geometry.stripe(key.apply(0));
+                buses = geometry.stripe(&key.row(geometry.row_flits));
             }
-            buses >> (place * geometry.bus_bits()) & geometry.bus_mask()
+            Template::exactly(geometry.bus_at(&buses, place))
         });
         Self {
             geometry,
             fixed_message,
             changing_bits: Message::CHANGING_BITS
                 | (u32::from(params.falls_back) * Message::SURVEY_BITS),
-            frame_start: std::array::from_fn(|word| frame_bus(&geometry, fixed_message, word)),
+            frame_start: std::array::from_fn(|word| {
+                Template::of_frame(&geometry, fixed_message, word)
+            }),
             prbs_start,
             width: Width::full(geometry),
             unused_may_carry: [true; 2],
@@ -80,10 +83,13 @@ impl LaneCheck {
                 + usize::from(params.has_user_clock()) * RESET_LAG_CLOCKS
                 // Gears may lose the start of a frame among their stray words.
                 + usize::from(params.lag > 0) * FRAME_WORDS,
-            mode: Mode::AfterReset { clocks: 0, last: 0 },
+            mode: Mode::AfterReset {
+                clocks: 0,
+                last: Words::ZERO,
+            },
             word: 0,
-            words: [0; FLIT_WORDS],
-            flit_times: 0,
+            words: [Words::ZERO; ROW_WORDS],
+            row_times: 0,
             key: KeyStream::new(),
         }
     }
@@ -107,7 +113,10 @@ impl LaneCheck {
     }
 
     pub fn search_again(&mut self) {
-        self.mode = Mode::AfterReset { clocks: 0, last: 0 };
+        self.mode = Mode::AfterReset {
+            clocks: 0,
+            last: Words::ZERO,
+        };
     }
 
     /// Gives the width of the data that follows the closing frame, and the values that `QUIET` may have.
@@ -123,7 +132,7 @@ impl LaneCheck {
         }
     }
 
-    pub fn take(&mut self, bus: u128, prbs_allowed: bool) -> Result<Option<Sent>> {
+    pub fn take(&mut self, bus: Words, prbs_allowed: bool) -> Result<Option<Sent>> {
         let word = self.word;
         self.word = (word + 1) % FRAME_WORDS;
         match self.mode {
@@ -133,9 +142,10 @@ impl LaneCheck {
                     clocks < self.first_frame_clocks,
                     "PHY: no training frame follows the reset"
                 );
-                let starts = [0, 1].map(|i| frame_bus(&self.geometry, self.fixed_message, i));
+                let [first, second] =
+                    [0, 1].map(|i| Template::of_frame(&self.geometry, self.fixed_message, i));
                 self.word = 2;
-                self.mode = match [last, bus] == starts {
+                self.mode = match first.matches(&last) && second.matches(&bus) {
                     true => Mode::Frame {
                         message: self.fixed_message,
                     },
@@ -147,11 +157,14 @@ impl LaneCheck {
             }
             Mode::Closing if word == FRAME_WORDS - 1 => self.begin(Mode::Data),
             Mode::Closing => {}
-            Mode::Frame { .. } if word == 0 && bus == mark_bus(&self.geometry, INVERTED_MARK) => {
+            Mode::Frame { .. }
+                if word == 0
+                    && Template::of(&self.geometry, Pattern::InvertedMark).matches(&bus) =>
+            {
                 self.mode = Mode::Closing;
                 return Ok(Some(Sent::ClosingBegins));
             }
-            Mode::Frame { .. } if word == 0 && prbs_allowed && bus == self.prbs_start[0] => {
+            Mode::Frame { .. } if word == 0 && prbs_allowed && self.prbs_start[0].matches(&bus) => {
                 self.begin_prbs();
                 return self.take_data(bus, word, prbs_allowed);
             }
@@ -162,7 +175,7 @@ impl LaneCheck {
 
     fn begin(&mut self, mode: Mode) {
         self.mode = mode;
-        self.flit_times = 0;
+        self.row_times = 0;
         self.key = KeyStream::new();
     }
 
@@ -171,31 +184,34 @@ impl LaneCheck {
         self.width = Width::full(self.geometry);
     }
 
-    fn take_frame_word(&mut self, bus: u128, word: usize, so_far: u32) -> Result<Option<Sent>> {
+    fn take_frame_word(&mut self, bus: Words, word: usize, so_far: u32) -> Result<Option<Sent>> {
         let message = match word.checked_sub(1) {
             None => self.fixed_message,
             Some(bit) => {
                 let free = 1 << bit & self.changing_bits;
-                so_far & !free | u32::from(symbol_bit(bus as u64)) << bit & free
+                so_far & !free | u32::from(symbol_bit(&self.geometry, bus[0])) << bit & free
             }
         };
-        let expected = frame_bus(&self.geometry, message, word);
+        let expected = Template::of_frame(&self.geometry, message, word);
         ensure!(
-            bus == expected,
-            "PHY: word {word} of a training frame is wrong\n    expected {expected:#034x}\n    actual   {bus:#034x}"
+            expected.matches(&bus),
+            "PHY: word {word} of a training frame is wrong\n    expected {}\n    actual   {bus}",
+            expected.words
         );
         self.mode = Mode::Frame { message };
         Ok((word == FRAME_WORDS - 1).then(|| Sent::Message(Message::decode(message))))
     }
 
-    fn take_data(&mut self, bus: u128, word: usize, prbs_allowed: bool) -> Result<Option<Sent>> {
+    fn take_data(&mut self, bus: Words, word: usize, prbs_allowed: bool) -> Result<Option<Sent>> {
         let flit_clocks = self.width.geometry.flit_clocks as usize;
         let place = word & (flit_clocks - 1);
         self.words[place] = bus;
         if place != flit_clocks - 1 {
             return Ok(None);
         }
-        let starts = |other: &[u128]| word == place && self.words[..=place] == other[..=place];
+        let starts = |other: &[Template]| {
+            word == place && (0..=place).all(|it| other[it].matches(&self.words[it]))
+        };
         if starts(&self.frame_start) {
             self.mode = Mode::Frame {
                 message: self.fixed_message,
@@ -205,48 +221,57 @@ impl LaneCheck {
         if prbs_allowed && starts(&self.prbs_start) {
             self.begin_prbs();
             for _ in 0..flit_clocks as u64 / self.geometry.flit_clocks {
-                self.key.apply(0);
+                self.key.row(self.geometry.row_flits);
             }
             return Ok(Some(Sent::DataEnded));
         }
-        let buses = self.data_buses()?;
-        let geometry = &self.width.geometry;
-        let is_slot = !self.sends_prbs() && self.flit_times.is_multiple_of(SLOT_PERIOD);
-        self.flit_times += 1;
+        let is_slot = !self.sends_prbs() && self.row_times.is_multiple_of(SLOT_PERIOD);
+        self.row_times += 1;
         if is_slot {
-            let expected = slot_buses(geometry);
+            let expected = Template::of_slot(&self.width.geometry);
+            let buses = self.data_buses(&expected.filler)?;
             ensure!(
-                buses == expected,
-                "PHY: a slot is due\n    expected {expected:#034x}\n    actual   {buses:#034x}"
+                expected.matches(&buses),
+                "PHY: a slot is due\n    expected {}\n    actual   {buses}",
+                expected.words
             );
             return Ok(Some(Sent::Slot));
         }
-        let flit = self.key.apply(geometry.gather(buses));
+        let buses = self.data_buses(&Words::ZERO)?;
+        let row = self.key.apply_to_row(self.width.geometry.gather(&buses));
         if self.sends_prbs() {
             ensure!(
-                flit == 0,
-                "PHY: the PRBS test sends wrong bits: {flit:#034x}"
+                row.iter().all(|&flit| flit == 0),
+                "PHY: the PRBS test sends wrong bits: {:032x?}",
+                &*row
             );
             return Ok(None);
         }
-        Ok(Some(Sent::Flit(flit)))
+        Ok(Some(Sent::Row(row)))
     }
 
-    /// Checks what the unused lanes carried in this flit time, and returns what the others did.
-    fn data_buses(&mut self) -> Result<u128> {
-        let (all, width, mut buses) = (&self.geometry, &self.width, 0);
+    /// Checks what the unused lanes carried in this row time, and returns what the others did. A copy
+    /// may have `filler` of its own.
+    fn data_buses(&mut self, filler: &Words) -> Result<Words> {
+        let (all, width, mut buses) = (&self.geometry, &self.width, Words::ZERO);
         let words = &self.words[..width.geometry.flit_clocks as usize];
         for (place, &word) in words.iter().enumerate() {
-            let (bus, allowed) = (width.pick(all, word), self.unused_may_carry);
-            self.unused_may_carry = [false, true]
-                .map(|quiet| allowed[usize::from(quiet)] && word == width.spread(all, bus, quiet));
+            let (bus, [copies, zeros]) = (width.pick(all, word), self.unused_may_carry);
+            width.geometry.put_bus(&mut buses, place, &bus);
+            if width.geometry.lanes == all.lanes {
+                continue;
+            }
+            let free = width.spread(all, width.geometry.bus_at(filler, place), false);
+            self.unused_may_carry = [
+                copies && word | free == width.spread(all, bus, false) | free,
+                zeros && word == width.spread(all, bus, true),
+            ];
             ensure!(
                 self.unused_may_carry != [false; 2],
-                "PHY: with the lanes {:#04x} in use, a word of data is wrong on the others\n    expected {:#034x}\n    actual   {word:#034x}",
+                "PHY: with the lanes {:#04x} in use, a word of data is wrong on the others\n    expected {}\n    actual   {word}",
                 width.used(),
-                width.spread(all, bus, allowed[1])
+                width.spread(all, bus, zeros)
             );
-            buses |= bus << (place * width.geometry.bus_bits());
         }
         Ok(buses)
     }

@@ -2,22 +2,22 @@
 
 use std::collections::VecDeque;
 
-use super::{RECEIVE_CLOCKS, WireChecker};
-use crate::link::model::error_trace::{TRACING_CLOCKS, lane_of};
+use super::{WireChecker, receive_clocks};
+use crate::link::model::error_trace::{lane_of, tracing_clocks};
 
 #[derive(Default)]
 pub(super) struct LineErrors {
     /// When each error of the last window arrived.
     recent: VecDeque<u64>,
     last_crc_error_at: Option<u64>,
-    /// When the last CRC error that has a lane arrived, and that lane.
+    /// When the last CRC error that has a lane will have been traced, and that lane.
     traced: Option<(u64, usize)>,
 }
 
 impl LineErrors {
     /// The lane of an error that the end may not have counted yet.
     pub fn lane_being_traced(&self, now: u64) -> Option<usize> {
-        let traced = self.traced.filter(|(at, _)| now <= at + TRACING_CLOCKS);
+        let traced = self.traced.filter(|&(until, _)| now <= until);
         traced.map(|(_, lane)| lane)
     }
 }
@@ -29,7 +29,10 @@ impl WireChecker {
         let Some(window) = self.params.hold_window else {
             return;
         };
-        let (window, unsure) = (self.steps_in(window), RECEIVE_CLOCKS + self.params.lag);
+        let (window, unsure) = (
+            self.steps_in(window),
+            receive_clocks(&self.params) + self.params.lag,
+        );
         let (now, recent) = (self.now, &mut self.line_errors.recent);
         recent.push_back(now);
         recent.retain(|&at| now < at + window + unsure);
@@ -43,17 +46,18 @@ impl WireChecker {
         }
     }
 
-    pub(super) fn trace_crc_error(&mut self, remainder: u32) {
-        let lanes = self.data_geometry().lanes;
+    pub(super) fn trace_crc_error(&mut self, remainder: u32, offset: usize) {
+        let geometry = *self.data_geometry();
+        let busy_clocks = tracing_clocks(&geometry) + self.params.lag;
         let (now, errors) = (self.now, &mut self.line_errors);
         let earlier = errors.last_crc_error_at.replace(now);
-        let lane = lane_of(remainder, lanes)
+        let lane = lane_of(remainder, offset, &geometry)
             .and_then(|number| self.phy.own_lane(number))
             .filter(|_| !self.is_first_release);
         let Some(lane) = lane else { return };
-        errors.traced = Some((now + self.params.lag, lane));
+        errors.traced = Some((now + busy_clocks, lane));
         self.tally.counts.lane_errors[lane] += 1;
-        if earlier.is_some_and(|at| now <= at + TRACING_CLOCKS + self.params.lag) {
+        if earlier.is_some_and(|at| now <= at + busy_clocks) {
             self.tally.fewer.lane_errors[lane] += 1;
             errors.traced = None;
         }

@@ -51,23 +51,20 @@ use super::model::packet::Packet;
 use super::model::params::{Controls, Params};
 use super::model::phy_receiver::PhyReceiver;
 use super::model::training::Message;
+use crate::agents::StreamBeat;
 use crate::bench::LinkPins;
 
 /// Clocks by which `ack` and `hunting` may be behind the bits at the receiver.
-const RECEIVE_CLOCKS: u64 = 32;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Beat {
-    pub data: u128,
-    pub last: bool,
+fn receive_clocks(params: &Params) -> u64 {
+    32 + params.packing.rows_held()
 }
 
 /// The two streams of one VC before a clock edge.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct StreamPins {
-    pub input: Option<Beat>,
+    pub input: Option<StreamBeat>,
     pub input_ready: bool,
-    pub output: Option<Beat>,
+    pub output: Option<StreamBeat>,
     pub output_ready: bool,
 }
 
@@ -95,7 +92,7 @@ impl Streams {
 /// What is known of the data that is arriving.
 #[derive(Default)]
 struct Arriving {
-    flits: u64,
+    rows: u64,
     /// The partner's nonce as it was known before the first of them.
     earlier_nonce: Option<u32>,
     crc_error_at: Option<u64>,
@@ -255,12 +252,12 @@ impl WireChecker {
         self.reception.usable.newest().credits[vc] - self.sender.spent[vc]
     }
 
-    /// Flits that have been sent and not acknowledged.
+    /// Beats that have been sent and not acknowledged.
     pub fn outstanding(&self) -> usize {
         self.sender.outstanding()
     }
 
-    /// The number that the next new flit on the wire will have.
+    /// The number that the next new beat on the wire will have.
     pub fn next_sequence(&self) -> Seq {
         self.sender.next_new
     }
@@ -275,15 +272,15 @@ impl WireChecker {
         self.handshake.sent.unwrap_or_default()
     }
 
-    /// Flits that have committed on `vc`, and that its sink has not taken.
-    pub fn buffered_flits(&self, vc: usize) -> usize {
-        self.streams.as_ref().map_or(0, |it| it.sinks[vc].flits())
+    /// Beats that have committed on `vc`, and that its sink has not taken.
+    pub fn buffered_beats(&self, vc: usize) -> usize {
+        self.streams.as_ref().map_or(0, |it| it.sinks[vc].beats())
     }
 
-    /// The flits and the whole packets that `s_axis` has taken for `vc`, and that wait to be sent.
+    /// The beats and the whole packets that `s_axis` has taken for `vc`, and that wait to be sent.
     pub fn queued(&self, vc: usize) -> (usize, usize) {
         let source = self.streams.as_ref().map(|streams| &streams.sources[vc]);
-        source.map_or((0, 0), |source| (source.flits(), source.packets()))
+        source.map_or((0, 0), |source| (source.beats(), source.packets()))
     }
 
     pub fn is_hunting(&self) -> bool {
@@ -297,7 +294,7 @@ impl WireChecker {
             self.announce(pins.config, offset, value);
         }
         if self.user.is_none() {
-            self.count_words(pins.lane_tx.len());
+            self.count_words(pins.sent().len());
             return self.check_edge(pins, streams);
         }
         let checked = self.user_clock(pins, streams);
@@ -312,11 +309,11 @@ impl WireChecker {
         }
         if !pins.rst && self.gears.is_some() {
             // The partner may have answered any word but the last.
-            let earlier = pins.lane_tx.split_last().map_or(&[][..], |words| words.1);
+            let earlier = pins.sent().take(pins.sent().len().saturating_sub(1));
             let checked = self.check_gears(earlier, pins.lane_rx.len());
             checked.map_err(|violation| self.report(&violation))?;
         }
-        pins.lane_rx.iter().for_each(|&word| self.receive(word));
+        pins.lane_rx.iter().for_each(|word| self.receive(word));
         if pins.rx_reset_req && !pins.rst {
             self.check_reset_request()?;
         }

@@ -2,19 +2,21 @@
 
 use anyhow::{Result, ensure};
 
-use super::RECEIVE_CLOCKS;
 use super::lagging::Lagging;
+use super::receive_clocks;
 use crate::link::model::MAX_VCS;
 use crate::link::model::header::{Header, Kind, Seq};
 use crate::link::model::params::Params;
 use crate::link::model::receiver::{Receiver, Verdict, Verified};
+use crate::link::model::row::Packing;
 
 /// The sum of all commits since the last restart.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Ledger {
     pub expected: Seq,
     pub packets: u64,
-    pub flits: [u64; MAX_VCS],
+    pub flits: u64,
+    pub beats: [u64; MAX_VCS],
     pub credits: [u64; MAX_VCS],
 }
 
@@ -26,6 +28,8 @@ pub(super) struct Reception {
     /// Gears may show that frame only after the partner's markers, or even after the link has fallen.
     framed_until: u64,
     lag: u64,
+    receive_clocks: u64,
+    packing: Packing,
     /// As the ACKs that the end sends show it.
     pub acknowledged: Lagging<Ledger>,
     /// As the end's sender acts on it.
@@ -35,20 +39,22 @@ pub(super) struct Reception {
 
 impl Reception {
     pub fn new(params: &Params) -> Self {
-        let receive_clocks = RECEIVE_CLOCKS + params.lag;
+        let receive_clocks = receive_clocks(params) + params.lag;
         Self {
-            receiver: Receiver::new(params.vcs),
+            receiver: Receiver::new(params.vcs, params.packing),
             has_framed: false,
             framed_until: 0,
             lag: params.lag,
+            receive_clocks,
+            packing: params.packing,
             acknowledged: Lagging::new(Ledger::default(), receive_clocks),
             usable: Lagging::new(Ledger::default(), params.reaction()),
             hunting: Lagging::new(true, receive_clocks),
         }
     }
 
-    pub fn take(&mut self, flit: u128, now: u64) -> Verdict {
-        let verdict = self.receiver.take(flit);
+    pub fn take(&mut self, row: &[u128], offset: usize, now: u64) -> Verdict {
+        let verdict = self.receiver.take(row, offset);
         if self.receiver.is_hunting() != *self.hunting.newest() {
             self.hunting.push(self.receiver.is_hunting(), now);
         }
@@ -86,7 +92,8 @@ impl Reception {
         ledger.credits[usize::from(header.credit_vc)] += u64::from(header.credits);
         if header.kind == Kind::Packet {
             ledger.packets += 1;
-            ledger.flits[usize::from(header.vc)] += header.flits() as u64;
+            ledger.flits += header.flits() as u64;
+            ledger.beats[usize::from(header.vc)] += self.packing.beats(header.length.into()) as u64;
         }
         self.acknowledged.push(ledger, now);
         self.usable.push(ledger, now);
@@ -113,7 +120,7 @@ impl Reception {
 
     pub fn data_begins(&mut self, now: u64) {
         self.has_framed = now < self.framed_until;
-        self.hunting = Lagging::new(true, RECEIVE_CLOCKS + self.lag);
+        self.hunting = Lagging::new(true, self.receive_clocks);
         if self.has_framed {
             self.hunting.push(false, now);
             self.hunting.push(self.receiver.is_hunting(), now);
@@ -125,7 +132,8 @@ impl Reception {
         let (certain, newest) = (self.acknowledged.certain(), self.acknowledged.newest());
         Ledger {
             packets: newest.packets - certain.packets,
-            flits: std::array::from_fn(|vc| newest.flits[vc] - certain.flits[vc]),
+            flits: newest.flits - certain.flits,
+            beats: std::array::from_fn(|vc| newest.beats[vc] - certain.beats[vc]),
             ..Ledger::default()
         }
     }

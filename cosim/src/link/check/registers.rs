@@ -56,18 +56,23 @@ impl Audit {
 }
 
 impl WireChecker {
-    /// Whether it is in frame, with all acknowledged, and holds `credits` for every VC.
-    pub fn is_at_rest(&self, credits: u64) -> bool {
+    /// Whether it is in frame, with all acknowledged, and holds credits for so many `flits` on every VC.
+    pub fn is_at_rest(&self, flits: u64) -> bool {
         self.outstanding() == 0
             && !self.is_hunting()
-            && (0..self.params.vcs).all(|vc| self.credits(vc) == credits)
+            && (0..self.params.vcs).all(|vc| self.credited_flits(vc) == flits)
+    }
+
+    /// The credits as their register shows them.
+    pub fn credited_flits(&self, vc: usize) -> u64 {
+        self.credits(vc) * self.params.packing.row_flits as u64
     }
 
     pub fn audit(&self, config: &Config) -> Audit {
         let vcs = (0..self.params.vcs).filter(|_| config.diagnostics());
         Audit {
             counters: self.counters(config),
-            credits: vcs.map(|vc| self.credits(vc)).collect(),
+            credits: vcs.map(|vc| self.credited_flits(vc)).collect(),
             lanes: self.params.falls_back.then(|| self.lanes_in_use()),
         }
     }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use anyhow::{Error, anyhow};
 
-use super::{Beat, WireChecker};
+use super::WireChecker;
 
 impl WireChecker {
     pub(super) fn report(&self, violation: &Error) -> Error {
@@ -51,11 +51,5 @@ impl fmt::Display for WireChecker {
             )?;
         }
         Ok(())
-    }
-}
-
-impl fmt::Display for Beat {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "tdata={:#034x} tlast={}", self.data, u8::from(self.last))
     }
 }

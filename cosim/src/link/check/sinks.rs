@@ -4,13 +4,14 @@ use std::collections::VecDeque;
 
 use anyhow::{Result, bail, ensure};
 
-use super::Beat;
 use super::user_side::stream_reaction;
+use crate::agents::StreamBeat;
 use crate::link::model::packet::Packet;
 use crate::link::model::params::Params;
+use crate::link::model::row::Packing;
 
-/// Flits that may count as having left the buffer before the sink takes them.
-const PREFETCH_FLITS: i64 = 2;
+/// Beats that may count as having left the buffer before the sink takes them.
+const PREFETCH_BEATS: i64 = 2;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Standing {
@@ -23,17 +24,19 @@ enum Standing {
 
 struct Buffered {
     packet: Packet,
+    beats: usize,
     at: u64,
     standing: Standing,
 }
 
 pub(super) struct SinkModel {
     vc: usize,
+    packing: Packing,
     has_user_clock: bool,
     reaction: u64,
-    buffer_flits: i64,
+    buffer_beats: i64,
     queue: VecDeque<Buffered>,
-    queued_flits: usize,
+    queued_beats: usize,
     next_beat: usize,
     was_offering: bool,
     last_taken_at: u64,
@@ -44,26 +47,29 @@ pub(super) struct SinkModel {
 
 impl SinkModel {
     pub fn new(vc: usize, params: &Params) -> Self {
-        let buffer_flits = params.rx_buffer_flits as i64;
+        let buffer_beats = params.rx_buffer_beats() as i64;
         Self {
             vc,
+            packing: params.packing,
             has_user_clock: params.has_user_clock(),
             reaction: stream_reaction(params),
-            buffer_flits,
+            buffer_beats,
             queue: VecDeque::new(),
-            queued_flits: 0,
+            queued_beats: 0,
             next_beat: 0,
             was_offering: false,
             last_taken_at: 0,
-            freed_at_least: buffer_flits,
-            freed_at_most: buffer_flits,
+            freed_at_least: buffer_beats,
+            freed_at_most: buffer_beats,
         }
     }
 
     pub fn commit(&mut self, now: u64, packet: Packet) {
-        self.queued_flits += packet.flits();
+        let beats = self.packing.beats_of(&packet);
+        self.queued_beats += beats;
         self.queue.push_back(Buffered {
             packet,
+            beats,
             at: now,
             standing: Standing::Committed,
         });
@@ -74,42 +80,42 @@ impl SinkModel {
     }
 
     pub fn freed_at_most(&self) -> i64 {
-        self.freed_at_most + self.queue.front().map_or(0, |_| PREFETCH_FLITS)
+        self.freed_at_most + self.queue.front().map_or(0, |_| PREFETCH_BEATS)
     }
 
     pub fn packets(&self) -> usize {
         self.queue.len()
     }
 
-    pub fn flits(&self) -> usize {
-        self.queued_flits - self.next_beat
+    pub fn beats(&self) -> usize {
+        self.queued_beats - self.next_beat
     }
 
-    /// The RTL may lack the last `flits` that were committed.
-    pub fn interrupt(&mut self, flits: u64) {
-        self.lower_standing(flits, Standing::MaybeLate);
+    /// The RTL may lack the last `beats` that were committed.
+    pub fn interrupt(&mut self, beats: u64) {
+        self.lower_standing(beats, Standing::MaybeLate);
     }
 
-    /// The RTL may have lost the last `flits` that were committed.
-    pub fn restart(&mut self, flits: u64) {
-        self.lower_standing(flits, Standing::MaybeLost);
+    /// The RTL may have lost the last `beats` that were committed.
+    pub fn restart(&mut self, beats: u64) {
+        self.lower_standing(beats, Standing::MaybeLost);
         let free_beside = |up_to: Standing| {
             let held = self.queue.iter().filter(|entry| entry.standing <= up_to);
-            let flits: usize = held.map(|entry| entry.packet.flits()).sum();
-            self.buffer_flits - (flits - self.next_beat) as i64
+            let beats: usize = held.map(|entry| entry.beats).sum();
+            self.buffer_beats - (beats - self.next_beat) as i64
         };
         self.freed_at_least = free_beside(Standing::MaybeLost);
         self.freed_at_most = free_beside(Standing::MaybeLate);
     }
 
-    fn lower_standing(&mut self, flits: u64, standing: Standing) {
+    fn lower_standing(&mut self, beats: u64, standing: Standing) {
         let being_delivered = usize::from(self.next_beat > 0 || self.was_offering);
-        let mut left = flits as i64;
+        let mut left = beats as i64;
         for entry in self.queue.iter_mut().skip(being_delivered).rev() {
             if left <= 0 {
                 break;
             }
-            left -= entry.packet.flits() as i64;
+            left -= entry.beats as i64;
             entry.standing = standing;
         }
     }
@@ -119,7 +125,7 @@ impl SinkModel {
         self.last_taken_at = now;
     }
 
-    pub fn check(&mut self, now: u64, offered: Option<Beat>, taken: bool) -> Result<()> {
+    pub fn check(&mut self, now: u64, offered: Option<&StreamBeat>, taken: bool) -> Result<()> {
         let vc = self.vc;
         let Some(beat) = offered else {
             ensure!(!self.was_offering, "VC: m_axis of VC {vc} withdrew a beat");
@@ -137,21 +143,21 @@ impl SinkModel {
             );
             return Ok(());
         };
-        self.settle_doubt(beat);
+        let beat = self.packing.meaning(beat, self.next_beat == 0);
+        self.settle_doubt(&beat);
         let Some(Buffered { packet, .. }) = self.queue.front() else {
             bail!(
-                "VC: m_axis of VC {vc} offers {:#034x}, but no packet has committed",
-                beat.data
+                "VC: m_axis of VC {vc} offers {}, but no packet has committed",
+                self.describe(&beat)
             );
         };
         let index = self.next_beat;
-        let expected = Beat {
-            data: packet.beat(index),
-            last: index + 1 == packet.flits(),
-        };
+        let expected = self.packing.beat(packet, index);
         ensure!(
             beat == expected,
-            "VC: beat {index} on m_axis of VC {vc} is wrong\n    expected {expected}\n    actual   {beat}"
+            "VC: beat {index} on m_axis of VC {vc} is wrong\n    expected {}\n    actual   {}",
+            self.describe(&expected),
+            self.describe(&beat)
         );
         self.was_offering = !taken;
         if taken {
@@ -160,27 +166,38 @@ impl SinkModel {
             self.last_taken_at = now;
             self.next_beat = if beat.last { 0 } else { index + 1 };
             if beat.last {
-                self.queued_flits -= index + 1;
+                self.queued_beats -= index + 1;
                 self.queue.pop_front();
             }
         }
         Ok(())
     }
 
+    fn describe(&self, beat: &StreamBeat) -> String {
+        let data = beat.data[..self.packing.row_flits].iter().rev();
+        let data = Vec::from_iter(data.map(|it| format!("{it:032x}"))).join("_");
+        let mut text = format!("tdata=0x{data} tlast={}", u8::from(beat.last));
+        if self.packing.is_wide() {
+            text += &format!(" tkeep={:#x} tuser={:#x}", beat.keep, beat.user);
+        }
+        text
+    }
+
     /// A first beat shows which of the packets that a restart may have lost were in fact lost.
-    fn settle_doubt(&mut self, beat: Beat) {
+    fn settle_doubt(&mut self, beat: &StreamBeat) {
         while let Some(entry) = self.queue.front_mut()
             && entry.standing != Standing::Committed
         {
-            let flits = entry.packet.flits() as i64;
-            if entry.standing == Standing::MaybeLost && entry.packet.beat(0) != beat.data {
-                self.freed_at_least += flits;
-                self.queued_flits -= flits as usize;
+            let beats = entry.beats as i64;
+            if entry.standing == Standing::MaybeLost && self.packing.beat(&entry.packet, 0) != *beat
+            {
+                self.freed_at_least += beats;
+                self.queued_beats -= beats as usize;
                 self.queue.pop_front();
             } else if std::mem::replace(&mut entry.standing, Standing::Committed)
                 == Standing::MaybeLost
             {
-                self.freed_at_most -= flits;
+                self.freed_at_most -= beats;
             }
         }
     }

@@ -4,13 +4,14 @@ use std::collections::VecDeque;
 
 use anyhow::{Result, ensure};
 
-use super::Beat;
 use super::user_side::stream_reaction;
+use crate::agents::StreamBeat;
 use crate::link::model::packet::Packet;
 use crate::link::model::params::Params;
+use crate::link::model::row::Packing;
 
-/// A queue with no more than this in it has room, even with a packet on its way out.
-const ROOMY_FLITS: usize = 64 - 18 - 4;
+/// A queue takes this many, with those of a packet that is on its way out.
+const QUEUE_BEATS: usize = 60;
 const ROOMY_PACKETS: usize = 13 - 1;
 const ROOMY_PACKETS_ON_USER_CLOCK: usize = 29 - 1;
 /// Clocks for which a queue with room may refuse a beat: the longest packet, on one lane.
@@ -26,19 +27,21 @@ enum Input {
 }
 
 pub(super) struct SourceModel {
+    packing: Packing,
     reaction: u64,
     roomy_packets: usize,
     input: Input,
     partial: Packet,
     /// Whole packets, each with the clock of its last beat.
     queue: VecDeque<(Packet, u64)>,
-    queued_flits: usize,
+    queued_beats: usize,
     clocks_refusing: u32,
 }
 
 impl SourceModel {
     pub fn new(vc: usize, params: &Params) -> Self {
         Self {
+            packing: params.packing,
             reaction: stream_reaction(params),
             roomy_packets: if params.has_user_clock() {
                 ROOMY_PACKETS_ON_USER_CLOCK
@@ -48,7 +51,7 @@ impl SourceModel {
             input: Input::BetweenPackets,
             partial: Packet::new(vc, 0, &[]),
             queue: VecDeque::new(),
-            queued_flits: 0,
+            queued_beats: 0,
             clocks_refusing: 0,
         }
     }
@@ -58,8 +61,10 @@ impl SourceModel {
     }
 
     pub fn check_ready(&mut self, ready: bool, is_new_round: bool) -> Result<()> {
-        let has_room = self.queued_flits + self.partial.flits() <= ROOMY_FLITS
-            && self.queue.len() <= self.roomy_packets;
+        let has_room =
+            self.queued_beats + self.packing.beats_of(&self.partial) + self.packing.most_beats()
+                <= QUEUE_BEATS
+                && self.queue.len() <= self.roomy_packets;
         self.clocks_refusing = if has_room && !ready {
             self.clocks_refusing + u32::from(is_new_round)
         } else {
@@ -74,14 +79,14 @@ impl SourceModel {
     }
 
     /// Takes an accepted beat. Returns whether it makes its packet oversize.
-    pub fn accept(&mut self, now: u64, beat: Beat) -> bool {
+    pub fn accept(&mut self, now: u64, beat: &StreamBeat) -> bool {
         let mut overflows = false;
         match self.input {
             Input::BetweenPackets => {
-                self.partial.begin(beat.data);
+                self.packing.add_beat(&mut self.partial, beat, true);
                 self.input = Input::Keeping;
             }
-            Input::Keeping if !self.partial.push(beat.data) => {
+            Input::Keeping if !self.packing.add_beat(&mut self.partial, beat, false) => {
                 self.input = Input::Oversize;
                 overflows = true;
             }
@@ -89,21 +94,23 @@ impl SourceModel {
         }
         if beat.last && std::mem::replace(&mut self.input, Input::BetweenPackets) == Input::Keeping
         {
-            self.queued_flits += self.partial.flits();
+            self.queued_beats += self.packing.beats_of(&self.partial);
             self.queue.push_back((self.partial, now));
         }
         overflows
     }
 
-    /// The flits of the next packet, if the RTL must have noticed it.
-    pub fn surely_waiting(&self, now: u64) -> Option<usize> {
-        let (packet, at) = self.queue.front()?;
-        (now > at + self.reaction).then(|| packet.flits())
+    /// Whether it has a packet that the RTL must have noticed.
+    pub fn is_surely_waiting(&self, now: u64) -> bool {
+        self.queue
+            .front()
+            .is_some_and(|(_, at)| now > at + self.reaction)
     }
 
     /// With those of a packet that is still coming in.
-    pub fn flits(&self) -> usize {
-        self.queued_flits + usize::from(self.input == Input::Keeping) * self.partial.flits()
+    pub fn beats(&self) -> usize {
+        self.queued_beats
+            + usize::from(self.input == Input::Keeping) * self.packing.beats_of(&self.partial)
     }
 
     pub fn packets(&self) -> usize {
@@ -112,13 +119,13 @@ impl SourceModel {
 
     pub fn pop(&mut self) -> Option<Packet> {
         let (packet, _) = self.queue.pop_front()?;
-        self.queued_flits -= packet.flits();
+        self.queued_beats -= self.packing.beats_of(&packet);
         Some(packet)
     }
 
     pub fn restart(&mut self) {
         self.queue.clear();
-        self.queued_flits = 0;
+        self.queued_beats = 0;
         if self.input != Input::BetweenPackets {
             self.input = Input::Discarding;
         }

@@ -1,6 +1,9 @@
 //! What the model counted: the RTL's counters, and functional coverage.
 
+use super::WireChecker;
 use crate::bench::Coverage;
+use crate::link::model::header::{Header, Kind};
+use crate::link::model::row::MAX_ROW_FLITS;
 use crate::link::model::{MAX_LANES, MAX_VCS};
 
 /// The model's value for each of an end's counters, since its last reset.
@@ -30,4 +33,32 @@ pub(crate) struct Tally {
     pub more: Counts,
     /// It outlasts resets.
     pub coverage: Coverage,
+    /// On a wide link, for each direction and each offset of a header, a mask of the lengths that it has had.
+    pub placements: [[u32; MAX_ROW_FLITS]; 2],
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Direction {
+    Sent,
+    Received,
+}
+
+impl WireChecker {
+    pub(super) fn cover_placement(&mut self, direction: Direction, header: &Header, offset: usize) {
+        let packing = self.params.packing;
+        if !packing.is_wide() || header.kind != Kind::Packet {
+            return;
+        }
+        let (lengths, length) = (
+            &mut self.tally.placements[direction as usize][offset],
+            header.length,
+        );
+        // Only the first of each is named, as that costs more than checking the packet.
+        if *lengths >> length & 1 == 0 {
+            *lengths |= 1 << length;
+            let (flits, way) = (packing.row_flits, ["sent", "received"][direction as usize]);
+            let point = format_args!("rows_of_{flits}/{way}/offset/{offset}/payload/{length}");
+            self.tally.coverage.hit(point);
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! The flits that an end last sent and received, decoded for people.
+//! The flits that an end last sent and received, decoded for people. Padding is left out.
 
 use std::collections::VecDeque;
 use std::fmt;
@@ -25,12 +25,16 @@ pub(crate) enum Role {
 pub(crate) struct Entry {
     pub clock: u64,
     pub role: Role,
+    pub offset: usize,
     pub flit: u128,
 }
 
 impl fmt::Display for Entry {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let header = Header::decode(self.flit);
+        if self.offset > 0 && self.role != Role::Payload {
+            write!(f, "at offset {}: ", self.offset)?;
+        }
         match self.role {
             Role::Header => write!(f, "{header}"),
             Role::ResentHeader => write!(f, "{header} (resent)"),
@@ -46,16 +50,22 @@ impl fmt::Display for Entry {
 pub(crate) struct Trace(VecDeque<Entry>);
 
 impl Trace {
-    pub(super) fn push(&mut self, clock: u64, role: Role, flit: u128) {
+    pub(super) fn push(&mut self, clock: u64, role: Role, offset: usize, flit: u128) {
         if self.0.len() == REPORTED_FLITS {
             self.0.pop_front();
         }
-        self.0.push_back(Entry { clock, role, flit });
+        self.0.push_back(Entry {
+            clock,
+            role,
+            offset,
+            flit,
+        });
     }
 
-    /// The last flit, if it came in `clock`.
-    pub fn at(&self, clock: u64) -> Option<&Entry> {
-        self.0.back().filter(|entry| entry.clock == clock)
+    /// The last flits, as far as they came in `clock`.
+    pub fn at(&self, clock: u64) -> impl DoubleEndedIterator<Item = &Entry> {
+        let recent = self.0.iter().rev().take_while(|entry| entry.clock == clock);
+        self.0.range(self.0.len() - recent.count()..)
     }
 }
 
@@ -101,7 +111,7 @@ impl Transcript {
         let clock = checker.now() - 1;
         let received = checker.received.at(clock);
         let rejected = received.filter(|entry| entry.role == Role::Rejected);
-        for entry in rejected.into_iter().chain(checker.sent.at(clock)) {
+        for entry in rejected.chain(checker.sent.at(clock)) {
             self.push(source, entry);
         }
     }

@@ -161,7 +161,7 @@ impl UserSide {
 impl WireChecker {
     /// Checks one edge of `clk`, of a link whose [`Self::clock`] is `user_clk`.
     pub fn link_clock(&mut self, mut pins: LinkPins) -> Result<()> {
-        self.count_words(pins.lane_tx.len());
+        self.count_words(pins.sent().len());
         let (now, may_have_fallen, is_step) = (self.now, self.may_have_fallen(), self.is_step());
         let Some(user) = &mut self.user else {
             return Ok(());

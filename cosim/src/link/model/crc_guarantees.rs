@@ -1,6 +1,8 @@
 //! Computes what the CRC promises. Nothing here is sampled.
 
-use super::{MAX_PAYLOAD_FLITS, crc, geometry::Geometry};
+use super::geometry::Geometry;
+use super::row::Packing;
+use super::{MAX_PAYLOAD_FLITS, crc};
 
 const CODEWORD_FLITS: usize = MAX_PAYLOAD_FLITS + 1;
 const CODEWORD_BITS: usize = CODEWORD_FLITS * 128;
@@ -56,44 +58,66 @@ fn are_independent(syndromes: &[u32]) -> bool {
     })
 }
 
-/// Counts the 25-bit windows on single lanes that hide a burst. `gather` undoes the striping.
-fn windows_hiding_a_burst(geometry: &Geometry, gather: impl Fn(u128) -> u128) -> usize {
-    let syndromes = syndromes(CODEWORD_BITS);
-    let on_lane = |lane: usize| -> Vec<u32> {
-        let wire_bits = (0..128).filter(|bit| bit / geometry.width % geometry.lanes == lane);
-        let flit_bits: Vec<_> = wire_bits
-            .map(|bit| gather(1 << bit).ilog2() as usize)
-            .collect();
-        let flits = syndromes.chunks(128).rev();
-        flits
-            .flat_map(|flit| flit_bits.iter().map(|&bit| flit[bit]))
-            .collect()
+/// The bits of a flit that each lane carries, in the order in which it does.
+fn striped(geometry: &Geometry) -> Vec<Vec<usize>> {
+    let of_lane = |lane| {
+        let bits = (0..128 * geometry.row_flits / geometry.lanes)
+            .map(|time| geometry.carried_by(lane, time));
+        let bits = Vec::from_iter(bits);
+        let flits = Vec::from_iter(bits.chunks(128 / geometry.lanes));
+        // So the offset makes no difference, and a lane has its flits one after the other.
+        for (offset, flit) in flits.iter().enumerate() {
+            assert!(
+                flit.iter()
+                    .copied()
+                    .eq(flits[0].iter().map(|it| (offset, it.1)))
+            );
+        }
+        flits[0].iter().map(|it| it.1).collect()
     };
-    (0..geometry.lanes)
-        .map(|lane| {
-            on_lane(lane)
-                .windows(25)
-                .filter(|window| !are_independent(window))
-                .count()
-        })
-        .sum()
+    (0..geometry.lanes).map(of_lane).collect()
+}
+
+/// Counts the 25-bit windows on single lanes that hide a burst, in the longest codeword with so many
+/// flits of `padding` before its header. Errors in those are not errors of the codeword.
+fn windows_hiding_a_burst(lanes: &[Vec<usize>], padding: usize) -> usize {
+    let syndromes = syndromes(CODEWORD_BITS);
+    let mut flits = Vec::from_iter(syndromes.chunks(128).rev().map(Some));
+    flits.splice(MAX_PAYLOAD_FLITS..MAX_PAYLOAD_FLITS, vec![None; padding]);
+    let on_lane = |bits: &Vec<usize>| {
+        let times = flits
+            .iter()
+            .flat_map(|flit| bits.iter().map(move |&bit| flit.map(|it| it[bit])));
+        let hides = |window: &&[Option<u32>]| {
+            !are_independent(&Vec::from_iter(window.iter().flatten().copied()))
+        };
+        Vec::from_iter(times).windows(25).filter(hides).count()
+    };
+    lanes.iter().map(on_lane).sum()
 }
 
 #[test]
 fn crc_sees_every_25_bit_burst_on_every_lane() {
-    for geometry in Geometry::all() {
-        let hiding = windows_hiding_a_burst(&geometry, |wire| geometry.gather(wire));
-        assert_eq!(
-            hiding, 0,
-            "{} lanes of {} bits",
-            geometry.lanes, geometry.width
-        );
+    for geometry in Geometry::all_of_data() {
+        let (lanes, packing) = (striped(&geometry), Packing::of_rows(geometry.row_flits));
+        for padding in 0..=packing.padding(0, 0) {
+            assert_eq!(
+                windows_hiding_a_burst(&lanes, padding),
+                0,
+                "{} lanes of {} bits, rows of {} flits, {padding} of padding",
+                geometry.lanes,
+                geometry.width,
+                geometry.row_flits
+            );
+        }
     }
 }
 
 #[test]
 fn striping_by_16_bit_chunks_would_hide_bursts() {
-    assert!(windows_hiding_a_burst(&Geometry::new(8, 16), u128::reverse_bits) > 1000);
+    let chunks =
+        Vec::from_iter((0..8).map(|lane| Vec::from_iter((0..16).map(|bit| 127 - 16 * lane - bit))));
+    assert!(windows_hiding_a_burst(&chunks, 0) > 1000);
 }
 
 /// How many patterns of each number of errors, up to `most`, go unseen in the longest codeword.

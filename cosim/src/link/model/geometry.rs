@@ -1,11 +1,12 @@
-//! How flits lie on the lanes.
+//! How rows of flits lie on the lanes.
 //!
-//! A *bus* is one clock of all lanes, as on `lane_tx`. The buses of one flit time, the first in the
-//! lowest bits, always fill a `u128`.
+//! A *bus* is one clock of all lanes, as on `lane_tx`. The *buses* of one row time, one after the
+//! other, never have more words than the widest bus.
 
 use std::ops::Deref;
 
-use crate::bench::Lanes;
+use super::row::Row;
+use crate::bench::{Lanes, Words};
 
 /// Exchanges the bits in `mask` with those `distance` places above them.
 #[derive(Clone, Copy, Default)]
@@ -33,16 +34,29 @@ impl Swap {
 #[derive(Clone, Copy)]
 pub(crate) struct Geometry {
     bus: Lanes,
-    /// Clocks in a flit time.
+    pub row_flits: usize,
+    /// Clocks in a row time, which on a narrow link is a flit time.
     pub flit_clocks: u64,
+    /// The bits that a flit has in a word. It may share that with others of its row.
+    share: usize,
     transposition: [Swap; 6],
 }
 
 impl Geometry {
     pub fn new(lanes: usize, width: usize) -> Self {
+        Self::with_rows(lanes, width, (lanes * width).div_ceil(128))
+    }
+
+    /// That of the data after a fallback to `lanes`.
+    pub fn narrowed(&self, lanes: usize) -> Self {
+        Self::with_rows(lanes, self.width, self.row_flits)
+    }
+
+    fn with_rows(lanes: usize, width: usize, row_flits: usize) -> Self {
+        let share = width.min(128 / lanes);
         // Striping transposes each bus, which is to rotate the low bits of every bit's index.
         let lane_bits = lanes.ilog2() as usize;
-        let index_bits = lane_bits + width.ilog2() as usize;
+        let index_bits = lane_bits + share.ilog2() as usize;
         let mut order: Vec<usize> = (0..index_bits).collect();
         let mut transposition = [Swap::default(); 6];
         for (place, swap) in transposition.iter_mut().enumerate().take(index_bits) {
@@ -57,35 +71,98 @@ impl Geometry {
         }
         Self {
             bus: Lanes { lanes, width },
-            flit_clocks: (128 / (lanes * width)) as u64,
+            row_flits,
+            flit_clocks: (128 * row_flits / (lanes * width)) as u64,
+            share,
             transposition,
         }
     }
 
     /// Every geometry that a configuration may have.
     pub fn all() -> impl Iterator<Item = Self> {
-        let pairs = [1, 2, 4, 8]
-            .into_iter()
-            .flat_map(|lanes| [16, 32, 64].map(|w| (lanes, w)));
-        pairs
-            .filter(|(lanes, width)| lanes * width <= 128)
-            .map(|(l, w)| Self::new(l, w))
+        let of_lanes = |lanes| [16, 32, 64].map(|width| Self::new(lanes, width));
+        [1, 2, 4, 8].into_iter().flat_map(of_lanes)
     }
 
-    /// The buses that carry `flit`.
-    pub fn stripe(&self, flit: u128) -> u128 {
-        self.transposition
-            .iter()
-            .fold(flit.reverse_bits(), Swap::apply)
+    /// Those, and every one that their data may have after a fallback.
+    #[cfg(test)]
+    pub fn all_of_data() -> impl Iterator<Item = Self> {
+        Self::all().flat_map(|all| (0..=all.lanes.ilog2()).map(move |it| all.narrowed(1 << it)))
     }
 
-    /// The flit that `buses` carry.
-    pub fn gather(&self, buses: u128) -> u128 {
-        self.transposition
+    pub fn is_wide(&self) -> bool {
+        self.row_flits > 1
+    }
+
+    /// How the flit at `offset` is cut up, the first of the words that it is in, and its lowest bit in them.
+    #[inline]
+    fn place_of(&self, offset: usize) -> (Lanes, usize, usize) {
+        let (lanes, width) = (128 >> self.share.ilog2(), self.share);
+        let bit = offset * width;
+        (
+            Lanes { lanes, width },
+            (bit >> self.width.ilog2()) * lanes,
+            bit & (self.width - 1),
+        )
+    }
+
+    /// The buses that carry `row`.
+    pub fn stripe(&self, row: &[u128]) -> Words {
+        let mut buses = Words::ZERO;
+        for (offset, flit) in row.iter().enumerate() {
+            let (shares, first, shift) = self.place_of(offset);
+            let bits = self
+                .transposition
+                .iter()
+                .fold(flit.reverse_bits(), Swap::apply);
+            for (word, share) in buses[first..].iter_mut().zip(*shares.unpack(&[bits])) {
+                *word |= share << shift;
+            }
+        }
+        buses
+    }
+
+    /// The row that `buses` carry.
+    #[inline]
+    pub fn gather(&self, buses: &Words) -> Row {
+        Row::from_fn(self.row_flits, |offset| {
+            let ((shares, first, shift), mut bits) = (self.place_of(offset), [0]);
+            shares.pack(
+                &shares.bus(|share| buses[first + share] >> shift),
+                &mut bits,
+            );
+            self.transposition
+                .iter()
+                .rev()
+                .fold(bits[0], Swap::apply)
+                .reverse_bits()
+        })
+    }
+
+    /// The bus that is sent in clock `place` of a row time.
+    pub fn bus_at(&self, buses: &Words, place: usize) -> Words {
+        self.bus(|lane| buses[place * self.lanes + lane])
+    }
+
+    #[inline]
+    pub fn put_bus(&self, buses: &mut Words, place: usize, bus: &Words) {
+        if self.flit_clocks == 1 {
+            *buses = *bus;
+        } else {
+            buses[place * self.lanes..][..self.lanes].copy_from_slice(&bus[..self.lanes]);
+        }
+    }
+
+    /// The offset of the flit, and the bit of it, that `lane` carries at `time` bits into a row.
+    #[cfg(test)]
+    pub fn carried_by(&self, lane: usize, time: usize) -> (usize, usize) {
+        let word = time / self.width * self.lanes + lane;
+        let row = self.gather(&Words::on_lane(word, 1 << (time % self.width)));
+        let offset = row
             .iter()
-            .rev()
-            .fold(buses, Swap::apply)
-            .reverse_bits()
+            .position(|&flit| flit != 0)
+            .expect("a row has every bit");
+        (offset, row[offset].ilog2() as usize)
     }
 }
 
@@ -103,17 +180,20 @@ mod tests {
 
     #[test]
     fn striping_follows_the_documented_formula() {
-        for geometry in Geometry::all() {
+        for geometry in Geometry::all_of_data() {
             let (lanes, width) = (geometry.lanes, geometry.width);
-            for wire_bit in 0..128 {
+            for wire_bit in 0..128 * geometry.row_flits {
                 let (j, i, b) = (
                     wire_bit / (lanes * width),
                     wire_bit / width % lanes,
                     wire_bit % width,
                 );
-                let flit = 1 << (127 - ((j * width + b) * lanes + i));
-                assert_eq!(geometry.stripe(flit), 1 << wire_bit);
-                assert_eq!(geometry.gather(1 << wire_bit), flit);
+                let place = (j * width + b) * lanes + i;
+                let mut row = vec![0; geometry.row_flits];
+                row[place / 128] = 1 << (127 - place % 128);
+                let buses = Words::on_lane(j * lanes + i, 1 << b);
+                assert_eq!(geometry.stripe(&row), buses);
+                assert_eq!(*geometry.gather(&buses), *row);
             }
         }
     }

@@ -19,11 +19,11 @@ impl Seq {
         usize::from(self.0)
     }
 
-    pub fn plus(self, flits: usize) -> Self {
-        Self::new(self.index() + flits)
+    pub fn plus(self, beats: usize) -> Self {
+        Self::new(self.index() + beats)
     }
 
-    /// The flits from `earlier` up to this number.
+    /// The beats from `earlier` up to this number.
     pub fn since(self, earlier: Self) -> usize {
         (self.index() + Self::COUNT - earlier.index()) % Self::COUNT
     }

@@ -1,10 +1,9 @@
 //! What one lane of a receiver learns from training frames.
 
 use super::geometry::Geometry;
+use super::patterns::{Pattern, is_intact, is_symbol, symbol_bit};
 use super::survey::Reading;
-use super::training::{
-    FRAME_WORDS, INVERTED_MARK, MARK, Message, is_intact, is_symbol, symbol_bit,
-};
+use super::training::{FRAME_WORDS, Message};
 
 /// Marks to lock, misses to lose lock, and equal frames to accept a message.
 const IN_A_ROW: u8 = 3;
@@ -56,7 +55,8 @@ impl LaneLock {
     /// Whether the raw word `newer` ends an inverted mark, where this locked lane expects a mark.
     pub fn sees_closing(&self, geometry: &Geometry, phase: usize, older: u64, newer: u64) -> bool {
         self.locked().is_some_and(|framing| {
-            framing.phase == phase && framing.word(geometry, older, newer) as u16 == INVERTED_MARK
+            framing.phase == phase
+                && Pattern::InvertedMark.is_seen_in(geometry, framing.word(geometry, older, newer))
         })
     }
 
@@ -64,9 +64,9 @@ impl LaneLock {
     pub fn take(&mut self, geometry: &Geometry, phase: usize, older: u64, newer: u64) -> Reading {
         let Some(framing) = self.candidate else {
             self.candidate = (0..geometry.width).find_map(|bits_ago| {
-                let word = geometry.straddle(older, newer, bits_ago) as u16;
-                let inverted = word == INVERTED_MARK;
-                (inverted || word == MARK).then_some(Framing {
+                let word = geometry.straddle(older, newer, bits_ago);
+                let inverted = Pattern::InvertedMark.is_seen_in(geometry, word);
+                (inverted || Pattern::Mark.is_seen_in(geometry, word)).then_some(Framing {
                     phase,
                     bits_ago,
                     inverted,
@@ -79,10 +79,10 @@ impl LaneLock {
         self.age += 1;
         let index = (phase + FRAME_WORDS - framing.phase) % FRAME_WORDS;
         if index == 0 {
-            self.take_mark(word as u16 == MARK);
+            self.take_mark(Pattern::Mark.is_seen_in(geometry, word));
         } else {
-            self.frames[0].bits |= u32::from(symbol_bit(word)) << (index - 1);
-            self.frames[0].certain |= u32::from(is_symbol(word)) << (index - 1);
+            self.frames[0].bits |= u32::from(symbol_bit(geometry, word)) << (index - 1);
+            self.frames[0].certain |= u32::from(is_symbol(geometry, word)) << (index - 1);
             if index == FRAME_WORDS - 1 {
                 self.end_frame();
             }
@@ -142,7 +142,7 @@ fn a_damaged_symbol_may_be_read_either_way() {
         for word in 0..5 * FRAME_WORDS {
             let (frame, phase) = (word / FRAME_WORDS, word % FRAME_WORDS);
             let message = if frame < 2 { 0 } else { 1 };
-            let mut newer = super::training::frame_bus(&geometry, message, phase) as u64;
+            let mut newer = super::patterns::Template::of_frame(&geometry, message, phase).words[0];
             if (frame, phase) == (4, 1) {
                 newer ^= errors;
             }

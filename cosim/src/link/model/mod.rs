@@ -1,16 +1,20 @@
 //! The protocol of `docs/protocol.md` as plain Rust, shared by the checker and the link partner.
 
+pub(crate) mod beats;
 pub(crate) mod crc;
 #[cfg(test)]
 mod crc_guarantees;
 pub(crate) mod error_trace;
 pub(crate) mod geometry;
 pub(crate) mod header;
+pub(crate) mod history;
 mod lane_lock;
 pub(crate) mod packet;
 pub(crate) mod params;
+pub(crate) mod patterns;
 pub(crate) mod phy_receiver;
 pub(crate) mod receiver;
+pub(crate) mod row;
 pub(crate) mod scrambler;
 pub(crate) mod survey;
 pub(crate) mod training;
@@ -35,9 +39,9 @@ pub(crate) const MAX_CREDITS_IN_HEADER: u8 = 31;
 
 /// Clocks within which nvl acts on anything that arrives.
 pub(crate) const REACTION_CLOCKS: u64 = 48;
-/// Credits for which nvl waits, whatever the packet's length.
-pub(crate) const CREDITS_TO_START: u64 = 20;
+/// Credits for which a narrow nvl waits, whatever the packet's length.
+pub(crate) const CREDITS_TO_START: u64 = row::Packing::of_rows(1).credits_to_start();
 /// Room in its replay buffer for which nvl may wait before it starts a packet.
-pub(crate) const REPLAY_RESERVE_FLITS: usize = 32;
+pub(crate) const REPLAY_RESERVE_BEATS: usize = 32;
 /// Flit times in which three slots pass, so that the link has gone down if it is going to.
 pub(crate) const NOTICE_FLITS: u64 = BAD_SLOTS_FOR_DOWN as u64 * SLOT_PERIOD + 200;

@@ -70,10 +70,10 @@ impl Packet {
         1 + usize::from(self.length)
     }
 
-    /// Starts afresh from the first beat on a stream.
-    pub(crate) fn begin(&mut self, beat: u128) {
-        self.user = beat >> Header::USER_SHIFT;
-        self.first = beat & 1 == 1;
+    /// Starts afresh, with no payload.
+    pub(crate) fn begin(&mut self, user: u128, first: bool) {
+        self.user = user & u128::MAX >> Header::USER_SHIFT;
+        self.first = first;
         self.length = 0;
     }
 
@@ -85,18 +85,6 @@ impl Packet {
         *place = flit;
         self.length += 1;
         true
-    }
-
-    /// A beat as `m_axis` shows it.
-    pub(crate) fn beat(&self, index: usize) -> u128 {
-        match index.checked_sub(1) {
-            Some(place) => self.payload[place],
-            None => {
-                self.user << Header::USER_SHIFT
-                    | u128::from(self.length) << Header::LENGTH_SHIFT
-                    | u128::from(self.first)
-            }
-        }
     }
 }
 

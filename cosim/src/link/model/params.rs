@@ -3,6 +3,7 @@
 use rtl_gen::{Arbitration, Config};
 
 use super::geometry::Geometry;
+use super::row::Packing;
 use super::training::Message;
 use super::width::WidthControl;
 use super::{MAX_VCS, REACTION_CLOCKS};
@@ -32,6 +33,7 @@ pub(crate) struct Controls {
 #[derive(Clone, Copy)]
 pub(crate) struct Params {
     pub geometry: Geometry,
+    pub packing: Packing,
     pub falls_back: bool,
     pub vcs: usize,
     pub replay_flits: usize,
@@ -73,7 +75,15 @@ impl Params {
 
     /// Word times within which the wire shows what nvl makes of anything that arrives.
     pub fn reaction(&self) -> u64 {
-        REACTION_CLOCKS + self.lag
+        REACTION_CLOCKS + self.packing.rows_held() + self.lag
+    }
+
+    pub fn replay_beats(&self) -> usize {
+        self.replay_flits / self.packing.row_flits
+    }
+
+    pub fn rx_buffer_beats(&self) -> usize {
+        self.rx_buffer_flits / self.packing.row_flits
     }
 
     pub fn of(config: &Config) -> Self {
@@ -87,6 +97,7 @@ impl Params {
         };
         Self {
             geometry: Geometry::new(config.lanes() as usize, config.lane_width() as usize),
+            packing: Packing::of_rows(config.row_flits() as usize),
             falls_back: config.lane_fallback(),
             vcs: config.vcs() as usize,
             replay_flits: config.replay_flits() as usize,

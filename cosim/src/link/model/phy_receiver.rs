@@ -1,12 +1,15 @@
-//! The receiving PHY: from raw lane words to descrambled flits.
+//! The receiving PHY: from raw lane words to descrambled rows.
 
 use super::geometry::Geometry;
 use super::lane_lock::{Framing, LaneLock};
+use super::patterns::Pattern;
+use super::row::Row;
 use super::scrambler::KeyStream;
 use super::survey::{Reading, Survey};
-use super::training::{FRAME_WORDS, INVERTED_MARK, Message};
+use super::training::{FRAME_WORDS, Message};
 use super::width::{Width, all_lanes, lanes_in, renumbered};
 use super::{BAD_SLOTS_FOR_DOWN, MAX_LANES, SLOT_PERIOD};
+use crate::bench::Words;
 
 /// Marks that end fewer than this many words apart are of one frame, as no skew is so large.
 const SAME_FRAME_WORDS: u64 = FRAME_WORDS as u64 / 2;
@@ -21,7 +24,7 @@ pub(crate) enum PhyEvent {
         bad_lanes: u8,
         fatal: bool,
     },
-    Flit(u128),
+    Row(Row),
 }
 
 /// Where to find one of the sender's lanes.
@@ -46,9 +49,10 @@ struct DataPhase {
     /// Those of the data's lanes.
     taps: [Tap; MAX_LANES],
     closing_words_left: usize,
-    flit_times: u64,
-    buses: u128,
-    bits: usize,
+    row_times: u64,
+    /// Those of the row time in progress, and how many of them have come.
+    buses: Words,
+    place: usize,
     key: KeyStream,
     bad_slots: [u8; MAX_LANES],
 }
@@ -59,7 +63,7 @@ pub(crate) struct PhyReceiver {
     own: Message,
     pub survey: Survey,
     /// The last frame's worth of raw words, by phase and lane.
-    history: [[u64; MAX_LANES]; FRAME_WORDS],
+    history: [Words; FRAME_WORDS],
     phase: usize,
     lanes: [LaneLock; MAX_LANES],
     searching: bool,
@@ -133,7 +137,7 @@ impl PhyReceiver {
     /// Whether the next word is a flit's, and not a frame's or a slot's.
     pub fn expects_flit(&self) -> bool {
         let data = self.data.as_ref();
-        data.is_some_and(|data| !data.flit_times.is_multiple_of(SLOT_PERIOD))
+        data.is_some_and(|data| !data.row_times.is_multiple_of(SLOT_PERIOD))
     }
 
     /// If one lane sees an inverted mark in the frame in which another loses lock, either may count first.
@@ -193,12 +197,10 @@ impl PhyReceiver {
         })
     }
 
-    pub fn receive(&mut self, bus: u128) -> Option<PhyEvent> {
+    pub fn receive(&mut self, bus: &Words) -> Option<PhyEvent> {
         let older = self.phase;
         self.phase = (self.phase + 1) % FRAME_WORDS;
-        for lane in 0..self.geometry.lanes {
-            self.history[self.phase][lane] = self.geometry.word(bus, lane);
-        }
+        self.history[self.phase] = *bus;
         self.words += 1;
         if self.searching {
             let was_locked = self.is_locked();
@@ -235,7 +237,7 @@ impl PhyReceiver {
         }
         let DataPhase { terms, taps, .. } = self.data.as_ref()?;
         let bus = (terms.width.geometry).bus(|j| self.word(&taps[j], taps[j].delay));
-        self.data.as_mut()?.take(bus)
+        self.data.as_mut()?.take(&bus)
     }
 
     /// The lanes on which the next slot has arrived already, ahead of the latest lane, and is bad. Also whether that is fatal.
@@ -244,14 +246,15 @@ impl PhyReceiver {
             return (0, false);
         };
         let geometry = &data.terms.width.geometry;
-        let flits_to_slot = data.flit_times.next_multiple_of(SLOT_PERIOD) - data.flit_times;
+        let rows_to_slot = data.row_times.next_multiple_of(SLOT_PERIOD) - data.row_times;
         let words_to_slot =
-            data.closing_words_left + (flits_to_slot * geometry.flit_clocks) as usize;
-        let words_past = data.bits / geometry.bus_bits();
+            data.closing_words_left + (rows_to_slot * geometry.flit_clocks) as usize;
         let (mut bad_lanes, mut fatal) = (0, false);
         for (tap, in_a_row) in data.taps.iter().zip(data.bad_slots).take(geometry.lanes) {
-            let ago = (tap.delay + words_past).checked_sub(words_to_slot + 1);
-            if ago.is_some_and(|ago| self.word(tap, ago) as u16 != INVERTED_MARK) {
+            let ago = (tap.delay + data.place).checked_sub(words_to_slot + 1);
+            if ago
+                .is_some_and(|ago| !Pattern::InvertedMark.is_seen_in(geometry, self.word(tap, ago)))
+            {
                 bad_lanes |= 1 << tap.lane;
                 fatal |= in_a_row >= BAD_SLOTS_FOR_DOWN - 1;
             }
@@ -297,7 +300,7 @@ impl PhyReceiver {
         let taps = self.taps()?;
         let closes = |tap: &Tap| {
             (tap.framing.phase + tap.delay) % FRAME_WORDS == self.phase
-                && self.word(tap, tap.delay) as u16 == INVERTED_MARK
+                && Pattern::InvertedMark.is_seen_in(&self.geometry, self.word(tap, tap.delay))
         };
         let has_closed = lanes_in(self.sound()).any(|number| closes(&taps[number]));
         has_closed.then_some(taps)
@@ -317,40 +320,39 @@ impl DataPhase {
             terms,
             taps: std::array::from_fn(|j| taps[terms.width.carrier(j)]),
             closing_words_left: FRAME_WORDS - 1,
-            flit_times: 0,
-            buses: 0,
-            bits: 0,
+            row_times: 0,
+            buses: Words::ZERO,
+            place: 0,
             key: KeyStream::new(),
             bad_slots: [0; MAX_LANES],
         }
     }
 
-    fn take(&mut self, bus: u128) -> Option<PhyEvent> {
+    fn take(&mut self, bus: &Words) -> Option<PhyEvent> {
         let geometry = &self.terms.width.geometry;
         if self.closing_words_left > 0 {
             self.closing_words_left -= 1;
             return None;
         }
-        self.buses |= bus << self.bits;
-        self.bits = (self.bits + geometry.bus_bits()) % 128;
-        if self.bits != 0 {
+        geometry.put_bus(&mut self.buses, self.place, bus);
+        self.place = (self.place + 1) & (geometry.flit_clocks as usize - 1);
+        if self.place != 0 {
             return None;
         }
-        let buses = std::mem::take(&mut self.buses);
-        let is_slot = self.flit_times.is_multiple_of(SLOT_PERIOD);
-        self.flit_times += 1;
+        let is_slot = self.row_times.is_multiple_of(SLOT_PERIOD);
+        self.row_times += 1;
         Some(if is_slot {
-            self.check_slot(buses)
+            self.check_slot()
         } else {
-            PhyEvent::Flit(self.key.apply(geometry.gather(buses)))
+            PhyEvent::Row(self.key.apply_to_row(geometry.gather(&self.buses)))
         })
     }
 
-    fn check_slot(&mut self, buses: u128) -> PhyEvent {
+    fn check_slot(&mut self) -> PhyEvent {
         let geometry = &self.terms.width.geometry;
         let mut bad_lanes = 0;
         for (number, in_a_row) in self.bad_slots[..geometry.lanes].iter_mut().enumerate() {
-            let bad = geometry.word(buses, number) as u16 != INVERTED_MARK;
+            let bad = !Pattern::InvertedMark.is_seen_in(geometry, self.buses[number]);
             *in_a_row = if bad { in_a_row.saturating_add(1) } else { 0 };
             bad_lanes |= u8::from(bad) << self.taps[number].lane;
         }
@@ -364,18 +366,20 @@ impl DataPhase {
 
 #[test]
 fn an_inverted_mark_may_count_only_in_the_frame_that_loses_a_lane() {
-    use super::training::{frame_bus, mark_bus};
+    use super::patterns::Template;
     const FIRST_MISS: usize = 6;
     let geometry = Geometry::new(2, 16);
     let may_close = |closing_frame: usize| {
         let mut receiver = PhyReceiver::new(geometry, Message::new(2, 1));
         for word in 0..=closing_frame * FRAME_WORDS {
-            let mut bus = frame_bus(&geometry, 0, word % FRAME_WORDS);
+            let mut bus = Template::of_frame(&geometry, 0, word % FRAME_WORDS).words;
             if word == closing_frame * FRAME_WORDS {
-                bus = mark_bus(&geometry, INVERTED_MARK);
+                bus = Template::of(&geometry, Pattern::InvertedMark).words;
             }
-            let lane_1_is_dead = word >= FIRST_MISS * FRAME_WORDS;
-            receiver.receive(if lane_1_is_dead { bus & 0xFFFF } else { bus });
+            if word >= FIRST_MISS * FRAME_WORDS {
+                bus[1] = 0;
+            }
+            receiver.receive(&bus);
         }
         (receiver.takes_data(), receiver.may_have_seen_closing())
     };

@@ -2,6 +2,7 @@
 
 use super::header::{Header, Identity, Kind, Seq};
 use super::packet::Packet;
+use super::row::Packing;
 use super::{GARBLED_FLITS_FOR_DOWN, MARKERS_TO_END_HUNT, MAX_PAYLOAD_FLITS, crc};
 
 /// The most by which a marker's number can be behind the expected one.
@@ -20,7 +21,7 @@ pub(crate) enum Impossible {
 #[derive(Clone, Copy)]
 pub(crate) struct Verified {
     pub header: Header,
-    /// The sequence number after its last flit.
+    /// The sequence number after its last beat.
     pub end: Seq,
     pub duplicate: bool,
 }
@@ -41,6 +42,7 @@ pub(crate) enum Verdict {
     /// A run of markers has broken off before it could end the hunt.
     BrokenRun,
     Payload,
+    Padding,
     CrcError {
         remainder: u32,
     },
@@ -51,40 +53,51 @@ pub(crate) enum Verdict {
     Accepted(Accepted),
 }
 
+/// Whether a flit is a marker whose CRC covers nothing else.
+fn is_lone_marker(flit: u128) -> bool {
+    let header = Header::decode(flit);
+    header.kind == Kind::Marker && header.length == 0 && crc::step(crc::START, flit) == 0
+}
+
 pub(crate) struct Receiver {
     vcs: u8,
+    packing: Packing,
     /// The ID that markers must have, or 0 for any. With none, it is of the first release, and looks at no identity.
     pub required_id: Option<u16>,
     pub partner_nonce: Option<u32>,
     has_refused: bool,
     expected: Seq,
     position: Seq,
-    /// The markers seen in a row, while hunting.
+    /// The rows of markers seen one after the other, while hunting.
     hunt: Option<u8>,
-    /// The flits in a row that have failed the CRC, while hunting.
-    garbled_flits: u32,
+    /// The consecutive rows whose first flit has failed the CRC, while hunting.
+    garbled_rows: u32,
     remainder: u32,
     payload: [u128; MAX_PAYLOAD_FLITS],
     payload_flits: usize,
+    /// The flits to pass over, once any payload has come.
+    padding: usize,
     unverified: Option<Verified>,
     after_marker: bool,
     partner_hunting: bool,
 }
 
 impl Receiver {
-    pub fn new(vcs: usize) -> Self {
+    pub fn new(vcs: usize, packing: Packing) -> Self {
         Self {
             vcs: vcs as u8,
+            packing,
             required_id: Some(0),
             partner_nonce: None,
             has_refused: false,
             expected: Seq::default(),
             position: Seq::default(),
             hunt: Some(0),
-            garbled_flits: 0,
+            garbled_rows: 0,
             remainder: crc::START,
             payload: [0; MAX_PAYLOAD_FLITS],
             payload_flits: 0,
+            padding: 0,
             unverified: None,
             after_marker: false,
             partner_hunting: true,
@@ -97,7 +110,7 @@ impl Receiver {
             required_id: self.required_id,
             partner_nonce: self.partner_nonce,
             expected: self.expected,
-            ..Self::new(usize::from(self.vcs))
+            ..Self::new(usize::from(self.vcs), self.packing)
         };
     }
 
@@ -117,7 +130,7 @@ impl Receiver {
     }
 
     pub fn is_garbled(&self) -> bool {
-        self.garbled_flits >= GARBLED_FLITS_FOR_DOWN
+        self.garbled_rows >= GARBLED_FLITS_FOR_DOWN
     }
 
     /// The packet of a header that the last flit verified.
@@ -129,26 +142,33 @@ impl Receiver {
         )
     }
 
-    pub fn take(&mut self, flit: u128) -> Verdict {
-        let remainder = crc::step(self.remainder, flit);
+    /// Takes the flit at `offset`. Every flit of every row must come, in order.
+    pub fn take(&mut self, row: &[u128], offset: usize) -> Verdict {
+        let flit = row[offset];
         if let Some(packet) = &self.unverified
             && self.payload_flits < usize::from(packet.header.length)
         {
             self.payload[self.payload_flits] = flit;
             self.payload_flits += 1;
-            self.remainder = remainder;
+            self.remainder = crc::step(self.remainder, flit);
             return Verdict::Payload;
         }
-        self.remainder = crc::START;
+        if self.padding > 0 {
+            self.padding -= 1;
+            return Verdict::Padding;
+        }
+        let remainder = crc::step(std::mem::replace(&mut self.remainder, crc::START), flit);
         self.payload_flits = 0;
+        // Unless a packet begins here, the rest of the row counts for nothing more.
+        self.padding = self.packing.padding(offset, 0);
         let header = Header::decode(flit);
         if let Some(markers) = &mut self.hunt {
-            self.garbled_flits = if remainder == 0 {
+            self.garbled_rows = if remainder == 0 {
                 0
             } else {
-                self.garbled_flits + 1
+                self.garbled_rows + 1
             };
-            let is_marker = remainder == 0 && header.kind == Kind::Marker && header.length == 0;
+            let is_marker = remainder == 0 && row.iter().all(|&flit| is_lone_marker(flit));
             let goes_on = is_marker && !self.has_refused;
             let before = std::mem::replace(markers, if goes_on { *markers + 1 } else { 0 });
             match *markers {
@@ -165,6 +185,9 @@ impl Receiver {
             self.has_refused = true;
             let must_restart = self.partner_nonce.is_some();
             return Verdict::Refused { must_restart };
+        }
+        if header.is_sequenced() {
+            self.padding = self.packing.padding(offset, header.length.into());
         }
         Verdict::Accepted(self.accept(header))
     }
@@ -198,7 +221,7 @@ impl Receiver {
             }
         } else if header.is_sequenced() {
             let duplicate = self.position != self.expected;
-            self.position = self.position.plus(header.flits());
+            self.position = self.position.plus(self.packing.beats(header.length.into()));
             let packet = Some(Verified {
                 header,
                 end: self.position,

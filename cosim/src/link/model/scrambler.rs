@@ -1,5 +1,7 @@
 //! The PRBS31 key stream, 128 bits at a time.
 
+use super::row::Row;
+
 const SEED: u32 = 0x2B6E_51C9;
 
 /// The first `bits` bits of the key stream, straight from its definition.
@@ -39,6 +41,17 @@ impl KeyStream {
         self.next = after_next;
         self.after_next = (next << 8 | after_next >> 120) ^ (next << 32 | after_next >> 96);
         flit ^ next
+    }
+
+    #[inline]
+    pub fn apply_to_row(&mut self, mut row: Row) -> Row {
+        row.iter_mut().for_each(|flit| *flit = self.apply(*flit));
+        row
+    }
+
+    /// The next row of the key alone.
+    pub fn row(&mut self, flits: usize) -> Row {
+        Row::from_fn(flits, |_| self.apply(0))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::geometry::Geometry;
 use super::training::Message;
+use crate::bench::Words;
 
 /// `WIDTH_CONTROL`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,7 +82,7 @@ impl Width {
         }
         let lanes = geometry.lanes >> sender.halvings.max(receiver.halvings);
         Self {
-            geometry: Geometry::new(lanes.max(1), geometry.width),
+            geometry: geometry.narrowed(lanes.max(1)),
             usable: receiver.usable & all_lanes(geometry.lanes),
         }
     }
@@ -96,21 +97,21 @@ impl Width {
     }
 
     /// The bus of a cable of `all` lanes that carries a bus of the data.
-    pub fn spread(&self, all: &Geometry, bus: u128, quiet: bool) -> u128 {
+    pub fn spread(&self, all: &Geometry, bus: Words, quiet: bool) -> Words {
         let narrow = &self.geometry;
         if narrow.lanes == all.lanes {
             return bus;
         }
         let driven = if quiet { self.used() } else { u8::MAX };
-        all.bus(|lane| narrow.word(bus, lane % narrow.lanes) * u64::from(driven >> lane & 1))
+        all.bus(|lane| bus[lane % narrow.lanes] * u64::from(driven >> lane & 1))
     }
 
     /// The bus of the data that a bus of all lanes carries.
-    pub fn pick(&self, all: &Geometry, bus: u128) -> u128 {
+    pub fn pick(&self, all: &Geometry, bus: Words) -> Words {
         if self.geometry.lanes == all.lanes {
             return bus;
         }
-        self.geometry.bus(|j| all.word(bus, self.carrier(j)))
+        self.geometry.bus(|j| bus[self.carrier(j)])
     }
 }
 

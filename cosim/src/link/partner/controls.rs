@@ -1,6 +1,7 @@
 //! How a scenario steers the partner into a corner.
 
 use super::{Mischief, Partner, Script, State};
+use crate::bench::Words;
 use crate::link::model::header::Seq;
 
 impl Partner {
@@ -14,7 +15,7 @@ impl Partner {
     }
 
     /// Inverts these bits of the bus in the next marks, whether they start frames or slots.
-    pub fn spoil_marks(&mut self, errors: impl IntoIterator<Item = u128>) {
+    pub fn spoil_marks(&mut self, errors: impl IntoIterator<Item = Words>) {
         self.transmitter.mark_errors = errors.into_iter().collect();
     }
 
@@ -38,7 +39,7 @@ impl Partner {
         self.replay();
     }
 
-    /// Flits that it has sent, and holds to be unacknowledged.
+    /// Beats that it has sent, and holds to be unacknowledged.
     pub fn outstanding(&self) -> usize {
         self.link.outstanding()
     }

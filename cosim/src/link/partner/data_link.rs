@@ -1,14 +1,17 @@
 //! The partner's data link layer and virtual channels. One of these lasts until a restart.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use rand::prelude::*;
 
 use super::manners::{Manners, Mischief};
 use crate::link::model::header::{Header, Identity, Kind, Seq};
+use crate::link::model::history::History;
 use crate::link::model::packet::Packet;
 use crate::link::model::params::Params;
 use crate::link::model::receiver::{Accepted, Receiver, Verdict, Verified};
+use crate::link::model::row::Row;
 use crate::link::model::{MARKERS_SENT, MAX_CREDITS, MAX_CREDITS_IN_HEADER, MAX_VCS, crc};
 
 pub(super) struct DataLink {
@@ -23,12 +26,15 @@ pub(super) struct DataLink {
     /// The most credits that it may still pay.
     pub rations: [u64; MAX_VCS],
     next_is_first: [bool; MAX_VCS],
-    /// Every sequenced flit, by number.
-    history: Vec<u128>,
+    history: History,
     acked: Seq,
     position: Seq,
     pub next_new: Seq,
-    payload_left: u8,
+    /// The number of the packet on the wire, and the places in it of the payload that has yet to go.
+    sending: Seq,
+    payload_left: Range<usize>,
+    /// The flits of padding that follow, and the marker that they repeat.
+    padding: (usize, Option<u128>),
     remainder: u32,
     markers_left: u8,
     marker: Header,
@@ -44,10 +50,11 @@ pub(super) struct DataLink {
 impl DataLink {
     /// `buffers` hold the packets that the last session left undelivered.
     pub fn new(params: Params, nonce: u32, buffers: &[VecDeque<Packet>]) -> Self {
-        let mut receiver = Receiver::new(params.vcs);
+        let mut receiver = Receiver::new(params.vcs, params.packing);
         receiver.required_id = (nonce != 0).then_some(params.controls.required_id);
         let free = |buffer: &VecDeque<Packet>| {
-            params.rx_buffer_flits - buffer.iter().map(Packet::flits).sum::<usize>()
+            let beats = buffer.iter().map(|packet| params.packing.beats_of(packet));
+            params.rx_buffer_beats() - beats.sum::<usize>()
         };
         Self {
             params,
@@ -62,11 +69,13 @@ impl DataLink {
             owed: std::array::from_fn(|vc| buffers.get(vc).map_or(0, free) as u64),
             rations: [u64::MAX; MAX_VCS],
             next_is_first: [true; MAX_VCS],
-            history: vec![0; Seq::COUNT],
+            history: History::new(params.packing),
             acked: Seq::default(),
             position: Seq::default(),
             next_new: Seq::default(),
-            payload_left: 0,
+            sending: Seq::default(),
+            payload_left: 0..0,
+            padding: (0, None),
             remainder: crc::START,
             markers_left: 0,
             marker: Header::default(),
@@ -80,7 +89,8 @@ impl DataLink {
     }
 
     pub fn data_begins(&mut self) {
-        (self.payload_left, self.markers_left, self.remainder) = (0, 0, crc::START);
+        (self.payload_left, self.markers_left, self.remainder) = (0..0, 0, crc::START);
+        self.padding = (0, None);
         self.shown = (self.receiver.expected(), true);
         self.wants_replay = true;
         self.trusts_partner = self.identity.nonce == 0;
@@ -91,8 +101,14 @@ impl DataLink {
         self.next_new.since(self.acked)
     }
 
-    pub fn receive(&mut self, flit: u128, manners: &Manners, buffers: &mut [VecDeque<Packet>]) {
-        let accepted = match self.receiver.take(flit) {
+    pub fn receive(
+        &mut self,
+        row: &[u128],
+        offset: usize,
+        manners: &Manners,
+        buffers: &mut [VecDeque<Packet>],
+    ) {
+        let accepted = match self.receiver.take(row, offset) {
             Verdict::Accepted(accepted) => accepted,
             Verdict::Refused { must_restart } => return self.saw_the_impossible |= must_restart,
             _ => return,
@@ -127,16 +143,41 @@ impl DataLink {
         }
     }
 
-    pub fn next_flit(&mut self, manners: &Manners, rng: &mut SmallRng) -> u128 {
+    pub fn next_row(&mut self, manners: &Manners, rng: &mut SmallRng) -> Row {
         self.run_timer();
-        if self.payload_left > 0 {
-            self.payload_left -= 1;
-            let flit = self.resend();
+        let mut row = Row::from_fn(self.params.packing.row_flits, |offset| {
+            self.next_flit(offset, manners, rng)
+        });
+        if let (Some(Mischief::SpoilMarkersAt(offset)), Some(_)) = (self.mischief, self.padding.1) {
+            row[offset] ^= 1;
+            self.mischief.take_if(|_| self.markers_left == 0);
+        }
+        row
+    }
+
+    fn next_flit(&mut self, offset: usize, manners: &Manners, rng: &mut SmallRng) -> u128 {
+        if let Some(index) = self.payload_left.next() {
+            let flit = *self.history.flit(self.sending, index);
             self.remainder = crc::step(self.remainder, flit);
             return flit;
         }
-        if let Some(Mischief::Garble(flits)) = self.mischief {
-            self.mischief = (flits > 1).then(|| Mischief::Garble(flits - 1));
+        if let (left @ 1.., marker) = &mut self.padding {
+            *left -= 1;
+            let spoilt = manners.spoils_padding.then(|| rng.random());
+            return marker.or(spoilt).unwrap_or(0);
+        }
+        let flit = self.header_flit(manners, rng);
+        let marker = (Header::decode(flit).kind == Kind::Marker).then_some(flit);
+        self.padding = (
+            self.params.packing.padding(offset, self.payload_left.len()),
+            marker,
+        );
+        flit
+    }
+
+    fn header_flit(&mut self, manners: &Manners, rng: &mut SmallRng) -> u128 {
+        if let Some(Mischief::Garble(rows)) = self.mischief {
+            self.mischief = (rows > 1).then(|| Mischief::Garble(rows - 1));
             self.wants_replay = true;
             return self.seal(&Header::default()) ^ 1;
         }
@@ -151,10 +192,10 @@ impl DataLink {
             hunting: self.shown.1,
             ..self.next_header(manners, rng)
         };
-        self.payload_left = header.length;
+        self.payload_left = 1..header.flits();
         if header.kind == Kind::Idle {
             match self.mischief {
-                Some(Mischief::AckOffBy(flits)) => header.ack = header.ack.plus(flits),
+                Some(Mischief::AckOffBy(beats)) => header.ack = header.ack.plus(beats),
                 Some(Mischief::Length(length)) => {
                     (header.kind, header.length, self.mischief) = (Kind::Packet, length, None)
                 }
@@ -189,10 +230,11 @@ impl DataLink {
         }
     }
 
-    fn resend(&mut self) -> u128 {
-        let flit = self.history[self.position.index()];
-        self.position = self.position.plus(1);
-        flit
+    fn begin_packet(&mut self) -> Header {
+        let header = Header::decode(*self.history.flit(self.position, 0));
+        let beats = self.params.packing.beats(header.length.into());
+        (self.sending, self.position) = (self.position, self.position.plus(beats));
+        header
     }
 
     fn next_header(&mut self, manners: &Manners, rng: &mut SmallRng) -> Header {
@@ -216,7 +258,7 @@ impl DataLink {
         if self.position == self.next_new || !rng.random_bool(manners.eagerness.sqrt()) {
             return Header::default();
         }
-        Header::decode(self.resend())
+        self.begin_packet()
     }
 
     fn start_replay(&mut self) {
@@ -227,8 +269,8 @@ impl DataLink {
             .mischief
             .take_if(|m| matches!(m, Mischief::MarkerOffBy(_) | Mischief::FewMarkers(_)))
         {
-            Some(Mischief::MarkerOffBy(flits)) => {
-                self.marker = Header::marker(self.acked.plus(flits), self.identity)
+            Some(Mischief::MarkerOffBy(beats)) => {
+                self.marker = Header::marker(self.acked.plus(beats), self.identity)
             }
             Some(Mischief::FewMarkers(markers)) => self.markers_left = markers,
             _ => {}
@@ -237,7 +279,8 @@ impl DataLink {
 
     /// Puts a packet or credit packet into the history, if there is one to send.
     fn number_a_packet(&mut self, manners: &Manners, rng: &mut SmallRng) {
-        let room = self.params.replay_flits - self.outstanding();
+        let packing = self.params.packing;
+        let room = self.params.replay_beats() - self.outstanding();
         if room == 0 {
             return;
         }
@@ -249,7 +292,7 @@ impl DataLink {
         let may_start = |vc: usize| {
             self.queues[vc]
                 .as_ref()
-                .is_some_and(|p| p.flits() <= room.min(self.credits[vc] as usize))
+                .is_some_and(|p| packing.beats_of(p) <= room.min(self.credits[vc] as usize))
         };
         let packet = self
             .pick_vc(manners, rng, may_start)
@@ -269,7 +312,7 @@ impl DataLink {
             (header.credit_vc, header.credits) = (vc as u8, credits as u8);
         }
         if let Some(packet) = &packet {
-            self.credits[packet.vc()] -= packet.flits() as u64;
+            self.credits[packet.vc()] -= packing.beats_of(packet) as u64;
             (header.kind, header.vc) = (Kind::Packet, packet.vc() as u8);
             (header.user, header.length) = (packet.user(), packet.payload().len() as u8);
         } else if header.kind == Kind::Credit && header.credits == 0 {
@@ -277,13 +320,11 @@ impl DataLink {
         } else if manners.fills_ignored_fields {
             header.user = rng.random::<u128>() >> Header::USER_SHIFT;
         }
-        for &flit in [header.encode()]
-            .iter()
-            .chain(packet.iter().flat_map(Packet::payload))
-        {
-            self.history[self.next_new.index()] = flit;
-            self.next_new = self.next_new.plus(1);
+        let payload = packet.iter().flat_map(Packet::payload).copied();
+        for (index, flit) in [header.encode()].into_iter().chain(payload).enumerate() {
+            *self.history.flit(self.next_new, index) = flit;
         }
+        self.next_new = self.next_new.plus(packing.beats(header.length.into()));
     }
 
     fn pick_vc(
@@ -303,7 +344,9 @@ impl DataLink {
             Some(Mischief::ExtraCredits { vc, credits }) => self.owed[vc] += credits,
             // Any sooner, a large buffer's credits would pass the limit, and this end would restart.
             Some(Mischief::Overdraft { vc, credits })
-                if self.queues[vc].is_some_and(|it| it.flits() as u64 > self.credits[vc]) =>
+                if self.queues[vc].is_some_and(|it| {
+                    self.params.packing.beats_of(&it) as u64 > self.credits[vc]
+                }) =>
             {
                 self.credits[vc] += credits
             }

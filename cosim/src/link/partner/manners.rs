@@ -25,6 +25,8 @@ pub(crate) struct Manners {
     pub acknowledges: bool,
     pub heeds_acks: bool,
     pub replays: bool,
+    /// Whether padding that should be zero is random, as errors may leave it.
+    pub spoils_padding: bool,
 }
 
 impl Manners {
@@ -41,6 +43,7 @@ impl Manners {
         acknowledges: true,
         heeds_acks: true,
         replays: true,
+        spoils_padding: false,
     };
 
     /// A number for a new session.
@@ -73,9 +76,9 @@ impl Manners {
 /// One deliberate breach of the protocol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Mischief {
-    /// Until the next restart, an idle's `ack` is this many flits later, modulo 4096, than it should be.
+    /// Until the next restart, an idle's `ack` is this many beats later, modulo 4096, than it should be.
     AckOffBy(usize),
-    /// The markers of one replay are this many flits later, modulo 4096, than they should be.
+    /// The markers of one replay are this many beats later, modulo 4096, than they should be.
     MarkerOffBy(usize),
     /// It returns credits that it does not owe.
     ExtraCredits { vc: usize, credits: u64 },
@@ -91,7 +94,9 @@ pub(crate) enum Mischief {
     CrcBit(u32),
     /// Its next replay has only this many markers.
     FewMarkers(u8),
-    /// This many flits in a row, from a header on, fail the CRC. A replay follows them.
+    /// In its next replay, the copy of each marker at this offset fails the CRC.
+    SpoilMarkersAt(usize),
+    /// This many rows, from a header on, fail the CRC. A replay follows them.
     Garble(u32),
 }
 

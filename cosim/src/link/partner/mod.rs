@@ -19,6 +19,7 @@ use super::model::params::Params;
 use super::model::phy_receiver::{PhyEvent, PhyReceiver, Terms};
 use super::model::training::{Message, Session};
 use super::model::{HUNTING_CLOCKS_FOR_DOWN, SILENT_CLOCKS_FOR_DOWN, TIMEOUTS_FOR_DOWN};
+use crate::bench::Words;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum State {
@@ -46,7 +47,7 @@ pub(crate) struct Partner {
     phy: PhyReceiver,
     link: DataLink,
     buffers: Vec<VecDeque<Packet>>,
-    lane_tx: u128,
+    lane_tx: Words,
 }
 
 impl Partner {
@@ -69,11 +70,11 @@ impl Partner {
             message,
             shown_message: message,
             filling: rng.random(),
-            transmitter: Transmitter::new(params.geometry),
+            transmitter: Transmitter::new(params.geometry, !seed),
             phy: PhyReceiver::new(params.geometry, message),
             link: DataLink::new(params, manners.nonce(&mut rng), &buffers),
             buffers,
-            lane_tx: 0,
+            lane_tx: Words::ZERO,
             rng,
         }
     }
@@ -82,7 +83,7 @@ impl Partner {
         *self = Self::new(self.params, self.manners, self.rng.random());
     }
 
-    pub fn lane_tx(&self) -> u128 {
+    pub fn lane_tx(&self) -> Words {
         self.lane_tx
     }
 
@@ -106,7 +107,7 @@ impl Partner {
 
     pub fn deliver(&mut self, vc: usize) -> Option<Packet> {
         let packet = self.buffers[vc].pop_front()?;
-        self.link.owed[vc] += packet.flits() as u64;
+        self.link.owed[vc] += self.params.packing.beats_of(&packet) as u64;
         Some(packet)
     }
 
@@ -130,7 +131,7 @@ impl Partner {
     }
 
     /// Takes the word at an edge of the receive clock.
-    pub fn receive(&mut self, lane_rx: u128) {
+    pub fn receive(&mut self, lane_rx: &Words) {
         self.silent_clocks = 0;
         if self.state == State::Down {
             return;
@@ -138,7 +139,12 @@ impl Partner {
         match self.phy.receive(lane_rx) {
             Some(PhyEvent::Closing) if self.message.agreed => self.phy.stop_searching(),
             Some(PhyEvent::Closing | PhyEvent::Slot { fatal: true, .. }) => self.go_down(),
-            Some(PhyEvent::Flit(flit)) => self.link.receive(flit, &self.manners, &mut self.buffers),
+            Some(PhyEvent::Row(row)) => {
+                for offset in 0..row.len() {
+                    self.link
+                        .receive(&row, offset, &self.manners, &mut self.buffers);
+                }
+            }
             Some(PhyEvent::Slot { .. }) | None => {}
         }
     }
@@ -151,8 +157,8 @@ impl Partner {
         if self.transmitter.is_at_boundary() {
             self.begin_frame();
         }
-        let next_flit = || self.link.next_flit(&self.manners, &mut self.rng);
-        self.lane_tx = self.transmitter.next_bus(next_flit);
+        let next_row = || self.link.next_row(&self.manners, &mut self.rng);
+        self.lane_tx = self.transmitter.next_bus(next_row);
         restarted
     }
 
@@ -281,7 +287,7 @@ impl fmt::Display for Partner {
         let credits = &self.link.credits[..self.params.vcs];
         write!(
             f,
-            "  sender:   {} flits outstanding, credits {credits:?}",
+            "  sender:   {} beats outstanding, credits {credits:?}",
             self.link.outstanding()
         )
     }

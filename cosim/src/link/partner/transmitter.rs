@@ -1,11 +1,16 @@
-//! The partner's transmitting PHY: training frames, then slots and scrambled flits.
+//! The partner's transmitting PHY: training frames, then slots and scrambled rows.
 
 use std::collections::VecDeque;
 
+use rand::prelude::*;
+
+use crate::bench::Words;
 use crate::link::model::SLOT_PERIOD;
 use crate::link::model::geometry::Geometry;
+use crate::link::model::patterns::{Pattern, Template};
+use crate::link::model::row::Row;
 use crate::link::model::scrambler::KeyStream;
-use crate::link::model::training::{FRAME_WORDS, INVERTED_MARK, frame_bus, mark_bus, slot_buses};
+use crate::link::model::training::FRAME_WORDS;
 use crate::link::model::width::Width;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,15 +28,16 @@ pub(super) struct Transmitter {
     pub sending: Sending,
     word: usize,
     message: u32,
-    flit_times: u64,
-    buses: u128,
+    row_times: u64,
+    buses: Words,
+    filler: SmallRng,
     key: KeyStream,
     /// The bits to invert in each of the next marks, of frames or of slots.
-    pub mark_errors: VecDeque<u128>,
+    pub mark_errors: VecDeque<Words>,
 }
 
 impl Transmitter {
-    pub fn new(geometry: Geometry) -> Self {
+    pub fn new(geometry: Geometry, seed: u64) -> Self {
         Self {
             geometry,
             width: Width::full(geometry),
@@ -39,8 +45,9 @@ impl Transmitter {
             sending: Sending::Frames,
             word: 0,
             message: 0,
-            flit_times: 0,
-            buses: 0,
+            row_times: 0,
+            buses: Words::ZERO,
+            filler: SmallRng::seed_from_u64(seed),
             key: KeyStream::new(),
             mark_errors: VecDeque::new(),
         }
@@ -57,35 +64,37 @@ impl Transmitter {
             (_, Sending::Closing) => Sending::Data,
             (false, _) => Sending::Frames,
             (true, Sending::Frames) => {
-                (self.flit_times, self.key) = (0, KeyStream::new());
+                (self.row_times, self.key) = (0, KeyStream::new());
                 Sending::Closing
             }
             (true, Sending::Data) => Sending::Data,
         };
     }
 
-    pub fn next_bus(&mut self, next_flit: impl FnOnce() -> u128) -> u128 {
+    pub fn next_bus(&mut self, next_row: impl FnOnce() -> Row) -> Words {
         let (geometry, word) = (&self.geometry, self.word);
         self.word = (word + 1) % FRAME_WORDS;
-        let mut mark_errors = || self.mark_errors.pop_front().unwrap_or(0);
+        let mut mark_errors = || self.mark_errors.pop_front().unwrap_or_default();
+        let mut filled = |template: Template| template.filled(|| self.filler.random());
+        let frame = || Template::of_frame(geometry, self.message, word);
         match self.sending {
-            Sending::Frames if word == 0 => frame_bus(geometry, self.message, 0) ^ mark_errors(),
-            Sending::Closing if word == 0 => mark_bus(geometry, INVERTED_MARK),
-            Sending::Frames | Sending::Closing => frame_bus(geometry, self.message, word),
+            Sending::Frames if word == 0 => filled(frame()) ^ mark_errors(),
+            Sending::Closing if word == 0 => filled(Template::of(geometry, Pattern::InvertedMark)),
+            Sending::Frames | Sending::Closing => filled(frame()),
             Sending::Data => {
                 let data = &self.width.geometry;
-                let (place, mut errors) = (word % data.flit_clocks as usize, 0);
+                let (place, mut errors) = (word % data.flit_clocks as usize, Words::ZERO);
                 if place == 0 {
-                    self.buses = match self.flit_times % SLOT_PERIOD {
+                    self.buses = match self.row_times % SLOT_PERIOD {
                         0 => {
                             errors = mark_errors();
-                            slot_buses(data)
+                            filled(Template::of_slot(data))
                         }
-                        _ => data.stripe(self.key.apply(next_flit())),
+                        _ => data.stripe(&self.key.apply_to_row(next_row())),
                     };
-                    self.flit_times += 1;
+                    self.row_times += 1;
                 }
-                let bus = self.buses >> (place * data.bus_bits()) & data.bus_mask();
+                let bus = data.bus_at(&self.buses, place);
                 self.width.spread(geometry, bus, self.is_quiet) ^ errors
             }
         }

@@ -4,9 +4,9 @@ use anyhow::{Result, ensure};
 use rand::prelude::*;
 
 use super::on_link;
-use super::steps::{MAX_PACKET_FLITS, with_patient_partner};
+use super::steps::with_patient_partner;
 use crate::bench::Rig;
-use crate::link::model::{CREDITS_TO_START, MARKERS_SENT, MAX_PAYLOAD_FLITS, REPLAY_RESERVE_FLITS};
+use crate::link::model::{MARKERS_SENT, MAX_PAYLOAD_FLITS, REPLAY_RESERVE_BEATS};
 use crate::link::partner::{Manners, Mischief};
 use crate::link::testbench::flow::Load;
 use crate::link::{Side, Testbench};
@@ -15,7 +15,7 @@ use crate::runner::{Context, Scenario};
 use crate::sim::Spec;
 
 /// What the protocol says that a transmit queue takes at least.
-const QUEUE_FLITS: usize = 60;
+const QUEUE_BEATS: usize = 60;
 const QUEUE_PACKETS: usize = 13;
 
 pub(super) fn scenarios() -> Vec<Scenario> {
@@ -51,7 +51,7 @@ fn fill(bench: &mut Testbench, vcs: &[usize], spare: usize) -> Result<()> {
         bench.run_round_trip()?;
         for &vc in vcs {
             let credits = bench.partner().credits(vc) as usize;
-            bench.send_flits(Side::B, vc, credits.saturating_sub(spare))?;
+            bench.send_beats(Side::B, vc, credits.saturating_sub(spare))?;
         }
         if bench.flow(Side::B).backlog() == 0 {
             break;
@@ -61,12 +61,12 @@ fn fill(bench: &mut Testbench, vcs: &[usize], spare: usize) -> Result<()> {
                 && vcs.iter().all(|&vc| bench.partner().queue(vc).is_none())
         })?;
     }
-    let least = bench.params.rx_buffer_flits - spare;
+    let least = bench.params.rx_buffer_beats() - spare;
     for &vc in vcs {
-        let held = bench.rtl(Side::A).checker.buffered_flits(vc);
+        let held = bench.rtl(Side::A).checker.buffered_beats(vc);
         ensure!(
             held >= least,
-            "the receive buffer of VC {vc} should take {least} flits, but has credits for {held}"
+            "the receive buffer of VC {vc} should take {least} beats, but has credits for {held}"
         );
     }
     Ok(())
@@ -113,7 +113,7 @@ pub(super) fn receive_buffers(cx: &Context, spec: &Spec) -> Result<String> {
 /// which is before, in or after the clock in which the RTL writes it. The pointers go right round.
 fn keep_full(bench: &mut Testbench) -> Result<()> {
     let vcs = bench.params.vcs;
-    let held = |bench: &mut Testbench, vc| bench.rtl(Side::A).checker.buffered_flits(vc);
+    let held = |bench: &mut Testbench, vc| bench.rtl(Side::A).checker.buffered_beats(vc);
     let full = held(bench, 0);
     bench.flow(Side::B).load = Load {
         stalled_vcs: u8::MAX,
@@ -135,16 +135,16 @@ fn keep_full(bench: &mut Testbench) -> Result<()> {
 fn overrun(cx: &Context, spec: &Spec) -> Result<String> {
     let mut bench = with_patient_partner(cx, spec)?;
     for vc in 0..bench.params.vcs {
-        for spare in [0, 1, MAX_PAYLOAD_FLITS] {
-            let flits = spare + 1;
-            let name = format!("a packet of {flits} flits on VC {vc}, which has room for {spare}");
+        for spare in [0, 1, bench.most_beats() - 1] {
+            let beats = spare + 1;
+            let name = format!("a packet of {beats} beats on VC {vc}, which has room for {spare}");
             bench.case(name, |bench| {
                 fill(bench, &[vc], spare)?;
-                bench.send_packet(Side::B, vc, flits)?;
+                bench.send_packet_of(Side::B, vc, beats)?;
                 let overdraft = Mischief::Overdraft { vc, credits: 1 };
                 bench.provoke_restart(overdraft, NVL_CAUSE_RESTART_BAD_CREDIT)?;
                 bench.set_load(Load::NONE);
-                bench.run(bench.params.rx_buffer_flits as u64)?;
+                bench.run(bench.params.rx_buffer_beats() as u64)?;
                 bench.drain()
             })?;
         }
@@ -156,7 +156,7 @@ fn overrun(cx: &Context, spec: &Spec) -> Result<String> {
 fn transmit_queues(cx: &Context, spec: &Spec) -> Result<String> {
     let far = cx.config_with("rx_buffer_flits = 32")?;
     let mut bench = Testbench::of_partner(cx, spec, &far, Manners::PROMPT)?;
-    let vcs = bench.params.vcs;
+    let (vcs, enough) = (bench.params.vcs, bench.params.packing.credits_to_start());
     bench.drain()?;
     for payload_flits in 0..=MAX_PAYLOAD_FLITS {
         for oversize in [0.0, 0.3] {
@@ -171,13 +171,13 @@ fn transmit_queues(cx: &Context, spec: &Spec) -> Result<String> {
                     ..Load::saturating(u8::MAX, payload_flits)
                 };
                 let what =
-                    format!("every queue to take {QUEUE_FLITS} flits or {QUEUE_PACKETS} packets");
+                    format!("every queue to take {QUEUE_BEATS} beats or {QUEUE_PACKETS} packets");
                 bench.run_until(&what, |bench| {
                     let checker = &bench.rtl(Side::A).checker;
                     (0..vcs).all(|vc| {
-                        let (flits, packets) = checker.queued(vc);
-                        checker.credits(vc) < CREDITS_TO_START
-                            && (flits >= QUEUE_FLITS || packets >= QUEUE_PACKETS)
+                        let (beats, packets) = checker.queued(vc);
+                        checker.credits(vc) < enough
+                            && (beats >= QUEUE_BEATS || packets >= QUEUE_PACKETS)
                     })
                 })?;
                 bench.run_round_trip()?;
@@ -196,16 +196,16 @@ fn replay_buffer(cx: &Context, spec: &Spec) -> Result<String> {
     /// One-flit packets start in every clock, so most of them are in the pipeline at once.
     const SINGLES: usize = 8;
     let mut bench = with_patient_partner(cx, spec)?;
-    let size = bench.params.replay_flits;
-    let last_sure_start = size - REPLAY_RESERVE_FLITS - 1;
+    let size = bench.params.replay_beats();
+    let last_sure_start = size - REPLAY_RESERVE_BEATS - 1;
     let mut most = 0;
-    for before in last_sure_start..=size - MAX_PACKET_FLITS + 1 {
-        let name = format!("the longest packet behind {before} unacknowledged flits");
+    for before in last_sure_start..=size - bench.most_beats() + 1 {
+        let name = format!("the longest packet behind {before} unacknowledged beats");
         bench.case(name, |bench| {
             bench.partner().manners.acknowledges = false;
-            bench.send_flits(Side::A, 0, before - SINGLES)?;
-            (0..SINGLES).try_for_each(|_| bench.send_packet(Side::A, 0, 1))?;
-            bench.send_packet(Side::A, 0, MAX_PACKET_FLITS)?;
+            bench.send_beats(Side::A, 0, before - SINGLES)?;
+            (0..SINGLES).try_for_each(|_| bench.send_packet_of(Side::A, 0, 1))?;
+            bench.send_packet_of(Side::A, 0, bench.most_beats())?;
             bench.run_until("the replay buffer to fill", |bench| {
                 bench.outstanding() > last_sure_start
             })?;
@@ -218,12 +218,12 @@ fn replay_buffer(cx: &Context, spec: &Spec) -> Result<String> {
             bench.drain()
         })?;
     }
-    let least = last_sure_start + MAX_PACKET_FLITS;
+    let least = last_sure_start + bench.most_beats();
     ensure!(
         most >= least,
-        "the replay buffer should hold {least} flits, but never holds over {most}"
+        "the replay buffer should hold {least} beats, but never holds over {most}"
     );
     cx.cover("full/replay_buffer", 1);
     bench.finish(cx)?;
-    Ok(format!("up to {most} of {size} flits outstanding"))
+    Ok(format!("up to {most} of {size} beats outstanding"))
 }

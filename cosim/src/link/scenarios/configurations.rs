@@ -7,7 +7,7 @@ use super::rates::{deliveries, ensure_full_rate, ensure_shares, has_full_rate};
 use super::recovery::{Length, soak};
 use super::statistics::counter_limits;
 use super::traffic::exercise;
-use super::{link, needs};
+use super::{link, needs, wide};
 use crate::link::Testbench;
 use crate::link::model::geometry::Geometry;
 use crate::link::testbench::flow::Load;
@@ -32,6 +32,8 @@ fn options_of(geometry: &Geometry) -> (&'static str, &'static str) {
             "async",
             "vcs = 5\narbitration = 'round-robin'\nmax_skew_bits = 208",
         ),
+        (4 | 8, 64) => ("async", wide::OPTIONS),
+        (8, 32) => ("async", "vcs = 3\nreset_style = 'async-low'"),
         (4, _) => (
             "async",
             "vcs = 8\nreplay_flits = 2048\nrx_buffer_flits = 2048",
@@ -60,7 +62,8 @@ pub(super) fn scenarios() -> Vec<Scenario> {
                 about,
                 move |cx| configuration(cx, &variant(cx, &text)?),
             );
-            if clocking == usual_clocking {
+            // The short scenarios have models of only two wide links.
+            if clocking == usual_clocking && (lanes, width) != (8, 32) {
                 scenario
             } else {
                 scenario.long()
@@ -100,7 +103,7 @@ pub(super) fn variant(cx: &Context, changes: &str) -> Result<Config> {
         *cx.config() == Config::default(),
         "the default configuration",
     )?;
-    cx.config_with(changes)
+    Config::from_toml(changes)
 }
 
 fn configuration(cx: &Context, config: &Config) -> Result<String> {

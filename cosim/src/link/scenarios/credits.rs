@@ -3,8 +3,8 @@
 use anyhow::{Result, ensure};
 
 use super::on_link;
-use super::steps::{MAX_PACKET_FLITS, with_patient_partner};
-use crate::link::model::{CREDITS_TO_START, MAX_CREDITS};
+use super::steps::with_patient_partner;
+use crate::link::model::MAX_CREDITS;
 use crate::link::partner::Mischief;
 use crate::link::testbench::flow::Load;
 use crate::link::{Side, Testbench};
@@ -13,7 +13,7 @@ use crate::runner::{Context, Scenario};
 use crate::sim::Spec;
 
 /// Credits beyond the longest packet's for which nvl may wait.
-const SPARE_CREDITS: usize = CREDITS_TO_START as usize - MAX_PACKET_FLITS;
+const SPARE_CREDITS: usize = 2;
 
 pub(super) fn scenarios() -> Vec<Scenario> {
     let about = "Each VC spends 2048 credits down to the last, and 2049 force a restart";
@@ -26,23 +26,16 @@ fn credits(bench: &mut Testbench, vc: usize) -> usize {
 
 fn credit_limits(cx: &Context, spec: &Spec) -> Result<String> {
     let mut bench = with_patient_partner(cx, spec)?;
-    let vcs = bench.params.vcs;
+    let (vcs, most) = (bench.params.vcs, bench.most_beats());
     for vc in 0..vcs {
         bench.case(format!("{MAX_CREDITS} credits on VC {vc}"), |bench| {
             spend_all(bench, vc)
         })?;
         // A count that lags the packets just before would let the longest start too soon.
-        for before in [
-            &[][..],
-            &[1],
-            &[1, 1],
-            &[1, 1, 1],
-            &[2],
-            &[MAX_PACKET_FLITS],
-        ] {
-            for left in MAX_PACKET_FLITS - 1..=MAX_PACKET_FLITS + SPARE_CREDITS {
+        for before in [&[][..], &[1], &[1, 1], &[1, 1, 1], &[2], &[most]] {
+            for left in most - 1..=most + SPARE_CREDITS {
                 let name = format!(
-                    "the longest packet on VC {vc}, after packets of {before:?} flits have left {left} credits"
+                    "the longest packet on VC {vc}, after packets of {before:?} beats have left {left} credits"
                 );
                 bench.case(name, |bench| start_with(bench, vc, before, left))?;
             }
@@ -66,21 +59,21 @@ fn spend_all(bench: &mut Testbench, vc: usize) -> Result<()> {
     let held = credits(bench, vc);
     ensure!(held as u64 == MAX_CREDITS, "it has {held}");
     bench.audit_credits(Side::A)?;
-    bench.send_flits(Side::A, vc, held - SPARE_CREDITS)?;
+    bench.send_beats(Side::A, vc, held - SPARE_CREDITS)?;
     bench.run_until_delivered(Side::A)?;
     bench.audit_credits(Side::A)
 }
 
 /// Queues the packets, and then pays for them all at once.
 fn start_with(bench: &mut Testbench, vc: usize, before: &[usize], left: usize) -> Result<()> {
-    for &flits in before.iter().chain(&[MAX_PACKET_FLITS]) {
-        bench.send_packet(Side::A, vc, flits)?;
+    for &beats in before.iter().chain(&[bench.most_beats()]) {
+        bench.send_packet_of(Side::A, vc, beats)?;
     }
     bench.run_until_accepted(Side::A)?;
     let payment = before.iter().sum::<usize>() + left - credits(bench, vc);
     bench.partner().ration(vc, payment as u64);
     bench.run_round_trip()?;
-    let lacking = MAX_PACKET_FLITS + SPARE_CREDITS - left;
+    let lacking = bench.most_beats() + SPARE_CREDITS - left;
     bench.partner().ration(vc, lacking as u64);
     bench.run_until_delivered(Side::A)?;
     bench.run_round_trip()

@@ -6,7 +6,7 @@ use super::management::take_interrupts;
 use super::{guarded_link, needs, on_link};
 use crate::bench::Rig;
 use crate::link::check::{HELD, nth};
-use crate::link::model::error_trace::TRACING_CLOCKS;
+use crate::link::model::error_trace::tracing_clocks;
 use crate::link::testbench::flow::Load;
 use crate::link::{Side, Testbench};
 use crate::regs::*;
@@ -195,7 +195,7 @@ fn noisy_lane(cx: &Context, spec: &Spec) -> Result<String> {
         }
         bench.drain()?;
         bench.limit_timeouts()?;
-        bench.run(TRACING_CLOCKS)?;
+        bench.run(tracing_clocks(&geometry))?;
         bench.clear_counters(Side::A)?;
         let is_reversed = bench.channel(Side::B).cable().reversed;
         let sent_on = if is_reversed {
@@ -212,7 +212,7 @@ fn noisy_lane(cx: &Context, spec: &Spec) -> Result<String> {
         }
         bench.set_ber(0.0);
         bench.drain()?;
-        bench.run(TRACING_CLOCKS)?;
+        bench.run(tracing_clocks(&geometry))?;
         bench.audit(Side::A)?;
         let counted =
             (0..geometry.lanes).map(|lane| bench.read(Side::A, nth(NVL_LANE_ERRORS0, lane)));

@@ -4,8 +4,9 @@ use anyhow::{Result, ensure};
 
 use super::on_link;
 use super::stalls::{Stall, state};
-use super::timeouts::mark_error;
+use super::timeouts::{in_marks, mark_error, mark_errors};
 use crate::bench::Rig;
+use crate::bench::Words;
 use crate::link::model::training::Session::{Established, Joined, New};
 use crate::link::model::training::{FRAME_WORDS, Message};
 use crate::link::partner::{Manners, Script};
@@ -196,9 +197,7 @@ fn lock(cx: &Context, spec: &Spec) -> Result<String> {
             bench.case(format!("the misses {misses:?} on lane {lane}"), |bench| {
                 start_afresh(bench)?;
                 let error = mark_error(bench, lane);
-                bench
-                    .partner()
-                    .spoil_marks(misses.iter().map(|miss| miss * error));
+                bench.partner().spoil_marks(in_marks(misses, error));
                 let (kept, expected) = (watch_locks(bench, ANSWER_CLOCKS)?.0, all_lanes ^ lost);
                 ensure!(
                     kept == expected,
@@ -209,10 +208,13 @@ fn lock(cx: &Context, spec: &Spec) -> Result<String> {
         }
     }
     bench.case("every third mark is bad", |bench| {
-        let errors = (0..lanes).map(|lane| mark_error(bench, lane)).sum();
+        let errors = mark_errors(bench, 0..lanes);
         // Time for many searches through all the bit offsets.
         let frames = 12 * bench.params.geometry.width;
-        let marks = [errors, 0, 0].into_iter().cycle().take(frames + 6);
+        let marks = [errors, Words::ZERO, Words::ZERO]
+            .into_iter()
+            .cycle()
+            .take(frames + 6);
         bench.partner().spoil_marks(marks);
         bench.reset(Side::A);
         bench.run(FRAME_CLOCKS)?;

@@ -35,7 +35,7 @@ pub(super) fn scenarios() -> Vec<Scenario> {
 fn impossible(cx: &Context) -> Result<String> {
     use Mischief::{AckOffBy, CreditForVc, ExtraCredits, MarkerOffBy, Overdraft, PacketOnVc};
     let mut bench = with_partner(cx, Manners::PROMPT)?;
-    let buffer = bench.params.rx_buffer_flits as u64;
+    let buffer = bench.params.rx_buffer_beats() as u64;
     let missing_vcs =
         (bench.params.vcs as u8..MAX_VCS as u8).flat_map(|vc| [PacketOnVc(vc), CreditForVc(vc)]);
     let credits = [

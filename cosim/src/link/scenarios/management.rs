@@ -9,7 +9,6 @@ use super::training::clocks_to_lock;
 use super::{NOTICE_FLITS, needs, pair};
 use crate::bench::{CableFault, Rig};
 use crate::link::fallback::{DEAF, FALLS_BACK, WIDTH_EVENT};
-use crate::link::model::CREDITS_TO_START;
 use crate::link::testbench::flow::Load;
 use crate::link::testbench::registers::nth;
 use crate::link::{Cable, Outage, Packet, Side, Testbench};
@@ -300,8 +299,9 @@ fn counters(cx: &Context) -> Result<String> {
             ..Load::saturating(1 << vc, 17)
         };
         bench.run_until("the receive buffer to fill", |bench| {
-            let room = bench.params.rx_buffer_flits - CREDITS_TO_START as usize;
-            bench.rtl(Side::B).checker.buffered_flits(vc) > room
+            let room =
+                bench.params.rx_buffer_beats() - bench.params.packing.credits_to_start() as usize;
+            bench.rtl(Side::B).checker.buffered_beats(vc) > room
         })?;
         bench.run_flits(300)?;
         let (before, start) = (
@@ -315,7 +315,7 @@ fn counters(cx: &Context) -> Result<String> {
             stalls.abs_diff(clocks) <= 40,
             "CREDIT_STALLS{vc} should count each of {clocks} clocks, but counts {stalls}"
         );
-        let credits = bench.rtl(Side::A).checker.credits(vc);
+        let credits = bench.rtl(Side::A).checker.credited_flits(vc);
         bench.expect(Side::A, nth(NVL_CREDITS0, vc), u32::MAX, credits as u32)?;
         bench.drain()?;
     }

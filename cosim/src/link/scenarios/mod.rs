@@ -28,6 +28,7 @@ mod traffic;
 mod training;
 mod transceivers;
 mod user_clock;
+mod wide;
 mod wraps;
 
 use anyhow::Result;
@@ -44,6 +45,12 @@ use crate::runner::{Context, Scenario, needs};
 use crate::sim::{Spec, Top};
 
 pub(crate) fn scenarios() -> Vec<Scenario> {
+    let mut all = of_any_width();
+    all.extend(wide::scenarios());
+    all
+}
+
+fn of_any_width() -> Vec<Scenario> {
     let groups = [
         traffic::scenarios,
         hostile::scenarios,
@@ -97,6 +104,7 @@ pub(crate) fn benches() -> Vec<Scenario> {
         .chain([speed::bench()])
         .map(|it| it.reconfigured(unhindered))
         .chain([fallback::bench()])
+        .chain(wide::benches())
         .collect()
 }
 

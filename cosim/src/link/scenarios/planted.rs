@@ -87,7 +87,7 @@ const FAULTS: [Planted; 11] = [
         good: "duplicates_left_exceeds_2048",
         bad: "duplicates_left_q[11]",
         caught_by: wraps::windows,
-        complaint: &["a replay of 2048 flits", "PHY: link_up falls for no reason"],
+        complaint: &["a replay of 2048 beats", "PHY: link_up falls for no reason"],
     },
     Planted {
         name: "replay_timer",

@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use super::handshake::{FRAME_CLOCKS, closing_clocks, go_as_far_as};
 use super::on_link;
 use super::stalls::{Stall, needs_a_short_training_timeout};
-use super::timeouts::mark_error;
+use super::timeouts::{in_marks, mark_error};
 use crate::link::model::REACTION_CLOCKS;
 use crate::link::partner::{Manners, Script};
 use crate::link::{Cable, Side, Testbench};
@@ -74,7 +74,7 @@ fn timeout(cx: &Context, spec: &Spec) -> Result<String> {
 
 fn lock(cx: &Context, spec: &Spec) -> Result<String> {
     /// Which of a lane's last marks are damaged. The closing mark is a miss even if it is not.
-    const DAMAGE: [&[u128]; 4] = [&[1, 0], &[1, 1, 0], &[1, 1, 1], &[1, 1, 1, 0]];
+    const DAMAGE: [&[u8]; 4] = [&[1, 0], &[1, 1, 0], &[1, 1, 1], &[1, 1, 1, 0]];
     let config = cx.config();
     let mut bench = Testbench::of_partner(cx, spec, config, Manners::PROMPT)?;
     let skews = (0..=config.max_skew_bits()).step_by(config.lane_width() as usize);
@@ -89,9 +89,7 @@ fn lock(cx: &Context, spec: &Spec) -> Result<String> {
                 bench.plug(Side::B, cable);
                 go_as_far_as(bench, Stall::NeverCloses)?;
                 let (error, misses) = (mark_error(bench, lane), marks.len() as u64);
-                bench
-                    .partner()
-                    .spoil_marks(marks.iter().map(|it| it * error));
+                bench.partner().spoil_marks(in_marks(marks, error));
                 bench.run((misses - 1) * FRAME_CLOCKS)?;
                 let (up, _) = close(bench)?;
                 moments += u64::from(misses == 3 && up > 0);

@@ -12,7 +12,7 @@ use crate::link::{Cable, Packet, Params, Side, Testbench};
 use crate::runner::{Context, Scenario};
 use crate::sim::{Spec, Top};
 
-const FULL_SHARE: f64 = 0.94;
+pub(super) const FULL_SHARE: f64 = 0.94;
 /// Buffers and a timeout of this size meet the manual's rules for every cable that is drawn at random.
 const SHORT_CABLE_FLITS: u32 = 256;
 /// Flit times that hold a whole number of slots and of 17-flit packets, so that a short
@@ -21,10 +21,10 @@ const WINDOW: u64 = 17 * 1024;
 
 /// A figure that is both a scenario and a benchmark.
 #[derive(Clone, Copy)]
-struct Rate {
+pub(super) struct Rate {
     name: &'static str,
     about: &'static str,
-    target: f64,
+    pub target: f64,
     vcs: u8,
     payload_flits: usize,
     ber: f64,
@@ -32,7 +32,7 @@ struct Rate {
     windows: u64,
 }
 
-const ONE_VC: Rate = Rate {
+pub(super) const ONE_VC: Rate = Rate {
     name: "link_rate_one_vc",
     about: "Payload share of 16-flit payloads, both ways at once, on one VC",
     target: FULL_SHARE,
@@ -43,7 +43,7 @@ const ONE_VC: Rate = Rate {
     windows: 1,
 };
 
-const ONE_FLIT: Rate = Rate {
+pub(super) const ONE_FLIT: Rate = Rate {
     name: "link_rate_one_flit",
     about: "One-flit packets a flit time, on one VC",
     target: 0.99,
@@ -51,14 +51,16 @@ const ONE_FLIT: Rate = Rate {
     ..ONE_VC
 };
 
+pub(super) const ALL_VCS: Rate = Rate {
+    name: "link_rate_all_vcs",
+    about: "Payload share on all VCs",
+    vcs: u8::MAX,
+    ..ONE_VC
+};
+
 const RATES: [Rate; 6] = [
     ONE_VC,
-    Rate {
-        name: "link_rate_all_vcs",
-        about: "Payload share on all VCs",
-        vcs: u8::MAX,
-        ..ONE_VC
-    },
+    ALL_VCS,
     ONE_FLIT,
     Rate {
         name: "link_rate_one_flit_all_vcs",
@@ -87,7 +89,7 @@ const RATES: [Rate; 6] = [
 pub(super) fn scenarios() -> Vec<Scenario> {
     let rates = RATES.map(|rate| {
         let scenario = Scenario::new(rate.name, rate.about, move |cx| {
-            let value = rate.measure(cx)?;
+            let value = rate.measure(cx, cx.config())?;
             ensure!(value >= rate.target, "{value:.4} is below {}", rate.target);
             Ok(format!("{value:.4}"))
         });
@@ -127,7 +129,7 @@ pub(super) fn scenarios() -> Vec<Scenario> {
 pub(super) fn benches() -> Vec<Scenario> {
     let rates = RATES.map(|rate| {
         Scenario::new(rate.name, rate.about, move |cx| {
-            let value = rate.measure(cx)?;
+            let value = rate.measure(cx, cx.config())?;
             cx.figure_within(rate.name, value, rate.target..);
             Ok(format!("{value:.4}"))
         })
@@ -161,25 +163,27 @@ fn short_cable_flits(config: &Config) -> u32 {
 
 /// Whether the buffers and the timeout cover the round trip of two ends on a short cable.
 pub(super) fn has_full_rate(config: &Config) -> bool {
-    config.replay_flits().min(config.rx_buffer_flits()) >= short_cable_flits(config)
+    config.replay_flits().min(config.rx_buffer_flits()) / config.row_flits()
+        >= short_cable_flits(config)
         && outlasts_round_trip(config)
 }
 
-fn needs_full_rate(cx: &Context) -> Result<()> {
-    let flits = short_cable_flits(cx.config());
-    let what = format!("buffers and a replay_timeout of {flits} flits");
-    needs(has_full_rate(cx.config()), &what)
+fn needs_full_rate(config: &Config) -> Result<()> {
+    let rows = short_cable_flits(config);
+    let flits = rows * config.row_flits();
+    let what = format!("buffers of {flits} flits, and a replay_timeout of {rows}");
+    needs(has_full_rate(config), &what)
 }
 
 impl Rate {
-    fn measure(&self, cx: &Context) -> Result<f64> {
-        needs_full_rate(cx)?;
-        let recovers_fast = cx.config().fast_retry() && cx.config().replay_timeout() <= 1024;
+    pub(super) fn measure(&self, cx: &Context, config: &Config) -> Result<f64> {
+        needs_full_rate(config)?;
+        let recovers_fast = config.fast_retry() && config.replay_timeout() <= 1024;
         needs(
             self.ber == 0.0 || recovers_fast,
             "fast retry and a timeout of up to 1024",
         )?;
-        let mut bench = pair(cx)?;
+        let mut bench = Testbench::of_rtl(cx, [&Spec::new(Top::Link, config); 2], "")?;
         needs(
             self.ppm == 0 || bench.rtl(Side::A).has_rx_clk(),
             "asynchronous clocking",
@@ -206,7 +210,7 @@ pub(super) fn deliveries(
     // A VC of the lowest weight gets one turn in so many, and may have to fill a stalled buffer.
     let turns: u32 = bench.params.controls.weights.iter().sum();
     let to_fill_stalled_buffers =
-        u64::from(load.stalled_vcs != 0) * u64::from(turns) * bench.params.rx_buffer_flits as u64;
+        u64::from(load.stalled_vcs != 0) * u64::from(turns) * bench.params.rx_buffer_beats() as u64;
     bench.set_load(load);
     bench.run_flits(1500 + to_fill_stalled_buffers)?;
     let before = Side::BOTH.map(|side| bench.flow(side).delivered);
@@ -219,9 +223,10 @@ fn worse_way(ways: [Delivered; 2], count: impl Fn(Delivered) -> [u64; MAX_VCS]) 
     a.min(b) as f64
 }
 
-/// The share of flit times that carry payload, in the worse direction.
+/// The share of the raw rate that is payload, in the worse direction.
 pub(super) fn payload_share(bench: &mut Testbench, load: Load, flit_times: u64) -> Result<f64> {
-    Ok(worse_way(deliveries(bench, load, flit_times)?, |d| d.payload_flits) / flit_times as f64)
+    let flits = flit_times as f64 * bench.params.packing.row_flits as f64;
+    Ok(worse_way(deliveries(bench, load, flit_times)?, |d| d.payload_flits) / flits)
 }
 
 pub(super) fn ensure_full_rate(bench: &mut Testbench, load: Load) -> Result<f64> {
@@ -238,7 +243,7 @@ pub(super) fn ensure_full_rate(bench: &mut Testbench, load: Load) -> Result<f64>
 
 fn isolation(cx: &Context) -> Result<String> {
     needs(cx.config().vcs() > 1, "a second VC")?;
-    needs_full_rate(cx)?;
+    needs_full_rate(cx.config())?;
     let mut bench = pair(cx)?;
     let all = Load::saturating(u8::MAX, 16);
     let stalled = ensure_full_rate(
@@ -281,7 +286,7 @@ fn weights(cx: &Context) -> Result<String> {
         config.arbitration() == Arbitration::Weighted && config.vcs() > 1,
         "weighted VCs",
     )?;
-    needs_full_rate(cx)?;
+    needs_full_rate(cx.config())?;
     let mut bench = pair(cx)?;
     let mut result = String::new();
     bench.drain()?;
@@ -305,19 +310,20 @@ fn weights(cx: &Context) -> Result<String> {
 
 fn long_cable(cx: &Context) -> Result<String> {
     let mut bench = pair(cx)?;
-    let (replay_flits, flit_clocks) = (
-        bench.params.replay_flits as u64,
+    let (replay_beats, flit_clocks) = (
+        bench.params.replay_beats() as u64,
         bench.params.geometry.flit_clocks,
     );
     needs(
-        bench.params.controls.timeout >= replay_flits,
+        bench.params.controls.timeout >= replay_beats,
         "a timeout of at least replay_flits",
     )?;
-    let credits = bench.params.vcs * (bench.params.rx_buffer_flits - 20);
-    let window = (replay_flits - 32).min(credits as u64);
+    let credits = bench.params.vcs
+        * (bench.params.rx_buffer_beats() - bench.params.packing.credits_to_start() as usize);
+    let window = (replay_beats - 32).min(credits as u64);
     let mut shares = Vec::new();
     // The second round trip is longer than the default timeout too.
-    for delay in [replay_flits * 3 / 4, replay_flits * 2] {
+    for delay in [replay_beats * 3 / 4, replay_beats * 2] {
         needs(
             8 * delay * flit_clocks < bench.params.training_timeout,
             "a longer training_timeout",
@@ -372,6 +378,7 @@ pub(super) fn latency(cx: &Context, config: &Config) -> Result<u64> {
     let limit = 20
         + bench.params.lag
         + crossing
+        + 3 * u64::from(bench.params.packing.is_wide())
         + 9 * u64::from(config.user_clock())
         + 2 * u64::from(config.lane_fallback())
         + (3 * (bench.clocks_of(1) - 1)).div_ceil(2);

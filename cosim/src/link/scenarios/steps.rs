@@ -8,7 +8,8 @@ use rand::prelude::*;
 use rtl_gen::Config;
 
 use crate::bench::Rig;
-use crate::link::model::{MAX_PAYLOAD_FLITS, REACTION_CLOCKS};
+use crate::link::model::row::Packing;
+use crate::link::model::{MAX_CREDITS, MAX_PAYLOAD_FLITS, REACTION_CLOCKS};
 use crate::link::partner::{Manners, Mischief};
 use crate::link::{Packet, Side, Testbench};
 use crate::regs::*;
@@ -16,6 +17,8 @@ use crate::runner::Context;
 use crate::sim::Spec;
 
 pub(super) const MAX_PACKET_FLITS: usize = MAX_PAYLOAD_FLITS + 1;
+/// The most beats that a wide sender may have outstanding.
+const MAX_WIDE_OUTSTANDING: usize = 1024;
 /// The longest replay timeout that any buffer size gives by default.
 const LONGEST_USUAL_TIMEOUT: u64 = 4096;
 
@@ -31,6 +34,16 @@ pub(super) fn with_patient_partner(cx: &Context, spec: &Spec) -> Result<Testbenc
         near.vcs()
     ))?;
     let mut bench = Testbench::of_partner(cx, spec, &far, Manners::PROMPT)?;
+    if let Packing {
+        row_flits: flits @ 2..,
+    } = bench.params.packing
+    {
+        // The protocol allows a wide link more than a configuration does.
+        let partner = bench.partner();
+        partner.params.replay_flits = MAX_WIDE_OUTSTANDING * flits;
+        partner.params.rx_buffer_flits = MAX_CREDITS as usize * flits;
+        partner.reset();
+    }
     bench.drain()?;
     bench.write(Side::A, NVL_TIMEOUT, NVL_TIMEOUT_MASK)?;
     Ok(bench)
@@ -99,11 +112,16 @@ impl Testbench {
 
     /// Long enough for a packet to cross an ideal cable, and for the credits of every VC to return.
     pub(super) fn round_trip_clocks(&self) -> u64 {
-        3 * REACTION_CLOCKS + self.clocks_of(2 * MAX_PACKET_FLITS as u64)
+        3 * REACTION_CLOCKS + self.clocks_of(2 * self.most_beats() as u64)
     }
 
     pub(super) fn run_round_trip(&mut self) -> Result<()> {
         self.run(self.round_trip_clocks())
+    }
+
+    /// Those of the longest packet.
+    pub(super) fn most_beats(&self) -> usize {
+        self.params.packing.most_beats()
     }
 
     /// Queues a packet of random bits. `flits` counts its header.
@@ -112,16 +130,25 @@ impl Testbench {
         self.send(from, Packet::new(vc, user, &payload[..flits - 1]))
     }
 
-    /// Queues exactly `flits`, as the longest packets after one with the remainder.
-    pub(super) fn send_flits(&mut self, from: Side, vc: usize, flits: usize) -> Result<()> {
-        let remainder = Some(flits % MAX_PACKET_FLITS).filter(|&flits| flits > 0);
+    /// The same with any length that takes so many `beats`.
+    pub(super) fn send_packet_of(&mut self, from: Side, vc: usize, beats: usize) -> Result<()> {
+        let packing = self.params.packing;
+        let mut lengths = (0..=MAX_PAYLOAD_FLITS).filter(|&it| packing.beats(it) == beats);
+        let length = match packing.is_wide() {
+            true => lengths.choose(&mut self.rng),
+            false => lengths.next(),
+        };
+        self.send_packet(from, vc, 1 + length.context("no packet has so many beats")?)
+    }
+
+    /// Queues exactly `beats`, as the longest packets after one with the remainder.
+    pub(super) fn send_beats(&mut self, from: Side, vc: usize, beats: usize) -> Result<()> {
+        let most = self.most_beats();
+        let remainder = Some(beats % most).filter(|&beats| beats > 0);
         remainder
             .into_iter()
-            .chain(std::iter::repeat_n(
-                MAX_PACKET_FLITS,
-                flits / MAX_PACKET_FLITS,
-            ))
-            .try_for_each(|flits| self.send_packet(from, vc, flits))
+            .chain(std::iter::repeat_n(most, beats / most))
+            .try_for_each(|beats| self.send_packet_of(from, vc, beats))
     }
 
     pub(super) fn run_until_delivered(&mut self, from: Side) -> Result<u64> {
@@ -134,24 +161,25 @@ impl Testbench {
         self.run_until("a replay", |bench| bench.counts(Side::A).replays > before)
     }
 
-    /// Flits that end A has sent, and that are not acknowledged.
+    /// Beats that end A has sent, and that are not acknowledged.
     pub(super) fn outstanding(&mut self) -> usize {
         self.rtl(Side::A).checker.outstanding()
     }
 
-    /// Runs until end A has begun the last of `flits`, none of which the partner will acknowledge.
-    pub(super) fn send_in_vain(&mut self, flits: usize) -> Result<u64> {
-        let goal = self.outstanding() + flits.saturating_sub(MAX_PACKET_FLITS);
+    /// Runs until end A has begun the last of `beats`, none of which the partner will acknowledge.
+    pub(super) fn send_in_vain(&mut self, beats: usize) -> Result<u64> {
+        let goal = self.outstanding() + beats.saturating_sub(self.most_beats());
         self.partner().manners.acknowledges = false;
-        self.send_flits(Side::A, 0, flits)?;
+        self.send_beats(Side::A, 0, beats)?;
         self.run_until("the packets to start", |bench| bench.outstanding() > goal)
     }
 
     /// Makes one ACK pass all that is outstanding, while another packet keeps the timer running.
     pub(super) fn acknowledge_all_but_one(&mut self) -> Result<()> {
-        self.send_in_vain(MAX_PACKET_FLITS)?;
+        self.send_in_vain(self.most_beats())?;
         self.partner().manners.acknowledges = true;
-        self.run_flits(4)?;
+        // The last packet must not arrive meanwhile, and a wide link's has few rows.
+        self.run_flits(if self.params.packing.is_wide() { 2 } else { 4 })?;
         self.partner().manners.acknowledges = false;
         Ok(())
     }

@@ -5,11 +5,12 @@ use rand::prelude::*;
 
 use super::steps::with_patient_partner;
 use super::{needs, on_link};
-use crate::bench::Rig;
+use crate::bench::{Rig, Words};
+use crate::link::model::patterns::Pattern;
 use crate::link::model::training::FRAME_WORDS;
 use crate::link::model::{
     BAD_SLOTS_FOR_DOWN, GARBLED_FLITS_FOR_DOWN, MARKERS_SENT, REACTION_CLOCKS,
-    REPLAY_RESERVE_FLITS, SILENT_CLOCKS_FOR_DOWN, SLOT_PERIOD, TIMEOUTS_FOR_DOWN,
+    REPLAY_RESERVE_BEATS, SILENT_CLOCKS_FOR_DOWN, SLOT_PERIOD, TIMEOUTS_FOR_DOWN,
 };
 use crate::link::partner::Mischief;
 use crate::link::testbench::flow::Load;
@@ -128,12 +129,12 @@ pub(super) fn replay_timer(cx: &Context, spec: &Spec) -> Result<String> {
         })?;
     }
     // In each of these, only one bit tells that flits are outstanding, and then that the ACK has advanced.
-    let most = bench.params.replay_flits - REPLAY_RESERVE_FLITS - 1;
-    for flits in (0..=most.ilog2()).map(|bit| 1 << bit) {
-        bench.case(format!("{flits} flits outstanding"), |bench| {
-            let timeout = flits as u64 + 400;
+    let most = bench.params.replay_beats() - REPLAY_RESERVE_BEATS - 1;
+    for beats in (0..=most.ilog2()).map(|bit| 1 << bit) {
+        bench.case(format!("{beats} beats outstanding"), |bench| {
+            let timeout = beats as u64 + 400;
             bench.write(Side::A, NVL_TIMEOUT, timeout as u32)?;
-            bench.send_in_vain(flits)?;
+            bench.send_in_vain(beats)?;
             bench.run_until_replay()?;
             bench.run_flits(timeout - 100)?;
             bench.acknowledge_all_but_one()?;
@@ -146,9 +147,24 @@ pub(super) fn replay_timer(cx: &Context, spec: &Spec) -> Result<String> {
     bench.conclude(cx)
 }
 
-/// An error in one of the 16 bits of a lane's mark.
-pub(super) fn mark_error(bench: &mut Testbench, lane: usize) -> u128 {
-    1 << (lane * bench.params.geometry.width + bench.rng.random_range(0..16))
+/// An error in one of the bits by which a lane's mark is known.
+pub(super) fn mark_error(bench: &mut Testbench, lane: usize) -> Words {
+    let bits = Pattern::Mark
+        .telling_bits(&bench.params.geometry)
+        .count_ones() as usize;
+    Words::on_lane(lane, 1 << bench.rng.random_range(0..bits))
+}
+
+/// The same on each of `lanes`.
+pub(super) fn mark_errors(bench: &mut Testbench, lanes: impl Iterator<Item = usize>) -> Words {
+    lanes.fold(Words::ZERO, |errors, lane| errors | mark_error(bench, lane))
+}
+
+/// `error` in each mark for which `misses` has a 1.
+pub(super) fn in_marks(misses: &[u8], error: Words) -> impl Iterator<Item = Words> {
+    misses
+        .iter()
+        .map(move |&miss| if miss == 1 { error } else { Words::ZERO })
 }
 
 fn line_limits(cx: &Context, spec: &Spec) -> Result<String> {
@@ -158,11 +174,8 @@ fn line_limits(cx: &Context, spec: &Spec) -> Result<String> {
         bench.expect_throughout(clocks, "the link should stay up", |bench| !is_down(bench))
     };
     bench.case("bad slots, but never three in a row on a lane", |bench| {
-        let [even, odd] = [0, 1].map(|first| {
-            let lanes = (first..lanes).step_by(2);
-            lanes.map(|lane| mark_error(bench, lane)).sum::<u128>()
-        });
-        let errors = [even, even | odd, odd, even, even | odd, odd, 0];
+        let [even, odd] = [0, 1].map(|first| mark_errors(bench, (first..lanes).step_by(2)));
+        let errors = [even, even | odd, odd, even, even | odd, odd, Words::ZERO];
         bench.partner().spoil_marks(errors);
         stays_up(bench, errors.len() as u64 * period)
     })?;

@@ -175,8 +175,8 @@ fn partner(cx: &Context) -> Result<String> {
 fn queues(cx: &Context) -> Result<String> {
     let mut bench = pair(cx)?;
     let vcs = bench.params.vcs;
-    // A queue holds 14 packets that come back to back, or 60 flits.
-    for (payload_flits, packets) in [(0, 14), (14, 4)] {
+    // A queue holds 14 packets that come back to back, or 60 beats.
+    for (payload_flits, packets) in [(0, 14), (14, (60 / bench.params.packing.beats(14)).min(13))] {
         Side::BOTH
             .into_iter()
             .for_each(|side| bench.rtl(side).set_phy_down(true));
@@ -192,7 +192,7 @@ fn queues(cx: &Context) -> Result<String> {
             .for_each(|side| bench.rtl(side).set_phy_down(false));
         bench.drain()?;
     }
-    let buffers = (vcs * bench.params.rx_buffer_flits) as u64;
+    let buffers = (vcs * bench.params.rx_buffer_beats()) as u64;
     for payload_flits in [0..=0, 0..=17] {
         bench.set_load(Load {
             payload_flits,

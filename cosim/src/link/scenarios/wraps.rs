@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::on_link;
-use super::steps::{MAX_PACKET_FLITS, with_patient_partner};
+use super::steps::with_patient_partner;
 use crate::bench::Rig;
 use crate::link::model::MARKERS_SENT;
 use crate::link::model::header::Seq;
@@ -14,16 +14,10 @@ use crate::regs::*;
 use crate::runner::{Context, Scenario};
 use crate::sim::Spec;
 
-/// The most flits that may be outstanding.
+/// The most by which a marker may be behind.
 const WINDOW: usize = Seq::COUNT / 2;
 /// Where the top bit of a sequence number changes. Every buffer's pointers wrap there too.
 const WRAPS: [usize; 2] = [WINDOW, Seq::COUNT];
-/// The flits of a few packets that fit into the smallest buffers.
-const BURST: [usize; 5] = [1, 1, MAX_PACKET_FLITS, 1, 2];
-const BURST_FLITS: usize = 23;
-/// Flits of the burst that come before the wrap: it falls before, behind and inside each kind of packet.
-const LEADS: [usize; 7] = [0, 1, 2, 3, 11, 20, BURST_FLITS];
-
 const TIMEOUT: u32 = 300;
 
 pub(super) fn scenarios() -> Vec<Scenario> {
@@ -51,6 +45,15 @@ pub(super) fn scenarios() -> Vec<Scenario> {
     ]
 }
 
+/// The beats of a few packets that fit into the smallest buffers.
+fn burst(bench: &Testbench) -> [usize; 5] {
+    [1, 1, bench.most_beats(), 1, 2]
+}
+
+fn burst_beats(bench: &Testbench) -> usize {
+    burst(bench).iter().sum()
+}
+
 fn next_sequence(bench: &mut Testbench, side: Side) -> Seq {
     match side {
         Side::A => bench.rtl(side).checker.next_sequence(),
@@ -58,23 +61,23 @@ fn next_sequence(bench: &mut Testbench, side: Side) -> Seq {
     }
 }
 
-/// Sends until the end's next flit has the number `target`. It receives nothing, so it numbers no credit packets.
+/// Sends until the end's next beat has the number `target`. It receives nothing, so it numbers no credit packets.
 fn advance(bench: &mut Testbench, side: Side, target: usize) -> Result<()> {
     loop {
-        let flits = Seq::new(target).since(next_sequence(bench, side));
-        if flits == 0 {
+        let beats = Seq::new(target).since(next_sequence(bench, side));
+        if beats == 0 {
             return Ok(());
         }
-        bench.send_flits(side, 0, flits.min(WINDOW / 2))?;
+        bench.send_beats(side, 0, beats.min(WINDOW / 2))?;
         bench.drain()?;
     }
 }
 
 fn send_burst(bench: &mut Testbench, from: Side) -> Result<()> {
     let vc = bench.params.vcs - 1;
-    BURST
+    burst(bench)
         .into_iter()
-        .try_for_each(|flits| bench.send_packet(from, vc, flits))
+        .try_for_each(|beats| bench.send_packet_of(from, vc, beats))
 }
 
 fn astride_each_wrap(
@@ -85,12 +88,15 @@ fn astride_each_wrap(
 ) -> Result<String> {
     let mut bench = with_patient_partner(cx, spec)?;
     bench.write(Side::A, NVL_TIMEOUT, TIMEOUT)?;
-    for start in LEADS.into_iter().flat_map(|lead| WRAPS.map(|at| at - lead)) {
+    let (most, beats) = (bench.most_beats(), burst_beats(&bench));
+    // Beats of the burst that come before the wrap: it falls before, behind and inside each kind of packet.
+    let leads = [0, 1, 2, 3, 2 + most / 2, 2 + most, beats];
+    for start in leads.into_iter().flat_map(|lead| WRAPS.map(|at| at - lead)) {
         let first = Seq::new(start);
         bench.case(format!("on the way to sequence number {first}"), |bench| {
             advance(bench, sender, start)
         })?;
-        let name = format!("{BURST_FLITS} flits from sequence number {first} on");
+        let name = format!("{beats} beats from sequence number {first} on");
         bench.case(name, body)?;
     }
     cx.cover(format!("wrap/sent_by/{sender:?}"), 1);
@@ -98,14 +104,14 @@ fn astride_each_wrap(
 }
 
 fn resend(bench: &mut Testbench) -> Result<()> {
-    let replay_flits = u64::from(MARKERS_SENT) + BURST_FLITS as u64;
+    let replay_rows = u64::from(MARKERS_SENT) + burst_beats(bench) as u64;
     bench.partner().manners.acknowledges = false;
     send_burst(bench, Side::A)?;
     bench.run_until_replay()?;
-    bench.run_flits(replay_flits)?;
+    bench.run_flits(replay_rows)?;
     bench.partner().ask_for_replay();
     bench.run_until_replay()?;
-    bench.run_flits(2 * replay_flits)?;
+    bench.run_flits(2 * replay_rows)?;
     bench.retrain(Side::A)?;
     bench.go_down(Side::A)?;
     bench.recover_from(NVL_CAUSE_RETRAIN_REQUEST)
@@ -126,7 +132,7 @@ fn receive_again(bench: &mut Testbench) -> Result<()> {
     bench.partner().manners.heeds_acks = false;
     send_burst(bench, Side::B)?;
     bench.run_until("the long packet to start", |bench| {
-        bench.partner().outstanding() > MAX_PACKET_FLITS
+        bench.partner().outstanding() > bench.most_beats()
     })?;
     bench.partner().misbehave(Mischief::Garble(1));
     bench.run_until_delivered(Side::B)?;
@@ -142,23 +148,23 @@ fn receive_again(bench: &mut Testbench) -> Result<()> {
 pub(super) fn windows(cx: &Context, spec: &Spec) -> Result<String> {
     use Mischief::{AckOffBy, MarkerOffBy};
     let mut bench = with_patient_partner(cx, spec)?;
-    for start in [WINDOW + 1, WINDOW, 1] {
-        let name = format!("a replay of {WINDOW} flits from sequence number {start}");
+    let (beats, window) = (burst_beats(&bench), bench.partner().params.replay_beats());
+    for start in [
+        Seq::COUNT - window + 1,
+        Seq::COUNT - window,
+        WINDOW - window + 1,
+    ] {
+        let name = format!("a replay of {window} beats from sequence number {start}");
         bench.case(name, |bench| {
             advance(bench, Side::B, start)?;
-            replay_whole_window(bench)
+            replay_whole_window(bench, window)
         })?;
     }
     let one_back = Seq::COUNT - 1;
     for wrap in WRAPS {
         for (side, start, is_outstanding, mischief) in [
             (Side::A, wrap - 1, false, AckOffBy(1)),
-            (
-                Side::A,
-                wrap - BURST_FLITS - 1,
-                true,
-                AckOffBy(BURST_FLITS + 1),
-            ),
+            (Side::A, wrap - beats - 1, true, AckOffBy(beats + 1)),
             (Side::A, wrap, true, AckOffBy(one_back)),
             (Side::B, wrap - 1, false, MarkerOffBy(1)),
             (Side::B, wrap, false, MarkerOffBy(one_back - WINDOW)),
@@ -184,14 +190,14 @@ pub(super) fn windows(cx: &Context, spec: &Spec) -> Result<String> {
     bench.conclude(cx)
 }
 
-fn replay_whole_window(bench: &mut Testbench) -> Result<()> {
+fn replay_whole_window(bench: &mut Testbench, window: usize) -> Result<()> {
     bench.partner().manners.heeds_acks = false;
     bench.flow(Side::B).load = Load::saturating(1, 0);
     bench.run_until("the partner's replay buffer to fill", |bench| {
-        bench.partner().outstanding() == WINDOW
+        bench.partner().outstanding() == window
     })?;
     bench.partner().replay();
-    bench.run_flits(WINDOW as u64 + 2 * u64::from(MARKERS_SENT))?;
+    bench.run_flits(window as u64 + 2 * u64::from(MARKERS_SENT))?;
     bench.partner().manners.heeds_acks = true;
     bench.drain()
 }

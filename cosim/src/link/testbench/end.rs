@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::flow::Flow;
 use super::rtl_end::RtlEnd;
-use crate::bench::{Arrival, Device, Timeline};
+use crate::bench::{Arrival, Device, Timeline, Words};
 use crate::link::partner::Partner;
 
 pub(super) enum End {
@@ -29,12 +29,13 @@ impl End {
         }
     }
 
-    /// Whether it has nothing to do, and holds `credits` for every VC.
-    pub fn is_at_rest(&self, credits: u64) -> bool {
+    /// Whether it has nothing to do, and holds credits for so many `flits` on every VC.
+    pub fn is_at_rest(&self, flits: u64) -> bool {
         match self {
             Self::Rtl(end) if !end.checker.in_lockstep => end.streams_are_idle(),
-            Self::Rtl(end) => end.streams_are_idle() && end.checker.is_at_rest(credits),
+            Self::Rtl(end) => end.streams_are_idle() && end.checker.is_at_rest(flits),
             Self::Model(partner) => {
+                let credits = flits / partner.params.packing.row_flits as u64;
                 partner.is_at_rest()
                     && (0..partner.params.vcs).all(|vc| partner.credits(vc) == credits)
             }
@@ -77,12 +78,12 @@ impl End {
 }
 
 impl Device for Partner {
-    fn lane_tx(&self, _: usize) -> u128 {
+    fn lane_tx(&self, _: usize) -> Words {
         self.lane_tx()
     }
 
     fn arrive(&mut self, _: usize, arrival: Arrival) {
-        (0..arrival.edges).for_each(|_| self.receive(arrival.word));
+        (0..arrival.edges).for_each(|_| self.receive(&arrival.word));
     }
 }
 

@@ -135,6 +135,11 @@ impl Flow {
         self.rng.random()
     }
 
+    /// An empty last beat costs its source a clock, so only one that pauses anyway sends it.
+    pub(super) fn ends_with_empty_beat(&mut self) -> bool {
+        self.happens(self.load.pause)
+    }
+
     pub(super) fn source_pauses(&mut self, vc: usize, in_mid_packet: bool) -> bool {
         in_mid_packet && self.load.paused_vcs >> vc & 1 == 1 || self.happens(self.load.pause)
     }
@@ -143,7 +148,7 @@ impl Flow {
         self.load.stalled_vcs >> vc & 1 == 1 || self.happens(self.load.stall)
     }
 
-    /// The beats of an oversize packet to send next, if it is time for one.
+    /// The flits, with its header, of an oversize packet to send next, if it is time for one.
     pub(super) fn next_oversize(&mut self, vc: usize) -> Option<usize> {
         let is_time = self.load.vcs >> vc & 1 == 1 && self.happens(self.load.oversize);
         is_time.then(|| MAX_PAYLOAD_FLITS + 2 + self.rng.random_range(0..10_usize).pow(2))
@@ -210,7 +215,7 @@ impl Flow {
     }
 }
 
-fn forge_marker(random_bits: u128) -> u128 {
+pub(crate) fn forge_marker(random_bits: u128) -> u128 {
     let random @ Header { ack, hunting, .. } = Header::decode(random_bits);
     crc::seal(
         crc::START,

@@ -47,7 +47,9 @@ impl Rig for Testbench {
                 && rises
                 && end.checker.in_lockstep
             {
-                if std::mem::replace(&mut self.bit_errors[near], errors) != errors {
+                // A wide row has flits of several kinds.
+                let is_narrow = !self.params.packing.is_wide();
+                if std::mem::replace(&mut self.bit_errors[near], errors) != errors && is_narrow {
                     cover_error(end);
                 }
                 if let Some(transcript) = &mut self.transcript {
@@ -64,7 +66,7 @@ impl Rig for Testbench {
 
     fn patience(&self) -> u64 {
         let params = &self.params;
-        let backlog = params.vcs * params.rx_buffer_flits;
+        let backlog = params.vcs * params.rx_buffer_beats();
         // Each end may notice a fault only by its slots, and then again if the other times out as it closes.
         let flit_times = 8 * backlog as u64 + 40 * params.controls.timeout + 4 * NOTICE_FLITS;
         // A link that falls back may have one lane left.
@@ -101,7 +103,7 @@ impl fmt::Display for Testbench {
 /// Notes what kind of flit the channel has just damaged.
 fn cover_error(sender: &mut RtlEnd) {
     let checker = &mut sender.checker;
-    let point = match checker.sent.at(checker.now() - 1) {
+    let point = match checker.sent.at(checker.now() - 1).next_back() {
         None if checker.is_training() => "error_in/training",
         None => return,
         Some(entry) => match (entry.role, Header::decode(entry.flit).kind) {

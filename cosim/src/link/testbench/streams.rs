@@ -4,15 +4,18 @@ use anyhow::Result;
 use rand::prelude::*;
 
 use super::flow::Flow;
-use crate::agents::{self, Agent, Pace, Sink, Source};
-use crate::link::check::{Beat, StreamPins};
+use crate::agents::{Agent, Pace, Sink, Source, StreamBeat};
+use crate::link::check::StreamPins;
+use crate::link::model::beats::{FLIT_BYTES, keeping};
 use crate::link::model::header::Header;
 use crate::link::model::packet::Packet;
+use crate::link::model::row::Packing;
 use crate::runner::Rng;
 use crate::sim::Model;
 
 pub(super) struct VcStreams {
     vc: usize,
+    packing: Packing,
     source: Source,
     sink: Sink,
     /// The packet that the source has, until its first beat is taken. An oversize one is none.
@@ -26,9 +29,11 @@ fn stopped_if(stops: bool) -> Pace {
 
 impl VcStreams {
     pub fn new(model: &Model, vc: usize, rng: &mut Rng) -> Result<Self> {
+        let source = Source::new(model, &format!("s_axis_vc{vc}"), Rng::from_rng(rng))?;
         Ok(Self {
             vc,
-            source: Source::new(model, &format!("s_axis_vc{vc}"), Rng::from_rng(rng))?,
+            packing: source.packing(),
+            source,
             sink: Sink::new(model, &format!("m_axis_vc{vc}"), Rng::from_rng(rng))?,
             unbegun: None,
             is_in_mid_packet: false,
@@ -56,14 +61,63 @@ impl VcStreams {
     }
 
     fn load(&mut self, outgoing: &mut Flow) {
-        if let Some(beats) = outgoing.next_oversize(self.vc) {
-            self.source
-                .send_flits((0..beats).map(|_| outgoing.random_bits()));
+        if let Some(flits) = outgoing.next_oversize(self.vc) {
+            self.load_oversize(flits, outgoing);
         } else if let Some(packet) = outgoing.next_packet(self.vc) {
             self.source.send_packet(&packet);
-            // The link must ignore the low bits of a first beat.
-            self.source.beats[0].data ^= outgoing.random_bits() >> (128 - Header::USER_SHIFT);
             self.unbegun = Some(packet);
+        } else {
+            return;
+        }
+        if self.packing.is_wide() {
+            self.spoil_what_is_ignored(outgoing);
+        } else if self.unbegun.is_some() {
+            // The link must ignore the low bits of a first beat.
+            self.source.beats[0].data[0] ^= outgoing.random_bits() >> (128 - Header::USER_SHIFT);
+        }
+    }
+
+    fn load_oversize(&mut self, flits: usize, outgoing: &mut Flow) {
+        let mut left = flits - usize::from(self.packing.is_wide());
+        while left > 0 {
+            let flits = left.min(self.packing.row_flits);
+            left -= flits;
+            let mut beat = StreamBeat {
+                keep: keeping(flits),
+                last: left == 0,
+                ..StreamBeat::default()
+            };
+            beat.data[..flits].fill_with(|| outgoing.random_bits());
+            self.source.beats.push_back(beat);
+        }
+    }
+
+    /// Says the same to a wide link, in any of the ways that its streams allow.
+    fn spoil_what_is_ignored(&mut self, outgoing: &mut Flow) {
+        let (beats, row_flits) = (&mut self.source.beats, self.packing.row_flits);
+        if let Some(last) = beats.back_mut().filter(|it| it.keep == keeping(row_flits))
+            && outgoing.ends_with_empty_beat()
+        {
+            last.last = false;
+            beats.push_back(StreamBeat {
+                last: true,
+                ..StreamBeat::default()
+            });
+        }
+        for (index, beat) in beats.iter_mut().enumerate() {
+            let flits = beat.keep.count_ones() as usize / FLIT_BYTES;
+            beat.data[flits..row_flits].fill_with(|| outgoing.random_bits());
+            beat.keep = outgoing.random_bits() as u64;
+            if beat.last {
+                // Only the lowest bytes count, from the highest flit on.
+                (flits..row_flits).for_each(|flit| beat.keep &= !(1 << (FLIT_BYTES * flit)));
+                beat.keep |= flits
+                    .checked_sub(1)
+                    .map_or(0, |flit| 1 << (FLIT_BYTES * flit));
+            }
+            if index > 0 {
+                beat.user = outgoing.random_bits();
+            }
         }
     }
 
@@ -75,12 +129,11 @@ impl VcStreams {
     pub fn observe(&mut self, model: &Model) -> Result<StreamPins> {
         self.source.observe(model)?;
         self.sink.observe(model)?;
-        let beat = |agents::Beat { data, last, .. }| Beat { data, last };
         let (input, output) = (&self.source.handshake, &self.sink.handshake);
         Ok(StreamPins {
-            input: input.offered.map(beat),
+            input: input.offered,
             input_ready: input.ready,
-            output: output.offered.map(beat),
+            output: output.offered,
             output_ready: output.ready,
         })
     }

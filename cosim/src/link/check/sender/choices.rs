@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::{IDLES_AFTER_REPLAY, SenderCheck, Surroundings};
 use crate::link::model::header::{Header, Kind};
 use crate::link::model::packet::Packet;
-use crate::link::model::{CREDITS_TO_START, REPLAY_RESERVE_FLITS};
+use crate::link::model::{MAX_PAYLOAD_FLITS, REPLAY_RESERVE_BEATS};
 
 impl SenderCheck {
     pub(super) fn check_idle(&mut self, end: &Surroundings) -> Result<()> {
@@ -32,7 +32,7 @@ impl SenderCheck {
 
     fn surely_may_start(&self, end: &Surroundings) -> bool {
         let outstanding = self.next_new.since(*self.acks.certain());
-        !end.controls.sleep && outstanding + REPLAY_RESERVE_FLITS < end.params.replay_flits
+        !end.controls.sleep && outstanding + REPLAY_RESERVE_BEATS < end.params.replay_beats()
     }
 
     /// A mask of the VCs that the RTL must know to be ready.
@@ -44,9 +44,9 @@ impl SenderCheck {
             .flat_map(|streams| streams.sources.iter().enumerate());
         sources
             .filter(|&(vc, source)| {
-                granted[vc] >= self.spent[vc] + CREDITS_TO_START
+                granted[vc] >= self.spent[vc] + self.packing.credits_to_start()
                     && end.is_calm
-                    && source.surely_waiting(end.round).is_some()
+                    && source.is_surely_waiting(end.round)
             })
             .fold(0, |mask, (vc, _)| mask | 1 << vc)
     }
@@ -63,9 +63,15 @@ impl SenderCheck {
             "data link: a packet starts on the way to sleep"
         );
         ensure!(
-            self.outstanding() + actual.flits() <= end.params.replay_flits,
-            "data link: a packet starts with {} flits outstanding",
+            self.outstanding() + self.packing.beats(actual.length.into())
+                <= end.params.replay_beats(),
+            "data link: a packet starts with {} beats outstanding",
             self.outstanding()
+        );
+        ensure!(
+            usize::from(actual.length) <= MAX_PAYLOAD_FLITS,
+            "data link: a header has the length {}",
+            actual.length
         );
         let mut header = Header {
             kind: actual.kind,
@@ -80,8 +86,8 @@ impl SenderCheck {
             let freed = match &end.streams {
                 Some(streams) => streams.sinks[vc].freed_at_most(),
                 None => {
-                    end.params.rx_buffer_flits as i64
-                        + end.reception.usable.newest().flits[vc] as i64
+                    end.params.rx_buffer_beats() as i64
+                        + end.reception.usable.newest().beats[vc] as i64
                 }
             };
             self.payments.pay(end.now, actual, freed, timely)?;
@@ -102,6 +108,7 @@ impl SenderCheck {
                 ready.ilog2()
             );
         }
+        (self.newest_number, self.newest_flits) = (self.position, header.flits());
         self.unsent_flits = header.flits();
         Ok(header)
     }
@@ -129,11 +136,12 @@ impl SenderCheck {
             }
         };
         let credits = end.reception.usable.newest().credits[vc] - self.spent[vc];
+        let beats = self.packing.beats(flits - 1) as u64;
         ensure!(
-            flits as u64 <= credits,
+            beats <= credits,
             "VC: a packet of {flits} flits starts on VC {vc}, which has {credits} credits"
         );
-        self.spent[vc] += flits as u64;
+        self.spent[vc] += beats;
         end.tally.counts.tx_packets += 1;
         end.tally.counts.tx_flits += flits as u64;
         Ok(flits as u8 - 1)

@@ -6,6 +6,7 @@ mod payments;
 mod replay;
 
 use std::fmt;
+use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
@@ -18,14 +19,16 @@ use super::reception::Reception;
 use super::tally::Tally;
 use super::trace::Role;
 use crate::link::model::header::{Header, Identity, Kind, Seq, compare_fields};
+use crate::link::model::history::History;
 use crate::link::model::packet::Packet;
 use crate::link::model::params::{Controls, Params};
+use crate::link::model::row::Packing;
 use crate::link::model::{MARKERS_SENT, MAX_VCS, crc};
 
 /// Idles that may follow markers or resending although there is something to send.
 const IDLES_AFTER_REPLAY: u8 = 8;
-/// Flits that may have been numbered before a replay without having been on the wire.
-pub(super) const HIDDEN_FLITS: usize = 8;
+/// Beats that may have been numbered before a replay without having been on the wire.
+pub(super) const HIDDEN_BEATS: usize = 8;
 
 /// The rest of the end, as its sender's check needs it.
 pub(super) struct Surroundings<'a> {
@@ -51,17 +54,26 @@ pub(super) struct Surroundings<'a> {
 }
 
 pub(super) struct SenderCheck {
-    /// Every sequenced flit, by number. Headers are without their fresh fields.
-    history: Vec<u128>,
-    /// The number after the last flit that was ever on the wire.
+    packing: Packing,
+    history: History,
+    /// The number after the last beat that was ever on the wire.
     pub next_new: Seq,
     position: Seq,
     acks: Lagging<Seq>,
     last_header_at: u64,
-    /// The packet that `next_new` is in, and how many of its flits have not been sent yet.
     newest_packet: Packet,
+    /// The last sequenced header that was new: its number, its flits, and those of them that have not been sent yet.
+    newest_number: Seq,
+    newest_flits: usize,
     pub unsent_flits: usize,
-    payload_left: u8,
+    /// The number of the packet on the wire, and the places in it of the payload that has yet to come.
+    sending: Seq,
+    payload_left: Range<usize>,
+    /// The flits of padding that follow, and the marker that they repeat.
+    padding_left: usize,
+    last_marker: Option<u128>,
+    /// The packet on the wire is one of those resent ones that an idle follows.
+    owes_idle: bool,
     remainder: u32,
     /// What its first marker in this session had.
     pub nonce: Option<u32>,
@@ -70,7 +82,7 @@ pub(super) struct SenderCheck {
     has_shown_framing: bool,
     markers_left: u8,
     idles_allowed: u8,
-    /// New flits that could still be ones that were numbered before the last replay.
+    /// New beats that could still be ones that were numbered before the last replay.
     maybe_hidden: usize,
     pub spent: [u64; MAX_VCS],
     pub replays: ReplayRules,
@@ -81,14 +93,21 @@ pub(super) struct SenderCheck {
 impl SenderCheck {
     pub fn new(params: &Params, controls: &Controls) -> Self {
         Self {
-            history: vec![0; Seq::COUNT],
+            packing: params.packing,
+            history: History::new(params.packing),
             next_new: Seq::default(),
             position: Seq::default(),
             acks: Lagging::new(Seq::default(), params.reaction()),
             last_header_at: 0,
             newest_packet: Packet::new(0, 0, &[]),
+            newest_number: Seq::default(),
+            newest_flits: 0,
             unsent_flits: 0,
-            payload_left: 0,
+            sending: Seq::default(),
+            payload_left: 0..0,
+            padding_left: 0,
+            last_marker: None,
+            owes_idle: false,
             remainder: crc::START,
             nonce: None,
             starts_data: true,
@@ -105,6 +124,14 @@ impl SenderCheck {
 
     pub fn outstanding(&self) -> usize {
         self.next_new.since(*self.acks.newest())
+    }
+
+    /// The beats of the newest packet that have not begun.
+    pub fn unsent_beats(&self) -> usize {
+        let beats = self.packing.beats(self.newest_flits.saturating_sub(1));
+        beats
+            .saturating_sub(self.next_new.since(self.newest_number))
+            .min(self.unsent_flits)
     }
 
     /// The packet that was last sent for the first time.
@@ -134,56 +161,86 @@ impl SenderCheck {
         self.replays.ack_may_have_advanced();
     }
 
-    /// So many flits may have been numbered and lost in the gears. They come with the next replay.
-    pub fn miss_flits(&mut self, flits: u64) {
-        self.maybe_hidden += flits as usize;
+    /// So many beats may have been numbered and lost in the gears. They come with the next replay.
+    pub fn miss_beats(&mut self, beats: u64) {
+        self.maybe_hidden += beats as usize;
     }
 
     pub fn data_begins(&mut self, now: u64, flit_clocks: u64) {
-        (self.payload_left, self.markers_left, self.remainder) = (0, 0, crc::START);
+        (self.payload_left, self.markers_left, self.remainder) = (0..0, 0, crc::START);
+        (self.padding_left, self.owes_idle) = (0, false);
         (self.starts_data, self.has_shown_framing) = (true, false);
         self.replays.data_begins(now, flit_clocks);
     }
 
-    /// Checks one flit. Returns its role, and whether it completes the newest packet.
-    pub fn take(&mut self, flit: u128, end: &mut Surroundings) -> Result<(Role, bool)> {
-        let is_new = self.position == self.next_new;
-        let (role, kind) = if self.payload_left > 0 {
-            self.take_payload(flit, end)?;
-            (Role::Payload, Kind::Packet)
+    /// Checks one flit. Returns its role unless it is padding, and whether it completes the newest packet.
+    pub fn take(
+        &mut self,
+        offset: usize,
+        flit: u128,
+        end: &mut Surroundings,
+    ) -> Result<(Option<Role>, bool)> {
+        let resends = self.position != self.next_new;
+        let taken = if let Some(index) = self.payload_left.next() {
+            self.take_payload(index, flit, end)?;
+            (Some(Role::Payload), self.count_flit(index, end))
+        } else if self.padding_left > 0 {
+            self.take_padding(offset, flit)?;
+            (None, false)
         } else {
             let header = self.take_header(flit, end)?;
-            let is_resent = header.is_sequenced() && !is_new;
-            (
-                if is_resent {
-                    Role::ResentHeader
-                } else {
-                    Role::Header
-                },
-                header.kind,
-            )
+            let length = usize::from(header.length);
+            self.last_marker = (header.kind == Kind::Marker).then_some(flit);
+            (self.sending, self.payload_left) = (self.position, 1..1 + length);
+            self.padding_left = self.packing.padding(offset, length);
+            let is_resent = header.is_sequenced() && resends;
+            self.owes_idle = is_resent
+                && self.packing.is_wide()
+                && length > 0
+                && length.is_multiple_of(self.packing.row_flits);
+            let completes = header.is_sequenced() && self.count_flit(0, end);
+            let role = if is_resent {
+                Role::ResentHeader
+            } else {
+                Role::Header
+            };
+            (Some(role), completes && header.kind == Kind::Packet)
         };
-        if kind == Kind::Marker {
-            self.replays.marker_sent(end.now);
-            return Ok((role, false));
+        if offset + 1 == self.packing.row_flits {
+            self.end_row(resends, end);
         }
-        if kind != Kind::Idle {
-            self.step_position(is_new, end);
+        Ok(taken)
+    }
+
+    fn end_row(&mut self, resends: bool, end: &Surroundings) {
+        if self.last_marker.is_some() {
+            return self.replays.marker_sent(end.now);
         }
         let at_rest = self.outstanding() == 0 && !end.reception.receiver.is_hunting();
         self.replays
-            .flit_sent(end.now, at_rest, !is_new, end.controls.timeout);
-        Ok((
-            role,
-            is_new && kind == Kind::Packet && self.unsent_flits == 0,
-        ))
+            .row_sent(end.now, at_rest, resends, end.controls.timeout);
     }
 
-    fn step_position(&mut self, is_new: bool, end: &mut Surroundings) {
+    /// Whether this flit of the packet on the wire has never been there. A link-down may have cut the packet short.
+    fn is_new(&self, index: usize) -> bool {
+        self.sending == self.newest_number && index + self.unsent_flits == self.newest_flits
+    }
+
+    /// Counts a sequenced flit. Returns whether it is the last new one of its packet.
+    fn count_flit(&mut self, index: usize, end: &mut Surroundings) -> bool {
+        if self.packing.begins_beat(index) {
+            self.step_position(end);
+        }
+        let is_new = self.is_new(index);
+        self.unsent_flits -= usize::from(is_new);
+        is_new && self.unsent_flits == 0
+    }
+
+    fn step_position(&mut self, end: &mut Surroundings) {
+        let is_new = self.position == self.next_new;
         self.position = self.position.plus(1);
         if is_new {
             self.next_new = self.position;
-            self.unsent_flits -= 1;
             self.maybe_hidden = self.maybe_hidden.saturating_sub(1);
             if self.position == Seq::default() {
                 end.tally.coverage.hit("sequence_wraps");
@@ -193,27 +250,30 @@ impl SenderCheck {
         }
     }
 
-    fn take_payload(&mut self, flit: u128, end: &Surroundings) -> Result<()> {
-        if self.position == self.next_new {
+    fn take_payload(&mut self, index: usize, flit: u128, end: &Surroundings) -> Result<()> {
+        if self.is_new(index) {
             if end.streams.is_none() {
                 self.newest_packet.push(flit);
             }
-            let beat = match end.streams {
-                Some(_) => self
-                    .newest_packet
-                    .beat(self.newest_packet.flits() - self.unsent_flits),
-                None => flit,
-            };
-            self.history[self.position.index()] = beat;
+            *self.history.flit(self.sending, index) = self.newest_packet.payload()[index - 1];
         }
-        let expected = self.history[self.position.index()];
+        let expected = *self.history.flit(self.sending, index);
         ensure!(
             flit == expected,
-            "data link: payload flit {} is wrong\n    expected {expected:#034x}\n    actual   {flit:#034x}",
-            self.position
+            "data link: payload flit {index} of the packet at {} is wrong\n    expected {expected:#034x}\n    actual   {flit:#034x}",
+            self.sending
         );
-        self.payload_left -= 1;
         self.remainder = crc::step(self.remainder, flit);
+        Ok(())
+    }
+
+    fn take_padding(&mut self, offset: usize, flit: u128) -> Result<()> {
+        let expected = self.last_marker.unwrap_or(0);
+        ensure!(
+            flit == expected,
+            "data link: the padding at offset {offset} is wrong\n    expected {expected:#034x}\n    actual   {flit:#034x}"
+        );
+        self.padding_left -= 1;
         Ok(())
     }
 
@@ -248,7 +308,6 @@ impl SenderCheck {
             self.position,
             compare_fields(crc::seal(remainder, expected.encode()), flit)
         );
-        self.payload_left = actual.length;
         self.has_shown_framing |= !actual.hunting;
         Ok(actual)
     }
@@ -267,18 +326,25 @@ impl SenderCheck {
             self.replays
                 .replay_does_not_start(end.now, end.controls.timeout)?;
         }
+        if self.owes_idle {
+            ensure!(
+                actual.kind == Kind::Idle,
+                "data link: no idle follows a resent packet whose payload fills its beats"
+            );
+            return Ok(Header::default());
+        }
         if actual.kind == Kind::Idle {
             self.check_idle(end)?;
             return Ok(Header::default());
         }
         if self.position == self.next_new {
-            self.history[self.position.index()] = self.new_header(actual, end)?.encode();
+            *self.history.flit(self.position, 0) = self.new_header(actual, end)?.encode();
         } else if self.position.since(*self.acks.certain())
             > self.next_new.since(*self.acks.certain())
         {
             end.tally.coverage.hit("replay/overtaken_by_ack");
         }
-        Ok(Header::decode(self.history[self.position.index()]))
+        Ok(Header::decode(*self.history.flit(self.position, 0)))
     }
 
     fn identity(&mut self, actual: &Header, end: &Surroundings) -> Identity {
@@ -338,7 +404,7 @@ impl SenderCheck {
         self.position = number;
         self.markers_left = MARKERS_SENT;
         self.idles_allowed = IDLES_AFTER_REPLAY;
-        self.maybe_hidden = self.maybe_hidden.max(HIDDEN_FLITS);
+        self.maybe_hidden = self.maybe_hidden.max(HIDDEN_BEATS);
         Ok(())
     }
 }

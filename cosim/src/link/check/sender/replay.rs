@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use anyhow::{Result, ensure};
 
+use crate::link::model::TIMEOUTS_FOR_DOWN;
 use crate::link::model::params::Params;
-use crate::link::model::{MAX_PAYLOAD_FLITS, TIMEOUTS_FOR_DOWN};
 
 const SHORTEST_TIMEOUT: u64 = 64;
 
@@ -17,6 +17,7 @@ struct Reason {
 
 pub(crate) struct ReplayRules {
     flit_clocks: u64,
+    most_beats: u64,
     reaction: u64,
     lag: u64,
     /// Timeouts that the end may have counted before the wire shows their replays.
@@ -26,7 +27,7 @@ pub(crate) struct ReplayRules {
     /// Bounds on the RTL's timer, which starts and stops later than the model can tell.
     timer_at_least: u64,
     timer_at_most: u64,
-    flits_at_rest: u64,
+    rows_at_rest: u64,
     may_time_out_until: u64,
     timeouts_without_progress: u32,
 }
@@ -35,6 +36,7 @@ impl ReplayRules {
     pub fn new(params: &Params) -> Self {
         Self {
             flit_clocks: params.geometry.flit_clocks,
+            most_beats: params.packing.most_beats() as u64,
             reaction: params.reaction(),
             lag: params.lag,
             unseen_timeouts: 1 + (params.lag / SHORTEST_TIMEOUT) as u32,
@@ -42,13 +44,13 @@ impl ReplayRules {
             last_marker_at: 0,
             timer_at_least: 0,
             timer_at_most: 0,
-            flits_at_rest: 0,
+            rows_at_rest: 0,
             may_time_out_until: 0,
             timeouts_without_progress: 0,
         }
     }
 
-    /// The flits by which the RTL's timer may be ahead of the model's, or behind it.
+    /// The rows by which the RTL's timer may be ahead of the model's, or behind it.
     fn leeway(&self) -> u64 {
         (self.reaction >> self.flit_clocks.ilog2()) + 8
     }
@@ -82,20 +84,20 @@ impl ReplayRules {
         (self.timer_at_least, self.timer_at_most, self.last_marker_at) = (0, 0, now);
     }
 
-    /// Counts any other flit. `at_rest`: nothing is outstanding, and the receiver is in frame.
-    pub fn flit_sent(&mut self, now: u64, at_rest: bool, resends: bool, timeout: u64) {
+    /// Counts any other row. `at_rest`: nothing is outstanding, and the receiver is in frame.
+    pub fn row_sent(&mut self, now: u64, at_rest: bool, resends: bool, timeout: u64) {
         // Behind the flits that it resends, the RTL may hold a numbered packet that the model has yet to see.
-        self.flits_at_rest = if at_rest && !resends {
-            self.flits_at_rest + 1
+        self.rows_at_rest = if at_rest && !resends {
+            self.rows_at_rest + 1
         } else {
             0
         };
         self.timer_at_least = if at_rest { 0 } else { self.timer_at_least + 1 };
         self.timer_at_most += 1;
-        if self.flits_at_rest > self.leeway() {
+        if self.rows_at_rest > self.leeway() {
             self.ack_advanced();
         } else if self.timer_at_most + self.leeway() >= timeout {
-            let longest_packet = (MAX_PAYLOAD_FLITS as u64 + 2) * self.flit_clocks;
+            let longest_packet = (self.most_beats + 1) * self.flit_clocks;
             self.may_time_out_until = now + self.reaction + longest_packet;
         }
     }

@@ -46,13 +46,16 @@ const LONG: &[Entry] = &[
 
 /// The first of them is short.
 #[rustfmt::skip]
-const GEOMETRIES: [(&str, &str); 6] = [
+const GEOMETRIES: [(&str, &str); 9] = [
     ("2x64", "lanes = 2\nlane_width = 64\nvcs = 1\nclocking = 'sync'\ndiagnostics = false"),
     ("2x32", "lanes = 2\nlane_width = 32\nvcs = 2\nuser_clock = true"),
     ("2x16", "lanes = 2\nvcs = 1\nfast_retry = false\nmax_skew_bits = 0"),
     ("4x32", "lanes = 4\nlane_width = 32\nvcs = 2\nid = 7\npartner_id = 7\nreset_style = 'async-low'"),
     ("4x16", "lanes = 4\nvcs = 3\nmax_skew_bits = 208"),
     ("8x16", "vcs = 1\nclocking = 'sync'\ndiagnostics = false\nreplay_flits = 64\nrx_buffer_flits = 32"),
+    ("4x64", "lanes = 4\nlane_width = 64\nvcs = 2"),
+    ("8x32", "lane_width = 32\nvcs = 1\nclocking = 'sync'"),
+    ("8x64", "lane_width = 64\nvcs = 2\nuser_clock = true"),
 ];
 
 pub(super) fn scenarios() -> impl Iterator<Item = Scenario> {

@@ -168,7 +168,7 @@ pub(super) fn held(cx: &Context) -> Result<String> {
     bench.run_flits(600)?;
     bench.flow(A).load.paused_vcs = u8::MAX;
     bench.run_flits(300)?;
-    let buffered = bench.rtl(A).checker.buffered_flits(0);
+    let buffered = bench.rtl(A).checker.buffered_beats(0);
     ensure!(buffered > 0, "no packet has arrived");
 
     bench.rtl(A).chip.hold_link_reset(u64::MAX);
@@ -182,7 +182,7 @@ pub(super) fn held(cx: &Context) -> Result<String> {
     bench.set_load(Load::NONE);
     bench.run_until("the streams to end their packets", |bench| {
         let end = bench.rtl(A);
-        end.streams_are_idle() && end.checker.buffered_flits(0) == 0
+        end.streams_are_idle() && end.checker.buffered_beats(0) == 0
     })?;
 
     bench.flow(A).load = long;
