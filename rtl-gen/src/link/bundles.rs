@@ -65,12 +65,6 @@ bundle! {
 /// Packets, a beat at a time.
 pub(crate) type Flits = Stream<Flit>;
 
-impl Flit {
-    pub(crate) fn stream() -> Flits {
-        DataPath::ONE_FLIT.sending()
-    }
-}
-
 bundle! {
     /// From the virtual channels to the data link layer.
     struct Fresh(path: DataPath) {

@@ -57,7 +57,7 @@ pub(super) fn diagnostics(config: &Config) -> Vec<Register> {
             0x60 + 4 * vc,
             format!("Credits that VC {vc} holds"),
         )
-        .value(vc::CREDIT_BITS, ReadOnly)
+        .value(vc::held_flits_bits(DataPath::of(config)), ReadOnly)
     });
     [polarity].into_iter().chain(lanes).chain(credits).collect()
 }
@@ -122,9 +122,9 @@ pub(super) fn counters(config: &Config) -> Vec<Register> {
         counter(
             "OVERSIZE",
             8,
-            "Packets dropped for having more than 18 beats",
+            "Packets dropped for having more than 17 payload flits",
             bits_for(config.vcs()),
-            2 * config.vcs(),
+            SCAN_CLOCKS.div_ceil(path.max_beats()) * config.vcs(),
         ),
     ];
     counters.extend((0..config.lanes()).map(|lane| {

@@ -6,7 +6,6 @@ use super::{Control, Parts, fallback, lane_clocks};
 use crate::Config;
 use crate::link::format::message;
 use crate::link::phy::{Geometry, LaneTests};
-use crate::link::vc::CREDIT_BITS;
 use crate::rtl::{Bundle, Instance, Module, Signal, any, bits_for, concat, lit, zeros};
 
 pub(super) fn manage(m: &Module, config: &Config, io: Control, parts: Parts) {
@@ -237,7 +236,8 @@ fn count_events(m: &Module, regs: Instance, io: Control, parts: Parts, replay_st
     regs.drive("crc_errors", receiver.crc_error)
         .drive("retrains", parts.supervisor.went_down)
         .drive("restarts", io.peer_reset);
-    for (vc, credits) in (0..).zip(channels.held_credits.chunks(CREDIT_BITS)) {
+    let credit_bits = channels.held_credits.width() / channels.stalled.width();
+    for (vc, credits) in (0..).zip(channels.held_credits.chunks(credit_bits)) {
         regs.drive(&format!("credits{vc}"), credits);
         count(
             &format!("credit_stalls{vc}"),

@@ -1,6 +1,6 @@
 //! CRC-25, a flit at a time: r = (r x^128 + flit) mod g.
 
-use super::xor_network::XorNetwork;
+use super::xor_network::{Factoring, XorNetwork};
 use crate::link::format::{FLIT_BITS, crc, header::CRC};
 use crate::rtl::{Block, Module, Signal, Width, named, ports};
 use std::collections::BTreeMap;
@@ -21,12 +21,14 @@ fn shifted(value: u32, flits: i32) -> u32 {
 }
 
 /// Reduces `width` coefficients, from that of x^(128 `flits`) up. Factoring is slow, so each is made once.
-fn reduction(flits: i32, width: Width) -> XorNetwork {
-    static MADE: Mutex<BTreeMap<(i32, Width), XorNetwork>> = Mutex::new(BTreeMap::new());
+fn reduction(flits: i32, width: Width, factoring: Factoring) -> XorNetwork {
+    type Key = (i32, Width, Factoring);
+    static MADE: Mutex<BTreeMap<Key, XorNetwork>> = Mutex::new(BTreeMap::new());
     let powers = std::iter::successors(Some(shifted(1, flits)), |&power| Some(times_x(power)));
     let mut made = MADE.lock().unwrap_or_else(PoisonError::into_inner);
-    made.entry((flits, width))
-        .or_insert_with(|| XorNetwork::factor(&Vec::from_iter(powers.take(width as usize))))
+    let columns = Vec::from_iter(powers.take(width as usize));
+    made.entry((flits, width, factoring))
+        .or_insert_with(|| XorNetwork::factor(&columns, factoring))
         .clone()
 }
 
@@ -39,7 +41,7 @@ ports! {
     }
 }
 
-fn reducer(width: Width, flits: i32) -> Block<Reducer> {
+fn reducer(width: Width, flits: i32, factoring: Factoring) -> Block<Reducer> {
     let name = match (width, flits) {
         (FLIT_BITS, 0) => "flit".into(),
         (FLIT_BITS, _) => format!("flit_before_{flits}"),
@@ -57,17 +59,22 @@ fn reducer(width: Width, flits: i32) -> Block<Reducer> {
     )
     .latency("none");
     let io = m.ports(Reducer::shape(width));
-    let network = reduction(flits, width);
+    let network = reduction(flits, width, factoring);
     m.assign(io.remainder, network.build(&m, io.value, CRC.width));
     m.with(io)
 }
 
 /// What a flit or a remainder leaves with so many `flits` of zeros behind it: `value` x^(128 `flits`) mod g.
+/// It is for wide links, whose many networks are much of their area.
 pub(super) fn weighed(m: &Module, name: &str, value: Signal, flits: i32) -> Signal {
     if (value.width(), flits) == (CRC.width, 0) {
         return value;
     }
-    let reducer = m.instance(name, reducer(value.width(), flits));
+    reduced(m, name, value, flits, Factoring::TermByTerm)
+}
+
+fn reduced(m: &Module, name: &str, value: Signal, flits: i32, factoring: Factoring) -> Signal {
+    let reducer = m.instance(name, reducer(value.width(), flits, factoring));
     m.assign(reducer.value, value);
     reducer.remainder
 }
@@ -80,12 +87,12 @@ pub(super) fn start_shifted(m: &Module, flits: i32) -> Signal {
 
 /// `flit` mod g.
 pub(super) fn flit_part(m: &Module, name: &str, flit: Signal) -> Signal {
-    weighed(m, name, flit, 0)
+    reduced(m, name, flit, 0, Factoring::OnePattern)
 }
 
 /// `state` x^128 mod g.
 pub(super) fn state_part(m: &Module, name: &str, state: Signal) -> Signal {
-    weighed(m, name, state, 1)
+    reduced(m, name, state, 1, Factoring::OnePattern)
 }
 
 /// The remainder of all flits since the last header, with that of this clock.

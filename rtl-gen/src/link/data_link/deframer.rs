@@ -184,7 +184,7 @@ fn frame_rows(m: &Module, path: DataPath, io: Deframer, row: Row) -> Framed {
     m.join(framer.roles, crc.roles);
 
     let kept = m.delay("kept2", framer.kept);
-    let payload = rows::masked(m, "payload3_", kept, m.delay("beat2", framer.beat));
+    let payload = rows::masked(m, "payload3_", kept, framer.late_beat);
     m.assign(row.payload.data, payload);
     m.registered(row.payload.kept, kept);
     m.registered(row.bare, !kept.bit(0));

@@ -25,8 +25,8 @@ ports! {
         output header = FLIT_BITS,
         /// A beat starts in it, as in all rows but a spill
         output has_beat = 1,
-        /// That beat, which may end in the arriving row
-        output beat = path.bits(),
+        /// A clock later: that beat, which may end in the arriving row
+        output late_beat = path.bits(),
         /// The beat's flits that are payload
         output kept = path.flits,
         /// It is its packet's last
@@ -60,14 +60,7 @@ pub(super) fn row_framer(path: DataPath) -> Block<RowFramer> {
     m.assign(io.earlier_row, earlier);
     let Packet { offset, tail, last } = follow_lengths(&m, path, io);
 
-    m.comment("The header and the beat");
-    let both = concat([earlier, io.row]);
-    let from = |first: u32, width| {
-        let at = |offset| both.slice((first + offset) * FLIT_BITS, width);
-        select(offset, &Vec::from_iter((0..path.flits).map(at)))
-    };
-    m.assign(io.header, from(0, FLIT_BITS));
-    m.assign(io.beat, from(1, path.bits()));
+    cut_out(&m, io, concat([earlier, io.row]), offset);
     m.assign(io.kept, mux(last, tail, ones(path.flits)));
     m.assign(io.last, last);
 
@@ -82,6 +75,29 @@ pub(super) fn row_framer(path: DataPath) -> Block<RowFramer> {
     );
     m.assign(io.roles.padding, !(behind_offset | until_offset));
     m.with(io)
+}
+
+/// Takes the header at `offset` in `both` rows, and the beat behind it.
+fn cut_out(m: &Module, io: RowFramer, both: Signal, offset: Signal) {
+    m.comment("The header and the beat. They move by pairs of flits first, and share those muxes.");
+    let bits = io.row.width();
+    let pairs = (0..bits / FLIT_BITS).step_by(2);
+    let pairs = pairs.map(|first| both.slice(first * FLIT_BITS, bits + 2 * FLIT_BITS));
+    let near = m.wire("near", select(offset.above(1), &Vec::from_iter(pairs)));
+    let first_of = |flits: Signal, is_odd: Signal, width| {
+        mux(is_odd, flits.slice(FLIT_BITS, width), flits.low(width))
+    };
+    m.assign(io.header, first_of(near, offset.bit(0), FLIT_BITS));
+    let behind = near.above(FLIT_BITS);
+    let beat = match offset.width() {
+        1 => m.delay("beat", first_of(behind, offset, bits)),
+        _ => first_of(
+            m.delay("behind", behind),
+            m.delay("was_odd", offset.bit(0)),
+            bits,
+        ),
+    };
+    m.assign(io.late_beat, beat);
 }
 
 fn follow_lengths(m: &Module, path: DataPath, io: RowFramer) -> Packet {

@@ -2,10 +2,10 @@
 
 use super::replay_buffer::{ReplayBuffer, replay_buffer};
 use super::replay_timer::{TIMEOUT_BITS, replay_timer};
-use super::row_packer::row_packer;
+use super::row_packer::{Outline, row_packer};
 use super::{Feedback, Sizes};
-use crate::link::bundles::{FRESH_LEAD, Fresh, Outgoing};
-use crate::link::format::header::{ACK, HUNTING, ID, KIND, MARKER_SEQUENCE, NONCE};
+use crate::link::bundles::{FRESH_LEAD, Fresh, Outgoing, Sequenced, WideBeat};
+use crate::link::format::header::{ACK, HUNTING, ID, KIND, LENGTH, MARKER_SEQUENCE, NONCE};
 use crate::link::format::{FLIT_BITS, kind};
 use crate::rtl::{
     Block, Module, Signal, bits_for, bundle, concat, lit, mux, named, pack, ports, zeros,
@@ -107,7 +107,7 @@ pub(crate) fn transmitter(sizes: Sizes) -> Block<Transmitter> {
     };
     m.assign(fresh.tick, io.tx.tick);
     m.assign(buffer.write, fresh.valid);
-    m.join(fresh.beat, buffer.fresh);
+    let (sequenced, payload) = keep_for_replay(&m, fresh.beat, buffer);
     m.assign(buffer.acked, feedback.acked);
     let trusts = trust_partner(&m, slot, feedback);
     m.assign(buffer.tick, read_tick & trusts);
@@ -139,19 +139,44 @@ pub(crate) fn transmitter(sizes: Sizes) -> Block<Transmitter> {
         m.assign(diagnostics.replay_started, is_recovery(&m, slot, markers));
     }
 
-    let (flit, is_header) = merge(&m, slot, markers, fresh.beat.flit | buffer.resent.flit, io);
+    let (flit, starts) = merge(&m, slot, markers, sequenced, io);
+    let is_header = m.delay("flit_is_header", starts);
     let merged = for_the_wire(&m, io, slot, flit, is_header);
-    let row = match fresh.beat.wide.zip(buffer.resent.wide) {
-        Some((fresh, resent)) => {
-            m.unused(resent.fills);
-            let beat = (fresh.payload | resent.payload, spills);
-            pack_row(&m, sizes, merged, beat, slot, markers.marking)
+    let row = match payload {
+        Some(payload) => {
+            let next = Outline {
+                valid: slot.tick,
+                is_header: starts,
+                is_marker: markers.marking,
+                length: sequenced.field(LENGTH),
+            };
+            pack_row(&m, sizes, merged, (payload, spills), slot, next)
         }
         None => add_crc(&m, sizes, merged),
     };
     m.assign(io.tx.flit, row);
     admit_packets(&m, io, buffer, trusts & !markers.marking);
     m.with(io)
+}
+
+/// Returns the flit that is fresh or resent, and on a wide link the payload. Nothing is kept during a resend, so a wide
+/// link can keep the merged beat, which saves a LUT for each bit.
+fn keep_for_replay(m: &Module, fresh: Sequenced, buffer: ReplayBuffer) -> (Signal, Option<Signal>) {
+    let flit = fresh.flit | buffer.resent.flit;
+    let Some((own, resent)) = fresh.wide.zip(buffer.resent.wide) else {
+        m.join(fresh, buffer.fresh);
+        return (flit, None);
+    };
+    m.unused(resent.fills);
+    let flit = m.wire("sequenced_header", flit);
+    let payload = m.wire("sequenced_payload", own.payload | resent.payload);
+    let merged = Sequenced {
+        flit,
+        wide: Some(WideBeat { payload, ..own }),
+        ..fresh
+    };
+    m.join(merged, buffer.fresh);
+    (flit, Some(payload))
 }
 
 /// Returns whether more than markers and idles may be sent.
@@ -210,7 +235,7 @@ fn is_recovery(m: &Module, Slot { tick, live, .. }: Slot, markers: Markers) -> S
     started & past_first
 }
 
-/// Returns the flit to send, without its CRC, and whether it is a header, a clock later.
+/// Returns the flit to send, without its CRC and a clock later, and whether it will be a header.
 fn merge(
     m: &Module,
     slot: Slot,
@@ -246,7 +271,7 @@ fn merge(
     let status = m.wire("status", pack(FLIT_BITS, status));
     (
         m.delay("flit", mux(marking, marker, sequenced) | status),
-        m.delay("flit_is_header", is_header | !slot.live),
+        is_header | !slot.live,
     )
 }
 
@@ -311,12 +336,14 @@ fn pack_row(
     merged: Merged,
     (payload, spills): (Signal, Signal),
     slot: Slot,
-    marking: Signal,
+    next: Outline,
 ) -> Signal {
+    let marking = next.is_marker;
     let beat = m.reg("payload", payload.width());
     m.update(beat).when(marking, 0).otherwise(payload);
     let in_spill = m.capture("in_spill", slot.tick, spills & !marking & slot.live);
     let packer = m.instance("packer", row_packer(sizes.path));
+    m.join(next, packer.next);
     m.assign(packer.valid, merged.valid);
     m.assign(packer.is_header, merged.is_header);
     m.assign(

@@ -1,32 +1,99 @@
-//! Factors a matrix of XORs, in a form that is both small in LUTs and fast to simulate.
-//!
-//! The rows of a CRC's matrix are nearly shifts of each other, so one pattern of four inputs recurs all
-//! along them. A single word-wide expression computes that pattern at every position, each in one LUT, and
-//! every output is then the parity of masked inputs and masked terms. Terms picked one by one would save a
-//! further quarter of the CRC's LUTs, but slow the whole link's simulation by about as much.
+//! Factors a matrix of XORs into *terms* of up to four inputs, each one LUT, that several outputs share. Every output
+//! is then the parity of masked inputs and masked terms.
 
 use crate::rtl::{Module, Signal, concat, lit};
 
 const LUT_INPUTS: usize = 4;
 /// How many of the best patterns are kept while they grow by one input.
 const BEAM: usize = 12;
+/// How many of the inputs with the most outputs are tried as the start of a term.
+const SEEDS: usize = 16;
 
 /// The outputs that an input or a term goes to, a bit for each.
 type Outputs = u32;
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Factoring {
+    /// The rows of a CRC's matrix are nearly shifts of each other, so one pattern of inputs recurs all along them. A
+    /// single word-wide expression computes it at every position, which is fast to simulate.
+    OnePattern,
+    /// Terms picked one by one take a third fewer LUTs, and twice as long to simulate.
+    TermByTerm,
+}
+
+#[derive(Clone)]
+enum Terms {
+    /// How far above its own position each term finds its inputs.
+    Pattern(Vec<usize>),
+    /// The inputs of each.
+    Picked(Vec<Vec<usize>>),
+}
+
 #[derive(Clone)]
 pub(super) struct XorNetwork {
-    /// How far above its own position each term finds its inputs.
-    pattern: Vec<usize>,
+    inputs: Terms,
     /// Where each input still goes by itself.
     direct: Vec<Outputs>,
-    /// Where the term at each position goes.
+    /// Where each term goes.
     terms: Vec<Outputs>,
+}
+
+/// The two-input XORs that a term of so many `inputs` saves its `users`, less the three that its own LUT could do.
+fn saving(inputs: usize, users: Outputs) -> usize {
+    ((inputs - 1) * users.count_ones() as usize).saturating_sub(LUT_INPUTS - 1)
+}
+
+/// Adds to `seed` the inputs that keep the most of its outputs, and returns the term that saves most on the way.
+fn grow_term(direct: &[Outputs], seed: usize) -> (Vec<usize>, Outputs) {
+    let (mut inputs, mut users) = (vec![seed], direct[seed]);
+    let mut best = (inputs.clone(), users);
+    while inputs.len() < LUT_INPUTS {
+        let others = (0..direct.len()).filter(|input| !inputs.contains(input));
+        let Some(next) = others.max_by_key(|&input| (users & direct[input]).count_ones()) else {
+            break;
+        };
+        inputs.push(next);
+        users &= direct[next];
+        if saving(inputs.len(), users) > saving(best.0.len(), best.1) {
+            best = (inputs.clone(), users);
+        }
+    }
+    best
 }
 
 impl XorNetwork {
     /// `columns` says where each input goes.
-    pub fn factor(columns: &[Outputs]) -> Self {
+    pub fn factor(columns: &[Outputs], factoring: Factoring) -> Self {
+        match factoring {
+            Factoring::OnePattern => Self::by_best_pattern(columns),
+            Factoring::TermByTerm => Self::term_by_term(columns),
+        }
+    }
+
+    fn term_by_term(columns: &[Outputs]) -> Self {
+        let (mut direct, mut terms, mut picked) = (columns.to_vec(), Vec::new(), Vec::new());
+        loop {
+            let mut seeds = Vec::from_iter(0..direct.len());
+            seeds.sort_by_key(|&input| direct[input].count_zeros());
+            let grown = seeds.iter().take(SEEDS).map(|&it| grow_term(&direct, it));
+            let worthwhile = grown.filter(|(inputs, users)| saving(inputs.len(), *users) > 0);
+            let Some((mut inputs, users)) =
+                worthwhile.max_by_key(|(inputs, users)| saving(inputs.len(), *users))
+            else {
+                return Self {
+                    inputs: Terms::Picked(picked),
+                    direct,
+                    terms,
+                };
+            };
+            inputs.sort_unstable();
+            inputs.iter().for_each(|&input| direct[input] &= !users);
+            picked.push(inputs);
+            terms.push(users);
+        }
+    }
+
+    fn by_best_pattern(columns: &[Outputs]) -> Self {
         let mut patterns = vec![vec![0]];
         for _ in 1..LUT_INPUTS {
             let grown = |pattern: &Vec<usize>| {
@@ -53,7 +120,7 @@ impl XorNetwork {
             let users = pattern
                 .iter()
                 .fold(Outputs::MAX, |users, offset| users & direct[at + offset]);
-            if (pattern.len() - 1) * users.count_ones() as usize > LUT_INPUTS - 1 {
+            if saving(pattern.len(), users) > 0 {
                 pattern
                     .iter()
                     .for_each(|offset| direct[at + offset] &= !users);
@@ -61,7 +128,7 @@ impl XorNetwork {
             }
         }
         Self {
-            pattern: pattern.to_vec(),
+            inputs: Terms::Pattern(pattern.to_vec()),
             direct,
             terms,
         }
@@ -80,14 +147,7 @@ impl XorNetwork {
 
     /// Builds the network in `m`, and returns its first `outputs` outputs.
     pub fn build(&self, m: &Module, input: Signal, outputs: u32) -> Signal {
-        let shifted = |offset: &usize| input.above(*offset as u32).extend(input.width());
-        let shared = m.wire(
-            "shared",
-            self.pattern[1..]
-                .iter()
-                .map(shifted)
-                .fold(input, |sum, part| sum ^ part),
-        );
+        let shared = m.wire("shared", self.shared(m, input).extend(input.width()));
         let output = |bit: u32| {
             let mask = |columns: &[Outputs]| {
                 lit(
@@ -104,5 +164,21 @@ impl XorNetwork {
             )
         };
         concat((0..outputs).map(output).collect::<Vec<_>>())
+    }
+
+    fn shared(&self, m: &Module, input: Signal) -> Signal {
+        match &self.inputs {
+            Terms::Pattern(offsets) => {
+                let shifted = |offset: &usize| input.above(*offset as u32).extend(input.width());
+                let parts = offsets[1..].iter().map(shifted);
+                parts.fold(input, |sum, part| sum ^ part)
+            }
+            Terms::Picked(terms) => concat(terms.iter().enumerate().map(|(term, inputs)| {
+                let bit = |place: &usize| input.bit(*place as u32);
+                let parts = inputs[1..].iter().map(bit);
+                let sum = parts.fold(bit(&inputs[0]), |sum, part| sum ^ part);
+                m.wire(&format!("term{term}"), sum)
+            })),
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! The aligner on its clock, and the way from there to the core's.
 
 use super::aligner::{Aligner, aligner};
+use super::deskew_crossing::deskew_crossing;
 use super::gears::receive_words;
 use super::geometry::Geometry;
 use crate::Config;
@@ -100,17 +101,23 @@ fn across_clocks(
     };
     let words = m.instance_across(
         "words",
-        stream_crossing(geometry.bits(), depth, false, false),
+        stream_crossing(aligner.data.width(), depth, false, false),
         &domains,
     );
     m.assign(words.input.valid, aligner.valid);
     m.assign(words.input.data, aligner.data);
+    let crossed = aligner.skewed.map_or(words.output, |skewed| {
+        let lanes = m.instance_across("lanes", deskew_crossing(geometry), &domains);
+        m.join(skewed, lanes.skewed);
+        m.join(words.output, lanes.addresses);
+        lanes.words
+    });
     Found {
         crossing: Some(domains),
         listening,
         accepted: messages.loaded,
         message: messages.output,
-        words: words.output,
+        words: crossed,
         overflow: words.overflow,
     }
 }

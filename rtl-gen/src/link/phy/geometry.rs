@@ -1,6 +1,6 @@
 //! The sizes that follow from the number and width of the lanes.
 
-use crate::Config;
+use crate::{Clocking, Config};
 use crate::link::bundles::DataPath;
 use crate::link::format::{SLOT_PERIOD, frame};
 use crate::rtl::{Module, Signal, Width, bits_for, zeros};
@@ -14,6 +14,8 @@ pub(crate) struct Geometry {
     pub skew_words: u32,
     pub transceiver_width: Width,
     pub falls_back: bool,
+    /// The lanes' words cross to `clk` in the RAMs that deskew them, and do not pass the rest of the aligner.
+    pub deskews_across_clocks: bool,
 }
 
 impl Geometry {
@@ -24,8 +26,14 @@ impl Geometry {
         } else {
             config.max_skew_bits().div_ceil(lane_width)
         };
+        let path = DataPath::of(config);
+        // A gearbox crosses before the aligner, and fallback gathers whole words within it.
+        let has_plain_crossing = config.clocking() == Clocking::Async
+            && config.transceiver_width() == lane_width
+            && !config.lane_fallback();
         Self {
-            path: DataPath::of(config),
+            path,
+            deskews_across_clocks: path.is_wide() && has_plain_crossing,
             lanes,
             lane_width,
             skew_words,
@@ -50,6 +58,14 @@ impl Geometry {
     /// The shape of the port that tells a part of the aligner that a word arrives.
     pub fn receive_step(self) -> Option<Signal> {
         self.has_gearbox().then(|| zeros(1))
+    }
+
+    /// The bits of each word that the aligner deskews. The lowest is enough to read a lane's number.
+    pub fn deskewed_bits(self) -> Width {
+        match self.deskews_across_clocks {
+            true => 1,
+            false => self.lane_width,
+        }
     }
 
     /// Clocks from the transmitter's plan for a word until it is on its `lane_tx`. Narrowing takes one.

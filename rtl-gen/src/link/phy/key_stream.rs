@@ -1,5 +1,6 @@
 //! The scrambler's PRBS31, a word at a time.
 
+use crate::link::format::FLIT_BITS;
 use crate::link::format::prbs31::{SEED, TAPS};
 use crate::rtl::{Block, Module, Signal, Width, concat, ports};
 use num_bigint::BigUint;
@@ -31,7 +32,9 @@ fn key_stream(width: Width) -> Block<KeyStream> {
     .latency("1 clock from `rewind` or `advance` to `key`")
     .duty("Raise `rewind` before the first use.");
     let io = m.ports(KeyStream::shape(width));
-    let state = m.reg("state", width.max(32));
+    // Half of a wide word follows from the other half, in the LUTs that scramble it.
+    let kept = if width > FLIT_BITS { width / 2 } else { width };
+    let state = m.reg("state", kept.max(32));
 
     // Squaring the polynomial doubles both taps, so the more bits are known, the more follow at once.
     let [far, near] = TAPS.map(|tap| tap << (state.width() / TAPS[0]).ilog2());
@@ -47,7 +50,7 @@ fn key_stream(width: Width) -> Block<KeyStream> {
             m.constant("SEED", state.width(), &first_bits(state.width())),
         )
         .when(io.advance, known.low(state.width()));
-    m.assign(io.key, state.above(state.width() - width));
+    m.assign(io.key, known.above(known.width() - width));
     m.with(io)
 }
 

@@ -3,6 +3,7 @@
 
 mod aligner;
 mod clocks;
+mod deskew_crossing;
 mod findings;
 mod gears;
 mod geometry;

@@ -85,7 +85,7 @@ pub(super) fn receiver(config: &Config) -> Block<Receiver> {
     let m = Module::new("phy_receiver", "Turns raw lanes into descrambled flits on `clk`, and reports what training has found.")
         .latency(match geometry.has_gearbox() {
  true => format!("{words} words, and the gears"),
- false => format!("{} clocks", words + 4 * u32::from(crosses)),
+ false => format!("{} clocks", words + 4 * u32::from(crosses) + u32::from(geometry.deskews_across_clocks)),
  })
         .duty("Keep `listen` low for at least 16 clocks. That makes the receiver learn everything afresh.");
     let rx = crosses.then(|| m.clock_input("rx"));

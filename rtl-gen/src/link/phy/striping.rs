@@ -5,7 +5,7 @@
 //! which a simulator does a word at a time, and which synthesis reduces to wires.
 
 use super::geometry::Geometry;
-use crate::rtl::{Module, Signal, Width, concat, lit, ports, zeros};
+use crate::rtl::{Module, Signal, Width, concat, lit, mux, ports, zeros};
 use num_bigint::BigUint;
 
 /// Exchanges each bit in `lower` with the one `distance` above it.
@@ -43,6 +43,19 @@ pub(super) fn unstripe(m: &Module, geometry: Geometry, lanes: Signal) -> Signal 
         lanes,
         swaps(geometry).into_iter().rev().collect(),
     )
+}
+
+/// The lanes' `words`, a clock later, upright and in the order in which they were sent.
+pub(super) fn straighten(m: &Module, words: Signal, inverted: Signal, reversed: Signal) -> Signal {
+    m.comment("Undo reversal and inversion.");
+    let lanes = inverted.width();
+    let in_order = |each: Signal| {
+        let backwards = each.chunks(each.width() / lanes).into_iter().rev();
+        mux(reversed, concat(backwards), each)
+    };
+    let flips = m.delay("inverted", in_order(inverted)).bits().into_iter();
+    let flips = concat(flips.map(|flip| flip.repeat(words.width() / lanes)));
+    m.delay("lanes", in_order(words) ^ flips)
 }
 
 /// A link that falls back has one for each width.

@@ -4,9 +4,14 @@ use crate::link::DataPath;
 use crate::link::format::{MAX_BUFFER_FLITS, header};
 use crate::rtl::{Block, Module, Width, bits_for, concat, ones, ports};
 
-pub(crate) const CREDIT_BITS: Width = bits_for(MAX_BUFFER_FLITS);
+const CREDIT_BITS: Width = bits_for(MAX_BUFFER_FLITS);
 /// Beats that may have started and do not yet show in `room`.
 const LAG: u32 = 2;
+
+/// The width of the flits for which a VC holds credits.
+pub(crate) fn held_flits_bits(path: DataPath) -> Width {
+    CREDIT_BITS + path.flits.ilog2()
+}
 
 ports! {
     struct CreditCounter {

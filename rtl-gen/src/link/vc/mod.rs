@@ -7,7 +7,7 @@ mod rx_queue;
 mod scheduler;
 mod tx_queue;
 
-pub(super) use credit_counter::CREDIT_BITS;
+pub(super) use credit_counter::held_flits_bits;
 pub(super) use proofs::proofs;
 pub(super) use scheduler::{WEIGHT_BITS, flit_count_bits};
 
@@ -31,7 +31,7 @@ bundle! {
         /// The VCs on which a packet waits for credits
         <- stalled = config.vcs(),
         /// The flits for which each VC holds credits, VC 0 lowest
-        <- held_credits = config.vcs() * CREDIT_BITS,
+        <- held_credits = config.vcs() * held_flits_bits(DataPath::of(config)),
         /// A pulse for each packet that is sent
         <- packet_started = 1,
         /// The flits of packets that are sent
@@ -180,8 +180,7 @@ fn send(
         concat(queues.iter().map(|queue| queue.oversize)),
     );
     m.assign(control.stalled, waiting & !room);
-    let in_flits = |credits| concat([zeros(path.offset_bits()), credits]).low(CREDIT_BITS);
-    m.unused(concat(counters.iter().map(|counter| counter.credits)));
+    let in_flits = |credits| concat([zeros(path.offset_bits()), credits]);
     m.assign(
         control.held_credits,
         concat(counters.iter().map(|counter| in_flits(counter.credits))),

@@ -206,12 +206,25 @@ fn grant(m: &Module, config: &Config, io: Scheduler, start: Signal) -> Signal {
         return priority_grant(io.ready);
     }
     let served = io.weights.map_or(start, |weights| {
-        start & ends_turn(m, config, weights, start)
+        let counted = start & counts_in_turn(m, config, io, start);
+        counted & ends_turn(m, config, weights, counted)
     });
     let turns = m.instance("turns", arbiter(config.vcs()));
     m.assign(turns.requests, io.ready);
     m.assign(turns.served, served);
     turns.grant
+}
+
+/// The VCs whose next packet counts towards their turn. On a wide link, one of one beat after a longer one does not.
+/// Two VCs that each alternate the two kinds would otherwise send two long ones and then two short ones, in a row each.
+/// This way every short one follows a long one, and fills the rest of its row.
+fn counts_in_turn(m: &Module, config: &Config, io: Scheduler, start: Signal) -> Signal {
+    if io.rows.is_none() {
+        return ones(config.vcs());
+    }
+    let was_long = m.reg("was_long", config.vcs()).reset(0);
+    m.next(was_long, start & io.is_long | !start & was_long);
+    io.is_long | !was_long
 }
 
 /// The VCs whose next packet is the last of their turn.

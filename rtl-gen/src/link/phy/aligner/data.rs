@@ -3,11 +3,21 @@
 use super::fallback::Narrowed;
 use super::lane::Pace;
 use super::{Aligner, Alignment, Frame};
+use crate::link::format::frame;
 use crate::link::phy::narrowing::by_width;
 use crate::link::phy::{Geometry, striping::unstripe};
 use crate::rtl::{Module, Signal, concat, lit, mux, named, ones};
 
-/// `closes` says that the last mark was inverted. Returns whether the lanes' words belong to a flit.
+/// Where the deskewed lanes are in their period.
+#[derive(Clone, Copy)]
+pub(super) struct Slots {
+    /// Since the last slot.
+    frames: Signal,
+    due: Signal,
+    in_data: Signal,
+}
+
+/// `closes` says that the last mark was inverted.
 pub(super) fn follow_slots(
     m: &Module,
     geometry: Geometry,
@@ -16,7 +26,7 @@ pub(super) fn follow_slots(
     frame: Frame,
     pace: Pace,
     narrowed: Option<Narrowed>,
-) -> Signal {
+) -> Slots {
     m.comment("Data starts a frame after the inverted mark, with a slot.");
     let aligned = alignment.aligned;
     let closing = m
@@ -37,20 +47,62 @@ pub(super) fn follow_slots(
     m.update(frames)
         .when(!in_data, ones(frames.width()))
         .when(frame.ends, frames + 1);
-    let at_width = |test: &dyn Fn(Geometry) -> Signal| match narrowed {
+    let is_last = |width| frames.low(frame_bits(width)).all();
+    let due = at_width(geometry, narrowed, is_last);
+    Slots {
+        frames,
+        due: m.registered(pace.slot_due, due).reset(0),
+        in_data,
+    }
+}
+
+fn at_width(
+    geometry: Geometry,
+    narrowed: Option<Narrowed>,
+    value: impl Fn(Geometry) -> Signal,
+) -> Signal {
+    match narrowed {
         Some(it) => by_width(geometry, it.halvings, |halvings| {
-            test(geometry.halved(halvings))
+            value(geometry.halved(halvings))
         }),
-        None => test(geometry),
-    };
-    let slot_due = at_width(&|width| frames.low(frame_bits(width)).all());
-    let slot_due = m.registered(pace.slot_due, slot_due).reset(0);
+        None => value(geometry),
+    }
+}
+
+/// Puts out the address of each word of data in the clock in which the lane that lags most writes it.
+pub(super) fn list_addresses(m: &Module, io: Aligner, word: Signal, pace: Pace) {
+    m.comment("The addresses run two clocks ahead of `lanes_q`.");
+    let before_slot = word.eq(named("BEFORE_SLOT_IS_WRITTEN", frame::WORDS - 4));
+    let slot_is_next = m
+        .delay("slot_is_next", before_slot & pace.slot_due & pace.in_data)
+        .reset(0);
+    let slot_is_written = m.delay("slot_is_written", slot_is_next).reset(0);
+    let valid = m.reg("valid", 1).reset(0);
+    m.update(valid)
+        .when(!io.alignment.aligned | slot_is_next, 0)
+        .when(slot_is_written, 1);
+    m.assign(io.valid, valid);
+    m.assign(io.data, word + 1);
+}
+
+/// Whether the lanes' words belong to a flit.
+pub(super) fn between_slots(
+    m: &Module,
+    geometry: Geometry,
+    aligned: Signal,
+    slots: Slots,
+    frame: Frame,
+    narrowed: Option<Narrowed>,
+) -> Signal {
+    let (frames, slot_due, in_data) = (slots.frames, slots.due, slots.in_data);
     let slot_ends = match narrowed {
         Some(_) => {
             let in_slot_frame = m
                 .capture("in_slot_frame", frame.ends, slot_due & in_data)
                 .reset(0);
-            let last = at_width(&|width| lit(frame.word.width(), width.clocks_per_flit() - 1));
+            let last = at_width(geometry, narrowed, |width| {
+                lit(frame.word.width(), width.clocks_per_flit() - 1)
+            });
             in_slot_frame & frame.word.eq(last)
         }
         None => {

@@ -15,6 +15,10 @@ const VERDICT_PHASE: u32 = (MARK_PHASE + 2) % frame::WORDS;
 /// The phase in which `recent` rises.
 pub(super) const RECENT_PHASE: Named = named("AFTER_VERDICT", VERDICT_PHASE + 1);
 const DESKEW_WORDS: u32 = 16;
+/// The longest word that is cut out of itself and the word before. Longer ones are shifted by steps.
+const LONGEST_FUNNEL: u32 = 32;
+/// Steps from two to this power up come before the shifter's register.
+const COARSE_STEP: u32 = 3;
 
 bundle! {
     /// What all lanes are told alike.
@@ -47,7 +51,9 @@ ports! {
         /// `raw`, a clock later
         output sampled = geometry.lane_width,
         /// The lane's words, in step with those of the others
-        output deskewed = geometry.lane_width,
+        output deskewed = geometry.deskewed_bits(),
+        /// The same in full, before they are delayed, for the address `phase`
+        output skewed: Option<Signal> = geometry.deskews_across_clocks.then(|| zeros(geometry.lane_width)),
         /// The marks come where they should
         output locked = 1,
         /// The lane is inverted. `deskewed` is not corrected for it
@@ -124,7 +130,10 @@ pub(super) fn lane(geometry: Geometry) -> Block<Lane> {
     );
 
     keep_lock(&m, io, searching, found, is_inverse);
-    deskew(&m, geometry, io, aligned);
+    deskew(&m, geometry, io, aligned.low(geometry.deskewed_bits()));
+    if let Some(skewed) = io.skewed {
+        m.assign(skewed, aligned);
+    }
     if let Some(damaged) = io.damaged {
         let fits = match geometry.path.is_wide() {
             true => fits_frame_with_filler(&m, io, word, geometry.symbol_0(&m)),
@@ -156,17 +165,31 @@ fn sample(m: &Module, Lane { raw, sampled, .. }: Lane) -> Signal {
 
 fn shift(m: &Module, newer: Signal, offset: Signal) -> Signal {
     m.comment("Delay the lane by `offset` bits: coarsely, then finely.");
+    if newer.width() > LONGEST_FUNNEL {
+        return shift_by_steps(m, newer, offset);
+    }
     let both = concat([m.delay("older", newer.above(1)), newer]);
-    // Wide lanes take the longest steps first, which leaves the fewest bits for the next.
-    let (bits, steps) = match offset.above(4) {
-        long_steps if long_steps.width() > 1 => (
-            m.wire("rough", delayed(both, long_steps, 16, newer.width() + 15)),
-            offset.slice(2, 2),
-        ),
-        _ => (both, offset.above(2)),
-    };
-    let coarse = m.delay("coarse", delayed(bits, steps, 4, newer.width() + 3));
+    let coarse = m.delay(
+        "coarse",
+        delayed(both, offset.above(2), 4, newer.width() + 3),
+    );
     m.wire("aligned", delayed(coarse, offset.low(2), 1, newer.width()))
+}
+
+/// Each step keeps the bits that it pushes out for its next word, and so needs no more muxes than a word has bits.
+fn shift_by_steps(m: &Module, newer: Signal, offset: Signal) -> Signal {
+    let step = |word: Signal, power: u32| {
+        let bits = 1 << power;
+        let staying = word.width() - bits;
+        let pushed_out = m.delay(&format!("last_{bits}_bits"), word.above(staying));
+        let later = concat([pushed_out, word.low(staying)]);
+        m.wire(
+            &format!("after_step_of_{bits}"),
+            mux(offset.bit(power), later, word),
+        )
+    };
+    let coarse = (COARSE_STEP..offset.width()).rev().fold(newer, step);
+    (0..COARSE_STEP).rev().fold(m.delay("coarse", coarse), step)
 }
 
 /// The top `width` bits of `bits`, or those `steps` times `step` further down, which are older.
@@ -244,7 +267,7 @@ fn deskew(m: &Module, geometry: Geometry, io: Lane, aligned: Signal) {
         m.registered(io.deskewed, aligned);
         return;
     };
-    let ram = m.instance("deskew", lut_ram(geometry.lane_width, DESKEW_WORDS));
+    let ram = m.instance("deskew", lut_ram(aligned.width(), DESKEW_WORDS));
     let address = io.phase.low(read_address.width());
     m.join(
         RamWrite {

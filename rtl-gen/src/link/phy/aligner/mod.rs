@@ -11,9 +11,10 @@ pub(crate) use prbs_checker::ERROR_SPACING;
 
 use super::geometry::Geometry;
 use super::narrowing::{Offer, Wishes, renumbered};
+use super::striping::straighten;
 use crate::link::format::{frame, message};
 use crate::rtl::{
-    Block, Bundle, Module, Signal, any, bits_for, bundle, concat, lit, mux, named, ports,
+    Block, Bundle, Module, Signal, any, bits_for, bundle, concat, lit, named, ports,
 };
 use fallback::Choice;
 use lane::{Lane, MARK_PHASE, Pace, RECENT_PHASE, lane};
@@ -53,6 +54,20 @@ bundle! {
         reversed = 1,
         /// The bits of delay added to each lane, lane 0 lowest
         delays = geometry.lanes * geometry.delay_bits(),
+    }
+}
+
+bundle! {
+    /// The lanes as they arrive, each on its word boundary.
+    struct Skewed(geometry: Geometry) {
+        /// Their words, lane 0 lowest
+        words = geometry.bits(),
+        /// An address for each. Words that were sent together have the same
+        addresses = geometry.lanes * frame::WORDS.ilog2(),
+        /// The lanes that are inverted
+        inverted = geometry.lanes,
+        /// Their order is reversed
+        reversed = 1,
     }
 }
 
@@ -101,8 +116,10 @@ ports! {
         output message = message::BITS,
         /// A word of data arrives
         output valid = 1,
-        /// The word, still scrambled
-        output data = geometry.bits(),
+        /// The word, still scrambled. With `skewed`, its address in the lanes' RAMs
+        output data = if geometry.deskews_across_clocks { frame::WORDS.ilog2() } else { geometry.bits() },
+        /// For RAMs that are read on another clock
+        output skewed: Option<Skewed> = geometry.deskews_across_clocks.then(|| Skewed::shape(geometry)),
         output alignment as "": Alignment = Alignment::shape(geometry),
         /// Fallback
         input surveying as "": Option<Surveying> = geometry.falls_back.then(|| Surveying::shape(geometry)),
@@ -153,7 +170,9 @@ pub(super) fn aligner(geometry: Geometry, diagnostics: bool) -> Block<Aligner> {
         ),
     };
     let frame = deskew(&m, io, &lanes, pace, choice);
-    let words = straighten(&m, &lanes, heard.reversed);
+    let inverted = each(&lanes, |lane| lane.inverted);
+    let deskewed = each(&lanes, |lane| lane.deskewed);
+    let words = straighten(&m, deskewed, inverted, heard.reversed);
     let needed = choice.narrowed.map_or(choice.needed, |_| {
         m.delay("needed_in_order", renumbered(choice.needed, heard.reversed))
     });
@@ -167,23 +186,24 @@ pub(super) fn aligner(geometry: Geometry, diagnostics: bool) -> Block<Aligner> {
     );
     m.assign(io.alignment.aligned, aligned);
     let closes = (each(&lanes, |lane| lane.saw_inverse) & choice.needed).any();
-    let valid = data::follow_slots(
-        &m,
-        geometry,
-        io.alignment,
-        closes,
-        frame,
-        pace,
-        choice.narrowed,
-    );
-    data::gather(
-        &m,
-        geometry,
-        io,
-        (valid, words),
-        frame.word,
-        choice.narrowed,
-    );
+    let narrowed = choice.narrowed;
+    let slots = data::follow_slots(&m, geometry, io.alignment, closes, frame, pace, narrowed);
+    match io.skewed {
+        Some(port) => {
+            let skewed = Skewed {
+                words: concat(lanes.iter().filter_map(|lane| lane.skewed)),
+                addresses: each(&lanes, |lane| lane.phase),
+                inverted,
+                reversed: heard.reversed,
+            };
+            m.join(skewed, port);
+            data::list_addresses(&m, io, frame.word, pace);
+        }
+        None => {
+            let valid = data::between_slots(&m, geometry, aligned, slots, frame, narrowed);
+            data::gather(&m, geometry, io, (valid, words), frame.word, narrowed);
+        }
+    }
     if let Some(diagnostics) = io.diagnostics {
         diagnose(
             &m,
@@ -310,25 +330,6 @@ fn deskew(m: &Module, io: Aligner, lanes: &[Lane], pace: Pace, choice: Choice) -
     }
 }
 
-fn straighten(m: &Module, lanes: &[Lane], reversed: Signal) -> Signal {
-    m.comment("Undo reversal and inversion.");
-    let in_order = |port: fn(&Lane) -> Signal| {
-        mux(
-            reversed,
-            concat(lanes.iter().rev().map(port)),
-            each(lanes, port),
-        )
-    };
-    let inverted = m.delay("inverted", in_order(|lane| lane.inverted));
-    let flips = concat(
-        inverted
-            .bits()
-            .into_iter()
-            .map(|flip| flip.repeat(lanes[0].raw.width())),
-    );
-    m.delay("lanes", in_order(|lane| lane.deskewed) ^ flips)
-}
-
 /// Rises once a frame has shown every `needed` lane carrying its own number, and stays high while `enable` does.
 fn numbered_in_order(
     m: &Module,
@@ -340,7 +341,7 @@ fn numbered_in_order(
 ) -> Signal {
     m.comment("Every lane must carry its own number.");
     let symbols = words
-        .chunks(geometry.lane_width)
+        .chunks(geometry.deskewed_bits())
         .into_iter()
         .map(|lane| lane.bit(0));
     let symbols = m.delay("symbols", concat(symbols));

@@ -6,6 +6,8 @@ use crate::rtl::{Block, Module, Signal, concat, ports};
 
 /// An error upsets the check for 31 more bits, which is at most this many words.
 const BLANKED_WORDS: u32 = 3;
+/// PRBS31 never holds still for so many bits.
+const STILL_BITS: u32 = 32;
 /// The fewest clocks from one error to the next.
 pub(crate) const ERROR_SPACING: u32 = BLANKED_WORDS + 1;
 
@@ -38,17 +40,22 @@ pub(super) fn prbs_checker(geometry: Geometry) -> Block<PrbsChecker> {
     let history = m.reg("history", TAPS[0]);
     let bits = concat([history, word]);
     m.next(history, bits.above(width));
-    let residue = m.delay(
-        "residue",
-        word ^ bits.low(width) ^ bits.slice(TAPS[0] - TAPS[1], width),
-    );
+    let residue = word ^ bits.low(width) ^ bits.slice(TAPS[0] - TAPS[1], width);
     let uniform = |value: Signal| value.all() | !value.any();
-    let wrong = m.delay("wrong", !uniform(residue));
+    let wrong = if geometry.path.is_wide() {
+        m.comment("The LUTs of the residue have an input to spare, so the last word's polarity is taken out there.");
+        let residue = m.wire("either_way", residue);
+        let inverted = m.delay("inverted", residue.bit(0));
+        m.delay("residue", residue ^ inverted.repeat(width)).any()
+    } else {
+        !uniform(m.delay("residue", residue))
+    };
+    let wrong = m.delay("wrong", wrong);
 
     m.comment(
         "A lane that is stuck obeys the recurrence too, but PRBS31 never holds still for 32 bits.",
     );
-    let still = m.delay("still", uniform(word));
+    let still = m.delay("still", uniform(word.low(width.min(STILL_BITS))));
     let stuck = m.delay(
         "stuck",
         still & m.delay("was_still", still) & m.delay("same_level", word.bit(0).eq(history.msb())),
