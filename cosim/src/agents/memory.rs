@@ -5,9 +5,9 @@ use std::ops::RangeInclusive;
 
 use rand::prelude::*;
 
-use super::{BUS_BYTES, DECERR, OKAY, PAGE_BYTES, byte_mask};
+use super::{LINE_BYTES, DECERR, OKAY, PAGE_BYTES, byte_mask};
 
-const PAGE_LINES: usize = (PAGE_BYTES / BUS_BYTES) as usize;
+const PAGE_LINES: usize = (PAGE_BYTES / LINE_BYTES) as usize;
 
 /// What can stand behind a subordinate. A line is the 16 aligned bytes around an address.
 pub(crate) trait Storage {
@@ -41,15 +41,15 @@ impl Memory {
     }
 
     fn unwritten(seed: u64, address: u64) -> u128 {
-        SmallRng::seed_from_u64(seed.rotate_right(16) ^ (address / BUS_BYTES)).random()
+        SmallRng::seed_from_u64(seed.rotate_right(16) ^ (address / LINE_BYTES)).random()
     }
 
     /// The `count` bytes from `address` on.
     pub fn bytes(&self, address: u64, count: usize) -> Vec<u8> {
-        let lines = (address / BUS_BYTES..)
-            .flat_map(|line| self.line(line.wrapping_mul(BUS_BYTES)).to_le_bytes());
+        let lines = (address / LINE_BYTES..)
+            .flat_map(|line| self.line(line.wrapping_mul(LINE_BYTES)).to_le_bytes());
         lines
-            .skip((address % BUS_BYTES) as usize)
+            .skip((address % LINE_BYTES) as usize)
             .take(count)
             .collect()
     }
@@ -57,8 +57,8 @@ impl Memory {
     /// Stores `bytes` from `address` on.
     pub fn write(&mut self, mut address: u64, mut bytes: &[u8]) {
         while !bytes.is_empty() {
-            let lane = (address % BUS_BYTES) as usize;
-            let (now, later) = bytes.split_at(bytes.len().min(BUS_BYTES as usize - lane));
+            let lane = (address % LINE_BYTES) as usize;
+            let (now, later) = bytes.split_at(bytes.len().min(LINE_BYTES as usize - lane));
             let mut line = self.line(address).to_le_bytes();
             line[lane..][..now.len()].copy_from_slice(now);
             self.write_line(address, u128::from_le_bytes(line), u16::MAX);
@@ -76,7 +76,7 @@ impl Memory {
     /// The address of every line in a page that has been written to.
     pub(crate) fn written_lines(&self) -> impl Iterator<Item = u64> {
         let lines = |page: &u64| {
-            (page * PAGE_BYTES..=page * PAGE_BYTES + (PAGE_BYTES - 1)).step_by(BUS_BYTES as usize)
+            (page * PAGE_BYTES..=page * PAGE_BYTES + (PAGE_BYTES - 1)).step_by(LINE_BYTES as usize)
         };
         self.pages.keys().flat_map(lines)
     }
@@ -93,17 +93,17 @@ impl Storage for Memory {
 
     fn line(&self, address: u64) -> u128 {
         match self.pages.get(&(address / PAGE_BYTES)) {
-            Some(page) => page[(address % PAGE_BYTES / BUS_BYTES) as usize],
+            Some(page) => page[(address % PAGE_BYTES / LINE_BYTES) as usize],
             None => Self::unwritten(self.seed, address),
         }
     }
 
     fn write_line(&mut self, address: u64, data: u128, strobes: u16) {
         let (seed, base) = (self.seed, address - address % PAGE_BYTES);
-        let fresh = |line: usize| Self::unwritten(seed, base + line as u64 * BUS_BYTES);
+        let fresh = |line: usize| Self::unwritten(seed, base + line as u64 * LINE_BYTES);
         let page = self.pages.entry(address / PAGE_BYTES);
         let page = page.or_insert_with(|| Box::new(std::array::from_fn(fresh)));
-        let line = &mut page[(address % PAGE_BYTES / BUS_BYTES) as usize];
+        let line = &mut page[(address % PAGE_BYTES / LINE_BYTES) as usize];
         *line ^= (*line ^ data) & byte_mask(strobes);
     }
 }
@@ -111,18 +111,18 @@ impl Storage for Memory {
 /// Bytes from address 0 on. There is no subordinate beyond them.
 impl Storage for Vec<u8> {
     fn status(&self, address: u64) -> u8 {
-        let is_inside = address / BUS_BYTES < self.len() as u64 / BUS_BYTES;
+        let is_inside = address / LINE_BYTES < self.len() as u64 / LINE_BYTES;
         if is_inside { OKAY } else { DECERR }
     }
 
     fn line(&self, address: u64) -> u128 {
-        let line = self.as_chunks().0.get((address / BUS_BYTES) as usize);
+        let line = self.as_chunks().0.get((address / LINE_BYTES) as usize);
         line.map_or(0, |&bytes| u128::from_le_bytes(bytes))
     }
 
     fn write_line(&mut self, address: u64, data: u128, strobes: u16) {
         let old = self.line(address);
-        self.as_chunks_mut().0[(address / BUS_BYTES) as usize] =
+        self.as_chunks_mut().0[(address / LINE_BYTES) as usize] =
             (old ^ (old ^ data) & byte_mask(strobes)).to_le_bytes();
     }
 }

@@ -5,6 +5,7 @@
 
 use rtl_gen::Config;
 
+use crate::agents::{Bus};
 use super::unhindered;
 
 const IN_BOTH_WIDTHS: &[&str] = &[
@@ -31,6 +32,7 @@ const IN_DATA_WIDTH: &[&str] = &[
     "axi_atomic_edges",
     "axi_order_wraps",
     "axi_burst_edges",
+"axi_segments",
     "hub_random",
     "hub_flush",
     "hub_device_order",
@@ -59,8 +61,9 @@ fn with_all_addresses(config: &Config) -> String {
 }
 
 pub(crate) fn on_plain_bus(config: &Config) -> String {
-    match config.axi().data_width() {
-        u128::BITS => with_all_addresses(config),
-        _ => with_all_addresses(config) + "axi.data_width = 128\n",
+    let bits = Bus::of_bridge(config).bits();
+    match config.axi().data_width() == bits {
+        true => with_all_addresses(config),
+        false => with_all_addresses(config) + &format!("axi.data_width = {bits}\n"),
     }
 }

@@ -3,8 +3,9 @@
 use anyhow::{Result, ensure};
 use rtl_gen::Config;
 
-use super::widths::PortBeat;
-use crate::agents::{Channel, Pace};
+
+use crate::link::Params;
+use crate::agents::{Channel, Pace, StreamBeat};
 use crate::runner::Context;
 use crate::sim::{Clocks, Model, RESET_CLOCKS, RESET_PINS, Spec, Top};
 
@@ -36,14 +37,15 @@ pub(super) fn pass(
     config: &Config,
     [from, to]: [&str; 2],
     [mut offers, mut takes]: [Pace; 2],
-    input: &[PortBeat],
-    output: &[PortBeat],
+    input: &[StreamBeat],
+    output: &[StreamBeat],
 ) -> Result<usize> {
     const TRAILING_CLOCKS: usize = 50;
     let (mut model, clock) = adapter(cx, config)?;
     let mut source = Channel::new(&model, format!("{from}_t"))?;
-    let mut sink = Channel::<PortBeat, _>::new(&model, format!("{to}_t"))?;
+    let mut sink = Channel::<StreamBeat, _>::new(&model, format!("{to}_t"))?;
     let mut rng = cx.rng("paces");
+let (packing, mut starts_packet) = (Params::of(config).packing, true);
     let (mut sent, mut received, mut held_back) = (0, 0, 0);
     let (mut now, mut last_arrival, mut last_transfer) = (0, 0, 0);
     while sent < input.len() || received < output.len() || now < last_transfer + TRAILING_CLOCKS {
@@ -59,6 +61,10 @@ pub(super) fn pass(
         held_back += u64::from(source.is_waiting());
         if let Some(actual) = sink.watch(&model)?.taken() {
             let expected = output.get(received);
+            let actual = match [from, to] {
+                SENDER => packing.meaning(&actual, starts_packet),
+                _ => actual, };
+starts_packet = actual.last;
             ensure!(
                 expected == Some(&actual),
                 "beat {received} on {to} is wrong\n  expected {expected:x?}\n  actual   {actual:x?}"

@@ -4,15 +4,16 @@ use anyhow::{Context as _, Result, ensure};
 use rand::prelude::*;
 use rtl_gen::Config;
 
+use crate::bridge::scenarios::wide::{self, Again, ShortAt};
+use crate::bridge::model::{Message};
 use super::model::{Unpacker, pack};
 use super::passage::{RECEIVER, SENDER, pass};
-use super::widths::{PortBeat, all_lanes, from_flits, to_flits};
-use crate::agents::{Beat, Bus, Data, Pace};
-use crate::link::Packet;
+use super::widths::{Beat, convert};
+use crate::agents::{Bus, Data, Pace, StreamBeat};
+use crate::link::{Packet, Params};
 use crate::runner::{Context, Rng, Scenario};
 
-const USER_SHIFT: u32 = 56;
-const LENGTH_SHIFT: u32 = 38;
+const USER_BITS: u32 = 72;
 
 const EXTREMES: [&str; 2] = [
     "axi.data_width = 32",
@@ -23,8 +24,22 @@ const BETWEEN: [&str; 2] = [
     "axi.data_width = 256",
 ];
 
-#[rustfmt::skip]
+/// What the default configuration runs again on wide links.
+const AGAIN_WIDE: &[Again] = &[
+    ("frames_packing", ShortAt::Only(512)),
+    ("frames_unpacking", ShortAt::Only(512)),
+    ("frames_full_queues", ShortAt::Neither),
+    ("frames_32_512", ShortAt::Neither),
+    ("frames_64_256", ShortAt::Neither),
+];
+
 pub(crate) fn scenarios() -> Vec<Scenario> {
+    let again = wide::again(of_any_width, AGAIN_WIDE);
+    of_any_width().into_iter().chain(again).collect()
+}
+
+#[rustfmt::skip]
+fn of_any_width() -> Vec<Scenario> {
     vec![
         Scenario::new("frames_packing", "Frames of any length and TKEEP become packets", |cx| packing(cx, cx.config())),
         Scenario::new("frames_full_queues", "A slow link keeps the sender's queues full", full_queues),
@@ -34,25 +49,25 @@ pub(crate) fn scenarios() -> Vec<Scenario> {
     ]
 }
 
-fn any_beat(bus: Bus, keep: u64, last: bool, rng: &mut Rng) -> PortBeat {
+fn any_beat(bus: Bus, keep: u64, last: bool, rng: &mut Rng) -> Beat {
     let mut data = Data::default();
     for address in [0, 16, 32, 48] {
         bus.set_line(&mut data, address, rng.random());
     }
-    PortBeat {
+    Beat {
         data,
-        keep: keep & all_lanes(bus),
+        keep: keep & bus.all_lanes(),
         last,
         user: false,
     }
 }
 
 /// One frame of every length from 1 to 600 bytes, and then frames with any TKEEP on any beat.
-fn frames(bus: Bus, rng: &mut Rng) -> Vec<PortBeat> {
+fn frames(bus: Bus, rng: &mut Rng) -> Vec<Beat> {
     let (mut beats, width) = (Vec::new(), bus.bytes());
     for bytes in 1..=600 {
         for left in (1..=bytes).rev().step_by(width as usize) {
-            let keep = all_lanes(bus) >> (width - left.min(width));
+            let keep = bus.all_lanes() >> (width - left.min(width));
             beats.push(any_beat(bus, keep, left <= width, rng));
         }
     }
@@ -66,51 +81,54 @@ fn frames(bus: Bus, rng: &mut Rng) -> Vec<PortBeat> {
     beats
 }
 
-/// A packet on a stream of the link. `status` is the low bits of its first beat.
-fn on_stream(packet: &Packet, status: u128) -> impl Iterator<Item = PortBeat> + use<> {
-    let flits = [packet.user() << USER_SHIFT | status]
-        .into_iter()
-        .chain(packet.payload().to_vec());
-    let length = packet.payload().len();
-    flits.enumerate().map(move |(index, data)| {
-        PortBeat::from(Beat {
-            data,
-            last: index == length,
-            ..Beat::default()
-        })
-    })
+/// A packet as the link gives it.
+fn from_link(packet: &Packet, config: &Config) -> Vec<StreamBeat> {
+    let packing = Params::of(config).packing;
+    let beats = 0..packing.beats_of(packet);
+    beats.map(|index| packing.beat(packet, index)).collect()
+}
+
+/// The same as the link takes it, without its length.
+fn to_link(packet: &Packet, config: &Config) -> Vec<StreamBeat> {
+    let mut beats = from_link(packet, config);
+    match config.row_flits() {
+        1 => beats[0].data[0] = packet.user() << (u128::BITS - USER_BITS),
+        _ => beats[0].user = packet.user(),
+    }
+    beats
+}
+
+fn on_pins(beats: &[Beat]) -> Vec<StreamBeat> {
+    beats.iter().copied().map(StreamBeat::from).collect()
 }
 
 /// Checks that an adapter sends `beats` as the model does. Returns the packets, and the clocks.
-fn send(
-    cx: &Context,
-    config: &Config,
-    paces: [Pace; 2],
-    beats: &[PortBeat],
-) -> Result<(Vec<Packet>, usize)> {
-    let packets = pack(0, &to_flits(beats, Bus::of(config)));
-    let flits: Vec<_> = packets.iter().flat_map(|it| on_stream(it, 0)).collect();
-    let clocks = pass(cx, config, SENDER, paces, beats, &flits)?;
+fn send(cx: &Context, config: &Config, paces: [Pace; 2], beats: &[Beat]) -> Result<(Vec<Packet>, usize)> {
+    let bus = Bus::of_bridge(config);
+    let packets = pack(&convert(beats, Bus::of(config), bus), bus);
+    let packets: Vec<_> = packets.iter().map(|it| it.packet(bus)).collect();
+    let output: Vec<_> = packets.iter().flat_map(|it| to_link(it, config)).collect();
+    let clocks = pass(cx, config, SENDER, paces, &on_pins(beats), &output)?;
     Ok((packets, clocks))
 }
 
-/// The same for packets that arrive, each perhaps the first since a restart. Returns the beats.
-fn receive(cx: &Context, config: &Config, packets: &[(Packet, bool)]) -> Result<Vec<PortBeat>> {
-    let (mut input, mut model) = (Vec::new(), Unpacker::default());
-    for (packet, is_first) in packets {
-        model.receive(packet, *is_first);
-        let length = (packet.payload().len() as u128) << LENGTH_SHIFT;
-        input.extend(on_stream(packet, length | u128::from(*is_first)));
+/// The same for packets that arrive. Returns the beats.
+fn receive(cx: &Context, config: &Config, packets: &[Packet]) -> Result<Vec<Beat>> {
+    let (bus, mut input, mut model) = (Bus::of_bridge(config), Vec::new(), Unpacker::default());
+    for packet in packets {
+        model.receive(&Message::of(packet, bus), packet.is_first(), bus);
+        input.extend(from_link(packet, config));
     }
-    let output = from_flits(&model.beats, Bus::of(config));
-    pass(cx, config, RECEIVER, [Pace::Random; 2], &input, &output)?;
-    let clocks = pass(cx, config, RECEIVER, [Pace::Full; 2], &input, &output)?;
-    // Each flit takes a clock, and so does each further slice of it.
+    let output = convert(&model.beats, bus, Bus::of(config));
+    let expected = on_pins(&output);
+    pass(cx, config, RECEIVER, [Pace::Random; 2], &input, &expected)?;
+    let clocks = pass(cx, config, RECEIVER, [Pace::Full; 2], &input, &expected)?;
+    // Each of the link's beats takes a clock, and so does each further slice of it.
     let slices = output.len().saturating_sub(model.beats.len());
     let broken = output.iter().filter(|beat| beat.user).count();
     ensure!(
         clocks <= input.len() + slices + 2 * broken + 8,
-        "{} flits take {clocks} clocks",
+        "{} beats of the link take {clocks} clocks",
         input.len()
     );
     cx.cover("frames/broken", broken as u64);
@@ -120,26 +138,21 @@ fn receive(cx: &Context, config: &Config, packets: &[(Packet, bool)]) -> Result<
 /// A slow sink keeps the queue of headers full with short packets, and that of beats with long ones.
 fn full_queues(cx: &Context) -> Result<String> {
     /// Several times what the queues hold.
-    const FLITS: usize = 400;
+    const BEATS: usize = 400;
     const LENGTHS: [usize; 12] = [1, 2, 3, 4, 5, 7, 8, 16, 17, 18, 34, 35];
-    let mut rng = cx.rng("frames");
+    let (bus, mut rng) = (Bus::of_bridge(cx.config()), cx.rng("frames"));
     for length in LENGTHS {
-        // The last flits lack each byte in turn, and then none.
-        let flit = |index: usize| {
+        // The last beats lack each byte in turn, and then none.
+        let beat = |index: usize| {
             let last = (index + 1).is_multiple_of(length);
-            let hole = (1u32 << (index / length % 17)) as u16;
-            Beat {
-                data: rng.random(),
-                keep: if last { !hole } else { u16::MAX },
-                last,
-                user: false,
-            }
+            let hole = 1u64.unbounded_shl((index / length) as u32 % (bus.bytes() as u32 + 1));
+            any_beat(bus, if last { !hole } else { u64::MAX }, last, &mut rng)
         };
-        let flits: Vec<_> = (0..FLITS.next_multiple_of(length)).map(flit).collect();
-        let beats = from_flits(&flits, Bus::of(cx.config()));
-        for clocks in [2, 12] {
+        let beats: Vec<_> = (0..BEATS.next_multiple_of(length)).map(beat).collect();
+        let beats = convert(&beats, bus, Bus::of(cx.config()));
+for clocks in [2, 12] {
             send(cx, cx.config(), [Pace::Full, Pace::OneIn(clocks)], &beats).with_context(|| {
-                format!("with frames of {length} flits, and a link that takes one in {clocks} clocks")
+                format!("with frames of {length} beats, and a link that takes one in {clocks} clocks")
             })?;
         }
     }
@@ -147,19 +160,20 @@ fn full_queues(cx: &Context) -> Result<String> {
 }
 
 fn packing(cx: &Context, config: &Config) -> Result<String> {
-    const LONG_BYTES: u64 = 16 * 17 * 200;
+    let bridge = Bus::of_bridge(config);
+let long_bytes = 17 * 200 * bridge.bytes();
     let (bus, mut rng) = (Bus::of(config), cx.rng("frames"));
     let beats = frames(bus, &mut rng);
     send(cx, config, [Pace::Random; 2], &beats)?;
 
-    let long = (0..LONG_BYTES / bus.bytes()).rev();
+    let long = (0..long_bytes / bus.bytes()).rev();
     let long: Vec<_> = long
         .map(|left| any_beat(bus, u64::MAX, left == 0, &mut rng))
         .collect();
     let (_, clocks) = send(cx, config, [Pace::Full; 2], &long)?;
-    // A narrow stream leaves time for the headers. Otherwise they take one flit in 18.
-    let least = if bus < Bus::BRIDGE { 0.99 } else { 0.935 };
-    let share = (LONG_BYTES / bus.min(Bus::BRIDGE).bytes()) as f64 / clocks as f64;
+    // A narrower stream leaves time for the headers, and a wide link's take none. Otherwise they take one flit in 18.
+    let least = if bus < bridge || bridge > Bus::LINE { 0.99 } else { 0.935 };
+    let share = (long_bytes / bus.min(bridge).bytes()) as f64 / clocks as f64;
     ensure!(
         share > least,
         "a long frame uses {share:.3} of the clocks, not {least}"
@@ -172,23 +186,28 @@ fn packing(cx: &Context, config: &Config) -> Result<String> {
 
 fn unpacking(cx: &Context, config: &Config) -> Result<String> {
     let mut rng = cx.rng("frames");
-    let mut packets = Vec::new();
-    for packet in pack(0, &to_flits(&frames(Bus::BRIDGE, &mut rng), Bus::BRIDGE)) {
-        let packet = match rng.random_range(0..40) {
+    let (bus, mut packets) = (Bus::of_bridge(config), Vec::new());
+    for packet in pack(&frames(bus, &mut rng), bus) {
+        let whole = packet.packet(bus);
+        let flits = match rng.random_range(0..40) {
             0 => continue,
-            1 => Packet::new(0, packet.user(), &[]),
-            _ => packet,
+            1 => 0,
+            // On a wide link, zeros must fill a last beat that is short.
+            2 => whole.payload().len() + 1 - rng.random_range(1..=bus.lines()),
+            _ => whole.payload().len(),
         };
-        packets.push((packet, rng.random_ratio(1, 30)));
+        let mut packet = Packet::new(0, whole.user(), &whole.payload()[..flits]);
+        packet.set_first(rng.random_ratio(1, 30));
+        packets.push(packet);
     }
-    let beats = receive(cx, config, &packets)?;
+let beats = receive(cx, config, &packets)?;
     let broken = beats.iter().filter(|beat| beat.user).count();
     Ok(format!("{} beats, {broken} broken frames", beats.len()))
 }
 
 /// The kept bytes of each frame.
-fn contents(beats: &[PortBeat]) -> Vec<Vec<u8>> {
-    let kept = |&PortBeat { data, keep, .. }| {
+fn contents(beats: &[Beat]) -> Vec<Vec<u8>> {
+    let kept = |&Beat { data, keep, .. }| {
         let bytes = data.0.into_iter().flat_map(u128::to_le_bytes).enumerate();
         bytes.filter_map(move |(lane, byte)| (keep >> lane & 1 == 1).then_some(byte))
     };
@@ -207,7 +226,7 @@ fn unlike_ends(cx: &Context, changes: [&str; 2]) -> Result<String> {
         halves.with_context(|| format!("at {bits} bits"))?;
         let beats = frames(Bus::of(from), &mut cx.rng("crossing"));
         let (packets, _) = send(cx, from, [Pace::Full; 2], &beats)?;
-        let packets: Vec<_> = packets.into_iter().map(|it| (it, false)).collect();
+        
         let (sent, arrived) = (contents(&beats), contents(&receive(cx, to, &packets)?));
         ensure!(
             sent == arrived,

@@ -16,14 +16,24 @@ use crate::link::why_down;
 use crate::runner::{Context, Rng};
 use crate::sim::{Port, RESET_CLOCKS, Spec, Top};
 
-/// One period of the nominal 1.25 GHz. Every hub's clock is a little slower.
-pub(super) const STEP_NS: f64 = 0.8;
+/// One period of a narrow link's nominal 1.25 GHz.
+pub(super) const NARROW_STEP_NS: f64 = 0.8;
+/// NVLink's rate on a lane, in Gb/s.
+const LANE_RATE: f64 = 20.0;
 /// Two crystals of 100 ppm can be this far apart.
 const CLOCK_SPREAD_PPM: u32 = 200;
 /// About half a metre of copper.
 const CABLE_CLOCKS: usize = 3;
 /// Many times what any register access takes.
 const PATIENCE_STEPS: u64 = 10_000;
+
+/// One nominal period. Every hub's clock is a little slower. A wide link's lanes have NVLink's rate.
+pub(super) fn step_ns(config: &Config) -> f64 {
+    match config.row_flits() {
+        1 => NARROW_STEP_NS,
+        _ => f64::from(config.lane_width()) / LANE_RATE,
+    }
+}
 
 pub(super) struct Machine<'a> {
     pub topology: &'a Topology,
@@ -81,7 +91,7 @@ impl<'a> Machine<'a> {
         on_all_cores: bool,
     ) -> Result<Self> {
         let (spec, mut rng) = (Spec::new(Top::Hub, config), cx.rng("machine"));
-        let (mut bench, nominal) = (Bench::new(rng.random()), Period::of_mhz(1e3 / STEP_NS)?);
+        let (mut bench, nominal) = (Bench::new(rng.random()), Period::of_mhz(1e3 / step_ns(config))?);
         bench.timeline.merge_edges();
         let mut hubs = Vec::new();
         for (node, name) in topology.nodes.iter().enumerate() {
@@ -158,7 +168,7 @@ impl<'a> Machine<'a> {
     }
 }
 
-/// A step is [`STEP_NS`].
+/// A step is [`step_ns`].
 impl Rig for Machine<'_> {
     fn bench(&self) -> &Bench {
         &self.bench

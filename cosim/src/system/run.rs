@@ -8,7 +8,7 @@ use rtl_gen::Config;
 
 use super::driver::Driver;
 use super::fault::Fault;
-use super::machine::{Machine, STEP_NS};
+use super::machine::{Machine, step_ns};
 use super::plan::Plan;
 use super::report::{Counters, LinkReport, Report};
 use super::scheduler::Scheduler;
@@ -89,7 +89,7 @@ impl Run {
         self.progress.reset_eta();
         let timeout = u64::from(self.link_timeout.unwrap_or(config.axi().timeout()));
         let patience = PATIENCE_STEPS + timeout.min(LONGEST_AWAITED_TIMEOUT);
-        self.work(&mut machine, &mut drivers, &faults, patience)?;
+        self.work(&mut machine, &mut drivers, &faults, patience, step_ns(&config))?;
 
         let scheduler = &machine.scheduler;
         let time_ns = duration_ns(&scheduler.timeline);
@@ -101,6 +101,7 @@ impl Run {
             nodes: topology.nodes.clone(),
             checked_bytes: plan.check(topology, &scheduler.memories)?,
             time_us: time_ns / 1e3,
+clock_mhz: 1e3 / step_ns(&config),
             figures: rating(&scheduler.timeline),
             failed_copies: drivers.iter().map(|driver| driver.failed_copies).sum(),
             links: self.link_reports(&mut machine, &config, time_ns)?,
@@ -140,6 +141,7 @@ impl Run {
         drivers: &mut [Driver],
         faults: &[(&Fault, Vec<usize>)],
         patience: u64,
+step_ns: f64,
     ) -> Result<()> {
         let mut changes: Vec<f64> = faults
             .iter()
@@ -149,7 +151,7 @@ impl Run {
         changes.sort_by(|a, b| b.total_cmp(a));
         let (mut steps, mut last_progress, mut moved) = (0, 0, 0);
         while !machine.scheduler.finished() {
-            let now = steps as f64 * STEP_NS;
+            let now = steps as f64 * step_ns;
             machine.scheduler.now = now;
             while changes.pop_if(|time| *time <= now).is_some() {
                 for cable in 0..self.topology.cables.len() {
@@ -219,7 +221,7 @@ impl Run {
         config: &Config,
         time_ns: f64,
     ) -> Result<Vec<LinkReport>> {
-        let capacity = time_ns / STEP_NS * f64::from(config.lanes() * config.lane_width() / 8);
+        let capacity = time_ns / step_ns(config) * f64::from(config.lanes() * config.lane_width() / 8);
         let [crc_errors, replays, retrains] = COUNTERS.map(|counter| machine.read_all(counter));
         let counters = [crc_errors?, replays?, retrains?];
         let report = |(index, cable): (usize, &Cable)| {

@@ -2,6 +2,9 @@
 
 use anyhow::{Result, bail, ensure};
 
+use crate::bridge::scenarios::wide::{self, Again, ShortAt};
+use super::machine::{NARROW_STEP_NS, step_ns};
+use super::fault::Fault;
 use super::picture;
 use super::report::{Counters, Report, extremes};
 use super::run::Run;
@@ -16,7 +19,19 @@ const MIB: usize = 1 << 20;
 /// Longer than a retraining, and far shorter to simulate than the default.
 const SHORT_TIMEOUT: u32 = 6000;
 
+/// What the default configuration runs again on wide links.
+const AGAIN_WIDE: &[Again] = &[
+    ("system_p2p", ShortAt::Neither),
+    ("system_all_gather", ShortAt::Neither),
+    ("system_gang_loses_link", ShortAt::Neither),
+];
+
 pub(crate) fn scenarios() -> Vec<Scenario> {
+    let again = wide::again(of_any_width, AGAIN_WIDE);
+    of_any_width().into_iter().chain(again).collect()
+}
+
+fn of_any_width() -> Vec<Scenario> {
     // Odd sizes put every copy at an awkward alignment.
     let clean = |name: &str, system: &'static str, workload, size| {
         Scenario::new(
@@ -90,14 +105,17 @@ fn counters(report: &Report) -> Result<Vec<Counters>> {
 
 fn faulty(cx: &Context, system: &str, size: usize, fault: &str) -> Result<Report> {
     let config = cx.config();
-    if (config.lanes() * config.lane_width()).min(config.axi().data_width()) < u128::BITS {
+    if (config.lanes() * config.lane_width()).min(config.axi().data_width()) < u128::BITS * config.row_flits() {
         return Err(skip(
-            "its times suit links and memories of one flit a clock",
+            "its times suit links and memories of a whole beat a clock",
         ));
     }
-    let faults = vec![fault.parse().map_err(anyhow::Error::msg)?];
-    Run {
-        faults,
+    let mut fault: Fault = fault.parse().map_err(anyhow::Error::msg)?;
+    // On a wide link the fault and the workload take as many clocks as on a narrow one.
+    let slowness = step_ns(config) / NARROW_STEP_NS;
+    fault.span_ns = fault.span_ns.start * slowness..fault.span_ns.end * slowness;
+    let size = size * config.row_flits() as usize;
+    Run { faults: vec![fault],
         link_timeout: Some(SHORT_TIMEOUT),
         ..Run::new(system, Workload::AllReduce, size)?
     }

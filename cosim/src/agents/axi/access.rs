@@ -1,6 +1,8 @@
 //! Whole reads and writes, as a manager's user sees them.
 
-use super::burst::{BUS_BYTES, Burst, Line, ReadBeat, WriteBeat};
+use super::fitting::fit;
+use super::bus::{Bus, WriteBeat};
+use super::burst::{LINE_BYTES, Burst, Line, ReadLine, WriteLine};
 
 /// What AWUSER\[3:0\] asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,41 +66,48 @@ impl Operation {
     }
 }
 
-/// A read, or a write with its beats.
+/// A read, or a write with its data.
 ///
 /// Reads and writes have beats of 16 bytes. A manager on a narrower port cuts them into its own.
 #[derive(Clone, Debug)]
 pub struct Access {
     pub(crate) burst: Burst,
     /// One for each of the burst's lines, whatever the port.
-    pub(crate) beats: Vec<WriteBeat>,
+    pub(crate) lines: Vec<WriteLine>,
 }
 
 impl Access {
     /// One burst, so at most to the end of the 4 KiB page.
     pub fn read(address: u64, bytes: usize) -> Self {
-        Self {
-            burst: Burst::covering(address, bytes),
-            beats: Vec::new(),
-        }
+        Self::read_on(Bus::LINE, address, bytes)
     }
 
     /// One burst that is not bufferable.
     pub fn write(address: u64, bytes: &[u8]) -> Self {
-        let burst = Burst::covering(address, bytes.len());
-        let mut beats = vec![WriteBeat::default(); burst.beats];
-        for (place, &byte) in (address % BUS_BYTES..).zip(bytes) {
-            let (beat, lane) = (&mut beats[(place / BUS_BYTES) as usize], place % BUS_BYTES);
-            beat.data |= u128::from(byte) << (8 * lane);
-            beat.strobes |= 1 << lane;
-        }
-        if let Some(beat) = beats.last_mut() {
-            beat.last = true;
-        }
-        Self { burst, beats }
+        Self::write_on(Bus::LINE, address, bytes)
     }
 
-    /// Is answered once every earlier posted write has landed.
+    /// A read in the full beats of a `bus` of 128 bits or more.
+    pub(crate) fn read_on(bus: Bus, address: u64, bytes: usize) -> Self {
+        Self {
+            burst: Burst::covering_on(bus, address, bytes),
+            lines: Vec::new(),
+        }
+    }
+
+    /// Such a write.
+    pub(crate) fn write_on(bus: Bus, address: u64, bytes: &[u8]) -> Self {
+        let burst = Burst::covering_on(bus, address, bytes.len());
+        let mut lines = vec![WriteLine::default(); burst.lines().count()];
+        for (place, &byte) in (address % LINE_BYTES..).zip(bytes) {
+            let (line, lane) = (&mut lines[(place / LINE_BYTES) as usize], place % LINE_BYTES);
+            line.data |= u128::from(byte) << (8 * lane);
+            line.strobes |= 1 << lane;
+        }
+        Self { burst, lines }
+    }
+
+/// Is answered once every earlier posted write has landed.
     pub fn flush() -> Self {
         Self::atomic(Operation::Flush, 0, 0, 0, 0).without_result()
     }
@@ -119,11 +128,7 @@ impl Access {
                 user,
                 ..Burst::covering(address, 1)
             },
-            beats: vec![WriteBeat {
-                data,
-                strobes: 0,
-                last: true,
-            }],
+            lines: vec![WriteLine { data, strobes: 0 }],
         }
     }
 
@@ -157,7 +162,12 @@ impl Access {
     }
 
     pub(crate) fn is_write(&self) -> bool {
-        !self.beats.is_empty()
+        !self.lines.is_empty()
+    }
+
+    /// What W carries for it on `bus`.
+    pub(crate) fn beats_on(&self, bus: Bus) -> Vec<WriteBeat> {
+        fit(self, bus).1
     }
 }
 
@@ -171,7 +181,7 @@ pub struct Completion {
     /// BUSER: the old value, after an atomic.
     pub result: u64,
     /// One for each of the burst's lines.
-    pub(crate) read: Vec<ReadBeat>,
+    pub(crate) read: Vec<ReadLine>,
     /// How many accesses its manager was given before it.
     pub(crate) number: u64,
     /// From the handshake of its address to that of its last response.
@@ -181,7 +191,7 @@ pub struct Completion {
 impl Completion {
     /// What a read returned, from its address to the end of its last beat.
     pub fn bytes(&self) -> Vec<u8> {
-        let in_lanes = |(Line { lanes, .. }, beat): (Line, &ReadBeat)| {
+        let in_lanes = |(Line { lanes, .. }, beat): (Line, &ReadLine)| {
             let bytes = beat.data.to_le_bytes().into_iter();
             bytes
                 .skip(lanes.trailing_zeros() as usize)

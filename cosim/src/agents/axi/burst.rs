@@ -4,8 +4,8 @@ use std::ops::RangeInclusive;
 
 use super::bus::Bus;
 
-/// A beat of the bridge, and a *line* of memory. A port may have [another width](super::Bus).
-pub(crate) const BUS_BYTES: u64 = 16;
+/// A *line* of memory, and a flit. A beat may have [another width](super::Bus).
+pub(crate) const LINE_BYTES: u64 = 16;
 /// No burst crosses a multiple of this.
 pub(crate) const PAGE_BYTES: u64 = 4096;
 
@@ -35,7 +35,7 @@ pub(crate) struct Burst {
     pub prot: u8,
     pub qos: u8,
     pub user: u8,
-    /// Inside the bridge, the size of the non-modifiable wide beats that these 16-byte beats were.
+    /// Inside the bridge, the size of the non-modifiable wide beats that these beats were.
     pub wide_size: Option<u8>,
 }
 
@@ -47,11 +47,11 @@ pub(crate) struct Line {
     pub ends_beat: bool,
 }
 
+/// What a write has for one [`Line`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct WriteBeat {
+pub(crate) struct WriteLine {
     pub data: u128,
     pub strobes: u16,
-    pub last: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -61,27 +61,31 @@ pub(crate) struct WriteResponse {
     pub user: u64,
 }
 
+/// What a read has got for one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct ReadBeat {
-    pub id: u16,
+pub(crate) struct ReadLine {
     pub data: u128,
     pub status: u8,
-    pub last: bool,
 }
 
 impl Burst {
-    /// Full-width incrementing beats that hold `bytes` bytes from `address` on.
+    /// Incrementing beats of 16 bytes that hold `bytes` bytes from `address` on.
     pub fn covering(address: u64, bytes: usize) -> Self {
+        Self::covering_on(Bus::LINE, address, bytes)
+    }
+
+    /// The same with the full beats of `bus`.
+    pub fn covering_on(bus: Bus, address: u64, bytes: usize) -> Self {
         Self {
             address,
-            beats: (address % BUS_BYTES + bytes as u64).div_ceil(BUS_BYTES) as usize,
-            size: BUS_BYTES.ilog2() as u8,
+            beats: (address % bus.bytes() + bytes as u64).div_ceil(bus.bytes()) as usize,
+            size: bus.size,
             kind: INCR,
             ..Self::default()
         }
     }
 
-    pub fn beat_bytes(&self) -> u64 {
+pub fn beat_bytes(&self) -> u64 {
         1 << self.size
     }
 
@@ -123,18 +127,18 @@ impl Burst {
         u64::MAX << first & u64::MAX >> (63 - last)
     }
 
-    /// The same on the bridge's own bus.
+    /// The same within a line.
     pub fn lanes(&self, beat: usize) -> u16 {
-        self.lanes_on(Bus::BRIDGE, beat) as u16
+        self.lanes_on(Bus::LINE, beat) as u16
     }
 
     /// A beat of up to 16 bytes has one line.
     pub fn lines_of(self, beat: usize) -> impl Iterator<Item = Line> {
         let first = self.beat_address(beat);
-        let last = (first | (self.beat_bytes() - 1)) / BUS_BYTES;
-        (first / BUS_BYTES..=last).map(move |line| Line {
-            address: first.max(line * BUS_BYTES),
-            lanes: match line == first / BUS_BYTES {
+        let last = (first | (self.beat_bytes() - 1)) / LINE_BYTES;
+        (first / LINE_BYTES..=last).map(move |line| Line {
+            address: first.max(line * LINE_BYTES),
+            lanes: match line == first / LINE_BYTES {
                 true => self.lanes(beat),
                 false => u16::MAX,
             },
@@ -187,12 +191,8 @@ impl Burst {
         a.start() <= b.end() && b.start() <= a.end()
     }
 
-    /// The rule of AXI4 that it breaks on the bridge's own bus, if any.
-    pub fn fault(&self) -> Option<&'static str> {
-        self.fault_on(Bus::BRIDGE)
-    }
-
-    pub fn fault_on(&self, bus: Bus) -> Option<&'static str> {
+    /// The rule of AXI4 that it breaks on `bus`, if any.
+pub fn fault_on(&self, bus: Bus) -> Option<&'static str> {
         let page = |address: &u64| address / PAGE_BYTES;
         match self.kind {
             _ if self.size > bus.size => Some("is wider than the bus"),
@@ -204,13 +204,6 @@ impl Burst {
             _ => Some("has the reserved burst type"),
         }
     }
-}
-
-/// The data bits that `strobes` enable.
-pub(crate) fn byte_mask(strobes: u16) -> u128 {
-    u128::from_le_bytes(std::array::from_fn(|lane| {
-        0xFF * (strobes >> lane & 1) as u8
-    }))
 }
 
 #[cfg(test)]
@@ -245,9 +238,9 @@ mod tests {
 
     #[test]
     fn a_burst_may_end_at_a_page_boundary_but_not_cross_it() {
-        assert_eq!(Burst::covering(u64::MAX - 30, 31).fault(), None);
+        assert_eq!(Burst::covering(u64::MAX - 30, 31).fault_on(Bus::LINE), None);
         assert_eq!(
-            Burst::covering(u64::MAX - 30, 32).fault(),
+            Burst::covering(u64::MAX - 30, 32).fault_on(Bus::LINE),
             Some("crosses 4 KiB")
         );
     }

@@ -1,24 +1,28 @@
-//! A data bus of any width, and where a 16-byte line lies on it.
+//! A data bus of any width, and where a line or a beat of another bus lies on it.
 
 use rtl_gen::Config;
 
-use super::burst::BUS_BYTES;
+use super::data::Data;
+use super::burst::LINE_BYTES;
 
-/// Up to 512 bits, the lowest 128 first.
+/// A transfer on W.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Data(pub [u128; 4]);
-
-/// A transfer on a port's W.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct PortWrite {
+pub(crate) struct WriteBeat {
     pub data: Data,
     pub strobes: u64,
     pub last: bool,
 }
 
-/// A transfer on a port's R.
+impl WriteBeat {
+    /// With zeros in the lanes that have no strobe.
+    pub fn enabled(self) -> Self {
+        Self { data: self.data.only(self.strobes), ..self }
+    }
+}
+
+/// A transfer on R.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct PortRead {
+pub(crate) struct ReadBeat {
     pub id: u16,
     pub data: Data,
     pub status: u8,
@@ -31,9 +35,14 @@ pub(crate) struct Bus {
     pub size: u8,
 }
 
+impl Default for Bus {
+fn default() -> Self { Self::LINE }
+}
+
 impl Bus {
-    pub const BRIDGE: Self = Self {
-        size: BUS_BYTES.ilog2() as u8,
+/// That of 128 bits.
+pub const LINE: Self = Self {
+        size: LINE_BYTES.ilog2() as u8,
     };
 
     pub fn of_bits(bits: u32) -> Option<Self> {
@@ -42,65 +51,75 @@ impl Bus {
         })
     }
 
-    pub fn of(config: &Config) -> Self {
+    /// That of the AXI4 ports and the frame streams.
+pub fn of(config: &Config) -> Self {
         Self {
             size: (config.axi().data_width() / 8).ilog2() as u8,
         }
+    }
+
+    /// That of the bridge itself, whose beat is a row of the link.
+    pub fn of_bridge(config: &Config) -> Self {
+        Self { size: Self::LINE.size + config.row_flits().ilog2() as u8 }
     }
 
     pub fn bytes(self) -> u64 {
         1 << self.size
     }
 
-    /// The lanes of the line around `address` that are on the bus together with that address.
-    pub fn slice(self, address: u64) -> u16 {
-        let (bytes, lowest) = self.place_in_line(address);
-        u16::MAX >> (BUS_BYTES - bytes) << lowest
+    pub fn bits(self) -> u32 {
+        8 << self.size
     }
 
-    /// How many lanes [`Self::slice`] has, and the lowest.
-    fn place_in_line(self, address: u64) -> (u64, u64) {
-        let bytes = self.bytes().min(BUS_BYTES);
-        (bytes, (address % BUS_BYTES) & !(bytes - 1))
+    /// The lines, or flits, that a beat takes.
+    pub fn lines(self) -> usize {
+        self.bytes().div_ceil(LINE_BYTES) as usize
     }
 
-    /// Which 128 bits of the bus hold `address`.
-    pub fn word(self, address: u64) -> usize {
-        (address % self.bytes() / BUS_BYTES) as usize
+    pub fn all_lanes(self) -> u64 {
+        u64::MAX >> (u64::from(u64::BITS) - self.bytes())
     }
 
-    /// The line around `address`. A narrow bus is repeated to fill it.
-    pub fn line(self, data: &Data, address: u64) -> u128 {
-        repeated(data.0[self.word(address)], self.bytes())
+    /// Its lowest lane that is on the `other` bus together with `address`.
+    fn lowest_shared(self, other: Self, address: u64) -> u64 {
+        (address % self.bytes()) & !(self.min(other).bytes() - 1)
+    }
+
+    /// All such lanes.
+    pub fn shared(self, other: Self, address: u64) -> u64 {
+        self.min(other).all_lanes() << self.lowest_shared(other, address)
+    }
+
+    /// Its `data` around `address`, on the bus `to`. A narrower bus is repeated to fill that.
+    pub fn data_on(self, to: Self, data: Data, address: u64) -> Data {
+        let count = self.min(to).bytes();
+        data.repeated(self.lowest_shared(to, address), count, to.bytes())
+    }
+
+    /// The same for strobes, which are not repeated.
+    pub fn strobes_on(self, to: Self, strobes: u64, address: u64) -> u64 {
+        let shared = (strobes & self.shared(to, address)) >> self.lowest_shared(to, address);
+        shared << to.lowest_shared(self, address)
+    }
+
+    /// The line around `address`.
+    pub fn line(self, data: Data, address: u64) -> u128 {
+        self.data_on(Self::LINE, data, address).low()
     }
 
     pub fn set_line(self, data: &mut Data, address: u64, line: u128) {
-        let (bytes, lowest) = self.place_in_line(address);
-        data.0[self.word(address)] = line >> (8 * lowest) & low_bytes(bytes);
+        let count = self.min(Self::LINE).bytes();
+        let part = Data::from(line).part(Self::LINE.lowest_shared(self, address), count);
+        data.0[(address % self.bytes() / LINE_BYTES) as usize] = part;
     }
 
     /// The strobes of the line around `address`, from those of the bus.
     pub fn line_strobes(self, strobes: u64, address: u64) -> u16 {
-        let (_, lowest) = self.place_in_line(address);
-        ((strobes >> (BUS_BYTES as usize * self.word(address))) as u16) << lowest
+        self.strobes_on(Self::LINE, strobes, address) as u16
     }
 
     /// The other way round.
     pub fn strobes(self, line_strobes: u16, address: u64) -> u64 {
-        let (_, lowest) = self.place_in_line(address);
-        let on_bus = (line_strobes & self.slice(address)) >> lowest;
-        u64::from(on_bus) << (BUS_BYTES as usize * self.word(address))
+        Self::LINE.strobes_on(self, line_strobes.into(), address)
     }
-}
-
-fn low_bytes(count: u64) -> u128 {
-    u128::MAX >> (8 * BUS_BYTES.saturating_sub(count))
-}
-
-/// A line that is full of copies of the lowest `bytes` of `value`.
-pub(crate) fn repeated(value: u128, bytes: u64) -> u128 {
-    let places = (0..BUS_BYTES).step_by(bytes as usize);
-    places
-        .map(|it| (value & low_bytes(bytes)) << (8 * it))
-        .sum()
 }

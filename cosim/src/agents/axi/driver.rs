@@ -34,13 +34,16 @@ pub(crate) struct Driver {
     early_flushes: BTreeMap<u64, Completion>,
     /// Random accesses since the manager was last idle.
     spurt: usize,
+/// The bus behind the width conversion.
+bridge: Bus,
     rng: Rng,
 }
 
 impl Driver {
     pub fn new(model: &Model, mut reference: Reference, mut rng: Rng) -> Result<Self> {
         let manager = Manager::new(model, "s_axi", Rng::from_rng(&mut rng))?;
-        reference.widest = reference.widest.max(manager.bus());
+        let bridge = Bus::of_bridge(&model.spec.config);
+reference.widest = reference.widest.max(manager.bus()).max(bridge);
         Ok(Self {
             manager,
             reference: Some(reference),
@@ -50,6 +53,7 @@ impl Driver {
             statuses: [0; 4],
             early_flushes: BTreeMap::new(),
             spurt: 0,
+bridge,
             rng,
         })
     }
@@ -100,8 +104,8 @@ impl Driver {
 
     fn issue_unless_it_races(&mut self, mut access: Access) {
         let is_lossy = self.reference.as_ref().is_some_and(|it| it.is_lossy);
-        let bus = self.manager.bus();
-        if is_lossy && may_be_cut(&access.burst, bus) {
+        let buses = [self.manager.bus(), self.bridge];
+if is_lossy && may_be_cut(&access.burst, buses) {
             // A restart can come between its pieces. Those of a FIXED burst look alike, and one
             // error for a posted write does not tell which of them are still to be sent.
             if access.burst.kind == FIXED {
@@ -110,7 +114,7 @@ impl Driver {
             access.burst.cache &= !u8::from(access.is_write());
         }
         let clashes =
-            |open| Reference::races(open, &access) || is_lossy && look_alike(open, &access, bus);
+            |open| Reference::races(open, &access) || is_lossy && look_alike(open, &access, buses);
         if !self.manager.open().any(clashes) {
             self.manager.issue(access);
         }
@@ -135,7 +139,7 @@ impl Driver {
             {
                 // Reading back at once is what would overtake a posted write.
                 self.issue_unless_it_races(Access {
-                    beats: Vec::new(),
+                    lines: Vec::new(),
                     ..done.access
                 });
             }
@@ -169,20 +173,20 @@ impl Driver {
     }
 }
 
-/// Whether the width conversion behind `bus` may make several bursts of it.
-fn may_be_cut(burst: &Burst, bus: Bus) -> bool {
-    match burst.size > Bus::BRIDGE.size {
+/// Whether the width conversion from `port` to `bridge` may make several bursts of it.
+fn may_be_cut(burst: &Burst, [port, bridge]: [Bus; 2]) -> bool {
+    match burst.size > bridge.size {
         true => burst.kind != INCR || !burst.is_modifiable(),
-        false => bus < Bus::BRIDGE && burst.kind == WRAP && burst.is_modifiable(),
+        false => port < bridge && burst.kind == WRAP && burst.is_modifiable(),
     }
 }
 
 /// Whether the two may start with the same request. If one of them may fail unsent, the wire then
 /// does not show which was sent.
-fn look_alike(one: &Access, other: &Access, bus: Bus) -> bool {
+fn look_alike(one: &Access, other: &Access, buses: [Bus; 2]) -> bool {
     let is_flush = |access: &Access| access.burst.user == Operation::Flush as u8;
     let starts_in = |one: &Burst, other: &Burst| {
-        one.address == other.address || may_be_cut(other, bus) && one.overlaps(other)
+        one.address == other.address || may_be_cut(other, buses) && one.overlaps(other)
     };
     one.is_write() == other.is_write()
         && (starts_in(&one.burst, &other.burst) || starts_in(&other.burst, &one.burst))

@@ -1,14 +1,15 @@
 //! How a manager puts an access on a port of any width, and takes what it has read from there.
 
+use super::data::{Data, byte_mask};
 use super::access::{Access, Operation};
-use super::burst::{Burst, FIXED, Line, PAGE_BYTES, ReadBeat, byte_mask};
-use super::bus::{Bus, Data, PortRead, PortWrite};
+use super::burst::{Burst, FIXED, Line, PAGE_BYTES, ReadLine};
+use super::bus::{Bus, ReadBeat, WriteBeat};
 
 /// The longest burst of AXI4.
 const MOST_BEATS: u64 = 256;
 
 /// The bursts of an access, and their beats on W. It is one burst, unless its beats are too wide.
-pub(super) fn fit(access: &Access, bus: Bus) -> (Vec<Burst>, Vec<PortWrite>) {
+pub(super) fn fit(access: &Access, bus: Bus) -> (Vec<Burst>, Vec<WriteBeat>) {
     let burst = access.burst;
     if access.is_operation() {
         return operation(access, bus);
@@ -20,7 +21,7 @@ pub(super) fn fit(access: &Access, bus: Bus) -> (Vec<Burst>, Vec<PortWrite>) {
     let mut beats = Vec::new();
     let mut open = None;
     for part in parts(burst, &bursts).take_while(|_| access.is_write()) {
-        let (line, address) = (access.beats[part.index], part.line.address);
+        let (line, address) = (access.lines[part.index], part.line.address);
         // The other lanes of a wide bus must not matter.
         let beat = open.get_or_insert_with(|| junk(!line.data, bus));
         bus.set_line(&mut beat.data, address, line.data);
@@ -36,22 +37,20 @@ pub(super) fn lines_read(
     burst: Burst,
     bus: Bus,
     bursts: &[Burst],
-    beats: &[PortRead],
-) -> Vec<ReadBeat> {
-    let mut lines: Vec<ReadBeat> = Vec::new();
+    beats: &[ReadBeat],
+) -> Vec<ReadLine> {
+    let mut lines: Vec<ReadLine> = Vec::new();
     let mut beats = beats.iter().peekable();
     for part in parts(burst, bursts) {
         let Some(&beat) = beats.peek() else { break };
-        lines.resize_with(part.index + 1, ReadBeat::default);
+        lines.resize_with(part.index + 1, ReadLine::default);
         let (line, address) = (&mut lines[part.index], part.line.address);
-        line.data |= bus.line(&beat.data, address) & byte_mask(bus.slice(address));
+        line.data |= bus.line(beat.data, address) & byte_mask(Bus::LINE.shared(bus, address) as u16);
         line.status |= beat.status;
-        line.id = beat.id;
+        
         beats.next_if(|_| part.line.ends_beat);
     }
-    if let Some(line) = lines.last_mut() {
-        line.last = true;
-    }
+    
     lines
 }
 
@@ -83,31 +82,28 @@ fn parts(whole: Burst, bursts: &[Burst]) -> impl Iterator<Item = Part> {
     })
 }
 
-fn junk(line: u128, bus: Bus) -> PortWrite {
-    let words = bus.word(u64::MAX);
-    PortWrite {
-        data: Data(std::array::from_fn(
-            |word| if word <= words { line } else { 0 },
-        )),
-        ..PortWrite::default()
+fn junk(line: u128, bus: Bus) -> WriteBeat {
+    WriteBeat {
+data: Data(std::array::from_fn(|word| if word < bus.lines() { line } else { 0 })),
+..WriteBeat::default()
     }
 }
 
 /// Operands are in the low lanes. A narrow port has the value to compare with in a second beat.
-fn operation(Access { burst, beats }: &Access, bus: Bus) -> (Vec<Burst>, Vec<PortWrite>) {
+fn operation(Access { burst, lines }: &Access, bus: Bus) -> (Vec<Burst>, Vec<WriteBeat>) {
     let beat = |operands: u128, strobes, last| {
         let mut beat = junk(!operands, bus);
         bus.set_line(&mut beat.data, 0, operands);
-        PortWrite {
+        WriteBeat {
             strobes,
             last,
             ..beat
         }
     };
     let compares = Operation::decode(burst.user) == Some(Operation::CompareAndSwap);
-    if let [only] = beats[..]
+    if let [only] = lines[..]
         && compares
-        && bus < Bus::BRIDGE
+        && bus < Bus::LINE
     {
         let strobes = bus.strobes(only.strobes, burst.address);
         let halves = [(only.data, false), (only.data >> u64::BITS, true)];
@@ -121,8 +117,9 @@ fn operation(Access { burst, beats }: &Access, bus: Bus) -> (Vec<Burst>, Vec<Por
             halves.map(|(half, last)| beat(half, strobes, last)).into(),
         );
     }
-    let lines = burst.lines().zip(beats).filter(|(line, _)| line.ends_beat);
-    let beats =
-        lines.map(|(line, it)| beat(it.data, bus.strobes(it.strobes, line.address), it.last));
-    (vec![*burst], beats.collect())
+    let ends = burst.lines().zip(lines).filter(|(line, _)| line.ends_beat);
+    let beats = ends.zip(1..).map(|((line, it), count)| {
+        beat(it.data, bus.strobes(it.strobes, line.address), count == burst.beats)
+    });
+(vec![*burst], beats.collect())
 }

@@ -6,9 +6,9 @@ use anyhow::{Context, Result, bail};
 
 use super::access::{Access, Completion};
 use super::burst::{Burst, OKAY};
-use super::bus::{Bus, PortRead, PortWrite};
+use super::bus::{Bus, ReadBeat, WriteBeat};
 use super::fitting::{fit, lines_read};
-use super::port::{AxiPort, Cycle, PortCycle};
+use super::port::{AxiPort, Cycle};
 use crate::agents::{Agent, Paces};
 use crate::runner::Rng;
 use crate::sim::Model;
@@ -24,7 +24,7 @@ struct Underway {
     bursts: Vec<Burst>,
     sent: usize,
     answered: usize,
-    read: Vec<PortRead>,
+    read: Vec<ReadBeat>,
 }
 
 /// The accesses of one direction that have not been answered, oldest first.
@@ -79,8 +79,7 @@ pub struct Manager {
     pub paces: Paces,
     /// Raises BREADY and RREADY only once it has seen the valid, as AXI allows.
     pub waits_for_valid: bool,
-    /// What the port did in the last clock, and the same with only the low 16 byte lanes.
-    pub(crate) pins: PortCycle,
+    /// What the port did in the last clock.
     pub(crate) cycle: Cycle,
     port: AxiPort,
     rng: Rng,
@@ -88,7 +87,7 @@ pub struct Manager {
     issued: u64,
     reads: Open,
     writes: Open,
-    beats: VecDeque<PortWrite>,
+    beats: VecDeque<WriteBeat>,
     completed: VecDeque<Completion>,
 }
 
@@ -97,7 +96,7 @@ impl Manager {
         Ok(Self {
             paces: Paces::default(),
             waits_for_valid: false,
-            pins: PortCycle::default(),
+            
             cycle: Cycle::default(),
             port: AxiPort::new(model, prefix)?,
             rng,
@@ -149,7 +148,7 @@ impl Manager {
             0 => Some("is empty"),
             _ if address.unbounded_shr(address_bits) != 0 => Some("is beyond the port's addresses"),
             _ if access.is_operation() => access.burst.fault_on(self.port.bus),
-            _ => access.burst.fault(),
+            _ => access.burst.fault_on(self.port.bus.max(Bus::LINE)),
         };
         if let Some(fault) = fault {
             bail!("the access at {address:#x} {fault}");
@@ -260,7 +259,7 @@ impl Agent for Manager {
                     .extend(self.reads.finish(place, self.port.bus, self.now));
             }
         }
-        (self.pins, self.cycle) = (cycle, cycle.low_lanes());
+        self.cycle = cycle;
         Ok(())
     }
 }

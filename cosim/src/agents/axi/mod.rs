@@ -3,6 +3,7 @@
 mod access;
 mod burst;
 mod bus;
+mod data;
 mod driver;
 mod fitting;
 mod manager;
@@ -14,15 +15,13 @@ mod subordinate;
 mod traffic;
 
 pub use access::{Access, Completion, Operation};
-pub(crate) use burst::{
-    BUS_BYTES, Burst, FIXED, INCR, Line, PAGE_BYTES, ReadBeat, WRAP, WriteBeat, WriteResponse,
-    byte_mask,
-};
+pub(crate) use burst::{Burst, FIXED, INCR, LINE_BYTES, Line, PAGE_BYTES, WRAP, WriteLine, WriteResponse};
 pub use burst::{DECERR, EXOKAY, OKAY, SLVERR};
-pub(crate) use bus::{Bus, Data, PortRead, PortWrite, repeated};
+pub(crate) use bus::{Bus, ReadBeat, WriteBeat};
+pub(crate) use data::{Data, byte_mask};
 pub(crate) use driver::Driver;
 pub use manager::Manager;
-pub(crate) use port::{Cycle, PortCycle};
+pub(crate) use port::Cycle;
 pub(crate) use reference::Reference;
 pub(crate) use subordinate::Subordinate;
 pub use subordinate::{Behaviour, Ram};

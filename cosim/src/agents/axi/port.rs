@@ -2,8 +2,9 @@
 
 use anyhow::{Context, Result};
 
-use super::burst::{Burst, ReadBeat, WriteBeat, WriteResponse};
-use super::bus::{Bus, Data, PortRead, PortWrite};
+use super::data::Data;
+use super::burst::{Burst, WriteResponse};
+use super::bus::{Bus, ReadBeat, WriteBeat};
 use super::protocol::Protocol;
 use crate::agents::channel::{Channel, Handshake};
 use crate::agents::payload::{Payload, payload};
@@ -15,7 +16,7 @@ payload!(Burst, 10 {
 } off_pins { wide_size: None } optional id lock cache prot qos user);
 payload!(WriteResponse, 3 { id: id, status: resp, user: user } optional id resp user);
 
-impl Payload<6> for PortWrite {
+impl Payload<6> for WriteBeat {
     const SIGNALS: [&'static str; 6] = ["data", "data", "data", "data", "strb", "last"];
     const OPTIONAL: &[&str] = &[];
 
@@ -33,7 +34,7 @@ impl Payload<6> for PortWrite {
     }
 }
 
-impl Payload<7> for PortRead {
+impl Payload<7> for ReadBeat {
     const SIGNALS: [&'static str; 7] = ["data", "data", "data", "data", "id", "resp", "last"];
     const OPTIONAL: &[&str] = &["id", "resp"];
 
@@ -55,39 +56,12 @@ impl Payload<7> for PortRead {
 
 /// What five channels did in one clock.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Channels<W, R> {
+pub(crate) struct Cycle {
     pub aw: Handshake<Burst>,
-    pub w: Handshake<W>,
+    pub w: Handshake<WriteBeat>,
     pub b: Handshake<WriteResponse>,
     pub ar: Handshake<Burst>,
-    pub r: Handshake<R>,
-}
-
-/// Those of a bus of 128 bits.
-pub(crate) type Cycle = Channels<WriteBeat, ReadBeat>;
-/// Those of a port of any width.
-pub(crate) type PortCycle = Channels<PortWrite, PortRead>;
-
-impl PortCycle {
-    /// The same handshakes, with the low 16 byte lanes.
-    pub fn low_lanes(&self) -> Cycle {
-        Cycle {
-            aw: self.aw,
-            w: self.w.map(|beat| WriteBeat {
-                data: beat.data.0[0],
-                strobes: beat.strobes as u16,
-                last: beat.last,
-            }),
-            b: self.b,
-            ar: self.ar,
-            r: self.r.map(|beat| ReadBeat {
-                id: beat.id,
-                data: beat.data.0[0],
-                status: beat.status,
-                last: beat.last,
-            }),
-        }
-    }
+    pub r: Handshake<ReadBeat>,
 }
 
 impl Cycle {
@@ -104,10 +78,10 @@ pub(super) struct AxiPort {
     name: String,
     pub bus: Bus,
     pub aw: Channel<Burst, 10>,
-    pub w: Channel<PortWrite, 6>,
+    pub w: Channel<WriteBeat, 6>,
     pub b: Channel<WriteResponse, 3>,
     pub ar: Channel<Burst, 10>,
-    pub r: Channel<PortRead, 7>,
+    pub r: Channel<ReadBeat, 7>,
     protocol: Protocol,
 }
 
@@ -131,8 +105,8 @@ impl AxiPort {
         })
     }
 
-    pub fn watch(&mut self, model: &Model) -> Result<PortCycle> {
-        let cycle = PortCycle {
+    pub fn watch(&mut self, model: &Model) -> Result<Cycle> {
+        let cycle = Cycle {
             aw: self.aw.watch(model)?,
             w: self.w.watch(model)?,
             b: self.b.watch(model)?,

@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::burst::Burst;
-use super::bus::{Bus, PortWrite};
-use super::port::PortCycle;
+use super::bus::{Bus, WriteBeat};
+use super::port::Cycle;
 
 #[derive(Default)]
 pub(super) struct Protocol {
@@ -14,7 +14,7 @@ pub(super) struct Protocol {
     filling: VecDeque<Burst>,
     filled: usize,
     /// Beats that came before their address.
-    early: VecDeque<PortWrite>,
+    early: VecDeque<WriteBeat>,
     /// The IDs of whole write bursts that have had no response.
     written: VecDeque<u16>,
     /// The ID of each read burst, and the beats that it still lacks.
@@ -22,7 +22,7 @@ pub(super) struct Protocol {
 }
 
 impl Protocol {
-    pub fn check(&mut self, bus: Bus, cycle: &PortCycle) -> Result<()> {
+    pub fn check(&mut self, bus: Bus, cycle: &Cycle) -> Result<()> {
         // Responses come first: none may be offered in the clock of what it answers.
         self.check_responses(cycle)?;
         for burst in [cycle.aw.offered, cycle.ar.offered].iter().flatten() {
@@ -37,7 +37,7 @@ impl Protocol {
         self.match_beats_with_bursts(bus)
     }
 
-    fn check_responses(&mut self, cycle: &PortCycle) -> Result<()> {
+    fn check_responses(&mut self, cycle: &Cycle) -> Result<()> {
         if let Some(response) = cycle.b.offered {
             let place = self.written.iter().position(|&id| id == response.id);
             let place = place.with_context(|| format!("{response:x?} answers no whole write"))?;
@@ -89,46 +89,47 @@ impl Protocol {
 #[cfg(test)]
 mod tests {
     use super::super::burst::WriteResponse;
-    use super::super::bus::{Data, PortRead};
+    use super::super::bus::ReadBeat;
+    use super::super::data::Data;
     use super::*;
     use crate::agents::channel::Handshake;
 
     #[test]
     fn broken_rules_of_axi_are_noticed() {
-        let idle = PortCycle::default();
-        let aw = PortCycle {
+        let idle = Cycle::default();
+        let aw = Cycle {
             aw: Handshake::of(Burst::covering(4, 12)),
             ..idle
         };
-        let ar = PortCycle {
+        let ar = Cycle {
             ar: Handshake::of(Burst::covering(0, 32)),
             ..idle
         };
-        let w = |strobes, last| PortCycle {
-            w: Handshake::of(PortWrite {
+        let w = |strobes, last| Cycle {
+            w: Handshake::of(WriteBeat {
                 data: Data::default(),
                 strobes,
                 last,
             }),
             ..idle
         };
-        let b = PortCycle {
+        let b = Cycle {
             b: Handshake::of(WriteResponse::default()),
             ..idle
         };
-        let r = |id, last| PortCycle {
-            r: Handshake::of(PortRead {
+        let r = |id, last| Cycle {
+            r: Handshake::of(ReadBeat {
                 id,
                 last,
-                ..PortRead::default()
+                ..ReadBeat::default()
             }),
             ..idle
         };
-        let verdict = |cycles: &[PortCycle]| {
+        let verdict = |cycles: &[Cycle]| {
             let mut protocol = Protocol::default();
             let checked = cycles
                 .iter()
-                .try_for_each(|cycle| protocol.check(Bus::BRIDGE, cycle));
+                .try_for_each(|cycle| protocol.check(Bus::LINE, cycle));
             checked.map_or_else(|error| error.to_string(), |()| "legal".into())
         };
         assert_eq!(

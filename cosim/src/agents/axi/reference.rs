@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 
+use super::data::byte_mask;
 use super::access::{Access, Completion, Operation};
-use super::burst::{BUS_BYTES, Burst, EXOKAY, Line, OKAY, SLVERR, byte_mask};
+use super::burst::{LINE_BYTES, Burst, EXOKAY, Line, OKAY, SLVERR};
 use super::bus::Bus;
 use crate::agents::{Memory, Storage};
 
@@ -57,7 +58,7 @@ impl Reference {
             memory,
             is_lossy: false,
             predicts_flushes: true,
-            widest: Bus::BRIDGE,
+            widest: Bus::LINE,
             unknown: BTreeMap::new(),
             failed_posted: BTreeMap::new(),
         }
@@ -114,18 +115,18 @@ impl Reference {
 
     /// Takes note of an access whose manager was reset before it was answered.
     pub fn abandon(&mut self, access: &Access) {
-        for (line, beat) in access.burst.lines().zip(&access.beats) {
+        for (line, beat) in access.burst.lines().zip(&access.lines) {
             let strobes = if access.burst.user == 0 {
                 beat.strobes
             } else {
                 access.burst.lanes(0)
             };
-            *self.unknown.entry(line.address / BUS_BYTES).or_default() |= strobes;
+            *self.unknown.entry(line.address / LINE_BYTES).or_default() |= strobes;
         }
     }
 
     fn known(&self, address: u64) -> u16 {
-        !self.unknown.get(&(address / BUS_BYTES)).unwrap_or(&0)
+        !self.unknown.get(&(address / LINE_BYTES)).unwrap_or(&0)
     }
 
     fn status(&self, address: u64) -> u8 {
@@ -136,7 +137,7 @@ impl Reference {
 
     fn statuses(&self, address: u64) -> Statuses {
         let spread = self.widest.bytes();
-        let offsets = (0..spread).step_by(BUS_BYTES as usize);
+        let offsets = (0..spread).step_by(LINE_BYTES as usize);
         let neighbours = offsets.map(|offset| self.status(address ^ offset));
         Statuses {
             least: self.status(address),
@@ -173,7 +174,7 @@ impl Reference {
             // A sound line keeps its data if it meets the error only in a wide beat of the near port.
             let is_right = match beat.status {
                 OKAY => holds(data),
-                _ => holds(0) || self.widest > Bus::BRIDGE && holds(data),
+                _ => holds(0) || self.widest > Bus::LINE && holds(data),
             };
             ensure!(
                 statuses.allow(beat.status) && is_right,
@@ -186,12 +187,12 @@ impl Reference {
     fn write(&mut self, done: &Completion) -> Statuses {
         let burst = &done.access.burst;
         let mut worst = Statuses::default();
-        for (Line { address, .. }, beat) in burst.lines().zip(&done.access.beats) {
+        for (Line { address, .. }, beat) in burst.lines().zip(&done.access.lines) {
             worst = worst.or(self.statuses(address));
             if self.status(address) == OKAY {
                 self.memory.write_line(address, beat.data, beat.strobes);
                 self.unknown
-                    .entry(address / BUS_BYTES)
+                    .entry(address / LINE_BYTES)
                     .and_modify(|bytes| *bytes &= !beat.strobes);
             }
         }
@@ -225,7 +226,7 @@ impl Reference {
             return (OKAY, done.result);
         }
         let old = self.memory.number(address, size);
-        if let Some(new) = operation.apply(size, old, done.access.beats[0].data) {
+        if let Some(new) = operation.apply(size, old, done.access.lines[0].data) {
             self.memory.write(address, &new.to_le_bytes()[..1 << size]);
         }
         (

@@ -6,10 +6,11 @@ use std::ops::RangeInclusive;
 use anyhow::{Result, ensure};
 use rand::prelude::*;
 
-use super::burst::{BUS_BYTES, Burst, Line, OKAY, PAGE_BYTES, SLVERR, WriteResponse};
-use super::bus::{Bus, Data, PortRead, PortWrite};
+use super::data::Data;
+use super::burst::{LINE_BYTES, Burst, Line, OKAY, PAGE_BYTES, SLVERR, WriteResponse};
+use super::bus::{Bus, ReadBeat, WriteBeat};
 use super::pending::{Order, Pending, push, remove};
-use super::port::{AxiPort, Cycle, PortCycle};
+use super::port::{AxiPort, Cycle};
 use crate::agents::{Agent, Memory, Paces, Storage};
 use crate::runner::Rng;
 use crate::sim::Model;
@@ -80,8 +81,7 @@ impl Behaviour {
 /// So whoever does not wait for a write's response reads stale data.
 pub(crate) struct Subordinate {
     pub behaviour: Behaviour,
-    /// What the port did in the last clock, and the same with only the low 16 byte lanes.
-    pub pins: PortCycle,
+    /// What the port did in the last clock.
     pub cycle: Cycle,
     pub beats_read: u64,
     pub bytes_written: u64,
@@ -90,10 +90,10 @@ pub(crate) struct Subordinate {
     port: AxiPort,
     rng: Rng,
     now: u64,
-    reads: VecDeque<Pending<VecDeque<PortRead>>>,
+    reads: VecDeque<Pending<VecDeque<ReadBeat>>>,
     addresses: VecDeque<Burst>,
-    beats: VecDeque<PortWrite>,
-    writes: VecDeque<Pending<Vec<PortWrite>>>,
+    beats: VecDeque<WriteBeat>,
+    writes: VecDeque<Pending<Vec<WriteBeat>>>,
     response: Option<WriteResponse>,
 }
 
@@ -101,7 +101,7 @@ impl Subordinate {
     pub fn new(model: &Model, prefix: &str, rng: Rng) -> Result<Self> {
         Ok(Self {
             behaviour: Behaviour::default(),
-            pins: PortCycle::default(),
+            
             cycle: Cycle::default(),
             beats_read: 0,
             bytes_written: 0,
@@ -229,7 +229,7 @@ impl Subordinate {
         self.beats_read += u64::from(cycle.r.taken().is_some());
         let strobes = cycle.w.taken().map_or(0, |beat| beat.strobes);
         self.bytes_written += u64::from(strobes.count_ones());
-        (self.pins, self.cycle) = (cycle, cycle.low_lanes());
+        self.cycle = cycle;
         Ok(())
     }
 
@@ -241,7 +241,7 @@ impl Subordinate {
         self.now.saturating_add(latency)
     }
 
-    fn next_write(&mut self) -> Option<Pending<Vec<PortWrite>>> {
+    fn next_write(&mut self) -> Option<Pending<Vec<WriteBeat>>> {
         let place = Order::of(&self.behaviour).choose(&self.writes, self.now, &mut self.rng)?;
         self.behaviour
             .paces
@@ -292,14 +292,14 @@ impl Agent for Ram {
     }
 }
 
-fn read(burst: Burst, index: usize, bus: Bus, memory: &impl Storage) -> PortRead {
+fn read(burst: Burst, index: usize, bus: Bus, memory: &impl Storage) -> ReadBeat {
     let lowest = burst.beat_address(index) & !(bus.bytes() - 1);
     let mut data = Data::default();
-    for offset in (0..bus.bytes()).step_by(BUS_BYTES as usize) {
+    for offset in (0..bus.bytes()).step_by(LINE_BYTES as usize) {
         bus.set_line(&mut data, lowest + offset, memory.line(lowest + offset));
     }
     let statuses = burst.lines_of(index).map(|it| memory.status(it.address));
-    PortRead {
+    ReadBeat {
         id: burst.id,
         data,
         status: statuses.max().unwrap_or(OKAY),
@@ -307,14 +307,14 @@ fn read(burst: Burst, index: usize, bus: Bus, memory: &impl Storage) -> PortRead
     }
 }
 
-fn perform(write: &Pending<Vec<PortWrite>>, bus: Bus, memory: &mut impl Storage) -> WriteResponse {
+fn perform(write: &Pending<Vec<WriteBeat>>, bus: Bus, memory: &mut impl Storage) -> WriteResponse {
     let mut worst = OKAY;
     for (index, beat) in write.beats.iter().enumerate() {
         for Line { address, .. } in write.burst.lines_of(index) {
             let status = memory.status(address);
             if status < SLVERR {
                 let strobes = bus.line_strobes(beat.strobes, address);
-                memory.write_line(address, bus.line(&beat.data, address), strobes);
+                memory.write_line(address, bus.line(beat.data, address), strobes);
             }
             worst = worst.max(status);
         }

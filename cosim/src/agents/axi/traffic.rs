@@ -4,7 +4,7 @@ use rand::prelude::*;
 use rtl_gen::Config;
 
 use super::access::{Access, Operation};
-use super::burst::{Burst, FIXED, INCR, Line, PAGE_BYTES, WRAP, WriteBeat};
+use super::burst::{Burst, FIXED, INCR, Line, PAGE_BYTES, WRAP, WriteLine};
 use super::bus::Bus;
 use crate::agents::Memory;
 use crate::runner::Rng;
@@ -20,6 +20,8 @@ pub(crate) struct Mix {
     pub pages: Vec<u64>,
     pub most_beats: usize,
     pub id_width: u32,
+/// The lanes in a group that `first` and `last` count.
+pub group_lanes: u32,
 }
 
 impl Mix {
@@ -32,6 +34,7 @@ impl Mix {
             pages,
             most_beats: 256,
             id_width: config.axi().id_width(),
+group_lanes: config.row_flits(),
         }
     }
 
@@ -42,12 +45,12 @@ impl Mix {
         if choice < self.reads {
             Access {
                 burst,
-                beats: Vec::new(),
+                lines: Vec::new(),
             }
         } else if choice < self.reads + self.writes {
             Access {
                 burst,
-                beats: beats(&burst, rng),
+                lines: lines(&burst, self.group_lanes, rng),
             }
         } else if choice < self.reads + self.writes + self.flushes {
             let burst = Burst {
@@ -59,7 +62,7 @@ impl Mix {
             };
             Access {
                 burst,
-                beats: beats(&burst, rng),
+                lines: lines(&burst, self.group_lanes, rng),
             }
         } else {
             atomic(burst, bus, memory, rng)
@@ -115,33 +118,40 @@ fn pick<T: Copy>(choices: &[T], rng: &mut Rng) -> T {
     choices[rng.random_range(0..choices.len())]
 }
 
-/// Beats with no holes, with ragged ends, with a few holes, or with nothing but.
-fn beats(burst: &Burst, rng: &mut Rng) -> Vec<WriteBeat> {
+/// Lines with no holes, with ragged ends, with a few holes, or with nothing but. Half of the ragged
+/// ends are at the bounds of groups of `group_lanes`.
+fn lines(burst: &Burst, group_lanes: u32, rng: &mut Rng) -> Vec<WriteLine> {
     let holes_in_64 = pick(&[0, 0, 0, 5, 5, 16, 64], rng);
     let is_ragged = rng.random();
-    let lines = burst.lines().count();
-    let beat = |(index, Line { lanes, .. })| {
-        let last = index + 1 == lines;
+    let is_wide = group_lanes > 1;
+    let in_group = (group_lanes - 1) * u32::from(is_wide && rng.random());
+    // A wide beat may begin and end in any of its lines.
+    let count = burst.lines().count();
+    let [skipped, spared] = [0, burst.beats - 1].map(|beat| match burst.lines_of(beat).count() {
+        lines if is_ragged && is_wide && count > lines => rng.random_range(0..lines),
+        _ => 0,
+    });
+    let line = |(index, Line { lanes, .. })| {
+        let last = index + 1 + spared == count;
         let lane = rng.random_range(lanes.trailing_zeros()..=lanes.ilog2());
-        let (from, up_to) = (u16::MAX << lane, u16::MAX >> (15 - lane));
+        let from = u16::MAX << (lane & !in_group);
+        let up_to = u16::MAX >> (15 - (lane | in_group));
         let strobes = match rng.random_ratio(holes_in_64, 64) {
-            true => pick(
-                &[0, from, up_to, !(1 << lane), 1 << lane, rng.random()],
-                rng,
-            ),
-            false if is_ragged && index == 0 => {
-                from & u16::MAX >> rng.random_range(0..16 - lane) | (from * u16::from(!last))
+            true => pick(&[0, from, up_to, !(1 << lane), 1 << lane, rng.random()], rng),
+            false if index < skipped || index + spared >= count => 0,
+            false if is_ragged && index == skipped => {
+                let above = rng.random_range(0..16 - lane) & !in_group;
+                from & u16::MAX >> above | (from * u16::from(!last))
             }
             false if is_ragged && last => up_to,
             false => u16::MAX,
         };
-        WriteBeat {
+        WriteLine {
             data: rng.random(),
             strobes: strobes & lanes,
-            last,
         }
     };
-    burst.lines().enumerate().map(beat).collect()
+    burst.lines().enumerate().map(line).collect()
 }
 
 fn atomic(like: Burst, bus: Bus, memory: Option<&Memory>, rng: &mut Rng) -> Access {
@@ -175,7 +185,7 @@ fn atomic(like: Burst, bus: Bus, memory: Option<&Memory>, rng: &mut Rng) -> Acce
         qos: like.qos,
         ..access.burst
     };
-    access.beats[0].strobes = rng.random::<u16>() & access.burst.lanes(0);
+    access.lines[0].strobes = rng.random::<u16>() & access.burst.lanes(0);
     if rng.random_ratio(1, 3) {
         access.without_result()
     } else {

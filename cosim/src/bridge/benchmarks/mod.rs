@@ -3,6 +3,7 @@
 pub(super) mod distant;
 mod narrow;
 mod plot;
+pub(super) mod wide;
 
 use anyhow::{Result, ensure};
 use rtl_gen::{Arbitration, Config};
@@ -10,7 +11,7 @@ use rtl_gen::{Arbitration, Config};
 use super::model::{MOST_BEATS, STREAMS};
 use super::scenarios::{by_id, cpu::copies};
 use super::testbench::{End, Testbench};
-use crate::agents::{Access, BUS_BYTES};
+use crate::agents::{Access, LINE_BYTES, Bus};
 use crate::bench::Rig;
 use crate::runner::output::save;
 use crate::runner::{Context, Scenario, skip};
@@ -46,18 +47,25 @@ impl Load {
         }
     }
 
-    /// The share of payload if only headers, requests and responses were sent beside it.
-    fn limit(self, bytes: usize) -> f64 {
-        let flits = bytes as f64 / BUS_BYTES as f64;
-        flits / (flits + if self == Self::Mixed { 2.0 } else { 1.0 })
+    /// The share of payload if beside it were sent only headers, and for each request or response `extra` flits.
+    fn share(self, bytes: usize, bus: Bus, extra: usize) -> f64 {
+        let flits = |bytes: usize| bytes as f64 / LINE_BYTES as f64;
+        let unused = flits(bytes.next_multiple_of(bus.bytes() as usize) - bytes.next_multiple_of(LINE_BYTES as usize));
+        let others = 1 + extra * usize::from(self == Self::Mixed);
+        flits(bytes) / (flits(bytes) + unused + others as f64)
     }
 
-    /// The least that a measurement may give: the limit, less the PHY's slots and its own uncertainty.
-    fn bound(self, bytes: usize, flit_times: u64) -> f64 {
-        self.limit(bytes) * (1.0 - SLOT_SHARE - JITTER_FLITS / flit_times as f64)
+    fn limit(self, bytes: usize, bus: Bus) -> f64 {
+        self.share(bytes, bus, 1)
     }
 
-    /// Keeps an end's manager supplied. `issued` counts its rounds.
+    /// The least that a measurement may give. A request or a response may take a whole row, the PHY
+    /// takes its slots, and the measurement has an uncertainty of its own.
+    fn bound(self, bytes: usize, bus: Bus, flit_times: u64) -> f64 {
+        self.share(bytes, bus, bus.lines()) * (1.0 - SLOT_SHARE - JITTER_FLITS / flit_times as f64)
+    }
+
+/// Keeps an end's manager supplied. `issued` counts its rounds.
     fn feed(
         self,
         end: &mut End,
@@ -77,7 +85,8 @@ impl Load {
         }
         let address = *issued * 256 % BUFFER_BYTES;
         *issued += 1;
-        let write = || Access::write(address, &vec![*issued as u8; bytes]);
+        let bus = end.check.link.bus;
+let write = || Access::write_on(bus, address, &vec![*issued as u8; bytes]);
         if self != Self::Write {
             end.issue(place(Access::read(BUFFER_BYTES + address, bytes), *issued));
         }
@@ -164,11 +173,11 @@ fn measure_placed(
     bench.stop_traffic()?;
     let share = |times: &Vec<u64>| match times[..] {
         [first, .., last] => {
-            let beats = (times.len() - 1) as u64 * bytes as u64 / BUS_BYTES;
+            let moved = (times.len() - 1) as u64 * bytes as u64;
             // Standing still at either end of the span counts too.
             let span =
                 (last - first).max(bench.clocks_of(flit_times - 2 * (MOST_BEATS as u64 + 4)));
-            (beats * clocks) as f64 / (span * flit_times) as f64
+            (moved * clocks) as f64 / (span * flit_times * bench.bridge().bytes()) as f64
         }
         _ => 0.0,
     };
@@ -184,15 +193,15 @@ fn efficiency(cx: &Context) -> Result<String> {
         for bytes in SIZES {
             let share = measure(&mut bench, load, bytes, FLIT_TIMES)?;
             let name = format!("axi_{}_{bytes}", load.name());
-            cx.figure(format!("{name}_limit"), load.limit(bytes));
-            cx.figure_within(name, share, load.bound(bytes, FLIT_TIMES)..);
+            cx.figure(format!("{name}_limit"), load.limit(bytes, bench.bridge()));
+            cx.figure_within(name, share, load.bound(bytes, bench.bridge(), FLIT_TIMES)..);
             shares.push((bytes, share));
         }
         curves.push((load, shares));
     }
     bench.finish()?;
     let path = cx.artifact("axi-efficiency.svg");
-    save(&path, plot::draw(&curves)?.as_bytes())?;
+    save(&path, plot::draw(&curves, Bus::of_bridge(cx.config()))?.as_bytes())?;
     Ok(format!("drawn in {}", path.display()))
 }
 
@@ -254,7 +263,7 @@ pub(super) fn full_rate(cx: &Context) -> Result<String> {
         .replay_flits()
         .min(config.rx_buffer_flits())
         .min(config.read_buffer_flits())
-        < 512
+        < 512 * config.row_flits()
     {
         return Err(skip("the buffers are too small to fill the link"));
     }
@@ -264,7 +273,7 @@ pub(super) fn full_rate(cx: &Context) -> Result<String> {
         .into_iter()
         .flat_map(|load| [(load, 16), (load, 256)]);
     for (load, bytes) in ends.chain([(Load::Write, 64), (Load::Read, 64)]) {
-        let (name, bound) = (load.name(), load.bound(bytes, FLIT_TIMES));
+        let (name, bound) = (load.name(), load.bound(bytes, bench.bridge(), FLIT_TIMES));
         if load == Load::Mixed && !takes_turns(config) {
             summary.push(format!(
                 "{name} {bytes} B: needs VC 0 and VC 1 to take turns"

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use crate::agents::{Access, BUS_BYTES, Burst, INCR};
+use crate::agents::{Access, LINE_BYTES, Burst, INCR};
 use crate::bench::Rig;
 use crate::bridge::scenarios::write_of;
 use crate::bridge::testbench::Testbench;
-use crate::runner::Context;
+use crate::runner::{Context, needs};
 
 const NARROW: &str = "axi.data_width = 32";
 const BURST_BYTES: u64 = 256;
@@ -34,7 +34,8 @@ const CASES: [Case; 4] = [
 ];
 
 pub(super) fn payload_share(cx: &Context) -> Result<String> {
-    let mut summary = Vec::new();
+    needs(cx.config().row_flits() == 1, "a narrow link")?;
+let mut summary = Vec::new();
     for case in CASES {
         let config = cx.config_with(&format!("{}\n{NARROW}", case.link))?;
         let mut bench = Testbench::online(cx, &config)?;
@@ -74,7 +75,7 @@ fn measure(bench: &mut Testbench, cache: u8, is_write: bool) -> Result<f64> {
                     true => write_of(burst, &mut bench.rng),
                     false => Access {
                         burst,
-                        beats: Vec::new(),
+                        lines: Vec::new(),
                     },
                 });
             }
@@ -86,5 +87,5 @@ fn measure(bench: &mut Testbench, cache: u8, is_write: bool) -> Result<f64> {
     let before = moved_after(WARM_UP_FLITS)?;
     let bytes = moved_after(FLIT_TIMES)? - before;
     bench.stop_traffic()?;
-    Ok(bytes as f64 / (FLIT_TIMES * BUS_BYTES) as f64)
+    Ok(bytes as f64 / (FLIT_TIMES * LINE_BYTES) as f64)
 }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use plotters::prelude::*;
 
+use crate::agents::{Bus};
 use super::Load;
 
 const FONT: (&str, u32) = ("sans-serif", 17);
@@ -11,13 +12,13 @@ const LIMIT: RGBColor = RGBColor(150, 150, 150);
 /// Payload shares by bytes.
 type Curve = (Load, Vec<(usize, f64)>);
 
-pub(super) fn draw(curves: &[Curve]) -> Result<String> {
+pub(super) fn draw(curves: &[Curve], bus: Bus) -> Result<String> {
     let mut svg = String::new();
-    draw_on(SVGBackend::with_string(&mut svg, (720, 440)), curves)?;
+    draw_on(SVGBackend::with_string(&mut svg, (720, 440)), curves, bus)?;
     Ok(svg)
 }
 
-fn draw_on(backend: SVGBackend, curves: &[Curve]) -> Result<()> {
+fn draw_on(backend: SVGBackend, curves: &[Curve], bus: Bus) -> Result<()> {
     let canvas = backend.into_drawing_area();
     canvas.fill(&WHITE)?;
     let sizes = (0..272usize).with_key_points(super::SIZES.to_vec());
@@ -38,9 +39,8 @@ fn draw_on(backend: SVGBackend, curves: &[Curve]) -> Result<()> {
 
     let limit = |load: Load| {
         LineSeries::new(
-            (16..=256)
-                .step_by(4)
-                .map(move |bytes| (bytes, load.limit(bytes))),
+            (16..=256).step_by(4)
+                .map(move |bytes| (bytes, load.limit(bytes, bus))),
             LIMIT.stroke_width(2),
         )
     };

@@ -5,7 +5,7 @@ use rtl_gen::Config;
 
 use super::senders::{Owner, Senders};
 use super::{Attachment, Checker, News};
-use crate::agents::{Burst, Bus, Cycle, OKAY, WriteBeat, WriteResponse};
+use crate::agents::{Burst, Bus, Cycle, OKAY, WriteBeat, WriteResponse, Data};
 use crate::bench::{Chip, LinkPins};
 use crate::bridge::model::{Expected, Fate, Requester, Sighting};
 use crate::sim::Port;
@@ -38,7 +38,7 @@ impl Checker for BridgeChecker {
             link: Attachment::new(config),
             senders: Senders::new(config),
             signal_pins: None,
-            has_queue: takes_turns || Bus::of(config) != Bus::BRIDGE,
+            has_queue: takes_turns || Bus::of(config) != Bus::of_bridge(config),
             early_beat: None,
             takes_turns,
             now: BOUNDARY_CLOCKS,
@@ -86,7 +86,7 @@ impl Requester for BridgeChecker {
         self.check_s_axi(transfers)
     }
 
-    fn due_read(&self, id: u16) -> Option<(u128, u8)> {
+    fn due_read(&self, id: u16) -> Option<(Data, u8)> {
         self.senders.client.due_read(id)
     }
 
@@ -135,10 +135,10 @@ impl BridgeChecker {
         }
         while let Some(news) = link.next_news()? {
             match news {
-                News::Request(packet) => senders.send(&packet, &mut link.session)?,
-                News::Response(packet) => senders.receive(&packet, &mut link.session),
-                News::Notice(packet) => {
-                    senders.notify(&packet, &link.session, link.target.is_open())?
+                News::Request(message) => senders.send(&message, &mut link.session)?,
+                News::Response(message) => senders.receive(&message, &mut link.session),
+                News::Notice(message) => {
+                    senders.notify(&message, &link.session, link.target.is_open())?
                 }
             }
         }

@@ -7,17 +7,15 @@ mod senders;
 
 use std::fmt;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use rtl_gen::Config;
 
 pub(crate) use self::bridge::BridgeChecker;
 pub(crate) use self::ports::Ports;
-use crate::agents::{Burst, Cycle};
+use crate::agents::{Burst, Cycle, Bus};
 use crate::bench::{Chip, LinkPins};
-use crate::bridge::model::{
-    Edition, REQUEST_VC, RESPONSE_VC, Requester, Response, Session, Sighting, Target,
-};
-use crate::link::{Event, Packet, WireChecker};
+use crate::bridge::model::{Edition, REQUEST_VC, RESPONSE_VC, Requester, Response, Session, Sighting, Target, Message, Request, SentSegments};
+use crate::link::{Event, WireChecker};
 use crate::regs::{NVL_AXI_STARTUP_TIMEOUT, NVL_AXI_TIMEOUT};
 use crate::runner::Context;
 
@@ -37,19 +35,19 @@ pub(crate) trait Checker: Requester + 'static {
     /// Checks a clock outside the reset, given what the ports did in it.
     fn clock(&mut self, chip: &Chip, s_axi: &Cycle, m_axi: &[Cycle]) -> Result<()>;
 
-    /// Checks some transfers of 16-byte beats on a link's `m_axi`. They take no time.
+    /// Checks some transfers of the bridge's beats on a link's `m_axi`. They take no time.
     fn follow_m_axi(&mut self, link: usize, transfers: &Cycle) -> Result<()>;
 
-    /// The burst of 16-byte beats that a link's `m_axi` is seen to begin, if that may come next.
+    /// The burst of the bridge's beats that a link's `m_axi` is seen to begin, if that may come next.
     fn due_burst(&self, link: usize, seen: Sighting) -> Option<Burst>;
 }
 
 /// What concerns the requester.
 pub(crate) enum News {
-    Request(Packet),
-    Response(Packet),
+    Request(Message),
+    Response(Message),
     /// One that this end sends.
-    Notice(Packet),
+    Notice(Message),
 }
 
 /// The wire's checker, the session and the target. `T` says whose a request is.
@@ -65,6 +63,9 @@ pub(crate) struct Attachment<T> {
     is_stale: bool,
     /// What the partner gives each VC. Both ends have one configuration.
     credits: u64,
+/// The bridge's own.
+pub bus: Bus,
+segments: SentSegments,
 }
 
 impl<T: Copy> Attachment<T> {
@@ -78,6 +79,8 @@ impl<T: Copy> Attachment<T> {
             restarts: 0,
             is_stale: false,
             credits: config.rx_buffer_flits().into(),
+bus: Bus::of_bridge(config),
+segments: SentSegments::default(),
         }
     }
 
@@ -99,6 +102,7 @@ impl<T: Copy> Attachment<T> {
         (self.is_up, self.restarts) = (false, 0);
         self.session = Session::new(pins.config, self.edition);
         self.target = Target::new(pins.config, self.edition);
+self.segments = SentSegments::default();
         self.wire.clock(pins, &[])
     }
 
@@ -126,6 +130,7 @@ impl<T: Copy> Attachment<T> {
             self.restarts += 1;
             self.note_restart(self.session.unanswered(), self.target.held());
             self.session.end();
+self.segments = SentSegments::default();
             self.target.end_session();
         }
         self.target.clock(self.is_up, m_axi)?;
@@ -138,25 +143,32 @@ impl<T: Copy> Attachment<T> {
             match event {
                 _ if self.is_stale => {}
                 Event::Sent(packet) if packet.vc() == REQUEST_VC => {
-                    self.note_request(&packet);
-                    if !self.session.announce(&packet) {
-                        return Ok(Some(News::Request(packet)));
+                    let Some(mut request) = self.segments.add(packet, self.bus)? else {
+                        continue;
+                    };
+                    Request::clear_ignored_bits(&mut request);
+                    self.note_request(&request);
+                    if !self.session.announce(&request) {
+                        return Ok(Some(News::Request(request)));
                     }
                 }
                 Event::Sent(packet) if packet.vc() == RESPONSE_VC => {
-                    self.note_response(&packet);
-                    if Response::of(&packet).is_some_and(Response::is_notice) {
-                        return Ok(Some(News::Notice(packet)));
+                    ensure!(
+                        packet.payload().len().is_multiple_of(self.bus.lines()),
+                        "transaction layer: a response ends within a beat: {packet:?}"
+                    );
+                    let response = Message::of(&packet, self.bus);
+                    self.note_response(&response);
+                    if Response::of(&response).is_some_and(Response::is_notice) {
+                        return Ok(Some(News::Notice(response)));
                     }
-                    self.target.send(&packet)?;
+                    self.target.send(&response)?;
                 }
-                Event::Committed(packet) if packet.vc() == REQUEST_VC => {
-                    self.target.receive(&packet)
-                }
+                Event::Committed(packet) if packet.vc() == REQUEST_VC => self.target.receive(&packet),
                 Event::Committed(packet) if packet.vc() == RESPONSE_VC => {
-                    return Ok(Some(News::Response(packet)));
+                    return Ok(Some(News::Response(Message::of(&packet, self.bus))));
                 }
-                _ => {}
+_ => {}
             }
         }
         Ok(None)

@@ -5,16 +5,12 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, bail, ensure};
 use rtl_gen::Config;
 
-use crate::agents::{Burst, Cycle, OKAY};
+use crate::agents::{Burst, Cycle, OKAY, Bus};
 use crate::bridge::model::cpu::{
     CopyEngine, CopyOrder, Doorbells, OperationOrder, Operations, Signals,
 };
-use crate::bridge::model::{
-    Answer, Client, Covered, Doubts, Edition, Fate, Field, Kind, Poster, Request, Response,
-    STREAMS, Session, compare, describe,
-};
+use crate::bridge::model::{Answer, Client, Covered, Doubts, Edition, Fate, Field, Kind, Poster, Request, Response, STREAMS, Session, compare, Message};
 use crate::bridge::testbench::registers::cpu as regs;
-use crate::link::Packet;
 
 #[derive(Clone, Copy)]
 enum Sender {
@@ -70,7 +66,7 @@ pub(crate) struct Senders {
 impl Senders {
     pub fn new(config: &Config) -> Self {
         Self {
-            client: Client::default(),
+            client: Client::new(Bus::of_bridge(config)),
             signals: Signals::new(config.axi().signals()),
             doorbells: Doorbells::default(),
             operations: Operations::default(),
@@ -151,13 +147,13 @@ impl Senders {
     }
 
     /// Checks a request on the wire. Where it could be several senders', it is the first's.
-    pub fn send(&mut self, packet: &Packet, session: &mut Session<Owner>) -> Result<()> {
-        let request = session.interpret(packet);
+    pub fn send(&mut self, message: &Message, session: &mut Session<Owner>) -> Result<()> {
+        let request = session.interpret(message);
         let request = request
-            .with_context(|| format!("transaction layer: malformed {}", describe(packet)))?;
-        let own = match self.client.awaits(packet, session) {
+            .with_context(|| format!("transaction layer: malformed {message}"))?;
+        let own = match self.client.awaits(message, session) {
             true => None,
-            false => self.claim(packet, request.clone(), session)?,
+            false => self.claim(message, request.clone(), session)?,
         };
         let poster = own
             .as_ref()
@@ -176,10 +172,10 @@ impl Senders {
             });
         let owner = |sender| Owner { sender, flush };
         match own {
-            Some((sender, request)) => session.send(&request, owner(sender), packet)?,
+            Some((sender, request)) => session.send(&request, owner(sender), message)?,
             None => self
                 .client
-                .send(packet, session, |access| owner(Sender::Manager(access)))?,
+                .send(message, session, |access| owner(Sender::Manager(access)))?,
         }
         if let Some(Flush { number, .. }) = flush {
             self.doorbells
@@ -188,15 +184,15 @@ impl Senders {
         Ok(())
     }
 
-    /// The part of the bridge that can have sent `packet`, and the request that it must be.
+    /// The part of the bridge that can have sent `message`, and the request that it must be.
     fn claim(
         &mut self,
-        packet: &Packet,
+        message: &Message,
         seen: Request,
         session: &Session<Owner>,
     ) -> Result<Option<(Sender, Request)>> {
         // The documents leave open which streams these parts use.
-        let id = Field::TAG.of(packet) as u16 % u16::from(STREAMS);
+        let id = Field::TAG.of(message) as u16 % u16::from(STREAMS);
         let on_stream = |request: &Request| Request {
             burst: Burst {
                 id,
@@ -204,7 +200,7 @@ impl Senders {
             },
             ..request.clone()
         };
-        let is_on_wire = |request: &Request| session.predict(&on_stream(request)) == *packet;
+        let is_on_wire = |request: &Request| session.predict(&on_stream(request)) == *message;
         if let Some((request, after_write)) = self.operations.claim(is_on_wire) {
             ensure!(
                 !self.client.has_unsent_among(after_write),
@@ -228,32 +224,30 @@ impl Senders {
     /// Checks a notice on the wire.
     pub fn notify(
         &mut self,
-        packet: &Packet,
+        message: &Message,
         session: &Session<Owner>,
         is_ready: bool,
     ) -> Result<()> {
-        let (agreed, bits) = (session.agreed(), Field::BITS.of(packet) as u32);
-        match Response::of(packet).filter(|_| is_ready && session.is_online()) {
+        let (agreed, bits) = (session.agreed(), Field::BITS.of(message) as u32);
+        match Response::of(message).filter(|_| is_ready && session.is_online()) {
             Some(kind @ Response::Signals) if agreed.signals => {
-                compare(&kind.notice(bits), packet).and_then(|()| self.signals.send(bits))
+                compare(&kind.notice(bits), message).and_then(|()| self.signals.send(bits))
             }
             Some(kind @ Response::Doorbells) if agreed.doorbells => {
-                compare(&kind.notice(bits), packet).and_then(|()| self.doorbells.send(bits))
+                compare(&kind.notice(bits), message).and_then(|()| self.doorbells.send(bits))
             }
             _ => bail!(
-                "transaction layer: this session does not allow {}",
-                describe(packet)
-            ),
+                "transaction layer: this session does not allow {message}"),
         }
     }
 
-    pub fn receive(&mut self, packet: &Packet, session: &mut Session<Owner>) {
-        match session.notice(packet) {
+    pub fn receive(&mut self, message: &Message, session: &mut Session<Owner>) {
+        match session.notice(message) {
             Some((Response::Signals, bits)) => self.signals.receive(bits),
             Some((_, bits)) => self.doorbells.rung |= bits,
             None => {}
         }
-        if let Some(answer) = session.receive(packet) {
+        if let Some(answer) = session.receive(message) {
             self.answer(answer);
         }
         self.client.follow(session.agreed());
@@ -267,7 +261,7 @@ impl Senders {
         match sender {
             Sender::Manager(access) => self.client.receive(access, &answer),
             Sender::Operation => {
-                let result = answer.data.first().map_or(0, |&flit| flit as u64);
+                let result = answer.data.first().map_or(0, |beat| beat.low() as u64);
                 self.operations.receive(answer.status, result);
             }
             Sender::Mover => self.copies.movers.receive(&answer),

@@ -7,9 +7,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::cutting::{cut_read, cut_write};
 use super::posted::Posted;
-use super::{Answer, Capabilities, Kind, Request, Session, stream_of};
-use crate::agents::{Burst, OKAY, Operation, ReadBeat, SLVERR, WriteBeat, WriteResponse};
-use crate::link::Packet;
+use super::{Answer, Capabilities, Kind, Request, Session, stream_of, Message};
+use crate::agents::{Burst, OKAY, Operation, ReadBeat, SLVERR, WriteBeat, WriteResponse, Bus, Data};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Fate {
@@ -56,7 +55,7 @@ struct Open {
     cut: usize,
     unanswered: usize,
     /// R beats or atomic results, and the statuses, as they came.
-    answers: VecDeque<(u128, u8)>,
+    answers: VecDeque<(Data, u8)>,
 }
 
 struct Unsent {
@@ -95,15 +94,14 @@ impl Queue {
     }
 
     /// Makes the requests of a write that its beats so far settle.
-    fn cut(&mut self, access: u64, whole_bursts: bool) {
+    fn cut(&mut self, access: u64, whole_bursts: bool, bus: Bus) {
         let Some(write) = self.open.get_mut(&access) else {
             return;
         };
         while let Some(request) = cut_write(
             &write.burst,
             write.cut,
-            &write.beats[write.cut..],
-            whole_bursts,
+            &write.beats[write.cut..], whole_bursts, bus,
         ) {
             write.cut += request.burst.beats;
             write.unanswered += usize::from(request.kind != Kind::Posted);
@@ -128,7 +126,8 @@ impl Queue {
 pub(crate) struct Client {
     /// Reads, and then all else, as in [`Kind::group`].
     queues: [Queue; 2],
-    whole_writes: u64,
+    bus: Bus,
+whole_writes: u64,
     agreed: Capabilities,
     pub posted: Posted,
     /// The least and the most accesses that have failed without the partner's word.
@@ -136,6 +135,9 @@ pub(crate) struct Client {
 }
 
 impl Client {
+pub fn new(bus: Bus) -> Self { Self { bus, ..Self::default() } }
+
+
     pub fn is_idle(&self) -> bool {
         let is_due = |unsent: &Unsent| unsent.fate == Fate::Live;
         self.queues
@@ -182,7 +184,7 @@ impl Client {
         let write = queue.open.get_mut(&access);
         let write = write.context("transaction layer: W is taken before its AW")?;
         write.beats.push(beat);
-        queue.cut(access, self.agreed.whole);
+        queue.cut(access, self.agreed.whole, self.bus);
         Ok(())
     }
 
@@ -200,15 +202,15 @@ impl Client {
         for (_, write) in queue.open.range_mut(first..) {
             (write.cut, write.unanswered) = (0, 0);
         }
-        (first..queue.accepted).for_each(|access| queue.cut(access, agreed.whole));
+        (first..queue.accepted).for_each(|access| queue.cut(access, agreed.whole, self.bus));
     }
 
-    /// Whether `packet` is one of the requests that may come next.
-    pub fn awaits<T: Copy>(&self, packet: &Packet, session: &Session<T>) -> bool {
+    /// Whether `message` is one of the requests that may come next.
+    pub fn awaits<T: Copy>(&self, message: &Message, session: &Session<T>) -> bool {
         self.queues.iter().any(|Queue { unsent, .. }| {
             let may_fail = unsent.iter().take_while(|it| it.fate == Fate::AtRisk);
             let mut next = unsent.iter().take(may_fail.count() + 1);
-            next.any(|unsent| session.predict(&unsent.request) == *packet)
+            next.any(|unsent| session.predict(&unsent.request) == *message)
         })
     }
 
@@ -232,23 +234,21 @@ impl Client {
     /// Checks a request on the wire. `owner` turns the number of its access into the session's term.
     pub fn send<T: Copy>(
         &mut self,
-        packet: &Packet,
+        message: &Message,
         session: &mut Session<T>,
         owner: impl Fn(u64) -> T,
     ) -> Result<()> {
-        let group = Kind::of(packet).map_or(1, Kind::group);
+        let group = Kind::of(message).map_or(1, Kind::group);
         let queue = &mut self.queues[group];
         while let Some(next) = queue.unsent.front()
             && next.fate == Fate::AtRisk
-            && session.predict(&next.request) != *packet
+            && session.predict(&next.request) != *message
         {
             queue.lose(next.access);
         }
         let next = queue.unsent.pop_front().with_context(|| {
             format!(
-                "transaction layer: no access asks for {}",
-                super::describe(packet)
-            )
+                "transaction layer: no access asks for {message}")
         })?;
         queue.started = next.access + 1;
         ensure!(
@@ -256,7 +256,7 @@ impl Client {
             "transaction layer: the read {:x?} passes a write that was answered before it",
             next.request.burst
         );
-        session.send(&next.request, owner(next.access), packet)
+        session.send(&next.request, owner(next.access), message)
     }
 
     pub fn receive<T>(&mut self, access: u64, answer: &Answer<T>) {
@@ -267,17 +267,17 @@ impl Client {
             return;
         };
         let data = if answer.data.is_empty() {
-            &[0]
+            &[Data::ZERO]
         } else {
             answer.data
         };
         open.answers
-            .extend(data.iter().map(|&flit| (flit, answer.status)));
+            .extend(data.iter().map(|&beat| (beat, answer.status)));
         open.unanswered -= usize::from(!answer.is_read);
     }
 
     /// The data and status of the next R beat with this ID, if they have come.
-    pub fn due_read(&self, id: u16) -> Option<(u128, u8)> {
+    pub fn due_read(&self, id: u16) -> Option<(Data, u8)> {
         let queue = &self.queues[0];
         queue.open[&queue.next_for(id)?].answers.front().copied()
     }
@@ -289,7 +289,7 @@ impl Client {
         let (access, read) = read.context("transaction layer: R answers no read")?;
         let failure = ReadBeat {
             id: read.burst.id,
-            data: 0,
+            data: Data::ZERO,
             status: SLVERR,
             last: actual.last,
         };
@@ -344,7 +344,7 @@ impl Client {
             user: write
                 .answers
                 .front()
-                .map_or(0, |&(result, _)| result as u64),
+                .map_or(0, |&(result, _)| result.low() as u64),
         };
         Ok(Expected {
             answer: (write.unanswered == 0).then_some(answer),

@@ -2,7 +2,7 @@
 
 use super::request::{Kind, Request, solid_ends};
 use super::{MOST_BEATS, MOST_BEATS_WITH_HOLES};
-use crate::agents::{Burst, FIXED, INCR, Operation, WriteBeat};
+use crate::agents::{Burst, FIXED, INCR, Operation, WriteBeat, Bus};
 
 pub(super) fn cut_read(burst: Burst) -> impl Iterator<Item = Request> {
     (0..burst.beats).step_by(MOST_BEATS).map(move |start| {
@@ -29,6 +29,7 @@ pub(super) fn cut_write(
     start: usize,
     come: &[WriteBeat],
     whole_bursts: bool,
+bus: Bus,
 ) -> Option<Request> {
     let kind = match Operation::decode(burst.user) {
         Some(Operation::Write) if burst.is_bufferable() => Kind::Posted,
@@ -61,14 +62,14 @@ pub(super) fn cut_write(
     }
     // Beats yet to come might be full, so the request is settled only if it ends before them anyway.
     let full = |beat| WriteBeat {
-        strobes: piece(run).lanes(beat),
+        strobes: piece(run).lanes_on(bus, beat),
         ..WriteBeat::default()
     };
     let mut beats: Vec<_> = (0..run)
         .map(|beat| come.get(beat).copied().unwrap_or(full(beat)))
         .collect();
     let is_solid = |&length: &usize| {
-        !kind.has_strobes() || solid_ends(&piece(length), &beats[..length]).is_some()
+        !kind.has_strobes() || solid_ends(&piece(length), &beats[..length], bus).is_some()
     };
     let length = (with_holes..=run).rfind(is_solid).unwrap_or(with_holes);
     beats.truncate(length);
@@ -86,10 +87,10 @@ mod tests {
 
     const WRAP: u8 = 2;
 
-    fn pieces(Access { burst, beats }: &Access) -> Vec<(u64, usize)> {
-        let mut start = 0;
+    fn pieces(write: &Access) -> Vec<(u64, usize)> {
+let (beats, mut start) = (write.beats_on(Bus::LINE), 0);
         let next = || {
-            let piece = cut_write(burst, start, &beats[start..], false)?.burst;
+            let piece = cut_write(&write.burst, start, &beats[start..], false, Bus::LINE)?.burst;
             start += piece.beats;
             Some((piece.address, piece.beats))
         };
@@ -100,8 +101,8 @@ mod tests {
     fn writes_are_cut_at_16_beats_at_holes_and_where_they_wrap() {
         let mut write = Access::write(0x105, &[0; 600]);
         assert_eq!(pieces(&write), [(0x105, 16), (0x200, 16), (0x300, 6)]);
-        write.beats[10].strobes = 0x00FF;
-        write.beats[12].strobes = 0;
+        write.lines[10].strobes = 0x00FF;
+        write.lines[12].strobes = 0;
         assert_eq!(
             pieces(&write),
             [(0x105, 11), (0x1B0, 8), (0x230, 16), (0x330, 3)]

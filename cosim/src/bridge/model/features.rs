@@ -2,8 +2,8 @@
 
 use rtl_gen::Config;
 
-use super::{Edition, Field, RESPONSE_VC, Response};
-use crate::link::Packet;
+use crate::agents::{Bus};
+use super::{Edition, Field, RESPONSE_VC, Response, Message};
 
 pub(crate) const STREAMS: u8 = 16;
 
@@ -50,7 +50,7 @@ impl Capabilities {
             Edition::Current => Self {
                 whole: true,
                 by_id: axi.orders_by_id(),
-                wide: axi.data_width() > u128::BITS,
+                wide: Bus::of(config) > Bus::of_bridge(config),
                 signals: axi.signals() > 0,
                 doorbells: axi.doorbells(),
             },
@@ -83,9 +83,9 @@ impl Capabilities {
             .rfold(0, |bits, &flag| bits << 1 | u32::from(flag))
     }
 
-    pub fn ready(self) -> Packet {
+    pub fn ready(self) -> Message {
         let user = Field::KIND.with(Response::Ready as u8) | Field::CAPABILITIES.with(self.bits());
-        Packet::new(RESPONSE_VC, user, &[])
+        Message::new(RESPONSE_VC, user, &[])
     }
 }
 
@@ -96,5 +96,5 @@ fn streams_and_capabilities_have_the_documented_bits() {
         doorbells: true,
         ..Capabilities::default()
     };
-    assert_eq!(doorbells.ready().user(), 8 << (124 - 56) | 1 << (108 - 56));
+    assert_eq!(doorbells.ready().user, 8 << (124 - 56) | 1 << (108 - 56));
 }

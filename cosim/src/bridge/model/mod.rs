@@ -8,11 +8,13 @@ pub(crate) mod cpu;
 mod cutting;
 mod doubts;
 mod features;
+mod message;
 mod mover;
 mod movers;
 mod posted;
 mod request;
 mod response;
+mod segments;
 mod session;
 mod target;
 mod widths;
@@ -20,16 +22,17 @@ mod widths;
 pub(crate) use client::{Client, Expected, Fate};
 pub(crate) use doubts::{Covered, Doubts, Poster};
 pub(crate) use features::{Capabilities, STREAMS, stream_of, target_ids};
+pub(crate) use message::{Message, PACKET_FLITS, packet_beats};
+pub(crate) use segments::{Joined, Joiner, MORE, MOST_JOINED_BEATS, SentSegments};
 pub(crate) use movers::{Failures, Movers, Transfer};
 pub(crate) use request::{ENABLES, Extensions, Kind, Request, Tag};
 pub(crate) use response::Response;
-pub(crate) use session::{Answer, MOST_ON_A_STREAM, MOST_UNANSWERED, Session};
-pub(crate) use target::{MOST_OPEN_WRITES, Target, Window};
-pub(crate) use widths::{ManagerPort, Requester, Sighting, SubordinatePort};
+pub(crate) use session::{Answer, MOST_UNANSWERED, Session, most_on_a_stream};
+pub(crate) use target::{MOST_OPEN_ON_AN_ID, MOST_OPEN_WRITES, Target, Window};
+pub(crate) use widths::{Buses, ManagerPort, Requester, Sighting, SubordinatePort};
 
 use anyhow::{Result, ensure};
 
-use crate::link::Packet;
 
 pub(crate) const REQUEST_VC: usize = 0;
 pub(crate) const RESPONSE_VC: usize = 1;
@@ -60,7 +63,8 @@ impl Field {
     const USER_SHIFT: u32 = 56;
 
     pub const KIND: Self = Self::new("kind", 127, 124);
-    pub const AE: Self = Self::new("ae", 123, 123);
+    pub const CONTINUED: Self = Self::new("continued", 127, 127);
+pub const AE: Self = Self::new("ae", 123, 123);
     pub const BE: Self = Self::new("be", 122, 122);
     pub const SIZE: Self = Self::new("size", 121, 119);
     pub const BURST: Self = Self::new("burst", 118, 117);
@@ -88,47 +92,16 @@ impl Field {
         (value.into() & self.mask()) << (self.low - Self::USER_SHIFT)
     }
 
-    pub fn of(self, packet: &Packet) -> u64 {
-        (packet.user() >> (self.low - Self::USER_SHIFT) & self.mask()) as u64
+    pub fn of(self, message: &Message) -> u64 {
+        (message.user >> (self.low - Self::USER_SHIFT) & self.mask()) as u64
     }
 }
 
-/// A request or response, field by field and flit by flit.
-pub(crate) fn describe(packet: &Packet) -> String {
-    use Field as F;
-    let fields: &[Field] = match packet.vc() {
-        REQUEST_VC => &[
-            F::KIND,
-            F::AE,
-            F::BE,
-            F::SIZE,
-            F::BURST,
-            F::RESULT,
-            F::LEN,
-            F::TAG,
-            F::LAST,
-            F::FIRST,
-            F::ADDRESS,
-        ],
-        _ => &[F::KIND, F::TAG, F::STATUS, F::BITS],
-    };
-    let fields = fields
-        .iter()
-        .map(|field| format!(" {}={:#x}", field.name, field.of(packet)));
-    let flits = packet
-        .payload()
-        .iter()
-        .map(|flit| format!("\n      {flit:#034x}"));
-    format!("{:#020x}:", packet.user()) + &fields.chain(flits).collect::<String>()
-}
-
-pub(crate) fn compare(expected: &Packet, actual: &Packet) -> Result<()> {
+pub(crate) fn compare(expected: &Message, actual: &Message) -> Result<()> {
     ensure!(
         expected == actual,
-        "transaction layer: a wrong packet on VC {}\n  expected {}\n  actual   {}",
-        actual.vc(),
-        describe(expected),
-        describe(actual)
+        "transaction layer: a wrong packet on VC {}\n  expected {expected}\n  actual   {actual}",
+        actual.vc
     );
     Ok(())
 }

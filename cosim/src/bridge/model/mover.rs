@@ -5,24 +5,25 @@ use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Kind, Request};
-use crate::agents::{BUS_BYTES, Burst, OKAY, WriteBeat};
+use super::{Kind, Request, MOST_BEATS};
+use crate::agents::{Burst, OKAY, WriteBeat, Bus, Data};
 
-const BURST_BYTES: u64 = 256;
+
 const PROT: u8 = 2;
 
 /// What is left of one mover's share of one copy.
 #[derive(Default)]
 pub(super) struct Share {
-    engine: usize,
-    /// What to add to a byte's destination to get its source.
+    bus: Bus,
+engine: usize,
+/// What to add to a byte's destination to get its source.
     offset: u64,
     reads: VecDeque<Burst>,
     /// Each beat to write: its burst from there on, and its strobes.
-    writes: VecDeque<(Burst, u16)>,
+    writes: VecDeque<(Burst, u64)>,
     /// The addresses of beats that have been asked for, and then their data.
     asked: VecDeque<u64>,
-    source: BTreeMap<u64, u128>,
+    source: BTreeMap<u64, Data>,
     has_begun: bool,
     is_muted: bool,
     unanswered: usize,
@@ -30,23 +31,23 @@ pub(super) struct Share {
     pub write_failed: bool,
 }
 
-fn bursts(bytes: RangeInclusive<u64>, cache: u8) -> impl Iterator<Item = Burst> {
-    let (first, last) = (bytes.start() & !(BUS_BYTES - 1), *bytes.end());
-    (first / BURST_BYTES..=last / BURST_BYTES).map(move |block| {
-        let start = first.max(block * BURST_BYTES);
-        let end = last.min(start | (BURST_BYTES - 1));
+fn bursts(bytes: RangeInclusive<u64>, cache: u8, bus: Bus) -> impl Iterator<Item = Burst> {
+let longest = MOST_BEATS as u64 * bus.bytes();
+    let (first, last) = (bytes.start() & !(bus.bytes() - 1), *bytes.end());
+    (first / longest..=last / longest).map(move |block| {
+        let start = first.max(block * longest);
+        let end = last.min(start | (longest - 1));
         Burst {
             cache,
             prot: PROT,
-            ..Burst::covering(start, (end - start) as usize + 1)
+            ..Burst::covering_on(bus, start, (end - start) as usize + 1)
         }
     })
 }
 
 impl Share {
     /// `pieces` are in the destination's addresses.
-    pub fn new(engine: usize, pieces: &[RangeInclusive<u64>], offset: u64, is_pull: bool) -> Self {
-        let mut share = Self {
+    pub fn new(engine: usize, pieces: &[RangeInclusive<u64>], offset: u64, is_pull: bool, bus: Bus) -> Self { let mut share = Self { bus,
             engine,
             offset,
             ..Self::default()
@@ -54,19 +55,18 @@ impl Share {
         for piece in pieces {
             share.reads.extend(bursts(
                 piece.start().wrapping_add(offset)..=piece.end().wrapping_add(offset),
-                3,
-            ));
-            for burst in bursts(piece.clone(), if is_pull { 2 } else { 3 }) {
+                3, bus));
+            for burst in bursts(piece.clone(), if is_pull { 2 } else { 3 }, bus) {
                 share.writes.extend((0..burst.beats).map(|beat| {
                     let address = burst.beat_address(beat);
-                    let lanes = (0..BUS_BYTES).filter(|lane| piece.contains(&(address + lane)));
+                    let lanes = (0..bus.bytes()).filter(|lane| piece.contains(&(address + lane)));
                     (
                         Burst {
                             address,
                             beats: burst.beats - beat,
                             ..burst
                         },
-                        lanes.map(|lane| 1 << lane).sum::<u16>(),
+                        lanes.map(|lane| 1 << lane).sum::<u64>(),
                     )
                 }));
             }
@@ -93,15 +93,16 @@ impl Share {
             actual.strobes == strobes,
             "the strobes should be {strobes:#x}"
         );
-        for lane in (0..BUS_BYTES).filter(|lane| strobes >> lane & 1 == 1) {
+        let bytes = self.bus.bytes();
+for lane in (0..bytes).filter(|lane| strobes >> lane & 1 == 1) {
             let from = (address + lane).wrapping_add(self.offset);
-            let line = self
+            let beat = self
                 .source
-                .get(&(from / BUS_BYTES))
+                .get(&(from / bytes))
                 .context("its source has not been read")?;
-            let byte = (line >> (8 * (from % BUS_BYTES))) as u8;
+            let byte = beat.byte(from % bytes);
             ensure!(
-                (actual.data >> (8 * lane)) as u8 == byte,
+                actual.data.byte(lane) == byte,
                 "lane {lane} should hold {byte:#x}"
             );
         }
@@ -192,12 +193,12 @@ impl Mover {
         Ok(())
     }
 
-    pub fn read_beat(&mut self, data: u128, status: u8) {
+    pub fn read_beat(&mut self, data: Data, status: u8) {
         let Some(share) = self.current() else { return };
         let address = share.asked.pop_front().filter(|_| status == OKAY);
         share
             .source
-            .extend(address.map(|address| (address / BUS_BYTES, data)));
+            .extend(address.map(|address| (address / share.bus.bytes(), data)));
         share.read_failed |= status != OKAY;
     }
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::mover::{Mover, Share};
 use super::{Answer, Kind, Request, Sighting};
-use crate::agents::{Burst, Cycle, EXOKAY, OKAY, PAGE_BYTES, WriteBeat};
+use crate::agents::{Burst, Cycle, EXOKAY, OKAY, PAGE_BYTES, WriteBeat, Bus};
 
 /// A copy of at least one byte, in the addresses of the two memories.
 #[derive(Clone, Copy)]
@@ -26,7 +26,8 @@ pub(crate) struct Failures {
 
 #[derive(Default)]
 pub(crate) struct Movers {
-    push: Mover,
+    bus: Bus,
+push: Mover,
     pull: Mover,
     /// Theirs on the memory port.
     id: u16,
@@ -36,8 +37,7 @@ pub(crate) struct Movers {
 }
 
 impl Movers {
-    pub fn new(id: u16) -> Self {
-        Self {
+    pub fn new(id: u16, bus: Bus) -> Self { Self { bus,
             id,
             ..Self::default()
         }
@@ -64,7 +64,7 @@ impl Movers {
         let piece =
             |page: u64| to + (page.max(far) - far)..=to + (last.min(page | (PAGE_BYTES - 1)) - far);
         let pieces: Vec<_> = pages.filter(|&page| takes(page)).map(piece).collect();
-        let share = Share::new(copy.engine, &pieces, from.wrapping_sub(to), copy.is_pull);
+        let share = Share::new(copy.engine, &pieces, from.wrapping_sub(to), copy.is_pull, self.bus);
         self.mover(copy.is_pull).start(share, is_link_sound);
     }
 
@@ -110,8 +110,8 @@ impl Movers {
         if !answer.is_read {
             return self.push.flush_answered(answer.status);
         }
-        for &flit in answer.data {
-            self.pull.read_beat(flit, answer.status);
+        for &beat in answer.data {
+            self.pull.read_beat(beat, answer.status);
         }
     }
 

@@ -1,7 +1,7 @@
 //! Responses, and their form on the wire.
 
-use super::{Field, RESPONSE_VC};
-use crate::link::Packet;
+use crate::agents::{Data};
+use super::{Field, RESPONSE_VC, Message};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Response {
@@ -14,7 +14,7 @@ pub(crate) enum Response {
 }
 
 impl Response {
-    pub fn of(packet: &Packet) -> Option<Self> {
+    pub fn of(message: &Message) -> Option<Self> {
         let all = [
             Self::Ready,
             Self::ReadData,
@@ -24,21 +24,21 @@ impl Response {
             Self::Doorbells,
         ];
         all.into_iter()
-            .find(|&kind| kind as u64 == Field::KIND.of(packet))
+            .find(|&kind| kind as u64 == Field::KIND.of(message))
     }
 
     /// SIGNALS or DOORBELLS.
-    pub fn notice(self, bits: u32) -> Packet {
+    pub fn notice(self, bits: u32) -> Message {
         let user = Field::KIND.with(self as u8) | Field::BITS.with(bits);
-        Packet::new(RESPONSE_VC, user, &[])
+        Message::new(RESPONSE_VC, user, &[])
     }
 
     pub fn is_notice(self) -> bool {
         matches!(self, Self::Signals | Self::Doorbells)
     }
 
-    pub fn encode(self, tag: u8, status: u8, data: &[u128]) -> Packet {
+    pub fn encode(self, tag: u8, status: u8, data: &[Data]) -> Message {
         let user = Field::KIND.with(self as u8) | Field::TAG.with(tag) | Field::STATUS.with(status);
-        Packet::new(RESPONSE_VC, user, data)
+        Message::new(RESPONSE_VC, user, data)
     }
 }

@@ -9,23 +9,26 @@ use rtl_gen::Config;
 use super::{
     Capabilities, Edition, Extensions, Field, Kind, Request, Response, Tag, compare, stream_of,
 };
-use crate::agents::{EXOKAY, OKAY};
-use crate::link::{Packet, WireChecker};
+use crate::agents::{EXOKAY, OKAY, Bus, Data};
+use crate::link::{Message, WireChecker};
 
 pub(crate) const MOST_UNANSWERED: usize = 255;
-/// Under `"by-id"`, of each sequence. Without streams, all requests are on one.
-pub(crate) const MOST_ON_A_STREAM: usize = 32;
 /// The model takes in a packet at most this long before the RTL acts on it.
 const LEAD_CLOCKS: u64 = 64;
 /// How far the RTL's timeout may be from the model's.
 const TIMEOUT_SLACK: u64 = 8;
+
+/// Under `"by-id"`, of each sequence. Without streams, all requests are on one.
+pub(crate) fn most_on_a_stream(bus: Bus) -> usize {
+    32 * bus.lines()
+}
 
 /// A well-formed answer to the request of `owner`.
 pub(crate) struct Answer<'a, T> {
     pub owner: T,
     pub is_read: bool,
     pub status: u8,
-    pub data: &'a [u128],
+    pub data: &'a [Data],
 }
 
 struct Unanswered<T> {
@@ -79,7 +82,7 @@ impl<T: Copy> Session<T> {
             may_be_stalled: true,
             has_been_up: false,
             was_up_in_session: false,
-            extensions: Extensions::default(),
+            extensions: Extensions::new(Bus::of_bridge(config)),
             tags: [0; 2],
             unanswered: Default::default(),
             partly_answered: None,
@@ -146,18 +149,19 @@ impl<T: Copy> Session<T> {
     pub fn end(&mut self) {
         self.was_up_in_session = false;
         self.sessions_lost += u64::from(self.online_for.take().is_some());
-        (self.extensions, self.tags, self.unanswered) = Default::default();
+        self.extensions = Extensions::new(self.extensions.bus);
+(self.tags, self.unanswered) = Default::default();
         self.partly_answered = None;
     }
 
-    /// Returns whether `packet` is ENABLES, which [`Self::send`] checks with the write after it.
-    pub fn announce(&mut self, packet: &Packet) -> bool {
-        self.extensions.enables.is_none() && self.extensions.take_enables(packet)
+    /// Returns whether `message` is ENABLES, which [`Self::send`] checks with the write after it.
+    pub fn announce(&mut self, message: &Message) -> bool {
+        self.extensions.enables.is_none() && self.extensions.take_enables(message)
     }
 
     /// The request that a packet would be, if it were sent next.
-    pub fn interpret(&self, packet: &Packet) -> Option<Request> {
-        Request::decode(packet, &mut self.extensions.clone())
+    pub fn interpret(&self, message: &Message) -> Option<Request> {
+        Request::decode(message, &mut self.extensions.clone())
     }
 
     fn tag_for(&self, request: &Request) -> Tag {
@@ -176,13 +180,13 @@ impl<T: Copy> Session<T> {
         request
     }
 
-    pub fn predict(&self, request: &Request) -> Packet {
+    pub fn predict(&self, request: &Request) -> Message {
         self.for_partner(request)
             .encode(self.tag_for(request), &mut self.extensions.clone())
     }
 
-    /// Checks that `packet` is `request`.
-    pub fn send(&mut self, request: &Request, owner: T, packet: &Packet) -> Result<()> {
+    /// Checks that `message` is `request`.
+    pub fn send(&mut self, request: &Request, owner: T, message: &Message) -> Result<()> {
         ensure!(
             self.is_online(),
             "transaction layer: a request is sent before READY has come"
@@ -191,13 +195,13 @@ impl<T: Copy> Session<T> {
         let tag = self.tag_for(request);
         compare(
             &self.for_partner(request).encode(tag, &mut self.extensions),
-            packet,
+            message,
         )?;
-        let announcement = request.announcement();
-        let expected = announcement.as_ref().map(Packet::payload);
+        let announcement = request.announcement(self.extensions.bus);
+        let expected = announcement.as_ref().map(|it| &it.beats[..]);
         let actual = self.extensions.enables.take();
         ensure!(
-            expected == actual.as_ref().map(|flits| &flits[..]),
+            expected == actual.as_ref().map(|beats| &beats[..]),
             "transaction layer: {:x?} follows the ENABLES {actual:x?}, not {expected:x?}",
             request.burst
         );
@@ -223,22 +227,22 @@ impl<T: Copy> Session<T> {
             "transaction layer: over {MOST_UNANSWERED} requests are unanswered"
         );
         let on_stream = unanswered.iter().filter(|it| !has_streams || it.tag == tag);
-        ensure!(
-            !self.own.by_id || on_stream.count() <= MOST_ON_A_STREAM,
-            "transaction layer: over {MOST_ON_A_STREAM} requests are unanswered on one stream"
+        let most = most_on_a_stream(self.extensions.bus);
+ensure!(!self.own.by_id || on_stream.count() <= most,
+            "transaction layer: over {most} requests are unanswered on one stream"
         );
         Ok(())
     }
 
     /// The kind and the bits of a notice that this end heeds.
-    pub fn notice(&self, packet: &Packet) -> Option<(Response, u32)> {
-        let kind = Response::of(packet).filter(|kind| match kind {
+    pub fn notice(&self, message: &Message) -> Option<(Response, u32)> {
+        let kind = Response::of(message).filter(|kind| match kind {
             Response::Signals => self.own.signals,
             Response::Doorbells => self.own.doorbells,
             _ => false,
         })?;
-        (self.is_online() && packet.payload().is_empty())
-            .then_some((kind, Field::BITS.of(packet) as u32))
+        (self.is_online() && message.beats.is_empty())
+            .then_some((kind, Field::BITS.of(message) as u32))
     }
 
     /// The place of the only request that an answer with `tag` can be for.
@@ -251,22 +255,22 @@ impl<T: Copy> Session<T> {
             .filter(|_| !interrupts)
     }
 
-    pub fn receive<'a>(&mut self, packet: &'a Packet) -> Option<Answer<'a, T>> {
-        let (kind, data) = (Response::of(packet), packet.payload());
+    pub fn receive<'a>(&mut self, message: &'a Message) -> Option<Answer<'a, T>> {
+        let (kind, data) = (Response::of(message), &message.beats[..]);
         if kind == Some(Response::Ready) && data.is_empty() {
             if !self.is_online() {
-                self.partner = Capabilities::from_bits(Field::CAPABILITIES.of(packet) as u32);
+                self.partner = Capabilities::from_bits(Field::CAPABILITIES.of(message) as u32);
             }
             self.online_for.get_or_insert(0);
             return None;
         }
         self.online_for?;
-        if self.notice(packet).is_some() {
+        if self.notice(message).is_some() {
             return None;
         }
         let (is_read, tag) = (
             kind == Some(Response::ReadData),
-            Field::TAG.of(packet) as u8,
+            Field::TAG.of(message) as u8,
         );
         let place = self.answerable(is_read, tag);
         let queue = &mut self.unanswered[usize::from(!is_read)];
@@ -292,7 +296,7 @@ impl<T: Copy> Session<T> {
         if is_whole {
             queue.remove(place?);
         }
-        let status = Some(Field::STATUS.of(packet) as u8).filter(|&status| status != EXOKAY);
+        let status = Some(Field::STATUS.of(message) as u8).filter(|&status| status != EXOKAY);
         Some(Answer {
             owner,
             is_read,

@@ -6,9 +6,9 @@ use anyhow::{Context as _, Result, ensure};
 use rand::prelude::*;
 
 use super::{any_page, write_of};
-use crate::agents::{Access, Burst, INCR, Memory, OKAY, Operation, PAGE_BYTES, WRAP};
+use crate::agents::{Access, Burst, INCR, Memory, OKAY, Operation, PAGE_BYTES, WRAP, Bus};
 use crate::bench::Rig;
-use crate::bridge::model::{Field, Kind, MOST_BEATS, REQUEST_VC, Response, Window};
+use crate::bridge::model::{Field, Kind, MOST_BEATS, REQUEST_VC, Response, Window, PACKET_FLITS, packet_beats};
 use crate::bridge::testbench::{Puppet, Testbench};
 use crate::runner::Context;
 use crate::sim::Spec;
@@ -108,9 +108,10 @@ pub(super) fn legality(cx: &Context, spec: &Spec) -> Result<String> {
     };
     let read = |burst| Access {
         burst,
-        beats: Vec::new(),
+        lines: Vec::new(),
     };
-    for size in 0..=4 {
+    let bus = bench.bridge();
+for size in 0..=bus.size {
         for beats in 1..=MOST_BEATS {
             let fitting = PAGE_BYTES - ((beats as u64) << size);
             let crossing = (fitting + (1 << size)).min(IN_PAGE);
@@ -122,14 +123,13 @@ pub(super) fn legality(cx: &Context, spec: &Spec) -> Result<String> {
                 bench.request(read(burst))?;
                 bench.request(write)?;
             }
-            for offset in [0, 1, 2, 4, 8] {
-                bench.request(read(burst(PAGE_BYTES - 16 + offset, beats, size, WRAP)))?;
+            for offset in [0].into_iter().chain((0..bus.size).map(|bit| 1 << bit)) { bench.request(read(burst(PAGE_BYTES - bus.bytes() + offset, beats, size, WRAP)))?;
             }
         }
         bench.rest()?;
         let additions = [1, 2, 4, 8].map(|offset| (offset, Operation::Add as u8));
         for (offset, code) in (0..16).map(|code| (0, code)).chain(additions) {
-            let mut atomic = Access::atomic(Operation::Add, page + offset, size, 1, 0);
+            let mut atomic = Access::atomic(Operation::Add, page + offset, size.min(Bus::LINE.size), 1, 0);
             atomic.burst.user = code;
             bench.far.send_request(Kind::Atomic, atomic);
         }
@@ -143,32 +143,32 @@ pub(super) fn legality(cx: &Context, spec: &Spec) -> Result<String> {
 
 /// Before each true answer come some whose tag is wrong in one bit, or that are too long.
 pub(super) fn answers(cx: &Context, spec: &Spec) -> Result<String> {
-    const MOST_PAYLOAD: usize = 17;
+    
     let mut bench = Testbench::greeted(cx, spec, &Memory::new(0))?;
     bench.near.driver.reference = None;
-    let reads =
-        (1..=MOST_BEATS).map(|beats| (Access::read(0, 16 * beats), Response::ReadData, beats));
+    let longest = PACKET_FLITS.div_ceil(bench.bridge().lines());
+let reads = (1..=MOST_BEATS.min(packet_beats(bench.bridge()))).map(|beats| (Access::read(0, 16 * beats), Response::ReadData, beats));
     let atomic = Access::atomic(Operation::Add, 0, 3, 1, 0);
     let mut wrong = 0;
-    for (access, kind, flits) in reads.chain([(atomic, Response::Done, 1)]) {
+    for (access, kind, beats) in reads.chain([(atomic, Response::Done, 1)]) {
         bench.near.issue(access);
         bench.run_until("the request", |bench| {
             !bench.far.received[REQUEST_VC].is_empty()
         })?;
         let request = bench.far.received[REQUEST_VC].remove(0);
         let tag = Field::TAG.of(&request.context("no request")?) as u8;
-        let mistagged = (0..u8::BITS).map(|bit| (tag ^ 1 << bit, flits));
-        let too_long = (flits + 1..=MOST_PAYLOAD).map(|flits| (tag, flits));
+        let mistagged = (0..u8::BITS).map(|bit| (tag ^ 1 << bit, beats));
+        let too_long = (beats + 1..=longest).map(|beats| (tag, beats));
         // The true answer is sent twice, and the second time no request awaits it.
-        for (tag, flits) in mistagged.chain(too_long).chain([(tag, flits); 2]) {
-            let data: Vec<_> = (0..flits)
-                .map(|_| bench.rng.random::<u64>().into())
+        for (tag, beats) in mistagged.chain(too_long).chain([(tag, beats); 2]) {
+            let data: Vec<_> = (0..beats)
+                .map(|_| u128::from(bench.rng.random::<u64>()).into())
                 .collect();
             bench.far.send(kind.encode(tag, OKAY, &data));
         }
-        wrong += u8::BITS as usize + (MOST_PAYLOAD - flits) + 1;
+        wrong += u8::BITS as usize + (longest - beats) + 1;
         bench.rest().with_context(|| {
-            format!("among wrong answers to a {kind:?} of {flits} flits with tag {tag}")
+            format!("among wrong answers to a {kind:?} of {beats} beats with tag {tag}")
         })?;
     }
     let malformed = bench.near.check.link.session.malformed;

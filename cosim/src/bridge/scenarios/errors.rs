@@ -115,7 +115,7 @@ pub(super) fn far_errors(cx: &Context) -> Result<String> {
     exclusive.burst.lock = true;
     bench.expect_status(
         Access {
-            beats: Vec::new(),
+            lines: Vec::new(),
             ..exclusive.clone()
         },
         OKAY,

@@ -6,6 +6,7 @@
 use anyhow::Result;
 use rtl_gen::Config;
 
+use crate::agents::{Bus};
 use super::{Entry, SHORT, SMOKE, cpu, streams, translation};
 use crate::bridge::buses::on_plain_bus;
 use crate::bridge::{patient, unhindered};
@@ -40,9 +41,16 @@ axi.atomics = false
 axi.copy_engine = true
 "#;
 
+/// The `keys`, with ports as wide as the bridge.
+fn at_bridge_width(config: &Config, keys: &str) -> String {
+    let bits = Bus::of_bridge(config).bits();
+    keys.replace("data_width = 128", &format!("data_width = {bits}"))
+}
+
 /// The changes that let traffic go anywhere, but that `keys` override them. Both have a key on each line.
 fn with(config: &Config, keys: &str) -> String {
-    let key = |line: &str| line.split_once(" = ").map(|it| it.0.to_owned());
+    let keys = &at_bridge_width(config, keys)[..];
+let key = |line: &str| line.split_once(" = ").map(|it| it.0.to_owned());
     let others = unhindered(config);
     let kept = others
         .lines()
@@ -158,7 +166,7 @@ pub(super) fn all() -> Vec<Scenario> {
 
 fn unlike_ends(cx: &Context) -> Result<String> {
     needs(cx.config().has_axi(), "a second VC")?;
-    let [in_order, by_id] = [IN_ORDER, BY_ID].map(|keys| cx.config_with(keys));
+    let [in_order, by_id] = [IN_ORDER, BY_ID].map(|keys| cx.config_with(&at_bridge_width(cx.config(), keys)));
     let (in_order, by_id, own) = (in_order?, by_id?, cx.config());
     let pairs = [[&by_id, own], [&in_order, &by_id], [&in_order, own]];
     let summaries = pairs.map(|pair| cpu::unlike_ends(cx, pair));

@@ -7,12 +7,14 @@ mod draining;
 mod errors;
 mod fallback;
 mod fitted;
+mod groups;
 mod operands;
 mod ordering;
 mod partner;
 mod planted;
 mod queues;
 mod recovery;
+mod segments;
 mod stalls;
 mod streams;
 mod timeouts;
@@ -20,6 +22,7 @@ mod traffic;
 mod translation;
 mod user_clock;
 mod whole_bursts;
+pub(crate) mod wide;
 mod widths;
 mod wraps;
 
@@ -28,9 +31,10 @@ use rand::prelude::*;
 use rtl_gen::Config;
 
 pub(super) use self::fitted::by_id;
-use crate::agents::lite_port;
+use self::wide::{Again, ShortAt};
+use crate::agents::{lite_port, Bus, Data};
 use crate::agents::{
-    Access, Burst, DECERR, EXOKAY, Line, Memory, Mix, PAGE_BYTES, SLVERR, WriteBeat,
+    Access, Burst, DECERR, EXOKAY, Line, Memory, Mix, PAGE_BYTES, SLVERR, WriteLine,
 };
 use crate::runner::{Context, Rng, Scenario};
 use crate::sim::{Spec, Top};
@@ -38,8 +42,6 @@ use crate::sim::{Spec, Top};
 /// The smallest buffers, the other choice of every option, and windows that only together allow all.
 const SMALLEST: &str = r#"
 prefix = "tiny"
-lanes = 2
-lane_width = 32
 vcs = 2
 weights = []
 replay_flits = 64
@@ -59,6 +61,14 @@ windows = [
     { first = 0, last = "0xA000_0000_0000_0FFF", access = "write" },
 ]
 "#;
+
+/// That on few lanes, unless the user's link is wide.
+fn smallest(cx: &Context) -> Result<Config> {
+    match cx.config().row_flits() {
+        1 => cx.config_with(&format!("lanes = 2\nlane_width = 32{SMALLEST}")),
+        _ => cx.config_with(SMALLEST),
+    }
+}
 
 const LARGEST: &str = "
 vcs = 8
@@ -102,6 +112,8 @@ const SMOKE: &[Entry] = &[
 
 #[rustfmt::skip]
 const SHORT: &[Entry] = &[
+    ("axi_segments", "A Rust partner cuts a wide link's requests anywhere, breaks them off, and restarts within them", segments::all),
+    ("axi_groups", "On a wide link, writes that begin and end with each group of lanes, or one lane off", groups::ends),
     ("axi_atomic_edges", "Every atomic on extreme operands in each lane, and with each bit deciding", |cx| operands::edges(cx, &as_configured(cx))),
     ("axi_order_wraps", "Reads wait for writes while tags and counts wrap", |cx| wraps::read_after_write(cx, &as_configured(cx))),
     ("axi_counters", "Counters at their highest rates, and across 16 bits or to their limit", |cx| wraps::counters(cx, &as_configured(cx))),
@@ -114,11 +126,11 @@ const SHORT: &[Entry] = &[
     ("axi_bad_cable", "Nothing is lost to bit errors and cable pulls", recovery::bad_cable),
     ("axi_cable_faults", "Nothing is lost to any kind of fault in the cable, between drifting clocks", recovery::cable_faults),
     ("axi_dma_loop", "Remote reads feed remote writes through one beat of buffer", |cx| ordering::dma_loop(cx, cx.config())),
-    ("axi_smallest_dma_loop", "The same in the smallest configuration", |cx| ordering::dma_loop(cx, &cx.config_with(SMALLEST)?)),
-    ("axi_smallest_random", "All legal traffic in the smallest configuration", |cx| traffic::random(cx, &cx.config_with(SMALLEST)?, 16_000)),
-    ("axi_subordinate_timeout", "A subordinate dies on each channel, and revives: accesses fail in time, and m_axi stays legal", |cx| dead_subordinate::pair(cx, &cx.config_with(SMALLEST)?)),
-    ("axi_smallest_registers", "The configuration sets the reset values", |cx| errors::registers(cx, &cx.config_with(SMALLEST)?)),
-    ("axi_smallest_counter", "A counter stops at its largest value", |cx| wraps::counters(cx, &Spec::new(Top::Axi, &cx.config_with(SMALLEST)?))),
+    ("axi_smallest_dma_loop", "The same in the smallest configuration", |cx| ordering::dma_loop(cx, &smallest(cx)?)),
+    ("axi_smallest_random", "All legal traffic in the smallest configuration", |cx| traffic::random(cx, &smallest(cx)?, 16_000)),
+    ("axi_subordinate_timeout", "A subordinate dies on each channel, and revives: accesses fail in time, and m_axi stays legal", |cx| dead_subordinate::pair(cx, &smallest(cx)?)),
+    ("axi_smallest_registers", "The configuration sets the reset values", |cx| errors::registers(cx, &smallest(cx)?)),
+    ("axi_smallest_counter", "A counter stops at its largest value", |cx| wraps::counters(cx, &Spec::new(Top::Axi, &smallest(cx)?))),
 ];
 
 #[rustfmt::skip]
@@ -127,11 +139,39 @@ const LONG: &[Entry] = &[
     ("axi_soak", "Long traffic with errors, pulls, timeouts and resets", recovery::soak),
 ];
 
+/// What the default configuration runs again on wide links.
+const AGAIN_WIDE: &[Again] = &[
+    ("axi_random", ShortAt::Both),
+    ("axi_segments", ShortAt::Both),
+    ("axi_groups", ShortAt::Both),
+    ("axi_malformed_requests", ShortAt::Both),
+    ("axi_malformed_responses", ShortAt::Both),
+    ("axi_full_rate", ShortAt::Both),
+    ("axi_partner_reset", ShortAt::Neither),
+    ("axi_whole_bursts", ShortAt::Neither),
+    ("axi_paused_read", ShortAt::Neither),
+    ("axi_full_queues", ShortAt::Neither),
+    ("axi_legality_edges", ShortAt::Neither),
+    ("axi_burst_edges", ShortAt::Neither),
+    ("axi_atomic_edges", ShortAt::Neither),
+    ("axi_bad_cable", ShortAt::Neither),
+    ("axi_soak", ShortAt::Neither),
+    ("axi_width_32_512", ShortAt::Neither),
+    ("axi_by_id_random", ShortAt::Neither),
+    ("axi_by_id_copies", ShortAt::Neither),
+    ("axi_by_id_cpu_together", ShortAt::Neither),
+    ("axi_user_clock_faults", ShortAt::Neither),
+];
+
 pub(crate) fn scenario(&(name, about, body): &Entry) -> Scenario {
     Scenario::new(name, about, body).reconfigured(super::buses::changes_for(name))
 }
 
 pub(crate) fn all() -> impl Iterator<Item = Scenario> {
+of_any_width().chain(wide::again(of_any_width, AGAIN_WIDE))
+}
+
+fn of_any_width() -> impl Iterator<Item = Scenario> {
     let about = "Reset values, writable bits and unmapped offsets";
     let registers = Scenario::new("axi_registers", about, |cx| {
         errors::registers(cx, cx.config())
@@ -160,14 +200,15 @@ fn as_configured(cx: &Context) -> Spec {
 
 /// A write of random data to all lanes of a burst.
 pub(crate) fn write_of(burst: Burst, rng: &mut Rng) -> Access {
-    let lines = burst.lines().count();
-    let beat = |(index, line): (usize, Line)| WriteBeat {
-        data: rng.random(),
-        strobes: line.lanes,
-        last: index + 1 == lines,
-    };
-    let beats = burst.lines().enumerate().map(beat).collect();
-    Access { burst, beats }
+    let line = |line: Line| WriteLine { data: rng.random(), strobes: line.lanes };
+    let lines = burst.lines().map(line).collect();
+    Access { burst, lines }
+}
+
+/// Beats of random data.
+fn any_beats(count: usize, bus: Bus, rng: &mut Rng) -> Vec<Data> {
+    let beat = |_| Data(std::array::from_fn(|line| if line < bus.lines() { rng.random() } else { 0 }));
+    (0..count).map(beat).collect()
 }
 
 /// A memory with faulty spots, and traffic to it whose pages differ in high and low address bits.

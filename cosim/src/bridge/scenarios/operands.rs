@@ -3,7 +3,7 @@
 use anyhow::Result;
 use rand::prelude::*;
 
-use crate::agents::{Access, BUS_BYTES, Memory, Operation};
+use crate::agents::{Access, Memory, Operation, Bus};
 use crate::bridge::testbench::Testbench;
 use crate::runner::{Context, Rng, needs};
 use crate::sim::Spec;
@@ -40,10 +40,10 @@ fn decided_by(bit: u32, operation: Operation, any: u64) -> Vec<[u64; 2]> {
     }
 }
 
-/// An operation's cases at one size, each with its place in a line of memory.
-fn cases(operation: Operation, size: u8, rng: &mut Rng) -> Vec<(u64, [u64; 2])> {
+/// An operation's cases at one size, each with its place in a beat of `bus`.
+fn cases(operation: Operation, size: u8, bus: Bus, rng: &mut Rng) -> Vec<(u64, [u64; 2])> {
     let bits = 8 << size;
-    let lanes = (0..BUS_BYTES).step_by(1 << size);
+    let lanes = (0..bus.bytes()).step_by(1 << size);
     let mut cases = Vec::new();
     for old in extremes(bits) {
         for operand in extremes(bits) {
@@ -59,12 +59,12 @@ fn cases(operation: Operation, size: u8, rng: &mut Rng) -> Vec<(u64, [u64; 2])> 
 pub(super) fn edges(cx: &Context, spec: &Spec) -> Result<String> {
     needs(spec.config.axi().atomics(), "atomics")?;
     let mut bench = Testbench::greeted(cx, spec, &Memory::new(cx.seed()))?;
-    let mut count = 0;
+    let (bus, mut count) = (bench.bridge(), 0);
     for operation in Operation::ATOMICS {
         for size in [2, 3] {
-            let cases = cases(operation, size, &mut bench.rng);
-            for (line, &(lane, [old, value])) in (0..).zip(&cases) {
-                let address = line * BUS_BYTES + lane;
+            let cases = cases(operation, size, bus, &mut bench.rng);
+            for (beat, &(lane, [old, value])) in (0..).zip(&cases) {
+                let address = beat * bus.bytes() + lane;
                 let old = &old.to_le_bytes()[..1 << size];
                 bench.near.memory.write(address, old);
                 // What an operation should ignore is random.

@@ -7,7 +7,7 @@ use super::{any_bytes, playground};
 use crate::agents::{Access, Behaviour, Mix, OKAY, Operation, Pace, Paces};
 use crate::bench::Rig;
 use crate::bridge::testbench::Testbench;
-use crate::link::CREDITS_TO_START;
+use crate::link::Params;
 use crate::runner::{Context, needs};
 
 pub(super) fn producer_and_consumer(cx: &Context) -> Result<String> {
@@ -154,8 +154,10 @@ pub(super) fn paused_read(cx: &Context) -> Result<String> {
                 bench.near.s_axi().b.taken().is_some()
             })?;
             // In the smallest buffer the read leaves too few credits, and B waits a round trip for more.
-            let credits_left = cx.config().rx_buffer_flits() - (1 + beats);
-            let round_trips = 1 + u64::from(u64::from(credits_left) < CREDITS_TO_START);
+            let params = Params::of(cx.config());
+            let spent = params.packing.beats(beats as usize * params.packing.row_flits);
+            let credits_left = (params.rx_buffer_beats() - spent) as u64;
+            let round_trips = 1 + u64::from(credits_left < params.packing.credits_to_start());
             let most = round_trips * unhindered + PATIENCE + MARGIN_FLITS * bench.flit_clocks();
             ensure!(
                 waited <= most,

@@ -3,35 +3,24 @@
 use anyhow::{Result, ensure};
 use rand::prelude::*;
 
-use super::{as_configured, playground};
-use crate::agents::{
-    Access, Behaviour, Memory, Mix, OKAY, Operation, PAGE_BYTES, Pace, Paces, SLVERR,
-};
+use super::{as_configured, playground, any_beats};
+use crate::agents::{Access, Behaviour, Memory, Mix, OKAY, Operation, PAGE_BYTES, Pace, Paces, SLVERR, Bus, Data};
 use crate::bench::{Registers, Rig};
-use crate::bridge::model::{
-    ENABLES, Extensions, Field, Kind, MOST_BEATS, REQUEST_VC, RESPONSE_VC, Request, Response,
-};
+use crate::bridge::model::{ENABLES, Extensions, Field, Kind, MOST_BEATS, REQUEST_VC, RESPONSE_VC, Request, Response, Message, PACKET_FLITS, packet_beats};
 use crate::bridge::testbench::registers::{ONLINE, STATUS, TIMED_OUT};
 use crate::bridge::testbench::{Far, Puppet, Testbench};
-use crate::link::Packet;
 use crate::runner::{Context, Rng};
 use crate::sim::{RESET_CLOCKS, Spec};
-
-const MOST_PAYLOAD: usize = 17;
-
-fn flits(count: usize, rng: &mut Rng) -> Vec<u128> {
-    rng.random_iter().take(count).collect()
-}
 
 pub(super) fn requests(cx: &Context, spec: &Spec) -> Result<String> {
     let (memory, mix) = playground(cx, cx.config());
     let mut bench = Testbench::greeted(cx, spec, &memory)?;
     // A partner that leaves out its first extensions must not get what the RTL powered up with.
     for kind in [Kind::Read, Kind::Posted] {
-        let (header, data) = (Field::KIND.with(kind as u8), &[0][..kind.group()]);
-        bench.far.send(Packet::new(REQUEST_VC, header, data));
+        let (header, data) = (Field::KIND.with(kind as u8), &[Data::ZERO][..kind.group()]);
+        bench.far.send(Message::new(REQUEST_VC, header, data));
     }
-    let mut tags = [1, 0];
+    let (bus, mut tags) = (bench.bridge(), [1, 0]);
     for round in 0..6 {
         bench.near.m_axi[0].behaviour = if round % 2 == 0 {
             Behaviour::default()
@@ -40,9 +29,9 @@ pub(super) fn requests(cx: &Context, spec: &Spec) -> Result<String> {
         };
         for _ in 0..200 {
             let page = mix.pages[bench.rng.random_range(0..mix.pages.len())];
-            let mut sticky = Extensions::default();
+            let mut sticky = Extensions::new(bus);
             for _ in 0..bench.rng.random_range(0..6u8).saturating_sub(2) {
-                let enables = any_enables(&mut bench.rng);
+                let enables = any_enables(bus, &mut bench.rng);
                 if !sticky.take_enables(&enables) {
                     sticky.enables = None;
                 }
@@ -73,23 +62,25 @@ pub(super) fn requests(cx: &Context, spec: &Spec) -> Result<String> {
 }
 
 /// Mostly well framed, with junk in its unused fields.
-fn any_enables(rng: &mut Rng) -> Packet {
+fn any_enables(bus: Bus, rng: &mut Rng) -> Message {
     let framing = Field::KIND.with(u8::MAX) | Field::AE.with(true) | Field::BE.with(true);
     let junk = rng.random::<u128>() >> 56 & !framing;
     let (flags, length) = match rng.random_range(0..16) {
         0 => (Field::AE.with(true), rng.random_range(2..=3)),
         1 => (Field::BE.with(true), rng.random_range(2..=3)),
-        2 => (0, rng.random_range(0..=MOST_PAYLOAD)),
+        2 => (0, rng.random_range(0..=PACKET_FLITS)),
         _ => (0, 2),
     };
     let header = Field::KIND.with(ENABLES) | flags | junk;
-    Packet::new(REQUEST_VC, header, &flits(length, rng))
+    Message::new(REQUEST_VC, header, &any_beats(length, bus, rng))
 }
 
 /// A request with random bits in every field, unused ones too. Each rule is kept most of the time,
 /// so that many packets break exactly one.
-fn any_request(page: u64, mut sticky: Extensions, tags: &mut [u8; 2], rng: &mut Rng) -> Packet {
-    let mut field = |legal: &[u8], limit: u8| match rng.random_ratio(1, 12) {
+fn any_request(page: u64, mut sticky: Extensions, tags: &mut [u8; 2], rng: &mut Rng) -> Message {
+    let bus = sticky.bus;
+let sizes: Vec<_> = (0..=bus.size).collect();
+let mut field = |legal: &[u8], limit: u8| match rng.random_ratio(1, 12) {
         true => rng.random_range(0..limit),
         false => legal[rng.random_range(0..legal.len())],
     };
@@ -104,7 +95,7 @@ fn any_request(page: u64, mut sticky: Extensions, tags: &mut [u8; 2], rng: &mut 
         2,
     );
     let be = field(if is_write { &[0, 1] } else { &[0] }, 2);
-    let size = field(if is_atomic { &[2, 3] } else { &[0, 1, 2, 3, 4] }, 8);
+    let size = field(if is_atomic { &[2, 3] } else { &sizes }, 8);
     let len = field(
         if is_atomic {
             &[0]
@@ -146,19 +137,19 @@ fn any_request(page: u64, mut sticky: Extensions, tags: &mut [u8; 2], rng: &mut 
         | Field::LAST.with(rng.random::<u8>())
         | Field::RESULT.with(rng.random::<bool>());
 
-    let be_flits = be * u8::from(len < 8);
-    let length = usize::from(ae + be_flits + if is_write || is_atomic { len + 1 } else { 0 });
+    let be_beats = be * u8::from(len < 8);
+    let length = usize::from(ae + be_beats + if is_write || is_atomic { len + 1 } else { 0 });
     let length = match rng.random_range(0..30) {
         0 => length + 1,
         1 => length.saturating_sub(1),
         2 => length ^ 1 << rng.random_range(0..5),
         _ => length,
     };
-    let mut payload = flits(length.min(MOST_PAYLOAD), rng);
+    let mut payload = any_beats(length.min(PACKET_FLITS), bus, rng);
     if let Some(extension) = payload.first_mut().filter(|_| ae == 1) {
-        *extension = *extension >> 24 << 24 | u128::from(page >> 40);
+        extension.0[0] = extension.low() >> 24 << 24 | u128::from(page >> 40);
     }
-    let untagged = Packet::new(REQUEST_VC, header, &payload);
+    let untagged = Message::new(REQUEST_VC, header, &payload);
     let tag = match Request::decode(&untagged, &mut sticky).map(|request| request.kind) {
         None | Some(Kind::Posted) => rng.random(),
         Some(kind) => {
@@ -166,7 +157,7 @@ fn any_request(page: u64, mut sticky: Extensions, tags: &mut [u8; 2], rng: &mut 
             std::mem::replace(&mut tags[kind.group()], next)
         }
     };
-    Packet::new(REQUEST_VC, header | Field::TAG.with(tag), &payload)
+    Message::new(REQUEST_VC, header | Field::TAG.with(tag), &payload)
 }
 
 pub(super) fn responses(cx: &Context) -> Result<String> {
@@ -183,9 +174,9 @@ pub(super) fn responses(cx: &Context) -> Result<String> {
     for kind in [0u8, 1, 9, 10, 11, 12] {
         bench
             .far
-            .send(Packet::new(RESPONSE_VC, Field::KIND.with(kind), &[]));
+            .send(Message::new(RESPONSE_VC, Field::KIND.with(kind), &[]));
     }
-    bench.far.send(Response::Ready.encode(0, OKAY, &[0]));
+    bench.far.send(Response::Ready.encode(0, OKAY, &[Data::ZERO]));
     bench.run_until("the link", |bench| bench.near.check.link.target.is_open())?;
     bench.run(200)?;
     bench.expect(STATUS, 0)?;
@@ -204,7 +195,7 @@ pub(super) fn responses(cx: &Context) -> Result<String> {
     // With nothing unanswered, no tag is right.
     for tag in 0..=u8::MAX {
         bench.far.send(Response::Done.encode(tag, OKAY, &[]));
-        bench.far.send(Response::ReadData.encode(tag, OKAY, &[0]));
+        bench.far.send(Response::ReadData.encode(tag, OKAY, &[Data::ZERO]));
     }
     bench.rest()?;
     let malformed = bench.near.check.link.session.malformed;
@@ -216,16 +207,18 @@ pub(super) fn responses(cx: &Context) -> Result<String> {
 }
 
 /// Answers with any status, cut anywhere, with junk in unused bits and broken packets in between.
-fn answer(request: &Packet, partner: &mut Puppet, rng: &mut Rng) {
+fn answer(request: &Message, partner: &mut Puppet, rng: &mut Rng) {
     let tag = Field::TAG.of(request) as u8;
-    let mut left = Field::LEN.of(request) as usize + 1;
+    let bus = partner.bus;
+let longest = PACKET_FLITS.div_ceil(bus.lines());
+let mut left = Field::LEN.of(request) as usize + 1;
     while left > 0 {
         let status = rng.random_range(0..6u8).saturating_sub(2);
         let has_result = Field::RESULT.of(request) == 1 && status < SLVERR;
         let (kind, length, too_long) = match Kind::of(request) {
             Some(Kind::Read) => (
                 Response::ReadData,
-                rng.random_range(1..=2 * left).min(left),
+                rng.random_range(1..=2 * left).min(left).min(packet_beats(bus)),
                 left + 1,
             ),
             Some(Kind::Posted) if status < SLVERR => return,
@@ -238,39 +231,40 @@ fn answer(request: &Packet, partner: &mut Puppet, rng: &mut Rng) {
             0
         };
         let (any_length, other_tag) = (
-            rng.random_range(too_long..=MOST_PAYLOAD),
+            rng.random_range(too_long.min(longest)..=longest),
             tag ^ 1 << rng.random_range(0..8),
         );
         let broken = match rng.random_range(0..16) {
-            0 => Some(kind.encode(tag, OKAY, &flits(too_long, rng))),
-            1 => Some(kind.encode(tag, OKAY, &flits(any_length, rng))),
-            2 | 3 => Some(kind.encode(other_tag, OKAY, &flits(length, rng))),
+            // No packet of a wide link is too long for a read that lacks many beats.
+0 | 1 if too_long > longest => None,
+0 => Some(kind.encode(tag, OKAY, &any_beats(too_long, bus, rng))),
+            1 => Some(kind.encode(tag, OKAY, &any_beats(any_length, bus, rng))),
+            2 | 3 => Some(kind.encode(other_tag, OKAY, &any_beats(length, bus, rng))),
             4 => Some(Response::ReadData.encode(tag, OKAY, &[])),
-            5 => Some(Response::Ready.encode(tag, OKAY, &flits(rng.random_range(0..2), rng))),
+            5 => Some(Response::Ready.encode(tag, OKAY, &any_beats(rng.random_range(0..2), bus, rng))),
             6 => {
                 let unknown = kind as u8 ^ [4, 8, 12][rng.random_range(0..3)];
-                Some(Packet::new(
+                Some(Message::new(
                     RESPONSE_VC,
                     Field::KIND.with(unknown) | Field::TAG.with(tag),
-                    &flits(length, rng),
+                    &any_beats(length, bus, rng),
                 ))
             }
             _ => None,
         };
-        partner.to_send[RESPONSE_VC].extend(broken);
-        let used_bits = match kind {
+        broken.into_iter().for_each(|it| partner.send(it));
+        let used_lanes = match kind {
             _ if status >= SLVERR => 0,
-            Response::Done => u64::MAX.into(),
-            _ => u128::MAX,
+            Response::Done => 0xFF, _ => u64::MAX,
         };
-        let data: Vec<_> = flits(length, rng)
+        let data: Vec<_> = any_beats(length, bus, rng)
             .iter()
-            .map(|flit| flit & used_bits)
+            .map(|beat| beat.only(used_lanes))
             .collect();
         let used_fields =
             Field::KIND.with(u8::MAX) | Field::TAG.with(u8::MAX) | Field::STATUS.with(u8::MAX);
-        let header = kind.encode(tag, status, &[]).user() | rng.random::<u128>() & !used_fields;
-        partner.send(Packet::new(RESPONSE_VC, header, &data));
+        let header = kind.encode(tag, status, &[]).user | rng.random::<u128>() & !used_fields;
+        partner.send(Message::new(RESPONSE_VC, header, &data));
     }
 }
 
@@ -307,11 +301,12 @@ pub(super) fn silent_partner(cx: &Context) -> Result<String> {
         bench.rest()?;
         bench.expect(STATUS, ONLINE)?;
         bench.near.driver.manager.paces.r = Pace::Stopped;
-        bench.near.issue(Access::read(0, 80));
+        let bus = bench.bridge();
+bench.near.issue(Access::read_on(bus, 0, 5 << bus.size));
         bench.run_until("the request", |bench| {
             bench.far.received[REQUEST_VC].pop_front().is_some()
         })?;
-        bench.far.send(Response::ReadData.encode(0, OKAY, &[7, 8]));
+        bench.far.send(Response::ReadData.encode(0, OKAY, &[7, 8].map(Data::from)));
         bench.run_while_busy(|bench| bench.far.is_at_rest())?;
         bench.far.link.reset();
         bench.run_until("peer_reset", |bench| {
@@ -329,7 +324,7 @@ pub(super) fn silent_partner(cx: &Context) -> Result<String> {
             .back()
             .into_iter()
             .flat_map(|done| &done.read);
-        let beats: Vec<_> = read.map(|beat| (beat.data, beat.status)).collect();
+        let beats: Vec<_> = read.step_by(bus.lines()).map(|line| (line.data, line.status)).collect();
         ensure!(
             beats == [(7, OKAY), (8, OKAY), (0, SLVERR), (0, SLVERR), (0, SLVERR)],
             "a read that is cut off gives {beats:?}"

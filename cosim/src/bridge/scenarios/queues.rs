@@ -5,12 +5,9 @@ use rand::prelude::*;
 use rtl_gen::Config;
 
 use super::{any_bytes, write_of};
-use crate::agents::{Access, Burst, FIXED, Memory, Operation, Pace};
+use crate::agents::{Access, Burst, FIXED, Memory, Operation, Pace, Bus};
 use crate::bench::Rig;
-use crate::bridge::model::{
-    MOST_BEATS, MOST_ON_A_STREAM, MOST_OPEN_WRITES, MOST_UNANSWERED, RESPONSE_VC, Response,
-    STREAMS, target_ids,
-};
+use crate::bridge::model::{MOST_BEATS, MOST_OPEN_WRITES, MOST_UNANSWERED, RESPONSE_VC, Response, STREAMS, target_ids, MOST_OPEN_ON_AN_ID, most_on_a_stream};
 use crate::bridge::testbench::Testbench;
 use crate::runner::{Context, Rng};
 use crate::sim::Spec;
@@ -79,21 +76,20 @@ impl Stall {
 }
 
 impl Load {
-    fn access(self, rng: &mut Rng) -> Access {
-        let address = 0x100 * rng.random_range(0..0x100);
+    fn access(self, bus: Bus, rng: &mut Rng) -> Access {
+        let address = ((MOST_BEATS as u64) << bus.size) * rng.random_range(0..0x100);
         let fixed = Burst {
             kind: FIXED,
-            ..Burst::covering(address, 16 * MOST_BEATS)
+            ..Burst::covering_on(bus, address, MOST_BEATS << bus.size)
         };
         match self {
-            Self::Reads(beats) => Access::read(address, 16 * beats),
-            Self::Writes(beats) => Access::write(address, &any_bytes(16 * beats, rng)),
-            Self::Posted(beats) => Self::Writes(beats).access(rng).posted(),
+            Self::Reads(beats) => Access::read_on(bus, address, beats << bus.size),
+            Self::Writes(beats) => Access::write_on(bus, address, &any_bytes(beats << bus.size, rng)),
+            Self::Posted(beats) => Self::Writes(beats).access(bus, rng).posted(),
             Self::Fixed => write_of(fixed, rng).posted(),
             Self::FixedWithHoles => {
-                let mut access = Self::Fixed.access(rng);
-                for beat in &mut access.beats {
-                    beat.strobes = rng.random::<u16>() & !2 | 5;
+                let mut access = Self::Fixed.access(bus, rng);
+                for line in &mut access.lines { line.strobes = rng.random::<u16>() & !2 | 5;
                 }
                 access
             }
@@ -104,16 +100,17 @@ impl Load {
     /// How many must be accepted while none is answered. There is no promise for those whose data
     /// cannot be delivered, and a posted write is answered at once.
     fn promised(self, stall: Stall, config: &Config) -> Option<usize> {
-        let (axi, read_buffer_flits) = (config.axi(), config.read_buffer_flits() as usize);
+        let (axi, bus) = (config.axi(), Bus::of_bridge(config));
+let read_buffer = config.read_buffer_flits() as usize / bus.lines();
         let (mut outstanding, mut at_the_memory) = (OUTSTANDING, OUTSTANDING);
         if axi.orders_by_id() {
-            outstanding = outstanding.min(MOST_ON_A_STREAM << axi.id_width());
+            outstanding = outstanding.min(most_on_a_stream(bus) << axi.id_width());
             at_the_memory =
-                MOST_OPEN_WRITES.min(MOST_ON_A_STREAM * usize::from(target_ids(config)));
+                MOST_OPEN_WRITES.min(MOST_OPEN_ON_AN_ID * usize::from(target_ids(config)));
         }
         match self {
             Self::Reads(beats) => {
-                Some(outstanding.min((read_buffer_flits - SPARE_READ_BEATS) / beats))
+                Some(outstanding.min((read_buffer - SPARE_READ_BEATS) / beats))
             }
             Self::Writes(_) if stall == Stall::FarB => Some(at_the_memory),
             _ => (stall == Stall::NearB).then_some(outstanding),
@@ -144,7 +141,9 @@ fn fill(bench: &mut Testbench, stall: Stall, load: Load) -> Result<()> {
         _ => 4,
     };
     let by_id = bench.config().axi().orders_by_id();
-    let (mut most, mut turn) = (0, 0);
+    let bus = bench.bridge();
+let block = MOST_BEATS.ilog2() + u32::from(bus.size);
+let (mut most, mut turn) = (0, 0);
     let feed = |Testbench { near, rng, .. }: &mut Testbench| {
         let manager = &mut near.driver.manager;
         let waiting: usize = manager.backlog().iter().sum();
@@ -153,11 +152,11 @@ fn fill(bench: &mut Testbench, stall: Stall, load: Load) -> Result<()> {
             _ => near.check.link.session.unanswered().iter().sum(),
         });
         if waiting < 4 {
-            let mut access = load.access(rng).with_id(rng.random::<u16>() & id_mask);
+            let mut access = load.access(bus, rng).with_id(rng.random::<u16>() & id_mask);
             if by_id {
                 // One stream that filled early would hold up the rest. Each has addresses of its own, so that none race.
                 turn = ((turn + 1) % u16::from(STREAMS)) & id_mask;
-                let address = access.burst.address & !0xF00 | u64::from(turn) << 8;
+                let address = access.burst.address & !(0xF << block) | u64::from(turn) << block;
                 access = access.with_id(turn).at(address);
             }
             manager.issue(access);
@@ -180,7 +179,7 @@ pub(super) fn most_unanswered(cx: &Context, spec: &Spec) -> Result<String> {
     let mut bench = Testbench::greeted(cx, spec, &Memory::new(cx.seed()))?;
     bench.near.m_axi[0].behaviour.paces.ar = Pace::Stopped;
     for _ in 0..MOST_UNANSWERED {
-        let read = Load::Reads(MOST_BEATS).access(&mut bench.rng);
+        let read = Load::Reads(MOST_BEATS).access(bench.bridge(), &mut bench.rng);
         bench.request(read)?;
     }
     bench.request(Access::write(0x10_0000, &[1]))?;
@@ -193,7 +192,7 @@ pub(super) fn most_unanswered(cx: &Context, spec: &Spec) -> Result<String> {
     bench.far.listens[RESPONSE_VC] = false;
     bench.near.m_axi[0].behaviour.paces.ar = Pace::Full;
     for _ in 0..MOST_UNANSWERED {
-        let write = Load::Writes(1).access(&mut bench.rng);
+        let write = Load::Writes(1).access(bench.bridge(), &mut bench.rng);
         bench.request(write)?;
     }
     bench.run_while_busy(|bench| !bench.near.is_moving())?;

@@ -4,9 +4,7 @@ use anyhow::{Result, ensure};
 use rand::prelude::*;
 
 use super::{any_page, as_configured, write_of};
-use crate::agents::{
-    Access, Behaviour, Burst, FIXED, INCR, Memory, OKAY, Pace, WRAP, WriteBeat, byte_mask,
-};
+use crate::agents::{Access, Behaviour, Burst, FIXED, INCR, Memory, OKAY, Pace, WRAP, Bus};
 use crate::bench::Rig;
 use crate::bridge::model::{Capabilities, Field, MOST_BEATS, REQUEST_VC};
 use crate::bridge::testbench::Testbench;
@@ -15,7 +13,8 @@ use crate::runner::{Context, Rng};
 pub(super) fn intact(cx: &Context) -> Result<String> {
     let mut bench = Testbench::online(cx, cx.config())?;
     let page = any_page(&mut bench.rng);
-    let writes = shapes(page, &mut bench.rng);
+    let bus = bench.bridge();
+let writes = shapes(page, bus, &mut bench.rng);
     // The reads go to another page, so that they come between the writes and race with none.
     let elsewhere = |write: &Access| Burst {
         address: write.burst.address ^ 0x1000,
@@ -23,8 +22,8 @@ pub(super) fn intact(cx: &Context) -> Result<String> {
     };
     let reads: Vec<_> = writes.iter().step_by(3).map(elsewhere).collect();
     for &burst in &reads {
-        let beats = Vec::new();
-        bench.near.issue(Access { burst, beats });
+        let lines = Vec::new();
+        bench.near.issue(Access { burst, lines });
     }
     writes.iter().for_each(|it| bench.near.issue(it.clone()));
     bench.near.driver.manager.paces.r = Pace::OneIn(3);
@@ -46,23 +45,20 @@ pub(super) fn intact(cx: &Context) -> Result<String> {
         }),
         aw,
     )?;
-    let enabled = |beat: &WriteBeat| WriteBeat {
-        data: beat.data & byte_mask(beat.strobes),
-        ..*beat
-    };
-    same(writes.iter().flat_map(|it| &it.beats).map(enabled), w)?;
-    bench.finish()?;
+    let beats = writes.iter().flat_map(|it| it.beats_on(bus));
+same(beats.map(|it| it.enabled()), w)?;
+bench.finish()?;
 
     cut_for_a_released_partner(cx)?;
     Ok(format!("{} writes and {} reads", writes.len(), reads.len()))
 }
 
 /// Every type, size and length, each solid, unaligned, and with holes in various beats.
-fn shapes(page: u64, rng: &mut Rng) -> Vec<Access> {
+fn shapes(page: u64, bus: Bus, rng: &mut Rng) -> Vec<Access> {
     let lengths = (1..=MOST_BEATS).flat_map(|beats| [(INCR, beats), (FIXED, beats)]);
     let types = lengths.chain([2, 4, 8, 16].map(|beats| (WRAP, beats)));
     let mut writes = Vec::new();
-    for ((kind, beats), size) in types.flat_map(|it| (0..=4).map(move |size| (it, size))) {
+    for ((kind, beats), size) in types.flat_map(|it| (0..=bus.size).map(move |size| (it, size))) {
         let holes = [None, Some(rng.random_range(0..beats)), Some(beats - 1)];
         for hole in holes {
             let mut offset = rng.random_range(0..0x800);
@@ -79,7 +75,10 @@ fn shapes(page: u64, rng: &mut Rng) -> Vec<Access> {
             };
             let mut write = write_of(burst, rng);
             if let Some(hole) = hole {
-                write.beats[hole].strobes &= rng.random::<u16>();
+                let before: usize = (0..hole).map(|it| burst.lines_of(it).count()).sum();
+                for line in &mut write.lines[before..][..burst.lines_of(hole).count()] {
+                    line.strobes &= rng.random::<u16>();
+                }
             }
             writes.push(write);
         }
@@ -109,9 +108,9 @@ fn cut_for_a_released_partner(cx: &Context) -> Result<()> {
     };
     let fixed = write_of(fixed, &mut bench.rng).posted();
     let mut holed = Access::write(0, &[1; 256]).posted();
-    holed.beats[2].strobes = 0;
+    holed.lines[2].strobes = 0;
     let (current, released) = (Capabilities::PLAIN, Capabilities::default());
-    for (first, second, flits) in [
+    for (first, second, beats) in [
         (current, released, &[4, 2, 16][..]),
         (released, current, &[1, 1, 1, 1, 9, 8]),
     ] {
@@ -123,11 +122,11 @@ fn cut_for_a_released_partner(cx: &Context) -> Result<()> {
         bench.expect_status(holed.clone(), OKAY)?;
         bench.rest()?;
         let requests = bench.far.received[REQUEST_VC].drain(..);
-        let sent = requests.map(|it| it.payload().len() - Field::AE.of(&it) as usize);
+        let sent = requests.map(|it| it.beats.len() - Field::AE.of(&it) as usize);
         let sent: Vec<_> = sent.collect();
         ensure!(
-            sent == flits,
-            "a partner with {first:?} gets packets of {sent:?} flits, besides headers and AE"
+            sent == beats,
+            "a partner with {first:?} gets requests of {sent:?} beats, besides headers and AE"
         );
         bench.far.link.reset();
         bench.run_until("peer_reset", |bench| {

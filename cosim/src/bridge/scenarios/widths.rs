@@ -12,7 +12,7 @@ use crate::agents::{
 use crate::bench::Rig;
 use crate::bridge::model::{Capabilities, Edition, Field, REQUEST_VC};
 use crate::bridge::testbench::Testbench;
-use crate::runner::Context;
+use crate::runner::{Context, needs};
 use crate::sim::{Spec, Top};
 
 /// Changes to the user's configuration.
@@ -120,7 +120,7 @@ fn sizes(bench: &mut Testbench) -> Result<()> {
         };
         let read = Access {
             burst,
-            beats: Vec::new(),
+            lines: Vec::new(),
         };
         for access in [write_of(burst, &mut bench.rng), read] {
             let arrived = arrivals(bench, access)?;
@@ -140,7 +140,7 @@ fn sizes(bench: &mut Testbench) -> Result<()> {
                 "{burst:x?} does not arrive in beats of size {expected}: {arrived:x?}"
             );
             let stays_whole =
-                size <= far.size.min(Bus::BRIDGE.size) && editions == [Edition::Current; 2];
+                size <= far.min(bench.bridge()).size && editions == [Edition::Current; 2];
             ensure!(
                 !stays_whole || arrived == [burst],
                 "{burst:x?} arrives as {arrived:x?}"
@@ -209,7 +209,7 @@ fn errors(bench: &mut Testbench) -> Result<()> {
     const BEATS: usize = 16;
     let near = Bus::of(bench.config());
     let mut reference = bench.near.driver.reference.take();
-    let sizes = [near.size, near.min(Bus::BRIDGE).size];
+    let sizes = [near.size, near.min(bench.bridge()).size];
     for (block, size) in (PAGE..).step_by(PAGE_BYTES as usize / 2).zip(sizes) {
         let address = block + (BEATS as u64 / 2 * (1 << size));
         bench.far.memory.set_fault(address..=address + 3, SLVERR);
@@ -227,7 +227,7 @@ fn errors(bench: &mut Testbench) -> Result<()> {
             bench.expect_status(
                 Access {
                     burst,
-                    beats: Vec::new(),
+                    lines: Vec::new(),
                 },
                 SLVERR,
             )?;
@@ -299,7 +299,8 @@ fn dead_memory(cx: &Context) -> Result<String> {
 
 /// Each session goes by its own READY.
 fn capability(cx: &Context) -> Result<String> {
-    let config = cx.config_with(WIDEST)?;
+    needs(cx.config().row_flits() < 4, "a bridge that is narrower than the widest port")?;
+let config = cx.config_with(WIDEST)?;
     let mut bench = Testbench::with_puppet(cx, &Spec::new(Top::Axi, &config), &Memory::new(0))?;
     let wide = Capabilities {
         wide: true,
@@ -323,7 +324,7 @@ fn capability(cx: &Context) -> Result<String> {
         let requests = bench.far.received[REQUEST_VC].drain(..);
         let sizes: Vec<_> = requests.map(|it| Field::SIZE.of(&it)).collect();
         ensure!(
-            sizes == if partner.wide { [5, 6] } else { [4, 4] },
+            sizes == if partner.wide { [5, 6] } else { [bench.bridge().size.into(); 2] },
             "a partner with {partner:?} gets the sizes {sizes:?}"
         );
         bench.far.link.reset();

@@ -5,10 +5,9 @@ use anyhow::{Context as _, Result};
 use super::{any_page, write_of};
 use crate::agents::{Access, Behaviour, Burst, INCR, Memory, PAGE_BYTES, SLVERR, WRAP};
 use crate::bench::{Registers, Rig};
-use crate::bridge::model::{REQUEST_VC, RESPONSE_VC, Response};
+use crate::bridge::model::{REQUEST_VC, RESPONSE_VC, Response, Message};
 use crate::bridge::testbench::registers::MALFORMED;
 use crate::bridge::testbench::{Puppet, Testbench};
-use crate::link::Packet;
 use crate::runner::Context;
 use crate::sim::Spec;
 
@@ -45,7 +44,7 @@ pub(super) fn bursts(cx: &Context) -> Result<String> {
         ..Burst::covering(page, 1)
     };
     let mut bursts = Vec::new();
-    for size in 0..=4 {
+    for size in 0..=bench.bridge().size {
         let burst = |offset, beats, kind| Burst {
             address: page + offset,
             beats,
@@ -53,7 +52,8 @@ pub(super) fn bursts(cx: &Context) -> Result<String> {
             kind,
             ..plain
         };
-        for beats in [8, 9, 16, 17, 32, 33, 128, 129, 255, 256] {
+        let lengths = [8, 9, 16, 17, 32, 33, 63, 64, 128, 129, 255, 256];
+for beats in lengths.into_iter().filter(|it| it << size <= PAGE_BYTES as usize) {
             let bytes = (beats as u64) << size;
             // It either ends with the page, or carries through all bits of its offset in the page.
             let across_middle = PAGE_BYTES / 2 - bytes / 2;
@@ -77,8 +77,8 @@ pub(super) fn bursts(cx: &Context) -> Result<String> {
 
     // One end reads and the other writes, so that nothing races.
     for &burst in &bursts {
-        let beats = Vec::new();
-        bench.near.issue(Access { burst, beats });
+        let lines = Vec::new();
+        bench.near.issue(Access { burst, lines });
         bench.far.issue(write_of(burst, &mut bench.rng));
     }
     bench.finish()?;
@@ -101,8 +101,8 @@ pub(super) fn counters(cx: &Context, spec: &Spec) -> Result<String> {
         }),
         ("refused reads", |bench| bench.request(Access::read(0, 1))),
         ("malformed packets on both VCs", |bench| {
-            bench.far.send(Packet::new(REQUEST_VC, 0, &[]));
-            bench.far.send(Packet::new(RESPONSE_VC, 0, &[]));
+            bench.far.send(Message::new(REQUEST_VC, 0, &[]));
+            bench.far.send(Message::new(RESPONSE_VC, 0, &[]));
             Ok(())
         }),
     ];
@@ -121,7 +121,7 @@ pub(super) fn counters(cx: &Context, spec: &Spec) -> Result<String> {
     let top = limit.min(1 << 16);
     for total in [limit & 0x5555, limit & 0xAAAA, top - 1, top, top + 16] {
         while sent < total {
-            bench.far.send(Packet::new(RESPONSE_VC, 0, &[]));
+            bench.far.send(Message::new(RESPONSE_VC, 0, &[]));
             sent += 1;
             bench.run_until("a packet to leave", |bench| {
                 bench.far.to_send[RESPONSE_VC].len() < 2

@@ -56,7 +56,7 @@ impl<'a> Testbench<'a> {
         })?;
         let widest = Bus::of(&near.config).max(Bus::of(&far.config));
         let references = bench.rtl_ends().flat_map(|end| &mut end.driver.reference);
-        references.for_each(|reference| reference.widest = widest);
+        references.for_each(|it| it.widest = it.widest.max(widest));
         Ok(bench)
     }
 

@@ -8,8 +8,7 @@ use super::barrier::Barriers;
 use crate::agents::Cycle;
 use crate::bench::LinkPins;
 use crate::bridge::check::{Attachment, News};
-use crate::bridge::model::{Answer, Client, Covered, Doubts, Kind, Movers, Poster, describe};
-use crate::link::Packet;
+use crate::bridge::model::{Answer, Client, Covered, Doubts, Kind, Movers, Poster, Message};
 
 /// The ID of the movers on a memory port.
 const MOVER_ID: u16 = 1;
@@ -48,10 +47,7 @@ pub(crate) struct HubLink {
 
 impl HubLink {
     pub fn new(attachment: Attachment<Owner>) -> Self {
-        Self {
-            attachment,
-            client: Client::default(),
-            movers: Movers::new(MOVER_ID),
+        Self { client: Client::new(attachment.bus), movers: Movers::new(MOVER_ID, attachment.bus), attachment,
             doubts: Doubts::default(),
             barriers: Barriers::default(),
         }
@@ -81,26 +77,26 @@ impl HubLink {
         }
         while let Some(news) = self.attachment.next_news()? {
             match news {
-                News::Request(packet) => self.request(&packet)?,
-                News::Response(packet) => {
-                    if let Some(answer) = self.attachment.session.receive(&packet) {
+                News::Request(message) => self.request(&message)?,
+                News::Response(message) => {
+                    if let Some(answer) = self.attachment.session.receive(&message) {
                         self.answer(answer);
                     }
                     self.client.follow(self.attachment.session.agreed());
                 }
-                News::Notice(packet) => bail!("hub: it sends {}", describe(&packet)),
+                News::Notice(message) => bail!("hub: it sends {message}"),
             }
         }
         Ok(())
     }
 
-    fn request(&mut self, packet: &Packet) -> Result<()> {
+    fn request(&mut self, message: &Message) -> Result<()> {
         let session = &mut self.attachment.session;
         let request = session
-            .interpret(packet)
-            .with_context(|| format!("hub: malformed {}", describe(packet)))?;
+            .interpret(message)
+            .with_context(|| format!("hub: malformed {message}"))?;
         let is_barrier = request.kind == Kind::Flush && self.barriers.claims_flush();
-        let is_managers = self.client.awaits(packet, session) || !self.movers.could_send(&request);
+        let is_managers = self.client.awaits(message, session) || !self.movers.could_send(&request);
         let poster = if is_managers {
             Poster::Manager
         } else {
@@ -109,16 +105,16 @@ impl HubLink {
         let covers = self.doubts.see_request(request.kind, Some(poster));
         let owner = |sender| Owner { sender, covers };
         if is_barrier {
-            return session.send(&request, owner(Sender::Barrier), packet);
+            return session.send(&request, owner(Sender::Barrier), message);
         }
         let access = Cell::new(None);
         if is_managers {
-            self.client.send(packet, session, |number| {
+            self.client.send(message, session, |number| {
                 access.set(Some(number));
                 owner(Sender::Manager(number))
             })?;
         } else {
-            session.send(&request, owner(Sender::Mover), packet)?;
+            session.send(&request, owner(Sender::Mover), message)?;
         }
         if request.kind != Kind::Read {
             self.barriers.see_write(access.get())?;

@@ -12,7 +12,7 @@ use rtl_gen::Config;
 use self::link::{HubLink, Owner};
 pub(super) use self::map::{Entry, find};
 use super::registers::{LOCAL_ERROR, UNMAPPED, failed_link};
-use crate::agents::{Burst, Cycle, DECERR, OKAY, Operation, ReadBeat, WriteBeat, WriteResponse};
+use crate::agents::{Burst, Cycle, DECERR, OKAY, Operation, ReadBeat, WriteBeat, WriteResponse, Data};
 use crate::bench::Chip;
 use crate::bridge::check::{Attachment, Checker};
 use crate::bridge::model::{Expected, Failures, Fate, Requester, Sighting, Transfer};
@@ -106,10 +106,10 @@ impl Requester for HubModel {
         self.check_s_axi(transfers)
     }
 
-    fn due_read(&self, id: u16) -> Option<(u128, u8)> {
+    fn due_read(&self, id: u16) -> Option<(Data, u8)> {
         match self.reads.front()?.1[..] {
             [link] => self.links[link].client.due_read(id),
-            _ => Some((0, DECERR)),
+            _ => Some((Data::ZERO, DECERR)),
         }
     }
 
@@ -223,7 +223,7 @@ impl HubModel {
         let (id, links) = self.reads.front().context("hub: R answers no read")?;
         let unmapped = ReadBeat {
             id: *id,
-            data: 0,
+            data: Data::ZERO,
             status: DECERR,
             last: actual.last,
         };

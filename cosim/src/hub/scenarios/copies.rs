@@ -6,9 +6,7 @@ use anyhow::{Result, ensure};
 use rand::prelude::*;
 
 use super::{FAR, LOCAL, REMOTE, copy_at, gang};
-use crate::agents::{
-    BUS_BYTES, Behaviour, DECERR, Memory, Mix, PAGE_BYTES, Paces, SLVERR, Storage,
-};
+use crate::agents::{Behaviour, DECERR, Memory, Mix, PAGE_BYTES, Paces, SLVERR, Storage};
 use crate::bench::{Registers, Rig};
 use crate::bridge::takes_turns;
 use crate::hub::model::{Copy, Entry};
@@ -69,17 +67,23 @@ pub(super) fn alignments(cx: &Context) -> Result<String> {
     let links = bench.links();
     let entries = map_all(&mut bench, |index| 1 << (index / 2 % links))?;
     let mut rng = cx.rng("copies");
-    let copies = (0..2 * BUS_BYTES * BUS_BYTES).map(|index| {
-        let around = [1, 1, 16, 16, 32, 48, 256, 272][rng.random_range(0..8)]
-            + PAGE_BYTES * u64::from(rng.random_ratio(1, 40));
-        let length = rng.random_range(around.saturating_sub(15)..=around + 15);
+    let beat = bench.bridge().bytes();
+    // A wide beat has too many pairs of lanes, so each lane meets 16 others, at every distance in all.
+    let stride = beat / 16;
+    let copies = (0..2 * 16 * beat).map(|index| {
+        let beats = [0, 0, 1, 1, 2, 3, 16, 17][rng.random_range(0..8)];
+        let around = (beats * beat).max(1) + PAGE_BYTES * u64::from(rng.random_ratio(1, 40));
+        let length = rng.random_range(around.saturating_sub(beat - 1)..around + beat);
         // Starts lie just before the ends of bursts and of pages, and before a carry into bit 32.
         let mut start = |lane| {
-            (index + 1) * SLOT_BYTES - [16, 32, 256, 272, 528, 4096][rng.random_range(0..6)] + lane
+            let beats = [1, 2, 16, 17, 33, PAGE_BYTES / beat][rng.random_range(0..6)];
+            (index + 1) * SLOT_BYTES - beats * beat + lane
         };
-        let local = LOCAL - 8 * SLOT_BYTES + start(index / 2 % BUS_BYTES);
-        let remote = REMOTE + ((index % entries) << 32) + start(index / 2 / BUS_BYTES);
-        Copy {
+        let lane = index / 2 % beat;
+        let local = LOCAL - 8 * SLOT_BYTES + start(lane);
+        let far_lane = index / 2 / beat * stride + lane / stride % stride;
+        let remote = REMOTE + ((index % entries) << 32) + start(far_lane);
+Copy {
             engine: 0,
             is_pull: index % 2 == 1,
             local,
@@ -194,7 +198,7 @@ pub(super) fn errors(cx: &Context) -> Result<String> {
             bench.finish(running)? != 0 && bench.near.memory.line(tail) == old,
             "failed data was copied"
         );
-        let bytes = (bench.near.m_axi[0].beats_read - before) * BUS_BYTES;
+        let bytes = (bench.near.m_axi[0].beats_read - before) * bench.bridge().bytes();
         ensure!(
             bytes <= 64 + MOST_BEGUN * PAGE_BYTES,
             "a copy whose read fails after 64 bytes reads {bytes}, which is over {MOST_BEGUN} more pieces"
@@ -207,12 +211,12 @@ pub(super) fn rate(cx: &Context) -> Result<String> {
     const WARM_UP: u64 = 400;
     const WINDOW: u64 = 2048;
     let config = cx.config();
-    if config.replay_flits().min(config.rx_buffer_flits()) < 512
+    if config.replay_flits().min(config.rx_buffer_flits()) < 512 * config.row_flits()
         || config
             .hub()
             .copy_buffer_flits()
             .min(config.read_buffer_flits())
-            < 256
+            < 256 * config.row_flits()
     {
         return Err(skip("the buffers are too small to fill the links"));
     }
@@ -226,7 +230,7 @@ pub(super) fn rate(cx: &Context) -> Result<String> {
     let links = entry.members().len() as u64;
     let mut shares = Vec::new();
     for is_pull in [false, true] {
-        let copy = copy_at(0, links * 12 * PAGE_BYTES, is_pull);
+        let copy = copy_at(0, links * 12 * 256 * bench.bridge().bytes(), is_pull);
         let running = bench.start(copy)?;
         bench.run(bench.clocks_of(WARM_UP) + 2 * bench.gears_clocks())?;
         let mut beats = 0;
@@ -246,7 +250,7 @@ pub(super) fn rate(cx: &Context) -> Result<String> {
         "{links} links: push {:.3}, pull {:.3}",
         shares[0], shares[1]
     );
-    // On a loopback cable, a pull's requests share the wire with its data: 16 flits in 18.
+    // On a loopback cable, a pull's requests share the wire with its data: a row beside 16 beats and their headers.
     let pull_is_slow = takes_turns(config) && shares[1] <= 0.88;
     ensure!(shares[0] > 0.93 && !pull_is_slow, "too slow: {summary}");
     bench.close()?;

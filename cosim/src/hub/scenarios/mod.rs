@@ -17,6 +17,7 @@ mod widths;
 use anyhow::Result;
 use rtl_gen::Config;
 
+use crate::bridge::scenarios::wide::{self, Again, ShortAt};
 use super::model::{Copy, Entry};
 use super::testbench::HubBench;
 use crate::agents::{Access, lite_port};
@@ -102,7 +103,24 @@ fn at_other_widths() -> [Scenario; 3] {
     ]
 }
 
+/// What the default configuration runs again on wide links.
+const AGAIN_WIDE: &[Again] = &[
+    ("hub_buses", ShortAt::Only(256)),
+    ("hub_random", ShortAt::Neither),
+    ("hub_copy_alignments", ShortAt::Neither),
+    ("hub_copy_contention", ShortAt::Neither),
+    ("hub_copy_errors", ShortAt::Neither),
+    ("hub_copy_rate", ShortAt::Only(256)),
+    ("hub_copy_buffers", ShortAt::Neither),
+    ("hub_full_queues", ShortAt::Neither),
+    ("hub_pair_cable_faults", ShortAt::Neither),
+];
+
 pub(crate) fn all() -> impl Iterator<Item = Scenario> {
+    of_any_width().chain(wide::again(of_any_width, AGAIN_WIDE))
+}
+
+fn of_any_width() -> impl Iterator<Item = Scenario> {
     let smallest = SMALLEST_SCENARIOS.iter().map(scenario);
     let smallest = smallest.map(|it| it.reconfigured(smallest_changes));
     let register_queue = lite_port::pipelined("hub_register_queue", Top::Hub)

@@ -5,7 +5,7 @@ use rand::prelude::*;
 use rtl_gen::Config;
 
 use super::{REMOTE, copy_at, gang};
-use crate::agents::{Access, BUS_BYTES, Behaviour, Memory, PAGE_BYTES, Pace, Paces};
+use crate::agents::{Access, Behaviour, Memory, PAGE_BYTES, Pace, Paces};
 use crate::bench::Registers;
 use crate::bridge::scenarios::any_bytes;
 use crate::hub::model::Copy;
@@ -36,7 +36,7 @@ fn piles(config: &Config, all: u32) -> [Pile; 7] {
     /// What `docs/hub.md` promises for each direction.
     const OUTSTANDING: usize = 64;
     const SPARE_READ_BEATS: usize = 32;
-    let read_beats = config.read_buffer_flits() as usize - SPARE_READ_BEATS;
+    let read_beats = (config.read_buffer_flits() / config.row_flits()) as usize - SPARE_READ_BEATS;
     let (reads, long_reads) = (OUTSTANDING.min(read_beats), OUTSTANDING.min(read_beats / 32));
     let flushes = OUTSTANDING / gang(all).members().len();
     let write = |rng: &mut Rng| Access::write(any_address(rng), &any_bytes(16, rng));
@@ -147,7 +147,7 @@ pub(super) fn copies(cx: &Context) -> Result<String> {
     /// What a mover may leave unused of its buffer, by `docs/hub.md`.
     const SPARE_BEATS: u64 = 64;
     /// It has at most four pages under way, however large the buffer.
-    const MOST_USED_BEATS: u64 = 1024;
+    const MOST_USED_BYTES: u64 = 4 * PAGE_BYTES;
     /// A mover takes a few clocks from one piece to the next.
     const LONGEST_WAIT: u64 = 8;
     /// More than are let through while the buffer is kept full.
@@ -156,11 +156,12 @@ pub(super) fn copies(cx: &Context) -> Result<String> {
     const UNANSWERED_BURSTS: u64 = 300;
     let mut bench = HubBench::looped(cx, Memory::new(cx.seed()), 1)?;
     bench.set_entry(0, gang(1))?;
-    let buffer = u64::from(cx.config().hub().copy_buffer_flits());
-    let link_holds = u64::from(cx.config().rx_buffer_flits()) + 128;
+    let (config, beat) = (cx.config(), bench.bridge().bytes());
+let buffer = u64::from(config.buffer_beats(config.hub().copy_buffer_flits()));
+    let link_holds = u64::from(config.rx_buffer_flits() / config.row_flits()) + 128;
     // A source that is out of line with its destination leaves a beat in the aligner.
     let copy = |slot: u64, beats: u64, is_pull| {
-        let copy = copy_at(slot << 20, beats * BUS_BYTES, is_pull);
+        let copy = copy_at(slot << 20, beats * beat, is_pull);
         let local = copy.local + 0x7F9;
         Copy { local, ..copy }
     };
@@ -169,7 +170,7 @@ pub(super) fn copies(cx: &Context) -> Result<String> {
     let Watch { most_ahead, .. } =
         stall(&mut bench, pull, 20, |it| &mut it.w).context("with a pull's buffer full")?;
     ensure!(
-        (buffer.min(MOST_USED_BEATS) - SPARE_BEATS.min(buffer / 2)..=buffer).contains(&most_ahead),
+        (buffer.min(MOST_USED_BYTES / beat) - SPARE_BEATS.min(buffer / 2)..=buffer).contains(&most_ahead),
         "a pull whose writes stall reads {most_ahead} beats ahead, with a buffer of {buffer}"
     );
     cx.cover("hub/full/pull_buffer", 1);

@@ -64,7 +64,7 @@ fn push_twice(bench: &mut HubBench, old: Copy, interrupt: Interruption) -> Resul
     bench.hub(true).m_axi[SLOW].behaviour.paces.w = pace;
     bench.set_entry(0, gang(0b11))?;
     let running = bench.start(old)?;
-    bench.run((old.length / 16).max(600) * bench.flit_clocks())?;
+    bench.run((old.length / bench.bridge().bytes()).max(600) * bench.flit_clocks())?;
     let [_, writes] = bench.hub(true).check.links[SLOW].attachment.target.held();
     ensure!(writes > 0, "the slow port has no backlog");
     interrupt(bench, running)?;
@@ -104,7 +104,7 @@ pub(super) fn old_writes(cx: &Context) -> Result<String> {
     bench.write(DRAIN_TIMEOUT, patience)?;
     bench.swap();
     for (slot, (name, pages, interrupt)) in (0..).zip(cases) {
-        let old = copy_at(slot << 20, pages * PAGE_BYTES, false);
+        let old = copy_at(slot << 20, pages * 256 * bench.bridge().bytes(), false);
         push_twice(&mut bench, old, interrupt).with_context(|| format!("in the case {name}"))?;
         cx.cover(format!("hub/old_writes/{name}"), 1);
     }
@@ -118,9 +118,10 @@ fn notice_clocks(config: &Config) -> u64 {
     } else {
         config.lanes()
     };
-    let flit_clocks = match config.tx_clock() {
-        true => 8 * u128::BITS / (lanes * config.lane_width()),
-        false => u128::BITS.div_ceil(lanes * config.transceiver_width()),
+    let row_bits = u128::BITS * config.row_flits();
+let flit_clocks = match config.tx_clock() {
+        true => 8 * row_bits / (lanes * config.lane_width()),
+        false => row_bits.div_ceil(lanes * config.transceiver_width()),
     };
     NOTICE_FLITS * u64::from(flit_clocks.next_power_of_two())
 }

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 use rtl_gen::Config;
 
+use crate::agents::{Bus};
 use crate::bridge::model::{Failures, Movers, Transfer, target_ids};
 
 /// What the registers hold at a start.
@@ -34,7 +35,7 @@ pub(crate) struct CopyEngine {
 impl CopyEngine {
     pub fn new(config: &Config) -> Self {
         Self {
-            movers: Movers::new(target_ids(config)),
+            movers: Movers::new(target_ids(config), Bus::of_bridge(config)),
             highest_address: u64::MAX >> (u64::BITS - config.axi().address_width()),
             ..Self::default()
         }

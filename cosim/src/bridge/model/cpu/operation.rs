@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use crate::agents::{Access, Burst, Operation, SLVERR};
+use crate::agents::{Access, Burst, Operation, SLVERR, Bus};
 use crate::bridge::model::{Expected, Fate, Kind, Request};
 
 /// What the registers hold at a start.
@@ -18,7 +18,7 @@ pub(crate) struct OperationOrder {
 impl OperationOrder {
     fn request(self) -> Request {
         let size = 2 + u8::from(self.is_wide);
-        let Access { burst, beats } = Access::atomic(
+        let access = Access::atomic(
             Operation::Add,
             self.address,
             size,
@@ -33,8 +33,8 @@ impl OperationOrder {
             user: self.code | Operation::WITH_RESULT,
             cache: 2,
             prot: 2,
-            ..burst
-        };
+            ..access.burst };
+let beats = access.beats_on(Bus::LINE);
         Request { kind, burst, beats }
     }
 }

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use rtl_gen::Config;
 
-use crate::agents::{DECERR, OKAY, Operation, SLVERR};
+use crate::agents::{DECERR, OKAY, Operation, SLVERR, Bus};
 use crate::bridge::model::{Kind, Request};
 
 #[derive(Clone, Debug)]
@@ -37,7 +37,8 @@ impl Window {
 #[derive(Default)]
 pub(crate) struct Admission {
     pub windows: Vec<Window>,
-    has_atomics: bool,
+    bus: Bus,
+has_atomics: bool,
     takes_wide_beats: bool,
     highest_address: u64,
 }
@@ -53,7 +54,8 @@ impl Admission {
         Self {
             windows: windows.collect(),
             has_atomics: config.axi().atomics(),
-            takes_wide_beats: config.axi().data_width() > u128::BITS,
+            takes_wide_beats: Bus::of(config) > Bus::of_bridge(config),
+bus: Bus::of_bridge(config),
             highest_address: u64::MAX >> (u64::BITS - config.axi().address_width()),
         }
     }
@@ -75,7 +77,7 @@ impl Admission {
             Kind::Flush => Err(OKAY),
             Kind::Atomic if !is_legal_atomic => Err(SLVERR),
             _ if burst.wide_size.is_some() && !self.takes_wide_beats => Err(SLVERR),
-            _ if burst.fault().is_some() => Err(SLVERR),
+            _ if burst.fault_on(self.bus).is_some() => Err(SLVERR),
             _ => addresses
                 .find(|&it| it <= self.highest_address)
                 .ok_or(DECERR),

@@ -4,9 +4,8 @@ use std::collections::VecDeque;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::agents::{OKAY, ReadBeat};
-use crate::bridge::model::{Capabilities, Field, Response, STREAMS, compare, describe};
-use crate::link::Packet;
+use crate::agents::{OKAY, ReadBeat, Bus, Data};
+use crate::bridge::model::{Capabilities, Field, Response, STREAMS, compare, Message, packet_beats};
 
 /// READ_DATA may be cut short where R has paused for this long.
 const PAUSE_CLOCKS: u64 = 32;
@@ -46,12 +45,13 @@ pub(super) struct Answers {
     begun: Option<usize>,
     /// A notice may wait, and cut read data as a response does.
     has_notices: bool,
-    others: VecDeque<(Order, Packet)>,
+/// The beats for which a packet has room.
+room: usize,
+    others: VecDeque<(Order, Message)>,
 }
 
 impl Answers {
-    pub fn new(own: Capabilities) -> Self {
-        Self {
+    pub fn new(own: Capabilities, bus: Bus) -> Self { Self { room: packet_beats(bus),
             has_notices: own.signals || own.doorbells,
             ..Self::default()
         }
@@ -61,12 +61,12 @@ impl Answers {
         self.beats.iter().all(VecDeque::is_empty) && self.others.is_empty()
     }
 
-    pub fn add(&mut self, order: Order, response: Packet) {
+    pub fn add(&mut self, order: Order, response: Message) {
         self.others.push_back((order, response));
     }
 
     pub fn add_beat(&mut self, tag: u8, beat: ReadBeat, now: u64) {
-        let data = if beat.status == OKAY { beat.data } else { 0 };
+        let data = if beat.status == OKAY { beat.data } else { Data::ZERO };
         self.beats[usize::from(beat.id)].push_back(OwedBeat {
             tag,
             beat: ReadBeat { data, ..beat },
@@ -74,19 +74,19 @@ impl Answers {
         });
     }
 
-    pub fn check(&mut self, actual: &Packet, now: u64) -> Result<()> {
+    pub fn check(&mut self, actual: &Message, now: u64) -> Result<()> {
         let expected = match Response::of(actual) {
             Some(Response::ReadData) => {
-                self.read_data(self.id_of(actual), actual.payload().len(), now)?
+                self.read_data(self.id_of(actual), actual.beats.len(), now)?
             }
             _ => self.take_other(actual),
         };
-        let unasked = || format!("transaction layer: nothing calls for {}", describe(actual));
+        let unasked = || format!("transaction layer: nothing calls for {actual}");
         compare(&expected.with_context(unasked)?, actual)
     }
 
     /// `actual` if it is owed and may come next, or else the oldest.
-    fn take_other(&mut self, actual: &Packet) -> Option<Packet> {
+    fn take_other(&mut self, actual: &Message) -> Option<Message> {
         let is_free = |place: usize| {
             let order = self.others[place].0;
             !self.others.range(..place).any(|it| it.0.binds(order))
@@ -96,11 +96,11 @@ impl Answers {
     }
 
     /// The ID whose next beat is most like the first of this READ_DATA, unless one has begun.
-    fn id_of(&self, actual: &Packet) -> usize {
+    fn id_of(&self, actual: &Message) -> usize {
         let likeness = |owed: &OwedBeat| {
             (
                 u64::from(owed.tag) == Field::TAG.of(actual),
-                actual.payload().first() == Some(&owed.beat.data),
+                actual.beats.first() == Some(&owed.beat.data),
                 u64::from(owed.beat.status) == Field::STATUS.of(actual),
                 std::cmp::Reverse(owed.read_at),
             )
@@ -111,12 +111,12 @@ impl Answers {
     }
 
     /// The next READ_DATA of an ID, cut after `length` beats unless it must end sooner.
-    fn read_data(&mut self, id: usize, length: usize, now: u64) -> Result<Option<Packet>> {
+    fn read_data(&mut self, id: usize, length: usize, now: u64) -> Result<Option<Message>> {
         let mut data = Vec::new();
         while let Some(OwedBeat { tag, beat, read_at }) = self.beats[id].pop_front() {
             data.push(beat.data);
             let next = self.beats[id].front();
-            let must_end = beat.last || next.is_some_and(|next| next.beat.status != beat.status);
+            let must_end = beat.last || data.len() == self.room || next.is_some_and(|next| next.beat.status != beat.status);
             if must_end || next.is_none() || data.len() == length {
                 let pause = next.map_or(now, |next| next.read_at) - read_at;
                 ensure!(

@@ -1,7 +1,7 @@
 //! A request on its way through `m_axi`, and what it must wait for.
 
 use super::answers::Order;
-use crate::agents::{BUS_BYTES, Burst, INCR, Operation, PAGE_BYTES, ReadBeat};
+use crate::agents::{Burst, INCR, Operation, PAGE_BYTES, ReadBeat, Bus, Data};
 use crate::bridge::model::{Kind, Request};
 
 /// An atomic is both among the reads and among the writes.
@@ -23,7 +23,7 @@ pub(super) struct Job {
     pub read: Vec<ReadBeat>,
     /// What an atomic has read.
     pub old: Option<u64>,
-    /// An atomic's data flit.
+    /// The low 128 bits of an atomic's data.
     pub operands: u128,
 }
 
@@ -36,7 +36,7 @@ impl Job {
     }
 
     /// Whether it must stay off `m_axi` until `earlier` has ended, in a target with or without `by_id`.
-    pub fn waits_for(&self, earlier: &Self, by_id: bool) -> bool {
+    pub fn waits_for(&self, earlier: &Self, by_id: bool, bus: Bus) -> bool {
         let (own, other) = (&self.request.burst, &earlier.request.burst);
         let is_performed = earlier.verdict.is_none();
         match (self.request.kind, earlier.request.kind) {
@@ -47,8 +47,7 @@ impl Job {
             (_, Kind::Flush) if by_id => true,
             (Kind::Read, _) if !self.is_streamed => !earlier.is_streamed,
             (kind, Kind::Posted) if self.is_streamed && is_performed => {
-                (kind == Kind::Read || own.id != other.id) && touch(own, other, kind == Kind::Read)
-            }
+                (kind == Kind::Read || own.id != other.id) && touch(own, other, kind == Kind::Read, bus) }
             _ => false,
         }
     }
@@ -75,28 +74,23 @@ impl Job {
     }
 
     /// Turns an atomic's operands into the beat that it writes.
-    pub fn modify(&mut self, line: u128) {
+    pub fn modify(&mut self, read: Data, bus: Bus) {
         let Request { burst, beats, .. } = &mut self.request;
-        let bits = 8 << burst.size;
-        let cut = |value: u128| value as u64 & u64::MAX >> (u64::BITS - bits);
-        let old = cut(line >> (8 * burst.lanes(0).trailing_zeros()));
-        let new =
-            Operation::decode(burst.user).and_then(|op| op.apply(burst.size, old, beats[0].data));
-        let value = u128::from(new.unwrap_or(cut(beats[0].data)));
-        beats[0].data = (0..u128::BITS)
-            .step_by(bits as usize)
-            .map(|place| value << place)
-            .sum();
-        beats[0].strobes = new.map_or(0, |_| burst.lanes(0));
-        self.old = Some(old);
+        let (bytes, lanes) = (burst.beat_bytes(), burst.lanes_on(bus, 0));
+        let old = read.part(lanes.trailing_zeros().into(), bytes) as u64;
+        let new = Operation::decode(burst.user).and_then(|op| op.apply(burst.size, old, self.operands));
+        let value = new.map_or(self.operands, u128::from);
+        beats[0].data = Data::from(value).repeated(0, bytes, bus.bytes());
+        beats[0].strobes = new.map_or(0, |_| lanes);
+self.old = Some(old);
     }
 }
 
-fn touch(one: &Burst, other: &Burst, is_read: bool) -> bool {
+fn touch(one: &Burst, other: &Burst, is_read: bool, bus: Bus) -> bool {
     let is_plain = |burst: &Burst| burst.kind == INCR && (burst.is_modifiable() || !is_read);
-    let lines =
-        |burst: &Burst| [*burst.span().start(), *burst.span().end()].map(|it| it / BUS_BYTES);
-    let ([a, b], [c, d]) = (lines(one), lines(other));
+    let beats =
+        |burst: &Burst| [*burst.span().start(), *burst.span().end()].map(|it| it / bus.bytes());
+    let ([a, b], [c, d]) = (beats(one), beats(other));
     one.address / PAGE_BYTES == other.address / PAGE_BYTES
         && (!is_plain(one) || !is_plain(other) || a <= d && c <= b)
 }

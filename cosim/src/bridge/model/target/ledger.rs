@@ -6,9 +6,8 @@ use std::collections::VecDeque;
 use anyhow::{Context, Result, ensure};
 
 use super::on_m_axi;
-use crate::agents::{Burst, Cycle, WriteBeat, byte_mask};
-use crate::bridge::model::{Kind, Request, Response, Sighting, describe};
-use crate::link::Packet;
+use crate::agents::{Burst, Cycle, WriteBeat};
+use crate::bridge::model::{Kind, Request, Response, Sighting, Message};
 
 #[derive(Default)]
 pub(super) struct Ledger {
@@ -42,14 +41,14 @@ impl Ledger {
         }
     }
 
-    pub fn send(&mut self, packet: &Packet) -> Result<()> {
-        let paid = match Response::of(packet) {
+    pub fn send(&mut self, message: &Message) -> Result<()> {
+        let paid = match Response::of(message) {
             Some(Response::Ready) => self.owed,
-            Some(Response::ReadData) => packet.payload().len(),
+            Some(Response::ReadData) => message.beats.len(),
             Some(Response::Done) => 1,
             _ => 0,
         };
-        let unasked = || format!("transaction layer: nothing calls for {}", describe(packet));
+        let unasked = || format!("transaction layer: nothing calls for {message}");
         self.owed = self.owed.checked_sub(paid).with_context(unasked)?;
         Ok(())
     }
@@ -92,7 +91,7 @@ impl Ledger {
 /// Whether this is the burst of `write`, with its beats up to some point and no strobes after.
 fn begins(write: &Request, burst: Burst, beats: &[WriteBeat]) -> bool {
     let expected = on_m_axi(write.burst, true);
-    let enabled = |beat: &WriteBeat| (beat.strobes, beat.data & byte_mask(beat.strobes));
+    let enabled = |beat: &WriteBeat| (beat.strobes, beat.enabled().data);
     let pairs = beats.iter().zip(&write.beats);
     let mut rest = pairs.skip_while(|(actual, asked)| enabled(actual) == enabled(asked));
     burst == expected && (write.kind == Kind::Atomic || rest.all(|(actual, _)| actual.strobes == 0))

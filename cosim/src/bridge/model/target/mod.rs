@@ -17,14 +17,10 @@ use self::answers::{Answers, Order};
 use self::job::Job;
 use self::ledger::Ledger;
 use self::patience::Patience;
-use super::{
-    Capabilities, Edition, Extensions, Field, Kind, MOST_ON_A_STREAM, Request, Response, Sighting,
-    target_ids,
-};
-use crate::agents::{
-    Burst, Cycle, DECERR, EXOKAY, OKAY, Operation, ReadBeat, SLVERR, WriteBeat, byte_mask,
-};
+
 use crate::link::Packet;
+use super::{Capabilities, Edition, Extensions, Field, Kind, Request, Response, Sighting, target_ids, Joined, Joiner, Message};
+use crate::agents::{Burst, Cycle, DECERR, EXOKAY, OKAY, Operation, ReadBeat, SLVERR, WriteBeat, Bus, Data};
 
 /// Packets that arrive this shortly before the link goes down may be lost in a restart: those of
 /// the last 32 receive clocks, and as long again for noticing that this clock has stopped.
@@ -32,6 +28,7 @@ const DOUBTFUL_CLOCKS: u64 = 80;
 const CLOCKS_BEFORE_READY: u64 = 64;
 /// On `m_axi`, under `"by-id"`.
 pub(crate) const MOST_OPEN_WRITES: usize = 48;
+pub(crate) const MOST_OPEN_ON_AN_ID: usize = 32;
 
 #[derive(Default)]
 pub(crate) struct Target {
@@ -49,7 +46,9 @@ pub(crate) struct Target {
     up_for: u64,
     /// In this session. A READY can reach the wire as the link falls, or after it has trained again.
     longest_up: u64,
-    extensions: Extensions,
+    bus: Bus,
+joiner: Joiner,
+extensions: Extensions,
     reads: VecDeque<Job>,
     writes: VecDeque<Job>,
     arrivals: u64,
@@ -70,6 +69,8 @@ impl Target {
             admission: Admission::new(config),
             capabilities: Capabilities::of(config, edition),
             ids: target_ids(config),
+bus: Bus::of_bridge(config),
+extensions: Extensions::new(Bus::of_bridge(config)),
             edition,
             patience: Patience::new(timeout),
             ledger: (timeout > 0).then(Ledger::default),
@@ -100,7 +101,7 @@ impl Target {
 
     fn forget_requests(&mut self) {
         (self.reads, self.writes) = Default::default();
-        self.answers = Answers::new(self.capabilities);
+        self.answers = Answers::new(self.capabilities, self.bus);
     }
 
     /// Predicts again. The target must be idle, and have been flushed.
@@ -129,16 +130,27 @@ impl Target {
     }
 
     pub fn receive(&mut self, packet: &Packet) {
-        if self.edition == Edition::Current && self.extensions.take_enables(packet) {
+        let Joined { is_broken, whole } = self.joiner.receive(packet, self.bus);
+        if is_broken {
+            self.malformed += 1;
+            self.extensions.enables = None;
+        }
+        if let Some(message) = whole {
+            self.receive_whole(&message);
+        }
+    }
+
+    fn receive_whole(&mut self, message: &Message) {
+        if self.edition == Edition::Current && self.extensions.take_enables(message) {
             return;
         }
-        let Some(mut request) = Request::decode(packet, &mut self.extensions) else {
+        let Some(mut request) = Request::decode(message, &mut self.extensions) else {
             self.malformed += 1;
             return;
         };
-        let (kind, tag) = (request.kind, Field::TAG.of(packet) as u8);
+        let (kind, tag) = (request.kind, Field::TAG.of(message) as u8);
         let is_streamed =
-            self.capabilities.by_id && kind.may_be_streamed() && Field::STREAMED.of(packet) == 1;
+            self.capabilities.by_id && kind.may_be_streamed() && Field::STREAMED.of(message) == 1;
         let admitted = self.admission.admit(&request);
         request.burst.address = admitted.unwrap_or(request.burst.address);
         request.burst.id = u16::from(tag) % self.ids * u16::from(is_streamed);
@@ -153,7 +165,7 @@ impl Target {
         }
         self.arrivals += 1;
         let job = Job {
-            operands: request.beats.first().map_or(0, |beat| beat.data),
+            operands: request.beats.first().map_or(0, |beat| beat.data.low()),
             request,
             tag,
             is_streamed,
@@ -176,18 +188,18 @@ impl Target {
     }
 
     /// Checks a response on the wire.
-    pub fn send(&mut self, packet: &Packet) -> Result<()> {
+    pub fn send(&mut self, message: &Message) -> Result<()> {
         if let Some(ledger) = &mut self.ledger {
-            ledger.send(packet)?;
+            ledger.send(message)?;
         }
         if self.is_open && self.is_suspended {
-            self.posted_failed += u64::from(Response::of(packet) == Some(Response::PostedFailed));
+            self.posted_failed += u64::from(Response::of(message) == Some(Response::PostedFailed));
             return Ok(());
         }
         if self.is_open {
-            return self.answers.check(packet, self.now);
+            return self.answers.check(message, self.now);
         }
-        super::compare(&self.capabilities.ready(), packet)?;
+        super::compare(&self.capabilities.ready(), message)?;
         let is_void = |job: &Job| job.is_doubtful && !job.has_address && job.old.is_none();
         ensure!(
             self.longest_up >= CLOCKS_BEFORE_READY
@@ -295,7 +307,7 @@ impl Target {
         let is_earlier = |other: &&Job| other.number < job.number && (is_address || !by_id);
         let writes = self.writes.iter().take_while(is_earlier);
         let reads = self.reads.iter().take_while(is_earlier);
-        if let Some(earlier) = writes.chain(reads).find(|it| job.waits_for(it, by_id)) {
+        if let Some(earlier) = writes.chain(reads).find(|it| job.waits_for(it, by_id, self.bus)) {
             let Request { kind, burst, .. } = &earlier.request;
             bail!("an earlier request has not been answered: {kind:?} {burst:x?}");
         }
@@ -319,7 +331,7 @@ impl Target {
         let on_id = || open().filter(|job| job.request.burst.id == actual.id);
         ensure!(
             !self.capabilities.by_id
-                || on_id().count() <= MOST_ON_A_STREAM
+                || on_id().count() <= MOST_OPEN_ON_AN_ID
                     && (is_read || open().count() <= MOST_OPEN_WRITES),
             "transaction layer: with {actual:x?}, too many bursts are open on m_axi"
         );
@@ -339,12 +351,8 @@ impl Target {
                 .context("transaction layer: an atomic writes before it has read")?;
             return expect(expected, actual).with_context(|| job.describe_atomic(old));
         }
-        let enabled = |beat: WriteBeat| WriteBeat {
-            data: beat.data & byte_mask(beat.strobes),
-            ..beat
-        };
-        expect(enabled(expected), enabled(actual))
-    }
+        expect(expected.enabled(), actual.enabled())
+}
 
     /// The protocol checks have made sure that there is a read for every beat.
     fn read_beat(&mut self, beat: ReadBeat) {
@@ -365,7 +373,7 @@ impl Target {
                 }
             }
         } else if status == OKAY {
-            self.writes[0].modify(beat.data);
+            self.writes[0].modify(beat.data, self.bus);
         } else {
             self.writes[0].verdict = Some(status);
         }
@@ -386,7 +394,7 @@ impl Target {
         };
         if kind != Kind::Posted {
             let has_result = burst.user & Operation::WITH_RESULT != 0 && status == OKAY;
-            let result = job.old.filter(|_| has_result).map(u128::from);
+            let result = job.old.filter(|_| has_result).map(|old| u128::from(old).into());
             let done = Response::Done.encode(job.tag, status, result.as_slice());
             self.answers.add(job.order(), done);
         } else if status != OKAY {
@@ -412,7 +420,7 @@ impl Target {
             for left in (0..request.burst.beats).rev() {
                 let beat = ReadBeat {
                     id: request.burst.id,
-                    data: 0,
+                    data: Data::ZERO,
                     status,
                     last: left == 0,
                 };

@@ -2,13 +2,14 @@
 
 use std::collections::VecDeque;
 
-use crate::agents::{BUS_BYTES, Burst, byte_mask};
+use crate::agents::{Burst, Bus, Data};
 
 /// Where a beat of the port and one of the bridge meet. One of the two is just this.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Step {
     pub address: u64,
-    pub lanes: u16,
+    /// On the bridge's bus.
+pub lanes: u64,
     pub begins_bridge_beat: bool,
     pub ends_bridge_beat: bool,
     pub ends_bridge_burst: bool,
@@ -37,7 +38,8 @@ fn beats(bursts: &[Burst]) -> impl Iterator<Item = Beat> {
 }
 
 impl Course {
-    pub fn new(port: &[Burst], bridge: &[Burst]) -> Self {
+    /// `bus` is the bridge's.
+pub fn new(port: &[Burst], bridge: &[Burst], bus: Bus) -> Self {
         let port_is_finer = port[0].size < bridge[0].size;
         let (fine, coarse) = if port_is_finer {
             (port, bridge)
@@ -52,10 +54,10 @@ impl Course {
                 is_last = !fine.peek().is_some_and(follows);
                 let ends_bridge_beat = is_last || !port_is_finer;
                 let bridge_beat = if port_is_finer { outer } else { inner };
-                let [first, last] = [inner.first, inner.last].map(|it| it % BUS_BYTES);
+                let [first, last] = [inner.first, inner.last].map(|it| it % bus.bytes());
                 steps.push_back(Step {
                     address: inner.first,
-                    lanes: u16::MAX << first & u16::MAX >> (BUS_BYTES - 1 - last),
+                    lanes: u64::MAX << first & u64::MAX >> (63 - last),
                     begins_bridge_beat: is_first || !port_is_finer,
                     ends_bridge_beat,
                     ends_bridge_burst: ends_bridge_beat && bridge_beat.ends_burst,
@@ -79,13 +81,11 @@ impl Course {
 }
 
 impl Step {
-    /// Puts some `lanes` of a line into the bridge's beat. The first line fills all of it.
-    pub fn gather(&self, beat: &mut u128, line: u128, lanes: u16) {
-        let lanes = if self.begins_bridge_beat {
-            u16::MAX
-        } else {
-            lanes
+    /// Puts some `lanes` of `part` into the bridge's beat. The first part fills all of it.
+    pub fn gather(&self, beat: &mut Data, part: Data, lanes: u64) {
+        *beat = match self.begins_bridge_beat {
+            true => part,
+            false => beat.merged(part, lanes),
         };
-        *beat ^= (*beat ^ line) & byte_mask(lanes);
     }
 }

@@ -4,31 +4,28 @@ use std::collections::VecDeque;
 
 use anyhow::{Context, Result, ensure};
 
-use super::convert;
+use super::Buses;
 use super::course::Course;
-use crate::agents::{
-    Burst, Bus, Cycle, Handshake, OKAY, PAGE_BYTES, PortCycle, PortRead, PortWrite, ReadBeat,
-    WriteBeat, WriteResponse, repeated,
-};
+use crate::agents::{Burst, Cycle, Data, Handshake, OKAY, PAGE_BYTES, ReadBeat, WriteBeat, WriteResponse};
 
 /// A burst on the port that is the first piece of one of the bridge's.
 #[derive(Clone, Copy)]
 pub(crate) struct Sighting {
     pub burst: Burst,
     pub is_read: bool,
-    bus: Bus,
+    buses: Buses,
 }
 
 impl Sighting {
     pub fn begins(&self, bridges: &Burst) -> bool {
         bridges.address == self.burst.address
-            && convert(*bridges, Bus::BRIDGE, self.bus)[0] == self.burst
+            && self.buses.outward(*bridges)[0] == self.burst
     }
 
     /// A burst of the bridge over the same addresses, for where no model predicts any.
     pub fn guess(&self) -> Burst {
-        match self.burst.size > Bus::BRIDGE.size {
-            true => self.burst.resized(Bus::BRIDGE.size, PAGE_BYTES)[0],
+        match self.burst.size > self.buses.bridge.size {
+            true => self.burst.resized(self.buses.bridge.size, PAGE_BYTES)[0],
             false => self.burst,
         }
     }
@@ -42,8 +39,7 @@ struct Open {
     unanswered: usize,
     /// Of the beat that is being gathered, or of all B so far.
     status: u8,
-    data: u128,
-    strobes: u16,
+    data: Data, strobes: u64,
 }
 
 #[derive(Default)]
@@ -74,15 +70,15 @@ impl Direction {
             )
         })?;
         let pieces = match seen.begins(&burst) {
-            true => convert(burst, Bus::BRIDGE, seen.bus),
+            true => seen.buses.outward(burst),
             false => vec![actual],
         };
         self.open.push_back(Open {
             burst,
-            course: Course::new(&pieces, &[burst]),
+            course: Course::new(&pieces, &[burst], seen.buses.bridge),
             unanswered: pieces.len(),
             status: OKAY,
-            data: 0,
+            data: Data::ZERO,
             strobes: 0,
         });
         self.pieces.extend(&pieces[1..]);
@@ -96,17 +92,17 @@ impl Direction {
 }
 
 pub(crate) struct ManagerPort {
-    bus: Bus,
+    buses: Buses,
     reads: Direction,
     writes: Direction,
     /// Beats that came before their address.
-    early: VecDeque<PortWrite>,
+    early: VecDeque<WriteBeat>,
 }
 
 impl ManagerPort {
-    pub fn new(bus: Bus) -> Self {
+    pub fn new(buses: Buses) -> Self {
         Self {
-            bus,
+            buses,
             reads: Direction::default(),
             writes: Direction::default(),
             early: VecDeque::new(),
@@ -118,14 +114,14 @@ impl ManagerPort {
     /// An offer counts as a transfer, since the bridge may use a wide beat before it lets it go.
     pub fn clock(
         &mut self,
-        port: &PortCycle,
+        port: &Cycle,
         find: impl Fn(Sighting) -> Option<Burst>,
     ) -> Result<Vec<Cycle>> {
-        let (bus, idle, mut transfers) = (self.bus, Cycle::default(), Vec::new());
+        let (buses, idle, mut transfers) = (self.buses, Cycle::default(), Vec::new());
         let sighting = |burst, is_read| Sighting {
             burst,
             is_read,
-            bus,
+            buses,
         };
         if let Some(burst) = port.ar.first_offer()
             && let Some(burst) = self.reads.start(sighting(burst, true), &find)?
@@ -148,7 +144,7 @@ impl ManagerPort {
             && let Some(write) = self.writes.open.iter_mut().find(|it| !it.course.is_over())
             && let Some(beat) = self.early.pop_front()
         {
-            let beats = write.written(bus, beat)?.into_iter();
+            let beats = write.written(buses, beat)?.into_iter();
             transfers.extend(beats.map(|it| Cycle {
                 w: Handshake::of(it),
                 ..idle
@@ -156,7 +152,7 @@ impl ManagerPort {
         }
         if let Some(beat) = port.r.first_offer() {
             let place = self.reads.oldest(beat.id)?;
-            let beats = self.reads.open[place].read(bus, beat).into_iter();
+            let beats = self.reads.open[place].read(buses, beat).into_iter();
             transfers.extend(beats.map(|it| Cycle {
                 r: Handshake::of(it),
                 ..idle
@@ -184,11 +180,11 @@ impl ManagerPort {
 }
 
 impl Open {
-    fn read(&mut self, bus: Bus, beat: PortRead) -> Vec<ReadBeat> {
+    fn read(&mut self, Buses { port, bridge }: Buses, beat: ReadBeat) -> Vec<ReadBeat> {
         let mut beats = Vec::new();
         for step in self.course.next_beat() {
-            let line = bus.line(&beat.data, step.address);
-            step.gather(&mut self.data, line, bus.slice(step.address));
+            let part = port.data_on(bridge, beat.data, step.address);
+step.gather(&mut self.data, part, bridge.shared(port, step.address));
             self.status |= beat.status;
             if step.ends_bridge_beat {
                 beats.push(ReadBeat {
@@ -202,22 +198,22 @@ impl Open {
         beats
     }
 
-    fn written(&mut self, bus: Bus, beat: PortWrite) -> Result<Vec<WriteBeat>> {
+    fn written(&mut self, Buses { port, bridge }: Buses, beat: WriteBeat) -> Result<Vec<WriteBeat>> {
         let (mut beats, mut stray) = (Vec::new(), beat.strobes);
         for step in self.course.next_beat() {
             step.gather(
                 &mut self.data,
-                bus.line(&beat.data, step.address),
+                port.data_on(bridge, beat.data, step.address),
                 step.lanes,
             );
-            self.strobes |= bus.line_strobes(beat.strobes, step.address) & step.lanes;
-            stray &= !bus.strobes(step.lanes, step.address);
+            self.strobes |= port.strobes_on(bridge, beat.strobes, step.address) & step.lanes;
+            stray &= !bridge.strobes_on(port, step.lanes, step.address);
             if step.ends_bridge_beat {
                 // The port may not show the other lanes. They matter only in an atomic, which repeats its value.
                 let bytes = self.burst.beat_bytes();
                 let lowest = u64::from(step.lanes.ilog2()) & !(bytes - 1);
                 beats.push(WriteBeat {
-                    data: repeated(self.data >> (8 * lowest), bytes),
+                    data: self.data.repeated(lowest, bytes, bridge.bytes()),
                     strobes: std::mem::take(&mut self.strobes),
                     last: step.ends_bridge_burst,
                 });

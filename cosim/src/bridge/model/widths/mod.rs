@@ -1,4 +1,4 @@
-//! The conversion between a port and the bridge's 16-byte beats, written from `docs/bus-widths.md`.
+//! The conversion between a port and the bridge's beats, written from `docs/bus-widths.md`.
 //!
 //! Only the port can be seen. What passes towards the bridge is converted as the page says. What
 //! comes from the bridge is taken from the prediction of its model, converted, and compared.
@@ -15,21 +15,39 @@ use crate::agents::{Burst, Bus, FIXED, PAGE_BYTES};
 /// Wide beats that remember their size are cut here, so that no request parts one.
 const WIDE_CUT_BYTES: u64 = 256;
 
+/// The two sides of a conversion.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Buses {
+    pub port: Bus,
+    pub bridge: Bus,
+}
+
+impl Buses {
+    /// What a burst on `s_axi` becomes. Beats that must be cut remember their size, unless they are modifiable.
+    fn inward(self, burst: Burst) -> Vec<Burst> {
+        if burst.size <= self.bridge.size || burst.is_modifiable() {
+            return convert(burst, self.port, self.bridge);
+        }
+        let wide_size = Some(burst.size);
+        Burst { wide_size, ..burst }.resized(self.bridge.size, WIDE_CUT_BYTES)
+    }
+
+    /// What one of the bridge's becomes on `m_axi`.
+    fn outward(self, burst: Burst) -> Vec<Burst> {
+        convert(burst, self.bridge, self.port)
+    }
+}
+
 /// What a burst on one bus becomes on another.
-pub(crate) fn convert(burst: Burst, from: Bus, to: Bus) -> Vec<Burst> {
-    let packs = from < to && burst.is_modifiable() && burst.kind != FIXED && burst.beats > 1;
+fn convert(burst: Burst, from: Bus, to: Bus) -> Vec<Burst> {
+let packs = from < to && burst.is_modifiable() && burst.kind != FIXED && burst.beats > 1;
     let size = match packs {
         true => to.size,
         false => burst.wide_size.unwrap_or(burst.size).min(to.size),
     };
-    let remembers = burst.size > Bus::BRIDGE.size && !burst.is_modifiable();
-    let burst = Burst {
-        wide_size: remembers.then_some(burst.size),
-        ..burst
-    };
-    match remembers {
-        true => burst.resized(size, WIDE_CUT_BYTES),
-        false if size == burst.size => vec![burst],
+    let burst = Burst { wide_size: None, ..burst };
+    match size == burst.size {
+        true => vec![burst],
         false => burst.resized(size, PAGE_BYTES),
     }
 }
@@ -54,8 +72,8 @@ mod tests {
             cache,
             ..Burst::default()
         };
-        let [from, to] = sizes.map(|size| Bus { size });
-        let pieces = convert(burst, from, to).into_iter();
+        let [port, bridge] = sizes.map(|size| Bus { size });
+let pieces = Buses { port, bridge }.inward(burst).into_iter();
         pieces.map(|it| (it.address, it.beats, it.size)).collect()
     }
 

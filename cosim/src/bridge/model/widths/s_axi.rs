@@ -4,21 +4,18 @@ use std::collections::VecDeque;
 
 use anyhow::{Context, Result, ensure};
 
-use super::convert;
+use super::Buses;
 use super::course::{Course, Step};
-use crate::agents::{
-    Burst, Bus, Cycle, Data, Handshake, OKAY, PortCycle, PortRead, PortWrite, ReadBeat, SLVERR,
-    WriteBeat, WriteResponse, byte_mask,
-};
+use crate::agents::{Burst, Bus, Cycle, Data, Handshake, OKAY, ReadBeat, SLVERR, WriteBeat, WriteResponse};
 use crate::bridge::model::Expected;
 
 /// The model of what lies behind the conversion.
 pub(crate) trait Requester {
-    /// Checks some transfers of 16-byte beats. They take no time.
+    /// Checks some transfers of the bridge's beats. They take no time.
     fn follow_s_axi(&mut self, transfers: &Cycle) -> Result<()>;
 
     /// The data and status of the next R beat with this ID, if they have come.
-    fn due_read(&self, id: u16) -> Option<(u128, u8)>;
+    fn due_read(&self, id: u16) -> Option<(Data, u8)>;
 
     fn due_write(&self, id: u16) -> Result<Expected<WriteResponse>>;
 }
@@ -27,8 +24,7 @@ struct Read {
     id: u16,
     course: Course,
     /// What narrow beats have shown of the bridge's beat: data, its lanes, and a status.
-    data: u128,
-    lanes: u16,
+    data: Data, lanes: u64,
     status: u8,
 }
 
@@ -41,20 +37,17 @@ struct Filling {
     beat: WriteBeat,
 }
 
-pub(crate) struct SubordinatePort {
-    bus: Bus,
+pub(crate) struct SubordinatePort { buses: Buses,
     reads: VecDeque<Read>,
     filling: VecDeque<Filling>,
     /// Beats that came before their address.
-    early: VecDeque<PortWrite>,
+    early: VecDeque<WriteBeat>,
     /// The ID of each write, and the number of its pieces.
     writes: VecDeque<(u16, usize)>,
 }
 
 impl SubordinatePort {
-    pub fn new(bus: Bus) -> Self {
-        Self {
-            bus,
+    pub fn new(buses: Buses) -> Self { Self { buses,
             reads: VecDeque::new(),
             filling: VecDeque::new(),
             early: VecDeque::new(),
@@ -63,7 +56,7 @@ impl SubordinatePort {
     }
 
     /// Checks one clock of the port.
-    pub fn clock(&mut self, port: &PortCycle, model: &mut impl Requester) -> Result<()> {
+    pub fn clock(&mut self, port: &Cycle, model: &mut impl Requester) -> Result<()> {
         if let Some(burst) = port.ar.taken() {
             self.start_read(burst, model)?;
         }
@@ -75,7 +68,7 @@ impl SubordinatePort {
         while let Some(write) = self.filling.front_mut()
             && let Some(beat) = self.early.pop_front()
         {
-            for w in write.fill(self.bus, beat).into_iter().map(Handshake::of) {
+            for w in write.fill(self.buses, beat).into_iter().map(Handshake::of) {
                 model.follow_s_axi(&Cycle {
                     w,
                     ..Cycle::default()
@@ -95,11 +88,11 @@ impl SubordinatePort {
     }
 
     fn start_read(&mut self, burst: Burst, model: &mut impl Requester) -> Result<()> {
-        let pieces = convert(burst, self.bus, Bus::BRIDGE);
+        let pieces = self.buses.inward(burst);
         self.reads.push_back(Read {
             id: burst.id,
-            course: Course::new(&[burst], &pieces),
-            data: 0,
+            course: Course::new(&[burst], &pieces, self.buses.bridge),
+            data: Data::ZERO,
             lanes: 0,
             status: OKAY,
         });
@@ -115,16 +108,16 @@ impl SubordinatePort {
     fn start_write(&mut self, burst: Burst, model: &mut impl Requester) -> Result<()> {
         let pieces = match burst.is_operation() {
             true => vec![Burst {
-                size: burst.size.min(Bus::BRIDGE.size),
-                beats: burst.beats.div_ceil(beats_per_operand_flit(self.bus)),
+                size: burst.size.min(self.buses.bridge.size),
+                beats: burst.beats.div_ceil(beats_per_operand_flit(self.buses.port)),
                 ..burst
             }],
-            false => convert(burst, self.bus, Bus::BRIDGE),
+            false => self.buses.inward(burst),
         };
         self.writes.push_back((burst.id, pieces.len()));
         self.filling.push_back(Filling {
             operands: 0,
-            course: (!burst.is_operation()).then(|| Course::new(&[burst], &pieces)),
+            course: (!burst.is_operation()).then(|| Course::new(&[burst], &pieces, self.buses.bridge)),
             beat: WriteBeat::default(),
         });
         let mut pieces = pieces.into_iter().map(Handshake::of);
@@ -136,14 +129,14 @@ impl SubordinatePort {
         })
     }
 
-    fn answer_read(&mut self, actual: PortRead, model: &mut impl Requester) -> Result<()> {
+    fn answer_read(&mut self, actual: ReadBeat, model: &mut impl Requester) -> Result<()> {
         let place = self.reads.iter().position(|read| read.id == actual.id);
         let place = place.context("it answers no read")?;
-        let (bus, read) = (self.bus, &mut self.reads[place]);
+        let (Buses { port, bridge }, read) = (self.buses, &mut self.reads[place]);
         let steps = read.course.next_beat();
         let (mut data, mut status) = (Data::default(), OKAY);
         for (index, step) in steps.iter().enumerate() {
-            read.see(bus, step, &actual)?;
+            read.see(self.buses, step, &actual)?;
             if !step.ends_bridge_beat {
                 return Ok(());
             }
@@ -154,14 +147,14 @@ impl SubordinatePort {
                 r: Handshake::of(beat),
                 ..Cycle::default()
             })?;
-            let words = data.0.iter_mut().take(bus.word(u64::MAX) + 1);
-            words
-                .filter(|_| index == 0)
-                .for_each(|word| *word = beat.data);
-            bus.set_line(&mut data, step.address, beat.data);
-            status |= beat.status;
+            let lanes = match index {
+                0 => port.all_lanes(),
+                _ => port.shared(bridge, step.address),
+            };
+            data = data.merged(bridge.data_on(port, beat.data, step.address), lanes);
+status |= beat.status;
         }
-        let expected = PortRead {
+        let expected = ReadBeat {
             data,
             status,
             ..actual
@@ -204,21 +197,20 @@ impl SubordinatePort {
 
 /// A narrow port has the value to compare with in a beat of its own.
 fn beats_per_operand_flit(bus: Bus) -> usize {
-    if bus < Bus::BRIDGE { 2 } else { 1 }
+    if bus < Bus::LINE { 2 } else { 1 }
 }
 
 impl Filling {
     /// The bridge's beats that this one completes.
-    fn fill(&mut self, bus: Bus, beat: PortWrite) -> Vec<WriteBeat> {
+    fn fill(&mut self, Buses { port, bridge }: Buses, beat: WriteBeat) -> Vec<WriteBeat> {
         let Some(course) = &mut self.course else {
-            return self.fill_operation(bus, beat).into_iter().collect();
+            return self.fill_operation(port, beat).into_iter().collect();
         };
         let mut beats = Vec::new();
         for step in course.next_beat() {
-            let strobes = bus.line_strobes(beat.strobes, step.address) & step.lanes;
+            let strobes = port.strobes_on(bridge, beat.strobes, step.address) & step.lanes;
             step.gather(
-                &mut self.beat.data,
-                bus.line(&beat.data, step.address),
+                &mut self.beat.data, port.data_on(bridge, beat.data, step.address),
                 strobes,
             );
             self.beat.strobes |= strobes;
@@ -230,16 +222,13 @@ impl Filling {
         beats
     }
 
-    fn fill_operation(&mut self, bus: Bus, beat: PortWrite) -> Option<WriteBeat> {
+    fn fill_operation(&mut self, bus: Bus, beat: WriteBeat) -> Option<WriteBeat> {
         const UPPER_HALF: u64 = 8;
         let is_second = self.operands % beats_per_operand_flit(bus) == 1;
         let lanes = if is_second {
-            bus.slice(UPPER_HALF)
-        } else {
-            u16::MAX
-        };
+            Bus::LINE.shared(bus, UPPER_HALF) } else { Bus::LINE.all_lanes() };
         self.operands += 1;
-        self.beat.data ^= (self.beat.data ^ bus.line(&beat.data, 0)) & byte_mask(lanes);
+        self.beat.data = self.beat.data.merged(bus.line(beat.data, 0).into(), lanes);
         self.beat.last = beat.last;
         (beat.last || self.operands.is_multiple_of(beats_per_operand_flit(bus)))
             .then_some(self.beat)
@@ -247,28 +236,29 @@ impl Filling {
 }
 
 impl Read {
-    fn see(&mut self, bus: Bus, step: &Step, beat: &PortRead) -> Result<()> {
-        let (line, slice) = (bus.line(&beat.data, step.address), bus.slice(step.address));
+    fn see(&mut self, Buses { port, bridge }: Buses, step: &Step, beat: &ReadBeat) -> Result<()> {
+        let part = port.data_on(bridge, beat.data, step.address);
+let slice = bridge.shared(port, step.address);
         if step.begins_bridge_beat {
             (self.lanes, self.status) = (0, beat.status);
         }
         ensure!(
-            beat.status == self.status && (line ^ self.data) & byte_mask(slice & self.lanes) == 0,
-            "it differs from an earlier part of the same 16-byte beat"
+            beat.status == self.status && self.data.merged(part, slice & self.lanes) == self.data,
+            "it differs from an earlier part of the same beat of the bridge"
         );
-        step.gather(&mut self.data, line, slice);
+        step.gather(&mut self.data, part, slice);
         self.lanes |= slice;
         Ok(())
     }
 
     /// The bridge's beat: the one that is `due` if it fits what was seen, and else an aborted one.
-    fn resolve(&self, step: &Step, due: Option<(u128, u8)>, lacking: u8) -> ReadBeat {
-        let fits = |&(data, status): &(u128, u8)| {
-            (data ^ self.data) & byte_mask(self.lanes) == 0
+    fn resolve(&self, step: &Step, due: Option<(Data, u8)>, lacking: u8) -> ReadBeat {
+        let fits = |&(data, status): &(Data, u8)| {
+            data.only(self.lanes) == self.data.only(self.lanes)
                 && status & !self.status == 0
                 && lacking & !status == 0
         };
-        let aborted = Some((0, SLVERR)).filter(fits);
+        let aborted = Some((Data::ZERO, SLVERR)).filter(fits);
         let (data, status) = due
             .filter(fits)
             .or(aborted)

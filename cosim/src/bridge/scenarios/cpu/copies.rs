@@ -4,7 +4,7 @@ use anyhow::{Context as _, Result, ensure};
 use rand::prelude::*;
 
 use super::{FAULTY, background, online};
-use crate::agents::{Access, BUS_BYTES, OKAY, PAGE_BYTES, Pace, SLVERR};
+use crate::agents::{Access, OKAY, PAGE_BYTES, Pace, SLVERR};
 use crate::bench::{Registers, Rig};
 use crate::bridge::model::cpu::CopyOrder;
 use crate::bridge::scenarios::dead_subordinate::CHANNELS;
@@ -61,11 +61,13 @@ pub(in crate::bridge::scenarios) fn all(cx: &Context) -> Result<String> {
 impl Testbench<'_> {
     /// Each copy crosses a page on both sides, unless it is too short.
     fn copy_at_each_alignment(&mut self) -> Result<()> {
-        for (local, remote) in
-            (1..=BUS_BYTES).flat_map(|it| (1..=BUS_BYTES).map(move |other| (it, other)))
-        {
-            let length = self.rng.random_range(1..70);
-            let is_pull = (local + remote / 2 + self.cx.seed()).is_multiple_of(2);
+        let bytes = self.bridge().bytes();
+        // A wide beat has too many pairs of lanes, so each lane meets 16 others, at every distance in all.
+        let stride = bytes / 16;
+        for (local, step) in (1..=bytes).flat_map(|it| (0..16).map(move |step| (it, step))) {
+            let remote = 1 + step * stride + local / stride % stride;
+            let length = self.rng.random_range(1..4 * bytes as u32 + 6);
+let is_pull = (local + remote / 2 + self.cx.seed()).is_multiple_of(2);
             self.expect_copy(copy(is_pull, LOCAL - local, REMOTE - remote, length), 0)?;
         }
         Ok(())
@@ -168,7 +170,8 @@ impl Testbench<'_> {
     fn copy_across_sessions(&mut self) -> Result<()> {
         self.expect_any_losses();
         for is_pull in [false, true] {
-            let order = copy(is_pull, LOCAL + 9, REMOTE + 2, 20_000);
+            let length = 20_000 * self.config().row_flits();
+let order = copy(is_pull, LOCAL + 9, REMOTE + 2, length);
             let running = self.start_copy(order)?;
             self.run(300 * self.flit_clocks())?;
             self.cut_off()?;
@@ -182,7 +185,7 @@ impl Testbench<'_> {
                 let order = any_copy(self, 1);
                 let running = self.start_copy(CopyOrder {
                     is_pull,
-                    length: 20_000,
+                    length,
                     ..order
                 })?;
                 self.run(300 * self.flit_clocks())?;
@@ -239,9 +242,10 @@ pub(in crate::bridge::scenarios) fn dead_memory(cx: &Context) -> Result<String> 
 
 /// The share of the link that a long copy fills, from its start to its end.
 pub(in crate::bridge) fn rate(bench: &mut Testbench, is_pull: bool) -> Result<f64> {
-    const BYTES: u32 = 256 << 10;
-    let running = bench.start_copy(copy(is_pull, LOCAL, REMOTE, BYTES))?;
+    const BEATS: u32 = 16 << 10;
+let bytes = BEATS << bench.bridge().size;
+    let running = bench.start_copy(copy(is_pull, LOCAL, REMOTE, bytes))?;
     let start = bench.now();
     ensure!(bench.finish_copy(running)? == 0, "the copy fails");
-    Ok(bench.clocks_of(u64::from(BYTES) / BUS_BYTES) as f64 / (bench.now() - start) as f64)
+    Ok(bench.clocks_of(BEATS.into()) as f64 / (bench.now() - start) as f64)
 }

@@ -4,12 +4,11 @@ use anyhow::{Result, ensure};
 use rand::prelude::*;
 
 use super::{background, online};
-use crate::agents::{Access, Memory, Pace};
+use crate::agents::{Access, Memory, Pace, Data};
 use crate::bench::Rig;
-use crate::bridge::model::{Capabilities, Field, RESPONSE_VC, Response};
+use crate::bridge::model::{Capabilities, Field, RESPONSE_VC, Response, Message, PACKET_FLITS};
 use crate::bridge::scenarios::as_configured;
 use crate::bridge::testbench::Testbench;
-use crate::link::Packet;
 use crate::runner::{Context, needs};
 
 impl Testbench<'_> {
@@ -114,11 +113,12 @@ fn odd_notices(cx: &Context) -> Result<()> {
     for _ in 0..100 {
         let kind = [Response::Signals, Response::Doorbells][bench.rng.random_range(0..2)];
         let junk = bench.rng.random::<u128>() >> 56 & !Field::KIND.with(u8::MAX);
-        let flits = vec![0; [0, 0, 1, 17][bench.rng.random_range(0..4)]];
-        bench.far.send(Packet::new(
+        let longest = PACKET_FLITS.div_ceil(bench.bridge().lines());
+let beats = vec![Data::ZERO; [0, 0, 1, longest][bench.rng.random_range(0..4)]];
+        bench.far.send(Message::new(
             RESPONSE_VC,
-            kind.notice(0).user() | junk,
-            &flits,
+            kind.notice(0).user | junk,
+            &beats,
         ));
     }
     bench.rest()?;

@@ -3,9 +3,7 @@
 use anyhow::{Context as _, Result, ensure};
 use rand::prelude::*;
 
-use crate::agents::{
-    Access, Behaviour, Burst, DECERR, Memory, Mix, Operation, PAGE_BYTES, SLVERR, WRAP,
-};
+use crate::agents::{Access, Behaviour, Burst, DECERR, Memory, Mix, Operation, PAGE_BYTES, SLVERR, WRAP, Bus};
 use crate::bench::{Registers, Rig};
 use crate::bridge::model::{Window, target_ids};
 use crate::bridge::scenarios::{any_bytes, write_of};
@@ -129,50 +127,44 @@ pub(in crate::bridge::scenarios) fn overtaking(cx: &Context) -> Result<String> {
 
 /// The model sees an access that starts too early. This also shows those that wait without need.
 pub(in crate::bridge::scenarios) fn hazards(cx: &Context) -> Result<String> {
-    const WRITTEN: u64 = SLOW_PAGE + 0x7F8;
-    needs(
-        cx.config().axi().data_width() <= 128,
-        "a port whose beats are no wider than a flit",
-    )?;
+    let (port, bus) = (Bus::of(cx.config()), Bus::of_bridge(cx.config()));
+    needs(port <= bus, "a port whose beats are no wider than the bridge's")?;
+    let half_beat = bus.bytes() / 2;
     let mut bench = with_streams(Testbench::online(cx, cx.config())?)?;
     let slow = 500 * bench.flit_clocks();
     bench.slow_down(slow);
-    let plain = |address, bytes| Burst {
-        cache: 2,
-        ..Burst::covering(address, bytes)
-    };
-    let device = |burst| Burst { cache: 0, ..burst };
-    let written = plain(WRITTEN, 24);
-    let wrapping = Burst {
-        kind: WRAP,
-        ..plain(SLOW_PAGE, 32)
-    };
+    // Lengths are in halves of a beat, and none stands for one byte.
+let plain = |address, halves: u64| Burst { cache: 2, ..Burst::covering_on(bus, address, (halves * half_beat).max(1) as usize) };
+let device = |burst| Burst { cache: 0, ..burst };
+    let start = SLOW_PAGE + 0x800 - half_beat;
+    let written = plain(start, 3);
+    let wrapping = Burst { kind: WRAP, ..plain(SLOW_PAGE, 4) };
     let mut cases = vec![
-        (written, plain(WRITTEN - 8, 1), true),
-        (written, plain(WRITTEN + 23, 1), true),
-        (written, plain(WRITTEN - 0x78, 256), true),
-        (written, plain(WRITTEN - 0x108, 256), false),
-        (written, plain(WRITTEN + 24, 256), false),
-        (written, device(plain(SLOW_PAGE, 1)), true),
-        (device(written), plain(SLOW_PAGE, 1), true),
+        (written, plain(start - half_beat, 0), true),
+        (written, plain(start + 3 * half_beat - 1, 0), true),
+        (written, plain(start - 15 * half_beat, 32), true),
+        (written, plain(start - 33 * half_beat, 32), false),
+        (written, plain(start + 3 * half_beat, 32), false),
+(written, device(plain(SLOW_PAGE, 0)), true),
+        (device(written), plain(SLOW_PAGE, 0), true),
         (
             device(written),
-            device(plain(SLOW_PAGE + PAGE_BYTES, 1)),
+            device(plain(SLOW_PAGE + PAGE_BYTES, 0)),
             false,
         ),
     ];
     // A conversion from a narrower port makes INCR bursts of it.
-    cases.extend((cx.config().axi().data_width() == 128).then_some((written, wrapping, true)));
-    let address_bits = 4..cx.config().axi().address_width();
+    cases.extend((port == bus).then_some((written, wrapping, true)));
+    let address_bits = u32::from(bus.size)..cx.config().axi().address_width();
     cases.extend(
-        address_bits.map(|bit| (plain(SLOW_PAGE, 16), plain(SLOW_PAGE ^ 1 << bit, 16), false)),
+        address_bits.map(|bit| (plain(SLOW_PAGE, 2), plain(SLOW_PAGE ^ 1 << bit, 2), false)),
     );
     for &(first, second, must_wait) in &cases {
         let first = write_of(first, &mut bench.rng).posted();
         let second = Burst { id: 1, ..second };
         let read = Access {
             burst: second,
-            beats: Vec::new(),
+            lines: Vec::new(),
         };
         // A modifiable write arrives as INCR, so only a read can wrap.
         let write = (second.kind != WRAP).then(|| write_of(second, &mut bench.rng));

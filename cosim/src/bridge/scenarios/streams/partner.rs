@@ -3,11 +3,10 @@
 use anyhow::{Result, ensure};
 use rand::prelude::*;
 
-use crate::agents::{Access, Memory, OKAY, Paces};
-use crate::bridge::model::{Capabilities, Field, Kind, REQUEST_VC, Response, STREAMS};
-use crate::bridge::scenarios::as_configured;
+use crate::agents::{Access, Memory, OKAY, Paces, Data};
+use crate::bridge::model::{Capabilities, Field, Kind, REQUEST_VC, Response, STREAMS, Message, packet_beats};
+use crate::bridge::scenarios::{as_configured, any_beats};
 use crate::bridge::testbench::{Puppet, Testbench};
-use crate::link::Packet;
 use crate::runner::{Context, Rng};
 
 /// The smallest read buffer takes so many beats at once.
@@ -53,7 +52,7 @@ pub(in crate::bridge::scenarios) fn answers(cx: &Context) -> Result<String> {
     Ok(format!("{wrong} wrong answers"))
 }
 
-fn kind_and_tag(request: &Packet) -> (Response, u8) {
+fn kind_and_tag(request: &Message) -> (Response, u8) {
     let kind = match Kind::of(request) {
         Some(Kind::Read) => Response::ReadData,
         _ => Response::Done,
@@ -62,7 +61,7 @@ fn kind_and_tag(request: &Packet) -> (Response, u8) {
 }
 
 /// Answers the oldest request of any stream, in pieces. Returns how many malformed answers came between.
-fn answer_one(open: &mut Vec<Packet>, partner: &mut Puppet, rng: &mut Rng) -> u64 {
+fn answer_one(open: &mut Vec<Message>, partner: &mut Puppet, rng: &mut Rng) -> u64 {
     let (kind, tag) = kind_and_tag(&open[rng.random_range(0..open.len())]);
     let streams: Vec<_> = open.iter().map(kind_and_tag).collect();
     let oldest = streams.iter().position(|&it| it == (kind, tag));
@@ -77,15 +76,15 @@ fn answer_one(open: &mut Vec<Packet>, partner: &mut Puppet, rng: &mut Rng) -> u6
             .into_iter()
             .chain([tag | STREAMS << rng.random_range(0..4)])
         {
-            partner.send(kind.encode(other, OKAY, &[0][..usize::from(is_read)]));
+            partner.send(kind.encode(other, OKAY, &[Data::ZERO][..usize::from(is_read)]));
             wrong += 1;
         }
-        let piece = rng.random_range(1..=left);
+        let piece = rng.random_range(1..=left.min(packet_beats(partner.bus)));
         left -= piece;
         let status = [OKAY, OKAY, 2, 3][rng.random_range(0..4)];
-        let flit = |_| rng.random::<u128>() * u128::from(status == OKAY);
-        let data: Vec<_> = (0..piece * usize::from(is_read)).map(flit).collect();
-        partner.send(kind.encode(tag, status, &data));
+        let mut data = any_beats(piece * usize::from(is_read), partner.bus, rng);
+if status != OKAY { data.fill(Data::ZERO); }
+partner.send(kind.encode(tag, status, &data));
     }
     wrong
 }
