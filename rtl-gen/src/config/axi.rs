@@ -109,7 +109,7 @@ impl Table for AxiConfig {
             Key::flag("operations", &mut self.operations).means("Include registers through which a CPU starts flushes and atomics."),
             Key::flag("copy_engine", &mut self.copy_engine).means("Include a copy engine in nvl_axi."),
             Key::power_of_two("copy_buffer_flits", &mut self.copy_buffer_flits, 64..=2048)
-                .means("Its buffer in each direction. For the full rate, 64 more than the source's read latency in beats."),
+                .means("Its buffer in each direction. For the full rate, it holds 64 beats more than the source's read latency in clocks. Its default grows with a wide link."),
             Key::new("windows", &mut self.windows, windows_rule, |windows| (1..=MAX_WINDOWS).contains(&windows.len()))
                 .means("What the partner may touch, in whole pages of 4 KiB, until software changes it. `local` is where `first` is on m_axi."),
         ]

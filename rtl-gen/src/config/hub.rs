@@ -63,7 +63,7 @@ impl Table for HubConfig {
                 .means("Copies that software can have started at one time."),
             Key::power_of_two("copy_buffer_flits", &mut self.copy_buffer_flits, 64..=2048).means(
                 "A copy's buffer on each link and direction.\n\
-                 For the full rate, 64 more than the source's read latency in clocks.",
+                 For the full rate, it holds 64 beats more than the source's read latency in clocks. Its default grows with a wide link.",
             ),
         ]
     }

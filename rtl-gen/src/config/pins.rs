@@ -103,6 +103,13 @@ impl Config {
                 "`pins.mbps = 0` and the other keys of `[pins]` conflict: give the rate of a pin"
             );
         }
+        if self.row_flits() > 1 {
+            bail!(
+                "`pins.mbps = {mbps}`, `lanes = {}` and `lane_width = {}` conflict: the pins find their eyes in a narrow link's training frames, so lanes x lane_width must be at most 128",
+                self.lanes,
+                self.lane_width
+            );
+        }
         let (widths, rule): (&[u32], _) = match self.technology {
             Technology::Xilinx => (&[2, 4, 8], "2, 4 or 8"),
             Technology::Ecp5 => (&[2, 4], "2 or 4"),

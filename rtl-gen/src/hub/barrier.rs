@@ -1,7 +1,7 @@
 //! Finds out when a gang's posted Device write has landed.
 
 use super::flush::{TAG_BITS, barrier_tag, is_barrier};
-use super::host::COUNT_BITS;
+use super::host::count_bits;
 use crate::amba::axi4::{Address, Writes};
 use crate::bridge::format::{USER_BITS, operation};
 use crate::link::DataPath;
@@ -77,7 +77,7 @@ pub(super) fn barrier(path: DataPath) -> Block<Barrier> {
     m.join(link.b.payload, near.b.payload);
     m.assign(near.b.valid, link.b.valid & !own);
     m.assign(link.b.ready, near.b.ready | own);
-    let open = m.reg("open", COUNT_BITS).reset(0);
+    let open = m.reg("open", count_bits(path)).reset(0);
     m.next(
         open,
         open.plus(ends & state.eq(writing))

@@ -9,7 +9,7 @@ pub(super) const PARTNER_BITS: Width = 3;
 pub(super) const TIMEOUT_BITS: Width = 32;
 /// A backlog has no gap of 2^5 clocks.
 const GAP_BITS: Width = 5;
-/// Three bad slots take a link down, so it notices a partner's reset within 2^12 flit times.
+/// Three bad slots take a link down, so it notices a partner's reset within 2^12 row times.
 const NOTICE_BITS: Width = 12;
 
 /// Nothing here knows how much faster than its lanes a link with `tx_clock` runs.
@@ -69,7 +69,7 @@ pub(super) fn fence(config: &Config) -> Block<Fence> {
     let backlogs = watch_backlogs(&m, &io.links);
     m.assign(io.draining, backlogs.held & !backlogs.sound);
 
-    let notice_bits = NOTICE_BITS + longest_flit_time(config).next_power_of_two().ilog2();
+    let notice_bits = NOTICE_BITS + longest_row_time(config).next_power_of_two().ilog2();
     for (n, (&link, &siblings)) in io.links.iter().zip(&siblings).enumerate() {
         admit_session(&m, n, link, siblings, backlogs, notice_bits);
     }
@@ -78,7 +78,7 @@ pub(super) fn fence(config: &Config) -> Block<Fence> {
 }
 
 /// In clocks.
-fn longest_flit_time(config: &Config) -> u32 {
+fn longest_row_time(config: &Config) -> u32 {
     let lanes = if config.lane_fallback() {
         1
     } else {

@@ -168,7 +168,7 @@ fn accesses(
     let path = DataPath::of(config);
     let reads = m.instance(
         "reads",
-        host::reads(links, id_width, path.bits(), config.read_buffer_beats()),
+        host::reads(links, id_width, path, config.read_buffer_beats()),
     );
     let writes = m.instance("writes", host::writes(links, id_width, path));
     m.join(s_axi.reads, reads.s_axi);

@@ -74,7 +74,7 @@ pub(super) fn read_tracker(
     let [step, expected] = ["step", "expected"].map(|name| m.forward(name, 1));
     let tag = m.reg("tag", TAG.width).reset(0);
     let awaiting = match io.streams {
-        Some(streams) => await_by_stream(&m, group, streams, request, tag, [step, expected]),
+        Some(streams) => await_by_stream(&m, path, group, streams, request, tag, [step, expected]),
         None => await_in_order(&m, group, request, tag, step),
     };
     group.fail_until(&m, awaiting.drained);
@@ -123,6 +123,7 @@ fn await_in_order(
 
 fn await_by_stream(
     m: &Module,
+    path: DataPath,
     group: Tracking,
     streams: Streams,
     request: Awaited,
@@ -136,6 +137,7 @@ fn await_by_stream(
     let is_header = m.wire("is_header", group.response.read_data & !group.failing);
     let ledger = streams.ledger(
         m,
+        path,
         group,
         request,
         m.wire("stream", mux(is_header, named, cursor)),

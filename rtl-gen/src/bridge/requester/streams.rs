@@ -3,10 +3,13 @@
 use super::Tracking;
 use crate::blocks::id_queues::{Push, folded, id_queues};
 use crate::bridge::format::{STREAM_BITS, TAG, TAGS};
+use crate::link::DataPath;
 use crate::rtl::{Bundle, Module, Signal, Stream, Width, bits_for, bundle};
 
-/// The requests that can be incomplete on one stream.
-pub(super) const PER_STREAM: u32 = 32;
+/// The requests that can be incomplete on one stream. A wider link carries each sooner, so more fit in a round trip.
+pub(super) fn per_stream(path: DataPath) -> u32 {
+    32 * path.flits
+}
 
 bundle! {
     struct Streams {
@@ -53,6 +56,7 @@ impl Streams {
     pub(super) fn ledger<R: Bundle + Copy>(
         self,
         m: &Module,
+        path: DataPath,
         group: Tracking,
         record: R,
         cursor: Signal,
@@ -62,7 +66,7 @@ impl Streams {
             valid: group.sent,
             record,
         };
-        let queues = id_queues(m, "ledger", PER_STREAM, push, cursor);
+        let queues = id_queues(m, "ledger", per_stream(path), push, cursor);
         let open = m.reg("open", bits_for(TAGS - 1)).reset(0);
         m.next(open, open.plus(group.sent).minus(queues.head.moves()));
         Ledger {

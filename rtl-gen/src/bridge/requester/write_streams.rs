@@ -1,16 +1,18 @@
 //! Finds the streams whose oldest write can complete.
 
 use super::Tracking;
-use super::streams::{PER_STREAM, Streams};
+use super::streams::{Streams, per_stream};
 use super::write_tracker::{Answer, Unanswered};
 use crate::blocks::id_queues::id_pointers;
 use crate::blocks::queue::{Queue, queue};
 use crate::bridge::format::{STREAM_BITS, TAG, TAGS};
+use crate::link::DataPath;
 use crate::rtl::{Domain, Module, Signal, Stream, Word, concat, zeros};
 
 /// Whether the stream that the response names has a request without a DONE.
 pub(super) fn answerable(
     m: &Module,
+    path: DataPath,
     group: Tracking,
     streams: Streams,
     sends_posted: Signal,
@@ -19,7 +21,7 @@ pub(super) fn answerable(
     let session = Domain::CORE.reset_by(m.delay("session_reset", group.failing).reset(1));
     let counts = m.instance_across(
         "unanswered",
-        id_pointers(STREAM_BITS, PER_STREAM),
+        id_pointers(STREAM_BITS, per_stream(path)),
         &[session],
     );
     m.assign(counts.push_id, streams.current());
@@ -47,6 +49,7 @@ pub(super) struct Visit {
 
 pub(super) fn visit_streams(
     m: &Module,
+    path: DataPath,
     group: Tracking,
     streams: Streams,
     sent: Unanswered,
@@ -54,7 +57,7 @@ pub(super) fn visit_streams(
 ) -> Visit {
     m.comment("Each DONE and each posted write calls the cursor to its stream, where it stays while requests complete.");
     let cursor = m.reg("cursor", STREAM_BITS).reset(0);
-    let ledger = streams.ledger(m, group, sent, cursor);
+    let ledger = streams.ledger(m, path, group, sent, cursor);
     let calls = queue(
         m,
         "calls",

@@ -1,10 +1,11 @@
 //! Cuts requests into segments.
 
+use crate::amba::channel::{ensure_handshake, handshake_holds};
 use crate::bridge::format::{
-    CONTINUES, FLIT_BITS, FOLLOWING, KIND, flit_of, header_of, kind, request_beats,
+    CONTINUES, FLIT_BITS, FOLLOWING, KIND, MAX_REQUEST_BEATS, flit_of, header_of, kind, request_beats,
 };
 use crate::link::{DataPath, Flit, Flits};
-use crate::rtl::{Block, Module, mux, named, pack, ports, zeros};
+use crate::rtl::{Block, Module, Signal, mux, named, pack, ports, zeros};
 
 ports! {
     struct SegmentCutter(path: DataPath) {
@@ -58,5 +59,44 @@ pub(in crate::bridge) fn segment_cutter(path: DataPath) -> Block<SegmentCutter> 
         ..source.payload
     };
     m.join(source.carrying(beat), sink);
+    prove(&m, io, longest, [in_request, place, left]);
     m.with(io)
+}
+
+/// No segment is too long, and each header tells the truth about the next.
+fn prove(m: &Module, io: SegmentCutter, longest: u32, [in_request, place, left]: [Signal; 3]) {
+    let (source, sink) = (io.requests, io.segments);
+    m.require("requests_stand", handshake_holds(m, "requests", source));
+    m.require(
+        "beats_follow_the_header",
+        source.valid.implies(source.last.eq(left.le(1))),
+    );
+    ensure_handshake(m, "segments", sink);
+
+    let sent = m.reg("beats_sent", FOLLOWING.width).reset(0);
+    m.update(sent)
+        .when(sink.moves(), mux(sink.last, 0, sent + 1));
+    let on_offer = flit_of(sink.user.unwrap_or(zeros(0))).field(CONTINUES);
+    let promised = m.capture("promised", sent.eq(0), on_offer);
+    let promises_more = mux(sent.eq(0), on_offer, promised);
+    let ends = sink.valid & sink.last;
+    m.ensure("segments_fit", sent.eq(place.extend(sent.width())));
+    m.ensure(
+        "headers_foretell_more",
+        ends.implies(promises_more.eq(!source.last)),
+    );
+    m.ensure(
+        "only_the_last_is_short",
+        (ends & promises_more).implies(sent.eq(longest - 1)),
+    );
+    m.ensure(
+        "promise_is_kept",
+        sent.any()
+            .implies(in_request & promised.eq((left + sent).gt(longest))),
+    );
+    m.ensure(
+        "beats_are_left",
+        in_request.implies(left.any() & left.lt(MAX_REQUEST_BEATS)),
+    );
+    m.cover("sends_more", sink.moves() & in_request & sent.eq(0));
 }

@@ -1,5 +1,6 @@
 //! Joins segments into whole requests.
 
+use crate::amba::channel::ensure_handshake;
 use crate::blocks::queue::{SHALLOW, queue};
 use crate::blocks::{RamWrite, block_ram, read_out};
 use crate::bridge::format::{
@@ -85,6 +86,8 @@ pub(in crate::bridge) fn segment_joiner(path: DataPath) -> Block<SegmentJoiner> 
     let has_place = keep_beats(&m, verdict, io.segments.data, io.requests.beats);
     m.assign(room, m.delay("accepting", headers.room & has_place).reset(0));
 
+    ensure_handshake(&m, "headers", io.requests.headers);
+    ensure_handshake(&m, "beats", io.requests.beats);
     m.cover(
         "joins_two_segments",
         verdict.completes & verdict.beats.eq(path.whole_beats()),

@@ -10,7 +10,10 @@ use super::proof;
 use crate::link::DataPath;
 use crate::proof::Proof;
 
-pub(super) fn proofs() -> [Proof; 1] {
+pub(super) fn proofs() -> [Proof; 2] {
     let path = DataPath { flits: 4 };
-    [proof("axi_segment_joiner", move || segment_joiner(path))]
+    [
+        proof("axi_segment_cutter", move || segment_cutter(path)),
+        proof("axi_segment_joiner", move || segment_joiner(path)),
+    ]
 }

@@ -15,9 +15,15 @@ mod writes;
 pub(super) use reads::reads;
 pub(super) use writes::writes;
 
+use crate::link::DataPath;
 use crate::rtl::{Width, bits_for};
 
-/// The reads, and the writes, that can be outstanding.
-const TICKETS: u32 = 64;
+/// The reads, and the writes, that can be outstanding. A wider link carries each sooner, so more fit in a round trip.
+fn most_tickets(path: DataPath) -> u32 {
+    64 * path.flits
+}
+
 /// Counts them, and the few that are on their way to the queue.
-pub(super) const COUNT_BITS: Width = bits_for(2 * TICKETS - 1);
+pub(super) fn count_bits(path: DataPath) -> Width {
+    bits_for(2 * most_tickets(path) - 1)
+}

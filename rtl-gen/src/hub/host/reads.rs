@@ -1,6 +1,6 @@
 //! The read channels of `s_axi`.
 
-use super::TICKETS;
+use super::most_tickets;
 use super::device_order::would_overtake;
 use super::router::{Ticket, route};
 use super::siding::set_aside;
@@ -8,6 +8,7 @@ use crate::amba::axi4::{DECERR, LEN_BITS, RESP_BITS, ReadData, Reads};
 use crate::amba::channel::{decouple, gather};
 use crate::blocks::{fifo, queue::buffered};
 use crate::hub::address_map::Lookup;
+use crate::link::DataPath;
 use crate::rtl::{Block, Module, Signal, Stream, Width, bits_for, bundle, concat, lit, mux, ports};
 
 /// Two of the longest bursts, so that one can be asked for while the other leaves.
@@ -51,7 +52,7 @@ bundle! {
 pub(in crate::hub) fn reads(
     links: Width,
     id_width: Width,
-    data_bits: Width,
+    path: DataPath,
     buffer_beats: u32,
 ) -> Block<HostReads> {
     let m = Module::new(
@@ -60,7 +61,7 @@ pub(in crate::hub) fn reads(
          unmapped read gets beats of DECERR.",
     )
     .latency("2 clocks for an address; none for data whose turn it is");
-    let io = m.ports(HostReads::shape(links, id_width, data_bits));
+    let io = m.ports(HostReads::shape(links, id_width, path.bits()));
     let ar = io.s_axi.ar;
     let routed = route(&m, ar, None, io.map, io.links.iter().map(|link| link.ar));
 
@@ -74,7 +75,7 @@ pub(in crate::hub) fn reads(
         .iter()
         .map(|link| link.r.moves() & link.r.last)
         .collect();
-    let overtakes = would_overtake(&m, routed, &answered);
+    let overtakes = would_overtake(&m, path, routed, &answered);
     let follows_write = m.wire("follows_write", (routed.rivals & io.unsettled).any());
     m.registered(io.waits_for_writes, follows_write).reset(0);
 
@@ -89,7 +90,7 @@ pub(in crate::hub) fn reads(
     };
     let has_room = tickets.ready & (routed.link & !concat(fits)).eq(0);
     m.assign(routed.ready, has_room & !overtakes & !follows_write);
-    let oldest = buffered(&m, "tickets", fifo, TICKETS, tickets);
+    let oldest = buffered(&m, "tickets", fifo, most_tickets(path), tickets);
     answer(&m, oldest, &beats, io.s_axi.r);
     m.with(io)
 }

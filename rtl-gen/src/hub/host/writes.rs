@@ -3,7 +3,7 @@
 use super::device_order::would_overtake;
 use super::router::route;
 use super::siding::set_aside;
-use super::{COUNT_BITS, TICKETS};
+use super::{count_bits, most_tickets};
 use crate::amba::axi4::{DECERR, OKAY, RESP_BITS, WriteResponse, Writes};
 use crate::amba::channel::{decouple, gather, scatter};
 use crate::blocks::{fifo, queue::buffered};
@@ -82,7 +82,7 @@ pub(in crate::hub) fn writes(links: Width, id_width: Width, path: DataPath) -> B
         .map_or(lit(1, 0), |user| is_posted(routed.burst, user));
     m.assign(io.wants_barrier, is_device & posted);
     let answered: Vec<_> = io.links.iter().map(|link| link.b.moves()).collect();
-    let overtakes = would_overtake(&m, routed, &answered) | (routed.rivals & io.unsettled).any();
+    let overtakes = would_overtake(&m, path, routed, &answered) | (routed.rivals & io.unsettled).any();
     let must_wait = m.wire("must_wait", overtakes | is_device & io.read_waits);
 
     let ticket = WriteTicket {
@@ -102,13 +102,13 @@ pub(in crate::hub) fn writes(links: Width, id_width: Width, path: DataPath) -> B
             (sent, !open & sent.ready)
         }
     };
-    let unanswered = buffered(&m, "unanswered", fifo, TICKETS, sent);
+    let unanswered = buffered(&m, "unanswered", fifo, most_tickets(path), sent);
     let has_room = match path.is_wide() {
-        true => count_tickets(&m, routed.valid, unanswered.moves()),
+        true => count_tickets(&m, path, routed.valid, unanswered.moves()),
         false => lit(1, 1),
     };
     m.assign(routed.ready, is_free & has_room & !must_wait);
-    answer(&m, &io, unanswered);
+    answer(&m, path, &io, unanswered);
     m.with(io)
 }
 
@@ -132,10 +132,10 @@ fn send_data_without_gaps(
 }
 
 /// Whether the queue of unanswered tickets is sure to have room for another, once its data has gone.
-fn count_tickets(m: &Module, issued: Signal, answered: Signal) -> Signal {
-    let tickets = m.reg("tickets", COUNT_BITS).reset(0);
+fn count_tickets(m: &Module, path: DataPath, issued: Signal, answered: Signal) -> Signal {
+    let tickets = m.reg("tickets", count_bits(path)).reset(0);
     m.next(tickets, tickets.plus(issued).minus(answered));
-    tickets.ne(named("TICKETS", TICKETS))
+    tickets.ne(named("TICKETS", most_tickets(path)))
 }
 
 /// Returns the tickets whose data has gone, and whether one's is going.
@@ -172,7 +172,7 @@ fn send_data(
 }
 
 /// The responses of each link. A siding holds one for every ticket.
-fn keep_responses(m: &Module, io: &HostWrites) -> Vec<Stream<Answer>> {
+fn keep_responses(m: &Module, path: DataPath, io: &HostWrites) -> Vec<Stream<Answer>> {
     let of_link = |(n, (link, user)): (usize, (&Writes, &UserSignals))| {
         m.unused(link.b.id);
         let answer = Answer {
@@ -182,7 +182,7 @@ fn keep_responses(m: &Module, io: &HostWrites) -> Vec<Stream<Answer>> {
         set_aside(
             m,
             &format!("link{n}_siding"),
-            TICKETS,
+            most_tickets(path),
             link.b.carrying(answer),
         )
     };
@@ -194,12 +194,12 @@ fn keep_responses(m: &Module, io: &HostWrites) -> Vec<Stream<Answer>> {
         .collect()
 }
 
-fn answer(m: &Module, io: &HostWrites, ticket: Stream<WriteTicket>) {
+fn answer(m: &Module, path: DataPath, io: &HostWrites, ticket: Stream<WriteTicket>) {
     m.comment("The responses of a gang's members are merged into the last.");
     let link = m.wire("answering_link", ticket.link.gated(ticket.valid));
     let unmapped = m.wire("answering_unmapped", ticket.valid & link.eq(0));
     let far = m.forwards("far", Stream::of(Answer::shape()));
-    gather(m, link.bits().into_iter().zip(keep_responses(m, io)), far);
+    gather(m, link.bits().into_iter().zip(keep_responses(m, path, io)), far);
 
     let s_axi = io.s_axi.b.carrying(Response {
         b: io.s_axi.b.payload,
