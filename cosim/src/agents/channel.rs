@@ -33,14 +33,6 @@ impl<T: Copy> Handshake<T> {
             has_waited: false,
         }
     }
-
-    pub fn map<U>(&self, convert: impl FnOnce(T) -> U) -> Handshake<U> {
-        Handshake {
-            offered: self.offered.map(convert),
-            ready: self.ready,
-            has_waited: self.has_waited,
-        }
-    }
 }
 
 pub(crate) struct Channel<T, const N: usize> {

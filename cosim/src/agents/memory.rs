@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use rand::prelude::*;
 
-use super::{LINE_BYTES, DECERR, OKAY, PAGE_BYTES, byte_mask};
+use super::{DECERR, LINE_BYTES, OKAY, PAGE_BYTES, byte_mask};
 
 const PAGE_LINES: usize = (PAGE_BYTES / LINE_BYTES) as usize;
 

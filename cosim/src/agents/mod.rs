@@ -21,9 +21,9 @@ pub(crate) use lite::{AxiLite, Managed, Request, alone as lite_port};
 pub use memory::Memory;
 pub(crate) use memory::Storage;
 pub use pace::{Pace, Paces};
-pub(crate) use payload::Payload;
+
 pub(crate) use solo::Solo;
-pub(crate) use stream::{Beat, StreamBeat};
+pub(crate) use stream::StreamBeat;
 pub use stream::{Sink, Source};
 
 use crate::sim::Model;

@@ -5,8 +5,8 @@
 
 use rtl_gen::Config;
 
-use crate::agents::{Bus};
 use super::unhindered;
+use crate::agents::Bus;
 
 const IN_BOTH_WIDTHS: &[&str] = &[
     "axi_random",
@@ -32,7 +32,7 @@ const IN_DATA_WIDTH: &[&str] = &[
     "axi_atomic_edges",
     "axi_order_wraps",
     "axi_burst_edges",
-"axi_segments",
+    "axi_segments",
     "hub_random",
     "hub_flush",
     "hub_device_order",

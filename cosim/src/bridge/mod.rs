@@ -21,7 +21,7 @@ pub(crate) fn benches() -> Vec<Scenario> {
     benchmarks::all()
         .into_iter()
         .map(|bench| bench.reconfigured(buses::on_plain_bus))
-.chain(benchmarks::wide::all())
+        .chain(benchmarks::wide::all())
         .collect()
 }
 

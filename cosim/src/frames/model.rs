@@ -22,9 +22,15 @@ pub(super) fn pack(beats: &[Beat], bus: Bus) -> Vec<Message> {
         let tail = beats[beats.len() - 1];
         let starts = std::mem::replace(&mut starts_frame, tail.last);
         let data: Vec<_> = beats.iter().map(|beat| beat.data.only(beat.keep)).collect();
-        Message::new(0, keep.with(tail.keep) | end.with(tail.last) | start.with(starts), &data)
+        Message::new(
+            0,
+            keep.with(tail.keep) | end.with(tail.last) | start.with(starts),
+            &data,
+        )
     };
-    runs.flat_map(|run| run.chunks(packet_beats(bus))).map(packet).collect()
+    runs.flat_map(|run| run.chunks(packet_beats(bus)))
+        .map(packet)
+        .collect()
 }
 
 #[derive(Default)]
@@ -37,15 +43,29 @@ impl Unpacker {
     pub fn receive(&mut self, packet: &Message, is_first_since_restart: bool, bus: Bus) {
         let [keep, end, start] = fields(bus).map(|field| field.of(packet));
         if self.is_in_frame && (start == 1 || is_first_since_restart) {
-            self.beats.push(Beat { data: Data::ZERO, keep: 0, last: true, user: true });
+            self.beats.push(Beat {
+                data: Data::ZERO,
+                keep: 0,
+                last: true,
+                user: true,
+            });
             self.is_in_frame = false;
         }
         let Some((&data, full)) = packet.beats.split_last() else {
             return;
         };
         if self.is_in_frame || start == 1 {
-            self.beats.extend(full.iter().map(|&data| Beat { data, keep: bus.all_lanes(), ..Beat::default() }));
-            self.beats.push(Beat { data, keep, last: end == 1, user: false });
+            self.beats.extend(full.iter().map(|&data| Beat {
+                data,
+                keep: bus.all_lanes(),
+                ..Beat::default()
+            }));
+            self.beats.push(Beat {
+                data,
+                keep,
+                last: end == 1,
+                user: false,
+            });
             self.is_in_frame = end == 0;
         }
     }

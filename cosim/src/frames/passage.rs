@@ -3,9 +3,8 @@
 use anyhow::{Result, ensure};
 use rtl_gen::Config;
 
-
-use crate::link::Params;
 use crate::agents::{Channel, Pace, StreamBeat};
+use crate::link::Params;
 use crate::runner::Context;
 use crate::sim::{Clocks, Model, RESET_CLOCKS, RESET_PINS, Spec, Top};
 
@@ -45,7 +44,7 @@ pub(super) fn pass(
     let mut source = Channel::new(&model, format!("{from}_t"))?;
     let mut sink = Channel::<StreamBeat, _>::new(&model, format!("{to}_t"))?;
     let mut rng = cx.rng("paces");
-let (packing, mut starts_packet) = (Params::of(config).packing, true);
+    let (packing, mut starts_packet) = (Params::of(config).packing, true);
     let (mut sent, mut received, mut held_back) = (0, 0, 0);
     let (mut now, mut last_arrival, mut last_transfer) = (0, 0, 0);
     while sent < input.len() || received < output.len() || now < last_transfer + TRAILING_CLOCKS {
@@ -63,8 +62,9 @@ let (packing, mut starts_packet) = (Params::of(config).packing, true);
             let expected = output.get(received);
             let actual = match [from, to] {
                 SENDER => packing.meaning(&actual, starts_packet),
-                _ => actual, };
-starts_packet = actual.last;
+                _ => actual,
+            };
+            starts_packet = actual.last;
             ensure!(
                 expected == Some(&actual),
                 "beat {received} on {to} is wrong\n  expected {expected:x?}\n  actual   {actual:x?}"

@@ -4,12 +4,12 @@ use anyhow::{Context as _, Result, ensure};
 use rand::prelude::*;
 use rtl_gen::Config;
 
-use crate::bridge::scenarios::wide::{self, Again, ShortAt};
-use crate::bridge::model::{Message};
 use super::model::{Unpacker, pack};
 use super::passage::{RECEIVER, SENDER, pass};
 use super::widths::{Beat, convert};
 use crate::agents::{Bus, Data, Pace, StreamBeat};
+use crate::bridge::model::Message;
+use crate::bridge::scenarios::wide::{self, Again, ShortAt};
 use crate::link::{Packet, Params};
 use crate::runner::{Context, Rng, Scenario};
 
@@ -26,11 +26,11 @@ const BETWEEN: [&str; 2] = [
 
 /// What the default configuration runs again on wide links.
 const AGAIN_WIDE: &[Again] = &[
-    ("frames_packing", ShortAt::Only(512)),
-    ("frames_unpacking", ShortAt::Only(512)),
-    ("frames_full_queues", ShortAt::Neither),
-    ("frames_32_512", ShortAt::Neither),
-    ("frames_64_256", ShortAt::Neither),
+    ("frames_packing", wide::PLAIN, ShortAt::Only(512)),
+    ("frames_unpacking", wide::PLAIN, ShortAt::Only(512)),
+    ("frames_full_queues", wide::PLAIN, ShortAt::Neither),
+    ("frames_32_512", wide::PLAIN, ShortAt::Neither),
+    ("frames_64_256", wide::PLAIN, ShortAt::Neither),
 ];
 
 pub(crate) fn scenarios() -> Vec<Scenario> {
@@ -103,7 +103,12 @@ fn on_pins(beats: &[Beat]) -> Vec<StreamBeat> {
 }
 
 /// Checks that an adapter sends `beats` as the model does. Returns the packets, and the clocks.
-fn send(cx: &Context, config: &Config, paces: [Pace; 2], beats: &[Beat]) -> Result<(Vec<Packet>, usize)> {
+fn send(
+    cx: &Context,
+    config: &Config,
+    paces: [Pace; 2],
+    beats: &[Beat],
+) -> Result<(Vec<Packet>, usize)> {
     let bus = Bus::of_bridge(config);
     let packets = pack(&convert(beats, Bus::of(config), bus), bus);
     let packets: Vec<_> = packets.iter().map(|it| it.packet(bus)).collect();
@@ -150,7 +155,7 @@ fn full_queues(cx: &Context) -> Result<String> {
         };
         let beats: Vec<_> = (0..BEATS.next_multiple_of(length)).map(beat).collect();
         let beats = convert(&beats, bus, Bus::of(cx.config()));
-for clocks in [2, 12] {
+        for clocks in [2, 12] {
             send(cx, cx.config(), [Pace::Full, Pace::OneIn(clocks)], &beats).with_context(|| {
                 format!("with frames of {length} beats, and a link that takes one in {clocks} clocks")
             })?;
@@ -161,7 +166,7 @@ for clocks in [2, 12] {
 
 fn packing(cx: &Context, config: &Config) -> Result<String> {
     let bridge = Bus::of_bridge(config);
-let long_bytes = 17 * 200 * bridge.bytes();
+    let long_bytes = 17 * 200 * bridge.bytes();
     let (bus, mut rng) = (Bus::of(config), cx.rng("frames"));
     let beats = frames(bus, &mut rng);
     send(cx, config, [Pace::Random; 2], &beats)?;
@@ -172,7 +177,11 @@ let long_bytes = 17 * 200 * bridge.bytes();
         .collect();
     let (_, clocks) = send(cx, config, [Pace::Full; 2], &long)?;
     // A narrower stream leaves time for the headers, and a wide link's take none. Otherwise they take one flit in 18.
-    let least = if bus < bridge || bridge > Bus::LINE { 0.99 } else { 0.935 };
+    let least = if bus < bridge || bridge > Bus::LINE {
+        0.99
+    } else {
+        0.935
+    };
     let share = (long_bytes / bus.min(bridge).bytes()) as f64 / clocks as f64;
     ensure!(
         share > least,
@@ -200,7 +209,7 @@ fn unpacking(cx: &Context, config: &Config) -> Result<String> {
         packet.set_first(rng.random_ratio(1, 30));
         packets.push(packet);
     }
-let beats = receive(cx, config, &packets)?;
+    let beats = receive(cx, config, &packets)?;
     let broken = beats.iter().filter(|beat| beat.user).count();
     Ok(format!("{} beats, {broken} broken frames", beats.len()))
 }
@@ -226,7 +235,7 @@ fn unlike_ends(cx: &Context, changes: [&str; 2]) -> Result<String> {
         halves.with_context(|| format!("at {bits} bits"))?;
         let beats = frames(Bus::of(from), &mut cx.rng("crossing"));
         let (packets, _) = send(cx, from, [Pace::Full; 2], &beats)?;
-        
+
         let (sent, arrived) = (contents(&beats), contents(&receive(cx, to, &packets)?));
         ensure!(
             sent == arrived,

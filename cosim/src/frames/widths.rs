@@ -13,7 +13,12 @@ pub(crate) struct Beat {
 
 impl From<Beat> for StreamBeat {
     fn from(beat: Beat) -> Self {
-        Self { data: beat.data.0, keep: beat.keep, last: beat.last, user: beat.user.into() }
+        Self {
+            data: beat.data.0,
+            keep: beat.keep,
+            last: beat.last,
+            user: beat.user.into(),
+        }
     }
 }
 
@@ -21,7 +26,9 @@ impl Beat {
     /// Takes the bytes of the `narrow` bus's width at `from` in `source`, and keeps them at `to`.
     fn put(&mut self, to: u64, source: &Self, from: u64, narrow: Bus) {
         let keep = (source.keep >> from & narrow.all_lanes()) << to;
-        let copies = source.data.repeated(from, narrow.bytes(), to + narrow.bytes());
+        let copies = source
+            .data
+            .repeated(from, narrow.bytes(), to + narrow.bytes());
         self.data = self.data.merged(copies, keep);
         self.keep |= keep;
     }

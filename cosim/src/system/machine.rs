@@ -91,7 +91,10 @@ impl<'a> Machine<'a> {
         on_all_cores: bool,
     ) -> Result<Self> {
         let (spec, mut rng) = (Spec::new(Top::Hub, config), cx.rng("machine"));
-        let (mut bench, nominal) = (Bench::new(rng.random()), Period::of_mhz(1e3 / step_ns(config))?);
+        let (mut bench, nominal) = (
+            Bench::new(rng.random()),
+            Period::of_mhz(1e3 / step_ns(config))?,
+        );
         bench.timeline.merge_edges();
         let mut hubs = Vec::new();
         for (node, name) in topology.nodes.iter().enumerate() {

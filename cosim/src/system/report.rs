@@ -17,6 +17,9 @@ pub(super) struct Report {
     /// The bytes that were compared with the plain computation. A difference is an error instead.
     pub checked_bytes: usize,
     pub time_us: f64,
+    /// The nominal clock.
+    #[serde(skip)]
+    pub clock_mhz: f64,
     #[serde(flatten)]
     pub figures: Figures,
     /// Copies that an engine reported as failed, and that were made again.
@@ -166,8 +169,9 @@ impl Display for Report {
         )?;
         writeln!(
             f,
-            "simulated time: {:.2} us, at a nominal 1.25 GHz with ideal memory",
-            self.time_us
+            "simulated time: {:.2} us, at a nominal {} GHz with ideal memory",
+            self.time_us,
+            (self.clock_mhz * 10.0).round() / 1e4
         )?;
         writeln!(f, "time to simulate: {:.1} s", self.host_seconds)?;
         if self.failed_copies > 0 {

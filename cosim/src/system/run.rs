@@ -89,7 +89,13 @@ impl Run {
         self.progress.reset_eta();
         let timeout = u64::from(self.link_timeout.unwrap_or(config.axi().timeout()));
         let patience = PATIENCE_STEPS + timeout.min(LONGEST_AWAITED_TIMEOUT);
-        self.work(&mut machine, &mut drivers, &faults, patience, step_ns(&config))?;
+        self.work(
+            &mut machine,
+            &mut drivers,
+            &faults,
+            patience,
+            step_ns(&config),
+        )?;
 
         let scheduler = &machine.scheduler;
         let time_ns = duration_ns(&scheduler.timeline);
@@ -101,7 +107,7 @@ impl Run {
             nodes: topology.nodes.clone(),
             checked_bytes: plan.check(topology, &scheduler.memories)?,
             time_us: time_ns / 1e3,
-clock_mhz: 1e3 / step_ns(&config),
+            clock_mhz: 1e3 / step_ns(&config),
             figures: rating(&scheduler.timeline),
             failed_copies: drivers.iter().map(|driver| driver.failed_copies).sum(),
             links: self.link_reports(&mut machine, &config, time_ns)?,
@@ -141,7 +147,7 @@ clock_mhz: 1e3 / step_ns(&config),
         drivers: &mut [Driver],
         faults: &[(&Fault, Vec<usize>)],
         patience: u64,
-step_ns: f64,
+        step_ns: f64,
     ) -> Result<()> {
         let mut changes: Vec<f64> = faults
             .iter()
@@ -221,7 +227,8 @@ step_ns: f64,
         config: &Config,
         time_ns: f64,
     ) -> Result<Vec<LinkReport>> {
-        let capacity = time_ns / step_ns(config) * f64::from(config.lanes() * config.lane_width() / 8);
+        let capacity =
+            time_ns / step_ns(config) * f64::from(config.lanes() * config.lane_width() / 8);
         let [crc_errors, replays, retrains] = COUNTERS.map(|counter| machine.read_all(counter));
         let counters = [crc_errors?, replays?, retrains?];
         let report = |(index, cable): (usize, &Cable)| {

@@ -2,14 +2,14 @@
 
 use anyhow::{Result, bail, ensure};
 
-use crate::bridge::scenarios::wide::{self, Again, ShortAt};
-use super::machine::{NARROW_STEP_NS, step_ns};
 use super::fault::Fault;
+use super::machine::{NARROW_STEP_NS, step_ns};
 use super::picture;
 use super::report::{Counters, Report, extremes};
 use super::run::Run;
 use super::topology::Topology;
 use super::workload::{Figures, Workload};
+use crate::bridge::scenarios::wide::{self, Again, ShortAt};
 use crate::link::outlasts_round_trip;
 use crate::runner::output::save;
 use crate::runner::{Context, Scenario, skip};
@@ -21,9 +21,9 @@ const SHORT_TIMEOUT: u32 = 6000;
 
 /// What the default configuration runs again on wide links.
 const AGAIN_WIDE: &[Again] = &[
-    ("system_p2p", ShortAt::Neither),
-    ("system_all_gather", ShortAt::Neither),
-    ("system_gang_loses_link", ShortAt::Neither),
+    ("system_p2p", wide::PLAIN, ShortAt::Neither),
+    ("system_all_gather", wide::PLAIN, ShortAt::Neither),
+    ("system_gang_loses_link", wide::PLAIN, ShortAt::Neither),
 ];
 
 pub(crate) fn scenarios() -> Vec<Scenario> {
@@ -105,7 +105,9 @@ fn counters(report: &Report) -> Result<Vec<Counters>> {
 
 fn faulty(cx: &Context, system: &str, size: usize, fault: &str) -> Result<Report> {
     let config = cx.config();
-    if (config.lanes() * config.lane_width()).min(config.axi().data_width()) < u128::BITS * config.row_flits() {
+    if (config.lanes() * config.lane_width()).min(config.axi().data_width())
+        < u128::BITS * config.row_flits()
+    {
         return Err(skip(
             "its times suit links and memories of a whole beat a clock",
         ));
@@ -115,7 +117,8 @@ fn faulty(cx: &Context, system: &str, size: usize, fault: &str) -> Result<Report
     let slowness = step_ns(config) / NARROW_STEP_NS;
     fault.span_ns = fault.span_ns.start * slowness..fault.span_ns.end * slowness;
     let size = size * config.row_flits() as usize;
-    Run { faults: vec![fault],
+    Run {
+        faults: vec![fault],
         link_timeout: Some(SHORT_TIMEOUT),
         ..Run::new(system, Workload::AllReduce, size)?
     }

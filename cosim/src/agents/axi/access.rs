@@ -1,8 +1,8 @@
 //! Whole reads and writes, as a manager's user sees them.
 
-use super::fitting::fit;
+use super::burst::{Burst, LINE_BYTES, Line, ReadLine, WriteLine};
 use super::bus::{Bus, WriteBeat};
-use super::burst::{LINE_BYTES, Burst, Line, ReadLine, WriteLine};
+use super::fitting::fit;
 
 /// What AWUSER\[3:0\] asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,14 +100,17 @@ impl Access {
         let burst = Burst::covering_on(bus, address, bytes.len());
         let mut lines = vec![WriteLine::default(); burst.lines().count()];
         for (place, &byte) in (address % LINE_BYTES..).zip(bytes) {
-            let (line, lane) = (&mut lines[(place / LINE_BYTES) as usize], place % LINE_BYTES);
+            let (line, lane) = (
+                &mut lines[(place / LINE_BYTES) as usize],
+                place % LINE_BYTES,
+            );
             line.data |= u128::from(byte) << (8 * lane);
             line.strobes |= 1 << lane;
         }
         Self { burst, lines }
     }
 
-/// Is answered once every earlier posted write has landed.
+    /// Is answered once every earlier posted write has landed.
     pub fn flush() -> Self {
         Self::atomic(Operation::Flush, 0, 0, 0, 0).without_result()
     }

@@ -85,7 +85,7 @@ impl Burst {
         }
     }
 
-pub fn beat_bytes(&self) -> u64 {
+    pub fn beat_bytes(&self) -> u64 {
         1 << self.size
     }
 
@@ -192,7 +192,7 @@ pub fn beat_bytes(&self) -> u64 {
     }
 
     /// The rule of AXI4 that it breaks on `bus`, if any.
-pub fn fault_on(&self, bus: Bus) -> Option<&'static str> {
+    pub fn fault_on(&self, bus: Bus) -> Option<&'static str> {
         let page = |address: &u64| address / PAGE_BYTES;
         match self.kind {
             _ if self.size > bus.size => Some("is wider than the bus"),

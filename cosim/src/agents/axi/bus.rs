@@ -2,8 +2,8 @@
 
 use rtl_gen::Config;
 
-use super::data::Data;
 use super::burst::LINE_BYTES;
+use super::data::Data;
 
 /// A transfer on W.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -16,7 +16,10 @@ pub(crate) struct WriteBeat {
 impl WriteBeat {
     /// With zeros in the lanes that have no strobe.
     pub fn enabled(self) -> Self {
-        Self { data: self.data.only(self.strobes), ..self }
+        Self {
+            data: self.data.only(self.strobes),
+            ..self
+        }
     }
 }
 
@@ -36,12 +39,14 @@ pub(crate) struct Bus {
 }
 
 impl Default for Bus {
-fn default() -> Self { Self::LINE }
+    fn default() -> Self {
+        Self::LINE
+    }
 }
 
 impl Bus {
-/// That of 128 bits.
-pub const LINE: Self = Self {
+    /// That of 128 bits.
+    pub const LINE: Self = Self {
         size: LINE_BYTES.ilog2() as u8,
     };
 
@@ -52,7 +57,7 @@ pub const LINE: Self = Self {
     }
 
     /// That of the AXI4 ports and the frame streams.
-pub fn of(config: &Config) -> Self {
+    pub fn of(config: &Config) -> Self {
         Self {
             size: (config.axi().data_width() / 8).ilog2() as u8,
         }
@@ -60,7 +65,9 @@ pub fn of(config: &Config) -> Self {
 
     /// That of the bridge itself, whose beat is a row of the link.
     pub fn of_bridge(config: &Config) -> Self {
-        Self { size: Self::LINE.size + config.row_flits().ilog2() as u8 }
+        Self {
+            size: Self::LINE.size + config.row_flits().ilog2() as u8,
+        }
     }
 
     pub fn bytes(self) -> u64 {

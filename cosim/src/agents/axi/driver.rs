@@ -34,8 +34,8 @@ pub(crate) struct Driver {
     early_flushes: BTreeMap<u64, Completion>,
     /// Random accesses since the manager was last idle.
     spurt: usize,
-/// The bus behind the width conversion.
-bridge: Bus,
+    /// The bus behind the width conversion.
+    bridge: Bus,
     rng: Rng,
 }
 
@@ -43,7 +43,7 @@ impl Driver {
     pub fn new(model: &Model, mut reference: Reference, mut rng: Rng) -> Result<Self> {
         let manager = Manager::new(model, "s_axi", Rng::from_rng(&mut rng))?;
         let bridge = Bus::of_bridge(&model.spec.config);
-reference.widest = reference.widest.max(manager.bus()).max(bridge);
+        reference.widest = reference.widest.max(manager.bus()).max(bridge);
         Ok(Self {
             manager,
             reference: Some(reference),
@@ -53,7 +53,7 @@ reference.widest = reference.widest.max(manager.bus()).max(bridge);
             statuses: [0; 4],
             early_flushes: BTreeMap::new(),
             spurt: 0,
-bridge,
+            bridge,
             rng,
         })
     }
@@ -105,7 +105,7 @@ bridge,
     fn issue_unless_it_races(&mut self, mut access: Access) {
         let is_lossy = self.reference.as_ref().is_some_and(|it| it.is_lossy);
         let buses = [self.manager.bus(), self.bridge];
-if is_lossy && may_be_cut(&access.burst, buses) {
+        if is_lossy && may_be_cut(&access.burst, buses) {
             // A restart can come between its pieces. Those of a FIXED burst look alike, and one
             // error for a posted write does not tell which of them are still to be sent.
             if access.burst.kind == FIXED {

@@ -1,9 +1,9 @@
 //! How a manager puts an access on a port of any width, and takes what it has read from there.
 
-use super::data::{Data, byte_mask};
 use super::access::{Access, Operation};
 use super::burst::{Burst, FIXED, Line, PAGE_BYTES, ReadLine};
 use super::bus::{Bus, ReadBeat, WriteBeat};
+use super::data::{Data, byte_mask};
 
 /// The longest burst of AXI4.
 const MOST_BEATS: u64 = 256;
@@ -45,12 +45,13 @@ pub(super) fn lines_read(
         let Some(&beat) = beats.peek() else { break };
         lines.resize_with(part.index + 1, ReadLine::default);
         let (line, address) = (&mut lines[part.index], part.line.address);
-        line.data |= bus.line(beat.data, address) & byte_mask(Bus::LINE.shared(bus, address) as u16);
+        line.data |=
+            bus.line(beat.data, address) & byte_mask(Bus::LINE.shared(bus, address) as u16);
         line.status |= beat.status;
-        
+
         beats.next_if(|_| part.line.ends_beat);
     }
-    
+
     lines
 }
 
@@ -84,8 +85,10 @@ fn parts(whole: Burst, bursts: &[Burst]) -> impl Iterator<Item = Part> {
 
 fn junk(line: u128, bus: Bus) -> WriteBeat {
     WriteBeat {
-data: Data(std::array::from_fn(|word| if word < bus.lines() { line } else { 0 })),
-..WriteBeat::default()
+        data: Data(std::array::from_fn(|word| {
+            if word < bus.lines() { line } else { 0 }
+        })),
+        ..WriteBeat::default()
     }
 }
 
@@ -119,7 +122,11 @@ fn operation(Access { burst, lines }: &Access, bus: Bus) -> (Vec<Burst>, Vec<Wri
     }
     let ends = burst.lines().zip(lines).filter(|(line, _)| line.ends_beat);
     let beats = ends.zip(1..).map(|((line, it), count)| {
-        beat(it.data, bus.strobes(it.strobes, line.address), count == burst.beats)
+        beat(
+            it.data,
+            bus.strobes(it.strobes, line.address),
+            count == burst.beats,
+        )
     });
-(vec![*burst], beats.collect())
+    (vec![*burst], beats.collect())
 }

@@ -96,7 +96,7 @@ impl Manager {
         Ok(Self {
             paces: Paces::default(),
             waits_for_valid: false,
-            
+
             cycle: Cycle::default(),
             port: AxiPort::new(model, prefix)?,
             rng,

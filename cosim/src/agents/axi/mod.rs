@@ -15,7 +15,9 @@ mod subordinate;
 mod traffic;
 
 pub use access::{Access, Completion, Operation};
-pub(crate) use burst::{Burst, FIXED, INCR, LINE_BYTES, Line, PAGE_BYTES, WRAP, WriteLine, WriteResponse};
+pub(crate) use burst::{
+    Burst, FIXED, INCR, LINE_BYTES, Line, PAGE_BYTES, WRAP, WriteLine, WriteResponse,
+};
 pub use burst::{DECERR, EXOKAY, OKAY, SLVERR};
 pub(crate) use bus::{Bus, ReadBeat, WriteBeat};
 pub(crate) use data::{Data, byte_mask};

@@ -2,9 +2,9 @@
 
 use anyhow::{Context, Result};
 
-use super::data::Data;
 use super::burst::{Burst, WriteResponse};
 use super::bus::{Bus, ReadBeat, WriteBeat};
+use super::data::Data;
 use super::protocol::Protocol;
 use crate::agents::channel::{Channel, Handshake};
 use crate::agents::payload::{Payload, payload};

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 
-use super::data::byte_mask;
 use super::access::{Access, Completion, Operation};
-use super::burst::{LINE_BYTES, Burst, EXOKAY, Line, OKAY, SLVERR};
+use super::burst::{Burst, EXOKAY, LINE_BYTES, Line, OKAY, SLVERR};
 use super::bus::Bus;
+use super::data::byte_mask;
 use crate::agents::{Memory, Storage};
 
 pub(crate) struct Reference {

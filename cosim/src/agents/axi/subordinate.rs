@@ -6,9 +6,9 @@ use std::ops::RangeInclusive;
 use anyhow::{Result, ensure};
 use rand::prelude::*;
 
-use super::data::Data;
-use super::burst::{LINE_BYTES, Burst, Line, OKAY, PAGE_BYTES, SLVERR, WriteResponse};
+use super::burst::{Burst, LINE_BYTES, Line, OKAY, PAGE_BYTES, SLVERR, WriteResponse};
 use super::bus::{Bus, ReadBeat, WriteBeat};
+use super::data::Data;
 use super::pending::{Order, Pending, push, remove};
 use super::port::{AxiPort, Cycle};
 use crate::agents::{Agent, Memory, Paces, Storage};
@@ -101,7 +101,7 @@ impl Subordinate {
     pub fn new(model: &Model, prefix: &str, rng: Rng) -> Result<Self> {
         Ok(Self {
             behaviour: Behaviour::default(),
-            
+
             cycle: Cycle::default(),
             beats_read: 0,
             bytes_written: 0,

@@ -20,8 +20,8 @@ pub(crate) struct Mix {
     pub pages: Vec<u64>,
     pub most_beats: usize,
     pub id_width: u32,
-/// The lanes in a group that `first` and `last` count.
-pub group_lanes: u32,
+    /// The lanes in a group that `first` and `last` count.
+    pub group_lanes: u32,
 }
 
 impl Mix {
@@ -34,7 +34,7 @@ impl Mix {
             pages,
             most_beats: 256,
             id_width: config.axi().id_width(),
-group_lanes: config.row_flits(),
+            group_lanes: config.row_flits(),
         }
     }
 
@@ -137,7 +137,10 @@ fn lines(burst: &Burst, group_lanes: u32, rng: &mut Rng) -> Vec<WriteLine> {
         let from = u16::MAX << (lane & !in_group);
         let up_to = u16::MAX >> (15 - (lane | in_group));
         let strobes = match rng.random_ratio(holes_in_64, 64) {
-            true => pick(&[0, from, up_to, !(1 << lane), 1 << lane, rng.random()], rng),
+            true => pick(
+                &[0, from, up_to, !(1 << lane), 1 << lane, rng.random()],
+                rng,
+            ),
             false if index < skipped || index + spared >= count => 0,
             false if is_ragged && index == skipped => {
                 let above = rng.random_range(0..16 - lane) & !in_group;

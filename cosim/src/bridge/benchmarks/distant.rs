@@ -87,7 +87,8 @@ pub(super) fn figures(cx: &Context) -> Result<String> {
 /// Whether the buffers and ports are as good as the default's, for which the targets hold.
 fn can_fill_the_link(config: &Config) -> bool {
     let default = Config::default();
-    config.row_flits() == 1 && config.read_buffer_flits() >= default.read_buffer_flits()
+    config.row_flits() == 1
+        && config.read_buffer_flits() >= default.read_buffer_flits()
         && config.replay_flits() >= default.replay_flits()
         && config.rx_buffer_flits() >= default.rx_buffer_flits()
         && config.axi().data_width() == default.axi().data_width()
@@ -98,7 +99,8 @@ fn can_fill_the_link(config: &Config) -> bool {
 pub(in crate::bridge) fn rate(cx: &Context) -> Result<String> {
     const FLIT_TIMES: u64 = 8 * 1024;
     needs(
-        can_fill_the_link(cx.config()), "16 IDs, a narrow link, 128 bits and buffers of the default sizes",
+        can_fill_the_link(cx.config()),
+        "16 IDs, a narrow link, 128 bits and buffers of the default sizes",
     )?;
     let mut bench = Testbench::online(cx, cx.config())?;
     needs(

@@ -11,7 +11,7 @@ use rtl_gen::{Arbitration, Config};
 use super::model::{MOST_BEATS, STREAMS};
 use super::scenarios::{by_id, cpu::copies};
 use super::testbench::{End, Testbench};
-use crate::agents::{Access, LINE_BYTES, Bus};
+use crate::agents::{Access, Bus, LINE_BYTES};
 use crate::bench::Rig;
 use crate::runner::output::save;
 use crate::runner::{Context, Scenario, skip};
@@ -50,7 +50,10 @@ impl Load {
     /// The share of payload if beside it were sent only headers, and for each request or response `extra` flits.
     fn share(self, bytes: usize, bus: Bus, extra: usize) -> f64 {
         let flits = |bytes: usize| bytes as f64 / LINE_BYTES as f64;
-        let unused = flits(bytes.next_multiple_of(bus.bytes() as usize) - bytes.next_multiple_of(LINE_BYTES as usize));
+        let unused = flits(
+            bytes.next_multiple_of(bus.bytes() as usize)
+                - bytes.next_multiple_of(LINE_BYTES as usize),
+        );
         let others = 1 + extra * usize::from(self == Self::Mixed);
         flits(bytes) / (flits(bytes) + unused + others as f64)
     }
@@ -65,7 +68,7 @@ impl Load {
         self.share(bytes, bus, bus.lines()) * (1.0 - SLOT_SHARE - JITTER_FLITS / flit_times as f64)
     }
 
-/// Keeps an end's manager supplied. `issued` counts its rounds.
+    /// Keeps an end's manager supplied. `issued` counts its rounds.
     fn feed(
         self,
         end: &mut End,
@@ -86,9 +89,12 @@ impl Load {
         let address = *issued * 256 % BUFFER_BYTES;
         *issued += 1;
         let bus = end.check.link.bus;
-let write = || Access::write_on(bus, address, &vec![*issued as u8; bytes]);
+        let write = || Access::write_on(bus, address, &vec![*issued as u8; bytes]);
         if self != Self::Write {
-            end.issue(place(Access::read(BUFFER_BYTES + address, bytes), *issued));
+            end.issue(place(
+                Access::read_on(bus, BUFFER_BYTES + address, bytes),
+                *issued,
+            ));
         }
         match self {
             Self::Write => end.issue(place(write().posted(), *issued)),
@@ -201,7 +207,10 @@ fn efficiency(cx: &Context) -> Result<String> {
     }
     bench.finish()?;
     let path = cx.artifact("axi-efficiency.svg");
-    save(&path, plot::draw(&curves, Bus::of_bridge(cx.config()))?.as_bytes())?;
+    save(
+        &path,
+        plot::draw(&curves, Bus::of_bridge(cx.config()))?.as_bytes(),
+    )?;
     Ok(format!("drawn in {}", path.display()))
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::agents::{Access, LINE_BYTES, Burst, INCR};
+use crate::agents::{Access, Burst, INCR, LINE_BYTES};
 use crate::bench::Rig;
 use crate::bridge::scenarios::write_of;
 use crate::bridge::testbench::Testbench;
@@ -35,7 +35,7 @@ const CASES: [Case; 4] = [
 
 pub(super) fn payload_share(cx: &Context) -> Result<String> {
     needs(cx.config().row_flits() == 1, "a narrow link")?;
-let mut summary = Vec::new();
+    let mut summary = Vec::new();
     for case in CASES {
         let config = cx.config_with(&format!("{}\n{NARROW}", case.link))?;
         let mut bench = Testbench::online(cx, &config)?;

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use plotters::prelude::*;
 
-use crate::agents::{Bus};
 use super::Load;
+use crate::agents::Bus;
 
 const FONT: (&str, u32) = ("sans-serif", 17);
 const LIMIT: RGBColor = RGBColor(150, 150, 150);
@@ -39,7 +39,8 @@ fn draw_on(backend: SVGBackend, curves: &[Curve], bus: Bus) -> Result<()> {
 
     let limit = |load: Load| {
         LineSeries::new(
-            (16..=256).step_by(4)
+            (16..=256)
+                .step_by(4)
                 .map(move |bytes| (bytes, load.limit(bytes, bus))),
             LIMIT.stroke_width(2),
         )

@@ -1,6 +1,7 @@
 //! How much of a wide link accesses of 256 bytes fill.
 
 use anyhow::Result;
+use rtl_gen::Config;
 
 use super::{Load, measure};
 use crate::bridge::scenarios::wide::config;
@@ -15,18 +16,28 @@ const WIDTHS: [(u32, f64); 2] = [(256, 0.85), (512, 0.78)];
 
 pub(in crate::bridge) fn all() -> [Scenario; 2] {
     WIDTHS.map(|(bits, least_mixed)| {
-        let about = format!("Payload share of reads, writes and both, on a link of {bits} bits a clock");
-        Scenario::new(format!("wide{bits}_axi"), about, move |cx| shares(cx, bits, least_mixed))
+        let about =
+            format!("Payload share of reads, writes and both, on a link of {bits} bits a clock");
+        Scenario::new(format!("wide{bits}_axi"), about, move |cx| {
+            shares(cx, bits, least_mixed)
+        })
     })
 }
 
 fn shares(cx: &Context, bits: u32, least_mixed: f64) -> Result<String> {
-    needs(*cx.config() == rtl_gen::Config::default(), "the default configuration")?;
-    let mut bench = Testbench::online(cx, &config(bits)?)?;
+    needs(
+        *cx.config() == Config::default(),
+        "the default configuration",
+    )?;
+    let mut bench = Testbench::online(cx, &config(bits, ""))?;
     let mut summary = Vec::new();
     for load in Load::ALL {
         let (name, share) = (load.name(), measure(&mut bench, load, BYTES, ROW_TIMES)?);
-        let least = if load == Load::Mixed { least_mixed } else { LEAST_SHARE };
+        let least = if load == Load::Mixed {
+            least_mixed
+        } else {
+            LEAST_SHARE
+        };
         cx.figure_within(format!("wide{bits}_axi_{name}_{BYTES}"), share, least..);
         summary.push(format!("{name} {share:.4}"));
     }

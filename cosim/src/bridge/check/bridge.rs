@@ -5,7 +5,7 @@ use rtl_gen::Config;
 
 use super::senders::{Owner, Senders};
 use super::{Attachment, Checker, News};
-use crate::agents::{Burst, Bus, Cycle, OKAY, WriteBeat, WriteResponse, Data};
+use crate::agents::{Burst, Bus, Cycle, Data, OKAY, WriteBeat, WriteResponse};
 use crate::bench::{Chip, LinkPins};
 use crate::bridge::model::{Expected, Fate, Requester, Sighting};
 use crate::sim::Port;

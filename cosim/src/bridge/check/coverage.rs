@@ -3,7 +3,7 @@
 //! Each width has points of its own. On a wide link, `flits` counts the header and the beats.
 
 use super::Attachment;
-use crate::bridge::model::{Field, Kind, Response, Message};
+use crate::bridge::model::{Field, Kind, Message, Response};
 
 impl<T: Copy> Attachment<T> {
     fn hit(&mut self, subject: &str, aspect: &str, value: u64) {

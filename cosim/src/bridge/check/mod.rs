@@ -12,9 +12,12 @@ use rtl_gen::Config;
 
 pub(crate) use self::bridge::BridgeChecker;
 pub(crate) use self::ports::Ports;
-use crate::agents::{Burst, Cycle, Bus};
+use crate::agents::{Burst, Bus, Cycle};
 use crate::bench::{Chip, LinkPins};
-use crate::bridge::model::{Edition, REQUEST_VC, RESPONSE_VC, Requester, Response, Session, Sighting, Target, Message, Request, SentSegments};
+use crate::bridge::model::{
+    Edition, Message, REQUEST_VC, RESPONSE_VC, Request, Requester, Response, SentSegments, Session,
+    Sighting, Target,
+};
 use crate::link::{Event, WireChecker};
 use crate::regs::{NVL_AXI_STARTUP_TIMEOUT, NVL_AXI_TIMEOUT};
 use crate::runner::Context;
@@ -63,9 +66,9 @@ pub(crate) struct Attachment<T> {
     is_stale: bool,
     /// What the partner gives each VC. Both ends have one configuration.
     credits: u64,
-/// The bridge's own.
-pub bus: Bus,
-segments: SentSegments,
+    /// The bridge's own.
+    pub bus: Bus,
+    segments: SentSegments,
 }
 
 impl<T: Copy> Attachment<T> {
@@ -79,8 +82,8 @@ impl<T: Copy> Attachment<T> {
             restarts: 0,
             is_stale: false,
             credits: config.rx_buffer_flits().into(),
-bus: Bus::of_bridge(config),
-segments: SentSegments::default(),
+            bus: Bus::of_bridge(config),
+            segments: SentSegments::default(),
         }
     }
 
@@ -102,7 +105,7 @@ segments: SentSegments::default(),
         (self.is_up, self.restarts) = (false, 0);
         self.session = Session::new(pins.config, self.edition);
         self.target = Target::new(pins.config, self.edition);
-self.segments = SentSegments::default();
+        self.segments = SentSegments::default();
         self.wire.clock(pins, &[])
     }
 
@@ -130,7 +133,7 @@ self.segments = SentSegments::default();
             self.restarts += 1;
             self.note_restart(self.session.unanswered(), self.target.held());
             self.session.end();
-self.segments = SentSegments::default();
+            self.segments = SentSegments::default();
             self.target.end_session();
         }
         self.target.clock(self.is_up, m_axi)?;
@@ -164,11 +167,13 @@ self.segments = SentSegments::default();
                     }
                     self.target.send(&response)?;
                 }
-                Event::Committed(packet) if packet.vc() == REQUEST_VC => self.target.receive(&packet),
+                Event::Committed(packet) if packet.vc() == REQUEST_VC => {
+                    self.target.receive(&packet)
+                }
                 Event::Committed(packet) if packet.vc() == RESPONSE_VC => {
                     return Ok(Some(News::Response(Message::of(&packet, self.bus))));
                 }
-_ => {}
+                _ => {}
             }
         }
         Ok(None)

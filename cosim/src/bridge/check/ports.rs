@@ -6,7 +6,7 @@ use rtl_gen::Config;
 use super::Checker;
 use crate::agents::{Bus, Cycle, Manager, Subordinate};
 use crate::bench::Chip;
-use crate::bridge::model::{ManagerPort, SubordinatePort, Buses};
+use crate::bridge::model::{Buses, ManagerPort, SubordinatePort};
 
 pub(crate) struct Ports {
     /// None if the ports are as wide as the bridge.
@@ -18,7 +18,7 @@ pub(crate) struct Ports {
 impl Ports {
     pub fn new(config: &Config, links: usize) -> Self {
         let (port, bridge) = (Bus::of(config), Bus::of_bridge(config));
-let buses = Buses { port, bridge };
+        let buses = Buses { port, bridge };
         let m_axi = (0..links).map(|_| ManagerPort::new(buses));
         Self {
             converters: (port != bridge).then(|| (SubordinatePort::new(buses), m_axi.collect())),

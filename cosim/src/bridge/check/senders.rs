@@ -5,11 +5,14 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, bail, ensure};
 use rtl_gen::Config;
 
-use crate::agents::{Burst, Cycle, OKAY, Bus};
+use crate::agents::{Burst, Bus, Cycle, OKAY};
 use crate::bridge::model::cpu::{
     CopyEngine, CopyOrder, Doorbells, OperationOrder, Operations, Signals,
 };
-use crate::bridge::model::{Answer, Client, Covered, Doubts, Edition, Fate, Field, Kind, Poster, Request, Response, STREAMS, Session, compare, Message};
+use crate::bridge::model::{
+    Answer, Client, Covered, Doubts, Edition, Fate, Field, Kind, Message, Poster, Request,
+    Response, STREAMS, Session, compare,
+};
 use crate::bridge::testbench::registers::cpu as regs;
 
 #[derive(Clone, Copy)]
@@ -149,8 +152,7 @@ impl Senders {
     /// Checks a request on the wire. Where it could be several senders', it is the first's.
     pub fn send(&mut self, message: &Message, session: &mut Session<Owner>) -> Result<()> {
         let request = session.interpret(message);
-        let request = request
-            .with_context(|| format!("transaction layer: malformed {message}"))?;
+        let request = request.with_context(|| format!("transaction layer: malformed {message}"))?;
         let own = match self.client.awaits(message, session) {
             true => None,
             false => self.claim(message, request.clone(), session)?,
@@ -236,8 +238,7 @@ impl Senders {
             Some(kind @ Response::Doorbells) if agreed.doorbells => {
                 compare(&kind.notice(bits), message).and_then(|()| self.doorbells.send(bits))
             }
-            _ => bail!(
-                "transaction layer: this session does not allow {message}"),
+            _ => bail!("transaction layer: this session does not allow {message}"),
         }
     }
 

@@ -7,8 +7,10 @@ use anyhow::{Context, Result, ensure};
 
 use super::cutting::{cut_read, cut_write};
 use super::posted::Posted;
-use super::{Answer, Capabilities, Kind, Request, Session, stream_of, Message};
-use crate::agents::{Burst, OKAY, Operation, ReadBeat, SLVERR, WriteBeat, WriteResponse, Bus, Data};
+use super::{Answer, Capabilities, Kind, Message, Request, Session, stream_of};
+use crate::agents::{
+    Burst, Bus, Data, OKAY, Operation, ReadBeat, SLVERR, WriteBeat, WriteResponse,
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Fate {
@@ -101,7 +103,9 @@ impl Queue {
         while let Some(request) = cut_write(
             &write.burst,
             write.cut,
-            &write.beats[write.cut..], whole_bursts, bus,
+            &write.beats[write.cut..],
+            whole_bursts,
+            bus,
         ) {
             write.cut += request.burst.beats;
             write.unanswered += usize::from(request.kind != Kind::Posted);
@@ -127,7 +131,7 @@ pub(crate) struct Client {
     /// Reads, and then all else, as in [`Kind::group`].
     queues: [Queue; 2],
     bus: Bus,
-whole_writes: u64,
+    whole_writes: u64,
     agreed: Capabilities,
     pub posted: Posted,
     /// The least and the most accesses that have failed without the partner's word.
@@ -135,8 +139,12 @@ whole_writes: u64,
 }
 
 impl Client {
-pub fn new(bus: Bus) -> Self { Self { bus, ..Self::default() } }
-
+    pub fn new(bus: Bus) -> Self {
+        Self {
+            bus,
+            ..Self::default()
+        }
+    }
 
     pub fn is_idle(&self) -> bool {
         let is_due = |unsent: &Unsent| unsent.fate == Fate::Live;
@@ -246,10 +254,10 @@ pub fn new(bus: Bus) -> Self { Self { bus, ..Self::default() } }
         {
             queue.lose(next.access);
         }
-        let next = queue.unsent.pop_front().with_context(|| {
-            format!(
-                "transaction layer: no access asks for {message}")
-        })?;
+        let next = queue
+            .unsent
+            .pop_front()
+            .with_context(|| format!("transaction layer: no access asks for {message}"))?;
         queue.started = next.access + 1;
         ensure!(
             !self.has_unsent_among(next.after_write),

@@ -2,7 +2,7 @@
 
 use super::request::{Kind, Request, solid_ends};
 use super::{MOST_BEATS, MOST_BEATS_WITH_HOLES};
-use crate::agents::{Burst, FIXED, INCR, Operation, WriteBeat, Bus};
+use crate::agents::{Burst, Bus, FIXED, INCR, Operation, WriteBeat};
 
 pub(super) fn cut_read(burst: Burst) -> impl Iterator<Item = Request> {
     (0..burst.beats).step_by(MOST_BEATS).map(move |start| {
@@ -29,7 +29,7 @@ pub(super) fn cut_write(
     start: usize,
     come: &[WriteBeat],
     whole_bursts: bool,
-bus: Bus,
+    bus: Bus,
 ) -> Option<Request> {
     let kind = match Operation::decode(burst.user) {
         Some(Operation::Write) if burst.is_bufferable() => Kind::Posted,
@@ -88,7 +88,7 @@ mod tests {
     const WRAP: u8 = 2;
 
     fn pieces(write: &Access) -> Vec<(u64, usize)> {
-let (beats, mut start) = (write.beats_on(Bus::LINE), 0);
+        let (beats, mut start) = (write.beats_on(Bus::LINE), 0);
         let next = || {
             let piece = cut_write(&write.burst, start, &beats[start..], false, Bus::LINE)?.burst;
             start += piece.beats;

@@ -2,8 +2,8 @@
 
 use rtl_gen::Config;
 
-use crate::agents::{Bus};
-use super::{Edition, Field, RESPONSE_VC, Response, Message};
+use super::{Edition, Field, Message, RESPONSE_VC, Response};
+use crate::agents::Bus;
 
 pub(crate) const STREAMS: u8 = 16;
 

@@ -60,7 +60,19 @@ impl fmt::Display for Message {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         use Field as F;
         let fields: &[Field] = match self.vc {
-            REQUEST_VC => &[F::KIND, F::AE, F::BE, F::SIZE, F::BURST, F::RESULT, F::LEN, F::TAG, F::LAST, F::FIRST, F::ADDRESS],
+            REQUEST_VC => &[
+                F::KIND,
+                F::AE,
+                F::BE,
+                F::SIZE,
+                F::BURST,
+                F::RESULT,
+                F::LEN,
+                F::TAG,
+                F::LAST,
+                F::FIRST,
+                F::ADDRESS,
+            ],
             _ => &[F::KIND, F::TAG, F::STATUS, F::BITS],
         };
         write!(f, "{:#020x}:", self.user)?;

@@ -23,16 +23,15 @@ pub(crate) use client::{Client, Expected, Fate};
 pub(crate) use doubts::{Covered, Doubts, Poster};
 pub(crate) use features::{Capabilities, STREAMS, stream_of, target_ids};
 pub(crate) use message::{Message, PACKET_FLITS, packet_beats};
-pub(crate) use segments::{Joined, Joiner, MORE, MOST_JOINED_BEATS, SentSegments};
 pub(crate) use movers::{Failures, Movers, Transfer};
 pub(crate) use request::{ENABLES, Extensions, Kind, Request, Tag};
 pub(crate) use response::Response;
+pub(crate) use segments::{Joined, Joiner, MORE, MOST_JOINED_BEATS, SentSegments};
 pub(crate) use session::{Answer, MOST_UNANSWERED, Session, most_on_a_stream};
 pub(crate) use target::{MOST_OPEN_ON_AN_ID, MOST_OPEN_WRITES, Target, Window};
 pub(crate) use widths::{Buses, ManagerPort, Requester, Sighting, SubordinatePort};
 
 use anyhow::{Result, ensure};
-
 
 pub(crate) const REQUEST_VC: usize = 0;
 pub(crate) const RESPONSE_VC: usize = 1;
@@ -64,7 +63,7 @@ impl Field {
 
     pub const KIND: Self = Self::new("kind", 127, 124);
     pub const CONTINUED: Self = Self::new("continued", 127, 127);
-pub const AE: Self = Self::new("ae", 123, 123);
+    pub const AE: Self = Self::new("ae", 123, 123);
     pub const BE: Self = Self::new("be", 122, 122);
     pub const SIZE: Self = Self::new("size", 121, 119);
     pub const BURST: Self = Self::new("burst", 118, 117);

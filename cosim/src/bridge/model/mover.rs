@@ -5,9 +5,8 @@ use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Kind, Request, MOST_BEATS};
-use crate::agents::{Burst, OKAY, WriteBeat, Bus, Data};
-
+use super::{Kind, MOST_BEATS, Request};
+use crate::agents::{Burst, Bus, Data, OKAY, WriteBeat};
 
 const PROT: u8 = 2;
 
@@ -15,8 +14,8 @@ const PROT: u8 = 2;
 #[derive(Default)]
 pub(super) struct Share {
     bus: Bus,
-engine: usize,
-/// What to add to a byte's destination to get its source.
+    engine: usize,
+    /// What to add to a byte's destination to get its source.
     offset: u64,
     reads: VecDeque<Burst>,
     /// Each beat to write: its burst from there on, and its strobes.
@@ -32,7 +31,7 @@ engine: usize,
 }
 
 fn bursts(bytes: RangeInclusive<u64>, cache: u8, bus: Bus) -> impl Iterator<Item = Burst> {
-let longest = MOST_BEATS as u64 * bus.bytes();
+    let longest = MOST_BEATS as u64 * bus.bytes();
     let (first, last) = (bytes.start() & !(bus.bytes() - 1), *bytes.end());
     (first / longest..=last / longest).map(move |block| {
         let start = first.max(block * longest);
@@ -47,7 +46,15 @@ let longest = MOST_BEATS as u64 * bus.bytes();
 
 impl Share {
     /// `pieces` are in the destination's addresses.
-    pub fn new(engine: usize, pieces: &[RangeInclusive<u64>], offset: u64, is_pull: bool, bus: Bus) -> Self { let mut share = Self { bus,
+    pub fn new(
+        engine: usize,
+        pieces: &[RangeInclusive<u64>],
+        offset: u64,
+        is_pull: bool,
+        bus: Bus,
+    ) -> Self {
+        let mut share = Self {
+            bus,
             engine,
             offset,
             ..Self::default()
@@ -55,7 +62,9 @@ impl Share {
         for piece in pieces {
             share.reads.extend(bursts(
                 piece.start().wrapping_add(offset)..=piece.end().wrapping_add(offset),
-                3, bus));
+                3,
+                bus,
+            ));
             for burst in bursts(piece.clone(), if is_pull { 2 } else { 3 }, bus) {
                 share.writes.extend((0..burst.beats).map(|beat| {
                     let address = burst.beat_address(beat);
@@ -94,7 +103,7 @@ impl Share {
             "the strobes should be {strobes:#x}"
         );
         let bytes = self.bus.bytes();
-for lane in (0..bytes).filter(|lane| strobes >> lane & 1 == 1) {
+        for lane in (0..bytes).filter(|lane| strobes >> lane & 1 == 1) {
             let from = (address + lane).wrapping_add(self.offset);
             let beat = self
                 .source

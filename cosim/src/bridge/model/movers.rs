@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::mover::{Mover, Share};
 use super::{Answer, Kind, Request, Sighting};
-use crate::agents::{Burst, Cycle, EXOKAY, OKAY, PAGE_BYTES, WriteBeat, Bus};
+use crate::agents::{Burst, Bus, Cycle, EXOKAY, OKAY, PAGE_BYTES, WriteBeat};
 
 /// A copy of at least one byte, in the addresses of the two memories.
 #[derive(Clone, Copy)]
@@ -27,7 +27,7 @@ pub(crate) struct Failures {
 #[derive(Default)]
 pub(crate) struct Movers {
     bus: Bus,
-push: Mover,
+    push: Mover,
     pull: Mover,
     /// Theirs on the memory port.
     id: u16,
@@ -37,7 +37,9 @@ push: Mover,
 }
 
 impl Movers {
-    pub fn new(id: u16, bus: Bus) -> Self { Self { bus,
+    pub fn new(id: u16, bus: Bus) -> Self {
+        Self {
+            bus,
             id,
             ..Self::default()
         }
@@ -64,7 +66,13 @@ impl Movers {
         let piece =
             |page: u64| to + (page.max(far) - far)..=to + (last.min(page | (PAGE_BYTES - 1)) - far);
         let pieces: Vec<_> = pages.filter(|&page| takes(page)).map(piece).collect();
-        let share = Share::new(copy.engine, &pieces, from.wrapping_sub(to), copy.is_pull, self.bus);
+        let share = Share::new(
+            copy.engine,
+            &pieces,
+            from.wrapping_sub(to),
+            copy.is_pull,
+            self.bus,
+        );
         self.mover(copy.is_pull).start(share, is_link_sound);
     }
 

@@ -1,7 +1,7 @@
 //! Requests, and their form on the wire.
 
-use super::{Field, MOST_BEATS_WITH_HOLES, REQUEST_VC, Message};
-use crate::agents::{Burst, Bus, FIXED, INCR, Operation, WRAP, WriteBeat, Data};
+use super::{Field, MOST_BEATS_WITH_HOLES, Message, REQUEST_VC};
+use crate::agents::{Burst, Bus, Data, FIXED, INCR, Operation, WRAP, WriteBeat};
 
 /// Address bits from this one up travel in the extension.
 const EXTENSION_SHIFT: u32 = 40;
@@ -79,8 +79,12 @@ pub(crate) struct Extensions {
 }
 
 impl Extensions {
-pub fn new(bus: Bus) -> Self { Self { bus, ..Self::default() } }
-
+    pub fn new(bus: Bus) -> Self {
+        Self {
+            bus,
+            ..Self::default()
+        }
+    }
 
     /// Takes in `message` and returns true, if it is a well-framed ENABLES.
     pub fn take_enables(&mut self, message: &Message) -> bool {
@@ -89,7 +93,7 @@ pub fn new(bus: Bus) -> Self { Self { bus, ..Self::default() } }
         let beats = message.beats[..].try_into().ok().filter(|_| is_enables);
         self.enables = beats.or(self.enables);
         beats.is_some()
-}
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -128,7 +132,13 @@ impl Request {
         let is_needed = self.kind.has_strobes()
             && self.beats.len() > MOST_BEATS_WITH_HOLES
             && solid_ends(&self.burst, &self.beats, bus).is_none();
-        is_needed.then(|| Message::new(REQUEST_VC, Field::KIND.with(ENABLES), &self.enable_beats(bus)))
+        is_needed.then(|| {
+            Message::new(
+                REQUEST_VC,
+                Field::KIND.with(ENABLES),
+                &self.enable_beats(bus),
+            )
+        })
     }
 
     /// Clears what an ATOMIC's data has beyond its operands, which may be anything.
@@ -141,7 +151,7 @@ impl Request {
         }
     }
 
-pub fn encode(&self, tag: Tag, sticky: &mut Extensions) -> Message {
+    pub fn encode(&self, tag: Tag, sticky: &mut Extensions) -> Message {
         let (Self { kind, burst, beats }, bus) = (self, sticky.bus);
         let mut user = Field::KIND.with(*kind as u8);
         let mut payload = Vec::new();
@@ -181,7 +191,7 @@ pub fn encode(&self, tag: Tag, sticky: &mut Extensions) -> Message {
             true => beat.enabled().data,
             false => beat.data.low().into(),
         }));
-Message::new(REQUEST_VC, user, &payload)
+        Message::new(REQUEST_VC, user, &payload)
     }
 
     /// Returns `None`, and changes no extension, if the framing is broken.
@@ -221,7 +231,10 @@ Message::new(REQUEST_VC, user, &payload)
             user: if kind == Kind::Atomic { atomic_user } else { 0 },
             ..Burst::default()
         };
-        if kind.may_be_streamed() && burst.kind == INCR && (bus.size + 1..=WIDEST_SIZE).contains(&burst.size) {
+        if kind.may_be_streamed()
+            && burst.kind == INCR
+            && (bus.size + 1..=WIDEST_SIZE).contains(&burst.size)
+        {
             (burst.wide_size, burst.size) = (Some(burst.size), bus.size);
         }
         let enables = |index: usize| {
@@ -237,7 +250,7 @@ Message::new(REQUEST_VC, user, &payload)
             1 => enables(index) & burst.lanes_on(bus, index),
             _ => between(&burst, index, [first, last], bus),
         };
-let beat = |(index, &data)| WriteBeat {
+        let beat = |(index, &data)| WriteBeat {
             data,
             strobes: strobes(index),
             last: index == len,
@@ -277,7 +290,11 @@ pub(super) fn solid_ends(burst: &Burst, beats: &[WriteBeat], bus: Bus) -> Option
         return None;
     }
     let first = beats.first()?.strobes.trailing_zeros();
-    let last = beats.last()?.strobes.checked_ilog2().filter(|_| first < u64::BITS)?;
+    let last = beats
+        .last()?
+        .strobes
+        .checked_ilog2()
+        .filter(|_| first < u64::BITS)?;
     let ends = [first, last].map(|lane| lane as u8 / bus.lines() as u8);
     let is_solid = |(index, beat): (usize, &WriteBeat)| {
         beat.strobes == between(burst, index, ends, bus) && has_whole_groups(beat.strobes, bus)
@@ -291,7 +308,11 @@ mod tests {
     use crate::agents::Access;
 
     fn posted(access: Access, bus: Bus) -> Request {
-        Request { kind: Kind::Posted, burst: access.burst, beats: access.beats_on(bus) }
+        Request {
+            kind: Kind::Posted,
+            burst: access.burst,
+            beats: access.beats_on(bus),
+        }
     }
 
     fn flits(user: u128, flits: &[u128]) -> Message {
@@ -302,18 +323,37 @@ mod tests {
     #[test]
     fn requests_have_the_documented_bits() {
         let mut sticky = Extensions::new(Bus::LINE);
-        let mut write = posted(Access::write(0xAB12_3456_789E, &[1, 2, 3]).posted(), Bus::LINE);
+        let mut write = posted(
+            Access::write(0xAB12_3456_789E, &[1, 2, 3]).posted(),
+            Bus::LINE,
+        );
         let first = write.encode(Tag::Count(0), &mut sticky);
-        assert_eq!(first, flits(0x3A_0100_0E12_3456_789E, &[0x100_00AB, 0x0201 << 112, 3]));
+        assert_eq!(
+            first,
+            flits(0x3A_0100_0E12_3456_789E, &[0x100_00AB, 0x0201 << 112, 3])
+        );
 
         write.beats[0].strobes = 0x4000;
         let holed = write.encode(Tag::Count(0), &mut sticky);
-        assert_eq!(holed, flits(0x36_0100_0012_3456_789E, &[0x0001_4000, 1 << 112, 3]));
+        assert_eq!(
+            holed,
+            flits(0x36_0100_0012_3456_789E, &[0x0001_4000, 1 << 112, 3])
+        );
 
-        let read = Request { kind: Kind::Read, burst: Burst::covering(0x40, 64), beats: Vec::new() };
+        let read = Request {
+            kind: Kind::Read,
+            burst: Burst::covering(0x40, 64),
+            beats: Vec::new(),
+        };
         assert_eq!(read.encode(Tag::Count(0), &mut sticky).beats, [Data::ZERO]);
-        assert_eq!(read.encode(Tag::Count(7), &mut sticky), flits(0x12_2307_0000_0000_0040, &[]));
-        assert_eq!(read.encode(Tag::Stream(7), &mut sticky), flits(0x12_3307_0000_0000_0040, &[]));
+        assert_eq!(
+            read.encode(Tag::Count(7), &mut sticky),
+            flits(0x12_2307_0000_0000_0040, &[])
+        );
+        assert_eq!(
+            read.encode(Tag::Stream(7), &mut sticky),
+            flits(0x12_3307_0000_0000_0040, &[])
+        );
     }
 
     #[test]
@@ -324,7 +364,10 @@ mod tests {
             posted(Access::write_on(bus, 0x38, bytes), bus).encode(Tag::Count(0), &mut sticky)
         };
         let solid = encode(&[1; 20]);
-        assert_eq!([Field::BE, Field::FIRST, Field::LAST].map(|it| it.of(&solid)), [0, 14, 2]);
+        assert_eq!(
+            [Field::BE, Field::FIRST, Field::LAST].map(|it| it.of(&solid)),
+            [0, 14, 2]
+        );
         let ragged = encode(&[1; 19]);
         assert_eq!(Field::BE.of(&ragged), 1);
         assert_eq!(ragged.beats[0], Data::from(0x7FF << 64 | 0xFF << 56));

@@ -1,7 +1,7 @@
 //! Responses, and their form on the wire.
 
-use crate::agents::{Data};
-use super::{Field, RESPONSE_VC, Message};
+use super::{Field, Message, RESPONSE_VC};
+use crate::agents::Data;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Response {

@@ -92,7 +92,10 @@ impl SentSegments {
         let Joined { is_broken, whole } = self.joiner.receive(&packet, bus);
         self.packets.push(packet);
         ensure!(
-            !is_broken && whole.as_ref().is_none_or(|it| it.packets(bus) == self.packets),
+            !is_broken
+                && whole
+                    .as_ref()
+                    .is_none_or(|it| it.packets(bus) == self.packets),
             "transaction layer: a request is sent in wrong segments: {:#?}",
             self.packets
         );
@@ -109,7 +112,9 @@ fn segments_have_the_documented_bits_and_join_again() {
     let beats: Vec<_> = (0..9).map(crate::agents::Data::from).collect();
     let request = Message::new(REQUEST_VC, 0x32 << 64, &beats);
     let packets = request.packets(bus);
-    let shapes = packets.iter().map(|it| (it.user() >> 64, it.payload().len()));
+    let shapes = packets
+        .iter()
+        .map(|it| (it.user() >> 64, it.payload().len()));
     assert!(shapes.eq([(0xB2, 16), (0xF0, 16), (0x70, 4)]));
 
     let mut joiner = Joiner::default();
@@ -118,7 +123,10 @@ fn segments_have_the_documented_bits_and_join_again() {
         (joined.is_broken, joined.whole == Some(request.clone()))
     };
     let outcomes = [0, 0, 1, 2].map(&mut outcome);
-    assert_eq!(outcomes, [(false, false), (true, false), (false, false), (false, true)]);
+    assert_eq!(
+        outcomes,
+        [(false, false), (true, false), (false, false), (false, true)]
+    );
     // The fifth takes it to 20 beats, and is the only one to count.
     let breaks = [0, 1, 1, 1, 1, 1, 0].map(|index| outcome(index).0);
     assert_eq!(breaks, [false, false, false, false, true, false, false]);

@@ -7,10 +7,11 @@ use anyhow::{Result, ensure};
 use rtl_gen::Config;
 
 use super::{
-    Capabilities, Edition, Extensions, Field, Kind, Request, Response, Tag, compare, stream_of,
+    Capabilities, Edition, Extensions, Field, Kind, Message, Request, Response, Tag, compare,
+    stream_of,
 };
-use crate::agents::{EXOKAY, OKAY, Bus, Data};
-use crate::link::{Message, WireChecker};
+use crate::agents::{Bus, Data, EXOKAY, OKAY};
+use crate::link::WireChecker;
 
 pub(crate) const MOST_UNANSWERED: usize = 255;
 /// The model takes in a packet at most this long before the RTL acts on it.
@@ -150,7 +151,7 @@ impl<T: Copy> Session<T> {
         self.was_up_in_session = false;
         self.sessions_lost += u64::from(self.online_for.take().is_some());
         self.extensions = Extensions::new(self.extensions.bus);
-(self.tags, self.unanswered) = Default::default();
+        (self.tags, self.unanswered) = Default::default();
         self.partly_answered = None;
     }
 
@@ -228,7 +229,8 @@ impl<T: Copy> Session<T> {
         );
         let on_stream = unanswered.iter().filter(|it| !has_streams || it.tag == tag);
         let most = most_on_a_stream(self.extensions.bus);
-ensure!(!self.own.by_id || on_stream.count() <= most,
+        ensure!(
+            !self.own.by_id || on_stream.count() <= most,
             "transaction layer: over {most} requests are unanswered on one stream"
         );
         Ok(())

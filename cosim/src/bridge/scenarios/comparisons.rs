@@ -6,9 +6,11 @@ use anyhow::{Context as _, Result, ensure};
 use rand::prelude::*;
 
 use super::{any_page, write_of};
-use crate::agents::{Access, Burst, INCR, Memory, OKAY, Operation, PAGE_BYTES, WRAP, Bus};
+use crate::agents::{Access, Burst, Bus, INCR, Memory, OKAY, Operation, PAGE_BYTES, WRAP};
 use crate::bench::Rig;
-use crate::bridge::model::{Field, Kind, MOST_BEATS, REQUEST_VC, Response, Window, PACKET_FLITS, packet_beats};
+use crate::bridge::model::{
+    Field, Kind, MOST_BEATS, PACKET_FLITS, REQUEST_VC, Response, Window, packet_beats,
+};
 use crate::bridge::testbench::{Puppet, Testbench};
 use crate::runner::Context;
 use crate::sim::Spec;
@@ -111,7 +113,7 @@ pub(super) fn legality(cx: &Context, spec: &Spec) -> Result<String> {
         lines: Vec::new(),
     };
     let bus = bench.bridge();
-for size in 0..=bus.size {
+    for size in 0..=bus.size {
         for beats in 1..=MOST_BEATS {
             let fitting = PAGE_BYTES - ((beats as u64) << size);
             let crossing = (fitting + (1 << size)).min(IN_PAGE);
@@ -123,13 +125,25 @@ for size in 0..=bus.size {
                 bench.request(read(burst))?;
                 bench.request(write)?;
             }
-            for offset in [0].into_iter().chain((0..bus.size).map(|bit| 1 << bit)) { bench.request(read(burst(PAGE_BYTES - bus.bytes() + offset, beats, size, WRAP)))?;
+            for offset in [0].into_iter().chain((0..bus.size).map(|bit| 1 << bit)) {
+                bench.request(read(burst(
+                    PAGE_BYTES - bus.bytes() + offset,
+                    beats,
+                    size,
+                    WRAP,
+                )))?;
             }
         }
         bench.rest()?;
         let additions = [1, 2, 4, 8].map(|offset| (offset, Operation::Add as u8));
         for (offset, code) in (0..16).map(|code| (0, code)).chain(additions) {
-            let mut atomic = Access::atomic(Operation::Add, page + offset, size.min(Bus::LINE.size), 1, 0);
+            let mut atomic = Access::atomic(
+                Operation::Add,
+                page + offset,
+                size.min(Bus::LINE.size),
+                1,
+                0,
+            );
             atomic.burst.user = code;
             bench.far.send_request(Kind::Atomic, atomic);
         }
@@ -143,11 +157,11 @@ for size in 0..=bus.size {
 
 /// Before each true answer come some whose tag is wrong in one bit, or that are too long.
 pub(super) fn answers(cx: &Context, spec: &Spec) -> Result<String> {
-    
     let mut bench = Testbench::greeted(cx, spec, &Memory::new(0))?;
     bench.near.driver.reference = None;
     let longest = PACKET_FLITS.div_ceil(bench.bridge().lines());
-let reads = (1..=MOST_BEATS.min(packet_beats(bench.bridge()))).map(|beats| (Access::read(0, 16 * beats), Response::ReadData, beats));
+    let reads = (1..=MOST_BEATS.min(packet_beats(bench.bridge())))
+        .map(|beats| (Access::read(0, 16 * beats), Response::ReadData, beats));
     let atomic = Access::atomic(Operation::Add, 0, 3, 1, 0);
     let mut wrong = 0;
     for (access, kind, beats) in reads.chain([(atomic, Response::Done, 1)]) {

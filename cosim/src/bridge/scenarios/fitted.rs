@@ -6,8 +6,8 @@
 use anyhow::Result;
 use rtl_gen::Config;
 
-use crate::agents::{Bus};
 use super::{Entry, SHORT, SMOKE, cpu, streams, translation};
+use crate::agents::Bus;
 use crate::bridge::buses::on_plain_bus;
 use crate::bridge::{patient, unhindered};
 use crate::runner::{Context, Scenario, needs};
@@ -50,7 +50,7 @@ fn at_bridge_width(config: &Config, keys: &str) -> String {
 /// The changes that let traffic go anywhere, but that `keys` override them. Both have a key on each line.
 fn with(config: &Config, keys: &str) -> String {
     let keys = &at_bridge_width(config, keys)[..];
-let key = |line: &str| line.split_once(" = ").map(|it| it.0.to_owned());
+    let key = |line: &str| line.split_once(" = ").map(|it| it.0.to_owned());
     let others = unhindered(config);
     let kept = others
         .lines()
@@ -166,7 +166,8 @@ pub(super) fn all() -> Vec<Scenario> {
 
 fn unlike_ends(cx: &Context) -> Result<String> {
     needs(cx.config().has_axi(), "a second VC")?;
-    let [in_order, by_id] = [IN_ORDER, BY_ID].map(|keys| cx.config_with(&at_bridge_width(cx.config(), keys)));
+    let [in_order, by_id] =
+        [IN_ORDER, BY_ID].map(|keys| cx.config_with(&at_bridge_width(cx.config(), keys)));
     let (in_order, by_id, own) = (in_order?, by_id?, cx.config());
     let pairs = [[&by_id, own], [&in_order, &by_id], [&in_order, own]];
     let summaries = pairs.map(|pair| cpu::unlike_ends(cx, pair));

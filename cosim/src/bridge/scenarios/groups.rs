@@ -35,11 +35,11 @@ fn cases(bus: Bus) -> Vec<Case> {
 fn write(bus: Bus, page: u64, lanes: &RangeInclusive<u64>, bytes: &[u8]) -> Access {
     let mut access = Access::write_on(bus, page, bytes).posted();
     // Half of them are modifiable, and so are cut by other rules.
-access.burst.cache |= (page / PAGE_BYTES) as u8 & 0b10;
-for lane in 0..*lanes.start() {
+    access.burst.cache |= (page / PAGE_BYTES) as u8 & 0b10;
+    for lane in 0..*lanes.start() {
         access.lines[(lane / LINE_BYTES) as usize].strobes &= !(1 << (lane % LINE_BYTES));
     }
-    
+
     access
 }
 
@@ -66,8 +66,8 @@ pub(super) fn ends(cx: &Context) -> Result<String> {
             "the partner's write of the lanes {lanes:?} changes other bytes"
         );
         let request = bench.far.received[REQUEST_VC].pop_front();
-let request = request.context("a write is not sent")?;
-let actual = [Field::BE, Field::FIRST, Field::LAST].map(|it| it.of(&request));
+        let request = request.context("a write is not sent")?;
+        let actual = [Field::BE, Field::FIRST, Field::LAST].map(|it| it.of(&request));
         ensure!(
             actual == *fields,
             "a write of the lanes {lanes:?} has `be`, `first` and `last` {actual:?}, not {fields:?}"

@@ -32,10 +32,10 @@ use rtl_gen::Config;
 
 pub(super) use self::fitted::by_id;
 use self::wide::{Again, ShortAt};
-use crate::agents::{lite_port, Bus, Data};
 use crate::agents::{
     Access, Burst, DECERR, EXOKAY, Line, Memory, Mix, PAGE_BYTES, SLVERR, WriteLine,
 };
+use crate::agents::{Bus, Data, lite_port};
 use crate::runner::{Context, Rng, Scenario};
 use crate::sim::{Spec, Top};
 
@@ -141,26 +141,27 @@ const LONG: &[Entry] = &[
 
 /// What the default configuration runs again on wide links.
 const AGAIN_WIDE: &[Again] = &[
-    ("axi_random", ShortAt::Both),
-    ("axi_segments", ShortAt::Both),
-    ("axi_groups", ShortAt::Both),
-    ("axi_malformed_requests", ShortAt::Both),
-    ("axi_malformed_responses", ShortAt::Both),
-    ("axi_full_rate", ShortAt::Both),
-    ("axi_partner_reset", ShortAt::Neither),
-    ("axi_whole_bursts", ShortAt::Neither),
-    ("axi_paused_read", ShortAt::Neither),
-    ("axi_full_queues", ShortAt::Neither),
-    ("axi_legality_edges", ShortAt::Neither),
-    ("axi_burst_edges", ShortAt::Neither),
-    ("axi_atomic_edges", ShortAt::Neither),
-    ("axi_bad_cable", ShortAt::Neither),
-    ("axi_soak", ShortAt::Neither),
-    ("axi_width_32_512", ShortAt::Neither),
-    ("axi_by_id_random", ShortAt::Neither),
-    ("axi_by_id_copies", ShortAt::Neither),
-    ("axi_by_id_cpu_together", ShortAt::Neither),
-    ("axi_user_clock_faults", ShortAt::Neither),
+    ("axi_random", wide::PLAIN, ShortAt::Both),
+    ("axi_segments", wide::PLAIN, ShortAt::Both),
+    ("axi_groups", wide::PLAIN, ShortAt::Both),
+    ("axi_malformed_requests", wide::PLAIN, ShortAt::Both),
+    ("axi_malformed_responses", wide::PLAIN, ShortAt::Both),
+    ("axi_full_rate", wide::PLAIN, ShortAt::Both),
+    ("axi_partner_reset", wide::PLAIN, ShortAt::Neither),
+    ("axi_whole_bursts", wide::PLAIN, ShortAt::Neither),
+    ("axi_paused_read", wide::PLAIN, ShortAt::Neither),
+    ("axi_full_queues", wide::PLAIN, ShortAt::Neither),
+    ("axi_legality_edges", wide::PLAIN, ShortAt::Neither),
+    ("axi_burst_edges", wide::PLAIN, ShortAt::Neither),
+    ("axi_atomic_edges", wide::PLAIN, ShortAt::Neither),
+    ("axi_bad_cable", wide::PLAIN, ShortAt::Neither),
+    ("axi_fallback", wide::FALLBACK, ShortAt::Neither),
+    ("axi_soak", wide::PLAIN, ShortAt::Neither),
+    ("axi_width_32_512", wide::PLAIN, ShortAt::Neither),
+    ("axi_by_id_random", wide::BY_ID, ShortAt::Neither),
+    ("axi_by_id_copies", wide::BY_ID, ShortAt::Neither),
+    ("axi_by_id_cpu_together", wide::BY_ID, ShortAt::Neither),
+    ("axi_user_clock_faults", wide::USER_CLOCK, ShortAt::Neither),
 ];
 
 pub(crate) fn scenario(&(name, about, body): &Entry) -> Scenario {
@@ -168,7 +169,7 @@ pub(crate) fn scenario(&(name, about, body): &Entry) -> Scenario {
 }
 
 pub(crate) fn all() -> impl Iterator<Item = Scenario> {
-of_any_width().chain(wide::again(of_any_width, AGAIN_WIDE))
+    of_any_width().chain(wide::again(of_any_width, AGAIN_WIDE))
 }
 
 fn of_any_width() -> impl Iterator<Item = Scenario> {
@@ -200,14 +201,21 @@ fn as_configured(cx: &Context) -> Spec {
 
 /// A write of random data to all lanes of a burst.
 pub(crate) fn write_of(burst: Burst, rng: &mut Rng) -> Access {
-    let line = |line: Line| WriteLine { data: rng.random(), strobes: line.lanes };
+    let line = |line: Line| WriteLine {
+        data: rng.random(),
+        strobes: line.lanes,
+    };
     let lines = burst.lines().map(line).collect();
     Access { burst, lines }
 }
 
 /// Beats of random data.
 fn any_beats(count: usize, bus: Bus, rng: &mut Rng) -> Vec<Data> {
-    let beat = |_| Data(std::array::from_fn(|line| if line < bus.lines() { rng.random() } else { 0 }));
+    let beat = |_| {
+        Data(std::array::from_fn(|line| {
+            if line < bus.lines() { rng.random() } else { 0 }
+        }))
+    };
     (0..count).map(beat).collect()
 }
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use rand::prelude::*;
 
-use crate::agents::{Access, Memory, Operation, Bus};
+use crate::agents::{Access, Bus, Memory, Operation};
 use crate::bridge::testbench::Testbench;
 use crate::runner::{Context, Rng, needs};
 use crate::sim::Spec;

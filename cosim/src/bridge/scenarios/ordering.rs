@@ -155,7 +155,9 @@ pub(super) fn paused_read(cx: &Context) -> Result<String> {
             })?;
             // In the smallest buffer the read leaves too few credits, and B waits a round trip for more.
             let params = Params::of(cx.config());
-            let spent = params.packing.beats(beats as usize * params.packing.row_flits);
+            let spent = params
+                .packing
+                .beats(beats as usize * params.packing.row_flits);
             let credits_left = (params.rx_buffer_beats() - spent) as u64;
             let round_trips = 1 + u64::from(credits_left < params.packing.credits_to_start());
             let most = round_trips * unhindered + PATIENCE + MARGIN_FLITS * bench.flit_clocks();

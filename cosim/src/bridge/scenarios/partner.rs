@@ -3,10 +3,15 @@
 use anyhow::{Result, ensure};
 use rand::prelude::*;
 
-use super::{as_configured, playground, any_beats};
-use crate::agents::{Access, Behaviour, Memory, Mix, OKAY, Operation, PAGE_BYTES, Pace, Paces, SLVERR, Bus, Data};
+use super::{any_beats, as_configured, playground};
+use crate::agents::{
+    Access, Behaviour, Bus, Data, Memory, Mix, OKAY, Operation, PAGE_BYTES, Pace, Paces, SLVERR,
+};
 use crate::bench::{Registers, Rig};
-use crate::bridge::model::{ENABLES, Extensions, Field, Kind, MOST_BEATS, REQUEST_VC, RESPONSE_VC, Request, Response, Message, PACKET_FLITS, packet_beats};
+use crate::bridge::model::{
+    ENABLES, Extensions, Field, Kind, MOST_BEATS, Message, PACKET_FLITS, REQUEST_VC, RESPONSE_VC,
+    Request, Response, packet_beats,
+};
 use crate::bridge::testbench::registers::{ONLINE, STATUS, TIMED_OUT};
 use crate::bridge::testbench::{Far, Puppet, Testbench};
 use crate::runner::{Context, Rng};
@@ -79,8 +84,8 @@ fn any_enables(bus: Bus, rng: &mut Rng) -> Message {
 /// so that many packets break exactly one.
 fn any_request(page: u64, mut sticky: Extensions, tags: &mut [u8; 2], rng: &mut Rng) -> Message {
     let bus = sticky.bus;
-let sizes: Vec<_> = (0..=bus.size).collect();
-let mut field = |legal: &[u8], limit: u8| match rng.random_ratio(1, 12) {
+    let sizes: Vec<_> = (0..=bus.size).collect();
+    let mut field = |legal: &[u8], limit: u8| match rng.random_ratio(1, 12) {
         true => rng.random_range(0..limit),
         false => legal[rng.random_range(0..legal.len())],
     };
@@ -176,7 +181,9 @@ pub(super) fn responses(cx: &Context) -> Result<String> {
             .far
             .send(Message::new(RESPONSE_VC, Field::KIND.with(kind), &[]));
     }
-    bench.far.send(Response::Ready.encode(0, OKAY, &[Data::ZERO]));
+    bench
+        .far
+        .send(Response::Ready.encode(0, OKAY, &[Data::ZERO]));
     bench.run_until("the link", |bench| bench.near.check.link.target.is_open())?;
     bench.run(200)?;
     bench.expect(STATUS, 0)?;
@@ -195,7 +202,9 @@ pub(super) fn responses(cx: &Context) -> Result<String> {
     // With nothing unanswered, no tag is right.
     for tag in 0..=u8::MAX {
         bench.far.send(Response::Done.encode(tag, OKAY, &[]));
-        bench.far.send(Response::ReadData.encode(tag, OKAY, &[Data::ZERO]));
+        bench
+            .far
+            .send(Response::ReadData.encode(tag, OKAY, &[Data::ZERO]));
     }
     bench.rest()?;
     let malformed = bench.near.check.link.session.malformed;
@@ -210,15 +219,17 @@ pub(super) fn responses(cx: &Context) -> Result<String> {
 fn answer(request: &Message, partner: &mut Puppet, rng: &mut Rng) {
     let tag = Field::TAG.of(request) as u8;
     let bus = partner.bus;
-let longest = PACKET_FLITS.div_ceil(bus.lines());
-let mut left = Field::LEN.of(request) as usize + 1;
+    let longest = PACKET_FLITS.div_ceil(bus.lines());
+    let mut left = Field::LEN.of(request) as usize + 1;
     while left > 0 {
         let status = rng.random_range(0..6u8).saturating_sub(2);
         let has_result = Field::RESULT.of(request) == 1 && status < SLVERR;
         let (kind, length, too_long) = match Kind::of(request) {
             Some(Kind::Read) => (
                 Response::ReadData,
-                rng.random_range(1..=2 * left).min(left).min(packet_beats(bus)),
+                rng.random_range(1..=2 * left)
+                    .min(left)
+                    .min(packet_beats(bus)),
                 left + 1,
             ),
             Some(Kind::Posted) if status < SLVERR => return,
@@ -236,12 +247,16 @@ let mut left = Field::LEN.of(request) as usize + 1;
         );
         let broken = match rng.random_range(0..16) {
             // No packet of a wide link is too long for a read that lacks many beats.
-0 | 1 if too_long > longest => None,
-0 => Some(kind.encode(tag, OKAY, &any_beats(too_long, bus, rng))),
+            0 | 1 if too_long > longest => None,
+            0 => Some(kind.encode(tag, OKAY, &any_beats(too_long, bus, rng))),
             1 => Some(kind.encode(tag, OKAY, &any_beats(any_length, bus, rng))),
             2 | 3 => Some(kind.encode(other_tag, OKAY, &any_beats(length, bus, rng))),
             4 => Some(Response::ReadData.encode(tag, OKAY, &[])),
-            5 => Some(Response::Ready.encode(tag, OKAY, &any_beats(rng.random_range(0..2), bus, rng))),
+            5 => Some(Response::Ready.encode(
+                tag,
+                OKAY,
+                &any_beats(rng.random_range(0..2), bus, rng),
+            )),
             6 => {
                 let unknown = kind as u8 ^ [4, 8, 12][rng.random_range(0..3)];
                 Some(Message::new(
@@ -255,7 +270,8 @@ let mut left = Field::LEN.of(request) as usize + 1;
         broken.into_iter().for_each(|it| partner.send(it));
         let used_lanes = match kind {
             _ if status >= SLVERR => 0,
-            Response::Done => 0xFF, _ => u64::MAX,
+            Response::Done => 0xFF,
+            _ => u64::MAX,
         };
         let data: Vec<_> = any_beats(length, bus, rng)
             .iter()
@@ -302,11 +318,13 @@ pub(super) fn silent_partner(cx: &Context) -> Result<String> {
         bench.expect(STATUS, ONLINE)?;
         bench.near.driver.manager.paces.r = Pace::Stopped;
         let bus = bench.bridge();
-bench.near.issue(Access::read_on(bus, 0, 5 << bus.size));
+        bench.near.issue(Access::read_on(bus, 0, 5 << bus.size));
         bench.run_until("the request", |bench| {
             bench.far.received[REQUEST_VC].pop_front().is_some()
         })?;
-        bench.far.send(Response::ReadData.encode(0, OKAY, &[7, 8].map(Data::from)));
+        bench
+            .far
+            .send(Response::ReadData.encode(0, OKAY, &[7, 8].map(Data::from)));
         bench.run_while_busy(|bench| bench.far.is_at_rest())?;
         bench.far.link.reset();
         bench.run_until("peer_reset", |bench| {
@@ -324,7 +342,10 @@ bench.near.issue(Access::read_on(bus, 0, 5 << bus.size));
             .back()
             .into_iter()
             .flat_map(|done| &done.read);
-        let beats: Vec<_> = read.step_by(bus.lines()).map(|line| (line.data, line.status)).collect();
+        let beats: Vec<_> = read
+            .step_by(bus.lines())
+            .map(|line| (line.data, line.status))
+            .collect();
         ensure!(
             beats == [(7, OKAY), (8, OKAY), (0, SLVERR), (0, SLVERR), (0, SLVERR)],
             "a read that is cut off gives {beats:?}"

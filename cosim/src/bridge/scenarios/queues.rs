@@ -5,9 +5,12 @@ use rand::prelude::*;
 use rtl_gen::Config;
 
 use super::{any_bytes, write_of};
-use crate::agents::{Access, Burst, FIXED, Memory, Operation, Pace, Bus};
+use crate::agents::{Access, Burst, Bus, FIXED, Memory, Operation, Pace};
 use crate::bench::Rig;
-use crate::bridge::model::{MOST_BEATS, MOST_OPEN_WRITES, MOST_UNANSWERED, RESPONSE_VC, Response, STREAMS, target_ids, MOST_OPEN_ON_AN_ID, most_on_a_stream};
+use crate::bridge::model::{
+    MOST_BEATS, MOST_OPEN_ON_AN_ID, MOST_OPEN_WRITES, MOST_UNANSWERED, RESPONSE_VC, Response,
+    STREAMS, most_on_a_stream, target_ids,
+};
 use crate::bridge::testbench::Testbench;
 use crate::runner::{Context, Rng};
 use crate::sim::Spec;
@@ -84,12 +87,15 @@ impl Load {
         };
         match self {
             Self::Reads(beats) => Access::read_on(bus, address, beats << bus.size),
-            Self::Writes(beats) => Access::write_on(bus, address, &any_bytes(beats << bus.size, rng)),
+            Self::Writes(beats) => {
+                Access::write_on(bus, address, &any_bytes(beats << bus.size, rng))
+            }
             Self::Posted(beats) => Self::Writes(beats).access(bus, rng).posted(),
             Self::Fixed => write_of(fixed, rng).posted(),
             Self::FixedWithHoles => {
                 let mut access = Self::Fixed.access(bus, rng);
-                for line in &mut access.lines { line.strobes = rng.random::<u16>() & !2 | 5;
+                for line in &mut access.lines {
+                    line.strobes = rng.random::<u16>() & !2 | 5;
                 }
                 access
             }
@@ -101,7 +107,7 @@ impl Load {
     /// cannot be delivered, and a posted write is answered at once.
     fn promised(self, stall: Stall, config: &Config) -> Option<usize> {
         let (axi, bus) = (config.axi(), Bus::of_bridge(config));
-let read_buffer = config.read_buffer_flits() as usize / bus.lines();
+        let read_buffer = config.read_buffer_flits() as usize / bus.lines();
         let (mut outstanding, mut at_the_memory) = (OUTSTANDING, OUTSTANDING);
         if axi.orders_by_id() {
             outstanding = outstanding.min(most_on_a_stream(bus) << axi.id_width());
@@ -109,9 +115,7 @@ let read_buffer = config.read_buffer_flits() as usize / bus.lines();
                 MOST_OPEN_WRITES.min(MOST_OPEN_ON_AN_ID * usize::from(target_ids(config)));
         }
         match self {
-            Self::Reads(beats) => {
-                Some(outstanding.min((read_buffer - SPARE_READ_BEATS) / beats))
-            }
+            Self::Reads(beats) => Some(outstanding.min((read_buffer - SPARE_READ_BEATS) / beats)),
             Self::Writes(_) if stall == Stall::FarB => Some(at_the_memory),
             _ => (stall == Stall::NearB).then_some(outstanding),
         }
@@ -142,8 +146,8 @@ fn fill(bench: &mut Testbench, stall: Stall, load: Load) -> Result<()> {
     };
     let by_id = bench.config().axi().orders_by_id();
     let bus = bench.bridge();
-let block = MOST_BEATS.ilog2() + u32::from(bus.size);
-let (mut most, mut turn) = (0, 0);
+    let block = MOST_BEATS.ilog2() + u32::from(bus.size);
+    let (mut most, mut turn) = (0, 0);
     let feed = |Testbench { near, rng, .. }: &mut Testbench| {
         let manager = &mut near.driver.manager;
         let waiting: usize = manager.backlog().iter().sum();

@@ -7,7 +7,8 @@ use super::{any_beats, any_bytes, as_configured};
 use crate::agents::{Access, Behaviour, Memory, PAGE_BYTES};
 use crate::bench::{Registers, Rig};
 use crate::bridge::model::{
-    Capabilities, Field, Kind, MORE, MOST_BEATS, MOST_JOINED_BEATS, Message, REQUEST_VC, packet_beats,
+    Capabilities, Field, Kind, MORE, MOST_BEATS, MOST_JOINED_BEATS, Message, REQUEST_VC,
+    packet_beats,
 };
 use crate::bridge::testbench::registers::MALFORMED;
 use crate::bridge::testbench::{Puppet, Testbench};
@@ -43,7 +44,10 @@ pub(super) fn all(cx: &Context) -> Result<String> {
     ];
     for (name, case) in cases {
         case(&mut bench).with_context(|| format!("in the case {name}"))?;
-        cx.cover(format!("wide{}_axi/segments/{name}", bench.rig.bridge().bits()), 1);
+        cx.cover(
+            format!("wide{}_axi/segments/{name}", bench.rig.bridge().bits()),
+            1,
+        );
     }
     Ok(format!("{} writes", bench.pages))
 }
@@ -64,7 +68,13 @@ impl Bench<'_> {
         }
         let mut messages = rig.far.prepare(Kind::Posted, access);
         let (request, enables) = (messages.remove(messages.len() - 1), messages.pop());
-        Write { page, enables, request, old, new }
+        Write {
+            page,
+            enables,
+            request,
+            old,
+            new,
+        }
     }
 
     fn send(&mut self, packets: impl IntoIterator<Item = Packet>) {
@@ -108,7 +118,11 @@ impl Bench<'_> {
             self.rig.near.m_axi[0].behaviour = behaviour;
             let mut writes = Vec::new();
             for (beats, has_hole) in (1..=MOST_BEATS).flat_map(|it| [(it, false), (it, true)]) {
-                for lengths in [packet_beats(bus)..=packet_beats(bus), 0..=packet_beats(bus), 0..=1] {
+                for lengths in [
+                    packet_beats(bus)..=packet_beats(bus),
+                    0..=packet_beats(bus),
+                    0..=1,
+                ] {
                     let write = self.write(beats, has_hole);
                     self.announce(&write);
                     let length = || self.rig.rng.random_range(lengths.clone());
@@ -125,7 +139,9 @@ impl Bench<'_> {
     /// Each segment's last beat is short, and the last segment is empty.
     fn leave_out_zeros(&mut self) -> Result<()> {
         let (bus, mut writes) = (self.rig.bridge(), Vec::new());
-        for (beats, kept) in (1..=(packet_beats(bus) + 1).min(MOST_BEATS / 2)).zip((1..bus.lines()).cycle()) {
+        for (beats, kept) in
+            (1..=(packet_beats(bus) + 1).min(MOST_BEATS / 2)).zip((1..bus.lines()).cycle())
+        {
             let mut write = self.write(2 * beats, false);
             let mut user = write.request.user;
             for (index, segment) in write.request.beats.chunks(beats).enumerate() {

@@ -2,7 +2,7 @@
 
 use anyhow::{Context as _, Result, ensure};
 
-use crate::agents::{Access, Memory, OKAY, Pace, Paces, SLVERR, Data};
+use crate::agents::{Access, Data, Memory, OKAY, Pace, Paces, SLVERR};
 use crate::bench::{Channel, Outage, Registers, Rig};
 use crate::bridge::model::{REQUEST_VC, Response};
 use crate::bridge::testbench::registers::{
@@ -160,7 +160,10 @@ impl Bench<'_> {
         }
         self.run_while_busy(|bench| !bench.near.is_moving())?;
         match owed {
-            Owed::HalfOfARead => self.far.send(Response::ReadData.encode(0, OKAY, &[7, 8].map(Data::from))),
+            Owed::HalfOfARead => {
+                self.far
+                    .send(Response::ReadData.encode(0, OKAY, &[7, 8].map(Data::from)))
+            }
             Owed::Everything => {
                 let paces = &mut self.near.driver.manager.paces;
                 (paces.r, paces.b) = (Pace::Stopped, Pace::Stopped);

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use rand::prelude::*;
 
 use super::{any_page, as_configured, write_of};
-use crate::agents::{Access, Behaviour, Burst, FIXED, INCR, Memory, OKAY, Pace, WRAP, Bus};
+use crate::agents::{Access, Behaviour, Burst, Bus, FIXED, INCR, Memory, OKAY, Pace, WRAP};
 use crate::bench::Rig;
 use crate::bridge::model::{Capabilities, Field, MOST_BEATS, REQUEST_VC};
 use crate::bridge::testbench::Testbench;
@@ -14,7 +14,7 @@ pub(super) fn intact(cx: &Context) -> Result<String> {
     let mut bench = Testbench::online(cx, cx.config())?;
     let page = any_page(&mut bench.rng);
     let bus = bench.bridge();
-let writes = shapes(page, bus, &mut bench.rng);
+    let writes = shapes(page, bus, &mut bench.rng);
     // The reads go to another page, so that they come between the writes and race with none.
     let elsewhere = |write: &Access| Burst {
         address: write.burst.address ^ 0x1000,
@@ -46,8 +46,8 @@ let writes = shapes(page, bus, &mut bench.rng);
         aw,
     )?;
     let beats = writes.iter().flat_map(|it| it.beats_on(bus));
-same(beats.map(|it| it.enabled()), w)?;
-bench.finish()?;
+    same(beats.map(|it| it.enabled()), w)?;
+    bench.finish()?;
 
     cut_for_a_released_partner(cx)?;
     Ok(format!("{} writes and {} reads", writes.len(), reads.len()))

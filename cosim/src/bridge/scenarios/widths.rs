@@ -299,8 +299,11 @@ fn dead_memory(cx: &Context) -> Result<String> {
 
 /// Each session goes by its own READY.
 fn capability(cx: &Context) -> Result<String> {
-    needs(cx.config().row_flits() < 4, "a bridge that is narrower than the widest port")?;
-let config = cx.config_with(WIDEST)?;
+    needs(
+        cx.config().row_flits() < 4,
+        "a bridge that is narrower than the widest port",
+    )?;
+    let config = cx.config_with(WIDEST)?;
     let mut bench = Testbench::with_puppet(cx, &Spec::new(Top::Axi, &config), &Memory::new(0))?;
     let wide = Capabilities {
         wide: true,
@@ -324,7 +327,12 @@ let config = cx.config_with(WIDEST)?;
         let requests = bench.far.received[REQUEST_VC].drain(..);
         let sizes: Vec<_> = requests.map(|it| Field::SIZE.of(&it)).collect();
         ensure!(
-            sizes == if partner.wide { [5, 6] } else { [bench.bridge().size.into(); 2] },
+            sizes
+                == if partner.wide {
+                    [5, 6]
+                } else {
+                    [bench.bridge().size.into(); 2]
+                },
             "a partner with {partner:?} gets the sizes {sizes:?}"
         );
         bench.far.link.reset();

@@ -5,7 +5,7 @@ use anyhow::{Context as _, Result};
 use super::{any_page, write_of};
 use crate::agents::{Access, Behaviour, Burst, INCR, Memory, PAGE_BYTES, SLVERR, WRAP};
 use crate::bench::{Registers, Rig};
-use crate::bridge::model::{REQUEST_VC, RESPONSE_VC, Response, Message};
+use crate::bridge::model::{Message, REQUEST_VC, RESPONSE_VC, Response};
 use crate::bridge::testbench::registers::MALFORMED;
 use crate::bridge::testbench::{Puppet, Testbench};
 use crate::runner::Context;
@@ -53,7 +53,10 @@ pub(super) fn bursts(cx: &Context) -> Result<String> {
             ..plain
         };
         let lengths = [8, 9, 16, 17, 32, 33, 63, 64, 128, 129, 255, 256];
-for beats in lengths.into_iter().filter(|it| it << size <= PAGE_BYTES as usize) {
+        for beats in lengths
+            .into_iter()
+            .filter(|it| it << size <= PAGE_BYTES as usize)
+        {
             let bytes = (beats as u64) << size;
             // It either ends with the page, or carries through all bits of its offset in the page.
             let across_middle = PAGE_BYTES / 2 - bytes / 2;

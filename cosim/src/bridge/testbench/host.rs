@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use rtl_gen::Config;
 
 use super::{End, Far, NEAR, Testbench};
-use crate::agents::{Access, Completion, Managed, Pace, Bus};
+use crate::agents::{Access, Bus, Completion, Managed, Pace};
 use crate::bench::{Registers, Rig};
 use crate::bridge::check::Checker;
 use crate::link::{Params, QUIET_CLOCKS};
@@ -19,17 +19,20 @@ impl<F: Far<C>, C: Checker> Testbench<'_, F, C> {
     }
 
     /// The bridge's own, behind any width conversion.
-pub fn bridge(&self) -> Bus { Bus::of_bridge(self.config()) }
+    pub fn bridge(&self) -> Bus {
+        Bus::of_bridge(self.config())
+    }
 
-/// The clocks in a flit time, to the next whole number where gears make it none.
-/// On a wide link a row time takes the place of a flit time, here and in all scenarios.
+    /// The clocks in a flit time, to the next whole number where gears make it none.
+    /// On a wide link a row time takes the place of a flit time, here and in all scenarios.
     pub fn flit_clocks(&self) -> u64 {
         self.clocks_of(10).div_ceil(10)
     }
 
     pub fn clocks_of(&self, flit_times: u64) -> u64 {
         let config = self.config();
-        let words = flit_times * u64::from(self.bridge().bits() / (config.lanes() * config.lane_width()));
+        let words =
+            flit_times * u64::from(self.bridge().bits() / (config.lanes() * config.lane_width()));
         let (timeline, chip) = (&self.bench.timeline, &self.near.chip);
         let clocks_in_word = timeline.rate(chip.core_clock) / timeline.rate(chip.clock);
         (words as f64 * clocks_in_word).round() as u64

@@ -6,9 +6,11 @@ use anyhow::Result;
 use rtl_gen::Config;
 
 use super::Far;
-use crate::agents::{Access, Operation, Bus};
+use crate::agents::{Access, Bus, Operation};
 use crate::bench::{Clock, Device, Timeline};
-use crate::bridge::model::{Extensions, Field, Kind, REQUEST_VC, Request, Response, Tag, stream_of, Joiner, Message};
+use crate::bridge::model::{
+    Extensions, Field, Joiner, Kind, Message, REQUEST_VC, Request, Response, Tag, stream_of,
+};
 use crate::link::{Manners, Packet, Params, Partner};
 
 /// A link end in Rust with no transaction layer: the scenario makes and takes its packets.
@@ -17,8 +19,8 @@ pub(crate) struct Puppet {
     /// Requests and responses, by VC.
     pub to_send: [VecDeque<Packet>; 2],
     pub received: [VecDeque<Message>; 2],
-/// The bridge's.
-pub bus: Bus,
+    /// The bridge's.
+    pub bus: Bus,
     /// Whether it takes packets from each VC, and so returns credits.
     pub listens: [bool; 2],
     /// Whether its requests name their streams.
@@ -27,15 +29,15 @@ pub bus: Bus,
     /// The tag of each of its requests, and the beats of read data, or the one DONE, that it still awaits.
     awaited: [VecDeque<(u8, usize)>; 2],
     extensions: Extensions,
-joiner: Joiner,
+    joiner: Joiner,
     clock: Clock,
 }
 
 impl Puppet {
     pub fn new(config: &Config, clock: Clock, seed: u64) -> Self {
         let link = Partner::new(Params::of(config), Manners::PROMPT, seed);
-let bus = Bus::of_bridge(config);
-Self {
+        let bus = Bus::of_bridge(config);
+        Self {
             link,
             to_send: Default::default(),
             received: Default::default(),
@@ -44,8 +46,8 @@ Self {
             tags: [0; 2],
             awaited: Default::default(),
             bus,
-extensions: Extensions::new(bus),
-joiner: Joiner::default(),
+            extensions: Extensions::new(bus),
+            joiner: Joiner::default(),
             clock,
         }
     }
@@ -54,7 +56,7 @@ joiner: Joiner::default(),
         self.to_send[message.vc].extend(message.packets(self.bus));
     }
 
-/// Sends an access that fits in one request, in the first session.
+    /// Sends an access that fits in one request, in the first session.
     pub fn request(&mut self, access: Access) {
         let kind = match Operation::decode(access.burst.user) {
             _ if !access.is_write() => Kind::Read,
@@ -79,7 +81,7 @@ joiner: Joiner::default(),
             if kind == Kind::Read { burst.beats } else { 1 },
         );
         let request = Request { kind, burst, beats };
-        
+
         let tag = match self.has_streams {
             true => Tag::Stream(stream_of(burst.id)),
             false => Tag::Count(self.tags[group]),
@@ -90,7 +92,7 @@ joiner: Joiner::default(),
             self.awaited[group].push_back((tag.value(), awaited));
         }
         let announcement = request.announcement(self.bus);
-announcement.into_iter().chain([message]).collect()
+        announcement.into_iter().chain([message]).collect()
     }
 
     pub fn unanswered(&self, group: usize) -> usize {

@@ -8,7 +8,7 @@ use super::barrier::Barriers;
 use crate::agents::Cycle;
 use crate::bench::LinkPins;
 use crate::bridge::check::{Attachment, News};
-use crate::bridge::model::{Answer, Client, Covered, Doubts, Kind, Movers, Poster, Message};
+use crate::bridge::model::{Answer, Client, Covered, Doubts, Kind, Message, Movers, Poster};
 
 /// The ID of the movers on a memory port.
 const MOVER_ID: u16 = 1;
@@ -47,7 +47,10 @@ pub(crate) struct HubLink {
 
 impl HubLink {
     pub fn new(attachment: Attachment<Owner>) -> Self {
-        Self { client: Client::new(attachment.bus), movers: Movers::new(MOVER_ID, attachment.bus), attachment,
+        Self {
+            client: Client::new(attachment.bus),
+            movers: Movers::new(MOVER_ID, attachment.bus),
+            attachment,
             doubts: Doubts::default(),
             barriers: Barriers::default(),
         }

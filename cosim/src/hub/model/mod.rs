@@ -12,7 +12,9 @@ use rtl_gen::Config;
 use self::link::{HubLink, Owner};
 pub(super) use self::map::{Entry, find};
 use super::registers::{LOCAL_ERROR, UNMAPPED, failed_link};
-use crate::agents::{Burst, Cycle, DECERR, OKAY, Operation, ReadBeat, WriteBeat, WriteResponse, Data};
+use crate::agents::{
+    Burst, Cycle, DECERR, Data, OKAY, Operation, ReadBeat, WriteBeat, WriteResponse,
+};
 use crate::bench::Chip;
 use crate::bridge::check::{Attachment, Checker};
 use crate::bridge::model::{Expected, Failures, Fate, Requester, Sighting, Transfer};

@@ -83,7 +83,7 @@ pub(super) fn alignments(cx: &Context) -> Result<String> {
         let local = LOCAL - 8 * SLOT_BYTES + start(lane);
         let far_lane = index / 2 / beat * stride + lane / stride % stride;
         let remote = REMOTE + ((index % entries) << 32) + start(far_lane);
-Copy {
+        Copy {
             engine: 0,
             is_pull: index % 2 == 1,
             local,
@@ -147,11 +147,11 @@ pub(super) fn contention(cx: &Context) -> Result<String> {
 }
 
 pub(super) fn errors(cx: &Context) -> Result<String> {
-    const LONG: u64 = 12 * PAGE_BYTES;
-    /// The pieces that a mover may finish after an error.
-    const MOST_BEGUN: u64 = 5;
     const BAD_LOCAL: u64 = 0x10_0000;
     const BAD_FAR: u64 = 0x20_0000;
+    // The pieces that a mover may finish after an error.
+    let most_begun = 2 * u64::from(cx.config().row_flits()) + 3;
+    let long = (most_begun + 7) * PAGE_BYTES;
     let mut memory = Memory::new(cx.seed());
     memory.set_fault(LOCAL + BAD_LOCAL..=LOCAL + BAD_LOCAL + 15, SLVERR);
     memory.set_fault(FAR + BAD_FAR..=FAR + BAD_FAR + 15, DECERR);
@@ -190,7 +190,7 @@ pub(super) fn errors(cx: &Context) -> Result<String> {
             (BAD_LOCAL, FAR + BAD_LOCAL)
         };
         let before = bench.near.m_axi[0].beats_read;
-        let running = bench.start(copy_at(bad - 64, LONG, is_pull))?;
+        let running = bench.start(copy_at(bad - 64, long, is_pull))?;
         let [.., start, _] = registers::engine(0);
         bench.write(start, PULL)?;
         let old = bench.near.memory.line(tail);
@@ -200,8 +200,8 @@ pub(super) fn errors(cx: &Context) -> Result<String> {
         );
         let bytes = (bench.near.m_axi[0].beats_read - before) * bench.bridge().bytes();
         ensure!(
-            bytes <= 64 + MOST_BEGUN * PAGE_BYTES,
-            "a copy whose read fails after 64 bytes reads {bytes}, which is over {MOST_BEGUN} more pieces"
+            bytes <= 64 + most_begun * PAGE_BYTES,
+            "a copy whose read fails after 64 bytes reads {bytes}, which is over {most_begun} more pieces"
         );
     }
     Ok(format!("{} clocks", bench.close()?))

@@ -222,9 +222,9 @@ pub(super) fn carries(cx: &Context) -> Result<String> {
 /// Copies that are too long to simulate. Their second page cannot be read, which ends them early
 /// with an error. One that has lost the high bit of its length ends before that, without.
 pub(super) fn lengths(cx: &Context) -> Result<String> {
-    /// More than a mover begins after an error.
-    const FOLLOWED_BYTES: u64 = 8 * PAGE_BYTES;
     const BEFORE_FAULT: u64 = 16;
+    // More than a mover begins after an error.
+    let followed_bytes = (2 * u64::from(cx.config().row_flits()) + 6) * PAGE_BYTES;
     let mut memory = Memory::new(cx.seed());
     for source in [LOCAL, FAR] {
         memory.set_fault(source + PAGE_BYTES..=source + PAGE_BYTES, SLVERR);
@@ -245,7 +245,7 @@ pub(super) fn lengths(cx: &Context) -> Result<String> {
             let copy = Copy {
                 engine: link,
                 remote: base + start,
-                ..copy_at(start, FOLLOWED_BYTES, is_pull)
+                ..copy_at(start, followed_bytes, is_pull)
             };
             // Only the source has the fault.
             let (local, far) = match is_pull {

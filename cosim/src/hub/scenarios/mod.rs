@@ -17,11 +17,11 @@ mod widths;
 use anyhow::Result;
 use rtl_gen::Config;
 
-use crate::bridge::scenarios::wide::{self, Again, ShortAt};
 use super::model::{Copy, Entry};
 use super::testbench::HubBench;
 use crate::agents::{Access, lite_port};
 use crate::bridge::buses::on_plain_bus;
+use crate::bridge::scenarios::wide::{self, Again, ShortAt};
 use crate::bridge::scenarios::{self, scenario};
 use crate::runner::Scenario;
 use crate::sim::Top;
@@ -105,15 +105,17 @@ fn at_other_widths() -> [Scenario; 3] {
 
 /// What the default configuration runs again on wide links.
 const AGAIN_WIDE: &[Again] = &[
-    ("hub_buses", ShortAt::Only(256)),
-    ("hub_random", ShortAt::Neither),
-    ("hub_copy_alignments", ShortAt::Neither),
-    ("hub_copy_contention", ShortAt::Neither),
-    ("hub_copy_errors", ShortAt::Neither),
-    ("hub_copy_rate", ShortAt::Only(256)),
-    ("hub_copy_buffers", ShortAt::Neither),
-    ("hub_full_queues", ShortAt::Neither),
-    ("hub_pair_cable_faults", ShortAt::Neither),
+    ("hub_buses", wide::PLAIN, ShortAt::Only(256)),
+    ("hub_random", wide::PLAIN, ShortAt::Neither),
+    ("hub_copy_alignments", wide::PLAIN, ShortAt::Neither),
+    ("hub_copy_contention", wide::PLAIN, ShortAt::Neither),
+    ("hub_copy_errors", wide::PLAIN, ShortAt::Neither),
+    ("hub_copy_rate", wide::PLAIN, ShortAt::Only(256)),
+    ("hub_copy_buffers", wide::PLAIN, ShortAt::Neither),
+    ("hub_full_queues", wide::PLAIN, ShortAt::Neither),
+    ("hub_user_clock_faults", wide::USER_CLOCK, ShortAt::Neither),
+    ("hub_fallback", wide::FALLBACK, ShortAt::Neither),
+    ("hub_pair_cable_faults", wide::PLAIN, ShortAt::Neither),
 ];
 
 pub(crate) fn all() -> impl Iterator<Item = Scenario> {

@@ -34,18 +34,22 @@ struct Pile {
 #[rustfmt::skip]
 fn piles(config: &Config, all: u32) -> [Pile; 7] {
     /// What `docs/hub.md` promises for each direction.
-    const OUTSTANDING: usize = 64;
+    const OUTSTANDING_PER_FLIT: usize = 64;
+/// What one link takes.
+const ON_A_LINK: usize = 248;
     const SPARE_READ_BEATS: usize = 32;
+    let tickets = OUTSTANDING_PER_FLIT * config.row_flits() as usize;
+    let outstanding = tickets.min(ON_A_LINK);
     let read_beats = (config.read_buffer_flits() / config.row_flits()) as usize - SPARE_READ_BEATS;
-    let (reads, long_reads) = (OUTSTANDING.min(read_beats), OUTSTANDING.min(read_beats / 32));
-    let flushes = OUTSTANDING / gang(all).members().len();
+    let (reads, long_reads) = (outstanding.min(read_beats), outstanding.min(read_beats / 32));
+    let flushes = outstanding / gang(all).members().len();
     let write = |rng: &mut Rng| Access::write(any_address(rng), &any_bytes(16, rng));
     let posted = |rng: &mut Rng| Access::write(REMOTE, &any_bytes(16, rng)).posted();
     let long_posted = |rng: &mut Rng| Access::write(REMOTE, &any_bytes(512, rng)).posted();
     let pile = |name, links, access, channel, promised| Pile { name, links, access, channel, promised };
     [
         pile("reads", all, |rng| Access::read(any_address(rng), 16), |hub| &mut hub.driver.manager.paces.r, Some(reads)),
-        pile("writes", all, write, |hub| &mut hub.driver.manager.paces.b, Some(OUTSTANDING)),
+        pile("writes", all, write, |hub| &mut hub.driver.manager.paces.b, Some(outstanding)),
         pile("flushes", all, |_| Access::flush().at(REMOTE), |hub| &mut hub.driver.manager.paces.b, Some(flushes)),
         pile("addresses", all, write, |hub| &mut hub.driver.manager.paces.w, None),
         pile("read_data", 1, |_| Access::read(REMOTE, 512), |hub| &mut hub.driver.manager.paces.r, Some(long_reads)),
@@ -146,8 +150,6 @@ fn stall(bench: &mut HubBench, copy: Copy, single_steps: usize, channel: Channel
 pub(super) fn copies(cx: &Context) -> Result<String> {
     /// What a mover may leave unused of its buffer, by `docs/hub.md`.
     const SPARE_BEATS: u64 = 64;
-    /// It has at most four pages under way, however large the buffer.
-    const MOST_USED_BYTES: u64 = 4 * PAGE_BYTES;
     /// A mover takes a few clocks from one piece to the next.
     const LONGEST_WAIT: u64 = 8;
     /// More than are let through while the buffer is kept full.
@@ -157,7 +159,9 @@ pub(super) fn copies(cx: &Context) -> Result<String> {
     let mut bench = HubBench::looped(cx, Memory::new(cx.seed()), 1)?;
     bench.set_entry(0, gang(1))?;
     let (config, beat) = (cx.config(), bench.bridge().bytes());
-let buffer = u64::from(config.buffer_beats(config.hub().copy_buffer_flits()));
+    let buffer = u64::from(config.buffer_beats(config.hub().copy_buffer_flits()));
+    // It has only so many pages under way, however large the buffer.
+    let most_used = (2 * u64::from(config.row_flits()) + 2) * PAGE_BYTES / beat;
     let link_holds = u64::from(config.rx_buffer_flits() / config.row_flits()) + 128;
     // A source that is out of line with its destination leaves a beat in the aligner.
     let copy = |slot: u64, beats: u64, is_pull| {
@@ -170,7 +174,7 @@ let buffer = u64::from(config.buffer_beats(config.hub().copy_buffer_flits()));
     let Watch { most_ahead, .. } =
         stall(&mut bench, pull, 20, |it| &mut it.w).context("with a pull's buffer full")?;
     ensure!(
-        (buffer.min(MOST_USED_BYTES / beat) - SPARE_BEATS.min(buffer / 2)..=buffer).contains(&most_ahead),
+        (buffer.min(most_used) - SPARE_BEATS.min(buffer / 2)..=buffer).contains(&most_ahead),
         "a pull whose writes stall reads {most_ahead} beats ahead, with a buffer of {buffer}"
     );
     cx.cover("hub/full/pull_buffer", 1);

@@ -4,7 +4,7 @@ use anyhow::{Context as _, Result, ensure};
 use rtl_gen::Config;
 
 use super::{FAR, LOCAL, copy_at, gang, map_two_links, push_on};
-use crate::agents::{Behaviour, Memory, PAGE_BYTES, Pace, Paces};
+use crate::agents::{Behaviour, Memory, Pace, Paces};
 use crate::bench::{Registers, Rig};
 use crate::bridge::testbench::registers::{LINK_COMMAND, ONLINE, RESTART, STATUS, TIMEOUT};
 use crate::hub::model::Copy;
@@ -119,7 +119,7 @@ fn notice_clocks(config: &Config) -> u64 {
         config.lanes()
     };
     let row_bits = u128::BITS * config.row_flits();
-let flit_clocks = match config.tx_clock() {
+    let flit_clocks = match config.tx_clock() {
         true => 8 * row_bits / (lanes * config.lane_width()),
         false => row_bits.div_ceil(lanes * config.transceiver_width()),
     };

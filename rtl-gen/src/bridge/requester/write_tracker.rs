@@ -92,7 +92,12 @@ pub(super) fn write_tracker(id_width: Width, path: DataPath, by_id: bool) -> Blo
     m.with(io)
 }
 
-fn gather_answers(m: &Module, path: DataPath, io: WriteTracker, sends_posted: Signal) -> Queue<Answer> {
+fn gather_answers(
+    m: &Module,
+    path: DataPath,
+    io: WriteTracker,
+    sends_posted: Signal,
+) -> Queue<Answer> {
     let group = io.group;
     m.comment("Queue each DONE that has the tag of the oldest unanswered request, and at most a result after it.");
     let (response, failing) = (group.response, group.failing);
@@ -103,7 +108,8 @@ fn gather_answers(m: &Module, path: DataPath, io: WriteTracker, sends_posted: Si
     m.unused(io.next_tag);
     let in_order = match io.streams {
         Some(streams) => {
-            streams.allow(own_tag, tag) & answerable(m, path, group, streams, sends_posted, accepted)
+            streams.allow(own_tag, tag)
+                & answerable(m, path, group, streams, sends_posted, accepted)
         }
         None => own_tag.eq(tag) & tag.ne(io.next_tag),
     };

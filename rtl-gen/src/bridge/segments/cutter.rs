@@ -2,7 +2,8 @@
 
 use crate::amba::channel::{ensure_handshake, handshake_holds};
 use crate::bridge::format::{
-    CONTINUES, FLIT_BITS, FOLLOWING, KIND, MAX_REQUEST_BEATS, flit_of, header_of, kind, request_beats,
+    CONTINUES, FLIT_BITS, FOLLOWING, KIND, MAX_REQUEST_BEATS, flit_of, header_of, kind,
+    request_beats,
 };
 use crate::link::{DataPath, Flit, Flits};
 use crate::rtl::{Block, Module, Signal, mux, named, pack, ports, zeros};

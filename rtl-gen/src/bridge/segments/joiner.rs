@@ -84,7 +84,10 @@ pub(in crate::bridge) fn segment_joiner(path: DataPath) -> Block<SegmentJoiner> 
     );
     m.join(headers.head, io.requests.headers);
     let has_place = keep_beats(&m, verdict, io.segments.data, io.requests.beats);
-    m.assign(room, m.delay("accepting", headers.room & has_place).reset(0));
+    m.assign(
+        room,
+        m.delay("accepting", headers.room & has_place).reset(0),
+    );
 
     ensure_handshake(&m, "headers", io.requests.headers);
     ensure_handshake(&m, "beats", io.requests.beats);

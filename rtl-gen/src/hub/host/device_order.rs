@@ -10,7 +10,12 @@ const ID_BITS: Width = 4;
 
 /// Whether the burst in the router is a Device access, and another member of its gang may still owe the answer to one
 /// with its ID. `answered` has a pulse for each burst that a link has finished.
-pub(super) fn would_overtake(m: &Module, path: DataPath, routed: Stream<Ticket>, answered: &[Signal]) -> Signal {
+pub(super) fn would_overtake(
+    m: &Module,
+    path: DataPath,
+    routed: Stream<Ticket>,
+    answered: &[Signal],
+) -> Signal {
     m.comment(
         "Each link notes the IDs of its Device accesses, until it has answered all that it has.",
     );

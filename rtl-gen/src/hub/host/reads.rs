@@ -1,7 +1,7 @@
 //! The read channels of `s_axi`.
 
-use super::most_tickets;
 use super::device_order::would_overtake;
+use super::most_tickets;
 use super::router::{Ticket, route};
 use super::siding::set_aside;
 use crate::amba::axi4::{DECERR, LEN_BITS, RESP_BITS, ReadData, Reads};

@@ -82,7 +82,8 @@ pub(in crate::hub) fn writes(links: Width, id_width: Width, path: DataPath) -> B
         .map_or(lit(1, 0), |user| is_posted(routed.burst, user));
     m.assign(io.wants_barrier, is_device & posted);
     let answered: Vec<_> = io.links.iter().map(|link| link.b.moves()).collect();
-    let overtakes = would_overtake(&m, path, routed, &answered) | (routed.rivals & io.unsettled).any();
+    let overtakes =
+        would_overtake(&m, path, routed, &answered) | (routed.rivals & io.unsettled).any();
     let must_wait = m.wire("must_wait", overtakes | is_device & io.read_waits);
 
     let ticket = WriteTicket {
@@ -199,7 +200,11 @@ fn answer(m: &Module, path: DataPath, io: &HostWrites, ticket: Stream<WriteTicke
     let link = m.wire("answering_link", ticket.link.gated(ticket.valid));
     let unmapped = m.wire("answering_unmapped", ticket.valid & link.eq(0));
     let far = m.forwards("far", Stream::of(Answer::shape()));
-    gather(m, link.bits().into_iter().zip(keep_responses(m, path, io)), far);
+    gather(
+        m,
+        link.bits().into_iter().zip(keep_responses(m, path, io)),
+        far,
+    );
 
     let s_axi = io.s_axi.b.carrying(Response {
         b: io.s_axi.b.payload,

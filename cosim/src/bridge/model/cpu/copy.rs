@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use rtl_gen::Config;
 
-use crate::agents::{Bus};
+use crate::agents::Bus;
 use crate::bridge::model::{Failures, Movers, Transfer, target_ids};
 
 /// What the registers hold at a start.

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use crate::agents::{Access, Burst, Operation, SLVERR, Bus};
+use crate::agents::{Access, Burst, Bus, Operation, SLVERR};
 use crate::bridge::model::{Expected, Fate, Kind, Request};
 
 /// What the registers hold at a start.
@@ -33,8 +33,9 @@ impl OperationOrder {
             user: self.code | Operation::WITH_RESULT,
             cache: 2,
             prot: 2,
-            ..access.burst };
-let beats = access.beats_on(Bus::LINE);
+            ..access.burst
+        };
+        let beats = access.beats_on(Bus::LINE);
         Request { kind, burst, beats }
     }
 }

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use rtl_gen::Config;
 
-use crate::agents::{DECERR, OKAY, Operation, SLVERR, Bus};
+use crate::agents::{Bus, DECERR, OKAY, Operation, SLVERR};
 use crate::bridge::model::{Kind, Request};
 
 #[derive(Clone, Debug)]
@@ -38,7 +38,7 @@ impl Window {
 pub(crate) struct Admission {
     pub windows: Vec<Window>,
     bus: Bus,
-has_atomics: bool,
+    has_atomics: bool,
     takes_wide_beats: bool,
     highest_address: u64,
 }
@@ -55,7 +55,7 @@ impl Admission {
             windows: windows.collect(),
             has_atomics: config.axi().atomics(),
             takes_wide_beats: Bus::of(config) > Bus::of_bridge(config),
-bus: Bus::of_bridge(config),
+            bus: Bus::of_bridge(config),
             highest_address: u64::MAX >> (u64::BITS - config.axi().address_width()),
         }
     }

@@ -4,8 +4,10 @@ use std::collections::VecDeque;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::agents::{OKAY, ReadBeat, Bus, Data};
-use crate::bridge::model::{Capabilities, Field, Response, STREAMS, compare, Message, packet_beats};
+use crate::agents::{Bus, Data, OKAY, ReadBeat};
+use crate::bridge::model::{
+    Capabilities, Field, Message, Response, STREAMS, compare, packet_beats,
+};
 
 /// READ_DATA may be cut short where R has paused for this long.
 const PAUSE_CLOCKS: u64 = 32;
@@ -45,13 +47,15 @@ pub(super) struct Answers {
     begun: Option<usize>,
     /// A notice may wait, and cut read data as a response does.
     has_notices: bool,
-/// The beats for which a packet has room.
-room: usize,
+    /// The beats for which a packet has room.
+    room: usize,
     others: VecDeque<(Order, Message)>,
 }
 
 impl Answers {
-    pub fn new(own: Capabilities, bus: Bus) -> Self { Self { room: packet_beats(bus),
+    pub fn new(own: Capabilities, bus: Bus) -> Self {
+        Self {
+            room: packet_beats(bus),
             has_notices: own.signals || own.doorbells,
             ..Self::default()
         }
@@ -66,7 +70,11 @@ impl Answers {
     }
 
     pub fn add_beat(&mut self, tag: u8, beat: ReadBeat, now: u64) {
-        let data = if beat.status == OKAY { beat.data } else { Data::ZERO };
+        let data = if beat.status == OKAY {
+            beat.data
+        } else {
+            Data::ZERO
+        };
         self.beats[usize::from(beat.id)].push_back(OwedBeat {
             tag,
             beat: ReadBeat { data, ..beat },
@@ -116,7 +124,9 @@ impl Answers {
         while let Some(OwedBeat { tag, beat, read_at }) = self.beats[id].pop_front() {
             data.push(beat.data);
             let next = self.beats[id].front();
-            let must_end = beat.last || data.len() == self.room || next.is_some_and(|next| next.beat.status != beat.status);
+            let must_end = beat.last
+                || data.len() == self.room
+                || next.is_some_and(|next| next.beat.status != beat.status);
             if must_end || next.is_none() || data.len() == length {
                 let pause = next.map_or(now, |next| next.read_at) - read_at;
                 ensure!(

@@ -1,7 +1,7 @@
 //! A request on its way through `m_axi`, and what it must wait for.
 
 use super::answers::Order;
-use crate::agents::{Burst, INCR, Operation, PAGE_BYTES, ReadBeat, Bus, Data};
+use crate::agents::{Burst, Bus, Data, INCR, Operation, PAGE_BYTES, ReadBeat};
 use crate::bridge::model::{Kind, Request};
 
 /// An atomic is both among the reads and among the writes.
@@ -47,7 +47,9 @@ impl Job {
             (_, Kind::Flush) if by_id => true,
             (Kind::Read, _) if !self.is_streamed => !earlier.is_streamed,
             (kind, Kind::Posted) if self.is_streamed && is_performed => {
-                (kind == Kind::Read || own.id != other.id) && touch(own, other, kind == Kind::Read, bus) }
+                (kind == Kind::Read || own.id != other.id)
+                    && touch(own, other, kind == Kind::Read, bus)
+            }
             _ => false,
         }
     }
@@ -78,11 +80,12 @@ impl Job {
         let Request { burst, beats, .. } = &mut self.request;
         let (bytes, lanes) = (burst.beat_bytes(), burst.lanes_on(bus, 0));
         let old = read.part(lanes.trailing_zeros().into(), bytes) as u64;
-        let new = Operation::decode(burst.user).and_then(|op| op.apply(burst.size, old, self.operands));
+        let new =
+            Operation::decode(burst.user).and_then(|op| op.apply(burst.size, old, self.operands));
         let value = new.map_or(self.operands, u128::from);
         beats[0].data = Data::from(value).repeated(0, bytes, bus.bytes());
         beats[0].strobes = new.map_or(0, |_| lanes);
-self.old = Some(old);
+        self.old = Some(old);
     }
 }
 

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::on_m_axi;
 use crate::agents::{Burst, Cycle, WriteBeat};
-use crate::bridge::model::{Kind, Request, Response, Sighting, Message};
+use crate::bridge::model::{Kind, Message, Request, Response, Sighting};
 
 #[derive(Default)]
 pub(super) struct Ledger {

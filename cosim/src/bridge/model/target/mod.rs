@@ -18,9 +18,14 @@ use self::job::Job;
 use self::ledger::Ledger;
 use self::patience::Patience;
 
+use super::{
+    Capabilities, Edition, Extensions, Field, Joined, Joiner, Kind, Message, Request, Response,
+    Sighting, target_ids,
+};
+use crate::agents::{
+    Burst, Bus, Cycle, DECERR, Data, EXOKAY, OKAY, Operation, ReadBeat, SLVERR, WriteBeat,
+};
 use crate::link::Packet;
-use super::{Capabilities, Edition, Extensions, Field, Kind, Request, Response, Sighting, target_ids, Joined, Joiner, Message};
-use crate::agents::{Burst, Cycle, DECERR, EXOKAY, OKAY, Operation, ReadBeat, SLVERR, WriteBeat, Bus, Data};
 
 /// Packets that arrive this shortly before the link goes down may be lost in a restart: those of
 /// the last 32 receive clocks, and as long again for noticing that this clock has stopped.
@@ -47,8 +52,8 @@ pub(crate) struct Target {
     /// In this session. A READY can reach the wire as the link falls, or after it has trained again.
     longest_up: u64,
     bus: Bus,
-joiner: Joiner,
-extensions: Extensions,
+    joiner: Joiner,
+    extensions: Extensions,
     reads: VecDeque<Job>,
     writes: VecDeque<Job>,
     arrivals: u64,
@@ -69,8 +74,8 @@ impl Target {
             admission: Admission::new(config),
             capabilities: Capabilities::of(config, edition),
             ids: target_ids(config),
-bus: Bus::of_bridge(config),
-extensions: Extensions::new(Bus::of_bridge(config)),
+            bus: Bus::of_bridge(config),
+            extensions: Extensions::new(Bus::of_bridge(config)),
             edition,
             patience: Patience::new(timeout),
             ledger: (timeout > 0).then(Ledger::default),
@@ -307,7 +312,10 @@ extensions: Extensions::new(Bus::of_bridge(config)),
         let is_earlier = |other: &&Job| other.number < job.number && (is_address || !by_id);
         let writes = self.writes.iter().take_while(is_earlier);
         let reads = self.reads.iter().take_while(is_earlier);
-        if let Some(earlier) = writes.chain(reads).find(|it| job.waits_for(it, by_id, self.bus)) {
+        if let Some(earlier) = writes
+            .chain(reads)
+            .find(|it| job.waits_for(it, by_id, self.bus))
+        {
             let Request { kind, burst, .. } = &earlier.request;
             bail!("an earlier request has not been answered: {kind:?} {burst:x?}");
         }
@@ -352,7 +360,7 @@ extensions: Extensions::new(Bus::of_bridge(config)),
             return expect(expected, actual).with_context(|| job.describe_atomic(old));
         }
         expect(expected.enabled(), actual.enabled())
-}
+    }
 
     /// The protocol checks have made sure that there is a read for every beat.
     fn read_beat(&mut self, beat: ReadBeat) {
@@ -394,7 +402,10 @@ extensions: Extensions::new(Bus::of_bridge(config)),
         };
         if kind != Kind::Posted {
             let has_result = burst.user & Operation::WITH_RESULT != 0 && status == OKAY;
-            let result = job.old.filter(|_| has_result).map(|old| u128::from(old).into());
+            let result = job
+                .old
+                .filter(|_| has_result)
+                .map(|old| u128::from(old).into());
             let done = Response::Done.encode(job.tag, status, result.as_slice());
             self.answers.add(job.order(), done);
         } else if status != OKAY {

@@ -9,7 +9,7 @@ use crate::agents::{Burst, Bus, Data};
 pub(super) struct Step {
     pub address: u64,
     /// On the bridge's bus.
-pub lanes: u64,
+    pub lanes: u64,
     pub begins_bridge_beat: bool,
     pub ends_bridge_beat: bool,
     pub ends_bridge_burst: bool,
@@ -39,7 +39,7 @@ fn beats(bursts: &[Burst]) -> impl Iterator<Item = Beat> {
 
 impl Course {
     /// `bus` is the bridge's.
-pub fn new(port: &[Burst], bridge: &[Burst], bus: Bus) -> Self {
+    pub fn new(port: &[Burst], bridge: &[Burst], bus: Bus) -> Self {
         let port_is_finer = port[0].size < bridge[0].size;
         let (fine, coarse) = if port_is_finer {
             (port, bridge)

@@ -6,7 +6,9 @@ use anyhow::{Context, Result, ensure};
 
 use super::Buses;
 use super::course::Course;
-use crate::agents::{Burst, Cycle, Data, Handshake, OKAY, PAGE_BYTES, ReadBeat, WriteBeat, WriteResponse};
+use crate::agents::{
+    Burst, Cycle, Data, Handshake, OKAY, PAGE_BYTES, ReadBeat, WriteBeat, WriteResponse,
+};
 
 /// A burst on the port that is the first piece of one of the bridge's.
 #[derive(Clone, Copy)]
@@ -18,8 +20,7 @@ pub(crate) struct Sighting {
 
 impl Sighting {
     pub fn begins(&self, bridges: &Burst) -> bool {
-        bridges.address == self.burst.address
-            && self.buses.outward(*bridges)[0] == self.burst
+        bridges.address == self.burst.address && self.buses.outward(*bridges)[0] == self.burst
     }
 
     /// A burst of the bridge over the same addresses, for where no model predicts any.
@@ -39,7 +40,8 @@ struct Open {
     unanswered: usize,
     /// Of the beat that is being gathered, or of all B so far.
     status: u8,
-    data: Data, strobes: u64,
+    data: Data,
+    strobes: u64,
 }
 
 #[derive(Default)]
@@ -184,7 +186,7 @@ impl Open {
         let mut beats = Vec::new();
         for step in self.course.next_beat() {
             let part = port.data_on(bridge, beat.data, step.address);
-step.gather(&mut self.data, part, bridge.shared(port, step.address));
+            step.gather(&mut self.data, part, bridge.shared(port, step.address));
             self.status |= beat.status;
             if step.ends_bridge_beat {
                 beats.push(ReadBeat {
@@ -198,7 +200,11 @@ step.gather(&mut self.data, part, bridge.shared(port, step.address));
         beats
     }
 
-    fn written(&mut self, Buses { port, bridge }: Buses, beat: WriteBeat) -> Result<Vec<WriteBeat>> {
+    fn written(
+        &mut self,
+        Buses { port, bridge }: Buses,
+        beat: WriteBeat,
+    ) -> Result<Vec<WriteBeat>> {
         let (mut beats, mut stray) = (Vec::new(), beat.strobes);
         for step in self.course.next_beat() {
             step.gather(

@@ -10,10 +10,8 @@ mod s_axi;
 pub(crate) use m_axi::{ManagerPort, Sighting};
 pub(crate) use s_axi::{Requester, SubordinatePort};
 
+use super::MOST_BEATS;
 use crate::agents::{Burst, Bus, FIXED, PAGE_BYTES};
-
-/// Wide beats that remember their size are cut here, so that no request parts one.
-const WIDE_CUT_BYTES: u64 = 256;
 
 /// The two sides of a conversion.
 #[derive(Clone, Copy, Debug)]
@@ -29,7 +27,9 @@ impl Buses {
             return convert(burst, self.port, self.bridge);
         }
         let wide_size = Some(burst.size);
-        Burst { wide_size, ..burst }.resized(self.bridge.size, WIDE_CUT_BYTES)
+        // So that no request parts a wide beat.
+        let cut = MOST_BEATS as u64 * self.bridge.bytes();
+        Burst { wide_size, ..burst }.resized(self.bridge.size, cut)
     }
 
     /// What one of the bridge's becomes on `m_axi`.
@@ -40,12 +40,15 @@ impl Buses {
 
 /// What a burst on one bus becomes on another.
 fn convert(burst: Burst, from: Bus, to: Bus) -> Vec<Burst> {
-let packs = from < to && burst.is_modifiable() && burst.kind != FIXED && burst.beats > 1;
+    let packs = from < to && burst.is_modifiable() && burst.kind != FIXED && burst.beats > 1;
     let size = match packs {
         true => to.size,
         false => burst.wide_size.unwrap_or(burst.size).min(to.size),
     };
-    let burst = Burst { wide_size: None, ..burst };
+    let burst = Burst {
+        wide_size: None,
+        ..burst
+    };
     match size == burst.size {
         true => vec![burst],
         false => burst.resized(size, PAGE_BYTES),
@@ -73,7 +76,7 @@ mod tests {
             ..Burst::default()
         };
         let [port, bridge] = sizes.map(|size| Bus { size });
-let pieces = Buses { port, bridge }.inward(burst).into_iter();
+        let pieces = Buses { port, bridge }.inward(burst).into_iter();
         pieces.map(|it| (it.address, it.beats, it.size)).collect()
     }
 

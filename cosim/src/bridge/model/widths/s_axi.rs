@@ -6,7 +6,9 @@ use anyhow::{Context, Result, ensure};
 
 use super::Buses;
 use super::course::{Course, Step};
-use crate::agents::{Burst, Bus, Cycle, Data, Handshake, OKAY, ReadBeat, SLVERR, WriteBeat, WriteResponse};
+use crate::agents::{
+    Burst, Bus, Cycle, Data, Handshake, OKAY, ReadBeat, SLVERR, WriteBeat, WriteResponse,
+};
 use crate::bridge::model::Expected;
 
 /// The model of what lies behind the conversion.
@@ -24,7 +26,8 @@ struct Read {
     id: u16,
     course: Course,
     /// What narrow beats have shown of the bridge's beat: data, its lanes, and a status.
-    data: Data, lanes: u64,
+    data: Data,
+    lanes: u64,
     status: u8,
 }
 
@@ -37,7 +40,8 @@ struct Filling {
     beat: WriteBeat,
 }
 
-pub(crate) struct SubordinatePort { buses: Buses,
+pub(crate) struct SubordinatePort {
+    buses: Buses,
     reads: VecDeque<Read>,
     filling: VecDeque<Filling>,
     /// Beats that came before their address.
@@ -47,7 +51,9 @@ pub(crate) struct SubordinatePort { buses: Buses,
 }
 
 impl SubordinatePort {
-    pub fn new(buses: Buses) -> Self { Self { buses,
+    pub fn new(buses: Buses) -> Self {
+        Self {
+            buses,
             reads: VecDeque::new(),
             filling: VecDeque::new(),
             early: VecDeque::new(),
@@ -109,7 +115,9 @@ impl SubordinatePort {
         let pieces = match burst.is_operation() {
             true => vec![Burst {
                 size: burst.size.min(self.buses.bridge.size),
-                beats: burst.beats.div_ceil(beats_per_operand_flit(self.buses.port)),
+                beats: burst
+                    .beats
+                    .div_ceil(beats_per_operand_flit(self.buses.port)),
                 ..burst
             }],
             false => self.buses.inward(burst),
@@ -117,7 +125,8 @@ impl SubordinatePort {
         self.writes.push_back((burst.id, pieces.len()));
         self.filling.push_back(Filling {
             operands: 0,
-            course: (!burst.is_operation()).then(|| Course::new(&[burst], &pieces, self.buses.bridge)),
+            course: (!burst.is_operation())
+                .then(|| Course::new(&[burst], &pieces, self.buses.bridge)),
             beat: WriteBeat::default(),
         });
         let mut pieces = pieces.into_iter().map(Handshake::of);
@@ -152,7 +161,7 @@ impl SubordinatePort {
                 _ => port.shared(bridge, step.address),
             };
             data = data.merged(bridge.data_on(port, beat.data, step.address), lanes);
-status |= beat.status;
+            status |= beat.status;
         }
         let expected = ReadBeat {
             data,
@@ -210,7 +219,8 @@ impl Filling {
         for step in course.next_beat() {
             let strobes = port.strobes_on(bridge, beat.strobes, step.address) & step.lanes;
             step.gather(
-                &mut self.beat.data, port.data_on(bridge, beat.data, step.address),
+                &mut self.beat.data,
+                port.data_on(bridge, beat.data, step.address),
                 strobes,
             );
             self.beat.strobes |= strobes;
@@ -226,7 +236,10 @@ impl Filling {
         const UPPER_HALF: u64 = 8;
         let is_second = self.operands % beats_per_operand_flit(bus) == 1;
         let lanes = if is_second {
-            Bus::LINE.shared(bus, UPPER_HALF) } else { Bus::LINE.all_lanes() };
+            Bus::LINE.shared(bus, UPPER_HALF)
+        } else {
+            Bus::LINE.all_lanes()
+        };
         self.operands += 1;
         self.beat.data = self.beat.data.merged(bus.line(beat.data, 0).into(), lanes);
         self.beat.last = beat.last;
@@ -238,7 +251,7 @@ impl Filling {
 impl Read {
     fn see(&mut self, Buses { port, bridge }: Buses, step: &Step, beat: &ReadBeat) -> Result<()> {
         let part = port.data_on(bridge, beat.data, step.address);
-let slice = bridge.shared(port, step.address);
+        let slice = bridge.shared(port, step.address);
         if step.begins_bridge_beat {
             (self.lanes, self.status) = (0, beat.status);
         }

@@ -67,7 +67,7 @@ impl Testbench<'_> {
         for (local, step) in (1..=bytes).flat_map(|it| (0..16).map(move |step| (it, step))) {
             let remote = 1 + step * stride + local / stride % stride;
             let length = self.rng.random_range(1..4 * bytes as u32 + 6);
-let is_pull = (local + remote / 2 + self.cx.seed()).is_multiple_of(2);
+            let is_pull = (local + remote / 2 + self.cx.seed()).is_multiple_of(2);
             self.expect_copy(copy(is_pull, LOCAL - local, REMOTE - remote, length), 0)?;
         }
         Ok(())
@@ -171,7 +171,7 @@ let is_pull = (local + remote / 2 + self.cx.seed()).is_multiple_of(2);
         self.expect_any_losses();
         for is_pull in [false, true] {
             let length = 20_000 * self.config().row_flits();
-let order = copy(is_pull, LOCAL + 9, REMOTE + 2, length);
+            let order = copy(is_pull, LOCAL + 9, REMOTE + 2, length);
             let running = self.start_copy(order)?;
             self.run(300 * self.flit_clocks())?;
             self.cut_off()?;
@@ -243,7 +243,7 @@ pub(in crate::bridge::scenarios) fn dead_memory(cx: &Context) -> Result<String> 
 /// The share of the link that a long copy fills, from its start to its end.
 pub(in crate::bridge) fn rate(bench: &mut Testbench, is_pull: bool) -> Result<f64> {
     const BEATS: u32 = 16 << 10;
-let bytes = BEATS << bench.bridge().size;
+    let bytes = BEATS << bench.bridge().size;
     let running = bench.start_copy(copy(is_pull, LOCAL, REMOTE, bytes))?;
     let start = bench.now();
     ensure!(bench.finish_copy(running)? == 0, "the copy fails");

@@ -4,9 +4,9 @@ use anyhow::{Result, ensure};
 use rand::prelude::*;
 
 use super::{background, online};
-use crate::agents::{Access, Memory, Pace, Data};
+use crate::agents::{Access, Data, Memory, Pace};
 use crate::bench::Rig;
-use crate::bridge::model::{Capabilities, Field, RESPONSE_VC, Response, Message, PACKET_FLITS};
+use crate::bridge::model::{Capabilities, Field, Message, PACKET_FLITS, RESPONSE_VC, Response};
 use crate::bridge::scenarios::as_configured;
 use crate::bridge::testbench::Testbench;
 use crate::runner::{Context, needs};
@@ -114,7 +114,7 @@ fn odd_notices(cx: &Context) -> Result<()> {
         let kind = [Response::Signals, Response::Doorbells][bench.rng.random_range(0..2)];
         let junk = bench.rng.random::<u128>() >> 56 & !Field::KIND.with(u8::MAX);
         let longest = PACKET_FLITS.div_ceil(bench.bridge().lines());
-let beats = vec![Data::ZERO; [0, 0, 1, longest][bench.rng.random_range(0..4)]];
+        let beats = vec![Data::ZERO; [0, 0, 1, longest][bench.rng.random_range(0..4)]];
         bench.far.send(Message::new(
             RESPONSE_VC,
             kind.notice(0).user | junk,

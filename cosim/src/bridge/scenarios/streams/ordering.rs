@@ -3,7 +3,9 @@
 use anyhow::{Context as _, Result, ensure};
 use rand::prelude::*;
 
-use crate::agents::{Access, Behaviour, Burst, DECERR, Memory, Mix, Operation, PAGE_BYTES, SLVERR, WRAP, Bus};
+use crate::agents::{
+    Access, Behaviour, Burst, Bus, DECERR, Memory, Mix, Operation, PAGE_BYTES, SLVERR, WRAP,
+};
 use crate::bench::{Registers, Rig};
 use crate::bridge::model::{Window, target_ids};
 use crate::bridge::scenarios::{any_bytes, write_of};
@@ -128,24 +130,33 @@ pub(in crate::bridge::scenarios) fn overtaking(cx: &Context) -> Result<String> {
 /// The model sees an access that starts too early. This also shows those that wait without need.
 pub(in crate::bridge::scenarios) fn hazards(cx: &Context) -> Result<String> {
     let (port, bus) = (Bus::of(cx.config()), Bus::of_bridge(cx.config()));
-    needs(port <= bus, "a port whose beats are no wider than the bridge's")?;
+    needs(
+        port <= bus,
+        "a port whose beats are no wider than the bridge's",
+    )?;
     let half_beat = bus.bytes() / 2;
     let mut bench = with_streams(Testbench::online(cx, cx.config())?)?;
     let slow = 500 * bench.flit_clocks();
     bench.slow_down(slow);
     // Lengths are in halves of a beat, and none stands for one byte.
-let plain = |address, halves: u64| Burst { cache: 2, ..Burst::covering_on(bus, address, (halves * half_beat).max(1) as usize) };
-let device = |burst| Burst { cache: 0, ..burst };
+    let plain = |address, halves: u64| Burst {
+        cache: 2,
+        ..Burst::covering_on(bus, address, (halves * half_beat).max(1) as usize)
+    };
+    let device = |burst| Burst { cache: 0, ..burst };
     let start = SLOW_PAGE + 0x800 - half_beat;
     let written = plain(start, 3);
-    let wrapping = Burst { kind: WRAP, ..plain(SLOW_PAGE, 4) };
+    let wrapping = Burst {
+        kind: WRAP,
+        ..plain(SLOW_PAGE, 4)
+    };
     let mut cases = vec![
         (written, plain(start - half_beat, 0), true),
         (written, plain(start + 3 * half_beat - 1, 0), true),
         (written, plain(start - 15 * half_beat, 32), true),
         (written, plain(start - 33 * half_beat, 32), false),
         (written, plain(start + 3 * half_beat, 32), false),
-(written, device(plain(SLOW_PAGE, 0)), true),
+        (written, device(plain(SLOW_PAGE, 0)), true),
         (device(written), plain(SLOW_PAGE, 0), true),
         (
             device(written),

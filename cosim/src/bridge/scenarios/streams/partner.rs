@@ -3,9 +3,11 @@
 use anyhow::{Result, ensure};
 use rand::prelude::*;
 
-use crate::agents::{Access, Memory, OKAY, Paces, Data};
-use crate::bridge::model::{Capabilities, Field, Kind, REQUEST_VC, Response, STREAMS, Message, packet_beats};
-use crate::bridge::scenarios::{as_configured, any_beats};
+use crate::agents::{Access, Data, Memory, OKAY, Paces};
+use crate::bridge::model::{
+    Capabilities, Field, Kind, Message, REQUEST_VC, Response, STREAMS, packet_beats,
+};
+use crate::bridge::scenarios::{any_beats, as_configured};
 use crate::bridge::testbench::{Puppet, Testbench};
 use crate::runner::{Context, Rng};
 
@@ -83,8 +85,10 @@ fn answer_one(open: &mut Vec<Message>, partner: &mut Puppet, rng: &mut Rng) -> u
         left -= piece;
         let status = [OKAY, OKAY, 2, 3][rng.random_range(0..4)];
         let mut data = any_beats(piece * usize::from(is_read), partner.bus, rng);
-if status != OKAY { data.fill(Data::ZERO); }
-partner.send(kind.encode(tag, status, &data));
+        if status != OKAY {
+            data.fill(Data::ZERO);
+        }
+        partner.send(kind.encode(tag, status, &data));
     }
     wrong
 }
