@@ -3,7 +3,7 @@
 import random
 import re
 from importlib.resources import files
-from itertools import product
+from itertools import islice, product, repeat
 from types import SimpleNamespace
 
 import pytest
@@ -27,7 +27,7 @@ from migen.genlib.resetsync import AsyncResetSynchronizer
 from boards import BOARDS
 from flows.tools import program
 from litex_nvl import NvlError, add_nvl
-from litex_nvl.rx_clock import PhaseBuffer
+from litex_nvl.rx_clock import LOOK_WORDS, PhaseBuffer, TrainingDetector
 from litex_nvl.transceivers import Transceivers
 from litex_nvl.wrappers import settings_of
 
@@ -251,6 +251,40 @@ def test_a_phase_buffer_has_a_constant_delay_and_bounds_it_when_a_clock_drifts(p
     # A delay of 1 or 9 would be a word that was read as it was written.
     assert set(delays[20:]) <= set(range(3, 8))
     assert (len(set(delays[20:])) == 1) == (period == 100)
+
+
+def wide_frames(lane_width, numbers):
+    """The bits of a wide link's training frames, as docs/protocol.md has them."""
+    while True:
+        symbols = [(numbers.choice([0x1EB2, 0xE14D]), 16) for _ in range(31)]
+        for fixed, bits in [(0xD235_60DE, 32), *symbols]:
+            word = numbers.getrandbits(lane_width) >> bits << bits | fixed
+            yield from (word >> it & 1 for it in range(lane_width))
+
+
+@pytest.mark.parametrize(("word_bits", "lane_width"), [(20, 64), (40, 32), (80, 64)])
+def test_a_wide_links_frames_are_told_from_noise_at_any_bit(word_bits, lane_width):
+    numbers, words, verdicts = random.Random(word_bits), Signal(word_bits), []
+    detector = TrainingDetector(words, lane_width)
+    noise = iter(lambda: numbers.getrandbits(1), None)
+    early, late = (islice(wide_frames(lane_width, numbers), it, None) for it in (0, 47))
+
+    def process():
+        for line in [early, noise, (1 - it for it in late), repeat(0)]:
+            for _ in range(2 * LOOK_WORDS):
+                yield words.eq(sum(next(line) << it for it in range(word_bits)))
+                yield
+            verdicts.append((yield detector.found))
+
+    run_simulation(detector, process())
+    assert verdicts == [1, 0, 1, 0]
+
+
+def test_a_wide_link_gets_all_its_lanes_and_looks_for_its_own_frames():
+    config = {"lane_width": 64, "lane_fallback": True, "diagnostics": False, "vcs": 3}
+    link = add_nvl(new_soc(), expose={0: "sram"}, transceivers=ecp5(0, 1, 2, 3), config=config)
+    assert (len(link.lane_tx), link.transceivers.symbol_period) == (4 * 20, 64)
+    assert [len(link.ports[it]) for it in ("s_axi_wdata", "s_axis_vc2_tdata")] == [32, 256]
 
 
 def used():

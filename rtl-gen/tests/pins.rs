@@ -43,6 +43,10 @@ fn pins_that_cannot_be_built_are_a_conflict() {
             format!("{plain}clocking = 'sync'"),
             "on the partner's clock",
         ),
+        (
+            format!("{plain}lane_width = 32"),
+            "a narrow link's training frames",
+        ),
         (format!("{plain}max_skew_bits = 7"), "allow at least 8"),
     ] {
         let error = Config::from_toml(&toml).unwrap_err().to_string();

@@ -67,7 +67,9 @@ def add_nvl(
         check_clock(soc, transceivers, clock_domain, clock_freq, keys["lane_width"])
     link = Nvl(soc, generator, remote_size)
     if transceivers:
-        lanes = Transceivers(soc, transceivers, name, clock_domain, keys["lane_fallback"])
+        lanes = Transceivers(
+            soc, transceivers, name, clock_domain, keys["lane_fallback"], keys["lane_width"]
+        )
         link.join_transceivers(lanes, clock_domain)
     soc.add_module(name, link)
     add_regions(soc, regions)

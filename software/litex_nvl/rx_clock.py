@@ -1,15 +1,19 @@
 """Brings several lanes, each on its own recovered clock, onto one."""
 
+import math
 from collections.abc import Sequence
 
 from litex.gen import LiteXModule
 from litex.gen.genlib.misc import WaitTimer
-from migen import Array, If, Memory, Mux, Signal
+from migen import Array, Cat, If, Memory, Mux, Signal
 from migen.genlib.cdc import MultiReg
 
 BUFFER_WORDS = 8
 # Bits of a word that must alternate, words in one look, and such words among them.
 PATTERN_BITS, LOOK_WORDS, PATTERN_WORDS = 12, 128, 16
+ALTERNATING = 2 ** (PATTERN_BITS - 1) - 1
+# On a wide link, each of its words in a frame starts with this or its inverse.
+WIDE_SYMBOL, SYMBOL_BITS = 0x1EB2, 16
 # Several looks at the slowest word rate, 25 MHz, so that all lanes have seen the same.
 DOUBT_SECONDS = 20e-6
 
@@ -46,22 +50,43 @@ class PhaseBuffer(LiteXModule):
 
 
 class TrainingDetector(LiteXModule):
-    """Whether a lane carries training frames, most of whose bits alternate.
+    """Whether a lane carries training frames. Noise, silence and scrambled data all fail this.
 
-    Noise, silence and scrambled data all fail this, and it needs no word boundary.
+    Most bits of a narrow link's frames alternate. Those of a wide link look random, but for a
+    symbol in every `symbol_period` bits. Neither test needs the polarity or a word boundary.
     """
 
-    def __init__(self, words: Signal) -> None:
+    def __init__(self, words: Signal, symbol_period: int | None = None) -> None:
         self.found = Signal()
-        alternates, age = Signal(), Signal(max=LOOK_WORDS)
-        count = Signal(max=PATTERN_WORDS + 1)
-        bits = words[:PATTERN_BITS]
+        if symbol_period is None:
+            pattern, enough = changes(words[:PATTERN_BITS]) == ALTERNATING, PATTERN_WORDS
+        else:
+            pattern, enough = self.find_symbol(words, symbol_period)
+        matches, age, count = Signal(), Signal(max=LOOK_WORDS), Signal(max=enough + 1)
         self.sync += [
-            alternates.eq(bits[1:] ^ bits[:-1] == 2 ** (PATTERN_BITS - 1) - 1),
+            matches.eq(pattern),
             age.eq(age + 1),
-            If(alternates & (count != PATTERN_WORDS), count.eq(count + 1)),
-            If(age == 0, self.found.eq(count == PATTERN_WORDS), count.eq(0)),
+            If(matches & (count != enough), count.eq(count + 1)),
+            If(age == 0, self.found.eq(count == enough), count.eq(0)),
         ]
+
+    def find_symbol(self, words: Signal, period: int) -> tuple[Signal, int]:
+        """Returns whether a word has one, and half the number of such words in a look.
+
+        Symbols move through the words in steps of `places`, so each comes by the first so many.
+        """
+        places = math.gcd(len(words), period)
+        earlier = Signal.like(words)
+        self.sync += earlier.eq(words)
+        seen = changes(Cat(earlier, words))
+        wanted = (WIDE_SYMBOL ^ WIDE_SYMBOL >> 1) % 2 ** (SYMBOL_BITS - 1)
+        found = Cat(seen[it : it + SYMBOL_BITS - 1] == wanted for it in range(places))
+        return found != 0, LOOK_WORDS * places // period // 2
+
+
+def changes(bits: Signal) -> Signal:
+    """Where a bit differs from the next."""
+    return bits[1:] ^ bits[:-1]
 
 
 class ClockChooser(LiteXModule):

@@ -13,6 +13,8 @@ from litex_nvl.rx_clock import ClockChooser, PhaseBuffer, TrainingDetector
 from litex_nvl.wrappers import Lane, Wrapper, is_ecp5, line_rate, raw_lanes
 
 CLOCK_MARGIN = 1.001
+# With more than this on all lanes together, a link is wide.
+FLIT_BITS = 128
 # For a phase buffer to centre, at the slowest word rate of 25 MHz. It also hides the one clock for
 # which an ECP5's wrapper is ready, again and again, while it has no signal.
 SETTLE_SECONDS = 4e-6
@@ -60,7 +62,13 @@ class Transceivers(LiteXModule):
     """
 
     def __init__(
-        self, soc: SoC, wrappers: Sequence[Wrapper], name: str, domain: str, falls_back: bool
+        self,
+        soc: SoC,
+        wrappers: Sequence[Wrapper],
+        name: str,
+        domain: str,
+        falls_back: bool,
+        lane_width: int = 16,
     ) -> None:
         present = list(modules_in(soc))
         for index, wrapper in enumerate(wrappers):
@@ -68,6 +76,7 @@ class Transceivers(LiteXModule):
                 setattr(self, f"lane{index}", wrapper)
         self.clk_freq = soc.sys_clk_freq
         self.word_rate = wrappers[0].tx_clk_freq
+        self.symbol_period = lane_width if len(wrappers) * lane_width > FLIT_BITS else None
         self.lanes = lanes = raw_lanes(wrappers, self.clk_freq)
         width = len(lanes[0].tx)
         self.lane_tx, self.lane_rx = Signal(width * len(lanes)), Signal(width * len(lanes))
@@ -129,7 +138,7 @@ class Transceivers(LiteXModule):
         """Returns whether the choice has settled. The link bears the glitch of a change."""
         has_frames = [Signal() for _ in self.lanes]
         for lane, domain, found in zip(self.lanes, recovered, has_frames, strict=True):
-            detector = ClockDomainsRenamer(domain)(TrainingDetector(lane.rx))
+            detector = ClockDomainsRenamer(domain)(TrainingDetector(lane.rx, self.symbol_period))
             self.submodules += detector
             self.specials += MultiReg(detector.found, found)
         self.chooser = chooser = ClockChooser(is_ready, has_frames, self.clk_freq)

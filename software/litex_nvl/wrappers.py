@@ -126,7 +126,7 @@ def free_xilinx(wrapper: Wrapper, lane: Lane, first: Wrapper) -> None:
             settings.pop(name, None)
     settings.update(i_RXCOMMADETEN=0, i_RXMCOMMAALIGNEN=0, i_RXPCOMMAALIGNEN=0)
     settings.update(i_RX8B10BEN=0, i_TX8B10BEN=0)
-    # An adaptive DFE drifts on training frames. A GTP has only the linear equaliser.
+    # An adaptive DFE drifts on a narrow link's training frames. A GTP has only a linear equaliser.
     if "i_RXLPMEN" in settings:
         settings.update(i_RXLPMEN=1)
     # The wrapper's clock aligner would reset the receiver until it saw commas.
