@@ -4,6 +4,7 @@ use anyhow::Result;
 use plotters::prelude::*;
 
 use super::Load;
+use crate::agents::Bus;
 
 const FONT: (&str, u32) = ("sans-serif", 17);
 const LIMIT: RGBColor = RGBColor(150, 150, 150);
@@ -11,13 +12,13 @@ const LIMIT: RGBColor = RGBColor(150, 150, 150);
 /// Payload shares by bytes.
 type Curve = (Load, Vec<(usize, f64)>);
 
-pub(super) fn draw(curves: &[Curve]) -> Result<String> {
+pub(super) fn draw(curves: &[Curve], bus: Bus) -> Result<String> {
     let mut svg = String::new();
-    draw_on(SVGBackend::with_string(&mut svg, (720, 440)), curves)?;
+    draw_on(SVGBackend::with_string(&mut svg, (720, 440)), curves, bus)?;
     Ok(svg)
 }
 
-fn draw_on(backend: SVGBackend, curves: &[Curve]) -> Result<()> {
+fn draw_on(backend: SVGBackend, curves: &[Curve], bus: Bus) -> Result<()> {
     let canvas = backend.into_drawing_area();
     canvas.fill(&WHITE)?;
     let sizes = (0..272usize).with_key_points(super::SIZES.to_vec());
@@ -40,7 +41,7 @@ fn draw_on(backend: SVGBackend, curves: &[Curve]) -> Result<()> {
         LineSeries::new(
             (16..=256)
                 .step_by(4)
-                .map(move |bytes| (bytes, load.limit(bytes))),
+                .map(move |bytes| (bytes, load.limit(bytes, bus))),
             LIMIT.stroke_width(2),
         )
     };

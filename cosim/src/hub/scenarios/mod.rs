@@ -21,6 +21,7 @@ use super::model::{Copy, Entry};
 use super::testbench::HubBench;
 use crate::agents::{Access, lite_port};
 use crate::bridge::buses::on_plain_bus;
+use crate::bridge::scenarios::wide::{self, Again, ShortAt};
 use crate::bridge::scenarios::{self, scenario};
 use crate::runner::Scenario;
 use crate::sim::Top;
@@ -102,7 +103,26 @@ fn at_other_widths() -> [Scenario; 3] {
     ]
 }
 
+/// What the default configuration runs again on wide links.
+const AGAIN_WIDE: &[Again] = &[
+    ("hub_buses", wide::PLAIN, ShortAt::Only(256)),
+    ("hub_random", wide::PLAIN, ShortAt::Neither),
+    ("hub_copy_alignments", wide::PLAIN, ShortAt::Neither),
+    ("hub_copy_contention", wide::PLAIN, ShortAt::Neither),
+    ("hub_copy_errors", wide::PLAIN, ShortAt::Neither),
+    ("hub_copy_rate", wide::PLAIN, ShortAt::Only(256)),
+    ("hub_copy_buffers", wide::PLAIN, ShortAt::Neither),
+    ("hub_full_queues", wide::PLAIN, ShortAt::Neither),
+    ("hub_user_clock_faults", wide::USER_CLOCK, ShortAt::Neither),
+    ("hub_fallback", wide::FALLBACK, ShortAt::Neither),
+    ("hub_pair_cable_faults", wide::PLAIN, ShortAt::Neither),
+];
+
 pub(crate) fn all() -> impl Iterator<Item = Scenario> {
+    of_any_width().chain(wide::again(of_any_width, AGAIN_WIDE))
+}
+
+fn of_any_width() -> impl Iterator<Item = Scenario> {
     let smallest = SMALLEST_SCENARIOS.iter().map(scenario);
     let smallest = smallest.map(|it| it.reconfigured(smallest_changes));
     let register_queue = lite_port::pipelined("hub_register_queue", Top::Hub)
