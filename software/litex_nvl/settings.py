@@ -18,8 +18,14 @@ Exposed = Mapping[int, str | SoCRegion]
 PAGE_BYTES = 4096
 MOST_WINDOWS = 8
 LINK_DEFAULTS = {"vcs": 2}
-# The transceivers' buffers add whole words to the skew of a cable.
-TRANSCEIVER_DEFAULTS = {"lane_width": 16, "lane_fallback": False, "max_skew_bits": 208}
+# The transceivers' buffers add whole words to the skew of a cable, so allow the most there is.
+MOST_SKEW_WORDS = 13
+FLIT_BITS = 128
+TRANSCEIVER_DEFAULTS = {
+    "lane_width": 16,
+    "lane_fallback": False,
+    "max_skew_bits": MOST_SKEW_WORDS * 16,
+}
 AXI_DEFAULTS = {"id_width": 1, "doorbells": True, "operations": True, "copy_engine": True}
 
 
@@ -42,6 +48,9 @@ def settings(
         raise NvlError("`axi.windows` cannot be in `config`: use `expose` and `spare_windows`")
     refuse_changes(link, fixed_link, "")
     refuse_changes(axi, fixed_axi, "axi.")
+    word = link.get("lane_width")
+    if phy and isinstance(word, int) and phy["lanes"] * word > FLIT_BITS:
+        defaults["max_skew_bits"] = MOST_SKEW_WORDS * word
     return defaults | link | fixed_link | {"axi": AXI_DEFAULTS | axi | fixed_axi}
 
 

@@ -140,6 +140,9 @@ pub(crate) const MAX_WEIGHT: u32 = 15;
 /// A wide link's buffers are enlarged to these.
 const LEAST_REPLAY_BEATS: u32 = 64;
 const LEAST_RX_BEATS: u32 = 32;
+/// What the lanes' places in a frame can tell apart.
+const MOST_SKEW_WORDS: u32 = 13;
+const USUAL_SKEW_WORDS: u32 = 7;
 const MAX_PREFIX_CHARS: usize = 64;
 const TRANSCEIVER_WIDTHS: [u32; 10] = [2, 4, 8, 10, 16, 20, 32, 40, 64, 80];
 /// Room for a search and a survey of the lanes at each end, one after the other.
@@ -163,7 +166,7 @@ impl Default for Config {
             clock_timeout: 1024,
             arbitration: Arbitration::Weighted,
             weights: Vec::new(),
-            max_skew_bits: 112,
+            max_skew_bits: USUAL_SKEW_WORDS * 16,
             replay_timeout: 0,
             fast_retry: true,
             training_timeout: 16384,
@@ -228,8 +231,8 @@ impl Table for Config {
                 weights.iter().all(|weight| (1..=MAX_WEIGHT).contains(weight))
             })
             .means(r#"Packets that each VC may send in a turn under "weighted", until software changes them."#),
-            Key::range("max_skew_bits", &mut self.max_skew_bits, 0..=208)
-                .means("The most by which one lane may lag another."),
+            Key::range("max_skew_bits", &mut self.max_skew_bits, 0..=MOST_SKEW_WORDS * 64)
+                .means("The most by which one lane may lag another: up to 208, or on a wide link 13 words. Its default grows with a wide link."),
             Key::new("replay_timeout", &mut self.replay_timeout, "from 64 to 65535, or 0 for twice the replay buffer", |flits| {
                 matches!(flits, 0 | 64..=65535)
             })
@@ -285,6 +288,14 @@ impl Table for Config {
         if *training_timeout < 128 * lane_width + 2048 {
             bail!(
                 "`training_timeout = {training_timeout}` and `lane_width = {lane_width}` conflict: training_timeout must be at least 128 x lane_width + 2048"
+            );
+        }
+        let most_skew_bits = MOST_SKEW_WORDS * self.skew_word_bits();
+        if self.max_skew_bits > most_skew_bits {
+            bail!(
+                "`max_skew_bits = {}` and `lanes = {}` of {lane_width} bits conflict: for these lanes it must be from 0 to {most_skew_bits}",
+                self.max_skew_bits,
+                self.lanes
             );
         }
         if !weights.is_empty() && weights.len() != *vcs as usize {
@@ -346,17 +357,26 @@ impl Config {
     pub fn from_toml(text: &str) -> Result<Self> {
         let given = text::parse(text)?;
         // Some defaults follow the width, which only a first reading tells.
-        let flits = Self::default().overlaid(given.clone())?.row_flits();
-        let config = Self::default_for_rows_of(flits).overlaid(given)?;
+        let first_reading = Self::default().overlaid(given.clone())?;
+        let config = first_reading.defaults_of_its_width().overlaid(given)?;
         config.check()?;
         config.axi.check()?;
         config.check_copy_buffer()?;
         Ok(config)
     }
 
-    fn default_for_rows_of(flits: u32) -> Self {
-        let narrow = Self::default();
+    /// A wide link's transceivers are skewed by whole words. Every narrow link has the limits of the narrowest words.
+    fn skew_word_bits(&self) -> u32 {
+        match self.row_flits() {
+            1 => 16,
+            _ => self.lane_width,
+        }
+    }
+
+    fn defaults_of_its_width(&self) -> Self {
+        let (narrow, flits) = (Self::default(), self.row_flits());
         Self {
+            max_skew_bits: USUAL_SKEW_WORDS * self.skew_word_bits(),
             replay_flits: flits * narrow.replay_flits,
             rx_buffer_flits: flits * narrow.rx_buffer_flits,
             axi: AxiConfig::default_for_rows_of(flits),

@@ -1,15 +1,19 @@
 //! Checks the choice among ready VCs.
 
+use std::mem::replace;
+
 use anyhow::{Result, bail};
 use rtl_gen::Arbitration;
 
 use crate::link::model::MAX_VCS;
+use crate::link::model::params::Params;
 
 pub(super) struct ArbiterCheck {
     turns: u64,
     /// The turn in which each VC was last served. Those that never were may go in any order.
     served_in: [u64; MAX_VCS],
     packets_left_in_turn: [u32; MAX_VCS],
+    was_long: [bool; MAX_VCS],
 }
 
 impl ArbiterCheck {
@@ -18,6 +22,7 @@ impl ArbiterCheck {
             turns: 0,
             served_in: [0; MAX_VCS],
             packets_left_in_turn: weights,
+            was_long: [false; MAX_VCS],
         }
     }
 
@@ -33,7 +38,13 @@ impl ArbiterCheck {
         }
     }
 
-    pub fn packet_sent(&mut self, policy: Arbitration, vc: usize, weight: u32) {
+    pub fn packet_sent(&mut self, params: &Params, vc: usize, beats: u64, weight: u32) {
+        let policy = params.policy;
+        let follows_a_long_one = replace(&mut self.was_long[vc], beats > 1);
+        let fills_a_row = params.geometry.is_wide() && beats == 1 && follows_a_long_one;
+        if policy == Arbitration::Weighted && fills_a_row {
+            return;
+        }
         let left = &mut self.packets_left_in_turn[vc];
         *left = left.saturating_sub(1);
         if policy != Arbitration::Weighted || *left == 0 {

@@ -121,8 +121,6 @@ impl SenderCheck {
             "VC: a packet is sent on VC {vc}, which does not exist"
         );
         self.arbiter.check(end.params.policy, vc, ready)?;
-        self.arbiter
-            .packet_sent(end.params.policy, vc, end.controls.weights[vc]);
         let flits = match &mut end.streams {
             Some(streams) => {
                 self.newest_packet = streams.sources[vc]
@@ -142,6 +140,8 @@ impl SenderCheck {
             "VC: a packet of {flits} flits starts on VC {vc}, which has {credits} credits"
         );
         self.spent[vc] += beats;
+        self.arbiter
+            .packet_sent(end.params, vc, beats, end.controls.weights[vc]);
         end.tally.counts.tx_packets += 1;
         end.tally.counts.tx_flits += flits as u64;
         Ok(flits as u8 - 1)
