@@ -10,14 +10,6 @@ use super::{Agent, Pace};
 use crate::runner::Rng;
 use crate::sim::Model;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Beat {
-    pub data: u128,
-    pub keep: u16,
-    pub last: bool,
-    pub user: bool,
-}
-
 /// The flits of 128 bits in the widest stream's beat.
 const MAX_FLITS: usize = 4;
 const KEEP: usize = MAX_FLITS;

@@ -26,7 +26,6 @@ pub(crate) mod user_clock;
 
 pub(crate) use self::check::{Event, WireChecker, trace::Transcript};
 pub(crate) use self::diagnosis::why_down;
-pub(crate) use self::model::CREDITS_TO_START;
 pub use self::model::packet::Packet;
 pub(crate) use self::model::params::Params;
 pub(crate) use self::partner::{Manners, Partner};

@@ -437,6 +437,12 @@ impl Config {
         Self { vcs, ..self }
     }
 
+    /// With lanes that carry so many flits in a clock.
+    pub(crate) fn with_row_flits(self, flits: u32) -> Self {
+        let lane_width = self.lane_width * flits;
+        Self { lane_width, ..self }
+    }
+
     pub(crate) fn style(&self) -> Style {
         Style {
             prefix: self.prefix.clone(),

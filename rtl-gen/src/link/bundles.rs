@@ -19,6 +19,8 @@ pub(crate) struct DataPath {
 impl DataPath {
     pub(crate) const ONE_FLIT: Self = Self { flits: 1 };
 
+    pub(super) const WIDE: [Self; 2] = [Self { flits: 2 }, Self { flits: 4 }];
+
     pub(crate) fn of(config: &Config) -> Self {
         Self {
             flits: config.row_flits(),
@@ -31,6 +33,14 @@ impl DataPath {
 
     pub(crate) fn bits(self) -> Width {
         self.flits * FLIT_BITS
+    }
+
+    /// The name of the proof about `subject` at this width.
+    pub(super) fn proof_name(self, subject: &str) -> String {
+        match self.is_wide() {
+            true => format!("wide{}_{subject}", self.bits()),
+            false => subject.into(),
+        }
     }
 
     /// Clocks from a tick until the data link layer presents its row.

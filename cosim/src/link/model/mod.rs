@@ -39,8 +39,6 @@ pub(crate) const MAX_CREDITS_IN_HEADER: u8 = 31;
 
 /// Clocks within which nvl acts on anything that arrives.
 pub(crate) const REACTION_CLOCKS: u64 = 48;
-/// Credits for which a narrow nvl waits, whatever the packet's length.
-pub(crate) const CREDITS_TO_START: u64 = row::Packing::of_rows(1).credits_to_start();
 /// Room in its replay buffer for which nvl may wait before it starts a packet.
 pub(crate) const REPLAY_RESERVE_BEATS: usize = 32;
 /// Flit times in which three slots pass, so that the link has gone down if it is going to.

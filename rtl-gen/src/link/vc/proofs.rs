@@ -6,21 +6,29 @@ use super::rx_queue::{RxQueue, rx_queue};
 use super::scheduler::{Scheduler, scheduler};
 use crate::Config;
 use crate::link::bundles::{DataPath, Delivery};
-use crate::link::format::{MAX_PACKET_FLITS, header};
+use crate::link::format::header;
 use crate::proof::{Method, Proof};
 use crate::rtl::{Instance, Module, Signal, all, concat};
 
-const BUFFER_FLITS: u32 = 32;
+const BUFFER_BEATS: u32 = 32;
 
 pub(crate) fn proofs() -> Vec<Proof> {
-    vec![
-        Proof::new("credits", Method::Induction(4), credit_loop)
+    let [two_flits, four_flits] = DataPath::WIDE;
+    let credits = |path: DataPath| {
+        Proof::new(path.proof_name("credits"), Method::Induction(4), move || credit_loop(path))
             .covers_within(48)
             .leaving_out(&["rx_queue"])
-            .slow(),
-        Proof::new("rx_queue", Method::Reachability, || {
-            rx_queue(DataPath::ONE_FLIT, 4, false)
-        }),
+            .slow()
+    };
+    let queue = |path: DataPath| {
+        Proof::new(path.proof_name("rx_queue"), Method::Reachability, move || rx_queue(path, 4, false))
+    };
+    vec![
+        credits(DataPath::ONE_FLIT),
+        credits(two_flits),
+        credits(four_flits),
+        queue(DataPath::ONE_FLIT),
+        queue(two_flits).slow(),
     ]
 }
 
@@ -41,27 +49,30 @@ struct Totals {
     credits_received: Signal,
 }
 
-fn credit_loop() -> Module {
+fn credit_loop(path: DataPath) -> Module {
     let purpose = "A scheduler and its credit counters, and receive buffers with their payer, joined by a link that takes any time \
                    and may deliver flits again until they commit.";
     let m = Module::new("credit_proof", purpose).latency("none");
-    let config = Config::default().with_vcs(2);
+    let config = Config::default().with_vcs(2).with_row_flits(path.flits);
     let scheduler = m.instance("scheduler", scheduler(&config));
     let payer = *m.instance(
         "payer",
-        credit_payer(config.vcs(), BUFFER_FLITS.ilog2() + 1),
+        credit_payer(config.vcs(), BUFFER_BEATS.ilog2() + 1),
     );
     m.join(payer.offer, scheduler.offer);
     m.assign(payer.taken, scheduler.read_header);
     m.export("tick", scheduler.tick);
     m.export("may_start", scheduler.may_start);
     m.export("weights", scheduler.weights);
+    if let Some(rows) = scheduler.rows {
+        m.export("tails", rows.tails);
+    }
     let lengths = m
         .export("lengths", scheduler.lengths)
         .chunks(header::LENGTH.width);
     m.require(
         "lengths_are_legal",
-        all(lengths.iter().map(|length| length.lt(MAX_PACKET_FLITS))),
+        all(lengths.iter().map(|length| length.lt(path.max_beats()))),
     );
     m.assign(
         scheduler.is_long,
@@ -72,11 +83,11 @@ fn credit_loop() -> Module {
     for vc in 0..config.vcs() {
         let counter = m.instance(
             &format!("vc{vc}_counter"),
-            credit_counter(DataPath::ONE_FLIT),
+            credit_counter(path),
         );
         let queue = m.instance(
             &format!("vc{vc}_queue"),
-            rx_queue(DataPath::ONE_FLIT, BUFFER_FLITS, false),
+            rx_queue(path, BUFFER_BEATS, false),
         );
         m.assign(counter.spend, scheduler.read.bit(vc));
         m.assign(queue.pay, payer.pay.bit(vc));
@@ -90,7 +101,7 @@ fn credit_loop() -> Module {
             queue,
             payer,
         };
-        channel.conserves_credits(&m, channel.link(&m));
+        channel.conserves_credits(&m, channel.link(&m, path));
         room.push(counter.room);
         owed.push(queue.owed);
     }
@@ -114,7 +125,7 @@ impl Channel<'_> {
     }
 
     /// Flits that were sent arrive at any time, and so do credits.
-    fn link(self, m: &Module) -> Totals {
+    fn link(self, m: &Module, path: DataPath) -> Totals {
         let written = self.queue.peek("written_q");
         let free = |what: &str, width| m.input(&self.name(what), width, "The solver chooses it");
         let total = |what: &str, step: Signal| {
@@ -134,7 +145,7 @@ impl Channel<'_> {
             commit_earlier: !forget & free("commit_earlier", 1),
             commit_this: write & free("commit_this", 1),
             forget,
-            ..Delivery::shape(DataPath::ONE_FLIT, 1)
+            ..Delivery::shape(path, 1)
         };
         m.join(delivery, self.queue.delivery);
 
@@ -192,7 +203,7 @@ impl Channel<'_> {
         );
         ensure(
             "counter_conserves_credits",
-            counter.credits.le(BUFFER_FLITS) & (held + counter.peek("change_q") + 1).eq(unspent),
+            counter.credits.le(BUFFER_BEATS) & (held + counter.peek("change_q") + 1).eq(unspent),
         );
         ensure("counter_is_sound", held.le(unspent));
         ensure("never_overflows", !self.queue.overrun & !counter.too_many);

@@ -3,9 +3,12 @@
 //! Solvers cannot compare two long XORs that are grouped differently, so this takes two steps: the
 //! networks against the definition, one bit at a time, and the pipelines against the networks.
 
-use crate::link::data_link::crc::{crc_checker, crc_inserter, flit_part, state_part};
+use crate::link::DataPath;
+use crate::link::data_link::crc::{crc_checker, crc_inserter, flit_part, state_part, weighed};
 use crate::link::format::{FLIT_BITS, crc, header::CRC};
-use crate::rtl::{Module, Signal, concat, lit, mux, zeros};
+use crate::rtl::{Module, Signal, Width, concat, lit, mux, zeros};
+
+const TAPS: u32 = crc::POLYNOMIAL ^ 1 << CRC.width;
 
 /// (state x^128 + flit) mod g, by the networks.
 fn step(m: &Module, name: &str, state: Signal, flit: Signal) -> Signal {
@@ -17,39 +20,70 @@ fn step(m: &Module, name: &str, state: Signal, flit: Signal) -> Signal {
 }
 
 pub(super) fn against_definition() -> Module {
-    let purpose = "Takes in any state and flit one bit at a time, while a bit-serial LFSR steps through x^n mod g. Each bit must \
-                   add its power to what the networks give, starting from zero.";
-    let m = Module::new("crc_definition_proof", purpose).latency("none");
-    let flit = m.input("flit", FLIT_BITS, "Any flit");
-    let state = m.input("state", CRC.width, "Any remainder");
-    let taps = m.constant("TAPS", CRC.width, crc::POLYNOMIAL ^ 1 << CRC.width);
-    let mut power = m.constant("ONE", CRC.width, 1);
-    let networks = [
-        (
-            "flit",
-            flit,
-            flit_part as fn(&Module, &str, Signal) -> Signal,
-        ),
-        ("state", state, state_part),
-    ];
-    for (name, value, network) in networks {
-        let mut so_far = zeros(CRC.width);
-        for bit in 0..value.width() {
-            let name = format!("{name}{bit}");
-            let with_bit = network(&m, &name, value.low(bit + 1).extend(value.width()));
-            m.ensure(
-                &format!("{name}_adds_its_power"),
-                with_bit.eq(so_far ^ power.gated(value.bit(bit))),
-            );
-            so_far = with_bit;
-            power = m.wire(
-                &format!("power_after_{name}"),
-                concat([zeros(1), power.low(CRC.width - 1)]) ^ taps.gated(power.msb()),
-            );
+    let m = definition_proof();
+    let one = m.constant("ONE", CRC.width, 1);
+    let past_a_flit = adds_powers(&m, "flit", FLIT_BITS, one, &flit_part);
+    adds_powers(&m, "state", CRC.width, past_a_flit, &state_part);
+    m
+}
+
+/// The networks of both wide links, which weigh a flit or a state by the flits behind it.
+pub(super) fn weights_against_definition() -> Module {
+    let m = definition_proof();
+    let most = DataPath::WIDE[1].flits as i32;
+    let one = m.constant("ONE", CRC.width, 1);
+    let mut power = (0..(most - 2) * FLIT_BITS as i32).fold(one, |power, step| {
+        let multiple = power ^ lit(CRC.width, TAPS).gated(power.bit(0));
+        m.wire(&format!("inverse{step}"), concat([multiple.above(1), power.bit(0)]))
+    });
+    for flits in 2 - most..=most {
+        let name = |what: &str| format!("{what}_at{}_", flits + most);
+        let network = move |m: &Module, name: &str, value| weighed(m, name, value, flits);
+        if flits == 0 {
+            m.ensure("inverse_powers_lead_to_one", power.eq(one));
         }
-        m.cover(&format!("{name}_leaves_a_remainder"), so_far.any());
+        adds_powers(&m, &name("state"), CRC.width, power, &network);
+        power = match (0..most).contains(&flits) {
+            true => adds_powers(&m, &name("flit"), FLIT_BITS, power, &network),
+            false => (0..FLIT_BITS).fold(power, |power, bit| times_x(&m, &format!("{}{bit}", name("gap")), power)),
+        };
     }
     m
+}
+
+fn definition_proof() -> Module {
+    let purpose = "Takes in any state and flit one bit at a time, while a bit-serial LFSR steps through x^n mod g. Each bit must \
+                   add its power to what the networks give, starting from zero.";
+    Module::new("crc_definition_proof", purpose).latency("none")
+}
+
+fn times_x(m: &Module, name: &str, power: Signal) -> Signal {
+    let doubled = concat([zeros(1), power.low(CRC.width - 1)]);
+    m.wire(&format!("power_after_{name}"), doubled ^ lit(CRC.width, TAPS).gated(power.msb()))
+}
+
+/// The lowest of any value's bits has the weight `power`. Returns the power after that of its highest.
+fn adds_powers(
+    m: &Module,
+    name: &str,
+    width: Width,
+    mut power: Signal,
+    network: &dyn Fn(&Module, &str, Signal) -> Signal,
+) -> Signal {
+    let value = m.input(name.trim_end_matches('_'), width, "Any value");
+    let mut so_far = zeros(CRC.width);
+    for bit in 0..width {
+        let name = format!("{name}{bit}");
+        let with_bit = network(m, &name, value.low(bit + 1).extend(width));
+        m.ensure(
+            &format!("{name}_adds_its_power"),
+            with_bit.eq(so_far ^ power.gated(value.bit(bit))),
+        );
+        so_far = with_bit;
+        power = times_x(m, &name, power);
+    }
+    m.cover(&format!("{name}_leaves_a_remainder"), so_far.any());
+    power
 }
 
 pub(super) fn pipelines() -> Module {

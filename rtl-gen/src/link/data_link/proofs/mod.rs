@@ -2,23 +2,25 @@
 
 mod crc;
 mod end_to_end;
+mod rows;
 mod window;
 
-use crate::link::bundles::{FRESH_LEAD, Fresh};
+use crate::link::bundles::{DataPath, FRESH_LEAD, Fresh};
 use crate::link::format::header::LENGTH;
 use crate::proof::{Method, Proof};
 use crate::rtl::{Module, Signal, mux};
 
 pub(crate) fn proofs() -> Vec<Proof> {
-    let window = |depth| {
-        Proof::new(
-            format!("replay_window_{depth}"),
-            Method::Induction(12),
-            move || window::bench(depth),
-        )
-        .covers_within(56)
-        .slow()
+    let window = |path: DataPath, depth| {
+        let name = path.proof_name(&format!("replay_window_{depth}"));
+        Proof::new(name, Method::Induction(12), move || window::bench(path, depth))
+            .covers_within(56)
+            .slow()
     };
+    let rows = |path: DataPath| {
+        Proof::new(path.proof_name("rows"), Method::Reachability, move || rows::bench(path)).slow()
+    };
+    let [two_flits, four_flits] = DataPath::WIDE;
     vec![
         Proof::new(
             "crc_bit_serial",
@@ -28,8 +30,14 @@ pub(crate) fn proofs() -> Vec<Proof> {
         .covers_within(1)
         .slow(),
         Proof::new("crc_pipelines", Method::Induction(5), crc::pipelines).slow(),
-        window(64),
-        window(2048),
+        Proof::new("wide_crc_bit_serial", Method::Reachability, crc::weights_against_definition)
+            .covers_within(1)
+            .slow(),
+        window(DataPath::ONE_FLIT, 64),
+        window(DataPath::ONE_FLIT, 2048),
+        window(four_flits, 64),
+        rows(two_flits),
+        rows(four_flits),
         Proof::new(
             "end_to_end",
             Method::Bounded(end_to_end::DEPTH),

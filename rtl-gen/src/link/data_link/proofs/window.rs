@@ -2,19 +2,21 @@
 
 use super::any_packets;
 use crate::Config;
+use crate::link::DataPath;
 use crate::link::data_link::{Sizes, transmitter::transmitter};
 use crate::rtl::{Module, Signal};
 
 /// The most clocks by which a packet can start after its permission was withdrawn.
 const LAG: u32 = 7;
 
-pub(super) fn bench(replay_beats: u32) -> Module {
+pub(super) fn bench(path: DataPath, replay_beats: u32) -> Module {
     let m = Module::new(
         "replay_window_proof",
         "The real sender, with any packets, legal ACKs, replays and link-downs.",
     )
     .latency("none");
     let sizes = Sizes {
+        path,
         replay_beats,
         diagnostics: false,
         ..Sizes::of(&Config::default())
@@ -28,6 +30,12 @@ pub(super) fn bench(replay_beats: u32) -> Module {
     m.export("replay_req", feedback.replay_req);
     m.assign(sender.fresh.beat.flit, 0);
     let fresh = any_packets(&m, sender.fresh, sizes.max_packet_flits);
+    if let Some((beat, spills)) = sender.fresh.beat.wide.zip(sender.fresh.spills) {
+        let ends = fresh.valid & !fresh.following.any();
+        m.assign(beat.payload, 0);
+        m.assign(beat.fills, ends & m.input("fills", 1, "A last beat is full"));
+        m.assign(spills, ends & m.input("spills", 1, "It takes another row"));
+    }
 
     let [next, resending] =
         ["next_sequence_q", "resending_q"].map(|name| sender.peek(&format!("u_buffer.{name}")));
