@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Kind, MOST_BEATS, Request};
+use super::{Kind, MOST_BEATS, MOST_BEATS_WITH_HOLES, Request};
 use crate::agents::{Burst, Bus, Data, OKAY, WriteBeat};
 
 const PROT: u8 = 2;
@@ -44,6 +44,18 @@ fn bursts(bytes: RangeInclusive<u64>, cache: u8, bus: Bus) -> impl Iterator<Item
     })
 }
 
+/// How many of the beats with these strobes, which have no holes, one request takes. On a wide link a beat
+/// that enables part of a group of lanes is not solid.
+fn beats_in_request(strobes: &[u64], bus: Bus) -> usize {
+    let group = (1 << bus.lines()) - 1;
+    let is_solid = |beat: &&u64| {
+        let mut groups = (0..bus.bytes()).step_by(bus.lines());
+        groups.all(|lane| [0, group].contains(&(**beat >> lane & group)))
+    };
+    let solid = strobes.iter().take_while(is_solid).count();
+    solid.max(strobes.len().min(MOST_BEATS_WITH_HOLES))
+}
+
 impl Share {
     /// `pieces` are in the destination's addresses.
     pub fn new(
@@ -66,17 +78,19 @@ impl Share {
                 bus,
             ));
             for burst in bursts(piece.clone(), if is_pull { 2 } else { 3 }, bus) {
-                share.writes.extend((0..burst.beats).map(|beat| {
+                let strobes = Vec::from_iter((0..burst.beats).map(|beat| {
                     let address = burst.beat_address(beat);
                     let lanes = (0..bus.bytes()).filter(|lane| piece.contains(&(address + lane)));
-                    (
-                        Burst {
-                            address,
-                            beats: burst.beats - beat,
-                            ..burst
-                        },
-                        lanes.map(|lane| 1 << lane).sum::<u64>(),
-                    )
+                    lanes.map(|lane| 1 << lane).sum::<u64>()
+                }));
+                share.writes.extend((0..burst.beats).map(|beat| {
+                    let rest = &strobes[beat..];
+                    let from_here = Burst {
+                        address: burst.beat_address(beat),
+                        beats: if is_pull { rest.len() } else { beats_in_request(rest, bus) },
+                        ..burst
+                    };
+                    (from_here, strobes[beat])
                 }));
             }
         }

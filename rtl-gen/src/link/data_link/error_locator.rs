@@ -26,13 +26,15 @@ pub(super) fn error_locator(path: DataPath) -> Block<ErrorLocator> {
          brings it down to the one bit n mod 8, which striping has made the lane. Up to three neighbours on a lane are \
          found the same way. Unlike a comparison of idles, this works at full load.",
     )
-    .latency(format!("up to {} clocks, in which `start` is ignored", most_steps + 1));
+    .latency(format!("up to {} clocks, in which `start` is ignored", most_steps + 2));
     let io = m.ports(ErrorLocator::shape());
 
     let searching = m.reg("searching", 1).reset(0);
+    m.comment("In the clock after a search, `remainder_q` is still that search's.");
+    let begins = m.wire("begins", io.start & !m.delay("searched", searching).reset(1));
     let remainder = m.reg("remainder", CRC.width);
     m.update(remainder)
-        .when(searching | io.start, divided(&m, remainder))
+        .when(searching | begins, divided(&m, remainder))
         .otherwise(io.next_remainder);
     let steps = m.reg("steps", bits_for(most_steps - 1));
     m.update(steps).when(searching, steps + 1).otherwise(0);
@@ -45,9 +47,20 @@ pub(super) fn error_locator(path: DataPath) -> Block<ErrorLocator> {
     let is_last = steps.eq(named("LAST_STEP", most_steps - 1));
     m.update(searching)
         .when(!io.accepting | found | searching & is_last, 0)
-        .when(io.start, 1);
+        .when(begins, 1);
     m.registered(io.column, columns.gated(found)).reset(0);
+    m.in_proofs(|| searches_each_error_once(&m, io, searching, remainder));
     m.with(io)
+}
+
+fn searches_each_error_once(m: &Module, io: ErrorLocator, searching: Signal, remainder: Signal) {
+    let is_first_step = searching & !m.delay("was_searching", searching).reset(0);
+    let started = m.delay("started", io.start).reset(0);
+    m.require("starts_are_apart", !(io.start & started));
+    let given = m.delay_line("given", io.next_remainder, 2);
+    let before = m.delay("remainder_before", remainder);
+    m.ensure("starts_from_its_own_remainder", is_first_step.implies(before.eq(given)));
+    m.cover("finds_a_column", io.column.any());
 }
 
 /// `value` / x^8 mod g.

@@ -5,6 +5,7 @@ mod end_to_end;
 mod rows;
 mod window;
 
+use super::error_locator::error_locator;
 use crate::link::bundles::{DataPath, FRESH_LEAD, Fresh};
 use crate::link::format::header::LENGTH;
 use crate::proof::{Method, Proof};
@@ -36,6 +37,7 @@ pub(crate) fn proofs() -> Vec<Proof> {
         window(DataPath::ONE_FLIT, 64),
         window(DataPath::ONE_FLIT, 2048),
         window(four_flits, 64),
+        Proof::new("error_locator", Method::Induction(4), || error_locator(DataPath::ONE_FLIT)),
         rows(two_flits),
         rows(four_flits),
         Proof::new(
