@@ -22,7 +22,7 @@ COSIM_OPTIONS = $(ONLY) $(CONFIG_OPTION) $(SEED_OPTION) $(call option,rtl,$(RTL)
 FLOW = .tools/bin/python -m flows
 
 .DEFAULT_GOAL := help
-.PHONY: help rtl cosim test check bench corners configs regress coverage mutants synth timing netlist fpga clean
+.PHONY: help rtl cosim test check bench corners configs regress coverage mutants synth timing depth netlist fpga clean
 .PHONY: test-rust test-python test-install simulator icarus sta python-tools
 
 help: ## List the targets
@@ -72,16 +72,19 @@ regress: simulator ## Run the scenarios with SEEDS=n seeds
 	$(COSIM) regress $(COSIM_OPTIONS) $(call option,seeds,$(SEEDS))
 
 coverage: simulator python-tools ## Measure line coverage, and functional coverage of the test plan
-	$(FLOW).coverage $(SEED_OPTION)
+	$(FLOW).coverage $(CONFIG_OPTION) $(SEED_OPTION)
 
 mutants: simulator python-tools ## Count the random faults that lockstep catches
-	$(FLOW).mutants $(SEED_OPTION) $(call option,top,$(TOP))
+	$(FLOW).mutants $(CONFIG_OPTION) $(SEED_OPTION) $(call option,top,$(TOP))
 
 synth: python-tools ## Synthesise for ECP5 and Xilinx 7-series, with a table by module
 	$(FLOW).synth $(CONFIG_OPTION) $(call option,top,$(TOP))
 
 timing: python-tools ## Place and route on ECP5 with three seeds, and update the figures in the docs
 	$(FLOW).timing $(ONLY)
+
+depth: python-tools ## Synthesise the wide links for UltraScale+, and count the LUT levels
+	$(FLOW).depth $(CONFIG_OPTION)
 
 netlist: simulator python-tools ## Check the synthesised netlist in lockstep
 	$(FLOW).netlist $(CONFIG_OPTION) $(SEED_OPTION)

@@ -37,6 +37,12 @@ XC7 = Family(
     "synth_xilinx -family xc7 -noiopad",
     (r"LUT\d|INV", "CARRY4", r"RAM\d.*|SRL.*", "FD.*", "RAMB.*"),
 )
+ULTRASCALE_PLUS = Family(
+    "UltraScale+",
+    "synth_xilinx -family xcup -noiopad -flatten",
+    "synth_xilinx -family xcup -noiopad",
+    (r"LUT\d|INV", r"CARRY\d", r"RAM\d.*|SRL.*", "FD.*", "RAMB.*"),
+)
 
 
 @dataclass(frozen=True)

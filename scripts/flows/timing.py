@@ -34,6 +34,8 @@ DESIGNS = {
     "x4": Design("`nvl_link`, 4 lanes of 32 bits", "link", CONFIGS / "x4.toml"),
     "fallback": Design("`nvl_link`, with `lane_fallback`", "link", CONFIGS / "fallback.toml"),
     "gears": Design("`nvl_link`, 4 lanes of 20-bit transceivers", "link", CONFIGS / "gears.toml"),
+    "wide256": Design("`nvl_link`, 4 lanes of 64 bits, 2 VCs", "link", CONFIGS / "wide256.toml"),
+    "wide512": Design("`nvl_link`, 8 lanes of 64 bits, 2 VCs", "link", CONFIGS / "wide512.toml"),
     "axi": Design("`nvl_axi`, default", "axi"),
     "bus": Design("`nvl_axi`, 1 lane, 32-bit bus, user clock", "axi", CONFIGS / "small-bus.toml"),
 }
