@@ -2,7 +2,7 @@
 #
 #   CONFIG=file   the generator's configuration     SEED=n       the random seed
 #   RTL=dir       edited Verilog to check           ONLY=names   scenarios or benchmarks, by prefix
-#   TOP=name      link, axi or hub, for synthesis   PROFILE=dev  cargo's profile (default: release)
+#   TOP=name      one top only: link, axi or hub    PROFILE=dev  cargo's profile (default: release)
 #   FAR_RTL=dir   other Verilog for the far end of the cable, such as an earlier release's
 
 PROFILE ?= release
@@ -72,7 +72,7 @@ regress: simulator ## Run the scenarios with SEEDS=n seeds
 	$(COSIM) regress $(COSIM_OPTIONS) $(call option,seeds,$(SEEDS))
 
 coverage: simulator python-tools ## Measure line coverage, and functional coverage of the test plan
-	$(FLOW).coverage $(CONFIG_OPTION) $(SEED_OPTION)
+	$(FLOW).coverage $(CONFIG_OPTION) $(SEED_OPTION) $(call option,top,$(TOP))
 
 mutants: simulator python-tools ## Count the random faults that lockstep catches
 	$(FLOW).mutants $(CONFIG_OPTION) $(SEED_OPTION) $(call option,top,$(TOP))

@@ -1,4 +1,4 @@
-"""Measures the scenarios' line coverage of the default Verilog, and their functional coverage."""
+"""Measures the scenarios' line coverage of the Verilog, and their functional coverage."""
 
 import argparse
 import re
@@ -37,11 +37,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="scenarios; by default all the short ones")
     parser.add_argument("--seed", default="1")
+    parser.add_argument("--config", type=Path)
+    parser.add_argument("--top", help="measure this top alone, with the scenarios named after it")
     args = parser.parse_args()
-    rtl = generate(TARGET / "coverage")
+    rtl = generate(TARGET / "coverage", args.config)
+    tops = [args.top] if args.top else rtl.tops()
+    names = args.names or (tops if args.top else [])
+    modules = {top: rtl.used_by(top) for top in tops}
     outcomes = rtl.folder / "outcomes.json"
     options = ["--seed", args.seed, "--json", outcomes, "--line-coverage", rtl.folder / "lines"]
-    if subprocess.call([program("cosim"), "run", *args.names, *options]) != 0:
+    options += ["--config", args.config] if args.config else []
+    if subprocess.call([program("cosim"), "run", *names, *options]) != 0:
         raise FlowError("coverage means nothing while scenarios fail")
 
     hits = line_hits(rtl.folder)
@@ -51,8 +57,8 @@ def main() -> None:
         print(f"  {file}:{line}: {source.strip()}")
 
     rows, short = [], []
-    for top in rtl.tops():
-        files = {f"{rtl.module(name)}.v" for name in rtl.used_by(top)}
+    for top in tops:
+        files = {f"{rtl.module(name)}.v" for name in modules[top]}
         lines = [hit for (file, _), hit in hits.items() if file in files]
         simulated = any(file == f"{rtl.module(top)}.v" for file, _ in hits)
         simulated |= (rtl.folder / "lines" / top).exists()
@@ -62,7 +68,9 @@ def main() -> None:
             short.append(rtl.module(top))
     print(f"\n{table(['Top module', 'Lines', 'Run', 'Coverage'], rows)}\n")
     print(f"For genhtml and editors: {rtl.folder / 'coverage.info'}")
-    plan.check(outcomes)
+    # The plan is written for all the scenarios, in the default configuration.
+    if not (args.config or args.top):
+        plan.check(outcomes)
     if short:
         raise FlowError(f"line coverage is below {BAR:.0%} for {', '.join(short)}")
 

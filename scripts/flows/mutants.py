@@ -21,6 +21,7 @@ TIMEOUT_SECONDS = 900
 @dataclass(frozen=True)
 class Mutant:
     rtl: Rtl
+    config: Path | None
     top: str
     number: int
     """What selects it. 0 is the design without a fault."""
@@ -37,6 +38,7 @@ class Mutant:
             self.top,
         ]
         command += ["--rtl", self.rtl.folder, "--plusarg", f"{SELECT}={self.number}"]
+        command += ["--config", self.config] if self.config else []
         command += ["--json", outcomes, "--fast", "--fail-fast", "--jobs", "1"]
         try:
             result = subprocess.run(command, capture_output=True, timeout=TIMEOUT_SECONDS)
@@ -59,9 +61,9 @@ class Mutant:
         return text
 
 
-def plant(top: str, seed: int) -> list[Mutant]:
+def plant(top: str, seed: int, config: Path | None) -> list[Mutant]:
     """Writes one design that holds all of a top's mutants, with a plusarg to choose among them."""
-    rtl = generate(TARGET / "mutants" / top)
+    rtl = generate(TARGET / "mutants" / top, config)
     # The link inside nvl_axi has mutants of its own, so these all go into the bridge.
     modules = rtl.used_by(top) - (set() if top == "link" else rtl.used_by("link"))
     selection = " ".join(sorted(map(rtl.module, modules)))
@@ -84,12 +86,13 @@ def plant(top: str, seed: int) -> list[Mutant]:
     design.write_text(re.sub(selector, constant, design.read_text(), count=1, flags=re.DOTALL))
     (rtl.folder / f"{rtl.prefix}.f").write_text("mutants.v\n")
     commands = ["", *(rtl.folder / "mutations.ys").read_text().splitlines()]
-    return [Mutant(rtl, top, number, command) for number, command in enumerate(commands)]
+    return [Mutant(rtl, config, top, number, text) for number, text in enumerate(commands)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--top", choices=list(COUNTS))
+    parser.add_argument("--config", type=Path)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=CORES)
     args = parser.parse_args()
@@ -97,7 +100,7 @@ def main() -> None:
     scores = {}
     for top in [args.top] if args.top else COUNTS:
         print(f"Building the mutants of nvl_{top}", flush=True)
-        original, *mutants = plant(top, args.seed)
+        original, *mutants = plant(top, args.seed, args.config)
         original.caught_by()
         caught = 0
         with ThreadPoolExecutor(args.jobs) as pool:
@@ -108,9 +111,9 @@ def main() -> None:
         scores[top] = (caught, len(mutants))
 
     folder = (TARGET / "mutants").relative_to(TARGET.parent)
-    print(
-        f"\nTo run one: cosim run --smoke TOP --rtl {folder}/TOP --plusarg {SELECT}=NUMBER --fast"
-    )
+    options = f"--rtl {folder}/TOP --plusarg {SELECT}=NUMBER --fast"
+    options += f" --config {args.config}" if args.config else ""
+    print(f"\nTo run one: cosim run --smoke TOP {options}")
     caught, total = map(sum, zip(*scores.values(), strict=True))
     by_top = ", ".join(f"nvl_{top} {hit} of {of}" for top, (hit, of) in scores.items())
     print(f"Caught {caught} of {total} mutants ({caught / total:.1%}; {by_top}); bar {BAR:.0%}")
