@@ -12,7 +12,7 @@ use crate::link::model::scrambler::KeyStream;
 use crate::link::model::training::{FRAME_WORDS, Message};
 use crate::link::model::width::Width;
 
-/// Clocks from the end of a reset within which the first frame must start.
+/// Clocks from the end of a reset within which the first frame must start. A wide link has one more stray word.
 const FIRST_FRAME_CLOCKS: usize = 16;
 /// With a user clock, a reset acts late and is stretched by at most this much.
 const RESET_LAG_CLOCKS: usize = 16;
@@ -80,6 +80,7 @@ impl LaneCheck {
             width: Width::full(geometry),
             unused_may_carry: [true; 2],
             first_frame_clocks: FIRST_FRAME_CLOCKS
+                + usize::from(params.packing.is_wide())
                 + usize::from(params.has_user_clock()) * RESET_LAG_CLOCKS
                 // Gears may lose the start of a frame among their stray words.
                 + usize::from(params.lag > 0) * FRAME_WORDS,
