@@ -51,6 +51,8 @@ pub(crate) struct Session<T> {
     own: Capabilities,
     /// Clocks since READY came.
     online_for: Option<u64>,
+    /// Clocks since the RTL, too, must have taken it in.
+    surely_online_for: u64,
     /// The most that the RTL's timer can have counted.
     waited: u64,
     /// Clocks in a row in which it has surely been at its limit, which software may just have lowered.
@@ -77,6 +79,7 @@ impl<T: Copy> Session<T> {
             partner: Capabilities::default(),
             own: Capabilities::of(config, edition),
             online_for: None,
+            surely_online_for: 0,
             waited: 0,
             overdue_for: 0,
             is_up: false,
@@ -134,7 +137,10 @@ impl<T: Copy> Session<T> {
         (self.is_up, self.may_be_stalled) = (link_up, wire.stalled_at_most() > 0);
         self.was_up_in_session |= link_up;
         self.waited += 1;
-        if self.is_settled() {
+        let is_surely_online = self.online_for > Some(LEAD_CLOCKS);
+        self.surely_online_for = (self.surely_online_for + 1) * u64::from(is_surely_online);
+        // Progress before READY ends no wait, as the link may stall again before that comes.
+        if self.is_settled() && wire.stalled_at_most() < self.surely_online_for {
             self.waited = self.waited.min(wire.stalled_at_most());
         }
         self.has_been_up |= link_up;
