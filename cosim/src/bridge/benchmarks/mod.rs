@@ -66,7 +66,8 @@ impl Load {
     /// takes two clocks, the PHY takes its slots, and the measurement has an uncertainty of its own.
     fn bound(self, bytes: usize, bus: Bus, flit_times: u64) -> f64 {
         let at_two_clocks_each = bytes as f64 / (2 * bus.bytes()) as f64;
-        self.share(bytes, bus, bus.lines()).min(at_two_clocks_each) * (1.0 - SLOT_SHARE - JITTER_FLITS / flit_times as f64)
+        self.share(bytes, bus, bus.lines()).min(at_two_clocks_each)
+            * (1.0 - SLOT_SHARE - JITTER_FLITS / flit_times as f64)
     }
 
     /// Keeps an end's manager supplied. `issued` counts its rounds.

@@ -87,7 +87,11 @@ impl Share {
                     let rest = &strobes[beat..];
                     let from_here = Burst {
                         address: burst.beat_address(beat),
-                        beats: if is_pull { rest.len() } else { beats_in_request(rest, bus) },
+                        beats: if is_pull {
+                            rest.len()
+                        } else {
+                            beats_in_request(rest, bus)
+                        },
                         ..burst
                     };
                     (from_here, strobes[beat])

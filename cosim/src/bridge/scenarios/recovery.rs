@@ -245,7 +245,9 @@ pub(super) fn soak(cx: &Context) -> Result<String> {
     for _ in 0..100 {
         let ber = [0.0, 1e-6, 3e-5][bench.rng.random_range(0..3)];
         // A replay costs as many clocks at any width, so the errors in a clock stay the same.
-        bench.bench.set_ber(ber / f64::from(cx.config().row_flits()));
+        bench
+            .bench
+            .set_ber(ber / f64::from(cx.config().row_flits()));
         if bench.rng.random() {
             let round = bench.rng.random();
             restart_under_traffic(&mut bench, &mix, round)?;

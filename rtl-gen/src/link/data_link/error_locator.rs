@@ -31,7 +31,10 @@ pub(super) fn error_locator(path: DataPath) -> Block<ErrorLocator> {
 
     let searching = m.reg("searching", 1).reset(0);
     m.comment("In the clock after a search, `remainder_q` is still that search's.");
-    let begins = m.wire("begins", io.start & !m.delay("searched", searching).reset(1));
+    let begins = m.wire(
+        "begins",
+        io.start & !m.delay("searched", searching).reset(1),
+    );
     let remainder = m.reg("remainder", CRC.width);
     m.update(remainder)
         .when(searching | begins, divided(&m, remainder))
@@ -59,7 +62,10 @@ fn searches_each_error_once(m: &Module, io: ErrorLocator, searching: Signal, rem
     m.require("starts_are_apart", !(io.start & started));
     let given = m.delay_line("given", io.next_remainder, 2);
     let before = m.delay("remainder_before", remainder);
-    m.ensure("starts_from_its_own_remainder", is_first_step.implies(before.eq(given)));
+    m.ensure(
+        "starts_from_its_own_remainder",
+        is_first_step.implies(before.eq(given)),
+    );
     m.cover("finds_a_column", io.column.any());
 }
 

@@ -9,7 +9,9 @@ use super::identity_check::{IdentityCheck, PartnerId, identity_check};
 use super::{Feedback, Sizes};
 use crate::link::bundles::{Credits, Delivery, Incoming};
 use crate::link::format::{MAX_LANES, header, kind};
-use crate::rtl::{Block, Module, Named, Signal, bits_for, bundle, concat, named, ports, zeros};
+use crate::rtl::{
+    Block, Bundle, Module, Named, Signal, bits_for, bundle, concat, named, ports, zeros,
+};
 
 /// The deframer runs this many flits ahead of the count of markers, and must follow lengths again once the hunt ends.
 const DEFRAMER_LEAD: u32 = 4;
@@ -90,7 +92,7 @@ pub(crate) fn receiver(sizes: Sizes) -> Block<Receiver> {
         "Decides what each arriving flit means: it hunts for markers after an error, drops duplicates, and commits packets \
          once their CRC is verified.",
     )
-    .latency("3 clocks from `rx_flit` to `write`")
+    .latency("3 clocks from `rx_flit` to `write`, or 4 on a wide link")
     .duty("Keep what `write` stores hidden until a commit, and drop it while `forget` is high.");
     let io = m.ports(Receiver::shape(sizes));
     let flit = *m.instance("deframer", deframer(sizes));
@@ -273,7 +275,22 @@ fn deliver(m: &Module, to: Delivery, judged: Judged, is_new: Signal) {
         commit_this: opens.gated(flit.is_bare()),
         forget: hunting,
     };
-    m.join(delivery, to);
+    match delivery.payload {
+        Some(_) => m.join(a_clock_later(m, delivery), to),
+        None => m.join(delivery, to),
+    }
+}
+
+fn a_clock_later(m: &Module, delivery: Delivery) -> Delivery {
+    m.comment("Wide buffers take many block RAMs, which are too far apart to be reached in the clock of the verdict.");
+    let late = delivery.map_named("to_vcs", |name, signal| m.delay(name, signal));
+    Delivery {
+        write: late.write.reset(0),
+        commit_earlier: late.commit_earlier.reset(0),
+        commit_this: late.commit_this.reset(0),
+        forget: late.forget.reset(1),
+        ..late
+    }
 }
 
 /// Counts each packet that has committed, and passes on its credits.

@@ -175,8 +175,6 @@ fn shift_by_half_a_row(m: &Module, valid: Signal, flits: &[Signal], layout: Layo
 /// A register that takes `flit` at each `load` if it is `chosen`, and otherwise zeros.
 fn kept_if(m: &Module, name: &str, load: Signal, chosen: Signal, flit: Signal) -> Signal {
     let register = m.reg(name, FLIT_BITS);
-    m.update(register)
-        .when(load & !chosen, 0)
-        .when(load, flit);
+    m.update(register).when(load & !chosen, 0).when(load, flit);
     register
 }

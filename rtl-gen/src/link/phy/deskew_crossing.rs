@@ -2,7 +2,7 @@
 
 use super::aligner::Skewed;
 use super::geometry::Geometry;
-use super::striping::{straighten, unstripe};
+use super::striping::{in_order, unstripe};
 use crate::blocks::crossing::synchronised;
 use crate::blocks::stream_crossing::Words;
 use crate::blocks::{RamWrite, two_clock_ram};
@@ -10,7 +10,7 @@ use crate::link::format::frame;
 use crate::rtl::{Block, Domain, Module, concat, lit, ports};
 
 /// Clocks from an address to its word.
-const CLOCKS: u32 = 3;
+const CLOCKS: u32 = 2;
 
 ports! {
     struct DeskewCrossing(geometry: Geometry) {
@@ -37,25 +37,27 @@ pub(super) fn deskew_crossing(geometry: Geometry) -> Block<DeskewCrossing> {
 
     let addresses = io.skewed.addresses.chunks(frame::WORDS.ilog2());
     let lanes = io.skewed.words.chunks(geometry.lane_width).into_iter();
-    let read = lanes.zip(addresses).zip(0..).map(|((data, address), lane)| {
-        let ram = two_clock_ram(geometry.lane_width, frame::WORDS);
-        let ram = m.instance_across(&format!("lane{lane}"), ram, &[Domain::CORE, rx]);
-        let write = RamWrite {
-            enable: lit(1, 1),
-            address,
-            data,
-        };
-        m.join(write, ram.write);
-        m.assign(ram.read, 1);
-        m.assign(ram.read_address, io.addresses.data);
-        ram.read_data
-    });
+    let read = lanes
+        .zip(addresses)
+        .zip(0..)
+        .map(|((data, address), lane)| {
+            let ram = two_clock_ram(geometry.lane_width, frame::WORDS);
+            let ram = m.instance_across(&format!("lane{lane}"), ram, &[Domain::CORE, rx]);
+            let write = RamWrite {
+                enable: lit(1, 1),
+                address,
+                data,
+            };
+            m.join(write, ram.write);
+            m.assign(ram.read, 1);
+            m.assign(ram.read_address, io.addresses.data);
+            ram.read_data
+        });
     let deskewed = m.delay("deskewed", concat(read));
 
-    m.comment("The wiring stands still for a frame before data starts.");
-    let inverted = synchronised(&m, "inverted", io.skewed.inverted);
+    m.comment("The order stands still for a frame before data starts.");
     let reversed = synchronised(&m, "reversed", io.skewed.reversed);
-    let lanes = straighten(&m, deskewed, inverted, reversed);
+    let lanes = m.wire("lanes", in_order(deskewed, geometry.lanes, reversed));
     m.assign(io.words.data, unstripe(&m, geometry, lanes));
     m.assign(
         io.words.valid,

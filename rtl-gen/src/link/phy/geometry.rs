@@ -1,9 +1,9 @@
 //! The sizes that follow from the number and width of the lanes.
 
-use crate::{Clocking, Config};
 use crate::link::bundles::DataPath;
 use crate::link::format::{SLOT_PERIOD, frame};
 use crate::rtl::{Module, Signal, Width, bits_for, zeros};
+use crate::{Clocking, Config};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Geometry {

@@ -2,15 +2,18 @@
 
 use crate::link::format::FLIT_BITS;
 use crate::link::format::prbs31::{SEED, TAPS};
-use crate::rtl::{Block, Module, Signal, Width, concat, ports};
+use crate::rtl::{Block, Module, Signal, Width, concat, ports, zeros};
 use num_bigint::BigUint;
 
-/// The next `width` bits of the key. `rewind` takes it back to its start, and `advance` uses them up.
-pub(super) fn key(m: &Module, width: Width, rewind: Signal, advance: Signal) -> Signal {
-    let stream = m.instance("key", key_stream(width));
+/// Adds the next bits of the key to `word`. `rewind` takes the key back to its start, and `advance` uses them up.
+pub(super) fn with_key(m: &Module, word: Signal, rewind: Signal, advance: Signal) -> Signal {
+    let stream = m.instance("key", key_stream(word.width()));
     m.assign(stream.rewind, rewind);
     m.assign(stream.advance, advance);
-    stream.key
+    stream
+        .rest
+        .into_iter()
+        .fold(word ^ stream.key, |sum, rest| sum ^ rest)
 }
 
 ports! {
@@ -21,6 +24,8 @@ ports! {
         input advance = 1,
         /// The current word
         output key = width,
+        /// With a wide word, that is the XOR of `key` and this. Added one by one, they fit into spare LUT inputs
+        output rest: Option<Signal> = (width > FLIT_BITS).then(|| zeros(width)),
     }
 }
 
@@ -38,11 +43,12 @@ fn key_stream(width: Width) -> Block<KeyStream> {
 
     // Squaring the polynomial doubles both taps, so the more bits are known, the more follow at once.
     let [far, near] = TAPS.map(|tap| tap << (state.width() / TAPS[0]).ilog2());
-    let mut known = state;
+    let (mut known, mut far_taps, mut near_taps) = (state, state, zeros(state.width()));
     for (step, done) in (0..width).step_by(near as usize).enumerate() {
         let bits = near.min(width - done);
-        let fresh = known.slice(far - bits, bits) ^ known.slice(near - bits, bits);
-        known = concat([m.wire(&format!("fresh{step}"), fresh), known]);
+        let [at_far, at_near] = [far, near].map(|tap| known.slice(tap - bits, bits));
+        (far_taps, near_taps) = (concat([at_far, far_taps]), concat([at_near, near_taps]));
+        known = concat([m.wire(&format!("fresh{step}"), at_far ^ at_near), known]);
     }
     m.update(state)
         .when(
@@ -50,7 +56,14 @@ fn key_stream(width: Width) -> Block<KeyStream> {
             m.constant("SEED", state.width(), &first_bits(state.width())),
         )
         .when(io.advance, known.low(state.width()));
-    m.assign(io.key, known.above(known.width() - width));
+    let earliest = |bits: Signal| bits.above(known.width() - width);
+    match io.rest {
+        Some(rest) => {
+            m.assign(io.key, earliest(far_taps));
+            m.assign(rest, earliest(near_taps));
+        }
+        None => m.assign(io.key, earliest(known)),
+    }
     m.with(io)
 }
 

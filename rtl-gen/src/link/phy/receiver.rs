@@ -3,7 +3,7 @@
 use super::aligner::{Aligner, Polarity, Wiring};
 use super::findings::{Found, place_aligner};
 use super::narrowing::{Fallback, Narrowing, agree, by_width, folded, renumbered};
-use super::{geometry::Geometry, key_stream::key};
+use super::{geometry::Geometry, key_stream::with_key};
 use crate::link::bundles::Incoming;
 use crate::link::format::{MAX_LANES, message};
 use crate::link::rows;
@@ -85,7 +85,7 @@ pub(super) fn receiver(config: &Config) -> Block<Receiver> {
     let m = Module::new("phy_receiver", "Turns raw lanes into descrambled flits on `clk`, and reports what training has found.")
         .latency(match geometry.has_gearbox() {
  true => format!("{words} words, and the gears"),
- false => format!("{} clocks", words + 4 * u32::from(crosses) + u32::from(geometry.deskews_across_clocks)),
+ false => format!("{} clocks", words + 4 * u32::from(crosses)),
  })
         .duty("Keep `listen` low for at least 16 clocks. That makes the receiver learn everything afresh.");
     let rx = crosses.then(|| m.clock_input("rx"));
@@ -210,7 +210,7 @@ fn descramble(m: &Module, geometry: Geometry, io: Receiver, found: Found) {
     m.comment(
         "Descrambling comes after the clock crossing, so that a word lost there cannot go unseen.",
     );
-    let plain = found.words.data ^ key(m, geometry.bits(), !found.listening, found.words.valid);
+    let plain = with_key(m, found.words.data, !found.listening, found.words.valid);
     let plain = rows::in_other_order(plain);
     let flit = m.reg("flit", geometry.path.bits());
     let mut next = concat([plain, flit.low(flit.width() - geometry.bits())]);

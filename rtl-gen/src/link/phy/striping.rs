@@ -49,13 +49,16 @@ pub(super) fn unstripe(m: &Module, geometry: Geometry, lanes: Signal) -> Signal 
 pub(super) fn straighten(m: &Module, words: Signal, inverted: Signal, reversed: Signal) -> Signal {
     m.comment("Undo reversal and inversion.");
     let lanes = inverted.width();
-    let in_order = |each: Signal| {
-        let backwards = each.chunks(each.width() / lanes).into_iter().rev();
-        mux(reversed, concat(backwards), each)
-    };
+    let in_order = |each: Signal| in_order(each, lanes, reversed);
     let flips = m.delay("inverted", in_order(inverted)).bits().into_iter();
     let flips = concat(flips.map(|flip| flip.repeat(words.width() / lanes)));
     m.delay("lanes", in_order(words) ^ flips)
+}
+
+/// Undoes the reversal of something that has a part for `each` of so many `lanes`.
+pub(super) fn in_order(each: Signal, lanes: u32, reversed: Signal) -> Signal {
+    let backwards = each.chunks(each.width() / lanes).into_iter().rev();
+    mux(reversed, concat(backwards), each)
 }
 
 /// A link that falls back has one for each width.

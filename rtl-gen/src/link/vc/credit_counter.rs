@@ -2,7 +2,7 @@
 
 use crate::link::DataPath;
 use crate::link::format::{MAX_BUFFER_FLITS, header};
-use crate::rtl::{Block, Module, Width, bits_for, concat, ones, ports};
+use crate::rtl::{Block, Module, Signal, Width, bits_for, concat, mux, ones, ports};
 
 const CREDIT_BITS: Width = bits_for(MAX_BUFFER_FLITS);
 /// Beats that may have started and do not yet show in `room`.
@@ -35,7 +35,7 @@ pub(super) fn credit_counter(path: DataPath) -> Block<CreditCounter> {
         "credit_counter",
         "Tracks how many beats the partner can still take on one VC. A reset leaves it with none.",
     )
-    .latency("2 clocks from `spend` to `room`, and 3 from `receive`");
+    .latency("2 clocks from `spend` to `room`, and 3 from `receive`, or 4 on a wide link");
     let io = m.ports(CreditCounter::shape());
 
     m.comment("One adder does both: it adds one less than was received, and a carry unless a credit is spent.");
@@ -54,8 +54,24 @@ pub(super) fn credit_counter(path: DataPath) -> Block<CreditCounter> {
     m.unused(sum);
 
     m.assign(io.credits, credits);
-    m.registered(io.room, credits.reaches(path.max_beats() + LAG))
-        .reset(0);
+    let enough = path.max_beats() + LAG;
+    let has_room = match path.is_wide() {
+        true => had_room(&m, credits, io.spend, enough),
+        false => credits.reaches(enough),
+    };
+    m.registered(io.room, has_room).reset(0);
     m.registered(io.too_many, credits.exceeds_half()).reset(0);
     m.with(io)
+}
+
+/// Whether there are `enough` credits without the newest, from registers alone.
+fn had_room(m: &Module, credits: Signal, spend: Signal, enough: u32) -> Signal {
+    m.comment("A wide link is spread over the chip, so the answer gets a clock of its own to reach the scheduler.");
+    let had = |name: &str, count: u32| m.delay(name, credits.reaches(count)).reset(0);
+    let spent = m.delay("spent", spend).reset(0);
+    mux(
+        spent,
+        had("had_more", enough + 1),
+        had("had_enough", enough),
+    )
 }

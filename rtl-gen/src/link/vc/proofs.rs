@@ -15,13 +15,21 @@ const BUFFER_BEATS: u32 = 32;
 pub(crate) fn proofs() -> Vec<Proof> {
     let [two_flits, four_flits] = DataPath::WIDE;
     let credits = |path: DataPath| {
-        Proof::new(path.proof_name("credits"), Method::Induction(4), move || credit_loop(path))
-            .covers_within(48)
-            .leaving_out(&["rx_queue"])
-            .slow()
+        Proof::new(
+            path.proof_name("credits"),
+            Method::Induction(4),
+            move || credit_loop(path),
+        )
+        .covers_within(48)
+        .leaving_out(&["rx_queue"])
+        .slow()
     };
     let queue = |path: DataPath| {
-        Proof::new(path.proof_name("rx_queue"), Method::Reachability, move || rx_queue(path, 4, false))
+        Proof::new(
+            path.proof_name("rx_queue"),
+            Method::Reachability,
+            move || rx_queue(path, 4, false),
+        )
     };
     vec![
         credits(DataPath::ONE_FLIT),
@@ -81,10 +89,7 @@ fn credit_loop(path: DataPath) -> Module {
 
     let (mut room, mut owed) = (Vec::new(), Vec::new());
     for vc in 0..config.vcs() {
-        let counter = m.instance(
-            &format!("vc{vc}_counter"),
-            credit_counter(path),
-        );
+        let counter = m.instance(&format!("vc{vc}_counter"), credit_counter(path));
         let queue = m.instance(
             &format!("vc{vc}_queue"),
             rx_queue(path, BUFFER_BEATS, false),

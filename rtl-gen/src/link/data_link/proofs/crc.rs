@@ -27,28 +27,31 @@ pub(super) fn against_definition() -> Module {
     m
 }
 
-/// The networks of both wide links, which weigh a flit or a state by the flits behind it.
-pub(super) fn weights_against_definition() -> Module {
+/// The networks of both wide links that weigh a state, or a flit, by so many `flits` behind it.
+pub(super) fn weight_against_definition(flits: i32) -> Module {
     let m = definition_proof();
-    let most = DataPath::WIDE[1].flits as i32;
     let one = m.constant("ONE", CRC.width, 1);
-    let mut power = (0..(most - 2) * FLIT_BITS as i32).fold(one, |power, step| {
-        let multiple = power ^ lit(CRC.width, TAPS).gated(power.bit(0));
-        m.wire(&format!("inverse{step}"), concat([multiple.above(1), power.bit(0)]))
+    let power = (0..flits.unsigned_abs() * FLIT_BITS).fold(one, |power, step| match flits {
+        0.. => times_x(&m, &format!("gap{step}"), power),
+        _ => over_x(&m, &format!("gap{step}"), power),
     });
-    for flits in 2 - most..=most {
-        let name = |what: &str| format!("{what}_at{}_", flits + most);
-        let network = move |m: &Module, name: &str, value| weighed(m, name, value, flits);
-        if flits == 0 {
-            m.ensure("inverse_powers_lead_to_one", power.eq(one));
-        }
-        adds_powers(&m, &name("state"), CRC.width, power, &network);
-        power = match (0..most).contains(&flits) {
-            true => adds_powers(&m, &name("flit"), FLIT_BITS, power, &network),
-            false => (0..FLIT_BITS).fold(power, |power, bit| times_x(&m, &format!("{}{bit}", name("gap")), power)),
-        };
+    let network = move |m: &Module, name: &str, value| weighed(m, name, value, flits);
+    adds_powers(&m, "state", CRC.width, power, &network);
+    if (0..DataPath::WIDE[1].flits as i32).contains(&flits) {
+        adds_powers(&m, "flit", FLIT_BITS, power, &network);
     }
     m
+}
+
+fn over_x(m: &Module, name: &str, power: Signal) -> Signal {
+    let multiple = power ^ lit(CRC.width, TAPS).gated(power.bit(0));
+    let halved = concat([multiple.above(1), power.bit(0)]);
+    let before = m.wire(&format!("power_before_{name}"), halved);
+    m.ensure(
+        &format!("{name}_is_undone_by_x"),
+        times_x(m, name, before).eq(power),
+    );
+    before
 }
 
 fn definition_proof() -> Module {
@@ -59,7 +62,10 @@ fn definition_proof() -> Module {
 
 fn times_x(m: &Module, name: &str, power: Signal) -> Signal {
     let doubled = concat([zeros(1), power.low(CRC.width - 1)]);
-    m.wire(&format!("power_after_{name}"), doubled ^ lit(CRC.width, TAPS).gated(power.msb()))
+    m.wire(
+        &format!("power_after_{name}"),
+        doubled ^ lit(CRC.width, TAPS).gated(power.msb()),
+    )
 }
 
 /// The lowest of any value's bits has the weight `power`. Returns the power after that of its highest.

@@ -14,15 +14,30 @@ use crate::rtl::{Module, Signal, mux};
 pub(crate) fn proofs() -> Vec<Proof> {
     let window = |path: DataPath, depth| {
         let name = path.proof_name(&format!("replay_window_{depth}"));
-        Proof::new(name, Method::Induction(12), move || window::bench(path, depth))
-            .covers_within(56)
-            .slow()
+        Proof::new(name, Method::Induction(12), move || {
+            window::bench(path, depth)
+        })
+        .covers_within(56)
+        .slow()
     };
     let rows = |path: DataPath| {
-        Proof::new(path.proof_name("rows"), Method::Reachability, move || rows::bench(path)).slow()
+        Proof::new(path.proof_name("rows"), Method::Reachability, move || {
+            rows::bench(path)
+        })
+        .slow()
     };
     let [two_flits, four_flits] = DataPath::WIDE;
-    vec![
+    let weight = |flits: i32| {
+        let way = if flits < 0 { "back" } else { "past" };
+        let name = format!("wide_crc_{way}_{}", flits.abs());
+        Proof::new(name, Method::Reachability, move || {
+            crc::weight_against_definition(flits)
+        })
+        .covers_within(1)
+        .slow()
+    };
+    let most = four_flits.flits as i32;
+    let mut proofs = vec![
         Proof::new(
             "crc_bit_serial",
             Method::Reachability,
@@ -31,13 +46,12 @@ pub(crate) fn proofs() -> Vec<Proof> {
         .covers_within(1)
         .slow(),
         Proof::new("crc_pipelines", Method::Induction(5), crc::pipelines).slow(),
-        Proof::new("wide_crc_bit_serial", Method::Reachability, crc::weights_against_definition)
-            .covers_within(1)
-            .slow(),
         window(DataPath::ONE_FLIT, 64),
         window(DataPath::ONE_FLIT, 2048),
         window(four_flits, 64),
-        Proof::new("error_locator", Method::Induction(4), || error_locator(DataPath::ONE_FLIT)),
+        Proof::new("error_locator", Method::Induction(4), || {
+            error_locator(DataPath::ONE_FLIT)
+        }),
         rows(two_flits),
         rows(four_flits),
         Proof::new(
@@ -47,7 +61,9 @@ pub(crate) fn proofs() -> Vec<Proof> {
         )
         .covers_within(end_to_end::DEPTH)
         .slow(),
-    ]
+    ];
+    proofs.extend((2 - most..=most).map(weight));
+    proofs
 }
 
 /// A flit from [`any_packets`].

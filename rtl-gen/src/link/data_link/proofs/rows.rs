@@ -29,11 +29,13 @@ bundle! {
 }
 
 pub(super) fn bench(path: DataPath) -> Module {
-    let purpose = "The packer and the framer, with any packets and markers, and any gaps between rows.";
+    let purpose =
+        "The packer and the framer, with any packets and markers, and any gaps between rows.";
     let m = Module::new("rows_proof", purpose).latency("none");
     let tick = m.input("tick", 1, "A row is due");
     let idles = m.reg("idles", IDLES_FIRST).reset(0);
-    m.update(idles).when(tick, concat([lit(1, 1), idles.low(IDLES_FIRST - 1)]));
+    m.update(idles)
+        .when(tick, concat([lit(1, 1), idles.low(IDLES_FIRST - 1)]));
     let (next, is_marker, offset) = any_row(&m, path, tick, idles.msb());
 
     let packer = m.instance("packer", row_packer(path));
@@ -49,7 +51,10 @@ pub(super) fn bench(path: DataPath) -> Module {
     m.assign(packer.is_header, given.is_header);
     m.assign(packer.is_spill, !given.has_beat);
     m.assign(packer.header, (header | top_bit).gated(given.is_header));
-    m.assign(packer.payload, concat(flits.map(|(bit, kept)| (bit & kept).repeat(FLIT_BITS))));
+    m.assign(
+        packer.payload,
+        concat(flits.map(|(bit, kept)| (bit & kept).repeat(FLIT_BITS))),
+    );
     m.assign(packer.blank, 0);
     m.assign(packer.spoil, 0);
 
@@ -60,12 +65,18 @@ pub(super) fn bench(path: DataPath) -> Module {
     m.assign(framer.valid, arrives);
     m.assign(framer.row, packer.row);
 
-    let meant = m.capture("meant", arrives, m.delay_line("on_the_wire", given.word(), 2));
+    let meant = m.capture(
+        "meant",
+        arrives,
+        m.delay_line("on_the_wire", given.word(), 2),
+    );
     let meant = next.unpack(meant);
     let has_beat = framer.framed & meant.has_beat;
     m.ensure(
         "finds_each_header_and_beat",
-        framer.framed.implies(framer.is_header.eq(meant.is_header) & framer.has_beat.eq(meant.has_beat)),
+        framer
+            .framed
+            .implies(framer.is_header.eq(meant.is_header) & framer.has_beat.eq(meant.has_beat)),
     );
     m.ensure(
         "keeps_each_header",
@@ -73,8 +84,17 @@ pub(super) fn bench(path: DataPath) -> Module {
             framer.header.field(LENGTH).eq(meant.length) & framer.header.msb().eq(meant.bits.msb()),
         ),
     );
-    m.ensure("ends_each_packet", has_beat.implies(framer.kept.eq(meant.kept) & framer.last.eq(meant.last)));
-    let shown = concat(framer.late_beat.chunks(FLIT_BITS).into_iter().map(Signal::msb));
+    m.ensure(
+        "ends_each_packet",
+        has_beat.implies(framer.kept.eq(meant.kept) & framer.last.eq(meant.last)),
+    );
+    let shown = concat(
+        framer
+            .late_beat
+            .chunks(FLIT_BITS)
+            .into_iter()
+            .map(Signal::msb),
+    );
     let compared = m.delay("compared", meant.kept.gated(has_beat)).reset(0);
     let expected = m.delay("expected", meant.bits.low(path.flits));
     m.ensure("keeps_the_payload", !((shown ^ expected) & compared).any());
@@ -86,23 +106,35 @@ pub(super) fn bench(path: DataPath) -> Module {
 /// The protocol's rule for where headers lie, in plain arithmetic. Returns the next row, whether it has a marker, and
 /// the offset of the next header.
 fn any_row(m: &Module, path: DataPath, tick: Signal, is_live: Signal) -> (Meant, Signal, Signal) {
-    let asked = m.input("length", LENGTH.width, "The payload flits of a packet that starts");
+    let asked = m.input(
+        "length",
+        LENGTH.width,
+        "The payload flits of a packet that starts",
+    );
     m.require("length_is_legal", asked.lt(MAX_PACKET_FLITS));
     let marks = m.input("marks", 1, "Send a marker instead");
     let length = m.wire("sent_length", asked.gated(is_live & !marks));
-    let place = m.reg("place", PLACE_BITS).reset(0).doc("Flits from this row's first to the next header");
+    let place = m
+        .reg("place", PLACE_BITS)
+        .reset(0)
+        .doc("Flits from this row's first to the next header");
     let unsent = m.reg("unsent", LENGTH.width).reset(0);
     let row = lit(PLACE_BITS, path.flits);
 
     let is_header = m.wire("is_header", place.lt(path.flits));
     let left = m.wire("left", mux(is_header, length, unsent));
     let last = m.wire("last", left.le(path.flits));
-    m.update(unsent).when(tick, (left - path.flits).gated(!last));
+    m.update(unsent)
+        .when(tick, (left - path.flits).gated(!last));
     let after_payload = m.wire("after_payload", place.plus(length) + 1);
     let rounded_up = m.wire("rounded_up", length.extend(PLACE_BITS) + (path.flits - 1));
-    let after_beats = m.wire("after_beats", mux(length.any(), rounded_up & !(row - 1), row));
+    let after_beats = m.wire(
+        "after_beats",
+        mux(length.any(), rounded_up & !(row - 1), row),
+    );
     let following = mux(after_payload.ge(after_beats), after_payload, after_beats);
-    m.update(place).when(tick, mux(is_header, following, place) - row);
+    m.update(place)
+        .when(tick, mux(is_header, following, place) - row);
 
     let next = Meant {
         is_header,
@@ -112,5 +144,9 @@ fn any_row(m: &Module, path: DataPath, tick: Signal, is_live: Signal) -> (Meant,
         last,
         bits: m.input("bits", path.flits + 1, "Any data").gated(is_live),
     };
-    (next, is_header & marks & is_live, place.low(path.offset_bits()))
+    (
+        next,
+        is_header & marks & is_live,
+        place.low(path.offset_bits()),
+    )
 }

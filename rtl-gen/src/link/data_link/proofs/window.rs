@@ -33,7 +33,10 @@ pub(super) fn bench(path: DataPath, replay_beats: u32) -> Module {
     if let Some((beat, spills)) = sender.fresh.beat.wide.zip(sender.fresh.spills) {
         let ends = fresh.valid & !fresh.following.any();
         m.assign(beat.payload, 0);
-        m.assign(beat.fills, ends & m.input("fills", 1, "A last beat is full"));
+        m.assign(
+            beat.fills,
+            ends & m.input("fills", 1, "A last beat is full"),
+        );
         m.assign(spills, ends & m.input("spills", 1, "It takes another row"));
     }
 

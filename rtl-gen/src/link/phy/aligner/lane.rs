@@ -56,7 +56,7 @@ ports! {
         output skewed: Option<Signal> = geometry.deskews_across_clocks.then(|| zeros(geometry.lane_width)),
         /// The marks come where they should
         output locked = 1,
-        /// The lane is inverted. `deskewed` is not corrected for it
+        /// The lane is inverted. Its words are corrected for that only if there is `skewed`
         output inverted = 1,
         /// The bits by which the lane is delayed, to put its words on their boundary
         output offset = geometry.lane_width.ilog2(),
@@ -86,7 +86,9 @@ pub(super) fn lane(geometry: Geometry) -> Block<Lane> {
     .latency("3 clocks, and the delay that `read_address` implies");
     let io = m.ports(Lane::shape(geometry));
     m.enable_by(io.step);
-    let aligned = shift(&m, sample(&m, io), io.offset);
+    // The shifter's LUTs have an input to spare, and those behind the crossing have none.
+    let flip = geometry.deskews_across_clocks.then_some(io.inverted);
+    let aligned = shift(&m, sample(&m, io), io.offset, flip);
 
     m.comment("Look for the mark.");
     let mark = geometry.mark(&m);
@@ -98,13 +100,9 @@ pub(super) fn lane(geometry: Geometry) -> Block<Lane> {
         "found",
         searching & io.pace.settled & (upright | upside_down),
     );
-    let inverted = m
-        .capture(
-            "inverted",
-            found,
-            mux(io.force_polarity, io.forced_inverted, upside_down),
-        )
-        .reset(0);
+    let seems_inverted = flip.map_or(upside_down, |flip| upside_down ^ flip);
+    let polarity = mux(io.force_polarity, io.forced_inverted, seems_inverted);
+    let inverted = m.capture("inverted", found, polarity).reset(0);
     let [offset, phase] = [("offset", io.offset), ("phase", io.phase)].map(|(name, port)| {
         let register = m.reg(name, port.width()).reset(0);
         m.assign(port, register);
@@ -121,9 +119,17 @@ pub(super) fn lane(geometry: Geometry) -> Block<Lane> {
     let at_mark = m
         .registered(io.symbols.at_mark, phase.eq(before_verdict) & !found)
         .reset(0);
-    let is_inverse = m.wire("is_inverse", mux(inverted, upright, upside_down));
-    m.assign(io.symbols.is_mark, mux(inverted, upside_down, upright));
-    m.registered(io.symbols.symbol, symbol(geometry, word) ^ inverted);
+    let (is_mark, is_inverse, symbol) = match flip {
+        Some(_) => (upright, upside_down, symbol(geometry, word)),
+        None => (
+            mux(inverted, upside_down, upright),
+            mux(inverted, upright, upside_down),
+            symbol(geometry, word) ^ inverted,
+        ),
+    };
+    let is_inverse = m.wire("is_inverse", is_inverse);
+    m.assign(io.symbols.is_mark, is_mark);
+    m.registered(io.symbols.symbol, symbol);
     m.assign(
         io.saw_inverse,
         m.capture("saw_inverse", at_mark, is_inverse).reset(0),
@@ -163,21 +169,28 @@ fn sample(m: &Module, Lane { raw, sampled, .. }: Lane) -> Signal {
     newer
 }
 
-fn shift(m: &Module, newer: Signal, offset: Signal) -> Signal {
+fn shift(m: &Module, newer: Signal, offset: Signal, flip: Option<Signal>) -> Signal {
     m.comment("Delay the lane by `offset` bits: coarsely, then finely.");
+    let hold = |word: Signal| {
+        let word = flip.map_or(word, |flip| word ^ flip.repeat(word.width()));
+        m.delay("coarse", word)
+    };
     if newer.width() > LONGEST_FUNNEL {
-        return shift_by_steps(m, newer, offset);
+        return shift_by_steps(m, newer, offset, hold);
     }
     let both = concat([m.delay("older", newer.above(1)), newer]);
-    let coarse = m.delay(
-        "coarse",
-        delayed(both, offset.above(2), 4, newer.width() + 3),
-    );
+    let coarse = hold(delayed(both, offset.above(2), 4, newer.width() + 3));
     m.wire("aligned", delayed(coarse, offset.low(2), 1, newer.width()))
 }
 
 /// Each step keeps the bits that it pushes out for its next word, and so needs no more muxes than a word has bits.
-fn shift_by_steps(m: &Module, newer: Signal, offset: Signal) -> Signal {
+/// `hold` is the register between the coarse steps and the fine ones.
+fn shift_by_steps(
+    m: &Module,
+    newer: Signal,
+    offset: Signal,
+    hold: impl Fn(Signal) -> Signal,
+) -> Signal {
     let step = |word: Signal, power: u32| {
         let bits = 1 << power;
         let staying = word.width() - bits;
@@ -189,7 +202,7 @@ fn shift_by_steps(m: &Module, newer: Signal, offset: Signal) -> Signal {
         )
     };
     let coarse = (COARSE_STEP..offset.width()).rev().fold(newer, step);
-    (0..COARSE_STEP).rev().fold(m.delay("coarse", coarse), step)
+    (0..COARSE_STEP).rev().fold(hold(coarse), step)
 }
 
 /// The top `width` bits of `bits`, or those `steps` times `step` further down, which are older.

@@ -11,11 +11,9 @@ pub(crate) use prbs_checker::ERROR_SPACING;
 
 use super::geometry::Geometry;
 use super::narrowing::{Offer, Wishes, renumbered};
-use super::striping::straighten;
+use super::striping::{in_order, straighten};
 use crate::link::format::{frame, message};
-use crate::rtl::{
-    Block, Bundle, Module, Signal, any, bits_for, bundle, concat, lit, named, ports,
-};
+use crate::rtl::{Block, Bundle, Module, Signal, any, bits_for, bundle, concat, lit, named, ports};
 use fallback::Choice;
 use lane::{Lane, MARK_PHASE, Pace, RECENT_PHASE, lane};
 use message_reader::{MessageReader, message_reader};
@@ -58,14 +56,12 @@ bundle! {
 }
 
 bundle! {
-    /// The lanes as they arrive, each on its word boundary.
+    /// The lanes as they arrive, each upright and on its word boundary.
     struct Skewed(geometry: Geometry) {
         /// Their words, lane 0 lowest
         words = geometry.bits(),
         /// An address for each. Words that were sent together have the same
         addresses = geometry.lanes * frame::WORDS.ilog2(),
-        /// The lanes that are inverted
-        inverted = geometry.lanes,
         /// Their order is reversed
         reversed = 1,
     }
@@ -170,9 +166,11 @@ pub(super) fn aligner(geometry: Geometry, diagnostics: bool) -> Block<Aligner> {
         ),
     };
     let frame = deskew(&m, io, &lanes, pace, choice);
-    let inverted = each(&lanes, |lane| lane.inverted);
     let deskewed = each(&lanes, |lane| lane.deskewed);
-    let words = straighten(&m, deskewed, inverted, heard.reversed);
+    let words = match io.skewed {
+        None => straighten(&m, deskewed, each(&lanes, |it| it.inverted), heard.reversed),
+        Some(_) => m.delay("lanes", in_order(deskewed, geometry.lanes, heard.reversed)),
+    };
     let needed = choice.narrowed.map_or(choice.needed, |_| {
         m.delay("needed_in_order", renumbered(choice.needed, heard.reversed))
     });
@@ -193,7 +191,6 @@ pub(super) fn aligner(geometry: Geometry, diagnostics: bool) -> Block<Aligner> {
             let skewed = Skewed {
                 words: concat(lanes.iter().filter_map(|lane| lane.skewed)),
                 addresses: each(&lanes, |lane| lane.phase),
-                inverted,
                 reversed: heard.reversed,
             };
             m.join(skewed, port);
