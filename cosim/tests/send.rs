@@ -85,3 +85,21 @@ fn a_failure_names_its_cause_and_leaves_the_old_copy() {
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
     }
 }
+
+#[test]
+fn a_wide_link_carries_a_file_in_as_many_times_fewer_clocks() {
+    let folder = tempfile::tempdir().unwrap();
+    let bytes = Vec::from_iter(SmallRng::seed_from_u64(1).random_iter::<u8>().take(200_001));
+    fs::write(folder.path().join("in"), &bytes).unwrap();
+    for lanes in [4, 8] {
+        let keys = format!("lanes = {lanes}\nlane_width = 64\nvcs = 2\ntops = ['link']");
+        fs::write(folder.path().join("wide.toml"), keys).unwrap();
+        let output = send(folder.path(), "in --out copy --config wide.toml");
+        assert!(output.status.success(), "{}", text(&output.stderr));
+        assert_eq!(fs::read(folder.path().join("copy")).unwrap(), bytes);
+        let report = text(&output.stdout);
+        let mut numbers = report.split(' ').filter_map(|it| it.parse::<usize>().ok());
+        let (clocks, least) = (numbers.nth(1).unwrap(), bytes.len() / (8 * lanes));
+        assert!((least..least * 11 / 10).contains(&clocks), "{report}");
+    }
+}
