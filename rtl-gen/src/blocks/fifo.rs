@@ -93,23 +93,54 @@ fn write_side(m: &Module, ram: RamWrite, input: Stream, depth: u32) -> (Signal, 
 /// Streams a block RAM out while `stored` says that `pointer` is at a word. The RAM's own register and
 /// one more form a pipeline that stalls by clock enables, so the data path has no logic.
 pub(crate) fn read_out(m: &Module, ram: BlockRam, pointer: Signal, stored: Signal, output: Stream) {
-    let fetched = m
-        .reg("fetched", 1)
-        .reset(0)
-        .doc("The RAM's register holds a word");
-    let valid = m.reg("valid", 1).reset(0);
-    let room = m.wire("room", !valid | output.ready);
-    let fetch = m.wire("fetch", !fetched | room);
-    m.update(pointer).when(fetch & stored, pointer + 1);
-    m.update(fetched).when(fetch, stored);
-    m.update(valid).when(room, fetched);
-    m.assign(
-        output.data,
-        m.capture("data", room & fetched, ram.read_data).reset(0),
-    );
-    m.assign(output.valid, valid);
-    m.assign(ram.read, fetch);
+    let stages = |name: &str| Stages::follow(m, name, stored, output.ready);
+    let own = stages("");
+    let [at_ram, at_data] = match output.data.width() > NEARBY_BITS {
+        true => {
+            m.comment("A word this wide is spread over the chip, so its enables come from copies of the state.");
+            ["ram_", "data_"].map(stages)
+        }
+        false => [own; 2],
+    };
+    m.update(pointer).when(own.fetch & stored, pointer + 1);
+    let data = m.capture("data", at_data.room & at_data.fetched, ram.read_data);
+    m.assign(output.data, data.reset(0));
+    m.assign(output.valid, own.valid);
+    m.assign(ram.read, at_ram.fetch);
     m.assign(ram.read_address, pointer.low(ram.read_address.width()));
+}
+
+/// The widest word whose RAMs and registers are all near the logic that enables them.
+const NEARBY_BITS: u32 = 256;
+
+/// Which of the two registers of [`read_out`] hold a word, and which can take one.
+#[derive(Clone, Copy)]
+struct Stages {
+    fetched: Signal,
+    valid: Signal,
+    fetch: Signal,
+    room: Signal,
+}
+
+impl Stages {
+    fn follow(m: &Module, prefix: &str, stored: Signal, ready: Signal) -> Self {
+        let name = |name: &str| format!("{prefix}{name}");
+        let fetched = m
+            .reg(&name("fetched"), 1)
+            .reset(0)
+            .doc("The RAM's register holds a word");
+        let valid = m.reg(&name("valid"), 1).reset(0);
+        let room = m.wire(&name("room"), !valid | ready);
+        let fetch = m.wire(&name("fetch"), !fetched | room);
+        m.update(fetched).when(fetch, stored);
+        m.update(valid).when(room, fetched);
+        Self {
+            fetched,
+            valid,
+            fetch,
+            room,
+        }
+    }
 }
 
 /// Follows one word, chosen by the solver, from `input` to `output`.

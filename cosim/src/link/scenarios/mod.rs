@@ -141,10 +141,12 @@ impl Testbench {
         self.run_until("the link to go down", |bench| !bench.is_up(side))
     }
 
-    /// Hits two flit times in a row, because one may be a slot.
+    /// Hits two flit times in a row, because one may be a slot. In a row it hits every offset, because some may be padding.
     fn spoil_a_flit(&mut self, from: Side) -> Result<()> {
-        (0..2).try_for_each(|_| {
-            self.channel(from).flip_bit(0);
+        let geometry = self.params.geometry;
+        (0..2 * geometry.row_flits).try_for_each(|turn| {
+            let bit = turn / 2 * geometry.width / geometry.row_flits;
+            self.channel(from).flip_bit(bit);
             self.run_flits(1)
         })
     }

@@ -90,7 +90,8 @@ pub(super) fn scenarios() -> Vec<Scenario> {
     let rates = RATES.map(|rate| {
         let scenario = Scenario::new(rate.name, rate.about, move |cx| {
             let value = rate.measure(cx, cx.config())?;
-            ensure!(value >= rate.target, "{value:.4} is below {}", rate.target);
+            let least = rate.least(cx.config());
+            ensure!(value >= least, "{value:.4} is below {least:.3}");
             Ok(format!("{value:.4}"))
         });
         if rate.vcs == u8::MAX {
@@ -130,7 +131,7 @@ pub(super) fn benches() -> Vec<Scenario> {
     let rates = RATES.map(|rate| {
         Scenario::new(rate.name, rate.about, move |cx| {
             let value = rate.measure(cx, cx.config())?;
-            cx.figure_within(rate.name, value, rate.target..);
+            cx.figure_within(rate.name, value, rate.least(cx.config())..);
             Ok(format!("{value:.4}"))
         })
     });
@@ -176,6 +177,12 @@ fn needs_full_rate(config: &Config) -> Result<()> {
 }
 
 impl Rate {
+    /// An error costs the same clocks at any width, and a wide link has more errors in a clock.
+    fn least(&self, config: &Config) -> f64 {
+        let more_flits = f64::from((config.row_flits() - 1) * u32::from(self.ber > 0.0));
+        self.target - more_flits * (FULL_SHARE - self.target)
+    }
+
     pub(super) fn measure(&self, cx: &Context, config: &Config) -> Result<f64> {
         needs_full_rate(config)?;
         let recovers_fast = config.fast_retry() && config.replay_timeout() <= 1024;

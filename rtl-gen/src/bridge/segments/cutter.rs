@@ -60,7 +60,7 @@ pub(in crate::bridge) fn segment_cutter(path: DataPath) -> Block<SegmentCutter> 
         ..source.payload
     };
     m.join(source.carrying(beat), sink);
-    prove(&m, io, longest, [in_request, place, left]);
+    m.in_proofs(|| prove(&m, io, longest, [in_request, place, left]));
     m.with(io)
 }
 

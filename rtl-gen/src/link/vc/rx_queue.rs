@@ -76,8 +76,8 @@ pub(super) fn rx_queue(path: DataPath, depth: u32, user_clock: bool) -> Block<Rx
         limit,
     };
 
-    let full = admit(&m, io, pointers);
-    store(&m, io, pointers, full, user);
+    let (full, has_place) = admit(&m, io, pointers);
+    store(&m, io, pointers, has_place, user);
 
     m.comment("Credits");
     m.update(paid)
@@ -91,16 +91,17 @@ pub(super) fn rx_queue(path: DataPath, depth: u32, user_clock: bool) -> Block<Rx
     m.with(io)
 }
 
-/// Moves the pointers of the writing side, and returns whether the RAM is full.
-fn admit(m: &Module, io: RxQueue, pointers: Pointers) -> Signal {
+/// Moves the pointers of the writing side, and returns whether the RAM is full and, for its write enable, whether it is not.
+fn admit(m: &Module, io: RxQueue, pointers: Pointers) -> (Signal, Signal) {
     m.comment("A partner that sends without credits loses its packet, and harms no earlier one.");
     let written = pointers.written;
     let given = io.delivery;
     let overrun = m.reg("overrun", 1).reset(0);
     let after = m.wire("after", written + 1);
     // It may lag behind `read`, since space that was freed a clock ago has not been paid for yet.
-    let was_full = m.delay("was_full", written.eq(pointers.limit)).reset(0);
-    let one_was_left = m.delay("one_was_left", after.eq(pointers.limit)).reset(0);
+    let (is_full, one_is_left) = (written.eq(pointers.limit), after.eq(pointers.limit));
+    let was_full = m.delay("was_full", is_full).reset(0);
+    let one_was_left = m.delay("one_was_left", one_is_left).reset(0);
     let full = m.wire(
         "full",
         was_full | one_was_left & m.delay("wrote", given.write).reset(0),
@@ -116,10 +117,15 @@ fn admit(m: &Module, io: RxQueue, pointers: Pointers) -> Signal {
     m.update(pointers.committed)
         .when(commits, mux(commit_now, after, written));
     m.assign(io.overrun, overrun);
-    full
+    // The many RAMs of a wide word need the whole clock to hear of it.
+    let has_place = given.payload.map_or(!full, |_| {
+        let fills = is_full | one_is_left & given.write;
+        m.delay("has_place", !fills).reset(1)
+    });
+    (full, has_place)
 }
 
-fn store(m: &Module, io: RxQueue, pointers: Pointers, full: Signal, user: Option<Domain>) {
+fn store(m: &Module, io: RxQueue, pointers: Pointers, has_place: Signal, user: Option<Domain>) {
     m.comment("The next free word is written at every clock; only the pointer decides what stays.");
     let given = io.delivery;
     let first = m
@@ -139,7 +145,7 @@ fn store(m: &Module, io: RxQueue, pointers: Pointers, full: Signal, user: Option
     };
     m.join(
         RamWrite {
-            enable: !full,
+            enable: has_place,
             address,
             data,
         },
