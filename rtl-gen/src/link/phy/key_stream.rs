@@ -5,15 +5,41 @@ use crate::link::format::prbs31::{SEED, TAPS};
 use crate::rtl::{Block, Module, Signal, Width, concat, ports, zeros};
 use num_bigint::BigUint;
 
-/// Adds the next bits of the key to `word`. `rewind` takes the key back to its start, and `advance` uses them up.
-pub(super) fn with_key(m: &Module, word: Signal, rewind: Signal, advance: Signal) -> Signal {
-    let stream = m.instance("key", key_stream(word.width()));
+/// A word of the key. A wide one is left as two terms, which fit into spare inputs of the LUTs that use them.
+#[derive(Clone, Copy)]
+pub(super) struct Key {
+    pub first: Signal,
+    /// For the later half of the word.
+    pub second: Option<Signal>,
+}
+
+impl Key {
+    pub fn added_to(self, word: Signal) -> Signal {
+        let sum = word ^ self.first;
+        self.second.map_or(sum, |it| sum ^ it.extend(sum.width()))
+    }
+
+    /// The same, with the later half's sum of two kept in LUTs of its own.
+    pub fn added_by_steps(self, m: &Module, word: Signal) -> Signal {
+        let sum = word ^ self.first;
+        self.second.map_or(sum, |second| {
+            let sum = m.wire("with_first_term", sum);
+            let later = m.wire("later_half", sum.low(second.width()));
+            later.attribute("keep", "true");
+            concat([later ^ second, sum.above(second.width())])
+        })
+    }
+}
+
+/// The next `width` bits of the key. `rewind` takes it back to its start, and `advance` uses them up.
+pub(super) fn key(m: &Module, width: Width, rewind: Signal, advance: Signal) -> Key {
+    let stream = m.instance("key", key_stream(width));
     m.assign(stream.rewind, rewind);
     m.assign(stream.advance, advance);
-    stream
-        .rest
-        .into_iter()
-        .fold(word ^ stream.key, |sum, rest| sum ^ rest)
+    Key {
+        first: stream.key,
+        second: stream.rest,
+    }
 }
 
 ports! {
@@ -24,8 +50,8 @@ ports! {
         input advance = 1,
         /// The current word
         output key = width,
-        /// With a wide word, that is the XOR of `key` and this. Added one by one, they fit into spare LUT inputs
-        output rest: Option<Signal> = (width > FLIT_BITS).then(|| zeros(width)),
+        /// What is yet to be added to the low half of a wide one
+        output rest: Option<Signal> = (width > FLIT_BITS).then(|| zeros(width / 2)),
     }
 }
 
@@ -42,13 +68,17 @@ fn key_stream(width: Width) -> Block<KeyStream> {
     let state = m.reg("state", kept.max(32));
 
     // Squaring the polynomial doubles both taps, so the more bits are known, the more follow at once.
-    let [far, near] = TAPS.map(|tap| tap << (state.width() / TAPS[0]).ilog2());
     let (mut known, mut far_taps, mut near_taps) = (state, state, zeros(state.width()));
-    for (step, done) in (0..width).step_by(near as usize).enumerate() {
-        let bits = near.min(width - done);
-        let [at_far, at_near] = [far, near].map(|tap| known.slice(tap - bits, bits));
-        (far_taps, near_taps) = (concat([at_far, far_taps]), concat([at_near, near_taps]));
-        known = concat([m.wire(&format!("fresh{step}"), at_far ^ at_near), known]);
+    let mut step = 0;
+    for goal in [width, width + state.width()] {
+        while known.width() < goal {
+            let [far, near] = TAPS.map(|tap| tap << (known.width() / TAPS[0]).ilog2());
+            let bits = near.min(goal - known.width());
+            let [at_far, at_near] = [far, near].map(|tap| known.slice(tap - bits, bits));
+            (far_taps, near_taps) = (concat([at_far, far_taps]), concat([at_near, near_taps]));
+            known = concat([m.wire(&format!("fresh{step}"), at_far ^ at_near), known]);
+            step += 1;
+        }
     }
     m.update(state)
         .when(
@@ -59,8 +89,9 @@ fn key_stream(width: Width) -> Block<KeyStream> {
     let earliest = |bits: Signal| bits.above(known.width() - width);
     match io.rest {
         Some(rest) => {
+            m.unused(known);
             m.assign(io.key, earliest(far_taps));
-            m.assign(rest, earliest(near_taps));
+            m.assign(rest, earliest(near_taps).low(rest.width()));
         }
         None => m.assign(io.key, earliest(known)),
     }

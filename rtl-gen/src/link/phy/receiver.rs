@@ -3,7 +3,7 @@
 use super::aligner::{Aligner, Polarity, Wiring};
 use super::findings::{Found, place_aligner};
 use super::narrowing::{Fallback, Narrowing, agree, by_width, folded, renumbered};
-use super::{geometry::Geometry, key_stream::with_key};
+use super::{geometry::Geometry, key_stream::key};
 use crate::link::bundles::Incoming;
 use crate::link::format::{MAX_LANES, message};
 use crate::link::rows;
@@ -210,7 +210,12 @@ fn descramble(m: &Module, geometry: Geometry, io: Receiver, found: Found) {
     m.comment(
         "Descrambling comes after the clock crossing, so that a word lost there cannot go unseen.",
     );
-    let plain = with_key(m, found.words.data, !found.listening, found.words.valid);
+    let key = key(m, geometry.bits(), !found.listening, found.words.valid);
+    // With the lanes' order and the loopback a bit has seven inputs, for which synthesis would take three LUTs.
+    let plain = match geometry.deskews_across_clocks && io.looped.is_some() {
+        true => key.added_by_steps(m, found.words.data),
+        false => key.added_to(found.words.data),
+    };
     let plain = rows::in_other_order(plain);
     let flit = m.reg("flit", geometry.path.bits());
     let mut next = concat([plain, flit.low(flit.width() - geometry.bits())]);

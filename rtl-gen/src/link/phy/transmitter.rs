@@ -2,7 +2,7 @@
 
 use super::narrowing::{Narrowing, by_width};
 use super::patterns::{Patterns, patterns};
-use super::{geometry::Geometry, key_stream::with_key, striping::stripe};
+use super::{geometry::Geometry, key_stream::key, striping::stripe};
 use crate::Config;
 use crate::link::format::{SLOT_PERIOD, frame, message};
 use crate::link::rows;
@@ -227,7 +227,7 @@ fn scramble(
     let parts = Vec::from_iter(parts.into_iter().rev());
     let scrambled = m.wire(
         "scrambled",
-        with_key(m, select(part, &parts), rewind, advance),
+        key(m, geometry.bits(), rewind, advance).added_to(select(part, &parts)),
     );
     let words = match plan.narrowing {
         Some(narrowing) => {
