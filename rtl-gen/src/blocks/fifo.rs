@@ -2,7 +2,7 @@
 //! `out_data` is never X after a reset.
 
 use super::{BlockRam, RamWrite, block_ram, lut_ram};
-use crate::rtl::{Block, Module, Signal, Stream, Width, bits_for, named, ports};
+use crate::rtl::{Block, Module, Signal, Stream, Width, bits_for, concat, named, ports};
 
 ports! {
     struct Fifo(width: Width) {
@@ -95,23 +95,34 @@ fn write_side(m: &Module, ram: RamWrite, input: Stream, depth: u32) -> (Signal, 
 pub(crate) fn read_out(m: &Module, ram: BlockRam, pointer: Signal, stored: Signal, output: Stream) {
     let stages = |name: &str| Stages::follow(m, name, stored, output.ready);
     let own = stages("");
-    let [at_ram, at_data] = match output.data.width() > NEARBY_BITS {
-        true => {
-            m.comment("A word this wide is spread over the chip, so its enables come from copies of the state.");
-            ["ram_", "data_"].map(stages)
-        }
-        false => [own; 2],
-    };
     m.update(pointer).when(own.fetch & stored, pointer + 1);
-    let data = m.capture("data", at_data.room & at_data.fetched, ram.read_data);
-    m.assign(output.data, data.reset(0));
+    let held = |name: &str, stages: Stages, bits: Signal| {
+        m.capture(name, stages.room & stages.fetched, bits).reset(0)
+    };
+    let width = output.data.width();
+    let (at_ram, data) = if width > 2 * NEARBY_BITS {
+        m.comment("A word this wide is spread over the chip, so its enables come from copies of the state.");
+        let parts = (0..width.div_ceil(NEARBY_BITS)).map(|part| {
+            let low = part * NEARBY_BITS;
+            let bits = ram.read_data.slice(low, NEARBY_BITS.min(width - low));
+            held(
+                &format!("data{part}"),
+                stages(&format!("data{part}_")),
+                bits,
+            )
+        });
+        (stages("ram_"), concat(parts))
+    } else {
+        (own, held("data", own, ram.read_data))
+    };
+    m.assign(output.data, data);
     m.assign(output.valid, own.valid);
     m.assign(ram.read, at_ram.fetch);
     m.assign(ram.read_address, pointer.low(ram.read_address.width()));
 }
 
-/// The widest word whose RAMs and registers are all near the logic that enables them.
-const NEARBY_BITS: u32 = 256;
+/// Four block RAMs' worth of registers, which can all be near the logic that enables them.
+const NEARBY_BITS: u32 = 144;
 
 /// Which of the two registers of [`read_out`] hold a word, and which can take one.
 #[derive(Clone, Copy)]
