@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from flows.depth import Deepest, deepest
 from flows.nextpnr import nextpnr
 from flows.rtl import generate
 from flows.synth import ECP5, XC7, check_block_rams, synthesise
@@ -50,3 +51,22 @@ def test_each_technology_gets_its_rams(technology, command, block, small, tmp_pa
     )
     for ram, kind in [("u_flits.", block), ("u_lengths.", small)]:
         assert any(it.path.startswith(ram) and re.fullmatch(kind, it.type) for it in cells), ram
+
+
+def test_only_luts_and_their_rams_count_as_levels():
+    def cell(kind, inputs, outputs):
+        directions = dict.fromkeys(inputs, "input") | dict.fromkeys(outputs, "output")
+        nets = {port: [net] for port, net in (inputs | outputs).items()}
+        return {"type": kind, "port_directions": directions, "connections": nets}
+
+    cells = [
+        cell("LUT2", {"I0": 2, "I1": "0"}, {"O": 3}),
+        cell("CARRY8", {"S": 3}, {"CO": 4}),
+        cell("RAM64M8", {"ADDRA": 4, "DIA": 7}, {"DOA": 5}),
+        cell("MUXF7", {"I0": 5}, {"O": 6}),
+        cell("LUT6", {"I0": 6}, {"O": 7}),
+        cell("FDRE", {"D": 7}, {"Q": 8}),
+        cell("LUT1", {"I0": 8}, {"O": 9}),
+    ]
+    names = {f"n{net}": {"bits": [net]} for net in range(2, 10)}
+    assert deepest({"cells": dict(enumerate(cells)), "netnames": names}) == Deepest(3, "n2", "n8")

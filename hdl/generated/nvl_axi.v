@@ -120,25 +120,25 @@ module nvl_axi (
   output wire         m_axi_rready,       // The sink takes what is offered
 
   // Packets to send on VC 2
-  input  wire [127:0] s_axis_vc2_tdata,   // A flit. The first of a packet is its header
+  input  wire [127:0] s_axis_vc2_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         s_axis_vc2_tlast,   // It ends the packet
   input  wire         s_axis_vc2_tvalid,  // The source offers this
   output wire         s_axis_vc2_tready,  // The sink takes what is offered
 
   // Packets received on VC 2
-  output wire [127:0] m_axis_vc2_tdata,   // A flit. The first of a packet is its header
+  output wire [127:0] m_axis_vc2_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         m_axis_vc2_tlast,   // It ends the packet
   output wire         m_axis_vc2_tvalid,  // The source offers this
   input  wire         m_axis_vc2_tready,  // The sink takes what is offered
 
   // Packets to send on VC 3
-  input  wire [127:0] s_axis_vc3_tdata,   // A flit. The first of a packet is its header
+  input  wire [127:0] s_axis_vc3_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         s_axis_vc3_tlast,   // It ends the packet
   input  wire         s_axis_vc3_tvalid,  // The source offers this
   output wire         s_axis_vc3_tready,  // The sink takes what is offered
 
   // Packets received on VC 3
-  output wire [127:0] m_axis_vc3_tdata,   // A flit. The first of a packet is its header
+  output wire [127:0] m_axis_vc3_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         m_axis_vc3_tlast,   // It ends the packet
   output wire         m_axis_vc3_tvalid,  // The source offers this
   input  wire         m_axis_vc3_tready,  // The sink takes what is offered

@@ -175,7 +175,7 @@ module nvl_axi_access_check (
     end
   end
 
-  // What AXI forbids. Only a burst that starts in the last 256 bytes of a page can leave it.
+  // What AXI forbids. Only a burst that starts in the last 16 beats of a page can leave it.
   assign last_beat = {1'b0, address[7:0]} + ({5'd0, access_header_len} << access_header_size);
   assign near_page_end = &address[11:8];
   assign too_wide = (access_header_size == 3'd5) || (access_header_size == 3'd6) ||

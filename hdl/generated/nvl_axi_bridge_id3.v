@@ -133,25 +133,25 @@ module nvl_axi_bridge_id3 (
   output wire         restart_req,              // A pulse: restart both ends
 
   // To the partner: Requests
-  output wire [127:0] tx_requests_data,         // A flit. The first of a packet is its header
+  output wire [127:0] tx_requests_data,         // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         tx_requests_last,         // It ends the packet
   output wire         tx_requests_valid,        // The source offers this
   input  wire         tx_requests_ready,        // The sink takes what is offered
 
   // To the partner: Responses
-  output wire [127:0] tx_responses_data,        // A flit. The first of a packet is its header
+  output wire [127:0] tx_responses_data,        // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         tx_responses_last,        // It ends the packet
   output wire         tx_responses_valid,       // The source offers this
   input  wire         tx_responses_ready,       // The sink takes what is offered
 
   // From the partner: Requests
-  input  wire [127:0] rx_requests_data,         // A flit. The first of a packet is its header
+  input  wire [127:0] rx_requests_data,         // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         rx_requests_last,         // It ends the packet
   input  wire         rx_requests_valid,        // The source offers this
   output wire         rx_requests_ready,        // The sink takes what is offered
 
   // From the partner: Responses
-  input  wire [127:0] rx_responses_data,        // A flit. The first of a packet is its header
+  input  wire [127:0] rx_responses_data,        // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         rx_responses_last,        // It ends the packet
   input  wire         rx_responses_valid,       // The source offers this
   output wire         rx_responses_ready,       // The sink takes what is offered

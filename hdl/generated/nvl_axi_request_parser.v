@@ -16,7 +16,7 @@ module nvl_axi_request_parser (
   input  wire         room,                     // Every queue after this has room to spare
 
   // Requests from the link
-  input  wire [127:0] link_data,                // A flit. The first of a packet is its header
+  input  wire [127:0] link_data,                // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         link_last,                // It ends the packet
   input  wire         link_valid,               // The source offers this
   output wire         link_ready,               // The sink takes what is offered

@@ -55,7 +55,7 @@ module nvl_axi_request_sender_id3 (
   output wire         data_ready,        // The sink takes what is offered
 
   // Requests for the link
-  output wire [127:0] out_data,          // A flit. The first of a packet is its header
+  output wire [127:0] out_data,          // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         out_last,          // It ends the packet
   output wire         out_valid,         // The source offers this
   input  wire         out_ready          // The sink takes what is offered

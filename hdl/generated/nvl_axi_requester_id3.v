@@ -72,13 +72,13 @@ module nvl_axi_requester_id3 (
   output wire [63:0]  s_axi_buser,      // With B: an atomic's old value
 
   // Requests for the partner
-  output wire [127:0] requests_data,    // A flit. The first of a packet is its header
+  output wire [127:0] requests_data,    // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         requests_last,    // It ends the packet
   output wire         requests_valid,   // The source offers this
   input  wire         requests_ready,   // The sink takes what is offered
 
   // Its responses, which never wait
-  input  wire [127:0] responses_data,   // A flit. The first of a packet is its header
+  input  wire [127:0] responses_data,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         responses_last,   // It ends the packet
   input  wire         responses_valid,  // The source offers this
   output wire         responses_ready,  // The sink takes what is offered

@@ -39,7 +39,7 @@ module nvl_axi_response_sender (
   input  wire [63:0]  loaded_result,      // The old value in it, for the response
 
   // Responses for the link
-  output wire [127:0] out_data,           // A flit. The first of a packet is its header
+  output wire [127:0] out_data,           // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         out_last,           // It ends the packet
   output wire         out_valid,          // The source offers this
   input  wire         out_ready           // The sink takes what is offered
@@ -117,15 +117,9 @@ module nvl_axi_response_sender (
   always @(posedge clk) begin
     if (rst) begin
       held_q <= 1'b0;
-      at_data_q <= 1'b0;
-      at_result_q <= 1'b0;
     end else begin
       if (beat_valid && beat_ready) held_q <= 1'b1;
       else if ((sends_data && advance) || for_atomic_q) held_q <= 1'b0;
-      if (advance) begin
-        at_data_q <= pick_read || (at_data_q && !(sends_data && data_ends));
-        at_result_q <= pick_reply && reply_has_result;
-      end
     end
   end
 
@@ -135,19 +129,25 @@ module nvl_axi_response_sender (
   assign out_valid = valid_q;
 
   always @(posedge clk) begin
+    if (rst) begin
+      at_data_q <= 1'b0;
+      at_result_q <= 1'b0;
+      valid_q <= 1'b0;
+    end else begin
+      if (advance) begin
+        at_data_q <= pick_read || (at_data_q && !(sends_data && data_ends));
+        at_result_q <= pick_reply && reply_has_result;
+        valid_q <= pick_reply || pick_read || sends_data || at_result_q;
+      end
+    end
+  end
+
+  always @(posedge clk) begin
     if (advance) begin
       flit_q <= at_data_q ? data_q : at_result_q ? {64'd0, loaded_result} :
           {reply_valid ? reply_kind : KIND_READ_DATA, 12'd0, reply_valid ? reply_tag : tag_q, 6'd0,
           reply_valid ? reply_status : status_q, 96'd0};
       ends_q <= at_data_q ? data_ends : reply_ends;
-    end
-  end
-
-  always @(posedge clk) begin
-    if (rst) begin
-      valid_q <= 1'b0;
-    end else begin
-      if (advance) valid_q <= pick_reply || pick_read || sends_data || at_result_q;
     end
   end
 

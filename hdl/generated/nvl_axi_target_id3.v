@@ -37,13 +37,13 @@ module nvl_axi_target_id3 (
   output wire         draining,          // An access that was admitted before the last `windows_written` has not ended
 
   // The partner's requests
-  input  wire [127:0] requests_data,     // A flit. The first of a packet is its header
+  input  wire [127:0] requests_data,     // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         requests_last,     // It ends the packet
   input  wire         requests_valid,    // The source offers this
   output wire         requests_ready,    // The sink takes what is offered
 
   // Their responses
-  output wire [127:0] responses_data,    // A flit. The first of a packet is its header
+  output wire [127:0] responses_data,    // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         responses_last,    // It ends the packet
   output wire         responses_valid,   // The source offers this
   input  wire         responses_ready,   // The sink takes what is offered

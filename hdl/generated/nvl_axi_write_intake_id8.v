@@ -88,9 +88,9 @@ module nvl_axi_write_intake_id8 (
   wire [3:0]   aw_user_user_operation = aw_user[3:0];
   wire [3:0]   user_user_operation = user_q[3:0];
 
-  assign aw_ready = !busy_q && accepting;
   assign w_ready = busy_q && room;
   assign taken = w_valid && w_ready;
+  assign aw_ready = !busy_q && accepting;
 
   always @(posedge clk) begin
     if (rst) begin

@@ -57,15 +57,15 @@ module nvl_block_fifo_256x15 (
   always @(posedge clk) begin
     if (rst) begin
       write_pointer_q <= 9'd0;
-      read_pointer_q <= 9'd0;
       fetched_q <= 1'b0;
       valid_q <= 1'b0;
+      read_pointer_q <= 9'd0;
       data_q <= 15'd0;
     end else begin
       if (in_valid && in_ready) write_pointer_q <= write_pointer_q + 9'd1;
-      if (fetch && stored) read_pointer_q <= read_pointer_q + 9'd1;
       if (fetch) fetched_q <= stored;
       if (room) valid_q <= fetched_q;
+      if (fetch && stored) read_pointer_q <= read_pointer_q + 9'd1;
       if (room && fetched_q) data_q <= ram_read_data;
     end
   end

@@ -20,7 +20,7 @@ module nvl_crc_checker (
   output wire [24:0]  remainder    // What the division leaves, which is zero if it is `good`
 );
 
-  localparam [24:0] START_PART = 25'h1994ee2;
+  localparam [24:0] START_PAST_1 = 25'h1994ee2;
   localparam [24:0] START = 25'h1ffffff;
 
   reg          valid_q;
@@ -62,7 +62,7 @@ module nvl_crc_checker (
   always @(posedge clk) begin
     flit_part_q <= of_flit_remainder;
     remainder_q <= next;
-    good_alone_q <= flit_part_q == START_PART;
+    good_alone_q <= flit_part_q == START_PAST_1;
   end
 
 endmodule

@@ -17,22 +17,22 @@ module nvl_data_link (
   // From the virtual channels
   output wire         fresh_tick,                 // Asks for a flit
   output wire         fresh_may_start,            // With `tick`: a packet may start
-  input  wire [127:0] fresh_flit,                 // A new flit, or zero. A header's `hunting`, `ack` and `crc` are zero
-  input  wire         fresh_valid,                // There is a flit
-  input  wire         fresh_continues,            // Payload follows it
+  input  wire [127:0] fresh_flit,                 // A header, whose `hunting`, `ack` and `crc` are zero, or on a narrow link a payload flit
+  input  wire         fresh_continues,            // More beats of its packet follow it
+  input  wire         fresh_valid,                // There is a beat
 
   // To the PHY
   input  wire         tx_tick,                    // Asks for a flit
   input  wire         tx_live,                    // With `tick`: the flit will be sent
-  output wire [127:0] tx_flit,                    // The flit, for a flit time. Zero if its tick was not live
+  output wire [127:0] tx_flit,                    // The row of flits, until the next. Zero if its tick was not live
   output wire         tx_valid,                   // A pulse with each live flit, for the loopback
 
   // From the PHY
   input  wire         rx_valid,                   // A flit arrives
-  input  wire [127:0] rx_flit,                    // The flit, descrambled but not yet checked
+  input  wire [127:0] rx_flit,                    // The row of flits, descrambled but not yet checked
 
   // To the receive buffers
-  output wire [127:0] beat,                       // A flit, as its sink will see it
+  output wire [127:0] beat,                       // A header as a narrow link's sink sees it, or there a payload flit
   output wire         last,                       // It ends its packet
   output wire         is_header,                  // It starts its packet
   output wire [3:0]   write,                      // Store it, hidden from the sink
@@ -127,8 +127,8 @@ module nvl_data_link (
     .fresh_tick      (fresh_tick),
     .fresh_may_start (fresh_may_start),
     .fresh_flit      (fresh_flit),
-    .fresh_valid     (fresh_valid),
     .fresh_continues (fresh_continues),
+    .fresh_valid     (fresh_valid),
     .tx_tick         (tx_tick),
     .tx_live         (tx_live),
     .tx_flit         (tx_flit),

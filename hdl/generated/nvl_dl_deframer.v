@@ -17,7 +17,7 @@ module nvl_dl_deframer (
   input  wire         resync,          // Take every flit for a header
   output wire         header,          // The flit is in a header's place
   output wire         payload,         // It is payload
-  output wire         last,            // A header comes next
+  output wire         last,            // It is the last of its packet
   output wire         good,            // It is a header that verifies, with the payload before it
   output wire         good_alone,      // It would verify alone, whatever its place
   output wire         marker,          // It is a marker that verifies alone
@@ -27,7 +27,7 @@ module nvl_dl_deframer (
 
   // From the PHY
   input  wire         valid,           // A flit arrives
-  input  wire [127:0] flit             // The flit, descrambled but not yet checked
+  input  wire [127:0] flit             // The row of flits, descrambled but not yet checked
 );
 
   localparam [1:0] KIND_MARKER = 2'd3;

@@ -4,7 +4,7 @@
 // clock, brings it down to the one bit n mod 8, which striping has made the lane. Up to three neighbours on a
 // lane are found the same way. Unlike a comparison of idles, this works at full load.
 //
-// Latency: up to 289 clocks, in which `start` is ignored
+// Latency: up to 290 clocks, in which `start` is ignored
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
 
@@ -24,6 +24,8 @@ module nvl_dl_error_locator (
   localparam [24:0] INVERSE_OF_X = 25'h1208104;
 
   reg          searching_q;
+  reg          searched_q;
+  wire         begins;
   reg  [24:0]  remainder_q;
   wire [24:0]  over_x1;
   wire [24:0]  over_x2;
@@ -38,6 +40,8 @@ module nvl_dl_error_locator (
   wire         found;
   reg  [7:0]   column_q;
 
+  // In the clock after a search, `remainder_q` is still that search's.
+  assign begins = start && !searched_q;
   assign over_x1 = {1'b0, remainder_q[24:1]} ^ (remainder_q[0] ? INVERSE_OF_X : 25'd0);
   assign over_x2 = {1'b0, over_x1[24:1]} ^ (over_x1[0] ? INVERSE_OF_X : 25'd0);
   assign over_x3 = {1'b0, over_x2[24:1]} ^ (over_x2[0] ? INVERSE_OF_X : 25'd0);
@@ -48,7 +52,15 @@ module nvl_dl_error_locator (
   assign over_x8 = {1'b0, over_x7[24:1]} ^ (over_x7[0] ? INVERSE_OF_X : 25'd0);
 
   always @(posedge clk) begin
-    if (searching_q || start) remainder_q <= over_x8;
+    if (rst) begin
+      searched_q <= 1'b1;
+    end else begin
+      searched_q <= searching_q;
+    end
+  end
+
+  always @(posedge clk) begin
+    if (searching_q || begins) remainder_q <= over_x8;
     else remainder_q <= next_remainder;
     if (searching_q) steps_q <= steps_q + 9'd1;
     else steps_q <= 9'd0;
@@ -70,7 +82,7 @@ module nvl_dl_error_locator (
       column_q <= 8'd0;
     end else begin
       if (!accepting || found || (searching_q && (steps_q == LAST_STEP))) searching_q <= 1'b0;
-      else if (start) searching_q <= 1'b1;
+      else if (begins) searching_q <= 1'b1;
       column_q <= found ? columns_q : 8'd0;
     end
   end

@@ -3,7 +3,7 @@
 // Decides what each arriving flit means: it hunts for markers after an error, drops duplicates, and commits
 // packets once their CRC is verified.
 //
-// Latency: 3 clocks from `rx_flit` to `write`
+// Latency: 3 clocks from `rx_flit` to `write`, or 4 on a wide link
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
 // Caller:  Keep what `write` stores hidden until a commit, and drop it while `forget` is high.
@@ -17,10 +17,10 @@ module nvl_dl_receiver (
 
   // From the PHY
   input  wire         rx_valid,             // A flit arrives
-  input  wire [127:0] rx_flit,              // The flit, descrambled but not yet checked
+  input  wire [127:0] rx_flit,              // The row of flits, descrambled but not yet checked
 
   // To the receive buffers
-  output wire [127:0] beat,                 // A flit, as its sink will see it
+  output wire [127:0] beat,                 // A header as a narrow link's sink sees it, or there a payload flit
   output wire         last,                 // It ends its packet
   output wire         is_header,            // It starts its packet
   output wire [3:0]   write,                // Store it, hidden from the sink
@@ -91,7 +91,7 @@ module nvl_dl_receiver (
   reg          sequenced_q;
   reg  [11:0]  unreadable_q;
   reg  [11:0]  distance_q;
-  reg  [11:0]  duplicates_left_q;  // Flits still to come that have committed before
+  reg  [11:0]  duplicates_left_q;  // Beats still to come that have committed before
   reg          duplicate_q;
   wire         replay_announced;
   wire         skipped;

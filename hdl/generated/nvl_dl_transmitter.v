@@ -20,14 +20,14 @@ module nvl_dl_transmitter (
   // From the virtual channels
   output wire         fresh_tick,       // Asks for a flit
   output wire         fresh_may_start,  // With `tick`: a packet may start
-  input  wire [127:0] fresh_flit,       // A new flit, or zero. A header's `hunting`, `ack` and `crc` are zero
-  input  wire         fresh_valid,      // There is a flit
-  input  wire         fresh_continues,  // Payload follows it
+  input  wire [127:0] fresh_flit,       // A header, whose `hunting`, `ack` and `crc` are zero, or on a narrow link a payload flit
+  input  wire         fresh_continues,  // More beats of its packet follow it
+  input  wire         fresh_valid,      // There is a beat
 
   // To the PHY
   input  wire         tx_tick,          // Asks for a flit
   input  wire         tx_live,          // With `tick`: the flit will be sent
-  output wire [127:0] tx_flit,          // The flit, for a flit time. Zero if its tick was not live
+  output wire [127:0] tx_flit,          // The row of flits, until the next. Zero if its tick was not live
   output wire         tx_valid,         // A pulse with each live flit, for the loopback
 
   // From this end's receiver
@@ -203,6 +203,7 @@ module nvl_dl_transmitter (
 
   // The CRC
   assign spoil = injection_armed_q && flit_valid_q && flit_live_q && flit_is_header_q;
+  assign tx_valid = tx_valid_q;
 
   nvl_crc_inserter u_crc (
     .clk       (clk),
@@ -214,8 +215,6 @@ module nvl_dl_transmitter (
     .spoil     (spoil),
     .out_flit  (tx_flit)
   );
-
-  assign tx_valid = tx_valid_q;
 
   always @(posedge clk) begin
     if (rst) begin

@@ -15,7 +15,7 @@ module nvl_frame_receiver (
   input  wire         rst,            // The reset: synchronous, active high
 
   // Packets from the link
-  input  wire [127:0] packets_data,   // A flit. The first of a packet is its header
+  input  wire [127:0] packets_data,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         packets_last,   // It ends the packet
   input  wire         packets_valid,  // The source offers this
   output wire         packets_ready,  // The sink takes what is offered
@@ -31,34 +31,47 @@ module nvl_frame_receiver (
 );
 
   reg          in_packet_q;
+  reg          in_frame_q;  // The sink has had a beat of a frame, but not its last
   wire         is_header;
+  wire         breaks_frame;
+  reg          wanted_q;  // The packet belongs to a frame that began here
   reg  [15:0]  keep_q;
   reg          ends_frame_q;
-  wire         last;
-  reg          in_frame_q;  // The sink has had a beat of a frame, but not its last
-  reg          wanted_q;  // The packet belongs to a frame that began here
-  wire         breaks_frame;
   wire         gives;
+  wire         last;
   reg          valid_q;
+  wire         room;
   wire         load;
   reg  [127:0] out_data_q;
   reg  [15:0]  out_keep_q;
   reg          out_last_q;
   reg          out_user_q;
 
-  wire [15:0]  packets_data_keep = packets_data[127:112];
-  wire         packets_data_ends_frame = packets_data[111];
   wire         packets_data_starts_frame = packets_data[110];
   wire         packets_data_first_since_restart = packets_data[0];
-
-  assign is_header = packets_valid && packets_ready && !in_packet_q;
-  assign last = !in_packet_q || (packets_last && ends_frame_q);
+  wire [15:0]  packets_data_keep = packets_data[127:112];
+  wire         packets_data_ends_frame = packets_data[111];
 
   always @(posedge clk) begin
     if (rst) begin
       in_packet_q <= 1'b0;
     end else begin
       if (packets_valid && packets_ready) in_packet_q <= !packets_last;
+    end
+  end
+
+  // A header gives no beat, so its clock is free for the one that ends a broken frame.
+  assign is_header = packets_valid && packets_ready && !in_packet_q;
+  assign breaks_frame = in_frame_q && (packets_data_starts_frame || packets_data_first_since_restart);
+  assign gives = packets_valid && (in_packet_q ? wanted_q : breaks_frame);
+  assign last = !in_packet_q || (packets_last && ends_frame_q);
+
+  always @(posedge clk) begin
+    if (rst) begin
+      wanted_q <= 1'b0;
+    end else begin
+      if (is_header) wanted_q <= packets_data_starts_frame ||
+          (in_frame_q && !packets_data_first_since_restart);
     end
   end
 
@@ -69,40 +82,28 @@ module nvl_frame_receiver (
     end
   end
 
-  // A header gives no beat, so its clock is free for the one that ends a broken frame.
-  assign breaks_frame = in_frame_q && (packets_data_starts_frame || packets_data_first_since_restart);
-  assign gives = packets_valid && (in_packet_q ? wanted_q : breaks_frame);
-
-  always @(posedge clk) begin
-    if (rst) begin
-      wanted_q <= 1'b0;
-      in_frame_q <= 1'b0;
-    end else begin
-      if (is_header) wanted_q <= packets_data_starts_frame ||
-          (in_frame_q && !packets_data_first_since_restart);
-      if (gives && packets_ready) in_frame_q <= !last;
-    end
-  end
-
   // The output register
-  assign load = gives && packets_ready;
+  assign room = !valid_q || frames_ready;
+  assign load = gives && room;
   assign frames_data = out_data_q;
   assign frames_keep = out_keep_q;
   assign frames_last = out_last_q;
   assign broken = out_user_q;
   assign frames_valid = valid_q;
-  assign packets_ready = !valid_q || frames_ready;
+  assign packets_ready = room;
 
   always @(posedge clk) begin
     if (rst) begin
       valid_q <= 1'b0;
+      in_frame_q <= 1'b0;
       out_data_q <= 128'd0;
       out_keep_q <= 16'd0;
       out_last_q <= 1'b0;
       out_user_q <= 1'b0;
     end else begin
-      if (packets_ready) valid_q <= gives;
+      if (room) valid_q <= gives;
       if (load) begin
+        in_frame_q <= !last;
         out_data_q <= in_packet_q ? packets_data : 128'd0;
         out_keep_q <= in_packet_q ? (packets_last ? keep_q : 16'hffff) : 16'd0;
         out_last_q <= last;

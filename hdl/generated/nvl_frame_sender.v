@@ -22,7 +22,7 @@ module nvl_frame_sender (
   output wire         frames_ready,   // The sink takes what is offered
 
   // Their packets, for the link
-  output wire [127:0] packets_data,   // A flit. The first of a packet is its header
+  output wire [127:0] packets_data,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         packets_last,   // It ends the packet
   output wire         packets_valid,  // The source offers this
   input  wire         packets_ready   // The sink takes what is offered

@@ -31,13 +31,13 @@ module nvl_frames (
   output wire         m_axis_tuser,        // With an empty last beat: a restart has cut the frame short
 
   // Their packets, for the link
-  output wire [127:0] m_axis_link_tdata,   // A flit. The first of a packet is its header
+  output wire [127:0] m_axis_link_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         m_axis_link_tlast,   // It ends the packet
   output wire         m_axis_link_tvalid,  // The source offers this
   input  wire         m_axis_link_tready,  // The sink takes what is offered
 
   // Packets from the link
-  input  wire [127:0] s_axis_link_tdata,   // A flit. The first of a packet is its header
+  input  wire [127:0] s_axis_link_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         s_axis_link_tlast,   // It ends the packet
   input  wire         s_axis_link_tvalid,  // The source offers this
   output wire         s_axis_link_tready   // The sink takes what is offered

@@ -72,25 +72,25 @@ module nvl_hub (
   output wire         link0_peer_reset,         // A pulse: both ends restart, so packets may have been lost
 
   // Packets to send on VC 2
-  input  wire [127:0] link0_s_axis_vc2_tdata,   // A flit. The first of a packet is its header
+  input  wire [127:0] link0_s_axis_vc2_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         link0_s_axis_vc2_tlast,   // It ends the packet
   input  wire         link0_s_axis_vc2_tvalid,  // The source offers this
   output wire         link0_s_axis_vc2_tready,  // The sink takes what is offered
 
   // Packets to send on VC 3
-  input  wire [127:0] link0_s_axis_vc3_tdata,   // A flit. The first of a packet is its header
+  input  wire [127:0] link0_s_axis_vc3_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         link0_s_axis_vc3_tlast,   // It ends the packet
   input  wire         link0_s_axis_vc3_tvalid,  // The source offers this
   output wire         link0_s_axis_vc3_tready,  // The sink takes what is offered
 
   // Packets received on VC 2
-  output wire [127:0] link0_m_axis_vc2_tdata,   // A flit. The first of a packet is its header
+  output wire [127:0] link0_m_axis_vc2_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         link0_m_axis_vc2_tlast,   // It ends the packet
   output wire         link0_m_axis_vc2_tvalid,  // The source offers this
   input  wire         link0_m_axis_vc2_tready,  // The sink takes what is offered
 
   // Packets received on VC 3
-  output wire [127:0] link0_m_axis_vc3_tdata,   // A flit. The first of a packet is its header
+  output wire [127:0] link0_m_axis_vc3_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         link0_m_axis_vc3_tlast,   // It ends the packet
   output wire         link0_m_axis_vc3_tvalid,  // The source offers this
   input  wire         link0_m_axis_vc3_tready,  // The sink takes what is offered
@@ -151,25 +151,25 @@ module nvl_hub (
   output wire         link1_peer_reset,         // A pulse: both ends restart, so packets may have been lost
 
   // Packets to send on VC 2
-  input  wire [127:0] link1_s_axis_vc2_tdata,   // A flit. The first of a packet is its header
+  input  wire [127:0] link1_s_axis_vc2_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         link1_s_axis_vc2_tlast,   // It ends the packet
   input  wire         link1_s_axis_vc2_tvalid,  // The source offers this
   output wire         link1_s_axis_vc2_tready,  // The sink takes what is offered
 
   // Packets to send on VC 3
-  input  wire [127:0] link1_s_axis_vc3_tdata,   // A flit. The first of a packet is its header
+  input  wire [127:0] link1_s_axis_vc3_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         link1_s_axis_vc3_tlast,   // It ends the packet
   input  wire         link1_s_axis_vc3_tvalid,  // The source offers this
   output wire         link1_s_axis_vc3_tready,  // The sink takes what is offered
 
   // Packets received on VC 2
-  output wire [127:0] link1_m_axis_vc2_tdata,   // A flit. The first of a packet is its header
+  output wire [127:0] link1_m_axis_vc2_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         link1_m_axis_vc2_tlast,   // It ends the packet
   output wire         link1_m_axis_vc2_tvalid,  // The source offers this
   input  wire         link1_m_axis_vc2_tready,  // The sink takes what is offered
 
   // Packets received on VC 3
-  output wire [127:0] link1_m_axis_vc3_tdata,   // A flit. The first of a packet is its header
+  output wire [127:0] link1_m_axis_vc3_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         link1_m_axis_vc3_tlast,   // It ends the packet
   output wire         link1_m_axis_vc3_tvalid,  // The source offers this
   input  wire         link1_m_axis_vc3_tready,  // The sink takes what is offered
@@ -230,25 +230,25 @@ module nvl_hub (
   output wire         link2_peer_reset,         // A pulse: both ends restart, so packets may have been lost
 
   // Packets to send on VC 2
-  input  wire [127:0] link2_s_axis_vc2_tdata,   // A flit. The first of a packet is its header
+  input  wire [127:0] link2_s_axis_vc2_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         link2_s_axis_vc2_tlast,   // It ends the packet
   input  wire         link2_s_axis_vc2_tvalid,  // The source offers this
   output wire         link2_s_axis_vc2_tready,  // The sink takes what is offered
 
   // Packets to send on VC 3
-  input  wire [127:0] link2_s_axis_vc3_tdata,   // A flit. The first of a packet is its header
+  input  wire [127:0] link2_s_axis_vc3_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         link2_s_axis_vc3_tlast,   // It ends the packet
   input  wire         link2_s_axis_vc3_tvalid,  // The source offers this
   output wire         link2_s_axis_vc3_tready,  // The sink takes what is offered
 
   // Packets received on VC 2
-  output wire [127:0] link2_m_axis_vc2_tdata,   // A flit. The first of a packet is its header
+  output wire [127:0] link2_m_axis_vc2_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         link2_m_axis_vc2_tlast,   // It ends the packet
   output wire         link2_m_axis_vc2_tvalid,  // The source offers this
   input  wire         link2_m_axis_vc2_tready,  // The sink takes what is offered
 
   // Packets received on VC 3
-  output wire [127:0] link2_m_axis_vc3_tdata,   // A flit. The first of a packet is its header
+  output wire [127:0] link2_m_axis_vc3_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         link2_m_axis_vc3_tlast,   // It ends the packet
   output wire         link2_m_axis_vc3_tvalid,  // The source offers this
   input  wire         link2_m_axis_vc3_tready,  // The sink takes what is offered
@@ -309,25 +309,25 @@ module nvl_hub (
   output wire         link3_peer_reset,         // A pulse: both ends restart, so packets may have been lost
 
   // Packets to send on VC 2
-  input  wire [127:0] link3_s_axis_vc2_tdata,   // A flit. The first of a packet is its header
+  input  wire [127:0] link3_s_axis_vc2_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         link3_s_axis_vc2_tlast,   // It ends the packet
   input  wire         link3_s_axis_vc2_tvalid,  // The source offers this
   output wire         link3_s_axis_vc2_tready,  // The sink takes what is offered
 
   // Packets to send on VC 3
-  input  wire [127:0] link3_s_axis_vc3_tdata,   // A flit. The first of a packet is its header
+  input  wire [127:0] link3_s_axis_vc3_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         link3_s_axis_vc3_tlast,   // It ends the packet
   input  wire         link3_s_axis_vc3_tvalid,  // The source offers this
   output wire         link3_s_axis_vc3_tready,  // The sink takes what is offered
 
   // Packets received on VC 2
-  output wire [127:0] link3_m_axis_vc2_tdata,   // A flit. The first of a packet is its header
+  output wire [127:0] link3_m_axis_vc2_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         link3_m_axis_vc2_tlast,   // It ends the packet
   output wire         link3_m_axis_vc2_tvalid,  // The source offers this
   input  wire         link3_m_axis_vc2_tready,  // The sink takes what is offered
 
   // Packets received on VC 3
-  output wire [127:0] link3_m_axis_vc3_tdata,   // A flit. The first of a packet is its header
+  output wire [127:0] link3_m_axis_vc3_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         link3_m_axis_vc3_tlast,   // It ends the packet
   output wire         link3_m_axis_vc3_tvalid,  // The source offers this
   input  wire         link3_m_axis_vc3_tready,  // The sink takes what is offered

@@ -470,7 +470,6 @@ module nvl_hub_host_writes (
       (sending_link_q[2] && link2_wready) || (sending_link_q[3] && link3_wready) || (sending_link_q == 4'd0));
   assign w_ends = w_room && s_axi_wvalid && s_axi_wlast;
   assign s_axi_wready = w_room && sending_last_q;
-  assign ticket_ready = !sending_q && ticket_room && !must_wait;
 
   nvl_fifo_64x13 u_unanswered (
     .clk       (clk),
@@ -486,6 +485,7 @@ module nvl_hub_host_writes (
   assign unanswered_link = unanswered_out_data[3:0];
   assign unanswered_last = unanswered_out_data[4];
   assign unanswered_id = unanswered_out_data[12:5];
+  assign ticket_ready = !sending_q && ticket_room && !must_wait;
 
   always @(posedge clk) begin
     if (rst) begin

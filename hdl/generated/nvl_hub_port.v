@@ -22,25 +22,25 @@ module nvl_hub_port (
   output wire         peer_reset,            // A pulse: both ends restart, so packets may have been lost
 
   // Packets to send on VC 2
-  input  wire [127:0] spare0_tx_data,        // A flit. The first of a packet is its header
+  input  wire [127:0] spare0_tx_data,        // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         spare0_tx_last,        // It ends the packet
   input  wire         spare0_tx_valid,       // The source offers this
   output wire         spare0_tx_ready,       // The sink takes what is offered
 
   // Packets to send on VC 3
-  input  wire [127:0] spare1_tx_data,        // A flit. The first of a packet is its header
+  input  wire [127:0] spare1_tx_data,        // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         spare1_tx_last,        // It ends the packet
   input  wire         spare1_tx_valid,       // The source offers this
   output wire         spare1_tx_ready,       // The sink takes what is offered
 
   // Packets received on VC 2
-  output wire [127:0] spare0_rx_data,        // A flit. The first of a packet is its header
+  output wire [127:0] spare0_rx_data,        // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         spare0_rx_last,        // It ends the packet
   output wire         spare0_rx_valid,       // The source offers this
   input  wire         spare0_rx_ready,       // The sink takes what is offered
 
   // Packets received on VC 3
-  output wire [127:0] spare1_rx_data,        // A flit. The first of a packet is its header
+  output wire [127:0] spare1_rx_data,        // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         spare1_rx_last,        // It ends the packet
   output wire         spare1_rx_valid,       // The source offers this
   input  wire         spare1_rx_ready,       // The sink takes what is offered

@@ -106,9 +106,9 @@ module nvl_link_control (
   input  wire         vcs_bad_credit,       // The partner gave too many credits, or sent without any
   input  wire [3:0]   vcs_oversize,         // A pulse for each VC that drops a packet as too long
   input  wire [3:0]   vcs_stalled,          // The VCs on which a packet waits for credits
-  input  wire [47:0]  vcs_held_credits,     // The credits that each VC holds, VC 0 lowest
+  input  wire [47:0]  vcs_held_credits,     // The flits for which each VC holds credits, VC 0 lowest
   input  wire         vcs_packet_started,   // A pulse for each packet that is sent
-  input  wire         vcs_flit_started      // A pulse for each of its flits
+  input  wire         vcs_flits_started     // The flits of packets that are sent
 );
 
   wire         handshake_partner_reset;
@@ -497,7 +497,7 @@ module nvl_link_control (
       credit_stalls2_step_q <= 1'b0;
       credit_stalls3_step_q <= 1'b0;
     end else begin
-      tx_flits_step_q <= vcs_flit_started;
+      tx_flits_step_q <= vcs_flits_started;
       tx_packets_step_q <= vcs_packet_started;
       rx_flits_step_q <= dl_packet_retires ? dl_packet_flits : 5'd0;
       rx_packets_step_q <= dl_packet_retires;

@@ -24,49 +24,49 @@ module nvl_link_core (
   output wire         peer_reset,         // A pulse: both ends restart, so packets may have been lost
 
   // Packets to send on VC 0
-  input  wire [127:0] s_axis_vc0_tdata,   // A flit. The first of a packet is its header
+  input  wire [127:0] s_axis_vc0_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         s_axis_vc0_tlast,   // It ends the packet
   input  wire         s_axis_vc0_tvalid,  // The source offers this
   output wire         s_axis_vc0_tready,  // The sink takes what is offered
 
   // Packets to send on VC 1
-  input  wire [127:0] s_axis_vc1_tdata,   // A flit. The first of a packet is its header
+  input  wire [127:0] s_axis_vc1_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         s_axis_vc1_tlast,   // It ends the packet
   input  wire         s_axis_vc1_tvalid,  // The source offers this
   output wire         s_axis_vc1_tready,  // The sink takes what is offered
 
   // Packets to send on VC 2
-  input  wire [127:0] s_axis_vc2_tdata,   // A flit. The first of a packet is its header
+  input  wire [127:0] s_axis_vc2_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         s_axis_vc2_tlast,   // It ends the packet
   input  wire         s_axis_vc2_tvalid,  // The source offers this
   output wire         s_axis_vc2_tready,  // The sink takes what is offered
 
   // Packets to send on VC 3
-  input  wire [127:0] s_axis_vc3_tdata,   // A flit. The first of a packet is its header
+  input  wire [127:0] s_axis_vc3_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         s_axis_vc3_tlast,   // It ends the packet
   input  wire         s_axis_vc3_tvalid,  // The source offers this
   output wire         s_axis_vc3_tready,  // The sink takes what is offered
 
   // Packets received on VC 0
-  output wire [127:0] m_axis_vc0_tdata,   // A flit. The first of a packet is its header
+  output wire [127:0] m_axis_vc0_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         m_axis_vc0_tlast,   // It ends the packet
   output wire         m_axis_vc0_tvalid,  // The source offers this
   input  wire         m_axis_vc0_tready,  // The sink takes what is offered
 
   // Packets received on VC 1
-  output wire [127:0] m_axis_vc1_tdata,   // A flit. The first of a packet is its header
+  output wire [127:0] m_axis_vc1_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         m_axis_vc1_tlast,   // It ends the packet
   output wire         m_axis_vc1_tvalid,  // The source offers this
   input  wire         m_axis_vc1_tready,  // The sink takes what is offered
 
   // Packets received on VC 2
-  output wire [127:0] m_axis_vc2_tdata,   // A flit. The first of a packet is its header
+  output wire [127:0] m_axis_vc2_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         m_axis_vc2_tlast,   // It ends the packet
   output wire         m_axis_vc2_tvalid,  // The source offers this
   input  wire         m_axis_vc2_tready,  // The sink takes what is offered
 
   // Packets received on VC 3
-  output wire [127:0] m_axis_vc3_tdata,   // A flit. The first of a packet is its header
+  output wire [127:0] m_axis_vc3_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         m_axis_vc3_tlast,   // It ends the packet
   output wire         m_axis_vc3_tvalid,  // The source offers this
   input  wire         m_axis_vc3_tready,  // The sink takes what is offered
@@ -124,14 +124,14 @@ module nvl_link_core (
   wire         control_vcs_restart;
   wire [15:0]  control_vcs_weights;
   wire [127:0] vcs_fresh_flit;
-  wire         vcs_fresh_valid;
   wire         vcs_fresh_continues;
+  wire         vcs_fresh_valid;
   wire         vcs_bad_credit;
   wire [3:0]   vcs_oversize;
   wire [3:0]   vcs_stalled;
   wire [47:0]  vcs_held_credits;
   wire         vcs_packet_started;
-  wire         vcs_flit_started;
+  wire         vcs_flits_started;
   reg          session_reset_q;
   wire         dl_fresh_tick;
   wire         dl_fresh_may_start;
@@ -271,7 +271,7 @@ module nvl_link_core (
     .vcs_stalled         (vcs_stalled),
     .vcs_held_credits    (vcs_held_credits),
     .vcs_packet_started  (vcs_packet_started),
-    .vcs_flit_started    (vcs_flit_started)
+    .vcs_flits_started   (vcs_flits_started)
   );
 
   nvl_virtual_channels u_vcs (
@@ -312,8 +312,8 @@ module nvl_link_core (
     .fresh_tick        (dl_fresh_tick),
     .fresh_may_start   (dl_fresh_may_start),
     .fresh_flit        (vcs_fresh_flit),
-    .fresh_valid       (vcs_fresh_valid),
     .fresh_continues   (vcs_fresh_continues),
+    .fresh_valid       (vcs_fresh_valid),
     .beat              (dl_beat),
     .last              (dl_last),
     .is_header         (dl_is_header),
@@ -331,7 +331,7 @@ module nvl_link_core (
     .stalled           (vcs_stalled),
     .held_credits      (vcs_held_credits),
     .packet_started    (vcs_packet_started),
-    .flit_started      (vcs_flit_started)
+    .flits_started     (vcs_flits_started)
   );
 
   nvl_data_link u_dl (
@@ -340,8 +340,8 @@ module nvl_link_core (
     .fresh_tick                (dl_fresh_tick),
     .fresh_may_start           (dl_fresh_may_start),
     .fresh_flit                (vcs_fresh_flit),
-    .fresh_valid               (vcs_fresh_valid),
     .fresh_continues           (vcs_fresh_continues),
+    .fresh_valid               (vcs_fresh_valid),
     .tx_tick                   (phy_tx_tick),
     .tx_live                   (phy_tx_live),
     .tx_flit                   (dl_tx_flit),

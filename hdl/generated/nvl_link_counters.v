@@ -27,7 +27,7 @@ module nvl_link_counters (
   input  wire         replays,         // Added at each clock. Replays, except the one that follows each training
   input  wire         retrains,        // Added at each clock. Falls of link_up
   input  wire         restarts,        // Added at each clock. Restarts
-  input  wire [2:0]   oversize,        // Added at each clock. Packets dropped for having more than 18 beats
+  input  wire [2:0]   oversize,        // Added at each clock. Packets dropped for having more than 17 payload flits
   input  wire         lane_errors0,    // Added at each clock. CRC errors traced to receive lane 0, its bad slots, and its errors in the PRBS test
   input  wire         lane_errors1,    // Added at each clock. CRC errors traced to receive lane 1, its bad slots, and its errors in the PRBS test
   input  wire         lane_errors2,    // Added at each clock. CRC errors traced to receive lane 2, its bad slots, and its errors in the PRBS test

@@ -15,13 +15,13 @@ module nvl_packet_gate (
   input  wire         open,          // Packets may pass
 
   // Packets from the bridge
-  input  wire [127:0] source_data,   // A flit. The first of a packet is its header
+  input  wire [127:0] source_data,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         source_last,   // It ends the packet
   input  wire         source_valid,  // The source offers this
   output wire         source_ready,  // The sink takes what is offered
 
   // Those that pass, for the link
-  output wire [127:0] link_data,     // A flit. The first of a packet is its header
+  output wire [127:0] link_data,     // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         link_last,     // It ends the packet
   output wire         link_valid,    // The source offers this
   input  wire         link_ready     // The sink takes what is offered

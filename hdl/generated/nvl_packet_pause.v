@@ -16,13 +16,13 @@ module nvl_packet_pause (
   input  wire         pause,         // The next packet waits
 
   // Packets
-  input  wire [127:0] source_data,   // A flit. The first of a packet is its header
+  input  wire [127:0] source_data,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         source_last,   // It ends the packet
   input  wire         source_valid,  // The source offers this
   output wire         source_ready,  // The sink takes what is offered
 
   // The same, later
-  output wire [127:0] sink_data,     // A flit. The first of a packet is its header
+  output wire [127:0] sink_data,     // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         sink_last,     // It ends the packet
   output wire         sink_valid,    // The source offers this
   input  wire         sink_ready     // The sink takes what is offered

@@ -19,12 +19,12 @@ module nvl_phy (
   // From the data link layer
   output wire         tx_tick,          // Asks for a flit
   output wire         tx_live,          // With `tick`: the flit will be sent
-  input  wire [127:0] tx_flit,          // The flit, for a flit time. Zero if its tick was not live
+  input  wire [127:0] tx_flit,          // The row of flits, until the next. Zero if its tick was not live
   input  wire         tx_valid,         // A pulse with each live flit, for the loopback
 
   // To the data link layer
   output wire         rx_valid,         // A flit arrives
-  output wire [127:0] rx_flit,          // The flit, descrambled but not yet checked
+  output wire [127:0] rx_flit,          // The row of flits, descrambled but not yet checked
 
   // The link's control
   input  wire [30:0]  message,          // The training message to send, with zero for the lane number

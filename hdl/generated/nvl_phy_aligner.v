@@ -20,7 +20,7 @@ module nvl_phy_aligner (
   output wire         accept,           // A pulse: three frames in a row have carried one message
   output wire [30:0]  message,          // That message, with `accept`
   output wire         valid,            // A word of data arrives
-  output wire [127:0] data,             // The word, still scrambled
+  output wire [127:0] data,             // The word, still scrambled. With `skewed`, its address in the lanes' RAMs
   output wire [7:0]   locked,           // The lanes that are locked
   output wire         aligned,          // All lanes are locked, deskewed and in order
   output wire         partner_closed,   // The partner's closing frame has arrived
@@ -533,7 +533,7 @@ module nvl_phy_aligner (
           lane2_saw_inverse, lane1_saw_inverse, lane0_saw_inverse});
       if (closing_q) in_data_q <= 1'b1;
       slot_due_q <= &frames_q;
-      if (!aligned || (frame_ends_q && slot_due_q)) valid_q <= 1'b0;
+      if (!aligned_q || (frame_ends_q && slot_due_q)) valid_q <= 1'b0;
       else if ((frames_q == 5'd0) && (word_q == LAST_WORD_OF_SLOT)) valid_q <= 1'b1;
     end
   end

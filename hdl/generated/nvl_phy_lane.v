@@ -19,7 +19,7 @@ module nvl_phy_lane (
   output wire [15:0]  sampled,          // `raw`, a clock later
   output wire [15:0]  deskewed,         // The lane's words, in step with those of the others
   output wire         locked,           // The marks come where they should
-  output wire         inverted,         // The lane is inverted. `deskewed` is not corrected for it
+  output wire         inverted,         // The lane is inverted. Its words are corrected for that only if there is `skewed`
   output wire [3:0]   offset,           // The bits by which the lane is delayed, to put its words on their boundary
   output wire [4:0]   phase,            // The lane's place in its frame
   output wire         recent,           // Its mark came no longer ago than the greatest skew

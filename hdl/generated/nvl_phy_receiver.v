@@ -18,11 +18,11 @@ module nvl_phy_receiver (
 
   // This end's own flits, for the loopback
   input  wire         looped_valid,     // A flit arrives
-  input  wire [127:0] looped_flit,      // The flit, descrambled but not yet checked
+  input  wire [127:0] looped_flit,      // The row of flits, descrambled but not yet checked
 
   // To the data link layer
   output wire         rx_valid,         // A flit arrives
-  output wire [127:0] rx_flit,          // The flit, descrambled but not yet checked
+  output wire [127:0] rx_flit,          // The row of flits, descrambled but not yet checked
 
   // The link's control
   input  wire         listen,           // Look for frames, and then pass data on. While it is low, all that was learnt is forgotten

@@ -70,7 +70,9 @@ module nvl_phy_transmitter (
   reg  [15:0]  lane6_pattern_q;
   wire [15:0]  lane7_symbol;
   reg  [15:0]  lane7_pattern_q;
-  reg  [6:0]   keyed_q;
+  reg  [4:0]   keyed_soon_q;
+  reg          keyed_next_q;
+  reg          keyed_q;
   reg  [6:0]   is_scrambled_q;
   wire [127:0] key_key;
   wire [127:0] scrambled;
@@ -155,7 +157,7 @@ module nvl_phy_transmitter (
   // Scrambling and striping
   nvl_key_stream u_key (
     .clk     (clk),
-    .rewind  (!keyed_q[6]),
+    .rewind  (!keyed_q),
     .advance (is_scrambled_q[6]),
     .key     (key_key)
   );
@@ -173,19 +175,23 @@ module nvl_phy_transmitter (
 
   always @(posedge clk) begin
     if (rst) begin
-      keyed_q <= 7'd0;
+      keyed_soon_q <= 5'd0;
+      keyed_next_q <= 1'b0;
+      keyed_q <= 1'b0;
       is_scrambled_q <= 7'd0;
       lane_tx_q <= 128'd0;
       closed_q <= 1'b0;
       busy_q <= 1'b0;
     end else begin
-      keyed_q <= {keyed_q[5:0], in_data || in_prbs};
+      keyed_soon_q <= {keyed_soon_q[3:0], in_data || in_prbs};
+      keyed_next_q <= keyed_soon_q[4];
+      keyed_q <= keyed_next_q;
       is_scrambled_q <= {is_scrambled_q[5:0], (in_data && !in_slot) || in_prbs};
       lane_tx_q <= is_scrambled_q[6] ? stripe_out :
           {lane7_pattern_q, lane6_pattern_q, lane5_pattern_q, lane4_pattern_q, lane3_pattern_q,
           lane2_pattern_q, lane1_pattern_q, lane0_pattern_q};
-      closed_q <= keyed_q[6];
-      busy_q <= !in_frames || keyed_q[6];
+      closed_q <= keyed_q;
+      busy_q <= !in_frames || keyed_q;
     end
   end
 

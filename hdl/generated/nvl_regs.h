@@ -479,7 +479,7 @@
 #define NVL_RESTARTS_SHIFT 0u
 #define NVL_RESTARTS_MASK 0xFFFFFFFFu
 
-/* Packets dropped for having more than 18 beats */
+/* Packets dropped for having more than 17 payload flits */
 #define NVL_OVERSIZE 0x0A0u
 #define NVL_OVERSIZE_SHIFT 0u
 #define NVL_OVERSIZE_MASK 0xFFFFFFFFu

@@ -17,8 +17,8 @@ module nvl_scheduler (
   input  wire         may_start,        // With `tick`: a packet may start
   input  wire [15:0]  weights,          // The packets in each VC's turn, VC 0 lowest
   input  wire [3:0]   ready,            // The VCs on which a whole packet waits, and has credits
-  input  wire [19:0]  lengths,          // Those packets' payload flits, VC 0 lowest
-  input  wire [3:0]   has_payload,      // Those of them that have any
+  input  wire [19:0]  lengths,          // Those packets' beats after the first, VC 0 lowest
+  input  wire [3:0]   is_long,          // Those of them that have any
   output wire [3:0]   start,            // The VC whose packet is taken
   output wire [3:0]   read,             // The VC whose next flit is fetched
   output wire         read_header,      // A header is built. It takes the offer of credits
@@ -77,7 +77,7 @@ module nvl_scheduler (
   assign granted = open_q ? turns_grant : 4'd0;
   assign start = granted;
   assign continues = busy_q && tick_q;
-  assign stays_busy = (|(granted & has_payload)) || (busy_q && !(continues && (remaining_q == 5'd1)));
+  assign stays_busy = (|(granted & is_long)) || (busy_q && !(continues && (remaining_q == 5'd1)));
   assign granted_length = (granted[0] ? lengths[4:0] : 5'd0) | (granted[1] ? lengths[9:5] : 5'd0) |
       (granted[2] ? lengths[14:10] : 5'd0) | (granted[3] ? lengths[19:15] : 5'd0);
   assign read = read_q;

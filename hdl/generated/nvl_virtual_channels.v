@@ -15,49 +15,49 @@ module nvl_virtual_channels (
   input  wire         rst,                // The reset: synchronous, active high
 
   // Packets to send on VC 0
-  input  wire [127:0] s_axis_vc0_tdata,   // A flit. The first of a packet is its header
+  input  wire [127:0] s_axis_vc0_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         s_axis_vc0_tlast,   // It ends the packet
   input  wire         s_axis_vc0_tvalid,  // The source offers this
   output wire         s_axis_vc0_tready,  // The sink takes what is offered
 
   // Packets to send on VC 1
-  input  wire [127:0] s_axis_vc1_tdata,   // A flit. The first of a packet is its header
+  input  wire [127:0] s_axis_vc1_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         s_axis_vc1_tlast,   // It ends the packet
   input  wire         s_axis_vc1_tvalid,  // The source offers this
   output wire         s_axis_vc1_tready,  // The sink takes what is offered
 
   // Packets to send on VC 2
-  input  wire [127:0] s_axis_vc2_tdata,   // A flit. The first of a packet is its header
+  input  wire [127:0] s_axis_vc2_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         s_axis_vc2_tlast,   // It ends the packet
   input  wire         s_axis_vc2_tvalid,  // The source offers this
   output wire         s_axis_vc2_tready,  // The sink takes what is offered
 
   // Packets to send on VC 3
-  input  wire [127:0] s_axis_vc3_tdata,   // A flit. The first of a packet is its header
+  input  wire [127:0] s_axis_vc3_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   input  wire         s_axis_vc3_tlast,   // It ends the packet
   input  wire         s_axis_vc3_tvalid,  // The source offers this
   output wire         s_axis_vc3_tready,  // The sink takes what is offered
 
   // Packets received on VC 0
-  output wire [127:0] m_axis_vc0_tdata,   // A flit. The first of a packet is its header
+  output wire [127:0] m_axis_vc0_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         m_axis_vc0_tlast,   // It ends the packet
   output wire         m_axis_vc0_tvalid,  // The source offers this
   input  wire         m_axis_vc0_tready,  // The sink takes what is offered
 
   // Packets received on VC 1
-  output wire [127:0] m_axis_vc1_tdata,   // A flit. The first of a packet is its header
+  output wire [127:0] m_axis_vc1_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         m_axis_vc1_tlast,   // It ends the packet
   output wire         m_axis_vc1_tvalid,  // The source offers this
   input  wire         m_axis_vc1_tready,  // The sink takes what is offered
 
   // Packets received on VC 2
-  output wire [127:0] m_axis_vc2_tdata,   // A flit. The first of a packet is its header
+  output wire [127:0] m_axis_vc2_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         m_axis_vc2_tlast,   // It ends the packet
   output wire         m_axis_vc2_tvalid,  // The source offers this
   input  wire         m_axis_vc2_tready,  // The sink takes what is offered
 
   // Packets received on VC 3
-  output wire [127:0] m_axis_vc3_tdata,   // A flit. The first of a packet is its header
+  output wire [127:0] m_axis_vc3_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         m_axis_vc3_tlast,   // It ends the packet
   output wire         m_axis_vc3_tvalid,  // The source offers this
   input  wire         m_axis_vc3_tready,  // The sink takes what is offered
@@ -65,12 +65,12 @@ module nvl_virtual_channels (
   // To the data link layer
   input  wire         fresh_tick,         // Asks for a flit
   input  wire         fresh_may_start,    // With `tick`: a packet may start
-  output wire [127:0] fresh_flit,         // A new flit, or zero. A header's `hunting`, `ack` and `crc` are zero
-  output wire         fresh_valid,        // There is a flit
-  output wire         fresh_continues,    // Payload follows it
+  output wire [127:0] fresh_flit,         // A header, whose `hunting`, `ack` and `crc` are zero, or on a narrow link a payload flit
+  output wire         fresh_continues,    // More beats of its packet follow it
+  output wire         fresh_valid,        // There is a beat
 
   // From the data link layer
-  input  wire [127:0] beat,               // A flit, as its sink will see it
+  input  wire [127:0] beat,               // A header as a narrow link's sink sees it, or there a payload flit
   input  wire         last,               // It ends its packet
   input  wire         is_header,          // It starts its packet
   input  wire [3:0]   write,              // Store it, hidden from the sink
@@ -89,9 +89,9 @@ module nvl_virtual_channels (
   output wire         bad_credit,         // The partner gave too many credits, or sent without any
   output wire [3:0]   oversize,           // A pulse for each VC that drops a packet as too long
   output wire [3:0]   stalled,            // The VCs on which a packet waits for credits
-  output wire [47:0]  held_credits,       // The credits that each VC holds, VC 0 lowest
+  output wire [47:0]  held_credits,       // The flits for which each VC holds credits, VC 0 lowest
   output wire         packet_started,     // A pulse for each packet that is sent
-  output wire         flit_started        // A pulse for each of its flits
+  output wire         flits_started       // The flits of packets that are sent
 );
 
   reg          session_reset_q;
@@ -105,7 +105,7 @@ module nvl_virtual_channels (
   wire [4:0]   payer_offer_count;
   wire         tx0_waiting;
   wire [4:0]   tx0_length;
-  wire         tx0_has_payload;
+  wire         tx0_is_long;
   wire [127:0] tx0_flit;
   wire         tx0_oversize;
   wire [11:0]  counter0_credits;
@@ -113,7 +113,7 @@ module nvl_virtual_channels (
   wire         counter0_too_many;
   wire         tx1_waiting;
   wire [4:0]   tx1_length;
-  wire         tx1_has_payload;
+  wire         tx1_is_long;
   wire [127:0] tx1_flit;
   wire         tx1_oversize;
   wire [11:0]  counter1_credits;
@@ -121,7 +121,7 @@ module nvl_virtual_channels (
   wire         counter1_too_many;
   wire         tx2_waiting;
   wire [4:0]   tx2_length;
-  wire         tx2_has_payload;
+  wire         tx2_is_long;
   wire [127:0] tx2_flit;
   wire         tx2_oversize;
   wire [11:0]  counter2_credits;
@@ -129,7 +129,7 @@ module nvl_virtual_channels (
   wire         counter2_too_many;
   wire         tx3_waiting;
   wire [4:0]   tx3_length;
-  wire         tx3_has_payload;
+  wire         tx3_is_long;
   wire [127:0] tx3_flit;
   wire         tx3_oversize;
   wire [11:0]  counter3_credits;
@@ -155,7 +155,7 @@ module nvl_virtual_channels (
     .weights         (weights),
     .ready           (waiting & room),
     .lengths         ({tx3_length, tx2_length, tx1_length, tx0_length}),
-    .has_payload     ({tx3_has_payload, tx2_has_payload, tx1_has_payload, tx0_has_payload}),
+    .is_long         ({tx3_is_long, tx2_is_long, tx1_is_long, tx0_is_long}),
     .start           (scheduler_start),
     .read            (scheduler_read),
     .read_header     (scheduler_read_header),
@@ -197,7 +197,7 @@ module nvl_virtual_channels (
     .read_header   (scheduler_read_header),
     .waiting       (tx0_waiting),
     .length        (tx0_length),
-    .has_payload   (tx0_has_payload),
+    .is_long       (tx0_is_long),
     .flit          (tx0_flit),
     .oversize      (tx0_oversize),
     .s_axis_tdata  (s_axis_vc0_tdata),
@@ -227,7 +227,7 @@ module nvl_virtual_channels (
     .read_header   (scheduler_read_header),
     .waiting       (tx1_waiting),
     .length        (tx1_length),
-    .has_payload   (tx1_has_payload),
+    .is_long       (tx1_is_long),
     .flit          (tx1_flit),
     .oversize      (tx1_oversize),
     .s_axis_tdata  (s_axis_vc1_tdata),
@@ -257,7 +257,7 @@ module nvl_virtual_channels (
     .read_header   (scheduler_read_header),
     .waiting       (tx2_waiting),
     .length        (tx2_length),
-    .has_payload   (tx2_has_payload),
+    .is_long       (tx2_is_long),
     .flit          (tx2_flit),
     .oversize      (tx2_oversize),
     .s_axis_tdata  (s_axis_vc2_tdata),
@@ -287,7 +287,7 @@ module nvl_virtual_channels (
     .read_header   (scheduler_read_header),
     .waiting       (tx3_waiting),
     .length        (tx3_length),
-    .has_payload   (tx3_has_payload),
+    .is_long       (tx3_is_long),
     .flit          (tx3_flit),
     .oversize      (tx3_oversize),
     .s_axis_tdata  (s_axis_vc3_tdata),
@@ -311,7 +311,7 @@ module nvl_virtual_channels (
   assign waiting = {tx3_waiting, tx2_waiting, tx1_waiting, tx0_waiting};
   assign room = {counter3_room, counter2_room, counter1_room, counter0_room};
   assign fresh_flit = tx0_flit | tx1_flit | tx2_flit | tx3_flit | {72'd0, scheduler_fresh_fields, 38'd0};
-  assign flit_started = |scheduler_read;
+  assign flits_started = |scheduler_read;
   assign oversize = {tx3_oversize, tx2_oversize, tx1_oversize, tx0_oversize};
   assign stalled = waiting & ~room;
   assign held_credits = {counter3_credits, counter2_credits, counter1_credits, counter0_credits};

@@ -52,18 +52,18 @@ def steps(cell: Mapping[str, Any]) -> Iterator[tuple[int, list[int], int]]:
 
 def deepest(module: Mapping[str, Any]) -> Deepest:
     """Of the paths between the ports, flip-flops and block RAMs of a flat netlist."""
-    drivers = {net: rest for cell in module["cells"].values() for net, *rest in steps(cell)}
-    graph: dict[int, Any] = {net: inputs for net, (inputs, _) in drivers.items()}
+    all_steps = (step for cell in module["cells"].values() for step in steps(cell))
+    drivers = {net: (inputs, levels) for net, inputs, levels in all_steps}
+    graph = {net: inputs for net, (inputs, _) in drivers.items()}
     paths: dict[int, tuple[int, int]] = {}
     for net in TopologicalSorter(graph).static_order():
-        inputs: Any
         inputs, levels = drivers.get(net, ([], 0))
         before, start = max((paths[it] for it in inputs), default=(0, net))
         paths[net] = (before + levels, start)
     last = max(paths, key=lambda net: paths[net])
 
     def name(net: int) -> str:
-        names = (it for it, wire in module["netnames"].items() if net in wire["bits"])
+        names = (str(it) for it, wire in module["netnames"].items() if net in wire["bits"])
         return min(names, key=lambda it: ("$" in it, len(it)))
 
     takers = (it["connections"] for it in module["cells"].values() if it["type"].startswith("FD"))
