@@ -23,7 +23,7 @@ FLOW = .tools/bin/python -m flows
 
 .DEFAULT_GOAL := help
 .PHONY: help rtl cosim test check bench corners configs regress coverage mutants synth timing depth netlist fpga clean
-.PHONY: test-rust test-python test-install simulator icarus sta python-tools
+.PHONY: test-tools test-programs test-rust test-python test-install simulator icarus sta python-tools
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 14
@@ -35,9 +35,13 @@ rtl: ## Write the Verilog into hdl/generated
 cosim: simulator ## Check the Verilog in lockstep with the reference models
 	$(COSIM) run $(COSIM_OPTIONS)
 
-test: simulator icarus abc sta riscv python-tools ## Run the unit tests, scenarios, quick proofs, linters, outside clients and SoCs
-	cargo test --profile $(PROFILE) --workspace --no-run
+test: test-tools test-programs ## Run the unit tests, scenarios, quick proofs, linters, outside clients and SoCs
 	NVL_PACKAGES=--workspace $(MAKE) --jobs=2 --output-sync --no-print-directory test-rust test-python test-proofs soc
+
+test-tools: simulator icarus abc sta riscv python-tools
+
+test-programs: simulator
+	cargo test --profile $(PROFILE) --workspace --no-run
 
 test-rust: simulator python-tools
 	cargo test --profile $(PROFILE) --workspace --quiet
