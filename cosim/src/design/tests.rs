@@ -19,7 +19,7 @@ module card (
   output cfg_awready, cfg_wready, cfg_bvalid, cfg_arready, cfg_rvalid, output [1:0] cfg_bresp, cfg_rresp,
   input [31:0] in_tdata, input [3:0] in_tkeep, input in_tlast, in_tvalid, output in_tready,
   output [31:0] out_tdata, output [3:0] out_tkeep, output out_tlast, out_tvalid, input out_tready,
-  input [255:0] wide_tdata, input wide_tlast, wide_tvalid, output wide_tready,
+  input [1023:0] wide_tdata, input wide_tlast, wide_tvalid, output wide_tready,
   output reg [31:0] slow_edges
 );
   wire [127:0] lanes;
@@ -136,14 +136,14 @@ fn mistakes_in_attaching_are_named() -> Result<()> {
         ),
         (
             error_of(bench.source(card, "wide")),
-            "wide_tdata has 256 bits",
+            "wide_tdata has 1024 bits",
         ),
         (
             error_of(bench.manager(card, "cfg")),
             "has no port cfg_awlen",
         ),
         (error_of(bench.link(card, "west_")), "no port west_lane_rx"),
-        (error_of(bench.get(card, "wide_tdata")), "has 256 bits"),
+        (error_of(bench.get(card, "wide_tdata")), "has 1024 bits"),
         (
             error_of(bench.set(card, "glitch", 2_u8)),
             "the value needs 2",

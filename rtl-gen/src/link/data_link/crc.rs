@@ -7,11 +7,11 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
 fn times_x(value: u32) -> u32 {
-    value << 1 ^ (value >> (CRC.width - 1)) * crc::POLYNOMIAL
+    (value << 1) ^ ((value >> (CRC.width - 1)) * crc::POLYNOMIAL)
 }
 
 fn over_x(value: u32) -> u32 {
-    (value ^ (value & 1) * crc::POLYNOMIAL) >> 1
+    (value ^ ((value & 1) * crc::POLYNOMIAL)) >> 1
 }
 
 /// `value` x^(128 `flits`) mod g.
