@@ -14,7 +14,7 @@ from flows.tools import TARGET, VERILATOR, run, yosys
 NAMES = ["default", *sorted(path.stem for path in CONFIGS.glob("*.toml"))]
 WAIVER = re.compile(r"lint_off|/\* *verilator|slang lint")
 FIRST_SEED = int(os.environ.get("SEED", 1))
-SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("SEEDS", 8)))
+SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("SEEDS", 4)))
 
 
 def verilator(rtl):

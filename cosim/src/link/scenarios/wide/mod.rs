@@ -12,6 +12,7 @@ use super::{needs, of_any_width, pair, unhindered};
 use crate::link::testbench::flow::Load;
 use crate::link::{Cable, Side};
 use crate::runner::{Context, Scenario};
+use crate::sim::Top;
 
 /// Every short scenario of one width has these, so that they share a model.
 pub(super) const OPTIONS: &str = "vcs = 2\ntops = ['link']";
@@ -73,10 +74,12 @@ pub(super) fn scenarios() -> impl Iterator<Item = Scenario> {
 fn of_width<const BITS: u32>() -> impl Iterator<Item = Scenario> {
     let own = OWN.iter().map(|&(name, about, body)| {
         let is_as_wide = |config: &Config| config.lanes() * config.lane_width() == BITS;
-        Scenario::new(format!("link_wide{BITS}_{name}"), about, body).needing(
-            "a link of that width, or the default configuration",
-            is_as_wide,
-        )
+        Scenario::new(format!("link_wide{BITS}_{name}"), about, body)
+            .smoke(Top::Link)
+            .needing(
+                "a link of that width, or the default configuration",
+                is_as_wide,
+            )
     });
     let again = of_any_width().into_iter().filter_map(|mut scenario| {
         let is_it = |(name, _): &(&str, bool)| scenario.name.strip_prefix("link_") == Some(name);
