@@ -20,6 +20,7 @@ CONFIG_OPTION = $(call option,config,$(CONFIG))
 SEED_OPTION = $(call option,seed,$(SEED))
 COSIM_OPTIONS = $(ONLY) $(CONFIG_OPTION) $(SEED_OPTION) $(call option,rtl,$(RTL)) $(call option,far-rtl,$(FAR_RTL))
 FLOW = .tools/bin/python -m flows
+TOOLS = simulator icarus abc sta riscv python-tools
 
 .DEFAULT_GOAL := help
 .PHONY: help rtl cosim test check bench corners configs regress coverage mutants synth timing depth netlist fpga clean
@@ -35,10 +36,12 @@ rtl: ## Write the Verilog into hdl/generated
 cosim: simulator ## Check the Verilog in lockstep with the reference models
 	$(COSIM) run $(COSIM_OPTIONS)
 
+# The longest job goes first, and waits for no check of its tools.
 test: test-tools test-programs ## Run the unit tests, scenarios, quick proofs, linters, outside clients and SoCs
-	NVL_PACKAGES=--workspace $(MAKE) --jobs=2 --output-sync --no-print-directory test-rust test-python test-proofs soc
+	NVL_PACKAGES=--workspace $(MAKE) --jobs=2 --output-sync --no-print-directory $(TOOLS:%=--assume-old=%) \
+		test-python test-rust soc test-proofs
 
-test-tools: simulator icarus abc sta riscv python-tools
+test-tools: $(TOOLS)
 
 test-programs: simulator
 	cargo test --profile $(PROFILE) --workspace --no-run

@@ -93,8 +93,13 @@ fn write_side(m: &Module, ram: RamWrite, input: Stream, depth: u32) -> (Signal, 
 /// Streams a block RAM out while `stored` says that `pointer` is at a word. The RAM's own register and
 /// one more form a pipeline that stalls by clock enables, so the data path has no logic.
 pub(crate) fn read_out(m: &Module, ram: BlockRam, pointer: Signal, stored: Signal, output: Stream) {
-    let stages = |name: &str| Stages::follow(m, name, stored, output.ready);
-    let own = stages("");
+    let own = Stages::follow(m, "", stored, output.ready);
+    let copy = |prefix: &str| {
+        let copy = Stages::follow(m, prefix, stored, output.ready);
+        let agrees = copy.fetched.eq(own.fetched) & copy.valid.eq(own.valid);
+        m.ensure(&format!("{prefix}copy_agrees"), agrees);
+        copy
+    };
     m.update(pointer).when(own.fetch & stored, pointer + 1);
     let held = |name: &str, stages: Stages, bits: Signal| {
         m.capture(name, stages.room & stages.fetched, bits).reset(0)
@@ -105,13 +110,9 @@ pub(crate) fn read_out(m: &Module, ram: BlockRam, pointer: Signal, stored: Signa
         let parts = (0..width.div_ceil(NEARBY_BITS)).map(|part| {
             let low = part * NEARBY_BITS;
             let bits = ram.read_data.slice(low, NEARBY_BITS.min(width - low));
-            held(
-                &format!("data{part}"),
-                stages(&format!("data{part}_")),
-                bits,
-            )
+            held(&format!("data{part}"), copy(&format!("data{part}_")), bits)
         });
-        (stages("ram_"), concat(parts))
+        (copy("ram_"), concat(parts))
     } else {
         (own, held("data", own, ram.read_data))
     };
