@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result, ensure};
 
+use super::request::has_whole_groups;
 use super::{Kind, MOST_BEATS, MOST_BEATS_WITH_HOLES, Request};
 use crate::agents::{Burst, Bus, Data, OKAY, WriteBeat};
 
@@ -47,11 +48,7 @@ fn bursts(bytes: RangeInclusive<u64>, cache: u8, bus: Bus) -> impl Iterator<Item
 /// How many of the beats with these strobes, which have no holes, one request takes. On a wide link a beat
 /// that enables part of a group of lanes is not solid.
 fn beats_in_request(strobes: &[u64], bus: Bus) -> usize {
-    let group = (1 << bus.lines()) - 1;
-    let is_solid = |beat: &&u64| {
-        let mut groups = (0..bus.bytes()).step_by(bus.lines());
-        groups.all(|lane| [0, group].contains(&(**beat >> lane & group)))
-    };
+    let is_solid = |beat: &&u64| has_whole_groups(**beat, bus);
     let solid = strobes.iter().take_while(is_solid).count();
     solid.max(strobes.len().min(MOST_BEATS_WITH_HOLES))
 }

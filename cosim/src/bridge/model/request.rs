@@ -277,7 +277,7 @@ fn between(burst: &Burst, index: usize, [first, last]: [u8; 2], bus: Bus) -> u64
     strobes
 }
 
-fn has_whole_groups(strobes: u64, bus: Bus) -> bool {
+pub(super) fn has_whole_groups(strobes: u64, bus: Bus) -> bool {
     let whole = (1 << bus.lines()) - 1;
     let mut lowest_lanes = (0..u64::BITS).step_by(bus.lines());
     lowest_lanes.all(|lane| [0, whole].contains(&(strobes >> lane & whole)))

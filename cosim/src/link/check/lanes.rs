@@ -143,8 +143,7 @@ impl LaneCheck {
                     clocks < self.first_frame_clocks,
                     "PHY: no training frame follows the reset"
                 );
-                let [first, second] =
-                    [0, 1].map(|i| Template::of_frame(&self.geometry, self.fixed_message, i));
+                let [first, second, ..] = &self.frame_start;
                 self.word = 2;
                 self.mode = match first.matches(&last) && second.matches(&bus) {
                     true => Mode::Frame {
