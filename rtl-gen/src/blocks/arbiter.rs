@@ -1,6 +1,6 @@
 //! Arbiters. Requests and grants have a bit for each requester.
 
-use crate::rtl::{Block, Module, Signal, all, any, bits_for, concat, ports, zeros};
+use crate::rtl::{Block, Module, Signal, all, any, bits_for, concat, mux, ports, zeros};
 use std::collections::BTreeMap;
 
 ports! {
@@ -27,7 +27,10 @@ For example, the line is 0, 1, 2 after a reset. If 1 and 2 request, 1 wins. Once
 pub(crate) fn arbiter(requesters: u32) -> Block<Arbiter> {
     let m = Module::new(format!("arbiter_{requesters}"), HOW_IT_WORKS)
         .latency("none from `requests` to `grant`")
-        .duty("Raise at most one bit of `served`.");
+        .duty(match requesters {
+            2 => "If both bits of `served` are high, take it that the first in line was served.",
+            _ => "Raise at most one bit of `served`.",
+        });
     let io = m.ports(Arbiter::shape(requesters));
     m.unused(io.served);
 
@@ -57,7 +60,12 @@ impl Line {
         let mut ahead = BTreeMap::new();
         for (a, b) in (0..served.width()).flat_map(|b| (0..b).map(move |a| (a, b))) {
             let a_first = m.reg(&format!("r{a}_before_r{b}"), 1).reset(1);
-            m.next(a_first, served.bit(b) | a_first & !served.bit(a));
+            let (a_goes, b_goes) = (served.bit(a), served.bit(b));
+            let next = match served.width() {
+                2 => mux(a_first, !a_goes, b_goes),
+                _ => b_goes | a_first & !a_goes,
+            };
+            m.next(a_first, next);
             ahead.extend([((a, b), a_first), ((b, a), !a_first)]);
         }
         Self(ahead)
@@ -73,7 +81,9 @@ impl Line {
 fn grants_one(m: &Module, io: Arbiter) {
     let grant = io.grant;
     let at_most_one = |bits: Signal| (bits & (bits - 1)).eq(0);
-    m.require("serves_one", at_most_one(io.served));
+    if grant.width() != 2 {
+        m.require("serves_one", at_most_one(io.served));
+    }
     m.ensure(
         "grants_one_requester",
         at_most_one(grant) & (grant & !io.requests).eq(0) & grant.any().eq(io.requests.any()),

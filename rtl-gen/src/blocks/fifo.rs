@@ -93,9 +93,9 @@ fn write_side(m: &Module, ram: RamWrite, input: Stream, depth: u32) -> (Signal, 
 /// Streams a block RAM out while `stored` says that `pointer` is at a word. The RAM's own register and
 /// one more form a pipeline that stalls by clock enables, so the data path has no logic.
 pub(crate) fn read_out(m: &Module, ram: BlockRam, pointer: Signal, stored: Signal, output: Stream) {
-    let own = Stages::follow(m, "", stored, output.ready);
+    let own = Stages::follow(m, stored, output.ready);
     let copy = |prefix: &str| {
-        let copy = Stages::follow(m, prefix, stored, output.ready);
+        let copy = Stages::copy(m, prefix, stored, output.ready);
         let agrees = copy.fetched.eq(own.fetched) & copy.valid.eq(own.valid);
         m.ensure(&format!("{prefix}copy_agrees"), agrees);
         copy
@@ -135,7 +135,20 @@ struct Stages {
 }
 
 impl Stages {
-    fn follow(m: &Module, prefix: &str, stored: Signal, ready: Signal) -> Self {
+    fn follow(m: &Module, stored: Signal, ready: Signal) -> Self {
+        let stages = Self::all_but_valid(m, "", stored, ready);
+        m.update(stages.valid).when(stages.room, stages.fetched);
+        stages
+    }
+
+    /// Here `room` enables no register, so it needs no LUT, and each enable is one LUT from the state.
+    fn copy(m: &Module, prefix: &str, stored: Signal, ready: Signal) -> Self {
+        let stages = Self::all_but_valid(m, prefix, stored, ready);
+        m.next(stages.valid, stages.fetched | !stages.room);
+        stages
+    }
+
+    fn all_but_valid(m: &Module, prefix: &str, stored: Signal, ready: Signal) -> Self {
         let name = |name: &str| format!("{prefix}{name}");
         let fetched = m
             .reg(&name("fetched"), 1)
@@ -145,7 +158,6 @@ impl Stages {
         let room = m.wire(&name("room"), !valid | ready);
         let fetch = m.wire(&name("fetch"), !fetched | room);
         m.update(fetched).when(fetch, stored);
-        m.update(valid).when(room, fetched);
         Self {
             fetched,
             valid,

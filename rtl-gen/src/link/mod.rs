@@ -30,7 +30,7 @@ pub(crate) fn proofs() -> Vec<Proof> {
 
 fn described(name: &str, purpose: &str, config: &Config) -> Module {
     let crossing = 4 * u32::from(config.clocking() == Clocking::Async);
-    let packing = u32::from(DataPath::of(config).is_wide());
+    let packing = 2 * u32::from(DataPath::of(config).is_wide());
     let clocks = 19 + crossing + packing + 2 * u32::from(config.lane_fallback());
     let cable = match config.has_gears() {
         true => "the gears and the cable",

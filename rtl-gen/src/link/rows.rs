@@ -4,7 +4,7 @@
 
 use super::DataPath;
 use super::format::{FLIT_BITS, MAX_PACKET_FLITS};
-use crate::rtl::{Module, Signal, Width, any, concat, select};
+use crate::rtl::{Module, Signal, Width, any, concat, ones, select};
 
 impl DataPath {
     pub(super) fn offset_bits(self) -> Width {
@@ -57,6 +57,11 @@ pub(super) fn count(mask: Signal) -> Signal {
             .filter(|flits| flits >> bit & 1 == 1)
             .map(has_exactly))
     }))
+}
+
+/// The flits in `mask`, as the one bit of that number.
+pub(super) fn one_hot(mask: Signal) -> Signal {
+    concat([ones(1), mask]) & !mask.extend(mask.width() + 1)
 }
 
 /// The mask of the flits up to and including the one at `offset`.

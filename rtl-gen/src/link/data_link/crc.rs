@@ -55,7 +55,7 @@ fn reducer(width: Width, flits: i32, factoring: Factoring) -> Block<Reducer> {
     };
     let m = Module::new(
         format!("crc_of_{name}"),
-        format!("`value`{weight} mod g, for the CRC's polynomial g. A bit of `shared` is one LUT, and serves several outputs."),
+        format!("`value`{weight} mod g, for the CRC's polynomial g. A shared sum is one LUT, and serves several outputs."),
     )
     .latency("none");
     let io = m.ports(Reducer::shape(width));

@@ -4,7 +4,7 @@
 use super::crc::{start_shifted, weighed};
 use crate::link::format::{FLIT_BITS, header::CRC};
 use crate::link::{DataPath, rows};
-use crate::rtl::{Block, Module, Signal, all, bundle, concat, mux, ports, select, zeros};
+use crate::rtl::{Block, Module, Signal, all, bundle, concat, mux, one_hot_mux, ports, zeros};
 
 /// Registers with the remainder of each flit of `row`, times x^128 for every flit after it.
 fn parts_of(m: &Module, load: Signal, row: Signal) -> Vec<Signal> {
@@ -23,6 +23,11 @@ fn sum(parts: impl IntoIterator<Item = Signal>) -> Signal {
         .fold(zeros(CRC.width), |sum, part| sum ^ part)
 }
 
+/// The sum of the `parts` that are in `mask`.
+fn sum_of(parts: &[Signal], mask: Signal) -> Signal {
+    sum(parts.iter().zip(mask.bits()).map(|(it, on)| it.gated(on)))
+}
+
 ports! {
     struct BeatCrc(path: DataPath) {
         /// There is a beat
@@ -33,7 +38,7 @@ ports! {
         input header = FLIT_BITS,
         /// The beat, with zeros after the packet's end
         input payload = path.bits(),
-        /// A clock after a header: the flits in the last beat before it
+        /// With a header: the flits in the last beat before it
         input earlier_tail = path.flits,
         /// The header's CRC
         output crc = CRC.width,
@@ -63,11 +68,12 @@ pub(super) fn beat_crc(path: DataPath) -> Block<BeatCrc> {
     m.update(state).when(valid, carried ^ sum(parts));
 
     m.comment("The state has counted the zeros after the tail, and the header stands in the place of the first.");
-    let of_payload = (0..path.flits).fold(start_shifted(&m, 1), |shorter, last| {
-        let name = format!("after_{}_flits", last + 1);
-        let shifted = weighed(&m, &name, state, last as i32 + 2 - flits);
-        mux(io.earlier_tail.bit(last), shifted, shorter)
-    });
+    let tail = m.capture("tail", io.valid, rows::one_hot(io.earlier_tail));
+    let after = |tail: i32| match tail {
+        0 => start_shifted(&m, 1),
+        _ => weighed(&m, &format!("after_{tail}_flits"), state, tail + 1 - flits),
+    };
+    let of_payload = one_hot_mux(tail.bits().into_iter().zip((0..=flits).map(after)));
     m.assign(io.crc, m.capture("crc", valid, of_payload ^ of_header));
     m.with(io)
 }
@@ -117,7 +123,6 @@ pub(super) fn row_checker(path: DataPath) -> Block<RowChecker> {
     let io = m.ports(RowChecker::shape(path));
     let flits = path.flits as i32;
     let parts = parts_of(&m, io.valid, io.row);
-    let sum_of = |mask: Signal| sum(parts.iter().zip(mask.bits()).map(|(it, on)| it.gated(on)));
 
     let state = m.reg("state", CRC.width);
     let carried = Vec::from_iter(
@@ -129,14 +134,23 @@ pub(super) fn row_checker(path: DataPath) -> Block<RowChecker> {
     });
     m.update(state).when(
         io.framed,
-        mux(io.is_header, started, carried[0]) ^ sum_of(io.roles.payload),
+        mux(io.is_header, started, carried[0]) ^ sum_of(&parts, io.roles.payload),
     );
 
     m.comment("The state has counted the padding, which is outside the CRC.");
     let from_end = concat(io.roles.padding.bits().into_iter().rev());
-    let padding = m.capture("padding", io.framed, rows::count(from_end));
-    let remainder = select(padding, &carried) ^ sum_of(io.roles.closing);
-    m.assign(io.good, m.registered(io.remainder, remainder).eq(0));
+    let padding = m.capture(
+        "padding",
+        io.framed,
+        rows::one_hot(from_end.low(path.flits - 1)),
+    );
+    let earlier = m.delay(
+        "of_earlier_rows",
+        one_hot_mux(padding.bits().into_iter().zip(carried)),
+    );
+    let closing = m.delay("of_this_row", sum_of(&parts, io.roles.closing));
+    m.assign(io.remainder, earlier ^ closing);
+    m.assign(io.good, earlier.eq(closing));
     let alone = (0..).zip(&parts);
     let alone = alone.map(|(offset, part)| part.eq(start_shifted(&m, flits - offset)));
     let alone = m.delay("good_alone", concat(alone));

@@ -70,10 +70,7 @@ pub(super) fn row_packer(path: DataPath) -> Block<RowPacker> {
     m.assign(crc.is_header, io.is_header);
     m.assign(crc.header, io.header);
     m.assign(crc.payload, io.payload);
-    m.assign(
-        crc.earlier_tail,
-        m.capture("late_earlier_tail", io.valid, layout.earlier_tail),
-    );
+    m.assign(crc.earlier_tail, layout.earlier_tail);
 
     let flits = shift_by_a_flit(&m, io, layout);
     let headers = m.capture("late_headers", io.valid, layout.headers);

@@ -1,5 +1,5 @@
 //! Factors a matrix of XORs into *terms* of up to four inputs, each one LUT, that several outputs share. Every output
-//! is then the parity of masked inputs and masked terms.
+//! is then the parity of some inputs and some terms.
 
 use crate::rtl::{Module, Signal, concat, lit};
 
@@ -147,38 +147,66 @@ impl XorNetwork {
 
     /// Builds the network in `m`, and returns its first `outputs` outputs.
     pub fn build(&self, m: &Module, input: Signal, outputs: u32) -> Signal {
-        let shared = m.wire("shared", self.shared(m, input).extend(input.width()));
-        let output = |bit: u32| {
-            let mask = |columns: &[Outputs]| {
-                lit(
-                    input.width(),
-                    columns
-                        .iter()
-                        .rev()
-                        .fold(0, |mask, users| mask << 1 | u128::from(users >> bit & 1)),
-                )
-            };
-            m.wire(
-                &format!("r{bit}"),
-                (input & mask(&self.direct) ^ shared & mask(&self.terms)).parity(),
-            )
+        let sums = match &self.inputs {
+            Terms::Pattern(offsets) => self.by_masks(m, input, offsets, outputs),
+            Terms::Picked(terms) => self.by_trees(m, input, terms, outputs),
         };
-        concat((0..outputs).map(output).collect::<Vec<_>>())
+        concat(sums)
     }
 
-    fn shared(&self, m: &Module, input: Signal) -> Signal {
-        match &self.inputs {
-            Terms::Pattern(offsets) => {
-                let shifted = |offset: &usize| input.above(*offset as u32).extend(input.width());
-                let parts = offsets[1..].iter().map(shifted);
-                parts.fold(input, |sum, part| sum ^ part)
-            }
-            Terms::Picked(terms) => concat(terms.iter().enumerate().map(|(term, inputs)| {
-                let bit = |place: &usize| input.bit(*place as u32);
-                let parts = inputs[1..].iter().map(bit);
-                let sum = parts.fold(bit(&inputs[0]), |sum, part| sum ^ part);
-                m.wire(&format!("term{term}"), sum)
-            })),
-        }
+    fn by_masks(&self, m: &Module, input: Signal, offsets: &[usize], outputs: u32) -> Vec<Signal> {
+        let shifted = |offset: &usize| input.above(*offset as u32).extend(input.width());
+        let parts = offsets[1..].iter().map(shifted);
+        let shared = m.wire("shared", parts.fold(input, |sum, part| sum ^ part));
+        let output = |bit: u32| {
+            let mask = |columns: &[Outputs]| {
+                let used = columns.iter().rev().map(|users| users >> bit & 1);
+                let mask = used.fold(0, |mask, used| mask << 1 | u128::from(used));
+                lit(input.width(), mask)
+            };
+            let masked = input & mask(&self.direct) ^ shared & mask(&self.terms);
+            m.wire(&format!("r{bit}"), masked.parity())
+        };
+        (0..outputs).map(output).collect()
     }
+
+    fn by_trees(
+        &self,
+        m: &Module,
+        input: Signal,
+        terms: &[Vec<usize>],
+        outputs: u32,
+    ) -> Vec<Signal> {
+        let term = |(term, inputs): (usize, &Vec<usize>)| {
+            let bits = inputs.iter().map(|&place| input.bit(place as u32));
+            m.wire(&format!("term{term}"), concat(bits).parity())
+        };
+        let terms = Vec::from_iter(terms.iter().enumerate().map(term));
+        let output = |bit: u32| {
+            let direct = input.bits().into_iter().map(|it| (0, it)).zip(&self.direct);
+            let shared = terms.iter().map(|&it| (1, it)).zip(&self.terms);
+            let used = direct
+                .chain(shared)
+                .filter(|(_, users)| *users >> bit & 1 == 1);
+            m.wire(
+                &format!("r{bit}"),
+                lut_tree(used.map(|(it, _)| it).collect()),
+            )
+        };
+        (0..outputs).map(output).collect()
+    }
+}
+
+/// The parity of `bits`, each of which is so many LUTs deep, in the fewest LUTs and levels. Synthesis keeps the shape
+/// that it is given, and a masked word's takes a tenth more LUTs.
+fn lut_tree(mut bits: Vec<(u32, Signal)>) -> Signal {
+    while bits.len() > 1 {
+        bits.sort_by_key(|&(depth, _)| depth);
+        // Only the first LUT has inputs to spare.
+        let inputs = (bits.len() - 2) % (LUT_INPUTS - 1) + 2;
+        let depth = bits[inputs - 1].0 + 1;
+        let sum = concat(bits.drain(..inputs).map(|(_, bit)| bit)).parity();
+        bits.push((depth, sum));
+    }
+    bits[0].1
 }

@@ -114,7 +114,7 @@ fn arbitrate(m: &Module, config: &Config, io: Scheduler) -> Turn {
         .reset(0)
         .doc("A packet may start in this clock");
     let start = m.forward("granted", config.vcs());
-    m.assign(start, grant(m, config, io, start).gated(open));
+    m.assign(start, grant(m, config, io, open, start).gated(open));
     m.assign(io.start, start);
 
     let busy = m.reg("busy", 1).reset(0).doc("Payload is still to be read");
@@ -201,13 +201,18 @@ fn payload_flits(m: &Module, turn: Turn) -> Signal {
     })
 }
 
-fn grant(m: &Module, config: &Config, io: Scheduler, start: Signal) -> Signal {
+fn grant(m: &Module, config: &Config, io: Scheduler, open: Signal, start: Signal) -> Signal {
     if config.arbitration() == Arbitration::Priority {
         return priority_grant(io.ready);
     }
-    let served = io.weights.map_or(start, |weights| {
-        let counted = start & counts_in_turn(m, config, io, start);
-        counted & ends_turn(m, config, weights, counted)
+    // Of two VCs, only serving the first changes the line, and that one wins if it asks. So the line need not wait for the grant.
+    let may_win = match config.vcs() {
+        2 => io.ready.gated(open),
+        _ => start,
+    };
+    let served = io.weights.map_or(may_win, |weights| {
+        let counts = counts_in_turn(m, config, io, start);
+        may_win & counts & ends_turn(m, config, weights, start & counts)
     });
     let turns = m.instance("turns", arbiter(config.vcs()));
     m.assign(turns.requests, io.ready);
