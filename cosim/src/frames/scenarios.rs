@@ -9,8 +9,9 @@ use super::passage::{RECEIVER, SENDER, pass};
 use super::widths::{Beat, convert};
 use crate::agents::{Bus, Data, Pace, StreamBeat};
 use crate::bridge::model::Message;
-use crate::bridge::scenarios::wide::{self, Again, ShortAt};
+use crate::bridge::scenarios::wide;
 use crate::link::{Packet, Params};
+use crate::runner::again::{self, Again, ShortAt};
 use crate::runner::{Context, Rng, Scenario};
 
 const USER_BITS: u32 = 72;
@@ -34,7 +35,7 @@ const AGAIN_WIDE: &[Again] = &[
 ];
 
 pub(crate) fn scenarios() -> Vec<Scenario> {
-    let again = wide::again(of_any_width, AGAIN_WIDE);
+    let again = again::on_wide_links(of_any_width, AGAIN_WIDE);
     of_any_width().into_iter().chain(again).collect()
 }
 

@@ -1,5 +1,6 @@
 //! Named, seeded checks of the RTL, and what runs them.
 
+pub(crate) mod again;
 mod context;
 mod outcome;
 pub(crate) mod output;

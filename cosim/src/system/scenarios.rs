@@ -9,8 +9,9 @@ use super::report::{Counters, Report, extremes};
 use super::run::Run;
 use super::topology::Topology;
 use super::workload::{Figures, Workload};
-use crate::bridge::scenarios::wide::{self, Again, ShortAt};
+use crate::bridge::scenarios::wide;
 use crate::link::outlasts_round_trip;
+use crate::runner::again::{self, Again, ShortAt};
 use crate::runner::output::save;
 use crate::runner::{Context, Scenario, skip};
 
@@ -27,7 +28,7 @@ const AGAIN_WIDE: &[Again] = &[
 ];
 
 pub(crate) fn scenarios() -> Vec<Scenario> {
-    let again = wide::again(of_any_width, AGAIN_WIDE);
+    let again = again::on_wide_links(of_any_width, AGAIN_WIDE);
     of_any_width().into_iter().chain(again).collect()
 }
 

@@ -31,11 +31,11 @@ use rand::prelude::*;
 use rtl_gen::Config;
 
 pub(super) use self::fitted::by_id;
-use self::wide::{Again, ShortAt};
 use crate::agents::{
     Access, Burst, DECERR, EXOKAY, Line, Memory, Mix, PAGE_BYTES, SLVERR, WriteLine,
 };
 use crate::agents::{Bus, Data, lite_port};
+use crate::runner::again::{self, Again, ShortAt};
 use crate::runner::{Context, Rng, Scenario};
 use crate::sim::{Spec, Top};
 
@@ -169,7 +169,7 @@ pub(crate) fn scenario(&(name, about, body): &Entry) -> Scenario {
 }
 
 pub(crate) fn all() -> impl Iterator<Item = Scenario> {
-    of_any_width().chain(wide::again(of_any_width, AGAIN_WIDE))
+    of_any_width().chain(again::on_wide_links(of_any_width, AGAIN_WIDE))
 }
 
 fn of_any_width() -> impl Iterator<Item = Scenario> {

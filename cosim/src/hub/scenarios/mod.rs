@@ -21,9 +21,10 @@ use super::model::{Copy, Entry};
 use super::testbench::HubBench;
 use crate::agents::{Access, lite_port};
 use crate::bridge::buses::on_plain_bus;
-use crate::bridge::scenarios::wide::{self, Again, ShortAt};
+use crate::bridge::scenarios::wide;
 use crate::bridge::scenarios::{self, scenario};
 use crate::runner::Scenario;
+use crate::runner::again::{self, Again, ShortAt};
 use crate::sim::Top;
 
 #[rustfmt::skip]
@@ -119,7 +120,7 @@ const AGAIN_WIDE: &[Again] = &[
 ];
 
 pub(crate) fn all() -> impl Iterator<Item = Scenario> {
-    of_any_width().chain(wide::again(of_any_width, AGAIN_WIDE))
+    of_any_width().chain(again::on_wide_links(of_any_width, AGAIN_WIDE))
 }
 
 fn of_any_width() -> impl Iterator<Item = Scenario> {

@@ -11,6 +11,7 @@ use super::rates::{ALL_VCS, FULL_SHARE, ONE_FLIT, ONE_VC, ensure_full_rate, late
 use super::{needs, of_any_width, pair, unhindered};
 use crate::link::testbench::flow::Load;
 use crate::link::{Cable, Side};
+use crate::runner::again::{self, Again, Keys, ShortAt};
 use crate::runner::{Context, Scenario};
 use crate::sim::Top;
 
@@ -31,24 +32,26 @@ const OWN: &[Entry] = &[
     ("reach", "The link is full over 10 m of cable and real transceivers", reach),
 ];
 
-/// Scenarios that the default configuration runs again at each width, and whether they are long there.
-const AGAIN: [(&str, bool); 16] = [
-    ("partner", false),
-    ("framing", false),
-    ("impossible", false),
-    ("overrun", false),
-    ("noisy_lane", false),
-    ("rate_one_flit", false),
-    ("latency", false),
-    ("noise", true),
-    ("forged_markers", true),
-    ("full_receive_buffers", true),
-    ("full_transmit_queues", true),
-    ("full_replay_buffer", true),
-    ("credit_limits", true),
-    ("cable_pulls", true),
-    ("soak", true),
-    ("soak_partner", true),
+const WIDENED: Keys = [widened::<256>, widened::<512>];
+
+/// What the default configuration runs again on wide links.
+const AGAIN: &[Again] = &[
+    ("link_partner", WIDENED, ShortAt::Both),
+    ("link_framing", WIDENED, ShortAt::Both),
+    ("link_impossible", WIDENED, ShortAt::Both),
+    ("link_overrun", WIDENED, ShortAt::Both),
+    ("link_noisy_lane", WIDENED, ShortAt::Both),
+    ("link_rate_one_flit", WIDENED, ShortAt::Both),
+    ("link_latency", WIDENED, ShortAt::Both),
+    ("link_noise", WIDENED, ShortAt::Neither),
+    ("link_forged_markers", WIDENED, ShortAt::Neither),
+    ("link_full_receive_buffers", WIDENED, ShortAt::Neither),
+    ("link_full_transmit_queues", WIDENED, ShortAt::Neither),
+    ("link_full_replay_buffer", WIDENED, ShortAt::Neither),
+    ("link_credit_limits", WIDENED, ShortAt::Neither),
+    ("link_cable_pulls", WIDENED, ShortAt::Neither),
+    ("link_soak", WIDENED, ShortAt::Neither),
+    ("link_soak_partner", WIDENED, ShortAt::Neither),
 ];
 
 fn keys(bits: u32) -> String {
@@ -68,11 +71,13 @@ fn usual(bits: u32) -> Config {
 }
 
 pub(super) fn scenarios() -> impl Iterator<Item = Scenario> {
-    of_width::<256>().chain(of_width::<512>())
+    own::<256>()
+        .chain(own::<512>())
+        .chain(again::on_wide_links(of_any_width, AGAIN))
 }
 
-fn of_width<const BITS: u32>() -> impl Iterator<Item = Scenario> {
-    let own = OWN.iter().map(|&(name, about, body)| {
+fn own<const BITS: u32>() -> impl Iterator<Item = Scenario> {
+    OWN.iter().map(|&(name, about, body)| {
         let is_as_wide = |config: &Config| config.lanes() * config.lane_width() == BITS;
         Scenario::new(format!("link_wide{BITS}_{name}"), about, body)
             .smoke(Top::Link)
@@ -80,15 +85,8 @@ fn of_width<const BITS: u32>() -> impl Iterator<Item = Scenario> {
                 "a link of that width, or the default configuration",
                 is_as_wide,
             )
-    });
-    let again = of_any_width().into_iter().filter_map(|mut scenario| {
-        let is_it = |(name, _): &(&str, bool)| scenario.name.strip_prefix("link_") == Some(name);
-        let (name, is_long) = AGAIN.into_iter().find(is_it)?;
-        scenario.name = format!("link_wide{BITS}_{name}");
-        (scenario.is_long, scenario.smoke_test_of) = (is_long, None);
-        Some(scenario.needing("the default configuration", |config| *config == usual(BITS)))
-    });
-    own.chain(again).map(|it| it.reconfigured(widened::<BITS>))
+            .reconfigured(widened::<BITS>)
+    })
 }
 
 pub(super) fn benches() -> [Scenario; 2] {
@@ -121,10 +119,8 @@ fn reach(cx: &Context) -> Result<String> {
     needs(
         config.replay_flits() >= usual.replay_flits()
             && config.rx_buffer_flits() >= usual.rx_buffer_flits()
-            && config.replay_timeout() >= usual.replay_timeout()
-            && !config.has_gears()
-            && !config.user_clock(),
-        "the default buffers and timeout, and no gears or user clock to lengthen the round trip",
+            && config.replay_timeout() >= usual.replay_timeout(),
+        "the default buffers and timeout",
     )?;
     let mut bench = pair(cx)?;
     for side in Side::BOTH {

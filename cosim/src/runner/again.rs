@@ -1,0 +1,46 @@
+//! Runs chosen scenarios again on a link of 256 and of 512 bits a clock, if the configuration is the default.
+
+use rtl_gen::Config;
+
+use super::Scenario;
+
+pub(crate) const WIDTHS: [u32; 2] = [256, 512];
+
+/// The widths at which a scenario runs without `--long`. Each width of each top costs a compilation.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum ShortAt {
+    Both,
+    Only(u32),
+    Neither,
+}
+
+/// For each of the [`WIDTHS`], the keys that take the place of the default configuration's.
+pub(crate) type Keys = [fn(&Config) -> String; 2];
+
+/// A scenario's name, whose first word is its top's, and how it runs again.
+pub(crate) type Again = (&'static str, Keys, ShortAt);
+
+/// `axi_random` becomes `axi_wide256_random` and `axi_wide512_random`, and so on.
+pub(crate) fn on_wide_links<I: IntoIterator<Item = Scenario>>(
+    all: fn() -> I,
+    chosen: &'static [Again],
+) -> impl Iterator<Item = Scenario> {
+    WIDTHS
+        .into_iter()
+        .enumerate()
+        .flat_map(move |(index, bits)| {
+            all().into_iter().filter_map(move |mut scenario| {
+                let &(name, keys, short_at) = chosen.iter().find(|it| it.0 == scenario.name)?;
+                scenario.name = name.replacen('_', &format!("_wide{bits}_"), 1);
+                scenario.about = format!("{name}, on a link of {bits} bits a clock");
+                scenario.is_long = ![ShortAt::Both, ShortAt::Only(bits)].contains(&short_at);
+                scenario.smoke_test_of = None;
+                let is_ours = move |it: &Config| it.to_toml() == keys[index](&Config::default());
+                Some(
+                    scenario
+                        .reconfigured(keys[index])
+                        .needing("the default configuration", is_ours),
+                )
+            })
+        })
+}
