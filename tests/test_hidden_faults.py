@@ -159,6 +159,20 @@ def test_a_bad_crossing_to_a_user_clock_is_caught(tmp_path, name):
     assert_caught(FAULTS_ON_A_USER_CLOCK[name], config, sound, tmp_path)
 
 
+def test_a_wide_links_lanes_cross_soundly():
+    config = CONFIGS / "wide256.toml"
+    assert "1 passed" in run(program("cosim"), "run", STRUCTURE, "--config", config)
+
+
+@pytest.mark.parametrize("address", ["5'd0", "{5{address_valid}} ^ {5{rst}} ^ address_data"])
+def test_a_wide_links_lane_that_is_read_elsewhere_is_caught(tmp_path, address):
+    config = CONFIGS / "wide256.toml"
+    sound = generate(TARGET / "tests" / "hidden_faults_wide", config)
+    good, bad = r"(\.read_address +)\(address_data\)", rf"\1({address})"
+    fault = Fault("phy_deskew_crossing", good, bad, STRUCTURE, r"u_lane0\.words \(rx_clk\)")
+    assert_caught(fault, config, sound, tmp_path)
+
+
 def assert_caught(fault, config, sound, tmp_path):
     shutil.copytree(sound.folder, tmp_path, dirs_exist_ok=True)
     (file,) = tmp_path.glob(f"{sound.module(fault.module)}.v")

@@ -5,7 +5,8 @@
 //! - a reset bridge: the same, set without a clock from one register, with a constant to shift in;
 //! - in a crossing module, a word that stands still until a synchronised signal says to take it;
 //! - there too, a RAM that is read at an address which follows a synchronised pointer;
-//! - or a queue's RAM with two clocks, whose reads follow a pointer that crosses in that same queue.
+//! - a queue's RAM with two clocks, whose reads follow a pointer that crosses in that same queue;
+//! - or such a RAM that is read only at addresses which a FIFO has brought from the writer's clock.
 
 use std::collections::{BTreeSet, VecDeque};
 
@@ -196,7 +197,7 @@ impl<'a> Domains<'a> {
     }
 
     /// Whether `bit` takes nothing foreign but its RAM's words, and only at the bidding of logic
-    /// that a crossing beside the RAM tells of the writer's progress.
+    /// that a crossing tells of the writer's progress.
     fn is_read_behind_pointer(&self, bit: Bit, foreign: &BTreeSet<Bit>) -> bool {
         let ram = parent(self.netlist.name(bit));
         let queue = parent(ram);
@@ -208,6 +209,18 @@ impl<'a> Domains<'a> {
         let Some(&word) = foreign.first().filter(|_| foreign.iter().all(is_word)) else {
             return false;
         };
+        let is_brought = |address: &Bit| {
+            let is_entry = |&it: &Bit| {
+                self.clocks[it] == self.clocks[word] && is_in(self.netlist, it, "_ram_")
+            };
+            is_in(self.netlist, *address, "_stream_crossing_")
+                && self.data(*address).iter().any(is_entry)
+        };
+        let addresses = &self.data(bit) - foreign;
+        let mut addresses = addresses.iter().filter(|&&it| it != bit).peekable();
+        if addresses.peek().is_some() && addresses.all(is_brought) {
+            return true;
+        }
         let is_pointer = |it: Bit| {
             let is_written = |origin: Bit| self.clocks[origin] == self.clocks[word];
             is_below(it, queue) && self.origin(it).is_some_and(is_written)

@@ -204,6 +204,8 @@ pub(super) fn flush(cx: &Context) -> Result<String> {
         // And the other way round: the manager flushes in the middle of a push that fails.
         let link = entry.link_for(FAR + offset);
         let failures = bench.near.check.links[link].attachment.target.posted_failed;
+        // At full speed a wide link's push would be over before its first failure shows.
+        bench.near.m_axi[link].behaviour.paces.r = Pace::OneIn(bench.bridge().lines() as u32);
         let running = bench.start(copy_at(offset, PAGE_BYTES, false))?;
         bench.run_until("the push to fail", |bench| {
             bench.near.check.links[link].attachment.target.posted_failed > failures

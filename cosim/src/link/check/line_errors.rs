@@ -57,6 +57,7 @@ impl WireChecker {
         let Some(lane) = lane else { return };
         errors.traced = Some((now + busy_clocks, lane));
         self.tally.counts.lane_errors[lane] += 1;
+        self.tally.counts.traced_errors[lane] += 1;
         if earlier.is_some_and(|at| now <= at + busy_clocks) {
             self.tally.fewer.lane_errors[lane] += 1;
             errors.traced = None;

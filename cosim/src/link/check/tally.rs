@@ -21,6 +21,8 @@ pub(crate) struct Counts {
     pub restarts: u64,
     pub oversize: u64,
     pub lane_errors: [u64; MAX_LANES],
+    /// The CRC errors among them.
+    pub traced_errors: [u64; MAX_LANES],
     /// Clocks in which a packet surely waited for credits.
     pub credit_stalls: [u64; MAX_VCS],
 }

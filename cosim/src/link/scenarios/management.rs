@@ -283,14 +283,12 @@ fn counters(cx: &Context) -> Result<String> {
     bench.channel(Side::B).set_dead_lanes(0);
     bench.run_flits(NOTICE_FLITS)?;
     let counts = bench.counts(Side::A);
-    // Gears shift the two moments at which lane 0 dies under a receiver that is in frame, so that
-    // its CRC error may be traced to that lane too.
-    let errors = 4..=if bench.params.lag > 0 { 6 } else { 4 };
+    // A lane that dies within the last few bits of a flit has that CRC error traced to it as well.
+    let bad_slots = counts.lane_errors[0] - counts.traced_errors[0];
     ensure!(
-        counts.retrains == 0 && errors.contains(&counts.lane_errors[0]),
-        "bad slots should give no retraining and {errors:?} errors on lane 0, but give {} and {}",
-        counts.retrains,
-        counts.lane_errors[0]
+        counts.retrains == 0 && bad_slots == 4,
+        "dead lanes should give no retraining and 4 bad slots on lane 0, but give {} and {bad_slots}",
+        counts.retrains
     );
 
     for vc in 0..bench.params.vcs {

@@ -307,7 +307,8 @@ fn sleep_waits(cx: &Context, spec: &Spec) -> Result<String> {
         let name = format!("a packet that is offered {lead} clocks before the command");
         bench.case(name, |bench| {
             bench.partner().manners.acknowledges = false;
-            bench.send_packet(Side::A, 0, 9)?;
+            // It takes a clock for each beat to enter, in which the command can overtake it.
+            bench.send_packet_of(Side::A, 0, bench.most_beats().min(9))?;
             bench.run(lead)?;
             bench.write(Side::A, NVL_CONTROL, NVL_CONTROL_SLEEP_MASK)?;
             bench.run_round_trip()?;

@@ -25,10 +25,11 @@ pub(in crate::bridge::scenarios) fn answers(cx: &Context) -> Result<String> {
     let id_mask = u16::MAX >> (u16::BITS - cx.config().axi().id_width());
     let mut wrong = 0;
     for _ in 0..40 {
-        let mut room = BEATS_IN_A_ROUND;
+        let (mut room, mut issued) = (BEATS_IN_A_ROUND, 0);
         while room > 0 {
             let beats = bench.rng.random_range(1..=room.min(16));
             room -= beats;
+            issued += 2;
             let ids: [u16; 2] = bench.rng.random();
             bench
                 .near
@@ -38,7 +39,9 @@ pub(in crate::bridge::scenarios) fn answers(cx: &Context) -> Result<String> {
                 .issue(Access::write(0x1000, &[1]).with_id(ids[1] & id_mask));
         }
         // No request may be on its way while answers that it would make right are sent.
-        bench.run_while_busy(|bench| !bench.near.is_moving())?;
+        bench.run_while_busy(|bench| {
+            bench.far.received[REQUEST_VC].len() >= issued && !bench.near.is_moving()
+        })?;
         let mut open: Vec<_> = bench.far.received[REQUEST_VC].drain(..).collect();
         while !open.is_empty() {
             wrong += answer_one(&mut open, &mut bench.far, &mut bench.rng);
