@@ -24,6 +24,7 @@ use super::phy::PhyControl;
 use super::vc::ChannelsControl;
 use crate::Config;
 use crate::amba::lite::AxiLite;
+use crate::link::DataPath;
 use crate::rtl::{Block, Module, concat, ports};
 use handshake::{Handshake, handshake};
 use restart::{Restarter, restarter};
@@ -74,7 +75,7 @@ pub(super) fn control(config: &Config) -> Block<Control> {
     let parts = Parts {
         handshake: *m.instance("handshake", handshake(config)),
         supervisor: *m.instance("supervisor", supervisor(config)),
-        restarter: *m.instance("restarter", restarter()),
+        restarter: *m.instance("restarter", restarter(DataPath::of(config))),
     };
     train(&m, io, parts);
     identify(&m, io, parts);

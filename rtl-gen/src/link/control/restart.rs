@@ -1,6 +1,7 @@
 //! When a session ends.
 
 use crate::blocks::first_cause;
+use crate::link::DataPath;
 use crate::rtl::{Block, Bundle, Module, bits_for, bundle, concat, ports};
 
 pub(super) const RESTART_CAUSES: [&str; 8] = [
@@ -63,7 +64,7 @@ ports! {
     }
 }
 
-pub(super) fn restarter() -> Block<Restarter> {
+pub(super) fn restarter(path: DataPath) -> Block<Restarter> {
     let m = Module::new(
         "link_restarter",
         "Ends the session. If the partner was reset, that happens at once. A restart that this end decides on waits in \
@@ -77,14 +78,18 @@ pub(super) fn restarter() -> Block<Restarter> {
     let looped = m
         .capture("looped", restart & pause.is_down, io.loopback)
         .reset(0);
+    let mut errors = io.errors.word();
+    if path.is_wide() {
+        m.comment(
+            "A wide link's errors come from all over the chip, and take a clock to get here.",
+        );
+        errors = m
+            .delay("late_errors", errors.gated(!restart & !pause.restarted))
+            .reset(0);
+    }
     let demands = m.wire(
         "demands",
-        concat([
-            io.request,
-            io.loopback ^ looped,
-            io.errors.word(),
-            io.new_partner,
-        ]),
+        concat([io.request, io.loopback ^ looped, errors, io.new_partner]),
     );
     m.assign(restart, partner_reset | pause.rested & wanted);
     let restarted = m.registered(pause.restarted, restart).reset(0);

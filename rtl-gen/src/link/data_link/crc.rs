@@ -1,6 +1,6 @@
 //! CRC-25, a flit at a time: r = (r x^128 + flit) mod g.
 
-use super::xor_network::{Factoring, XorNetwork};
+use super::xor_network::{Factoring, LUT_INPUTS, XorNetwork};
 use crate::link::format::{FLIT_BITS, crc, header::CRC};
 use crate::rtl::{Block, Module, Signal, Width, named, ports};
 use std::collections::BTreeMap;
@@ -33,11 +33,11 @@ fn reduction(flits: i32, width: Width, factoring: Factoring) -> XorNetwork {
 }
 
 ports! {
-    struct Reducer(width: Width) {
+    struct Reducer(width: Width, pieces: u32) {
         /// A polynomial's coefficients, that of x^0 lowest
         input value = width,
         /// What the division leaves
-        output remainder = CRC.width,
+        output remainder = pieces * CRC.width,
     }
 }
 
@@ -53,24 +53,36 @@ fn reducer(width: Width, flits: i32, factoring: Factoring) -> Block<Reducer> {
         0 => String::new(),
         _ => format!(" x^{}", flits * FLIT_BITS as i32),
     };
+    let (pieces, in_pieces) = match (width, factoring) {
+        (FLIT_BITS, Factoring::TermByTerm) => (LUT_INPUTS, ", in pieces that are yet to be added"),
+        _ => (1, ""),
+    };
     let m = Module::new(
         format!("crc_of_{name}"),
-        format!("`value`{weight} mod g, for the CRC's polynomial g. A shared sum is one LUT, and serves several outputs."),
+        format!("`value`{weight} mod g, for the CRC's polynomial g{in_pieces}. A shared sum is one LUT, and serves several outputs."),
     )
     .latency("none");
-    let io = m.ports(Reducer::shape(width));
+    let io = m.ports(Reducer::shape(width, pieces as u32));
     let network = reduction(flits, width, factoring);
-    m.assign(io.remainder, network.build(&m, io.value, CRC.width));
+    m.assign(io.remainder, network.build(&m, io.value, CRC.width, pieces));
     m.with(io)
 }
 
 /// What a flit or a remainder leaves with so many `flits` of zeros behind it: `value` x^(128 `flits`) mod g.
-/// It is for wide links, whose many networks are much of their area.
+/// It is for wide links, whose many networks are much of their area. A flit's comes in pieces, for [`added_up`].
 pub(super) fn weighed(m: &Module, name: &str, value: Signal, flits: i32) -> Signal {
     if (value.width(), flits) == (CRC.width, 0) {
         return value;
     }
     reduced(m, name, value, flits, Factoring::TermByTerm)
+}
+
+/// A register between a flit's pieces and this leaves time for its bits to come from afar.
+pub(super) fn added_up(pieces: Signal) -> Signal {
+    let pieces = pieces.chunks(CRC.width);
+    pieces[1..]
+        .iter()
+        .fold(pieces[0], |sum, &piece| sum ^ piece)
 }
 
 fn reduced(m: &Module, name: &str, value: Signal, flits: i32, factoring: Factoring) -> Signal {

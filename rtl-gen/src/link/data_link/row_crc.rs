@@ -1,19 +1,23 @@
 //! CRC-25 on a wide link. Each flit's remainder is taken alone, and weighed as if its row were all payload. The
 //! division is linear, so a row's part is then a plain sum, and one small matrix makes up for flits that were missing.
 
-use super::crc::{start_shifted, weighed};
+use super::crc::{added_up, start_shifted, weighed};
 use crate::link::format::{FLIT_BITS, header::CRC};
 use crate::link::{DataPath, rows};
 use crate::rtl::{Block, Module, Signal, all, bundle, concat, mux, one_hot_mux, ports, zeros};
 
-/// Registers with the remainder of each flit of `row`, times x^128 for every flit after it.
+/// From registers: the remainder of `flit`, times x^128 for every flit `after` it.
+fn part_of(m: &Module, name: &str, load: Signal, flit: Signal, after: i32) -> Signal {
+    let pieces = weighed(m, &format!("of_{name}"), flit, after);
+    let pieces = m.capture(&format!("{name}_pieces"), load, pieces);
+    m.wire(&format!("{name}_part"), added_up(pieces))
+}
+
+/// That for each flit of `row`.
 fn parts_of(m: &Module, load: Signal, row: Signal) -> Vec<Signal> {
     let flits = row.chunks(FLIT_BITS);
     let after = (0..flits.len() as i32).rev();
-    let part = |(offset, (flit, after)): (usize, (Signal, i32))| {
-        let remainder = weighed(m, &format!("of_flit{offset}"), flit, after);
-        m.capture(&format!("part{offset}"), load, remainder)
-    };
+    let part = |(offset, (flit, after))| part_of(m, &format!("flit{offset}"), load, flit, after);
     flits.into_iter().zip(after).enumerate().map(part).collect()
 }
 
@@ -54,8 +58,7 @@ pub(super) fn beat_crc(path: DataPath) -> Block<BeatCrc> {
     let io = m.ports(BeatCrc::shape(path));
     let flits = path.flits as i32;
     let parts = parts_of(&m, io.valid, io.payload);
-    let of_header = weighed(&m, "of_header", io.header, 0);
-    let of_header = m.capture("header_part", io.valid, of_header);
+    let of_header = part_of(&m, "header", io.valid, io.header, 0);
     let is_header = m.capture("is_header", io.valid, io.is_header);
     let valid = m.delay("valid", io.valid).reset(0);
 

@@ -3,7 +3,7 @@
 
 use crate::rtl::{Module, Signal, concat, lit};
 
-const LUT_INPUTS: usize = 4;
+pub(super) const LUT_INPUTS: usize = 4;
 /// How many of the best patterns are kept while they grow by one input.
 const BEAM: usize = 12;
 /// How many of the inputs with the most outputs are tried as the start of a term.
@@ -145,13 +145,15 @@ impl XorNetwork {
         uses as usize + (LUT_INPUTS - 1) * self.terms.iter().filter(|&&users| users != 0).count()
     }
 
-    /// Builds the network in `m`, and returns its first `outputs` outputs.
-    pub fn build(&self, m: &Module, input: Signal, outputs: u32) -> Signal {
-        let sums = match &self.inputs {
-            Terms::Pattern(offsets) => self.by_masks(m, input, offsets, outputs),
-            Terms::Picked(terms) => self.by_trees(m, input, terms, outputs),
-        };
-        concat(sums)
+    /// Builds the network in `m`. Returns its first `outputs` outputs, in so many `pieces` that are yet to be added.
+    pub fn build(&self, m: &Module, input: Signal, outputs: u32, pieces: usize) -> Signal {
+        match &self.inputs {
+            Terms::Pattern(offsets) => {
+                let whole = concat(self.by_masks(m, input, offsets, outputs));
+                whole.extend(outputs * pieces as u32)
+            }
+            Terms::Picked(terms) => self.by_trees(m, input, terms, (outputs, pieces)),
+        }
     }
 
     fn by_masks(&self, m: &Module, input: Signal, offsets: &[usize], outputs: u32) -> Vec<Signal> {
@@ -175,8 +177,8 @@ impl XorNetwork {
         m: &Module,
         input: Signal,
         terms: &[Vec<usize>],
-        outputs: u32,
-    ) -> Vec<Signal> {
+        (outputs, pieces): (u32, usize),
+    ) -> Signal {
         let term = |(term, inputs): (usize, &Vec<usize>)| {
             let bits = inputs.iter().map(|&place| input.bit(place as u32));
             m.wire(&format!("term{term}"), concat(bits).parity())
@@ -190,23 +192,24 @@ impl XorNetwork {
                 .filter(|(_, users)| *users >> bit & 1 == 1);
             m.wire(
                 &format!("r{bit}"),
-                lut_tree(used.map(|(it, _)| it).collect()),
+                lut_trees(used.map(|(it, _)| it).collect(), pieces),
             )
         };
-        (0..outputs).map(output).collect()
+        let outputs = Vec::from_iter((0..outputs).map(output));
+        concat((0..pieces as u32).flat_map(|piece| outputs.iter().map(move |it| it.bit(piece))))
     }
 }
 
-/// The parity of `bits`, each of which is so many LUTs deep, in the fewest LUTs and levels. Synthesis keeps the shape
-/// that it is given, and a masked word's takes a tenth more LUTs.
-fn lut_tree(mut bits: Vec<(u32, Signal)>) -> Signal {
-    while bits.len() > 1 {
+/// Adds up `bits`, each of which is so many LUTs deep, to so many `pieces`, in the fewest LUTs and levels. Synthesis
+/// keeps much of the shape that it is given, and a masked word's is deeper.
+fn lut_trees(mut bits: Vec<(u32, Signal)>, pieces: usize) -> Signal {
+    while bits.len() > pieces {
         bits.sort_by_key(|&(depth, _)| depth);
         // Only the first LUT has inputs to spare.
-        let inputs = (bits.len() - 2) % (LUT_INPUTS - 1) + 2;
+        let inputs = (bits.len() - pieces - 1) % (LUT_INPUTS - 1) + 2;
         let depth = bits[inputs - 1].0 + 1;
         let sum = concat(bits.drain(..inputs).map(|(_, bit)| bit)).parity();
         bits.push((depth, sum));
     }
-    bits[0].1
+    concat(bits.into_iter().map(|(_, bit)| bit)).extend(pieces as u32)
 }

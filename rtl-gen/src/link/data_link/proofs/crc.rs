@@ -4,7 +4,9 @@
 //! networks against the definition, one bit at a time, and the pipelines against the networks.
 
 use crate::link::DataPath;
-use crate::link::data_link::crc::{crc_checker, crc_inserter, flit_part, state_part, weighed};
+use crate::link::data_link::crc::{
+    added_up, crc_checker, crc_inserter, flit_part, state_part, weighed,
+};
 use crate::link::format::{FLIT_BITS, crc, header::CRC};
 use crate::rtl::{Module, Signal, Width, concat, lit, mux, zeros};
 
@@ -35,7 +37,9 @@ pub(super) fn weight_against_definition(flits: i32) -> Module {
         0.. => times_x(&m, &format!("gap{step}"), power),
         _ => over_x(&m, &format!("gap{step}"), power),
     });
-    let network = move |m: &Module, name: &str, value| weighed(m, name, value, flits);
+    let network = move |m: &Module, name: &str, value| {
+        added_up(m.wire(&format!("{name}_pieces"), weighed(m, name, value, flits)))
+    };
     adds_powers(&m, "state", CRC.width, power, &network);
     if (0..DataPath::WIDE[1].flits as i32).contains(&flits) {
         adds_powers(&m, "flit", FLIT_BITS, power, &network);

@@ -18,7 +18,7 @@ const DESKEW_WORDS: u32 = 16;
 /// The longest word that is cut out of itself and the word before. Longer ones are shifted by steps.
 const LONGEST_FUNNEL: u32 = 32;
 /// Steps from two to this power up come before the shifter's register.
-const COARSE_STEP: u32 = 3;
+const COARSE_STEP: u32 = 2;
 
 bundle! {
     /// What all lanes are told alike.
