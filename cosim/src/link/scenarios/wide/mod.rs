@@ -43,6 +43,7 @@ const AGAIN: &[Again] = &[
     ("link_noisy_lane", WIDENED, ShortAt::Both),
     ("link_rate_one_flit", WIDENED, ShortAt::Both),
     ("link_latency", WIDENED, ShortAt::Both),
+    ("link_weights", WIDENED, ShortAt::Both),
     ("link_noise", WIDENED, ShortAt::Neither),
     ("link_forged_markers", WIDENED, ShortAt::Neither),
     ("link_full_receive_buffers", WIDENED, ShortAt::Neither),
