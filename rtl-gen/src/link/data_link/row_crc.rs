@@ -141,6 +141,7 @@ pub(super) fn row_checker(path: DataPath) -> Block<RowChecker> {
     );
 
     m.comment("The state has counted the padding, which is outside the CRC.");
+    m.wire("unused_as_never_padding", io.roles.padding.bit(0));
     let from_end = concat(io.roles.padding.bits().into_iter().rev());
     let padding = m.capture(
         "padding",
