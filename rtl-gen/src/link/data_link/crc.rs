@@ -2,7 +2,7 @@
 
 use super::xor_network::{Factoring, LUT_INPUTS, XorNetwork};
 use crate::link::format::{FLIT_BITS, crc, header::CRC};
-use crate::rtl::{Block, Module, Signal, Width, named, ports};
+use crate::rtl::{Block, Module, Signal, Width, named, ports, zeros};
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
@@ -79,10 +79,13 @@ pub(super) fn weighed(m: &Module, name: &str, value: Signal, flits: i32) -> Sign
 
 /// A register between a flit's pieces and this leaves time for its bits to come from afar.
 pub(super) fn added_up(pieces: Signal) -> Signal {
-    let pieces = pieces.chunks(CRC.width);
-    pieces[1..]
-        .iter()
-        .fold(pieces[0], |sum, &piece| sum ^ piece)
+    sum(pieces.chunks(CRC.width))
+}
+
+pub(super) fn sum(parts: impl IntoIterator<Item = Signal>) -> Signal {
+    parts
+        .into_iter()
+        .fold(zeros(CRC.width), |sum, part| sum ^ part)
 }
 
 fn reduced(m: &Module, name: &str, value: Signal, flits: i32, factoring: Factoring) -> Signal {

@@ -1,10 +1,10 @@
 //! CRC-25 on a wide link. Each flit's remainder is taken alone, and weighed as if its row were all payload. The
 //! division is linear, so a row's part is then a plain sum, and one small matrix makes up for flits that were missing.
 
-use super::crc::{added_up, start_shifted, weighed};
+use super::crc::{added_up, start_shifted, sum, weighed};
 use crate::link::format::{FLIT_BITS, header::CRC};
 use crate::link::{DataPath, rows};
-use crate::rtl::{Block, Module, Signal, all, bundle, concat, mux, one_hot_mux, ports, zeros};
+use crate::rtl::{Block, Module, Signal, all, bundle, concat, mux, one_hot_mux, ports};
 
 /// From registers: the remainder of `flit`, times x^128 for every flit `after` it.
 fn part_of(m: &Module, name: &str, load: Signal, flit: Signal, after: i32) -> Signal {
@@ -19,12 +19,6 @@ fn parts_of(m: &Module, load: Signal, row: Signal) -> Vec<Signal> {
     let after = (0..flits.len() as i32).rev();
     let part = |(offset, (flit, after))| part_of(m, &format!("flit{offset}"), load, flit, after);
     flits.into_iter().zip(after).enumerate().map(part).collect()
-}
-
-fn sum(parts: impl IntoIterator<Item = Signal>) -> Signal {
-    parts
-        .into_iter()
-        .fold(zeros(CRC.width), |sum, part| sum ^ part)
 }
 
 /// The sum of the `parts` that are in `mask`.
