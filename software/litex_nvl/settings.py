@@ -20,6 +20,7 @@ MOST_WINDOWS = 8
 LINK_DEFAULTS = {"vcs": 2}
 # The transceivers' buffers add whole words to the skew of a cable, so allow the most there is.
 MOST_SKEW_WORDS = 13
+# With more than this on all lanes together, a link is wide.
 FLIT_BITS = 128
 TRANSCEIVER_DEFAULTS = {
     "lane_width": 16,

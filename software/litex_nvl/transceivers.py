@@ -14,7 +14,6 @@ from litex_nvl.settings import FLIT_BITS
 from litex_nvl.wrappers import Lane, Wrapper, is_ecp5, line_rate, raw_lanes
 
 CLOCK_MARGIN = 1.001
-# With more than this on all lanes together, a link is wide.
 # For a phase buffer to centre, at the slowest word rate of 25 MHz. It also hides the one clock for
 # which an ECP5's wrapper is ready, again and again, while it has no signal.
 SETTLE_SECONDS = 4e-6
