@@ -32,13 +32,6 @@ impl DataPath {
         let has_short_beat = length.low(self.offset_bits()).any() | !length.any();
         length.above(self.offset_bits()).plus(has_short_beat)
     }
-
-    /// Those after the first.
-    pub(super) fn later_beats(self, length: Signal) -> Signal {
-        length
-            .above(self.offset_bits())
-            .minus(self.fills_last_beat(length))
-    }
 }
 
 /// The flits of a `tail` that reach into the next row, behind a header at `offset`. The next header follows them. If they

@@ -70,8 +70,12 @@ pub(super) fn beat_crc(path: DataPath) -> Block<BeatCrc> {
         0 => start_shifted(&m, 1),
         _ => weighed(&m, &format!("after_{tail}_flits"), state, tail + 1 - flits),
     };
-    let of_payload = one_hot_mux(tail.bits().into_iter().zip((0..=flits).map(after)));
-    m.assign(io.crc, m.capture("crc", valid, of_payload ^ of_header));
+    let mut short_tails = Vec::from_iter(tail.bits().into_iter().zip((0..=flits).map(after)));
+    let long_tails = short_tails.split_off(path.flits as usize - 1);
+    m.comment("The LUTs that put the CRC into the row have an input to spare, so the last sum is left to them.");
+    let of_short = m.capture("of_short_tail", valid, one_hot_mux(short_tails));
+    let rest = m.capture("rest", valid, one_hot_mux(long_tails) ^ of_header);
+    m.assign(io.crc, of_short ^ rest);
     m.with(io)
 }
 

@@ -119,20 +119,21 @@ fn follow_lengths(m: &Module, path: DataPath, io: RowFramer) -> Packet {
         });
         select(next_offset, &Vec::from_iter(decoded))
     };
-    let later = of_header("later_beats", &|length| path.later_beats(length));
+    let whole_beats = of_header("whole_beats", &|length| length.above(path.offset_bits()));
     let is_single = of_header("is_single", &|length| {
         !length.above(path.offset_bits() + 1).any()
             & !(length.bit(path.offset_bits()) & length.low(path.offset_bits()).any())
     });
     let remaining = m
-        .reg("remaining", later.width())
+        .reg("remaining", whole_beats.width())
         .reset(0)
-        .doc("Beats after that of the waiting row");
+        .doc("Beats after that of the waiting row, and one more if the last is full");
     m.update(remaining)
-        .when(io.valid, mux(last, later, remaining - 1));
+        .when(io.valid, mux(last, whole_beats, remaining - 1));
+    let one_is_left = mux(tail.msb(), remaining.eq(2), remaining.eq(1));
     m.update(last)
         .when(io.resync, 1)
-        .when(io.valid, mux(last, spills | is_single, remaining.eq(1)));
+        .when(io.valid, mux(last, spills | is_single, one_is_left));
     m.update(tail).when(io.resync | io.valid & spills, 0).when(
         io.valid & last,
         of_header("tail", &|length| path.tail_of(length)),

@@ -183,8 +183,8 @@ fn describe_rows(m: &Module, io: Scheduler, turn: Turn, length: Signal) {
         return;
     };
     m.assign(to.read_flits, mux(turn.busy, ones(tail.width()), tail));
-    m.registered(to.flits, (length + 1).gated(io.packet_started))
-        .reset(0);
+    let has_started = m.delay("has_started", io.packet_started).reset(0);
+    m.assign(to.flits, m.delay("flits", length + 1).gated(has_started));
     let ends = m.wire("reads_last_beat", io.read.any() & !turn.busy);
     let late = |name: &str, value: Signal| m.delay_line(name, ends & value, FRESH_LEAD - 2);
     m.assign(to.fills, late("fills", tail.msb()));
@@ -233,7 +233,18 @@ fn counts_in_turn(m: &Module, config: &Config, io: Scheduler, start: Signal) -> 
 }
 
 /// The VCs whose next packet is the last of their turn.
-fn ends_turn(m: &Module, config: &Config, weights: Signal, start: Signal) -> Signal {
+fn ends_turn(m: &Module, config: &Config, weights: Signal, counted: Signal) -> Signal {
+    let is_late = config.row_flits() > 1;
+    let (weights, counted) = match is_late {
+        true => {
+            m.comment("On a wide link the counters lie by the weights, across the chip, so they count a clock late.");
+            (
+                m.delay("late_weights", weights),
+                m.delay("counted", counted).reset(0),
+            )
+        }
+        false => (weights, counted),
+    };
     let weights = weights
         .chunks(WEIGHT_BITS)
         .into_iter()
@@ -244,8 +255,15 @@ fn ends_turn(m: &Module, config: &Config, weights: Signal, start: Signal) -> Sig
             .reset(first_weight);
         let last = !left.reaches(2);
         m.update(left)
-            .when(start.bit(vc), mux(last, weight, left - 1));
-        last
+            .when(counted.bit(vc), mux(last, weight, left - 1));
+        match is_late {
+            true => mux(
+                counted.bit(vc),
+                mux(last, !weight.reaches(2), left.eq(2)),
+                last,
+            ),
+            false => last,
+        }
     }))
 }
 
