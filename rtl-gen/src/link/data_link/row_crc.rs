@@ -80,14 +80,12 @@ pub(super) fn beat_crc(path: DataPath) -> Block<BeatCrc> {
 }
 
 bundle! {
-    /// A bit for each offset of a row.
+    /// A bit for each offset of a row. A flit with neither role is padding.
     struct Roles(path: DataPath) {
         /// With a header: it, and the payload before it
         closing = path.flits,
         /// Payload that the next header vouches for
         payload = path.flits,
-        /// Padding
-        padding = path.flits,
     }
 }
 
@@ -139,13 +137,9 @@ pub(super) fn row_checker(path: DataPath) -> Block<RowChecker> {
     );
 
     m.comment("The state has counted the padding, which is outside the CRC.");
-    m.wire("unused_as_never_padding", io.roles.padding.bit(0));
-    let from_end = concat(io.roles.padding.bits().into_iter().rev());
-    let padding = m.capture(
-        "padding",
-        io.framed,
-        rows::one_hot(from_end.low(path.flits - 1)),
-    );
+    let is_padding = (!(io.roles.closing | io.roles.payload)).above(1);
+    let from_end = concat(is_padding.bits().into_iter().rev());
+    let padding = m.capture("padding", io.framed, rows::one_hot(from_end));
     let earlier = m.delay(
         "of_earlier_rows",
         one_hot_mux(padding.bits().into_iter().zip(carried)),

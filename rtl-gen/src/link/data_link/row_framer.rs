@@ -3,13 +3,13 @@
 use super::row_crc::Roles;
 use crate::link::format::{FLIT_BITS, header};
 use crate::link::{DataPath, rows};
-use crate::rtl::{Block, Module, Signal, concat, mux, ones, ports, select, zeros};
+use crate::rtl::{Block, Module, Signal, concat, mux, one_hot_mux, ones, ports, select, zeros};
 
 ports! {
     struct RowFramer(path: DataPath) {
         /// Take rows in. While it is low, the one that waits is forgotten
         input accepting = 1,
-        /// Take every row to start with a header
+        /// With `valid`: take the next row to start with a header
         input resync = 1,
         /// A row arrives
         input valid = 1,
@@ -41,6 +41,8 @@ ports! {
 struct Packet {
     /// Of its header.
     offset: Signal,
+    /// The same as a mask, for the CRC: `offset` steers every bit of the row, and is slow for that.
+    before_header: Signal,
     tail: Signal,
     last: Signal,
 }
@@ -58,22 +60,27 @@ pub(super) fn row_framer(path: DataPath) -> Block<RowFramer> {
     m.assign(io.framed, io.valid & waiting);
     let earlier = m.capture("earlier_row", io.valid, io.row);
     m.assign(io.earlier_row, earlier);
-    let Packet { offset, tail, last } = follow_lengths(&m, path, io);
+    let Packet {
+        offset,
+        before_header,
+        tail,
+        last,
+    } = follow_lengths(&m, path, io);
 
     cut_out(&m, io, concat([earlier, io.row]), offset);
     m.assign(io.kept, mux(last, tail, ones(path.flits)));
     m.assign(io.last, last);
 
-    let until_offset = m.wire("until_offset", rows::up_to(offset));
+    let until_offset = m.wire("until_offset", concat([ones(1), before_header]));
     let behind = |offset: u32| concat([zeros(offset + 1), io.kept.low(path.flits - offset - 1)]);
-    let behind_offset = select(offset, &Vec::from_iter((0..path.flits).map(behind)));
+    let places = rows::one_hot(before_header).bits().into_iter();
+    let behind_offset = one_hot_mux(places.zip((0..path.flits - 1).map(behind)));
     let behind_offset = m.wire("payload_behind_offset", behind_offset);
     m.assign(io.roles.closing, until_offset);
     m.assign(
         io.roles.payload,
         behind_offset | until_offset.gated(!io.is_header),
     );
-    m.assign(io.roles.padding, !(behind_offset | until_offset));
     m.with(io)
 }
 
@@ -131,15 +138,25 @@ fn follow_lengths(m: &Module, path: DataPath, io: RowFramer) -> Packet {
     m.update(remaining)
         .when(io.valid, mux(last, whole_beats, remaining - 1));
     let one_is_left = mux(tail.msb(), remaining.eq(2), remaining.eq(1));
-    m.update(last)
-        .when(io.resync, 1)
-        .when(io.valid, mux(last, spills | is_single, one_is_left));
-    m.update(tail).when(io.resync | io.valid & spills, 0).when(
-        io.valid & last,
+    m.comment("These take `resync` as data. With a reset of their own, they could not share a tile with their neighbours.");
+    let is_last = mux(last, spills | is_single, one_is_left);
+    m.update(last).when(io.valid, is_last | io.resync);
+    let next_tail = mux(
+        last,
         of_header("tail", &|length| path.tail_of(length)),
+        tail,
     );
-    m.update(offset).when(io.valid & starts, next_offset);
+    m.update(tail)
+        .when(io.valid, next_tail.gated(!spills & !io.resync));
+    let moves_on = m.wire("moves_on", io.valid & starts);
+    m.update(offset).when(moves_on, next_offset);
+    let before_header = m.capture("before_header", moves_on, overhang.low(path.flits - 1));
     m.assign(io.is_header, m.capture("is_header", io.valid, starts));
     m.assign(io.has_beat, m.capture("has_beat", io.valid, !spills));
-    Packet { offset, tail, last }
+    Packet {
+        offset,
+        before_header: before_header.reset(0),
+        tail,
+        last,
+    }
 }

@@ -7,7 +7,7 @@ use crate::blocks::crossing::synchronised;
 use crate::blocks::stream_crossing::Words;
 use crate::blocks::{RamWrite, two_clock_ram};
 use crate::link::format::frame;
-use crate::rtl::{Block, Domain, Module, concat, lit, ports};
+use crate::rtl::{Block, Domain, Module, Signal, concat, lit, ports};
 
 /// Clocks from an address to its word.
 const CLOCKS: u32 = 2;
@@ -55,13 +55,28 @@ pub(super) fn deskew_crossing(geometry: Geometry) -> Block<DeskewCrossing> {
         });
     let deskewed = m.delay("deskewed", concat(read));
 
-    m.comment("The order stands still for a frame before data starts.");
     let reversed = synchronised(&m, "reversed", io.skewed.reversed);
-    let lanes = m.wire("lanes", in_order(deskewed, geometry.lanes, reversed));
+    let lanes = m.wire("lanes", put_in_order(&m, geometry, deskewed, reversed));
     m.assign(io.words.data, unstripe(&m, geometry, lanes));
     m.assign(
         io.words.valid,
         m.delay_line("valid", io.addresses.valid, CLOCKS),
     );
     m.with(io)
+}
+
+fn put_in_order(m: &Module, geometry: Geometry, words: Signal, mut reversed: Signal) -> Signal {
+    m.comment("The order stands still for a frame before data starts, so it can pass from each flit's register to the next.");
+    let flits = geometry.path.flits as usize;
+    let pieces = words.chunks(geometry.lane_width / geometry.path.flits);
+    let by_flit = Vec::from_iter((0..flits).map(|flit| {
+        reversed = m.delay(&format!("flit{flit}_reversed"), reversed);
+        let own = concat(pieces.iter().copied().skip(flit).step_by(flits));
+        let own = m.wire(
+            &format!("flit{flit}_lanes"),
+            in_order(own, geometry.lanes, reversed),
+        );
+        own.chunks(pieces[0].width())
+    }));
+    concat((0..pieces.len()).map(|piece| by_flit[piece % flits][piece / flits]))
 }

@@ -5,7 +5,8 @@ use crate::blocks::{RamWrite, block_ram, read_out, two_clock_ram};
 use crate::link::bundles::{DataPath, Delivery, Flit, Flits};
 use crate::link::format::{FLIT_BITS, beside, header};
 use crate::rtl::{
-    Block, Bundle, Domain, Module, Signal, Word, bits_for, concat, mux, named, pack, ports, zeros,
+    Block, Bundle, Domain, Module, Signal, Word, bits_for, concat, mux, named, ones, pack, ports,
+    zeros,
 };
 
 ports! {
@@ -99,7 +100,11 @@ fn admit(m: &Module, io: RxQueue, pointers: Pointers) -> (Signal, Signal) {
     let overrun = m.reg("overrun", 1).reset(0);
     let after = m.wire("after", written + 1);
     // It may lag behind `read`, since space that was freed a clock ago has not been paid for yet.
-    let (is_full, one_is_left) = (written.eq(pointers.limit), after.eq(pointers.limit));
+    let is_full = written.eq(pointers.limit);
+    let one_is_left = match given.payload {
+        Some(_) => m.wire("one_is_left", is_one_behind(written, pointers.limit)),
+        None => after.eq(pointers.limit),
+    };
     let was_full = m.delay("was_full", is_full).reset(0);
     let one_was_left = m.delay("one_was_left", one_is_left).reset(0);
     let full = m.wire(
@@ -123,6 +128,12 @@ fn admit(m: &Module, io: RxQueue, pointers: Pointers) -> (Signal, Signal) {
         m.delay("has_place", !fills).reset(1)
     });
     (full, has_place)
+}
+
+/// Whether `count + 1 == goal`, with no carry chain to wait for: if so, a carry leaves just the bits that fall.
+fn is_one_behind(count: Signal, goal: Signal) -> Signal {
+    let falls = (count & !goal).low(count.width() - 1);
+    (count ^ goal).eq(concat([ones(1), falls]))
 }
 
 fn store(m: &Module, io: RxQueue, pointers: Pointers, has_place: Signal, user: Option<Domain>) {
