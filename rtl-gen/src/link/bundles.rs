@@ -3,7 +3,7 @@
 
 use super::format::{FLIT_BITS, beside, header};
 use crate::Config;
-use crate::rtl::{Signal, Stream, Width, bundle, zeros};
+use crate::rtl::{Module, Signal, Stream, Width, bundle, zeros};
 
 // The transmit pipeline never stalls. The PHY asks for each flit ahead of time with a `tick`.
 /// Clocks from a tick until the virtual channels present its flit.
@@ -33,6 +33,14 @@ impl DataPath {
 
     pub(crate) fn bits(self) -> Width {
         self.flits * FLIT_BITS
+    }
+
+    /// For news that can wait. A wide link is spread over the chip, so there the way from one part to another gets a clock.
+    pub(super) fn sent_afar(self, m: &Module, name: &str, news: Signal) -> Signal {
+        match self.is_wide() {
+            true => m.delay(&format!("late_{name}"), news).reset(0),
+            false => news,
+        }
     }
 
     /// The name of the proof about `subject` at this width.

@@ -4,6 +4,7 @@ use super::error_monitor::error_monitor;
 use super::registers::{interrupts, register_map};
 use super::{Control, Parts, fallback, lane_clocks};
 use crate::Config;
+use crate::link::DataPath;
 use crate::link::format::message;
 use crate::link::phy::{Geometry, LaneTests};
 use crate::rtl::{Bundle, Instance, Module, Signal, any, bits_for, concat, lit, zeros};
@@ -15,9 +16,10 @@ pub(super) fn manage(m: &Module, config: &Config, io: Control, parts: Parts) {
 
     apply_settings(m, config, regs, io, parts);
     let asleep = m.wire("asleep", regs.port("control_sleep") & !io.link_up);
-    show_status(regs.drive("status_asleep", asleep), io, parts);
+    let reports = gather_reports(m, DataPath::of(config), io, parts);
+    show_status(regs.drive("status_asleep", asleep), io, parts, reports);
     let wrong_id = exchange_ids(m, regs, io);
-    let too_many_errors = watch_errors(m, config, regs, io, parts);
+    let too_many_errors = watch_errors(m, config, regs, reports.line_error, parts);
     lane_clocks::manage(m, regs, io, parts);
     let new_width = io
         .phy
@@ -25,6 +27,7 @@ pub(super) fn manage(m: &Module, config: &Config, io: Control, parts: Parts) {
         .fallback
         .map(|it| fallback::manage(m, config, regs, io, parts, it));
     let news = News {
+        reports,
         asleep,
         wrong_id,
         too_many_errors,
@@ -35,7 +38,7 @@ pub(super) fn manage(m: &Module, config: &Config, io: Control, parts: Parts) {
     if let Some((tests, sender)) = io.phy.rx.tests.zip(io.data_link.tx.diagnostics) {
         m.assign(sender.inject_error, regs.port("command_inject_error"));
         test_lanes(m, Geometry::of(config), regs, io, parts, tests);
-        count_events(m, regs, io, parts, sender.replay_started);
+        count_events(m, regs, io, reports, sender.replay_started);
     } else {
         m.assign(parts.restarter.loopback, 0);
         m.assign(parts.supervisor.prbs_test, 0);
@@ -51,6 +54,34 @@ pub(super) fn manage(m: &Module, config: &Config, io: Control, parts: Parts) {
             receiver.packet_flits,
             parts.supervisor.looping,
         ]));
+    }
+}
+
+/// What the layers tell the registers, and can tell a clock late.
+#[derive(Clone, Copy)]
+struct Reports {
+    hunting: Signal,
+    rx_clock: Signal,
+    line_error: Signal,
+    crc_error: Signal,
+    protocol_error: Signal,
+    oversize: Signal,
+    went_down: Signal,
+    restarted: Signal,
+}
+
+fn gather_reports(m: &Module, path: DataPath, io: Control, parts: Parts) -> Reports {
+    let receiver = io.data_link.rx;
+    let sent = |name, news| path.sent_afar(m, name, news);
+    Reports {
+        hunting: sent("hunting", receiver.hunting),
+        rx_clock: sent("rx_clock", io.phy.rx.rx_clock),
+        line_error: sent("line_error", receiver.line_error),
+        crc_error: sent("crc_error", receiver.crc_error),
+        protocol_error: sent("protocol_error", parts.restarter.errors.word().any()),
+        oversize: sent("oversize", io.channels.oversize),
+        went_down: sent("went_down", parts.supervisor.went_down),
+        restarted: sent("restarted", io.peer_reset),
     }
 }
 
@@ -77,16 +108,16 @@ fn apply_settings(m: &Module, config: &Config, regs: Instance, io: Control, part
     }
 }
 
-fn show_status(regs: Instance, io: Control, parts: Parts) {
+fn show_status(regs: Instance, io: Control, parts: Parts, reports: Reports) {
     let supervisor = parts.supervisor;
     let (receiver, partner) = (io.phy.rx, io.phy.rx.partner.message);
     regs.drive("status_link_up", io.link_up)
-        .drive("status_hunting", io.data_link.rx.hunting)
+        .drive("status_hunting", reports.hunting)
         .drive("status_phy_down", supervisor.phy_is_down)
         .drive("status_state", supervisor.state)
         .drive("status_aligned", receiver.reception.aligned)
         .drive("status_session", parts.handshake.session)
-        .drive("status_rx_clock", receiver.rx_clock)
+        .drive("status_rx_clock", reports.rx_clock)
         .drive("status_locked", receiver.locked)
         .drive("cause_retrain", supervisor.retrain_cause)
         .drive("cause_restart", parts.restarter.cause)
@@ -121,10 +152,10 @@ fn watch_errors(
     m: &Module,
     config: &Config,
     regs: Instance,
-    io: Control,
+    error: Signal,
     parts: Parts,
 ) -> Option<Signal> {
-    let (error, held) = (io.data_link.rx.line_error, parts.supervisor.held);
+    let held = parts.supervisor.held;
     if config.error_limit() == 0 {
         m.unused(error);
         m.assign(held, 0);
@@ -142,8 +173,9 @@ fn watch_errors(
     Some(monitor.exceeded)
 }
 
-/// What can interrupt, and is known only here.
+/// What can interrupt.
 struct News {
+    reports: Reports,
     asleep: Signal,
     wrong_id: Signal,
     too_many_errors: Option<Signal>,
@@ -156,13 +188,13 @@ fn interrupt(m: &Module, config: &Config, regs: Instance, io: Control, parts: Pa
         |name: &str, level: Signal| level & !m.delay(&format!("was_{name}"), level).reset(0);
     let events = [
         rises("up", io.link_up),
-        parts.supervisor.went_down,
-        io.peer_reset,
-        parts.restarter.errors.word().any(),
+        news.reports.went_down,
+        news.reports.restarted,
+        news.reports.protocol_error,
         rises("mismatched", parts.handshake.mismatch.any() | news.wrong_id),
         rises("failing", io.rx_reset_req),
-        io.data_link.rx.crc_error,
-        io.channels.oversize.any(),
+        news.reports.crc_error,
+        news.reports.oversize.any(),
         rises("asleep", news.asleep),
     ];
     let events = events
@@ -210,7 +242,7 @@ fn test_lanes(
     }
 }
 
-fn count_events(m: &Module, regs: Instance, io: Control, parts: Parts, replay_started: Signal) {
+fn count_events(m: &Module, regs: Instance, io: Control, reports: Reports, replay_started: Signal) {
     m.comment("What the counters add");
     let (channels, receiver) = (io.channels, io.data_link.rx);
     let count = |counter: &str, step: Signal| {
@@ -227,15 +259,11 @@ fn count_events(m: &Module, regs: Instance, io: Control, parts: Parts, replay_st
     count("replays", replay_started);
     count(
         "oversize",
-        channels
-            .oversize
-            .bits()
-            .into_iter()
-            .fold(none, Signal::plus),
+        reports.oversize.bits().into_iter().fold(none, Signal::plus),
     );
-    regs.drive("crc_errors", receiver.crc_error)
-        .drive("retrains", parts.supervisor.went_down)
-        .drive("restarts", io.peer_reset);
+    regs.drive("crc_errors", reports.crc_error)
+        .drive("retrains", reports.went_down)
+        .drive("restarts", reports.restarted);
     let credit_bits = channels.held_credits.width() / channels.stalled.width();
     for (vc, credits) in (0..).zip(channels.held_credits.chunks(credit_bits)) {
         regs.drive(&format!("credits{vc}"), credits);

@@ -77,14 +77,14 @@ pub(super) fn control(config: &Config) -> Block<Control> {
         supervisor: *m.instance("supervisor", supervisor(config)),
         restarter: *m.instance("restarter", restarter(DataPath::of(config))),
     };
-    train(&m, io, parts);
+    train(&m, DataPath::of(config), io, parts);
     identify(&m, io, parts);
     recover(&m, io, parts);
     management::manage(&m, config, io, parts);
     m.with(io)
 }
 
-fn train(m: &Module, io: Control, parts: Parts) {
+fn train(m: &Module, path: DataPath, io: Control, parts: Parts) {
     let (handshake, supervisor) = (parts.handshake, parts.supervisor);
     let phy = io.phy;
     m.join(supervisor.sending, phy.tx);
@@ -101,7 +101,10 @@ fn train(m: &Module, io: Control, parts: Parts) {
     m.assign(io.rx_reset_req, supervisor.rx_reset_req);
     m.assign(io.link_up, supervisor.link_up);
     m.assign(io.data_link.tx.link_up, supervisor.link_up);
-    m.assign(io.data_link.rx.accepting, supervisor.accepting);
+    m.assign(
+        io.data_link.rx.accepting,
+        path.sent_afar(m, "accepting", supervisor.accepting),
+    );
 }
 
 fn identify(m: &Module, io: Control, parts: Parts) {

@@ -80,12 +80,7 @@ pub(super) fn restarter(path: DataPath) -> Block<Restarter> {
         .reset(0);
     let mut errors = io.errors.word();
     if path.is_wide() {
-        m.comment(
-            "A wide link's errors come from all over the chip, and take a clock to get here.",
-        );
-        errors = m
-            .delay("late_errors", errors.gated(!restart & !pause.restarted))
-            .reset(0);
+        errors = path.sent_afar(&m, "errors", errors.gated(!restart & !pause.restarted));
     }
     let demands = m.wire(
         "demands",

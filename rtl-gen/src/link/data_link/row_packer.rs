@@ -75,7 +75,7 @@ pub(super) fn row_packer(path: DataPath) -> Block<RowPacker> {
     let flits = shift_by_a_flit(&m, io, layout);
     let headers = m.capture("late_headers", io.valid, layout.headers);
     let blank = m.delay("blank", io.blank).reset(1);
-    let row = shift_by_half_a_row(&m, io.valid, &flits, layout);
+    let row = shift_by_half_a_row(&m, io, &flits, layout);
     let sealed = m.delay("sealed", headers.gated(!blank));
     let row = (0..).zip(row).map(|(offset, next)| {
         let flit = m.reg(&format!("flit{offset}"), FLIT_BITS);
@@ -121,7 +121,7 @@ fn shift_by_a_flit(m: &Module, io: RowPacker, layout: Layout) -> Vec<Signal> {
         layout.headers.bit(0) | layout.headers.bit(2),
         layout.headers.msb(),
     );
-    let first = kept_if(m, &name(0), io.valid, even_header, header);
+    let first = kept_unless(m, &name(0), io.valid, !even_header, header);
     let middle = (1..given.len()).map(|place| {
         let moves = if place == 1 {
             m.wire("takes_header", is_odd | odd_header)
@@ -133,32 +133,35 @@ fn shift_by_a_flit(m: &Module, io: RowPacker, layout: Layout) -> Vec<Signal> {
     });
     let mut flits = Vec::from_iter([first].into_iter().chain(middle));
     let last = given[given.len() - 1];
-    flits.push(kept_if(m, &name(given.len()), io.valid, is_odd, last));
+    flits.push(kept_unless(m, &name(given.len()), io.valid, !is_odd, last));
     flits
 }
 
 /// The next row. Each of its bits has four inputs, because the registers for the flits that wait do their own selecting.
-fn shift_by_half_a_row(m: &Module, valid: Signal, flits: &[Signal], layout: Layout) -> Vec<Signal> {
+fn shift_by_half_a_row(m: &Module, io: RowPacker, flits: &[Signal], layout: Layout) -> Vec<Signal> {
     m.comment("Clock 2: the row");
     let row_flits = layout.headers.width() as usize;
-    let half = row_flits / 2;
+    let (half, valid) = (row_flits / 2, io.valid);
     let moves = m.capture("moves", valid, layout.offset.msb());
-    let stays = m.wire("stays", !moves);
-    let waiting = |offset: usize, from: usize, chosen: Signal| {
+    m.comment("These two clear hundreds of registers each, so they are worked out a clock ahead.");
+    let will_move = m.wire("will_move", mux(valid, layout.offset.msb(), moves));
+    let loads_moving = m.delay("loads_moving", io.next.valid & will_move);
+    let loads_staying = m.delay("loads_staying", io.next.valid & !will_move);
+    let waiting = |offset: usize, from: usize, dropped: Signal| {
         let name = format!("shifted{from}_for_{offset}");
-        kept_if(m, &name, valid, chosen, flits[from])
+        kept_unless(m, &name, valid, dropped, flits[from])
     };
     let flit = |offset: usize| {
         let has_header = layout.headers.bit(offset as u32);
         let name = format!("takes_for_{offset}");
-        let moved_out = waiting(offset, offset + half, moves);
+        let moved_out = waiting(offset, offset + half, loads_staying);
         if offset < half {
             // The first flit is a header or nothing, and a marker's may be there for a later offset only.
             let takes = match offset {
                 0 => m.capture(&name, valid, has_header),
-                _ => stays,
+                _ => !moves,
             };
-            let left_out = waiting(offset, offset + row_flits, stays);
+            let left_out = waiting(offset, offset + row_flits, loads_moving);
             flits[offset].gated(takes) | moved_out | left_out
         } else {
             let copies_marker = has_header & layout.headers.bit(offset as u32 - 1);
@@ -169,9 +172,9 @@ fn shift_by_half_a_row(m: &Module, valid: Signal, flits: &[Signal], layout: Layo
     (0..row_flits).map(flit).collect()
 }
 
-/// A register that takes `flit` at each `load` if it is `chosen`, and otherwise zeros.
-fn kept_if(m: &Module, name: &str, load: Signal, chosen: Signal, flit: Signal) -> Signal {
+/// A register that takes `flit` at each `load`, or zeros whenever it is `dropped`.
+fn kept_unless(m: &Module, name: &str, load: Signal, dropped: Signal, flit: Signal) -> Signal {
     let register = m.reg(name, FLIT_BITS);
-    m.update(register).when(load & !chosen, 0).when(load, flit);
+    m.update(register).when(dropped, 0).when(load, flit);
     register
 }

@@ -77,6 +77,8 @@ struct Slot {
 #[derive(Clone, Copy)]
 struct Markers {
     marking: Signal,
+    /// The same, for a wide link's payload.
+    blanks_payload: Option<Signal>,
     base: Signal,
     sent: Signal,
     last: Signal,
@@ -142,15 +144,17 @@ pub(crate) fn transmitter(sizes: Sizes) -> Block<Transmitter> {
     let (flit, starts) = merge(&m, slot, markers, sequenced, io);
     let is_header = m.delay("flit_is_header", starts);
     let merged = for_the_wire(&m, io, slot, flit, is_header);
-    let row = match payload {
-        Some(payload) => {
+    let row = match payload.zip(markers.blanks_payload) {
+        Some((payload, blanked)) => {
+            let beat = m.reg("payload", payload.width());
+            m.update(beat).when(blanked, 0).otherwise(payload);
             let next = Outline {
                 valid: slot.tick,
                 is_header: starts,
                 is_marker: markers.marking,
                 length: sequenced.field(LENGTH),
             };
-            pack_row(&m, sizes, merged, (payload, spills), slot, next)
+            pack_row(&m, sizes, merged, (beat, spills), slot, next)
         }
         None => add_crc(&m, sizes, merged),
     };
@@ -203,6 +207,14 @@ fn start_replays(m: &Module, sizes: Sizes, slot: Slot, request: Signal, acked: S
     let begins = m.wire("begins", may_begin & wanted | !live);
     m.update(wanted).when(begins, 0).when(request, 1);
     m.update(marking).when(begins, 1).when(may_begin, 0);
+    let blanks_payload = sizes.path.is_wide().then(|| {
+        let copy = m
+            .reg("blanks_payload", 1)
+            .reset(1)
+            .doc("A copy of `marking_q`, which would be slow with so many loads");
+        m.next(copy, begins | copy & !may_begin);
+        copy
+    });
     let base = m
         .capture("base", begins, acked)
         .reset(0)
@@ -216,6 +228,7 @@ fn start_replays(m: &Module, sizes: Sizes, slot: Slot, request: Signal, acked: S
         .when(tick, sent.eq(last_but_one));
     Markers {
         marking,
+        blanks_payload,
         base,
         sent,
         last,
@@ -329,18 +342,16 @@ fn add_crc(m: &Module, sizes: Sizes, merged: Merged) -> Signal {
     crc.out_flit
 }
 
-/// `payload` and `spills` are those of the merge's own clock.
+/// `spills` and `next` are those of the merge's own clock.
 fn pack_row(
     m: &Module,
     sizes: Sizes,
     merged: Merged,
-    (payload, spills): (Signal, Signal),
+    (beat, spills): (Signal, Signal),
     slot: Slot,
     next: Outline,
 ) -> Signal {
     let marking = next.is_marker;
-    let beat = m.reg("payload", payload.width());
-    m.update(beat).when(marking, 0).otherwise(payload);
     let in_spill = m.capture("in_spill", slot.tick, spills & !marking & slot.live);
     let packer = m.instance("packer", row_packer(sizes.path));
     m.join(next, packer.next);
