@@ -2,7 +2,7 @@
 //
 // Tracks how many beats the partner can still take on one VC. A reset leaves it with none.
 //
-// Latency: 2 clocks from `spend` to `room`, and 3 from `receive`, or 4 on a wide link
+// Latency: 2 clocks from `spend` to `room`, and 3 from `receive`, or 4 from either on a wide link
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
 

@@ -94,27 +94,32 @@ fn write_side(m: &Module, ram: RamWrite, input: Stream, depth: u32) -> (Signal, 
 /// one more form a pipeline that stalls by clock enables, so the data path has no logic.
 pub(crate) fn read_out(m: &Module, ram: BlockRam, pointer: Signal, stored: Signal, output: Stream) {
     let own = Stages::follow(m, stored, output.ready);
-    let copy = |prefix: &str| {
-        let copy = Stages::copy(m, prefix, stored, output.ready);
-        let agrees = copy.fetched.eq(own.fetched) & copy.valid.eq(own.valid);
-        m.ensure(&format!("{prefix}copy_agrees"), agrees);
-        copy
-    };
     m.update(pointer).when(own.fetch & stored, pointer + 1);
-    let held = |name: &str, stages: Stages, bits: Signal| {
-        m.capture(name, stages.room & stages.fetched, bits).reset(0)
-    };
+    let held =
+        |name: &str, room: Signal, bits: Signal| m.capture(name, room & own.fetched, bits).reset(0);
     let width = output.data.width();
-    let (at_ram, data) = if width > 2 * NEARBY_BITS {
+    let (at_ram, data) = if width > NEARBY_BITS {
         m.comment("A word this wide is spread over the chip, so its enables come from copies of the state.");
-        let parts = (0..width.div_ceil(NEARBY_BITS)).map(|part| {
-            let low = part * NEARBY_BITS;
-            let bits = ram.read_data.slice(low, NEARBY_BITS.min(width - low));
-            held(&format!("data{part}"), copy(&format!("data{part}_")), bits)
+        let parts = (0..width.div_ceil(RAM_BITS)).map(|part| {
+            let valid = m.reg(&format!("data{part}_valid"), 1).reset(0);
+            let room = m.wire(&format!("data{part}_room"), !valid | output.ready);
+            m.next(valid, own.fetched | !room);
+            m.ensure(&format!("data{part}_copy_agrees"), valid.eq(own.valid));
+            let low = part * RAM_BITS;
+            held(
+                &format!("data{part}"),
+                room,
+                ram.read_data.slice(low, RAM_BITS.min(width - low)),
+            )
         });
-        (copy("ram_"), concat(parts))
+        let at_ram = Stages::copy(m, "ram_", stored, output.ready);
+        m.ensure(
+            "ram_copy_agrees",
+            at_ram.fetched.eq(own.fetched) & at_ram.valid.eq(own.valid),
+        );
+        (at_ram, concat(parts))
     } else {
-        (own, held("data", own, ram.read_data))
+        (own, held("data", own.room, ram.read_data))
     };
     m.assign(output.data, data);
     m.assign(output.valid, own.valid);
@@ -122,8 +127,10 @@ pub(crate) fn read_out(m: &Module, ram: BlockRam, pointer: Signal, stored: Signa
     m.assign(ram.read_address, pointer.low(ram.read_address.width()));
 }
 
-/// Four block RAMs' worth of registers, which can all be near the logic that enables them.
-const NEARBY_BITS: u32 = 144;
+/// The registers of one block RAM lie beside it, and any two RAMs may be far apart.
+const RAM_BITS: u32 = 36;
+/// Up to this width, one enable reaches all the RAMs in time.
+const NEARBY_BITS: u32 = 8 * RAM_BITS;
 
 /// Which of the two registers of [`read_out`] hold a word, and which can take one.
 #[derive(Clone, Copy)]

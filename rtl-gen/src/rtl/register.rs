@@ -2,7 +2,7 @@
 
 use super::arena::{Kind, fault};
 use super::module::Statement;
-use super::{Module, Signal, Value, Width, bits_for, concat, lit};
+use super::{Module, Signal, Value, Width, bits_for, concat, lit, mux};
 
 /// One way in which a register changes.
 #[derive(Clone, Copy)]
@@ -143,6 +143,32 @@ impl Update<'_> {
     pub(crate) fn in_state(self, state: Signal, condition: impl Value, next: impl Value) -> Self {
         let state = state.sized(self.net.width);
         self.case(Some(state), condition, next)
+    }
+
+    /// If `wanted`, writes a flag's cases as one expression. Synthesis makes a set or reset of a constant case, and since a
+    /// tile's registers share those, the flag then needs a tile of its own, which in a crowded design is far away.
+    #[track_caller]
+    pub(crate) fn into_gates(self, wanted: bool) {
+        let mut body = self.module.body.borrow_mut();
+        if wanted
+            && let Statement::Update { cases, .. } =
+                &mut body.statements_of(self.net)[self.statement]
+        {
+            if self.net.width > 1 || cases.iter().any(|case| case.state.is_some()) {
+                return fault(format!("`{}` is no flag", self.net));
+            }
+            let gate = |otherwise, Case { when, value, .. }| match value {
+                _ if value.is_ones() => when | otherwise,
+                _ if value.is_zeros() => !when & otherwise,
+                _ => mux(when, value, otherwise),
+            };
+            let value = cases.drain(..).rev().fold(self.net, gate);
+            cases.push(Case {
+                state: None,
+                when: lit(1, 1),
+                value,
+            });
+        }
     }
 
     #[track_caller]

@@ -88,7 +88,7 @@ impl Packing {
 
     /// Credits for which nvl waits, whatever the packet's length.
     pub const fn credits_to_start(self) -> u64 {
-        self.most_beats() as u64 + 2
+        self.most_beats() as u64 + if self.row_flits > 1 { 4 } else { 2 }
     }
 
     /// Row times by which nvl's deadlines for receiving are longer.

@@ -50,7 +50,8 @@ pub(super) fn error_locator(path: DataPath) -> Block<ErrorLocator> {
     let is_last = steps.eq(named("LAST_STEP", most_steps - 1));
     m.update(searching)
         .when(!io.accepting | found | searching & is_last, 0)
-        .when(begins, 1);
+        .when(begins, 1)
+        .into_gates(path.is_wide());
     m.registered(io.column, columns.gated(found)).reset(0);
     m.in_proofs(|| searches_each_error_once(&m, io, searching, remainder));
     m.with(io)

@@ -103,7 +103,7 @@ pub(crate) fn receiver(sizes: Sizes) -> Block<Receiver> {
     m.unused(concat([flit.next_flit, flit.next_remainder]));
 
     let identity = check_identity(&m, sizes, io.control, flit);
-    let judged = hunt(&m, sizes.markers_needed, io.control, flit, identity);
+    let judged = hunt(&m, sizes, io.control, flit, identity);
     locate_errors(&m, sizes, io.control, judged);
     watch_for_garble(&m, io.control, judged);
     let is_new = drop_duplicates(&m, io, judged);
@@ -136,7 +136,11 @@ fn check_identity(
 
 fn hunt(
     m: &Module,
-    markers_needed: u32,
+    Sizes {
+        markers_needed,
+        path,
+        ..
+    }: Sizes,
     control: ReceiverControl,
     flit: Deframer,
     identity: IdentityCheck,
@@ -159,14 +163,16 @@ fn hunt(
     m.assign(identity.offered, verified & is_marker | marker & ends_hunt);
     m.update(hunting)
         .when(deaf | lost_framing, 1)
-        .when(identity.offered, identity.foreign);
+        .when(identity.offered, identity.foreign)
+        .into_gates(path.is_wide());
     m.update(run)
         .when(deaf | !hunting | arrives & !marker, 0)
         .when(marker, run + 1);
     let last_but_one = named("LAST_MARKER_BUT_ONE", markers_needed - 2);
     m.update(ends_hunt)
         .when(deaf, 0)
-        .when(arrives, marker & hunting & run.eq(last_but_one));
+        .when(arrives, marker & hunting & run.eq(last_but_one))
+        .into_gates(path.is_wide());
     m.assign(
         flit.resync,
         m.delay(

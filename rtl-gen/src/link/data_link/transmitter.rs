@@ -205,15 +205,22 @@ fn start_replays(m: &Module, sizes: Sizes, slot: Slot, request: Signal, acked: S
     let last = m.reg("last_marker", 1).reset(0);
     let may_begin = m.wire("may_begin", tick & mux(marking, last, !slot.continues));
     let begins = m.wire("begins", may_begin & wanted | !live);
-    m.update(wanted).when(begins, 0).when(request, 1);
-    m.update(marking).when(begins, 1).when(may_begin, 0);
-    let blanks_payload = sizes.path.is_wide().then(|| {
-        let copy = m
-            .reg("blanks_payload", 1)
-            .reset(1)
-            .doc("A copy of `marking_q`, which would be slow with so many loads");
-        m.next(copy, begins | copy & !may_begin);
-        copy
+    let is_wide = sizes.path.is_wide();
+    m.update(wanted)
+        .when(begins, 0)
+        .when(request, 1)
+        .into_gates(is_wide);
+    let follow_runs = |flag| {
+        m.update(flag)
+            .when(begins, 1)
+            .when(may_begin, 0)
+            .into_gates(is_wide);
+        flag
+    };
+    follow_runs(marking);
+    let blanks_payload = is_wide.then(|| {
+        let copy = m.reg("blanks_payload", 1).reset(1);
+        follow_runs(copy.doc("A copy of `marking_q`, which would be slow with so many loads"))
     });
     let base = m
         .capture("base", begins, acked)

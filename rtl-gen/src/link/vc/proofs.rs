@@ -106,7 +106,7 @@ fn credit_loop(path: DataPath) -> Module {
             queue,
             payer,
         };
-        channel.conserves_credits(&m, channel.link(&m, path));
+        channel.conserves_credits(&m, path, channel.link(&m, path));
         room.push(counter.room);
         owed.push(queue.owed);
     }
@@ -176,7 +176,7 @@ impl Channel<'_> {
     }
 
     /// Around the buffer from its oldest word, each credit is in exactly one place.
-    fn conserves_credits(self, m: &Module, totals: Totals) {
+    fn conserves_credits(self, m: &Module, path: DataPath, totals: Totals) {
         let (vc, scheduler, counter) = (self.vc, self.scheduler, self.counter);
         let ensure = |what: &str, holds| m.ensure(&self.name(what), holds);
         let [written, committed, read, paid, limit] =
@@ -202,13 +202,20 @@ impl Channel<'_> {
             totals.credits_sent.plus(self.offered()).eq(promised),
         );
 
+        let credits = match path.is_wide() {
+            true => m.wire(
+                &self.name("in_hand"),
+                counter.credits.minus(counter.peek("late_spend_q")),
+            ),
+            false => counter.credits,
+        };
         let (held, unspent) = (
-            counter.credits.low(paid.width()),
+            credits.low(paid.width()),
             totals.credits_received - totals.flits_sent,
         );
         ensure(
             "counter_conserves_credits",
-            counter.credits.le(BUFFER_BEATS) & (held + counter.peek("change_q") + 1).eq(unspent),
+            credits.le(BUFFER_BEATS) & (held + counter.peek("change_q") + 1).eq(unspent),
         );
         ensure("counter_is_sound", held.le(unspent));
         ensure("never_overflows", !self.queue.overrun & !counter.too_many);
