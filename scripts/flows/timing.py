@@ -10,7 +10,7 @@ from pathlib import Path
 from flows.nextpnr import Result, nextpnr
 from flows.rtl import CONFIGS, generate
 from flows.synth import ECP5, synthesise
-from flows.tools import CORES, ROOT, TARGET, FlowError, launch, table
+from flows.tools import CORES, ROOT, TARGET, FlowError, OutOfTime, launch, table
 
 PAGE = ROOT / "docs" / "performance.md"
 TABLE = re.compile(r"(?<=<!-- timing -->\n).*?(?=<!-- /timing -->)", re.DOTALL)
@@ -47,18 +47,29 @@ def netlist(name: str) -> Path:
     return rtl.folder / "netlist.json"
 
 
-def route(path: Path, seed: int) -> Result:
-    result = nextpnr(path, f"seed{seed}", *OPTIONS, "--seed", str(seed))
+def route(path: Path, seed: int) -> Result | None:
+    """Returns nothing if the router does not finish."""
+    try:
+        result = nextpnr(path, f"seed{seed}", *OPTIONS, "--seed", str(seed))
+    except OutOfTime as error:
+        print(f"seed {seed} counts as 0 MHz: {error}", flush=True)
+        return None
     clocks = ", ".join(f"{clock} {mhz:.1f} MHz" for clock, mhz in result.mhz.items())
     print(f"{path.with_name(f'seed{seed}.log').relative_to(ROOT)}: {clocks}", flush=True)
     return result
 
 
-def row(design: Design, results: list[Result]) -> list[object]:
+def row(design: Design, seeds: list[Result | None]) -> list[object]:
+    results = [result for result in seeds if result]
+    unrouted = len(seeds) - len(results)
+    if unrouted >= len(results):
+        raise FlowError(f"{design.title}: {unrouted} of {len(seeds)} seeds did not route")
+
     def speed(clock: str) -> str:
         figures = [result.mhz[clock] for result in results if clock in result.mhz]
         if not figures:
             return "none"
+        figures += [0.0] * unrouted
         return f"{statistics.median(figures):.1f} ({min(figures):.0f} to {max(figures):.0f})"
 
     area = results[0]

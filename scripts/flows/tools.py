@@ -23,6 +23,10 @@ class FlowError(Exception):
     """A failure that its message explains."""
 
 
+class OutOfTime(FlowError):
+    """A tool was stopped after PATIENCE_SECONDS."""
+
+
 def run(*command: str | Path, cwd: Path = ROOT) -> str:
     """Returns all that the command printed. Python tools come from this interpreter's folder."""
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
@@ -41,7 +45,7 @@ def run(*command: str | Path, cwd: Path = ROOT) -> str:
         raise FlowError(f"cannot run {command[0]}: {error.strerror}") from error
     except subprocess.TimeoutExpired as error:
         message = f"{Path(command[0]).name} did not finish within {PATIENCE_SECONDS} s in {cwd}"
-        raise FlowError(message) from error
+        raise OutOfTime(message) from error
     if result.returncode != 0:
         last_lines = "\n".join(result.stdout.splitlines()[-40:])
         raise FlowError(f"{Path(command[0]).name} failed in {cwd}:\n{last_lines}")
