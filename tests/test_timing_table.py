@@ -1,6 +1,7 @@
 """A seed that does not route can only lower a published clock."""
 
 import pytest
+
 from flows import timing, tools
 from flows.nextpnr import Result
 
