@@ -12,9 +12,6 @@ use crate::regs::NVL_CAUSE_RESTART_BAD_CREDIT;
 use crate::runner::{Context, Scenario};
 use crate::sim::Spec;
 
-/// Credits beyond the longest packet's for which nvl may wait.
-const SPARE_CREDITS: usize = 2;
-
 pub(super) fn scenarios() -> Vec<Scenario> {
     let about = "Each VC spends 2048 credits down to the last, and 2049 force a restart";
     vec![on_link("link_credit_limits", about, credit_limits)]
@@ -22,6 +19,11 @@ pub(super) fn scenarios() -> Vec<Scenario> {
 
 fn credits(bench: &mut Testbench, vc: usize) -> usize {
     bench.rtl(Side::A).checker.credits(vc) as usize
+}
+
+/// Credits beyond the longest packet's for which nvl may wait.
+fn spare_credits(bench: &Testbench) -> usize {
+    bench.params.packing.credits_to_start() as usize - bench.most_beats()
 }
 
 fn credit_limits(cx: &Context, spec: &Spec) -> Result<String> {
@@ -32,12 +34,13 @@ fn credit_limits(cx: &Context, spec: &Spec) -> Result<String> {
             spend_all(bench, vc)
         })?;
         // A count that lags the packets just before would let the longest start too soon.
-        for before in [&[][..], &[1], &[1, 1], &[1, 1, 1], &[2], &[most]] {
-            for left in most - 1..=most + SPARE_CREDITS {
+        let singles = (0..=spare_credits(&bench) + 1).map(|packets| vec![1; packets]);
+        for before in singles.chain([vec![2], vec![most]]) {
+            for left in most - 1..=most + spare_credits(&bench) {
                 let name = format!(
                     "the longest packet on VC {vc}, after packets of {before:?} beats have left {left} credits"
                 );
-                bench.case(name, |bench| start_with(bench, vc, before, left))?;
+                bench.case(name, |bench| start_with(bench, vc, &before, left))?;
             }
         }
         bench.case(format!("a credit too many on VC {vc}"), |bench| {
@@ -59,7 +62,7 @@ fn spend_all(bench: &mut Testbench, vc: usize) -> Result<()> {
     let held = credits(bench, vc);
     ensure!(held as u64 == MAX_CREDITS, "it has {held}");
     bench.audit_credits(Side::A)?;
-    bench.send_beats(Side::A, vc, held - SPARE_CREDITS)?;
+    bench.send_beats(Side::A, vc, held - spare_credits(bench))?;
     bench.run_until_delivered(Side::A)?;
     bench.audit_credits(Side::A)
 }
@@ -73,7 +76,7 @@ fn start_with(bench: &mut Testbench, vc: usize, before: &[usize], left: usize) -
     let payment = before.iter().sum::<usize>() + left - credits(bench, vc);
     bench.partner().ration(vc, payment as u64);
     bench.run_round_trip()?;
-    let lacking = bench.most_beats() + SPARE_CREDITS - left;
+    let lacking = bench.most_beats() + spare_credits(bench) - left;
     bench.partner().ration(vc, lacking as u64);
     bench.run_until_delivered(Side::A)?;
     bench.run_round_trip()
