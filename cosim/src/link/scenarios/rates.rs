@@ -200,7 +200,7 @@ impl Rate {
         let load = Load::saturating(self.vcs, self.payload_flits);
         let value = match self.payload_flits {
             0 => worse_way(deliveries(&mut bench, load, WINDOW)?, |d| d.packets) / WINDOW as f64,
-            _ => payload_share(&mut bench, load, self.windows * WINDOW)?,
+            _ => share_over_windows(&mut bench, load, self.windows)?,
         };
         bench.finish(cx)?;
         Ok(value)
@@ -236,11 +236,15 @@ pub(super) fn payload_share(bench: &mut Testbench, load: Load, flit_times: u64) 
     Ok(worse_way(deliveries(bench, load, flit_times)?, |d| d.payload_flits) / flits)
 }
 
+/// Gears can put a delivery on the last window's edge, and a late synchroniser then moves it out.
+/// With them it takes at least four windows, in which one packet is within the margin of the share.
+fn share_over_windows(bench: &mut Testbench, load: Load, windows: u64) -> Result<f64> {
+    let fewest = if bench.params.lag > 0 { 4 } else { 1 };
+    payload_share(bench, load, windows.max(fewest) * WINDOW)
+}
+
 pub(super) fn ensure_full_rate(bench: &mut Testbench, load: Load) -> Result<f64> {
-    // Gears can put a delivery on the window's edge, and a late synchroniser then moves it out.
-    // One packet in four windows is within the margin of the share.
-    let windows = if bench.params.lag > 0 { 4 } else { 1 };
-    let share = payload_share(bench, load, windows * WINDOW)?;
+    let share = share_over_windows(bench, load, 1)?;
     ensure!(
         share >= FULL_SHARE,
         "the payload share is {share:.4}, below {FULL_SHARE}"

@@ -17,9 +17,7 @@ use crate::regs::*;
 use crate::runner::{Context, Scenario};
 use crate::sim::{RESET_CLOCKS, Spec};
 
-/// Clocks by which polling STATUS may misjudge the time in a state.
-const POLL_CLOCKS: u64 = 12;
-const DOWN_CLOCKS: RangeInclusive<u64> = 64 - POLL_CLOCKS..=80 + POLL_CLOCKS;
+const DOWN_CLOCKS: RangeInclusive<u64> = 64..=80;
 /// The timeouts in a row after which `rx_reset_req` rises, as far as these scenarios go.
 const RESET_REQUESTS: [usize; 2] = [4, 12];
 
@@ -130,6 +128,13 @@ pub(super) fn state(bench: &mut Testbench) -> Result<u32> {
     Ok((bench.read(Side::A, NVL_STATUS)? & NVL_STATUS_STATE_MASK) >> NVL_STATUS_STATE_SHIFT)
 }
 
+/// Clocks by which polling STATUS may misjudge the time in a state: those of one read, which a crossing can make one longer.
+fn poll_clocks(bench: &mut Testbench) -> Result<u64> {
+    let start = bench.now();
+    state(bench)?;
+    Ok(bench.now() - start + 1)
+}
+
 pub(super) fn needs_a_short_training_timeout(cx: &Context) -> Result<u64> {
     let timeout = cx.config().training_timeout().into();
     needs(timeout <= 1 << 16, "a training_timeout of up to 65536")?;
@@ -145,7 +150,7 @@ pub(super) fn training_stalls(cx: &Context, spec: &Spec) -> Result<String> {
             Fault::PhyDown.strike(bench, Side::A, clocks)?;
             let (waited, _) = stay_down(bench)?;
             ensure!(
-                waited <= 2 * POLL_CLOCKS,
+                waited <= 2 * poll_clocks(bench)?,
                 "DOWN should end with it, but lasts {waited} clocks more"
             );
             Ok(())
@@ -190,6 +195,7 @@ fn stay_down(bench: &mut Testbench) -> Result<(u64, bool)> {
 fn time_out(bench: &mut Testbench, stall: Stall, count: usize) -> Result<()> {
     let (mut start, timeout) = (bench.now(), bench.params.training_timeout);
     let (began, mut reached) = (start, None::<Progress>);
+    let poll = poll_clocks(bench)?;
     loop {
         let state = state(bench)?;
         if state == NVL_STATUS_STATE_CLOSE && !reached.as_ref().is_some_and(|it| it.closes) {
@@ -198,13 +204,13 @@ fn time_out(bench: &mut Testbench, stall: Stall, count: usize) -> Result<()> {
         let clocks = bench.now() - start;
         if state == NVL_STATUS_STATE_DOWN {
             ensure!(
-                clocks + POLL_CLOCKS >= timeout,
+                clocks + poll >= timeout,
                 "training should time out after {timeout} clocks, but ends after {clocks}"
             );
             break;
         }
         ensure!(
-            clocks <= timeout + POLL_CLOCKS,
+            clocks <= timeout + poll,
             "training should time out after {timeout} clocks, but STATUS.STATE is still {state}"
         );
         let message = bench.rtl(Side::A).checker.last_message();
@@ -225,7 +231,7 @@ fn time_out(bench: &mut Testbench, stall: Stall, count: usize) -> Result<()> {
     );
     let (clocks, requested) = stay_down(bench)?;
     ensure!(
-        DOWN_CLOCKS.contains(&clocks),
+        (DOWN_CLOCKS.start() - poll..=DOWN_CLOCKS.end() + poll).contains(&clocks),
         "DOWN should last 64 to 80 clocks, but lasts {clocks}"
     );
     let is_due = RESET_REQUESTS.contains(&count);
