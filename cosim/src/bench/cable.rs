@@ -314,10 +314,17 @@ impl Channel {
 
     /// A mask of the receiving lanes that have a fault.
     pub fn spoilt_lanes(&self) -> u8 {
-        let bits = self.low_bits | self.high_bits | self.random_bits | self.weak_bits;
-        let is_spoilt = |lane: usize| u8::from(bits[lane] != 0);
+        self.lanes_of(self.low_bits | self.high_bits | self.random_bits | self.weak_bits)
+    }
+
+    /// Those among them that still carry the signal, with errors.
+    pub(crate) fn weak_lanes(&self) -> u8 {
+        self.lanes_of(self.weak_bits)
+    }
+
+    fn lanes_of(&self, bits: Words) -> u8 {
         (0..self.geometry.lanes)
-            .map(|lane| is_spoilt(lane) << lane)
+            .map(|lane| u8::from(bits[lane] != 0) << lane)
             .sum()
     }
 
