@@ -13,6 +13,8 @@ pub(super) fn random(cx: &Context, config: &Config, clocks: u64) -> Result<Strin
     let (memory, mut mix) = playground(cx, config);
     let mut bench = Testbench::pair(cx, config, &memory)?;
     bench.let_clocks_drift();
+    // A wider bus has more sizes and offsets, so each takes longer to come up.
+    let clocks = clocks * u64::from(config.row_flits());
     in_phases(&mut bench, &mut mix, clocks)?;
     if !config.axi().atomics() {
         bench.stop_traffic()?;
