@@ -4,6 +4,7 @@
 #   RTL=dir       edited Verilog to check           ONLY=names   scenarios or benchmarks, by prefix
 #   TOP=name      one top only: link, axi or hub    PROFILE=dev  cargo's profile (default: release)
 #   FAR_RTL=dir   other Verilog for the far end of the cable, such as an earlier release's
+#   LIBERTY=dir   an ASIC's cell library            MHZ=n        the least clock that `asic` accepts
 
 PROFILE ?= release
 export NVL_PROFILE := $(PROFILE)
@@ -23,12 +24,12 @@ FLOW = .tools/bin/python -m flows
 TOOLS = simulator icarus abc sta riscv python-tools
 
 .DEFAULT_GOAL := help
-.PHONY: help rtl cosim test check bench corners configs regress coverage mutants synth timing depth netlist fpga clean
+.PHONY: help rtl cosim test check bench corners configs regress coverage mutants synth timing depth asic figures netlist fpga clean
 .PHONY: test-tools test-programs test-rust test-python test-install simulator icarus sta python-tools
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 14
-	@sed -n '2,6s/^# \{0,3\}//p' Makefile
+	@sed -n '2,7s/^# \{0,3\}//p' Makefile
 
 rtl: ## Write the Verilog into hdl/generated
 	$(RTL_GEN) $(CONFIG_OPTION)
@@ -92,6 +93,14 @@ timing: python-tools ## Place and route on ECP5 with three seeds, and update the
 
 depth: python-tools ## Synthesise the wide links for UltraScale+, and count the LUT levels
 	$(FLOW).depth $(CONFIG_OPTION)
+
+asic: sta python-tools ## Synthesise for standard cells, and give area, clock and critical paths
+	$(FLOW).asic $(CONFIG_OPTION) $(call option,top,$(TOP)) $(call option,liberty,$(LIBERTY)) $(call option,mhz,$(MHZ))
+
+figures: simulator sta riscv python-tools ## Run the benchmarks, and write the tables of figures in the docs
+	$(COSIM) bench $(ONLY)
+	$(if $(ONLY),,$(FLOW).speed target/bench.json)
+	$(FLOW).figures --bench target/bench.json $(if $(ONLY),,--depth --soc) $(call option,liberty,$(LIBERTY))
 
 netlist: simulator python-tools ## Check the synthesised netlist in lockstep
 	$(FLOW).netlist $(CONFIG_OPTION) $(SEED_OPTION)

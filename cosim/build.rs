@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
-use compile::{Cache, Job, Sources, Toolchain};
+use compile::{Cache, Job, Sources, Toolchain, run};
 use rtl_gen::Config;
 
 fn main() -> Result<()> {
@@ -32,12 +32,21 @@ fn main() -> Result<()> {
         ..Job::default()
     };
     let cache = Cache::from_env().unwrap_or_else(|| Cache::new(out.join("models")));
-    let model = job.build(&Toolchain::find()?, &cache)?;
+    let tools = Toolchain::find()?;
+    let model = job.build(&tools, &cache)?;
+    let plain_loop = out.join("plain_loop.o");
+    run(tools
+        .cxx(&env::current_dir()?)
+        .arg("-I")
+        .arg(model.header.with_file_name(""))
+        .args(["-O2", "-c", "cpp/plain_loop.cpp", "-o"])
+        .arg(&plain_loop))?;
 
     cxx_build::bridge("src/sim/bridge.rs")
         .std("c++17")
         .include("cpp")
         .objects(&model.objects)
+        .object(plain_loop)
         .try_compile("nvl_link")?;
     fs::copy(&model.header, out.join("Vtop.h"))?;
     println!("cargo::rustc-env=NVL_BUILT_IN={}", job.fingerprint());

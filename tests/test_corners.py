@@ -12,7 +12,7 @@ from flows.tools import program, run
     [
         ("smallest-bridge", ["link_status", "axi_register"], "3 passed, 0 skipped"),
         ("smallest-bridge", ["axi_timeout_states"], "1 passed, 0 skipped"),
-        ("hasty", ["link_clean", "link_rate_ber", "link_resets"], "1 passed, 2 skipped"),
+        ("hasty", ["link_clean", "link_rate_ber", "link_resets"], "1 passed, 4 skipped"),
         ("hasty", ["link_framing", "link_training"], "3 passed, 0 skipped"),
         ("hasty", ["system_fft"], "1 passed, 0 skipped"),
         ("largest", ["link_impossible", "axi_bad_cable"], "2 passed, 0 skipped"),

@@ -88,7 +88,7 @@ FAULTS = {
     ),
     "word_overwritten_as_it_is_read": Fault(
         "rx_queue",
-        r"(\.write +\(!full)",
+        r"(\.write +\(has_place)",
         r"\1 || fetch",
         "link_full_receive_buffers",
         r"a RAM is read before or while it is written.* m_axis_vc0_tdata",

@@ -2,7 +2,7 @@
 //
 // AXI4 over a link: an access on `s_axi` comes out of the partner's `m_axi`.
 //
-// Latency: a read takes two crossings of the link, and about 17 clocks in the bridges
+// Latency: a read takes two crossings of the link, and about 14 clocks in the bridges
 // Clocks:  clk, rx_clk
 // Reset:   rst (synchronous, active high)
 // Caller:  Reset the managers and subordinates on both AXI4 ports together with this module.
@@ -180,6 +180,7 @@ module nvl_axi (
   wire         link_peer_reset;
   wire         link_s_axis_vc0_tready;
   wire         link_s_axis_vc1_tready;
+  wire [3:0]   link_roomy;
   wire [127:0] link_m_axis_vc0_tdata;
   wire         link_m_axis_vc0_tlast;
   wire         link_m_axis_vc0_tvalid;
@@ -271,6 +272,7 @@ module nvl_axi (
     .s_axis_vc3_tlast  (s_axis_vc3_tlast),
     .s_axis_vc3_tvalid (s_axis_vc3_tvalid),
     .s_axis_vc3_tready (s_axis_vc3_tready),
+    .roomy             (link_roomy),
     .m_axis_vc0_tdata  (link_m_axis_vc0_tdata),
     .m_axis_vc0_tlast  (link_m_axis_vc0_tlast),
     .m_axis_vc0_tvalid (link_m_axis_vc0_tvalid),
@@ -399,6 +401,7 @@ module nvl_axi (
     .peer_reset              (link_peer_reset),
     .link_stalled            (link_stalled),
     .restart_req             (bridge_restart_req),
+    .roomy                   (link_roomy[1:0]),
     .tx_requests_data        (bridge_tx_requests_data),
     .tx_requests_last        (bridge_tx_requests_last),
     .tx_requests_valid       (bridge_tx_requests_valid),
@@ -509,7 +512,7 @@ module nvl_axi (
   // These bits are left unread on purpose.
   wire unused = &{1'b0, {bridge_timed_out, bridge_atomic_request, bridge_standing_may_serve,
       bridge_standing_backlog_stuck, bridge_standing_backlog_writes, bridge_standing_serving,
-      bridge_standing_online}};
+      bridge_standing_online, link_roomy[3:2]}};
 
 endmodule
 

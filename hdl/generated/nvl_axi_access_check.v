@@ -16,6 +16,8 @@ module nvl_axi_access_check (
 
   // The request to check
   input  wire [71:0]  access_header,         // A request's header
+  input  wire         access_header_comes,   // A pulse: `header` changes with this clock
+  input  wire [71:0]  access_next_header,    // What it then becomes
   input  wire [34:0]  access_extension,      // The address extension that applies to it
   input  wire         access_valid,          // A pulse: the request is well framed, and neither an atomic nor ENABLES
 
@@ -45,7 +47,7 @@ module nvl_axi_access_check (
   output wire [3:0]   command_qos,           // AxQOS
   output wire [3:0]   command_len,           // AxLEN
   output wire [7:0]   command_tag,           // The tag for its response
-  output wire [1:0]   command_refusal,       // Its status, if that is an error. A flush ignores it
+  output wire [1:0]   command_refusal,       // Its status, if the upper bit says that it is an error. A flush ignores it
   output wire         command_performed,     // It goes to `m_axi`
   output wire         command_posted,        // It is answered only if it fails
   output wire         command_flush,         // It is a flush
@@ -59,10 +61,8 @@ module nvl_axi_access_check (
 );
 
   localparam [1:0] BURST_FIXED = 2'd0;
-  localparam [1:0] OKAY = 2'd0;
   localparam [1:0] BURST_INCR = 2'd1;
   localparam [1:0] BURST_WRAP = 2'd2;
-  localparam [1:0] SLVERR = 2'd2;
   localparam [1:0] DECERR = 2'd3;
   localparam [2:0] SIZE_32_BITS = 3'd2;
   localparam [2:0] SIZE_64_BITS = 3'd3;
@@ -94,14 +94,7 @@ module nvl_axi_access_check (
   reg  [2:0]   prot_q;
   reg  [3:0]   qos_q;
   reg  [3:0]   len_q;
-  wire [51:0]  page;
-  reg          permits0_q;
-  reg          not_below0_q;
-  reg          not_above0_q;
-  reg          permits1_q;
-  reg          not_below1_q;
-  reg          not_above1_q;
-  wire         allowed;
+  wire [1:0]   next_burst;
   wire [8:0]   last_beat;
   wire         near_page_end;
   reg          crosses_q;
@@ -112,10 +105,17 @@ module nvl_axi_access_check (
   wire         legal_atomic;
   reg          misshapen_q;
   wire         illegal;
-  reg  [1:0]   load_status_q;
+  wire         inherits;
+  wire         is_sound;
+  wire [51:0]  page;
+  reg          may_hold0_q;
+  reg          not_above0_q;
+  reg          may_hold1_q;
+  reg          not_above1_q;
+  wire         allowed;
+  reg          is_decerr_q;  // If it is not performed
   reg          flush_q;
   reg  [7:0]   tag_q;
-  wire [1:0]   own_refusal;
   reg          posted_q;
   reg          atomic_q;
   reg          wants_result_q;
@@ -134,18 +134,27 @@ module nvl_axi_access_check (
   wire [2:0]   access_extension_prot = access_extension[30:28];
   wire [3:0]   access_extension_qos = access_extension[34:31];
   wire [3:0]   access_header_len = access_header[59:56];
-  wire [3:0]   access_header_operation = access_header[43:40];
+  wire [3:0]   access_next_header_kind = access_next_header[71:68];
+  wire [1:0]   access_next_header_burst = access_next_header[62:61];
+  wire [39:0]  access_next_header_address = access_next_header[39:0];
+  wire [3:0]   access_next_header_len = access_next_header[59:56];
+  wire [2:0]   access_next_header_size = access_next_header[65:63];
+  wire [3:0]   access_next_header_operation = access_next_header[43:40];
+  wire         atomic_load_status_is_error = atomic_load_status[1];
   wire [7:0]   access_header_tag = access_header[55:48];
   wire         access_header_wants_result = access_header[60];
-  wire         load_status_is_error = load_status_q[1];
 
   assign read = access_header_kind == KIND_READ;
   assign flush = access_header_kind == KIND_FLUSH;
   assign atomic = access_header_kind == KIND_ATOMIC;
   assign start = access_valid || atomic_loads || atomic_stores;
   assign address = {access_extension_upper_address, access_header_address};
-  assign burst = read ? access_header_burst : atomic ? BURST_INCR :
+  assign burst = (access_header_kind == KIND_READ) ? access_header_burst :
+      (access_header_kind == KIND_ATOMIC) ? BURST_INCR :
       {access_header_burst[1], access_header_burst[0] ^ !access_header_burst[1]};
+  assign next_burst = (access_next_header_kind == KIND_READ) ? access_next_header_burst :
+      (access_next_header_kind == KIND_ATOMIC) ? BURST_INCR :
+      {access_next_header_burst[1], access_next_header_burst[0] ^ !access_next_header_burst[1]};
 
   always @(posedge clk) begin
     if (start) begin
@@ -159,50 +168,54 @@ module nvl_axi_access_check (
     end
   end
 
-  // No access leaves its page, so the windows need only that.
-  assign page = address[63:12];
-  assign allowed = (permits0_q && not_below0_q && not_above0_q) ||
-      (permits1_q && not_below1_q && not_above1_q);
-
-  always @(posedge clk) begin
-    if (start) begin
-      permits0_q <= (window0_readable || !(read || atomic)) && (window0_writable || read);
-      not_below0_q <= page >= window0_first;
-      not_above0_q <= page <= window0_last;
-      permits1_q <= (window1_readable || !(read || atomic)) && (window1_writable || read);
-      not_below1_q <= page >= window1_first;
-      not_above1_q <= page <= window1_last;
-    end
-  end
-
   // What AXI forbids. Only a burst that starts in the last 16 beats of a page can leave it.
-  assign last_beat = {1'b0, address[7:0]} + ({5'd0, access_header_len} << access_header_size);
-  assign near_page_end = &address[11:8];
-  assign too_wide = (access_header_size == 3'd5) || (access_header_size == 3'd6) ||
-      (access_header_size == 3'd7);
-  assign aligned = (address[3:0] & ~(4'd15 << access_header_size)) == 4'd0;
-  assign wraps_well = aligned && ((access_header_len == 4'd1) || (access_header_len == 4'd3) ||
-      (access_header_len == 4'd7) || (access_header_len == 4'd15));
-  assign legal_burst = (burst == BURST_INCR) || (burst == BURST_FIXED) ||
-      ((burst == BURST_WRAP) && wraps_well);
-  assign legal_atomic = ((access_header_operation == OP_ADD) || (access_header_operation == OP_AND) ||
-      (access_header_operation == OP_OR) || (access_header_operation == OP_XOR) ||
-      (access_header_operation == OP_SWAP) || (access_header_operation == OP_COMPARE_AND_SWAP) ||
-      (access_header_operation == OP_SIGNED_MIN) || (access_header_operation == OP_SIGNED_MAX) ||
-      (access_header_operation == OP_UNSIGNED_MIN) || (access_header_operation == OP_UNSIGNED_MAX)) &&
-      aligned && (access_header_len == 4'd0) &&
-      ((access_header_size == SIZE_32_BITS) || (access_header_size == SIZE_64_BITS));
+  assign last_beat = {1'b0, access_next_header_address[7:0]} +
+      ({5'd0, access_next_header_len} << access_next_header_size);
+  assign near_page_end = &access_next_header_address[11:8];
+  assign too_wide = (access_next_header_size == 3'd5) || (access_next_header_size == 3'd6) ||
+      (access_next_header_size == 3'd7);
+  assign aligned = (access_next_header_address[3:0] & ~(4'd15 << access_next_header_size)) == 4'd0;
+  assign wraps_well = aligned && ((access_next_header_len == 4'd1) || (access_next_header_len == 4'd3) ||
+      (access_next_header_len == 4'd7) || (access_next_header_len == 4'd15));
+  assign legal_burst = (next_burst == BURST_INCR) || (next_burst == BURST_FIXED) ||
+      ((next_burst == BURST_WRAP) && wraps_well);
+  assign legal_atomic = ((access_next_header_operation == OP_ADD) ||
+      (access_next_header_operation == OP_AND) || (access_next_header_operation == OP_OR) ||
+      (access_next_header_operation == OP_XOR) || (access_next_header_operation == OP_SWAP) ||
+      (access_next_header_operation == OP_COMPARE_AND_SWAP) ||
+      (access_next_header_operation == OP_SIGNED_MIN) || (access_next_header_operation == OP_SIGNED_MAX) ||
+      (access_next_header_operation == OP_UNSIGNED_MIN) ||
+      (access_next_header_operation == OP_UNSIGNED_MAX)) && aligned && (access_next_header_len == 4'd0) &&
+      ((access_next_header_size == SIZE_32_BITS) || (access_next_header_size == SIZE_64_BITS));
   assign illegal = crosses_q || misshapen_q;
 
   always @(posedge clk) begin
-    if (start) begin
-      crosses_q <= (burst == BURST_INCR) && near_page_end && last_beat[8];
-      misshapen_q <= too_wide || !legal_burst || (atomic && !legal_atomic);
+    if (access_header_comes) begin
+      crosses_q <= (next_burst == BURST_INCR) && near_page_end && last_beat[8];
+      misshapen_q <= too_wide || !legal_burst || ((access_next_header_kind == KIND_ATOMIC) && !legal_atomic);
     end
   end
 
-  // The command. An atomic's write inherits the status of its read.
-  assign own_refusal = illegal ? SLVERR : allowed ? OKAY : DECERR;
+  // An atomic's write inherits the failure of its read.
+  assign inherits = atomic_stores && atomic_load_status_is_error;
+  assign is_sound = !illegal && !flush && !inherits;
+
+  // No access leaves its page, so the windows need only that.
+  assign page = address[63:12];
+  assign allowed = (may_hold0_q && not_above0_q) || (may_hold1_q && not_above1_q);
+
+  always @(posedge clk) begin
+    if (start) begin
+      may_hold0_q <= is_sound && (window0_readable || !(read || atomic)) && (window0_writable || read) &&
+          (page >= window0_first);
+      not_above0_q <= !(window0_last < page);
+      may_hold1_q <= is_sound && (window1_readable || !(read || atomic)) && (window1_writable || read) &&
+          (page >= window1_first);
+      not_above1_q <= !(window1_last < page);
+    end
+  end
+
+  // The command
   assign command_address = address_q;
   assign command_size = size_q;
   assign command_burst = burst_q;
@@ -211,8 +224,8 @@ module nvl_axi_access_check (
   assign command_qos = qos_q;
   assign command_len = len_q;
   assign command_tag = tag_q;
-  assign command_refusal = own_refusal | load_status_q;
-  assign command_performed = allowed && !illegal && !flush_q && !load_status_is_error;
+  assign command_refusal = {!allowed, is_decerr_q};
+  assign command_performed = allowed;
   assign command_posted = posted_q;
   assign command_flush = flush_q;
   assign command_atomic = atomic_q;
@@ -224,7 +237,7 @@ module nvl_axi_access_check (
 
   always @(posedge clk) begin
     if (start) begin
-      load_status_q <= atomic_stores ? atomic_load_status : 2'd0;
+      is_decerr_q <= inherits ? (atomic_load_status == DECERR) : !illegal;
       flush_q <= flush;
       tag_q <= access_header_tag;
       posted_q <= access_header_kind == KIND_POSTED;
@@ -244,13 +257,14 @@ module nvl_axi_access_check (
       read_q <= (access_valid && read) || atomic_loads;
       write_q <= (access_valid && !read) || atomic_stores;
       counted_q <= (access_valid && !flush) || atomic_loads;
-      malformed_q <= counted_q && illegal;
-      refused_q <= counted_q && !illegal && !allowed;
+      malformed_q <= counted_q && !is_decerr_q;
+      refused_q <= counted_q && is_decerr_q && !allowed;
     end
   end
 
   // These bits are left unread on purpose.
-  wire unused = &{1'b0, {last_beat[7:0], access_header[67:66], access_header[47:44]}};
+  wire unused = &{1'b0, {access_next_header_address[39:12], last_beat[7:0], access_next_header[67:66],
+      access_next_header[60], access_next_header[55:44], access_header[67:66], access_header[47:40]}};
 
 endmodule
 

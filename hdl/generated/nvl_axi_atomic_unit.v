@@ -3,10 +3,11 @@
 // Performs one atomic at a time, as a read and a write that take the same paths as any other. It waits for
 // all earlier requests, and then for the lock.
 //
-// Latency: 4 clocks from the old value to the write
+// Latency: 7 clocks from the old value to the write
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
-// Caller:  Hold the header and the operands from `held_arrived` until `held_over`.
+// Caller:  Hold the header and the operands from `held_arrived`, and the beat from `loaded_valid`, until
+// `held_over`.
 
 `timescale 1ns/1ps
 `default_nettype none
@@ -61,51 +62,135 @@ module nvl_axi_atomic_unit (
   localparam [3:0] OP_UNSIGNED_MIN = 4'd10;
   localparam [3:0] OP_UNSIGNED_MAX = 4'd11;
 
-  reg          busy_q;
-  reg          asking_q;
-  reg          request_q;  // Never high while waiting for the link, whose cable may be out
-  reg          loads_q;
-  reg          comparing_q;
-  reg          choosing_q;
-  reg          stores_q;
-  reg  [1:0]   status_q;
-  wire         wide;  // 64 bits, not 32
-  wire [1:0]   word;  // Of 32 bits, in the beat
-  reg  [63:0]  old_q;
+  reg  [6:0]   steps_q;
+  reg          wide_q;
+  reg          word_is_odd_q;
+  reg          word_is_upper_q;
+  reg          word_is_lower_q;
+  reg          part_is_odd_q;
+  reg          part_is_upper_q;
+  reg          part_is_lower_q;
+  wire [31:0]  old_word_if_lower;
+  wire [31:0]  old_word;
+  wire [31:0]  other_word_if_lower;
+  wire [31:0]  other_word;
+  reg          takes_halves_q;
+  reg  [31:0]  old_q;
+  reg  [31:0]  other_q;
+  reg  [31:0]  old_low_q;
+  reg  [31:0]  old_high_q;
   reg  [1:0]   function_q;
-  reg          adds_q;
-  reg  [63:0]  new_value_q;
-  reg  [63:0]  value_q;
+  reg  [31:0]  addend_q;
+  reg          is_no_add_q;
+  reg          carry_q;
+  reg  [31:0]  bitwise_q;
+  wire [33:0]  sum;
+  reg  [31:0]  new_low_q;
+  reg  [31:0]  new_high_q;
+  reg          below_q;
+  reg          same_q;
   reg          low_below_q;
-  reg          high_below_q;
   reg          low_same_q;
-  reg          high_same_q;
-  reg          low_matches_q;
-  reg          high_matches_q;
-  wire         below;
-  wire         same;
-  wire         as_expected;
-  wire         signs_differ;
+  wire         both_same;
+  reg          as_expected_q;
   reg          reversed_q;
   wire         smaller;
   reg          minimum_q;
   reg          maximum_q;
   reg          compares_q;
   reg          changes_q;
+  reg          busy_q;
+  reg          asking_q;
+  reg          request_q;  // Never high while waiting for the link, whose cable may be out
+  reg          loads_q;
+  reg  [1:0]   status_q;
 
   wire [2:0]   held_header_size = held_header[65:63];
   wire [39:0]  held_header_address = held_header[39:0];
   wire [3:0]   held_header_operation = held_header[43:40];
-  wire [63:0]  held_operands_operand = held_operands[63:0];
-  wire [63:0]  held_operands_expected = held_operands[127:64];
+
+  // The halves of each pass
+  assign old_word_if_lower = word_is_upper_q ? {32{word_is_odd_q}} : word_is_odd_q ? loaded_data[63:32] :
+      loaded_data[31:0];
+  assign old_word = word_is_lower_q ? old_word_if_lower :
+      ((old_word_if_lower & loaded_data[127:96]) | (~old_word_if_lower & loaded_data[95:64]));
+  assign other_word_if_lower = part_is_upper_q ? {32{part_is_odd_q}} : part_is_odd_q ? held_operands[63:32] :
+      held_operands[31:0];
+  assign other_word = part_is_lower_q ? other_word_if_lower :
+      ((other_word_if_lower & held_operands[127:96]) | (~other_word_if_lower & held_operands[95:64]));
+
+  always @(posedge clk) begin
+    if (rst) begin
+      steps_q <= 7'd0;
+    end else begin
+      steps_q <= {steps_q[5:0], loaded_valid};
+    end
+  end
+
+  always @(posedge clk) begin
+    wide_q <= held_header_size[0];
+    word_is_odd_q <= held_header_address[2] || (wide_q && (steps_q[0] || steps_q[2]));
+    word_is_upper_q <= held_header_address[3];
+    word_is_lower_q <= !held_header_address[3];
+    part_is_odd_q <= wide_q && (steps_q[0] || steps_q[2]);
+    part_is_upper_q <= loaded_valid || steps_q[0];
+    part_is_lower_q <= !(loaded_valid || steps_q[0]);
+    takes_halves_q <= loaded_valid || (|steps_q[2:0]);
+    if (takes_halves_q) begin
+      old_q <= old_word;
+      other_q <= other_word;
+    end
+    if (steps_q[1]) old_low_q <= old_q;
+    if (!wide_q) old_high_q <= 32'd0;
+    else if (steps_q[2]) old_high_q <= old_q;
+  end
+
+  // Every result is a sum: of a function of both halves, which is one LUT a bit, and for an add of the old
+  // one.
+  assign sum = {1'b0, bitwise_q, carry_q} + {1'b0, addend_q, carry_q};
+
+  always @(posedge clk) begin
+    function_q <= {(held_header_operation == OP_OR) || (held_header_operation == OP_XOR),
+        (held_header_operation == OP_AND) || (held_header_operation == OP_XOR)};
+    if (is_no_add_q) addend_q <= 32'd0;
+    else addend_q <= old_q;
+    is_no_add_q <= !(held_header_operation == OP_ADD);
+    bitwise_q <= function_q[1] ? (function_q[0] ? (old_q ^ other_q) : (old_q | other_q)) :
+        function_q[0] ? (old_q & other_q) : other_q;
+    carry_q <= sum[33] && wide_q && steps_q[4];
+    if (steps_q[4]) new_low_q <= sum[32:1];
+    if (steps_q[5]) new_high_q <= sum[32:1];
+  end
+
+  // A signed comparison is the unsigned one, reversed if the signs differ.
+  assign both_same = low_same_q && same_q;
+  assign smaller = (same_q ? low_below_q : below_q) ^ reversed_q;
+  assign loaded_result = {old_high_q, old_low_q};
+  assign store_value = {new_high_q, new_low_q};
+  assign store_changes = changes_q;
+
+  always @(posedge clk) begin
+    below_q <= other_q < old_q;
+    same_q <= other_q == old_q;
+    low_below_q <= below_q;
+    low_same_q <= same_q;
+    if (steps_q[3]) as_expected_q <= both_same;
+    reversed_q <= ((held_header_operation == OP_SIGNED_MIN) || (held_header_operation == OP_SIGNED_MAX)) &&
+        (old_q[31] ^ other_q[31]);
+    minimum_q <= (held_header_operation == OP_SIGNED_MIN) || (held_header_operation == OP_UNSIGNED_MIN);
+    maximum_q <= (held_header_operation == OP_SIGNED_MAX) || (held_header_operation == OP_UNSIGNED_MAX);
+    compares_q <= held_header_operation == OP_COMPARE_AND_SWAP;
+    if (steps_q[5]) changes_q <= !((minimum_q && !smaller) || (maximum_q && (smaller || both_same)) ||
+        (compares_q && !as_expected_q));
+  end
 
   // Each step starts the next.
   assign busy = busy_q;
   assign lock_request = request_q;
   assign loads = loads_q;
-  assign stores = stores_q;
+  assign stores = steps_q[6];
   assign load_status = status_q;
-  assign store_valid = stores_q;
+  assign store_valid = steps_q[6];
   assign held_over = answered;
 
   always @(posedge clk) begin
@@ -114,20 +199,13 @@ module nvl_axi_atomic_unit (
       asking_q <= 1'b0;
       request_q <= 1'b0;
       loads_q <= 1'b0;
-      comparing_q <= 1'b0;
-      choosing_q <= 1'b0;
-      stores_q <= 1'b0;
     end else begin
       if (held_arrived) busy_q <= 1'b1;
       else if (answered) busy_q <= 1'b0;
       if (held_arrived) asking_q <= 1'b1;
       else if (request_q && lock_grant) asking_q <= 1'b0;
-      if (written) request_q <= 1'b0;
-      else if (asking_q && drained) request_q <= 1'b1;
+      request_q <= !written && ((asking_q && drained) || request_q);
       loads_q <= asking_q && request_q && lock_grant;
-      comparing_q <= loaded_valid;
-      choosing_q <= comparing_q;
-      stores_q <= choosing_q;
     end
   end
 
@@ -135,59 +213,8 @@ module nvl_axi_atomic_unit (
     if (loaded_valid) status_q <= loaded_status;
   end
 
-  // The old value
-  assign wide = held_header_size[0];
-  assign word = held_header_address[3:2];
-  assign loaded_result = old_q;
-
-  always @(posedge clk) begin
-    if (loaded_valid) old_q <= {wide ? (word[1] ? loaded_data[127:96] : loaded_data[63:32]) : 32'd0,
-        word[1] ? (word[0] ? loaded_data[127:96] : loaded_data[95:64]) : word[0] ? loaded_data[63:32] :
-        loaded_data[31:0]};
-  end
-
-  // Two bits choose among and, or, xor and the operand, so that each bit's function is one LUT.
-  assign store_value = value_q;
-
-  always @(posedge clk) begin
-    function_q <= {(held_header_operation == OP_OR) || (held_header_operation == OP_XOR),
-        (held_header_operation == OP_AND) || (held_header_operation == OP_XOR)};
-    adds_q <= held_header_operation == OP_ADD;
-    if (comparing_q) new_value_q <= adds_q ? (old_q + held_operands_operand) :
-        function_q[1] ? (function_q[0] ? (old_q ^ held_operands_operand) : (old_q | held_operands_operand)) :
-        function_q[0] ? (old_q & held_operands_operand) : held_operands_operand;
-    if (choosing_q) value_q <= {wide ? new_value_q[63:32] : new_value_q[31:0], new_value_q[31:0]};
-  end
-
-  // Comparisons are made by halves. A signed one is the unsigned one, reversed if the signs differ.
-  assign below = (wide && !high_same_q) ? high_below_q : low_below_q;
-  assign same = low_same_q && (high_same_q || !wide);
-  assign as_expected = low_matches_q && (high_matches_q || !wide);
-  assign signs_differ = wide ? (old_q[63] ^ held_operands_operand[63]) :
-      (old_q[31] ^ held_operands_operand[31]);
-  assign smaller = below ^ reversed_q;
-  assign store_changes = changes_q;
-
-  always @(posedge clk) begin
-    if (comparing_q) begin
-      low_below_q <= held_operands_operand[31:0] < old_q[31:0];
-      high_below_q <= held_operands_operand[63:32] < old_q[63:32];
-      low_same_q <= held_operands_operand[31:0] == old_q[31:0];
-      high_same_q <= held_operands_operand[63:32] == old_q[63:32];
-      low_matches_q <= held_operands_expected[31:0] == old_q[31:0];
-      high_matches_q <= held_operands_expected[63:32] == old_q[63:32];
-    end
-    reversed_q <= ((held_header_operation == OP_SIGNED_MIN) || (held_header_operation == OP_SIGNED_MAX)) &&
-        signs_differ;
-    minimum_q <= (held_header_operation == OP_SIGNED_MIN) || (held_header_operation == OP_UNSIGNED_MIN);
-    maximum_q <= (held_header_operation == OP_SIGNED_MAX) || (held_header_operation == OP_UNSIGNED_MAX);
-    compares_q <= held_header_operation == OP_COMPARE_AND_SWAP;
-    if (choosing_q) changes_q <= !((minimum_q && !smaller) || (maximum_q && (smaller || same)) ||
-        (compares_q && !as_expected));
-  end
-
   // These bits are left unread on purpose.
-  wire unused = &{1'b0, {held_header_address[39:4], held_header_address[1:0], held_header_size[2:1],
+  wire unused = &{1'b0, {held_header_address[39:4], held_header_address[1:0], held_header_size[2:1], sum[0],
       loaded_holds_beat, held_header[71:66], held_header[62:44]}};
 
 endmodule

@@ -132,6 +132,8 @@ module nvl_axi_bridge_id8 (
   input  wire         link_stalled,             // Something went wrong, and nothing has got through since
   output wire         restart_req,              // A pulse: restart both ends
 
+  input  wire [1:0]   roomy,                    // For requests and for responses: `tx` will be ready two clocks later
+
   // To the partner: Requests
   output wire [127:0] tx_requests_data,         // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         tx_requests_last,         // It ends the packet
@@ -323,6 +325,7 @@ module nvl_axi_bridge_id8 (
     .s_axi_rready    (s_axi_rready),
     .s_axi_awuser    (s_axi_awuser),
     .s_axi_buser     (s_axi_buser),
+    .roomy           (roomy[0]),
     .requests_data   (requester_requests_data),
     .requests_last   (requester_requests_last),
     .requests_valid  (requester_requests_valid),
@@ -372,10 +375,12 @@ module nvl_axi_bridge_id8 (
     .requests_last    (rx_requests_last),
     .requests_valid   (rx_requests_valid),
     .requests_ready   (rx_requests_ready),
+    .roomy            (roomy[1]),
     .responses_data   (target_responses_data),
     .responses_last   (target_responses_last),
     .responses_valid  (target_responses_valid),
     .responses_ready  (responses_gate_source_ready),
+    .request_leaves   (requester_requests_valid || !roomy[0]),
     .m_axi_awid       (m_axi_awid),
     .m_axi_awaddr     (m_axi_awaddr),
     .m_axi_awlen      (m_axi_awlen),

@@ -2,7 +2,7 @@
 //
 // One of several links with an AXI4 bridge, which share a memory.
 //
-// Latency: a read takes two crossings of the link, and about 17 clocks in the bridges
+// Latency: a read takes two crossings of the link, and about 14 clocks in the bridges
 // Clocks:  clk, rx_clk
 // Reset:   rst (synchronous, active high)
 // Caller:  Reset the managers and subordinates on both AXI4 ports together with this module.
@@ -198,6 +198,7 @@ module nvl_axi_core (
   wire         link_peer_reset;
   wire         link_s_axis_vc0_tready;
   wire         link_s_axis_vc1_tready;
+  wire [3:0]   link_roomy;
   wire [127:0] link_m_axis_vc0_tdata;
   wire         link_m_axis_vc0_tlast;
   wire         link_m_axis_vc0_tvalid;
@@ -286,6 +287,7 @@ module nvl_axi_core (
     .s_axis_vc3_tlast  (s_axis_vc3_tlast),
     .s_axis_vc3_tvalid (s_axis_vc3_tvalid),
     .s_axis_vc3_tready (s_axis_vc3_tready),
+    .roomy             (link_roomy),
     .m_axis_vc0_tdata  (link_m_axis_vc0_tdata),
     .m_axis_vc0_tlast  (link_m_axis_vc0_tlast),
     .m_axis_vc0_tvalid (link_m_axis_vc0_tvalid),
@@ -414,6 +416,7 @@ module nvl_axi_core (
     .peer_reset              (link_peer_reset),
     .link_stalled            (link_stalled),
     .restart_req             (bridge_restart_req),
+    .roomy                   (link_roomy[1:0]),
     .tx_requests_data        (bridge_tx_requests_data),
     .tx_requests_last        (bridge_tx_requests_last),
     .tx_requests_valid       (bridge_tx_requests_valid),
@@ -533,6 +536,9 @@ module nvl_axi_core (
   assign link_up = link_link_up;
   assign peer_reset = link_peer_reset;
   assign irq = link_irq || bridge_irq;
+
+  // These bits are left unread on purpose.
+  wire unused = &{1'b0, link_roomy[3:2]};
 
 endmodule
 

@@ -3,7 +3,7 @@
 // Queues every read that the partner may have outstanding, starts each once the writes before it are
 // complete, and labels the beats that return. A refused read gets its beats without reaching AR.
 //
-// Latency: 4 clocks to AR, which takes a burst every other clock; none from R
+// Latency: 1 clock to AR, or 4 behind others; it takes a burst every other clock; none from R
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
 
@@ -23,7 +23,7 @@ module nvl_axi_read_issuer_id3 (
   input  wire [3:0]   command_qos,           // AxQOS
   input  wire [3:0]   command_len,           // AxLEN
   input  wire [7:0]   command_tag,           // The tag for its response
-  input  wire [1:0]   command_refusal,       // Its status, if that is an error. A flush ignores it
+  input  wire [1:0]   command_refusal,       // Its status, if the upper bit says that it is an error. A flush ignores it
   input  wire         command_performed,     // It goes to `m_axi`
   input  wire         command_posted,        // It is answered only if it fails
   input  wire         command_flush,         // It is a flush
@@ -63,6 +63,7 @@ module nvl_axi_read_issuer_id3 (
 
   // The answers
   output wire [127:0] beat_data,             // A beat of the answer to a read
+  output wire         beat_has_data,         // Memory offers that data. It is known earlier than `valid`, and a refused read has none
   output wire [1:0]   beat_status,           // OKAY, SLVERR or DECERR
   output wire [7:0]   beat_tag,              // The read's tag
   output wire         beat_atomic,           // The read is an atomic's
@@ -73,6 +74,9 @@ module nvl_axi_read_issuer_id3 (
   output wire         idle                   // No read is waiting or under way
 );
 
+  wire         ar_is_free;
+  wire         beat_is_due;
+  wire         waiting_is_bypassed;
   wire         waiting_in_ready;
   wire [94:0]  waiting_out_data;
   wire         waiting_out_valid;
@@ -89,11 +93,26 @@ module nvl_axi_read_issuer_id3 (
   wire         waiting_atomic;
   wire         waiting_level_room;
   wire         waiting_level_empty;
+  reg          waiting_taken_q;
+  wire         waiting_on_offer;
+  wire         waiting_is_wanted;
+  wire [94:0]  waiting_next;
+  reg          began_q;
   reg  [9:0]   reads_arrived_q;
   reg  [9:0]   reads_passed_q;
   wire         blocked;
   reg          offering_q;
-  reg          began_q;
+  reg  [63:0]  offered_address_q;
+  reg  [2:0]   offered_size_q;
+  reg  [1:0]   offered_burst_q;
+  reg  [3:0]   offered_cache_q;
+  reg  [2:0]   offered_prot_q;
+  reg  [3:0]   offered_qos_q;
+  reg  [3:0]   offered_len_q;
+  reg  [7:0]   offered_tag_q;
+  reg  [1:0]   offered_refusal_q;
+  reg          offered_atomic_q;
+  wire         started_is_bypassed;
   wire         started_in_ready;
   wire [14:0]  started_out_data;
   wire         started_out_valid;
@@ -104,7 +123,10 @@ module nvl_axi_read_issuer_id3 (
   wire         started_atomic;
   wire         started_level_room;
   wire         started_level_empty;
-  wire         begins;
+  reg          started_taken_q;
+  wire         started_on_offer;
+  wire         started_is_wanted;
+  wire [14:0]  started_next;
   reg          due_q;
   reg          due_last_q;
   reg  [3:0]   due_later_q;  // Beats of this read after the one that is due
@@ -113,17 +135,32 @@ module nvl_axi_read_issuer_id3 (
   reg  [1:0]   due_refusal_q;
   reg          due_atomic_q;
 
-  wire         waiting_refusal_is_error = waiting_refusal[1];
+  wire [1:0]   waiting_next_refusal = waiting_next[93:92];
+  wire         waiting_next_refusal_is_error = waiting_next_refusal[1];
+  wire [63:0]  waiting_next_address = waiting_next[63:0];
+  wire [2:0]   waiting_next_size = waiting_next[66:64];
+  wire [1:0]   waiting_next_burst = waiting_next[68:67];
+  wire [3:0]   waiting_next_cache = waiting_next[72:69];
+  wire [2:0]   waiting_next_prot = waiting_next[75:73];
+  wire [3:0]   waiting_next_qos = waiting_next[79:76];
+  wire [3:0]   waiting_next_len = waiting_next[83:80];
+  wire [7:0]   waiting_next_tag = waiting_next[91:84];
+  wire         waiting_next_atomic = waiting_next[94];
+  wire [3:0]   started_next_len = started_next[3:0];
+  wire [7:0]   started_next_tag = started_next[11:4];
+  wire [1:0]   started_next_refusal = started_next[13:12];
+  wire         started_next_atomic = started_next[14];
   wire         due_refusal_is_error = due_refusal_q[1];
   wire         m_axi_rresp_is_error = m_axi_rresp[1];
 
-  nvl_block_fifo_512x95 u_waiting (
+  nvl_block_fifo_unchecked_512x95 u_waiting (
     .clk       (clk),
     .rst       (rst),
     .in_data   ({command_atomic, command_refusal, command_tag, command_len, command_qos, command_prot,
         command_cache, command_burst, command_size, command_address}),
-    .in_valid  (command_read),
+    .in_valid  (command_read && !waiting_is_bypassed),
     .in_ready  (waiting_in_ready),
+    .may_come  (command_read),
     .out_data  (waiting_out_data),
     .out_valid (waiting_out_valid),
     .out_ready (waiting_out_ready)
@@ -143,35 +180,66 @@ module nvl_axi_read_issuer_id3 (
   nvl_fifo_level_512 u_waiting_level (
     .clk   (clk),
     .rst   (rst),
-    .push  (command_read),
+    .push  (command_read && !waiting_is_bypassed),
     .pop   (waiting_out_valid && waiting_out_ready),
     .room  (waiting_level_room),
     .empty (waiting_level_empty)
   );
 
+  assign waiting_on_offer = waiting_out_valid && !waiting_taken_q;
+  assign waiting_out_ready = waiting_taken_q;
+  assign waiting_is_bypassed = command_read && ar_is_free && !writes_pending && waiting_level_empty;
+  assign waiting_next = waiting_on_offer ?
+      {waiting_atomic, waiting_refusal, waiting_tag, waiting_len, waiting_qos, waiting_prot, waiting_cache,
+      waiting_burst, waiting_size, waiting_address} :
+      {command_atomic, command_refusal, command_tag, command_len, command_qos, command_prot, command_cache,
+      command_burst, command_size, command_address};
   assign room = waiting_level_room;
+
+  always @(posedge clk) begin
+    if (rst) begin
+      waiting_taken_q <= 1'b0;
+    end else begin
+      waiting_taken_q <= waiting_on_offer && waiting_is_wanted;
+    end
+  end
 
   // A write's stamp is the number of reads that came before it. Reads stop there until it is complete.
   assign writes_next_stamp = reads_arrived_q;
   assign blocked = writes_pending && (!writes_oldest_known || (writes_oldest_stamp == reads_passed_q));
+  assign waiting_is_wanted = ar_is_free && !blocked;
 
   always @(posedge clk) begin
     if (rst) begin
       reads_arrived_q <= 10'd0;
       reads_passed_q <= 10'd0;
+      began_q <= 1'b0;
     end else begin
       if (command_read) reads_arrived_q <= reads_arrived_q + 10'd1;
-      if (waiting_out_ready) reads_passed_q <= reads_passed_q + 10'd1;
+      if (began_q) reads_passed_q <= reads_passed_q + 10'd1;
+      began_q <= (waiting_on_offer || waiting_is_bypassed) && waiting_is_wanted;
     end
   end
 
-  // Offer the oldest read on AR, unless it is refused, and note it for its beats.
-  nvl_block_fifo_256x15 u_started (
+  // Offer each read on AR, unless it is refused.
+  assign m_axi_arid = 3'd0;
+  assign m_axi_araddr = offered_address_q;
+  assign m_axi_arlen = {4'd0, offered_len_q};
+  assign m_axi_arsize = offered_size_q;
+  assign m_axi_arburst = offered_burst_q;
+  assign m_axi_arlock = 1'b0;
+  assign m_axi_arcache = offered_cache_q;
+  assign m_axi_arprot = offered_prot_q;
+  assign m_axi_arqos = offered_qos_q;
+  assign m_axi_arvalid = offering_q;
+
+  nvl_block_fifo_unchecked_256x15 u_started (
     .clk       (clk),
     .rst       (rst),
-    .in_data   ({waiting_atomic, waiting_refusal, waiting_tag, waiting_len}),
-    .in_valid  (began_q),
+    .in_data   ({offered_atomic_q, offered_refusal_q, offered_tag_q, offered_len_q}),
+    .in_valid  (began_q && !started_is_bypassed),
     .in_ready  (started_in_ready),
+    .may_come  (began_q),
     .out_data  (started_out_data),
     .out_valid (started_out_valid),
     .out_ready (started_out_ready)
@@ -185,65 +253,83 @@ module nvl_axi_read_issuer_id3 (
   nvl_fifo_level_256 u_started_level (
     .clk   (clk),
     .rst   (rst),
-    .push  (began_q),
+    .push  (began_q && !started_is_bypassed),
     .pop   (started_out_valid && started_out_ready),
     .room  (started_level_room),
     .empty (started_level_empty)
   );
 
-  assign begins = waiting_out_valid && !offering_q && !blocked && started_level_room;
-  assign m_axi_arid = 3'd0;
-  assign m_axi_araddr = waiting_address;
-  assign m_axi_arlen = {4'd0, waiting_len};
-  assign m_axi_arsize = waiting_size;
-  assign m_axi_arburst = waiting_burst;
-  assign m_axi_arlock = 1'b0;
-  assign m_axi_arcache = waiting_cache;
-  assign m_axi_arprot = waiting_prot;
-  assign m_axi_arqos = waiting_qos;
-  assign m_axi_arvalid = offering_q && !waiting_refusal_is_error;
-  assign waiting_out_ready = offering_q && (m_axi_arready || waiting_refusal_is_error);
+  assign started_on_offer = started_out_valid && !started_taken_q;
+  assign started_out_ready = started_taken_q;
+  assign started_is_bypassed = began_q && !beat_is_due && started_level_empty;
+  assign started_next = started_on_offer ? {started_atomic, started_refusal, started_tag, started_len} :
+      {offered_atomic_q, offered_refusal_q, offered_tag_q, offered_len_q};
+  assign ar_is_free = !m_axi_arvalid && !began_q && started_level_room;
 
   always @(posedge clk) begin
     if (rst) begin
-      began_q <= 1'b0;
       offering_q <= 1'b0;
+      offered_address_q <= 64'd0;
+      offered_size_q <= 3'd0;
+      offered_burst_q <= 2'd0;
+      offered_cache_q <= 4'd0;
+      offered_prot_q <= 3'd0;
+      offered_qos_q <= 4'd0;
+      offered_len_q <= 4'd0;
+      offered_tag_q <= 8'd0;
+      offered_refusal_q <= 2'd0;
+      offered_atomic_q <= 1'b0;
+      started_taken_q <= 1'b0;
     end else begin
-      began_q <= begins;
-      if (!offering_q) offering_q <= begins;
-      else if (m_axi_arready || waiting_refusal_is_error) offering_q <= 1'b0;
+      offering_q <= offering_q ? !m_axi_arready :
+          ((waiting_on_offer || waiting_is_bypassed) && waiting_is_wanted && !waiting_next_refusal_is_error);
+      if (!offering_q && (waiting_on_offer || waiting_is_bypassed)) begin
+        offered_address_q <= waiting_next_address;
+        offered_size_q <= waiting_next_size;
+        offered_burst_q <= waiting_next_burst;
+        offered_cache_q <= waiting_next_cache;
+        offered_prot_q <= waiting_next_prot;
+        offered_qos_q <= waiting_next_qos;
+        offered_len_q <= waiting_next_len;
+        offered_tag_q <= waiting_next_tag;
+        offered_refusal_q <= waiting_next_refusal;
+        offered_atomic_q <= waiting_next_atomic;
+      end
+      started_taken_q <= started_on_offer && started_is_wanted;
     end
   end
 
   // Label the beats of R, and make up those of a refused read.
   assign next_read = !due_q || (beat_valid && beat_ready && due_last_q);
-  assign started_out_ready = next_read;
+  assign started_is_wanted = next_read;
   assign m_axi_rready = due_q && !due_refusal_is_error && beat_ready;
   assign beat_valid = due_q && (due_refusal_is_error || m_axi_rvalid);
   assign beat_data = m_axi_rdata;
+  assign beat_has_data = m_axi_rvalid;
   assign beat_status = due_refusal_is_error ? due_refusal_q : m_axi_rresp_is_error ? m_axi_rresp : 2'd0;
   assign beat_tag = due_tag_q;
   assign beat_atomic = due_atomic_q;
   assign beat_last = due_last_q;
-  assign idle = waiting_level_empty && started_level_empty && !due_q;
+  assign beat_is_due = due_q;
+  assign idle = waiting_level_empty && !began_q && started_level_empty && !beat_is_due;
 
   always @(posedge clk) begin
     if (rst) begin
       due_q <= 1'b0;
     end else begin
-      if (next_read) due_q <= started_out_valid;
+      if (next_read) due_q <= started_on_offer || started_is_bypassed;
     end
   end
 
   always @(posedge clk) begin
-    if (next_read) due_later_q <= started_len;
+    if (next_read) due_later_q <= started_next_len;
     else if (beat_valid && beat_ready) due_later_q <= due_later_q - 4'd1;
-    if (next_read) due_last_q <= started_len == 4'd0;
+    if (next_read) due_last_q <= started_next_len == 4'd0;
     else if (beat_valid && beat_ready) due_last_q <= due_later_q == 4'd1;
     if (next_read) begin
-      due_tag_q <= started_tag;
-      due_refusal_q <= started_refusal;
-      due_atomic_q <= started_atomic;
+      due_tag_q <= started_next_tag;
+      due_refusal_q <= started_next_refusal;
+      due_atomic_q <= started_next_atomic;
     end
   end
 

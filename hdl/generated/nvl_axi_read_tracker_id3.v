@@ -3,7 +3,7 @@
 // Matches read data with the requests that await it, and keeps up to 1024 beats until R takes them. When the
 // session ends, it makes up error beats for all that is still awaited.
 //
-// Latency: 4 clocks
+// Latency: 3 clocks, or 4 on a wide link
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
 // Caller:  Stage a request only while `room` is high.
@@ -25,6 +25,8 @@ module nvl_axi_read_tracker_id3 (
 
   // The reads' requests and responses: What the partner answers
   input  wire [127:0] response_flit,       // A flit of a response
+  input  wire [4:0]   response_len,        // If that is a header: the beats that follow it, less one
+  input  wire [127:0] response_next_flit,  // On a narrow link, the flit of the next clock if there is one
   input  wire         response_read_data,  // It is the header of a READ_DATA
   input  wire         response_done,       // It is the header of a DONE
   input  wire         response_payload,    // It follows a header, of whatever kind
@@ -49,9 +51,12 @@ module nvl_axi_read_tracker_id3 (
 
   localparam [1:0] SLVERR = 2'd2;
 
+  reg          was_sent_q;
   wire         step;
   wire         expected;
   reg  [7:0]   tag_q;
+  reg          is_blank_q;
+  wire         makes_up;
   wire         awaited_in_ready;
   wire [7:0]   awaited_out_data;
   wire         awaited_out_valid;
@@ -61,6 +66,9 @@ module nvl_axi_read_tracker_id3 (
   wire [3:0]   awaited_len;
   wire         awaited_level_room;
   wire         awaited_level_empty;
+  reg          awaited_taken_q;
+  wire         awaited_on_offer;
+  wire         awaited_is_wanted;
   reg          due_q;
   reg          due_last_q;
   reg  [3:0]   due_later_q;  // Beats of this read after the one that is due
@@ -73,35 +81,34 @@ module nvl_axi_read_tracker_id3 (
   reg  [1:0]   status_q;
   reg          judged_q;
   reg  [127:0] data_q;
-  reg  [2:0]   id_q;
-  reg  [1:0]   resp_q;
-  reg          last_q;
-  reg          arrived_q;
   wire         buffer_in_ready;
   wire [133:0] buffer_out_data;
   wire [2:0]   buffer_id;
   wire [127:0] buffer_data;
   wire [1:0]   buffer_resp;
   wire         buffer_last;
-  reg  [4:0]   claimed_q;
+  reg  [4:0]   beats_q;
+  wire [4:0]   claimed;
   reg          freed_q;
   reg  [10:0]  reserved_q;
   reg          room_q;
 
   wire [3:0]   sent_header_len = sent_header[59:56];
-  wire [4:0]   response_flit_length = response_flit[42:38];
   wire [7:0]   response_flit_tag = response_flit[111:104];
   wire [1:0]   response_flit_status = response_flit[97:96];
   wire         response_flit_status_is_error = response_flit_status[1];
   wire         reserved_reaches_992 = reserved_q[10] || (&reserved_q[9:5]);  // reserved_q >= 992
 
   // The requests that await data, oldest first
-  nvl_block_fifo_256x8 u_awaited (
+  assign makes_up = failing && is_blank_q;
+
+  nvl_block_fifo_unchecked_256x8 u_awaited (
     .clk       (clk),
     .rst       (rst),
     .in_data   ({sent_header_len, sent_ends_burst, sent_id}),
-    .in_valid  (sent),
+    .in_valid  (was_sent_q),
     .in_ready  (awaited_in_ready),
+    .may_come  (was_sent_q),
     .out_data  (awaited_out_data),
     .out_valid (awaited_out_valid),
     .out_ready (awaited_out_ready)
@@ -114,25 +121,33 @@ module nvl_axi_read_tracker_id3 (
   nvl_fifo_level_256 u_awaited_level (
     .clk   (clk),
     .rst   (rst),
-    .push  (sent),
+    .push  (was_sent_q),
     .pop   (awaited_out_valid && awaited_out_ready),
     .room  (awaited_level_room),
     .empty (awaited_level_empty)
   );
 
+  assign awaited_on_offer = awaited_out_valid && !awaited_taken_q;
+  assign awaited_out_ready = awaited_taken_q;
   assign next_read = !due_q || (step && due_last_q);
-  assign awaited_out_ready = next_read;
+  assign awaited_is_wanted = next_read;
   assign failing = failing_q;
 
   always @(posedge clk) begin
     if (rst) begin
+      was_sent_q <= 1'b0;
+      is_blank_q <= 1'b1;
+      awaited_taken_q <= 1'b0;
       due_q <= 1'b0;
       failing_q <= 1'b1;
       tag_q <= 8'd0;
     end else begin
-      if (next_read) due_q <= awaited_out_valid;
+      was_sent_q <= sent;
+      is_blank_q <= failing;
+      awaited_taken_q <= awaited_on_offer && awaited_is_wanted;
+      if (next_read) due_q <= awaited_on_offer;
       if (!online) failing_q <= 1'b1;
-      else if (may_resume && awaited_level_empty && !due_q) failing_q <= 1'b0;
+      else if (may_resume && !was_sent_q && awaited_level_empty && !due_q) failing_q <= 1'b0;
       if (failing) tag_q <= 8'd0;
       else if (step && due_last_q) tag_q <= tag_q + 8'd1;
     end
@@ -150,18 +165,19 @@ module nvl_axi_read_tracker_id3 (
   end
 
   // A response is taken only if it has the oldest request's tag and no more beats than that still needs.
-  assign fits = (response_flit_length - 5'd1) <= {1'b0, due_later_q};
+  assign fits = !({1'b0, due_later_q} < response_len);
   assign expected = due_q && (response_flit_tag == tag_q) && fits;
-  assign step = due_q && (failing || (response_payload && taking_q));
-  assign aborted = due_q && failing && due_last_q && due_ends_burst_q;
+  assign step = due_q && (makes_up || (response_payload && taking_q && !failing));
+  assign aborted = due_q && makes_up && due_last_q && due_ends_burst_q;
   assign malformed = judged_q && !taking_q;
 
-  nvl_block_fifo_1024x134 u_buffer (
+  nvl_block_fifo_unchecked_1024x134 u_buffer (
     .clk       (clk),
     .rst       (rst),
-    .in_data   ({last_q, resp_q, data_q, id_q}),
-    .in_valid  (arrived_q),
+    .in_data   ({due_last_q && due_ends_burst_q, failing ? SLVERR : status_q, data_q, due_id_q}),
+    .in_valid  (step),
     .in_ready  (buffer_in_ready),
+    .may_come  (due_q),
     .out_data  (buffer_out_data),
     .out_valid (r_valid),
     .out_ready (r_ready)
@@ -180,44 +196,42 @@ module nvl_axi_read_tracker_id3 (
     if (rst) begin
       taking_q <= 1'b0;
       judged_q <= 1'b0;
-      arrived_q <= 1'b0;
     end else begin
-      if (failing || (response_payload && response_last)) taking_q <= 1'b0;
-      else if (response_read_data) taking_q <= expected;
+      taking_q <= !(failing || (response_payload && response_last)) &&
+          (response_read_data ? expected : taking_q);
       judged_q <= response_read_data;
-      arrived_q <= step;
     end
   end
 
   always @(posedge clk) begin
     if (response_read_data) status_q <= response_flit_status_is_error ? response_flit_status : 2'd0;
     if (failing) data_q <= 128'd0;
-    else if (taking_q) data_q <= response_flit;
-    id_q <= due_id_q;
-    resp_q <= failing ? SLVERR : status_q;
-    last_q <= due_last_q && due_ends_burst_q;
+    else data_q <= response_next_flit;
   end
 
   // Each request reserves its beats in the buffer. Two more may be staged before `room` shows it.
+  assign claimed = was_sent_q ? beats_q : 5'd0;
   assign room = room_q;
 
   always @(posedge clk) begin
+    beats_q <= {1'b0, sent_header_len} + 5'd1;
+  end
+
+  always @(posedge clk) begin
     if (rst) begin
-      claimed_q <= 5'd0;
       freed_q <= 1'b0;
       reserved_q <= 11'd0;
       room_q <= 1'b0;
     end else begin
-      claimed_q <= sent ? ({1'b0, sent_header_len} + 5'd1) : 5'd0;
       freed_q <= r_valid && r_ready;
-      reserved_q <= (reserved_q + {6'd0, claimed_q}) - {10'd0, freed_q};
+      reserved_q <= (reserved_q + {6'd0, claimed}) - {10'd0, freed_q};
       room_q <= awaited_level_room && !reserved_reaches_992;
     end
   end
 
   // These bits are left unread on purpose.
-  wire unused = &{1'b0, {buffer_in_ready, awaited_in_ready, response_done, sent_header[71:60],
-      sent_header[55:0]}};
+  wire unused = &{1'b0, {buffer_in_ready, awaited_in_ready, response_flit[127:112], response_flit[103:98],
+      response_flit[95:0], response_done, sent_header[71:60], sent_header[55:0]}};
 
 endmodule
 

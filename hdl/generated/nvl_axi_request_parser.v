@@ -31,6 +31,8 @@ module nvl_axi_request_parser (
 
   // What they ask for
   output wire [71:0]  access_header,            // A request's header
+  output wire         access_header_comes,      // A pulse: `header` changes with this clock
+  output wire [71:0]  access_next_header,       // What it then becomes
   output wire [34:0]  access_extension,         // The address extension that applies to it
   output wire         access_valid,             // A pulse: the request is well framed, and neither an atomic nor ENABLES
 
@@ -75,8 +77,9 @@ module nvl_axi_request_parser (
   wire         is_data;
   reg          complete_q;
   reg          is_read_q;
-  reg  [34:0]  read_extension_q;
-  reg  [34:0]  write_extension_q;
+  wire         swaps;
+  reg  [34:0]  extension_q;
+  reg  [34:0]  other_extension_q;
   reg          is_atomic_q;
   reg          atomic_arrived_q;
   reg          in_atomic_q;
@@ -163,18 +166,19 @@ module nvl_axi_request_parser (
     end
   end
 
-  // Reads have one sticky extension, and the other requests another.
-  always @(posedge clk) begin
-    if (is_header_q) is_read_q <= flit_kind == KIND_READ;
-  end
+  // Reads have one sticky extension, and the other requests another. They swap places, so the check needs no
+  // multiplexer.
+  assign swaps = is_header_q && ((flit_kind == KIND_READ) != is_read_q);
 
   always @(posedge clk) begin
     if (rst) begin
-      read_extension_q <= 35'd0;
-      write_extension_q <= 35'd0;
+      is_read_q <= 1'b0;
+      other_extension_q <= 35'd0;
+      extension_q <= 35'd0;
     end else begin
-      if (is_extension && is_read_q) read_extension_q <= flit_q[34:0];
-      if (is_extension && !is_read_q) write_extension_q <= flit_q[34:0];
+      if (is_header_q) is_read_q <= flit_kind == KIND_READ;
+      if (swaps) other_extension_q <= extension_q;
+      if (swaps || is_extension) extension_q <= is_header_q ? other_extension_q : flit_q[34:0];
     end
   end
 
@@ -192,7 +196,9 @@ module nvl_axi_request_parser (
   assign parsed_is_data = is_data && !is_atomic_q;
   assign parsed_last = last_q;
   assign access_header = header_q;
-  assign access_extension = is_read_q ? read_extension_q : write_extension_q;
+  assign access_header_comes = is_header_q;
+  assign access_next_header = flit_q[127:56];
+  assign access_extension = extension_q;
   assign access_valid = complete_q && !broken_q && !is_atomic_q && !announces_q;
 
   always @(posedge clk) begin

@@ -54,6 +54,8 @@ module nvl_axi_request_sender_id8 (
   input  wire         data_valid,        // The source offers this
   output wire         data_ready,        // The sink takes what is offered
 
+  input  wire         roomy,             // `out_ready` will be high two clocks later
+
   // Requests for the link
   output wire [127:0] out_data,          // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         out_last,          // It ends the packet
@@ -69,7 +71,7 @@ module nvl_axi_request_sender_id8 (
   reg          at_write_extension_q;
   reg          at_enables_q;
   reg          at_data_q;
-  wire         advance;
+  reg          advance_q;
   reg          writes_turn_q;
   wire         reads_turn;
   wire         pick_read;
@@ -103,7 +105,6 @@ module nvl_axi_request_sender_id8 (
   wire         write_header_has_extension = write_header[67];
 
   // Which flit is next, one-hot, and whose turn it is at a header
-  assign advance = !out_valid || out_ready;
   assign reads_turn = read_valid && !(write_valid && writes_turn_q);
   assign pick_read = at_header_q && reads_turn;
   assign serves_write = at_header_q && write_valid && !reads_turn;
@@ -113,11 +114,13 @@ module nvl_axi_request_sender_id8 (
 
   always @(posedge clk) begin
     if (rst) begin
+      advance_q <= 1'b0;
       announced_q <= 1'b0;
       writes_turn_q <= 1'b0;
     end else begin
-      if (advance && serves_write) announced_q <= announcement_due;
-      if (advance && (pick_read || serves_write)) writes_turn_q <= !pick_write;
+      advance_q <= roomy;
+      if (advance_q && serves_write) announced_q <= announcement_due;
+      if (advance_q && (pick_read || serves_write)) writes_turn_q <= !pick_write;
     end
   end
 
@@ -138,16 +141,16 @@ module nvl_axi_request_sender_id8 (
   assign data_begins = (write_leaves && !has_enables && !flush) || (sends_enables && !announced_q);
   assign ends = read_ends || (pick_write && flush) || (sends_enables && at_second_enables_q) ||
       (sends_data && last_data_q);
-  assign read_ready = advance && read_ends;
-  assign write_ready = advance && write_leaves;
-  assign enables_ready = advance && at_enables_q;
-  assign data_ready = advance && at_data_q;
+  assign read_ready = advance_q && read_ends;
+  assign write_ready = advance_q && write_leaves;
+  assign enables_ready = advance_q && at_enables_q;
+  assign data_ready = advance_q && at_data_q;
 
   always @(posedge clk) begin
     if (at_header_q) later_q <= write_header_len;
-    else if (advance && sends_data) later_q <= later_q - 4'd1;
+    else if (advance_q && sends_data) later_q <= later_q - 4'd1;
     if (at_header_q) last_data_q <= write_header_len == 4'd0;
-    else if (advance && sends_data) last_data_q <= later_q == 4'd1;
+    else if (advance_q && sends_data) last_data_q <= later_q == 4'd1;
   end
 
   always @(posedge clk) begin
@@ -158,8 +161,8 @@ module nvl_axi_request_sender_id8 (
       at_enables_q <= 1'b0;
       at_data_q <= 1'b0;
     end else begin
-      if (advance && sends) at_header_q <= ends;
-      if (advance) begin
+      if (advance_q && sends) at_header_q <= ends;
+      if (advance_q) begin
         at_read_extension_q <= pick_read && read_header_has_extension;
         at_write_extension_q <= pick_write && write_header_has_extension;
         at_enables_q <= (write_leaves && has_enables) || pick_announcement ||
@@ -177,24 +180,22 @@ module nvl_axi_request_sender_id8 (
 
   always @(posedge clk) begin
     discarding_q <= discard;
-    if (advance) begin
-      flit_q <= (at_enables_q || at_data_q) ? (at_enables_q ? enables_data : data_data) :
-          at_header_q ? {reads_turn ? read_header : announcement_due ? {KIND_ENABLES, 68'd0} : write_header,
-          56'd0} : {93'd0, at_read_extension_q ? read_extension : write_extension};
-      last_q <= ends;
-    end
+    flit_q <= (at_enables_q || at_data_q) ? (at_enables_q ? enables_data : data_data) :
+        at_header_q ? {reads_turn ? read_header : announcement_due ? {KIND_ENABLES, 68'd0} : write_header,
+        56'd0} : {93'd0, at_read_extension_q ? read_extension : write_extension};
+    last_q <= ends;
   end
 
   always @(posedge clk) begin
     if (rst) begin
       valid_q <= 1'b0;
     end else begin
-      if (advance) valid_q <= sends && !discard;
+      valid_q <= sends && !discard && advance_q;
     end
   end
 
   // These bits are left unread on purpose.
-  wire unused = &{1'b0, {write_ends_burst, write_id, read_ends_burst, read_id}};
+  wire unused = &{1'b0, {out_ready, write_ends_burst, write_id, read_ends_burst, read_id}};
 
 endmodule
 

@@ -67,8 +67,7 @@ module nvl_axi_request_stage_id3 (
     if (rst) begin
       full_q <= 1'b0;
     end else begin
-      if (load) full_q <= 1'b1;
-      else if (tagged_ready) full_q <= 1'b0;
+      full_q <= load || (!tagged_ready && full_q);
     end
   end
 
@@ -97,8 +96,7 @@ module nvl_axi_request_stage_id3 (
     if (rst) begin
       known_q <= 1'b0;
     end else begin
-      if (failing) known_q <= 1'b0;
-      else if (load && has_address) known_q <= 1'b1;
+      known_q <= !failing && ((load && has_address) || known_q);
     end
   end
 

@@ -4,7 +4,7 @@
 // each stream, and so do writes. When a session ends, all that is open fails with SLVERR. New accesses then
 // wait for the next session, or fail at once while `timed_out` is high.
 //
-// Latency: 3 clocks from AR to its request, and 5 from read data to R
+// Latency: 3 clocks from AR to its request, and 4 from read data to R
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
 
@@ -71,6 +71,8 @@ module nvl_axi_requester_id3 (
   input  wire [4:0]   s_axi_awuser,     // With AW: 0 for a write, 1 for a flush, or an atomic's operation; bit 4 asks for the old value
   output wire [63:0]  s_axi_buser,      // With B: an atomic's old value
 
+  input  wire         roomy,            // `requests_ready` will be high two clocks later
+
   // Requests for the partner
   output wire [127:0] requests_data,    // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         requests_last,    // It ends the packet
@@ -92,6 +94,8 @@ module nvl_axi_requester_id3 (
   wire         sender_enables_ready;
   wire         sender_data_ready;
   wire [127:0] parser_response_flit;
+  wire [4:0]   parser_response_len;
+  wire [127:0] parser_response_next_flit;
   wire         parser_response_read_data;
   wire         parser_response_done;
   wire         parser_response_payload;
@@ -161,6 +165,7 @@ module nvl_axi_requester_id3 (
     .data_data        (buffer_data_data),
     .data_valid       (buffer_data_valid),
     .data_ready       (sender_data_ready),
+    .roomy            (roomy),
     .out_data         (requests_data),
     .out_last         (requests_last),
     .out_valid        (requests_valid),
@@ -176,6 +181,8 @@ module nvl_axi_requester_id3 (
     .link_valid         (responses_valid),
     .link_ready         (responses_ready),
     .response_flit      (parser_response_flit),
+    .response_len       (parser_response_len),
+    .response_next_flit (parser_response_next_flit),
     .response_read_data (parser_response_read_data),
     .response_done      (parser_response_done),
     .response_payload   (parser_response_payload),
@@ -219,6 +226,8 @@ module nvl_axi_requester_id3 (
     .sent_id            (read_stage_tagged_id),
     .sent_ends_burst    (read_stage_tagged_ends_burst),
     .response_flit      (parser_response_flit),
+    .response_len       (parser_response_len),
+    .response_next_flit (parser_response_next_flit),
     .response_read_data (parser_response_read_data),
     .response_done      (parser_response_done),
     .response_payload   (parser_response_payload),
@@ -303,6 +312,8 @@ module nvl_axi_requester_id3 (
     .sent_id            (write_stage_tagged_id),
     .sent_ends_burst    (write_stage_tagged_ends_burst),
     .response_flit      (parser_response_flit),
+    .response_len       (parser_response_len),
+    .response_next_flit (parser_response_next_flit),
     .response_read_data (parser_response_read_data),
     .response_done      (parser_response_done),
     .response_payload   (parser_response_payload),

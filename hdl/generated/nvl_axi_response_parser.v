@@ -22,6 +22,8 @@ module nvl_axi_response_parser (
 
   // The same, for the trackers
   output wire [127:0] response_flit,       // A flit of a response
+  output wire [4:0]   response_len,        // If that is a header: the beats that follow it, less one
+  output wire [127:0] response_next_flit,  // On a narrow link, the flit of the next clock if there is one
   output wire         response_read_data,  // It is the header of a READ_DATA
   output wire         response_done,       // It is the header of a DONE
   output wire         response_payload,    // It follows a header, of whatever kind
@@ -44,6 +46,7 @@ module nvl_axi_response_parser (
   wire         known;
   wire         heeded;
   reg  [127:0] flit_q;
+  reg  [4:0]   len_q;
   reg          last_q;
   reg          payload_q;
   reg          read_data_q;
@@ -66,6 +69,8 @@ module nvl_axi_response_parser (
       (alone && ((link_data_kind == KIND_READY) || (link_data_kind == KIND_POSTED_FAILED)));
   assign heeded = header && online;
   assign response_flit = flit_q;
+  assign response_len = len_q;
+  assign response_next_flit = link_data;
   assign response_last = last_q;
   assign response_payload = payload_q;
   assign response_read_data = read_data_q;
@@ -101,7 +106,10 @@ module nvl_axi_response_parser (
   end
 
   always @(posedge clk) begin
-    if (link_valid) flit_q <= link_data;
+    if (link_valid) begin
+      flit_q <= link_data;
+      len_q <= link_data_length - 5'd1;
+    end
     last_q <= link_last;
   end
 

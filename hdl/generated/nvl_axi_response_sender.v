@@ -13,9 +13,11 @@
 module nvl_axi_response_sender (
   input  wire         clk,                // The clock
   input  wire         rst,                // The reset: synchronous, active high
+  input  wire         request_leaves,     // This end's requester is sending
 
   // Read data
   input  wire [127:0] beat_data,          // A beat of the answer to a read
+  input  wire         beat_has_data,      // Memory offers that data. It is known earlier than `valid`, and a refused read has none
   input  wire [1:0]   beat_status,        // OKAY, SLVERR or DECERR
   input  wire [7:0]   beat_tag,           // The read's tag
   input  wire         beat_atomic,        // The read is an atomic's
@@ -38,6 +40,9 @@ module nvl_axi_response_sender (
   output wire [1:0]   loaded_status,      // Its status
   input  wire [63:0]  loaded_result,      // The old value in it, for the response
 
+  input  wire         roomy,              // `out_ready` will be high two clocks later
+  output wire         is_held_up,         // A response waits for the link
+
   // Responses for the link
   output wire [127:0] out_data,           // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         out_last,           // It ends the packet
@@ -54,7 +59,7 @@ module nvl_axi_response_sender (
   reg  [7:0]   tag_q;
   reg          for_atomic_q;
   reg          last_q;
-  wire         advance;
+  reg          advance_q;
   reg          at_data_q;
   reg          at_result_q;
   wire         pick_reply;
@@ -63,15 +68,18 @@ module nvl_axi_response_sender (
   wire         paused_too_long;
   reg          gives_way_q;
   wire         sends_data;
+  reg  [4:0]   quiet_q;
+  reg  [3:0]   beats_sent_q;
   wire         data_ends;
   wire         reply_ends;
+  wire         is_void;
   reg  [127:0] flit_q;
   reg          ends_q;
   reg          valid_q;
 
-  wire         beat_status_is_error = beat_status[1];
+  wire         status_is_error = status_q[1];
 
-  // The beat that waits. One with an error carries zeros.
+  // The beat that waits
   assign takes = beat_valid && beat_ready;
   assign loaded_holds_beat = held_q;
   assign loaded_valid = held_q && for_atomic_q;
@@ -79,8 +87,8 @@ module nvl_axi_response_sender (
   assign loaded_status = status_q;
 
   always @(posedge clk) begin
+    if (beat_ready && beat_has_data) data_q <= beat_data;
     if (takes) begin
-      data_q <= !beat_status_is_error ? beat_data : 128'd0;
       status_q <= beat_status;
       tag_q <= beat_tag;
       for_atomic_q <= beat_atomic;
@@ -89,9 +97,16 @@ module nvl_axi_response_sender (
   end
 
   // Which flit is next: read data, an atomic's result, or else a header
-  assign advance = !out_valid || out_ready;
   assign pick_reply = !at_data_q && !at_result_q && reply_valid;
   assign pick_read = !at_data_q && !reply_valid && held_q && !for_atomic_q;
+
+  always @(posedge clk) begin
+    if (rst) begin
+      advance_q <= 1'b0;
+    end else begin
+      advance_q <= roomy;
+    end
+  end
 
   // A read that pauses for long ends its packet, so that it cannot hold up a reply.
   assign paused_too_long = paused_q[5];
@@ -109,24 +124,36 @@ module nvl_axi_response_sender (
 
   // From one flit to the next
   assign sends_data = at_data_q && (last_q || beat_valid || gives_way_q);
-  assign data_ends = last_q || !beat_valid || (beat_status != status_q);
+
+  // After a quiet time, a packet ends with its eighth beat.
+  assign data_ends = last_q || !beat_valid || (beat_status != status_q) || (&beats_sent_q);
   assign reply_ends = at_result_q || (pick_reply && !reply_has_result);
-  assign beat_ready = !held_q || (at_data_q && advance);
-  assign reply_ready = advance && reply_ends;
+  assign beat_ready = !held_q || (at_data_q && advance_q);
+  assign reply_ready = advance_q && reply_ends;
 
   always @(posedge clk) begin
     if (rst) begin
+      quiet_q <= 5'd0;
       held_q <= 1'b0;
     end else begin
+      if (request_leaves || out_valid || !advance_q) quiet_q <= 5'd0;
+      else if (!quiet_q[4]) quiet_q <= quiet_q + 5'd1;
       if (beat_valid && beat_ready) held_q <= 1'b1;
-      else if ((sends_data && advance) || for_atomic_q) held_q <= 1'b0;
+      else if ((sends_data && advance_q) || for_atomic_q) held_q <= 1'b0;
     end
   end
 
-  // The output register
+  always @(posedge clk) begin
+    if (!at_data_q) beats_sent_q <= {quiet_q[4], 3'd0};
+    else if (sends_data && advance_q) beats_sent_q <= beats_sent_q + 4'd1;
+  end
+
+  // The output register. A beat with an error carries zeros.
+  assign is_void = at_data_q && status_is_error;
   assign out_data = flit_q;
   assign out_last = ends_q;
   assign out_valid = valid_q;
+  assign is_held_up = !advance_q && (held_q || reply_valid);
 
   always @(posedge clk) begin
     if (rst) begin
@@ -134,22 +161,24 @@ module nvl_axi_response_sender (
       at_result_q <= 1'b0;
       valid_q <= 1'b0;
     end else begin
-      if (advance) begin
+      if (advance_q) begin
         at_data_q <= pick_read || (at_data_q && !(sends_data && data_ends));
         at_result_q <= pick_reply && reply_has_result;
-        valid_q <= pick_reply || pick_read || sends_data || at_result_q;
       end
+      valid_q <= (pick_reply || pick_read || sends_data || at_result_q) && advance_q;
     end
   end
 
   always @(posedge clk) begin
-    if (advance) begin
-      flit_q <= at_data_q ? data_q : at_result_q ? {64'd0, loaded_result} :
-          {reply_valid ? reply_kind : KIND_READ_DATA, 12'd0, reply_valid ? reply_tag : tag_q, 6'd0,
-          reply_valid ? reply_status : status_q, 96'd0};
-      ends_q <= at_data_q ? data_ends : reply_ends;
-    end
+    if (is_void) flit_q <= 128'd0;
+    else flit_q <= at_data_q ? data_q : at_result_q ? {64'd0, loaded_result} :
+        {reply_valid ? reply_kind : KIND_READ_DATA, 12'd0, reply_valid ? reply_tag : tag_q, 6'd0,
+        reply_valid ? reply_status : status_q, 96'd0};
+    ends_q <= at_data_q ? data_ends : reply_ends;
   end
+
+  // These bits are left unread on purpose.
+  wire unused = &{1'b0, out_ready};
 
 endmodule
 

@@ -45,18 +45,35 @@ module nvl_axi_strobe_decoder (
   reg  [3:0]   offset_q;
   wire [3:0]   following;
   wire [15:0]  lanes;
+  reg          has_enables_q;
   reg  [15:0]  from_first_q;
   reg  [15:0]  up_to_last_q;
   wire [15:0]  trimmed;
+  wire         arrives;
+  reg  [127:0] data_q;
+  reg  [15:0]  allowed_q;
   reg  [127:0] enables_q;
   reg  [127:0] later_enables_q;
   reg  [3:0]   index_q;
+  wire [3:0]   next_index;
+  reg          in_lower_pair_q;
+  reg  [15:0]  of_four0_q;
+  wire [15:0]  next_of_four0_if_lower;
+  wire [15:0]  next_of_four0;
+  reg  [15:0]  of_four1_q;
+  wire [15:0]  next_of_four1_if_lower;
+  wire [15:0]  next_of_four1;
+  reg  [15:0]  of_four2_q;
+  wire [15:0]  next_of_four2_if_lower;
+  wire [15:0]  next_of_four2;
+  reg  [15:0]  of_four3_q;
+  wire [15:0]  next_of_four3_if_lower;
+  wire [15:0]  next_of_four3;
+  reg          four_is_odd_q;
+  reg          four_is_upper_q;
+  reg          four_is_lower_q;
+  wire [15:0]  enabled_if_lower;
   wire [15:0]  enabled;
-  reg          has_enables_q;
-  wire [15:0]  chosen;
-  wire         arrives;
-  reg  [127:0] data_q;
-  reg  [15:0]  beat_strb_q;
   reg          beat_last_q;
   reg          beat_valid_q;
 
@@ -64,9 +81,9 @@ module nvl_axi_strobe_decoder (
   wire [3:0]   parsed_flit_len = parsed_flit[115:112];
   wire [2:0]   parsed_flit_size = parsed_flit[121:119];
   wire [39:0]  parsed_flit_address = parsed_flit[95:56];
+  wire         parsed_flit_has_enables = parsed_flit[122];
   wire [3:0]   parsed_flit_first_lane = parsed_flit[99:96];
   wire [3:0]   parsed_flit_last_lane = parsed_flit[103:100];
-  wire         parsed_flit_has_enables = parsed_flit[122];
 
   // The lanes of the beat, from its address to the end of its container. The burst type says which address
   // bits count.
@@ -85,6 +102,7 @@ module nvl_axi_strobe_decoder (
     end
     if (parsed_is_header) offset_q <= parsed_flit_address[3:0];
     else if (parsed_is_data) offset_q <= (following & counting_q) | (offset_q & ~counting_q);
+    if (parsed_is_header) has_enables_q <= parsed_flit_has_enables;
   end
 
   // Without byte enables, the header trims the first and the last beat.
@@ -96,36 +114,58 @@ module nvl_axi_strobe_decoder (
     if (parsed_is_header) up_to_last_q <= 16'hffff >> ~parsed_flit_last_lane;
   end
 
-  // The byte enables of this beat, from the BE flit or from the ENABLES packet before
-  assign enabled = index_q[3] ? (index_q[2] ?
-      (index_q[1] ? (index_q[0] ? later_enables_q[127:112] : later_enables_q[111:96]) :
-      index_q[0] ? later_enables_q[95:80] : later_enables_q[79:64]) :
-      index_q[1] ? (index_q[0] ? later_enables_q[63:48] : later_enables_q[47:32]) :
-      index_q[0] ? later_enables_q[31:16] : later_enables_q[15:0]) :
-      index_q[2] ? (index_q[1] ? (index_q[0] ? enables_q[127:112] : enables_q[111:96]) :
-      index_q[0] ? enables_q[95:80] : enables_q[79:64]) :
-      index_q[1] ? (index_q[0] ? enables_q[63:48] : enables_q[47:32]) : index_q[0] ? enables_q[31:16] :
-      enables_q[15:0];
-  assign chosen = has_enables_q ? enabled : trimmed;
-
-  always @(posedge clk) begin
-    if (parsed_is_enables) enables_q <= parsed_flit;
-    if (parsed_is_later_enables) later_enables_q <= parsed_flit;
-    if (parsed_is_header) index_q <= 4'd0;
-    else if (parsed_is_data) index_q <= index_q + 4'd1;
-    if (parsed_is_header) has_enables_q <= parsed_flit_has_enables;
-  end
-
   // An atomic's write takes the place of its data flit, which has waited in the parser.
   assign arrives = parsed_is_data || atomic_valid;
   assign beat_data = data_q;
-  assign beat_strb = beat_strb_q;
+
+  always @(posedge clk) begin
+    if (arrives) data_q <= atomic_valid ? {2{atomic_value}} : parsed_flit;
+    allowed_q <= lanes & (atomic_valid ? {16{atomic_changes}} : has_enables_q ? 16'hffff : trimmed);
+  end
+
+  // The byte enables of this beat, from the BE flit or from the ENABLES packet before
+  assign next_index = !parsed_is_header ? (index_q + {3'd0, parsed_is_data}) : 4'd0;
+  assign next_of_four0_if_lower = index_q[1] ? {16{index_q[0]}} : index_q[0] ? enables_q[31:16] :
+      enables_q[15:0];
+  assign next_of_four0 = in_lower_pair_q ? next_of_four0_if_lower :
+      ((next_of_four0_if_lower & enables_q[63:48]) | (~next_of_four0_if_lower & enables_q[47:32]));
+  assign next_of_four1_if_lower = index_q[1] ? {16{index_q[0]}} : index_q[0] ? enables_q[95:80] :
+      enables_q[79:64];
+  assign next_of_four1 = in_lower_pair_q ? next_of_four1_if_lower :
+      ((next_of_four1_if_lower & enables_q[127:112]) | (~next_of_four1_if_lower & enables_q[111:96]));
+  assign next_of_four2_if_lower = index_q[1] ? {16{index_q[0]}} : index_q[0] ? later_enables_q[31:16] :
+      later_enables_q[15:0];
+  assign next_of_four2 = in_lower_pair_q ? next_of_four2_if_lower :
+      ((next_of_four2_if_lower & later_enables_q[63:48]) |
+      (~next_of_four2_if_lower & later_enables_q[47:32]));
+  assign next_of_four3_if_lower = index_q[1] ? {16{index_q[0]}} : index_q[0] ? later_enables_q[95:80] :
+      later_enables_q[79:64];
+  assign next_of_four3 = in_lower_pair_q ? next_of_four3_if_lower :
+      ((next_of_four3_if_lower & later_enables_q[127:112]) |
+      (~next_of_four3_if_lower & later_enables_q[111:96]));
+  assign enabled_if_lower = four_is_upper_q ? {16{four_is_odd_q}} : four_is_odd_q ? of_four1_q : of_four0_q;
+  assign enabled = four_is_lower_q ? enabled_if_lower :
+      ((enabled_if_lower & of_four3_q) | (~enabled_if_lower & of_four2_q));
+  assign beat_strb = allowed_q & enabled;
   assign beat_last = beat_last_q;
   assign beat_valid = beat_valid_q;
 
   always @(posedge clk) begin
-    if (arrives) data_q <= atomic_valid ? {2{atomic_value}} : parsed_flit;
-    beat_strb_q <= lanes & (atomic_valid ? {16{atomic_changes}} : chosen);
+    if (parsed_is_enables) enables_q <= parsed_flit;
+    if (parsed_is_later_enables) later_enables_q <= parsed_flit;
+    index_q <= next_index;
+    in_lower_pair_q <= !next_index[1];
+    if (!has_enables_q) of_four0_q <= 16'hffff;
+    else of_four0_q <= next_of_four0;
+    if (!has_enables_q) of_four1_q <= 16'hffff;
+    else of_four1_q <= next_of_four1;
+    if (!has_enables_q) of_four2_q <= 16'hffff;
+    else of_four2_q <= next_of_four2;
+    if (!has_enables_q) of_four3_q <= 16'hffff;
+    else of_four3_q <= next_of_four3;
+    four_is_odd_q <= index_q[2];
+    four_is_upper_q <= index_q[3];
+    four_is_lower_q <= !index_q[3];
     beat_last_q <= parsed_last;
   end
 

@@ -3,7 +3,7 @@
 // Performs the partner's requests as AXI4 accesses, and answers them. A read waits for the writes before it;
 // a write does not wait for reads. What is malformed or outside the windows never reaches `m_axi`.
 //
-// Latency: 7 clocks from a read request to AR, and 2 from R to its response
+// Latency: 4 clocks from a read request to AR, and 2 from R to its response
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
 
@@ -42,11 +42,15 @@ module nvl_axi_target_id3 (
   input  wire         requests_valid,    // The source offers this
   output wire         requests_ready,    // The sink takes what is offered
 
+  input  wire         roomy,             // `responses_ready` will be high two clocks later
+
   // Their responses
   output wire [127:0] responses_data,    // A packet's flits, the first lowest. Without `tuser`, the first is its header
   output wire         responses_last,    // It ends the packet
   output wire         responses_valid,   // The source offers this
   input  wire         responses_ready,   // The sink takes what is offered
+
+  input  wire         request_leaves,    // This end's requester is sending
 
   // Accesses to local memory, with ID 0 or their stream's: Write addresses
   output wire [2:0]   m_axi_awid,        // The burst's ID
@@ -115,6 +119,8 @@ module nvl_axi_target_id3 (
   wire         parser_parsed_is_data;
   wire         parser_parsed_last;
   wire [71:0]  parser_access_header;
+  wire         parser_access_header_comes;
+  wire [71:0]  parser_access_next_header;
   wire [34:0]  parser_access_extension;
   wire         parser_access_valid;
   wire         parser_atomic_arrived;
@@ -158,6 +164,7 @@ module nvl_axi_target_id3 (
   wire         reader_room;
   wire [9:0]   reader_writes_next_stamp;
   wire [127:0] reader_beat_data;
+  wire         reader_beat_has_data;
   wire [1:0]   reader_beat_status;
   wire [7:0]   reader_beat_tag;
   wire         reader_beat_atomic;
@@ -170,6 +177,7 @@ module nvl_axi_target_id3 (
   wire         sender_loaded_valid;
   wire [127:0] sender_loaded_data;
   wire [1:0]   sender_loaded_status;
+  wire         sender_is_held_up;
   wire         unit_held_over;
   wire         unit_loads;
   wire         unit_stores;
@@ -200,6 +208,8 @@ module nvl_axi_target_id3 (
     .parsed_is_data          (parser_parsed_is_data),
     .parsed_last             (parser_parsed_last),
     .access_header           (parser_access_header),
+    .access_header_comes     (parser_access_header_comes),
+    .access_next_header      (parser_access_next_header),
     .access_extension        (parser_access_extension),
     .access_valid            (parser_access_valid),
     .atomic_arrived          (parser_atomic_arrived),
@@ -213,6 +223,8 @@ module nvl_axi_target_id3 (
     .clk                  (clk),
     .rst                  (rst),
     .access_header        (parser_access_header),
+    .access_header_comes  (parser_access_header_comes),
+    .access_next_header   (parser_access_next_header),
     .access_extension     (parser_access_extension),
     .access_valid         (parser_access_valid),
     .atomic_loads         (unit_loads),
@@ -391,6 +403,7 @@ module nvl_axi_target_id3 (
     .m_axi_rvalid         (m_axi_rvalid),
     .m_axi_rready         (m_axi_rready),
     .beat_data            (reader_beat_data),
+    .beat_has_data        (reader_beat_has_data),
     .beat_status          (reader_beat_status),
     .beat_tag             (reader_beat_tag),
     .beat_atomic          (reader_beat_atomic),
@@ -416,7 +429,9 @@ module nvl_axi_target_id3 (
   nvl_axi_response_sender u_sender (
     .clk               (clk),
     .rst               (rst),
+    .request_leaves    (request_leaves),
     .beat_data         (reader_beat_data),
+    .beat_has_data     (reader_beat_has_data),
     .beat_status       (reader_beat_status),
     .beat_tag          (reader_beat_tag),
     .beat_atomic       (reader_beat_atomic),
@@ -434,6 +449,8 @@ module nvl_axi_target_id3 (
     .loaded_data       (sender_loaded_data),
     .loaded_status     (sender_loaded_status),
     .loaded_result     (unit_loaded_result),
+    .roomy             (roomy),
+    .is_held_up        (sender_is_held_up),
     .out_data          (responses_data),
     .out_last          (responses_last),
     .out_valid         (responses_valid),
@@ -469,8 +486,7 @@ module nvl_axi_target_id3 (
 
   assign idle = idle_q;
   assign backlog_writes = completer_writes_pending || unit_busy || requests_valid;
-  assign backlog_stuck = responses_valid && !responses_ready &&
-      (completer_reply_valid || !completer_writes_pending);
+  assign backlog_stuck = sender_is_held_up && (completer_reply_valid || !completer_writes_pending);
 
   always @(posedge clk) begin
     drained_q <= !(completer_writes_pending || !reader_idle) && !sender_loaded_holds_beat &&

@@ -67,8 +67,7 @@ module nvl_axi_timeout (
       else waited_q <= waited_q + 32'd1;
       counting_q <= waiting_q && !expired_q;
       expired_q <= waiting_q && counting_q && armed_q && reached_q && start_is_over_q && !expired_q;
-      if (!stalled && online) timed_out_q <= 1'b0;
-      else if (expired_q) timed_out_q <= 1'b1;
+      timed_out_q <= !(!stalled && online) && (expired_q || timed_out_q);
     end
   end
 

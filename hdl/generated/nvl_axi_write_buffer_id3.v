@@ -3,7 +3,7 @@
 // Holds each packet of a write until all its strobes are known, and then offers its header. So a manager that
 // pauses within a burst never holds up the link.
 //
-// Latency: 5 clocks from a packet's last beat
+// Latency: 2 clocks from a packet's last beat, or 3 on a wide link
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
 
@@ -75,7 +75,7 @@ module nvl_axi_write_buffer_id3 (
   wire [11:0]  intake_beat_offset;
   wire [3:0]   intake_beat_within_beat;
   wire [15:0]  intake_beat_strobes;
-  wire [4:0]   intake_beat_user;
+  wire         intake_beat_special;
   wire         intake_beat_whole;
   wire         intake_beat_ends_run;
   wire         intake_beat_ends_burst;
@@ -88,12 +88,21 @@ module nvl_axi_write_buffer_id3 (
   wire [3:0]   packer_packet_last_lane;
   wire         packer_packet_has_holes;
   wire         packer_packet_ends_burst;
-  wire [4:0]   packer_packet_user;
   wire         packer_packet_valid;
+  wire         packer_closed;
   wire [127:0] packer_enables;
   wire         packer_enables_valid;
+  reg  [2:0]   id_q;
+  reg  [51:0]  page_q;
+  reg  [2:0]   size_q;
+  reg  [1:0]   burst_q;
+  reg  [3:0]   cache_q;
+  reg  [2:0]   prot_q;
+  reg  [3:0]   qos_q;
+  reg  [4:0]   user_q;
+  reg          began_q;
   wire         bursts_in_ready;
-  wire [70:0]  bursts_out_data;
+  wire [75:0]  bursts_out_data;
   wire         bursts_out_valid;
   wire         bursts_out_ready;
   wire [2:0]   bursts_id;
@@ -103,10 +112,14 @@ module nvl_axi_write_buffer_id3 (
   wire [3:0]   bursts_cache;
   wire [2:0]   bursts_prot;
   wire [3:0]   bursts_qos;
+  wire [4:0]   bursts_user;
   wire         bursts_level_room;
   wire         bursts_level_empty;
+  reg          bursts_taken_q;
+  wire         bursts_on_offer;
+  wire         bursts_is_wanted;
   wire         packets_in_ready;
-  wire [30:0]  packets_out_data;
+  wire [25:0]  packets_out_data;
   wire         packets_out_valid;
   wire         packets_out_ready;
   wire [11:0]  packets_offset;
@@ -115,7 +128,6 @@ module nvl_axi_write_buffer_id3 (
   wire [3:0]   packets_last_lane;
   wire         packets_has_holes;
   wire         packets_ends_burst;
-  wire [4:0]   packets_user;
   wire         packets_level_room;
   wire         packets_level_empty;
   wire         holes_in_ready;
@@ -136,8 +148,9 @@ module nvl_axi_write_buffer_id3 (
   wire         solid;
 
   wire         aw_cache_modifiable = aw_cache[1];
-  wire [3:0]   packets_user_user_operation = packets_user[3:0];
-  wire         packets_user_user_wants_result = packets_user[4];
+  wire [3:0]   aw_user_user_operation = aw_user[3:0];
+  wire [3:0]   bursts_user_user_operation = bursts_user[3:0];
+  wire         bursts_user_user_wants_result = bursts_user[4];
   wire         bursts_cache_bufferable = bursts_cache[0];
 
   // AXI forbids cutting a non-modifiable burst of up to 16 beats.
@@ -169,7 +182,7 @@ module nvl_axi_write_buffer_id3 (
     .beat_offset      (intake_beat_offset),
     .beat_within_beat (intake_beat_within_beat),
     .beat_strobes     (intake_beat_strobes),
-    .beat_user        (intake_beat_user),
+    .beat_special     (intake_beat_special),
     .beat_whole       (intake_beat_whole),
     .beat_ends_run    (intake_beat_ends_run),
     .beat_ends_burst  (intake_beat_ends_burst),
@@ -184,7 +197,7 @@ module nvl_axi_write_buffer_id3 (
     .beat_offset       (intake_beat_offset),
     .beat_within_beat  (intake_beat_within_beat),
     .beat_strobes      (intake_beat_strobes),
-    .beat_user         (intake_beat_user),
+    .beat_special      (intake_beat_special),
     .beat_whole        (intake_beat_whole),
     .beat_ends_run     (intake_beat_ends_run),
     .beat_ends_burst   (intake_beat_ends_burst),
@@ -195,20 +208,33 @@ module nvl_axi_write_buffer_id3 (
     .packet_last_lane  (packer_packet_last_lane),
     .packet_has_holes  (packer_packet_has_holes),
     .packet_ends_burst (packer_packet_ends_burst),
-    .packet_user       (packer_packet_user),
     .packet_valid      (packer_packet_valid),
+    .closed            (packer_closed),
     .enables           (packer_enables),
     .enables_valid     (packer_enables_valid)
   );
 
   // Bursts, packets, BE flits and data flits each wait in a queue.
-  nvl_fifo_16x71 u_bursts (
+  always @(posedge clk) begin
+    if (aw_valid) begin
+      id_q <= aw_id;
+      page_q <= aw_addr[63:12];
+      size_q <= aw_size;
+      burst_q <= whole ? {aw_burst[1], aw_burst[0] ^ !aw_burst[1]} : 2'd0;
+      cache_q <= aw_cache;
+      prot_q <= aw_prot;
+      qos_q <= aw_qos;
+    end
+  end
+
+  // An `aw_user` that is left open takes the last branch, so it acts in simulation as if tied low.
+  nvl_fifo_unchecked_16x76 u_bursts (
     .clk       (clk),
     .rst       (rst),
-    .in_data   ({aw_qos, aw_prot, aw_cache, whole ? {aw_burst[1], aw_burst[0] ^ !aw_burst[1]} : 2'd0, aw_size,
-        aw_addr[63:12], aw_id}),
-    .in_valid  (aw_valid && aw_ready),
+    .in_data   ({user_q, qos_q, prot_q, cache_q, burst_q, size_q, page_q, id_q}),
+    .in_valid  (began_q),
     .in_ready  (bursts_in_ready),
+    .may_come  (began_q),
     .out_data  (bursts_out_data),
     .out_valid (bursts_out_valid),
     .out_ready (bursts_out_ready)
@@ -221,23 +247,29 @@ module nvl_axi_write_buffer_id3 (
   assign bursts_cache = bursts_out_data[63:60];
   assign bursts_prot = bursts_out_data[66:64];
   assign bursts_qos = bursts_out_data[70:67];
+  assign bursts_user = bursts_out_data[75:71];
 
   nvl_fifo_level_16 u_bursts_level (
     .clk   (clk),
     .rst   (rst),
-    .push  (aw_valid && aw_ready),
+    .push  (began_q),
     .pop   (bursts_out_valid && bursts_out_ready),
     .room  (bursts_level_room),
     .empty (bursts_level_empty)
   );
 
-  nvl_fifo_16x31 u_packets (
+  assign bursts_on_offer = bursts_out_valid && !bursts_taken_q;
+  assign bursts_out_ready = bursts_taken_q;
+
+  nvl_fifo_open_unchecked_16x26 u_packets (
     .clk       (clk),
     .rst       (rst),
-    .in_data   ({packer_packet_user, packer_packet_ends_burst, packer_packet_has_holes,
-        packer_packet_last_lane, packer_packet_first_lane, packer_packet_len, packer_packet_offset}),
+    .in_data   ({packer_packet_ends_burst, packer_packet_has_holes, packer_packet_last_lane,
+        packer_packet_first_lane, packer_packet_len, packer_packet_offset}),
     .in_valid  (packer_packet_valid),
     .in_ready  (packets_in_ready),
+    .may_come  (packer_packet_valid),
+    .hurries   (packer_closed),
     .out_data  (packets_out_data),
     .out_valid (packets_out_valid),
     .out_ready (packets_out_ready)
@@ -249,7 +281,6 @@ module nvl_axi_write_buffer_id3 (
   assign packets_last_lane = packets_out_data[23:20];
   assign packets_has_holes = packets_out_data[24];
   assign packets_ends_burst = packets_out_data[25];
-  assign packets_user = packets_out_data[30:26];
 
   nvl_fifo_level_16 u_packets_level (
     .clk   (clk),
@@ -260,12 +291,13 @@ module nvl_axi_write_buffer_id3 (
     .empty (packets_level_empty)
   );
 
-  nvl_fifo_16x128 u_holes (
+  nvl_fifo_unchecked_16x128 u_holes (
     .clk       (clk),
     .rst       (rst),
     .in_data   (packer_enables),
     .in_valid  (packer_enables_valid),
     .in_ready  (holes_in_ready),
+    .may_come  (packer_enables_valid),
     .out_data  (holes_data),
     .out_valid (holes_out_valid),
     .out_ready (holes_out_ready)
@@ -280,12 +312,13 @@ module nvl_axi_write_buffer_id3 (
     .empty (holes_level_empty)
   );
 
-  nvl_block_fifo_64x128 u_beats (
+  nvl_block_fifo_unchecked_64x128 u_beats (
     .clk       (clk),
     .rst       (rst),
     .in_data   (intake_data),
     .in_valid  (intake_data_valid),
     .in_ready  (beats_in_ready),
+    .may_come  (intake_data_valid),
     .out_data  (beats_data),
     .out_valid (beats_out_valid),
     .out_ready (beats_out_ready)
@@ -306,31 +339,40 @@ module nvl_axi_write_buffer_id3 (
   assign data_data = beats_data;
   assign data_valid = beats_out_valid;
   assign beats_out_ready = data_ready;
-  assign idle = bursts_level_empty;
+  assign idle = !began_q && bursts_level_empty;
+
+  always @(posedge clk) begin
+    if (aw_valid && (aw_user_user_operation != OP_WRITE)) user_q <= aw_user;
+    else if (aw_valid) user_q <= 5'd0;
+  end
 
   always @(posedge clk) begin
     if (rst) begin
+      began_q <= 1'b0;
+      bursts_taken_q <= 1'b0;
       room_q <= 1'b0;
     end else begin
+      began_q <= aw_valid && aw_ready;
+      bursts_taken_q <= bursts_on_offer && bursts_is_wanted;
       room_q <= packets_level_room && holes_level_room && beats_level_room;
     end
   end
 
   // A burst is queued before its packets, so it is there whenever one of them is.
-  assign plain = packets_user_user_operation == OP_WRITE;
-  assign flush = packets_user_user_operation == OP_FLUSH;
+  assign plain = bursts_user_user_operation == OP_WRITE;
+  assign flush = bursts_user_user_operation == OP_FLUSH;
   assign solid = plain && !packets_has_holes;
   assign request_header = flush ? {KIND_FLUSH, 68'd0} :
       {plain ? (bursts_cache_bufferable ? KIND_POSTED : KIND_WRITE) : KIND_ATOMIC, 1'b0, packets_has_holes,
-      bursts_size, plain ? bursts_burst : 2'd0, packets_user_user_wants_result, packets_len, 8'd0,
-      solid ? packets_last_lane : 4'd0, solid ? packets_first_lane : packets_user_user_operation,
+      bursts_size, plain ? bursts_burst : 2'd0, bursts_user_user_wants_result, packets_len, 8'd0,
+      solid ? packets_last_lane : 4'd0, solid ? packets_first_lane : bursts_user_user_operation,
       bursts_page[27:0], packets_offset};
   assign request_extension = {bursts_qos, bursts_prot, bursts_cache, bursts_page[51:28]};
   assign request_id = bursts_id;
   assign request_ends_burst = packets_ends_burst;
   assign request_valid = packets_out_valid;
   assign packets_out_ready = request_ready;
-  assign bursts_out_ready = request_valid && request_ready && packets_ends_burst;
+  assign bursts_is_wanted = request_valid && request_ready && packets_ends_burst;
 
   // These bits are left unread on purpose.
   wire unused = &{1'b0, {beats_level_empty, beats_in_ready, holes_level_empty, holes_in_ready,

@@ -40,7 +40,7 @@ module nvl_axi_write_completer_id8 (
   input  wire [3:0]   command_qos,           // AxQOS
   input  wire [3:0]   command_len,           // AxLEN
   input  wire [7:0]   command_tag,           // The tag for its response
-  input  wire [1:0]   command_refusal,       // Its status, if that is an error. A flush ignores it
+  input  wire [1:0]   command_refusal,       // Its status, if the upper bit says that it is an error. A flush ignores it
   input  wire         command_performed,     // It goes to `m_axi`
   input  wire         command_posted,        // It is answered only if it fails
   input  wire         command_flush,         // It is a flush
@@ -85,6 +85,9 @@ module nvl_axi_write_completer_id8 (
   wire         pending_wants_result;
   wire         pending_level_room;
   wire         pending_level_empty;
+  reg          pending_taken_q;
+  wire         pending_on_offer;
+  wire         pending_is_wanted;
   wire         completes;
   reg          unreported_q;
   wire [1:0]   status;
@@ -102,13 +105,14 @@ module nvl_axi_write_completer_id8 (
   wire         b_resp_is_error = b_resp[1];
   wire         status_is_error = status[1];
 
-  nvl_block_fifo_256x25 u_pending (
+  nvl_block_fifo_unchecked_256x25 u_pending (
     .clk       (clk),
     .rst       (rst),
     .in_data   ({command_wants_result, command_atomic, command_flush, command_posted, command_performed,
         command_refusal, command_tag, writes_next_stamp}),
     .in_valid  (command_write),
     .in_ready  (pending_in_ready),
+    .may_come  (command_write),
     .out_data  (pending_out_data),
     .out_valid (pending_out_valid),
     .out_ready (pending_out_ready)
@@ -132,16 +136,26 @@ module nvl_axi_write_completer_id8 (
     .empty (pending_level_empty)
   );
 
+  assign pending_on_offer = pending_out_valid && !pending_taken_q;
+  assign pending_out_ready = pending_taken_q;
   assign room = pending_level_room;
   assign writes_pending = !pending_level_empty;
-  assign writes_oldest_known = pending_out_valid;
+  assign writes_oldest_known = pending_on_offer;
   assign writes_oldest_stamp = pending_stamp;
+
+  always @(posedge clk) begin
+    if (rst) begin
+      pending_taken_q <= 1'b0;
+    end else begin
+      pending_taken_q <= pending_on_offer && pending_is_wanted;
+    end
+  end
 
   // The oldest is complete with its B, if it has one. A flush reports the posted writes that have failed
   // since the last.
-  assign completes = pending_out_valid && !reply_valid && (b_valid || !pending_performed);
-  assign b_ready = pending_out_valid && !reply_valid && pending_performed;
-  assign pending_out_ready = completes;
+  assign completes = pending_on_offer && !reply_valid && (b_valid || !pending_performed);
+  assign b_ready = pending_on_offer && !reply_valid && pending_performed;
+  assign pending_is_wanted = completes;
   assign ended = completes;
   assign status = pending_performed ? (b_resp_is_error ? b_resp : 2'd0) :
       pending_flush ? (unreported_q ? SLVERR : OKAY) : pending_refusal;
@@ -155,15 +169,14 @@ module nvl_axi_write_completer_id8 (
       posted_failed_q <= 1'b0;
       atomic_written_q <= 1'b0;
     end else begin
-      if (!serving || (completes && pending_flush)) unreported_q <= 1'b0;
-      else if (posted_fails) unreported_q <= 1'b1;
+      unreported_q <= !(!serving || (completes && pending_flush)) && (posted_fails || unreported_q);
       posted_failed_q <= posted_fails;
       atomic_written_q <= completes && pending_atomic;
     end
   end
 
   // The reply is to the oldest write. With none, it is READY.
-  assign answers = pending_out_valid && !pending_posted;
+  assign answers = pending_on_offer && !pending_posted;
   assign reply_kind = kind_q;
   assign reply_tag = tag_q;
   assign reply_status = status_q;
@@ -175,16 +188,16 @@ module nvl_axi_write_completer_id8 (
     if (rst) begin
       replying_q <= 1'b0;
     end else begin
-      if (!replying_q) replying_q <= send_ready || (pending_out_ready && !pending_posted) || posted_fails;
+      if (!replying_q) replying_q <= send_ready || (pending_is_wanted && !pending_posted) || posted_fails;
       else if (reply_ready) replying_q <= 1'b0;
     end
   end
 
   always @(posedge clk) begin
     if (!replying_q) begin
-      kind_q <= pending_out_valid ? (pending_posted ? KIND_POSTED_FAILED : KIND_DONE) : KIND_READY;
-      tag_q <= pending_out_valid ? (answers ? pending_tag : 8'd0) : CAPABILITIES;
-      status_q <= pending_out_valid ? status : 2'd0;
+      kind_q <= pending_on_offer ? (pending_posted ? KIND_POSTED_FAILED : KIND_DONE) : KIND_READY;
+      tag_q <= pending_on_offer ? (answers ? pending_tag : 8'd0) : CAPABILITIES;
+      status_q <= pending_on_offer ? status : 2'd0;
       has_result_q <= answers && pending_wants_result && !status_is_error;
       atomic_q <= answers && pending_atomic;
     end

@@ -3,7 +3,7 @@
 // Takes one write burst at a time, its address before its data, and works out where each beat goes. WLAST
 // ends the burst, whatever AWLEN says.
 //
-// Latency: 1 clock; a burst of n beats takes n + 1
+// Latency: 1 clock to `data`, and on a wide link to `beat`; a burst of n beats takes n + 1
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
 
@@ -43,7 +43,7 @@ module nvl_axi_write_intake_id8 (
   output wire [11:0]  beat_offset,       // The beat's address within its page
   output wire [3:0]   beat_within_beat,  // The address bits that select a byte within it
   output wire [15:0]  beat_strobes,      // Its WSTRB
-  output wire [4:0]   beat_user,         // Its burst's AWUSER
+  output wire         beat_special,      // It is a flush's or an atomic's, so its strobes mean nothing
   output wire         beat_whole,        // Its burst must arrive as one
   output wire         beat_ends_run,     // The next beat belongs to another run
   output wire         beat_ends_burst,   // It is its burst's last
@@ -61,7 +61,6 @@ module nvl_axi_write_intake_id8 (
   reg          busy_q;
   wire         taken;
   reg  [3:0]   within_beat_q;
-  wire         marked;
   reg  [4:0]   user_q;
   reg          special_q;  // A flush or an atomic
   reg          increments_q;
@@ -72,14 +71,6 @@ module nvl_axi_write_intake_id8 (
   wire         wraps;
   reg          kept_whole_q;
   wire         whole;
-  reg  [11:0]  beat_offset_q;
-  reg  [3:0]   beat_within_beat_q;
-  reg  [15:0]  beat_strobes_q;
-  reg  [4:0]   beat_user_q;
-  reg          beat_whole_q;
-  reg          beat_ends_run_q;
-  reg          beat_ends_burst_q;
-  reg          beat_valid_q;
   wire [15:0]  enabled;
   wire         has_data;
   reg  [127:0] data_q;
@@ -106,12 +97,10 @@ module nvl_axi_write_intake_id8 (
   end
 
   // An `aw_user` that is left open takes the last branch, so it acts in simulation as if tied low.
-  assign marked = aw_user_user_operation != OP_WRITE;
-
   always @(posedge clk) begin
-    if (!busy_q && marked) user_q <= aw_user;
+    if (!busy_q && (aw_user_user_operation != OP_WRITE)) user_q <= aw_user;
     else if (!busy_q) user_q <= 5'd0;
-    if (!busy_q && marked) special_q <= 1'b1;
+    if (!busy_q && (aw_user_user_operation != OP_WRITE)) special_q <= 1'b1;
     else if (!busy_q) special_q <= 1'b0;
   end
 
@@ -131,14 +120,14 @@ module nvl_axi_write_intake_id8 (
 
   // The beat
   assign whole = kept_whole_q && !special_q;
-  assign beat_offset = beat_offset_q;
-  assign beat_within_beat = beat_within_beat_q;
-  assign beat_strobes = beat_strobes_q;
-  assign beat_user = beat_user_q;
-  assign beat_whole = beat_whole_q;
-  assign beat_ends_run = beat_ends_run_q;
-  assign beat_ends_burst = beat_ends_burst_q;
-  assign beat_valid = beat_valid_q;
+  assign beat_offset = offset_q;
+  assign beat_within_beat = within_beat_q;
+  assign beat_strobes = w_strb;
+  assign beat_special = special_q;
+  assign beat_whole = whole;
+  assign beat_ends_run = w_last || (wraps && !whole);
+  assign beat_ends_burst = w_last;
+  assign beat_valid = taken;
   assign enabled = special_q ? 16'hffff : w_strb;
   assign has_data = user_user_operation != OP_FLUSH;
   assign data = data_q;
@@ -146,13 +135,6 @@ module nvl_axi_write_intake_id8 (
 
   always @(posedge clk) begin
     if (!busy_q) kept_whole_q <= aw_whole;
-    beat_offset_q <= offset_q;
-    beat_within_beat_q <= within_beat_q;
-    beat_strobes_q <= w_strb;
-    beat_user_q <= user_q;
-    beat_whole_q <= whole;
-    beat_ends_run_q <= w_last || (wraps && !whole);
-    beat_ends_burst_q <= w_last;
     if (busy_q) data_q <= {enabled[15] ? w_data[127:120] : 8'd0, enabled[14] ? w_data[119:112] : 8'd0,
         enabled[13] ? w_data[111:104] : 8'd0, enabled[12] ? w_data[103:96] : 8'd0,
         enabled[11] ? w_data[95:88] : 8'd0, enabled[10] ? w_data[87:80] : 8'd0,
@@ -165,16 +147,14 @@ module nvl_axi_write_intake_id8 (
 
   always @(posedge clk) begin
     if (rst) begin
-      beat_valid_q <= 1'b0;
       data_valid_q <= 1'b0;
     end else begin
-      beat_valid_q <= taken;
       data_valid_q <= taken && has_data;
     end
   end
 
   // These bits are left unread on purpose.
-  wire unused = &{1'b0, {aw_qos, aw_prot, aw_cache, aw_lock, aw_len[7:4], aw_addr[63:12], aw_id}};
+  wire unused = &{1'b0, {user_q[4], aw_qos, aw_prot, aw_cache, aw_lock, aw_len[7:4], aw_addr[63:12], aw_id}};
 
 endmodule
 

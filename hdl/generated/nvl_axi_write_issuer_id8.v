@@ -3,10 +3,10 @@
 // Queues the addresses and beats of the writes that are allowed, so that AW and W move independently. None is
 // bufferable, since flushes, reads and atomics take its B to mean that it has landed.
 //
-// Latency: 3 clocks
+// Latency: 2 clocks
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
-// Caller:  Hold the command of each write that has beats for two clocks, and until its last beat.
+// Caller:  Hold the command of each write that has beats until its last.
 
 `timescale 1ns/1ps
 `default_nettype none
@@ -24,7 +24,7 @@ module nvl_axi_write_issuer_id8 (
   input  wire [3:0]   command_qos,           // AxQOS
   input  wire [3:0]   command_len,           // AxLEN
   input  wire [7:0]   command_tag,           // The tag for its response
-  input  wire [1:0]   command_refusal,       // Its status, if that is an error. A flush ignores it
+  input  wire [1:0]   command_refusal,       // Its status, if the upper bit says that it is an error. A flush ignores it
   input  wire         command_performed,     // It goes to `m_axi`
   input  wire         command_posted,        // It is answered only if it fails
   input  wire         command_flush,         // It is a flush
@@ -64,7 +64,6 @@ module nvl_axi_write_issuer_id8 (
   input  wire         w_ready                // The sink takes what is offered
 );
 
-  reg          burst_allowed_q;
   wire         bursts_in_ready;
   wire [83:0]  bursts_out_data;
   wire         bursts_out_valid;
@@ -78,10 +77,6 @@ module nvl_axi_write_issuer_id8 (
   wire [3:0]   bursts_len;
   wire         bursts_level_room;
   wire         bursts_level_empty;
-  reg          beat_allowed_q;
-  reg  [127:0] data_q;
-  reg  [15:0]  strb_q;
-  reg          last_q;
   wire         beats_in_ready;
   wire [144:0] beats_out_data;
   wire         beats_out_valid;
@@ -92,14 +87,14 @@ module nvl_axi_write_issuer_id8 (
   wire         beats_level_room;
   wire         beats_level_empty;
 
-  // The verdict comes late in its clock, so both queues are written in the next. The command lasts that long.
-  nvl_fifo_16x84 u_bursts (
+  nvl_fifo_unchecked_16x84 u_bursts (
     .clk       (clk),
     .rst       (rst),
     .in_data   ({command_len, command_qos, command_prot, command_cache[3:1], 1'b0, command_burst,
         command_size, command_address}),
-    .in_valid  (burst_allowed_q),
+    .in_valid  (command_write && command_performed),
     .in_ready  (bursts_in_ready),
+    .may_come  (command_write),
     .out_data  (bursts_out_data),
     .out_valid (bursts_out_valid),
     .out_ready (bursts_out_ready)
@@ -116,7 +111,7 @@ module nvl_axi_write_issuer_id8 (
   nvl_fifo_level_16 u_bursts_level (
     .clk   (clk),
     .rst   (rst),
-    .push  (burst_allowed_q),
+    .push  (command_write && command_performed),
     .pop   (bursts_out_valid && bursts_out_ready),
     .room  (bursts_level_room),
     .empty (bursts_level_empty)
@@ -134,12 +129,13 @@ module nvl_axi_write_issuer_id8 (
   assign aw_valid = bursts_out_valid;
   assign bursts_out_ready = aw_ready;
 
-  nvl_fifo_16x145 u_beats (
+  nvl_fifo_unchecked_16x145 u_beats (
     .clk       (clk),
     .rst       (rst),
-    .in_data   ({last_q, strb_q, data_q}),
-    .in_valid  (beat_allowed_q),
+    .in_data   ({beat_last, beat_strb, beat_data}),
+    .in_valid  (beat_valid && command_performed),
     .in_ready  (beats_in_ready),
+    .may_come  (beat_valid),
     .out_data  (beats_out_data),
     .out_valid (beats_out_valid),
     .out_ready (beats_out_ready)
@@ -152,7 +148,7 @@ module nvl_axi_write_issuer_id8 (
   nvl_fifo_level_16 u_beats_level (
     .clk   (clk),
     .rst   (rst),
-    .push  (beat_allowed_q),
+    .push  (beat_valid && command_performed),
     .pop   (beats_out_valid && beats_out_ready),
     .room  (beats_level_room),
     .empty (beats_level_empty)
@@ -164,24 +160,6 @@ module nvl_axi_write_issuer_id8 (
   assign w_valid = beats_out_valid;
   assign beats_out_ready = w_ready;
   assign room = bursts_level_room && beats_level_room;
-
-  always @(posedge clk) begin
-    if (rst) begin
-      burst_allowed_q <= 1'b0;
-      beat_allowed_q <= 1'b0;
-    end else begin
-      burst_allowed_q <= command_performed && command_write;
-      beat_allowed_q <= command_performed && beat_valid;
-    end
-  end
-
-  always @(posedge clk) begin
-    if (beat_valid) begin
-      data_q <= beat_data;
-      strb_q <= beat_strb;
-      last_q <= beat_last;
-    end
-  end
 
   // These bits are left unread on purpose.
   wire unused = &{1'b0, {beats_level_empty, beats_in_ready, bursts_level_empty, bursts_in_ready, command_read,

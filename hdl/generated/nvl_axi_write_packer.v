@@ -19,7 +19,7 @@ module nvl_axi_write_packer (
   input  wire [11:0]  beat_offset,        // The beat's address within its page
   input  wire [3:0]   beat_within_beat,   // The address bits that select a byte within it
   input  wire [15:0]  beat_strobes,       // Its WSTRB
-  input  wire [4:0]   beat_user,          // Its burst's AWUSER
+  input  wire         beat_special,       // It is a flush's or an atomic's, so its strobes mean nothing
   input  wire         beat_whole,         // Its burst must arrive as one
   input  wire         beat_ends_run,      // The next beat belongs to another run
   input  wire         beat_ends_burst,    // It is its burst's last
@@ -32,9 +32,9 @@ module nvl_axi_write_packer (
   output wire [3:0]   packet_last_lane,   // The highest strobe of the last beat
   output wire         packet_has_holes,   // Strobes are missing in between, so it needs byte enables
   output wire         packet_ends_burst,  // It is its burst's last
-  output wire [4:0]   packet_user,        // Its burst's AWUSER
 
   output wire         packet_valid,       // A pulse: the packet is complete
+  output wire         closed,             // The same, from a register, unless the next beat has ended it
   output wire [127:0] enables,            // Its BE flit, or one after the other the two flits of its ENABLES packet
   output wire         enables_valid       // A pulse for each of those
 );
@@ -44,11 +44,11 @@ module nvl_axi_write_packer (
 
   wire [15:0]  rises;
   wire [15:0]  falls;
-  wire         special;  // A flush or an atomic, whose strobes mean nothing
   reg          valid_q;
   reg  [15:0]  strobes_q;
   reg          whole_q;
   reg          ends_run_q;
+  wire [3:0]   fours_in_use;
   reg          one_stretch_q;
   reg          from_bottom_q;
   reg          to_top_q;
@@ -74,8 +74,6 @@ module nvl_axi_write_packer (
   reg  [3:0]   last_lane_q;
   reg          ends_burst_q;
   reg          packet_ends_burst_q;
-  reg  [4:0]   user_q;
-  reg  [4:0]   packet_user_q;
   wire [2:0]   place;
   reg  [15:0]  enables0_q;
   reg  [15:0]  enables1_q;
@@ -92,7 +90,7 @@ module nvl_axi_write_packer (
   // The shape of each beat's strobes: whether they are one stretch, and whether it reaches the beat's ends.
   assign rises = beat_strobes & ~{beat_strobes[14:0], 1'b0};
   assign falls = beat_strobes & ~{1'b0, beat_strobes[15:1]};
-  assign special = |beat_user;
+  assign fours_in_use = {|rises[15:12], |rises[11:8], |rises[7:4], |rises[3:0]};
 
   always @(posedge clk) begin
     if (rst) begin
@@ -106,9 +104,16 @@ module nvl_axi_write_packer (
     strobes_q <= beat_strobes;
     whole_q <= beat_whole;
     ends_run_q <= beat_ends_run;
-    one_stretch_q <= special || ((|beat_strobes) && ((rises & (rises - 16'd1)) == 16'd0));
-    from_bottom_q <= special || beat_strobes[beat_offset[3:0] & ~beat_within_beat];
-    to_top_q <= special || beat_strobes[beat_offset[3:0] | beat_within_beat];
+    one_stretch_q <= beat_special || (((fours_in_use == 4'd1) || (fours_in_use == 4'd2) ||
+        (fours_in_use == 4'd4) || (fours_in_use == 4'd8)) &&
+        ((rises[3:0] == 4'd1) || (rises[3:0] == 4'd2) || (rises[3:0] == 4'd4) || (rises[3:0] == 4'd8) ||
+        !(|rises[3:0])) && ((rises[7:4] == 4'd1) || (rises[7:4] == 4'd2) || (rises[7:4] == 4'd4) ||
+        (rises[7:4] == 4'd8) || !(|rises[7:4])) &&
+        ((rises[11:8] == 4'd1) || (rises[11:8] == 4'd2) || (rises[11:8] == 4'd4) || (rises[11:8] == 4'd8) ||
+        !(|rises[11:8])) && ((rises[15:12] == 4'd1) || (rises[15:12] == 4'd2) || (rises[15:12] == 4'd4) ||
+        (rises[15:12] == 4'd8) || !(|rises[15:12])));
+    from_bottom_q <= beat_special || beat_strobes[beat_offset[3:0] & ~beat_within_beat];
+    to_top_q <= beat_special || beat_strobes[beat_offset[3:0] | beat_within_beat];
     lowest_q <= {|(rises & 16'hff00), |(rises & 16'hf0f0), |(rises & 16'hcccc), |(rises & 16'haaaa)};
     highest_q <= {|(falls & 16'hff00), |(falls & 16'hf0f0), |(falls & 16'hcccc), |(falls & 16'haaaa)};
   end
@@ -149,8 +154,8 @@ module nvl_axi_write_packer (
   assign packet_last_lane = last_lane_q;
   assign packet_has_holes = has_holes_q;
   assign packet_ends_burst = packet_ends_burst_q;
-  assign packet_user = packet_user_q;
   assign packet_valid = closed_q || (valid_q && splits);
+  assign closed = closed_q;
 
   always @(posedge clk) begin
     offset_q <= beat_offset;
@@ -161,8 +166,6 @@ module nvl_axi_write_packer (
     if (valid_q) last_lane_q <= highest_q;
     ends_burst_q <= beat_ends_burst;
     if (valid_q) packet_ends_burst_q <= ends_burst_q;
-    user_q <= beat_user;
-    if (valid_q) packet_user_q <= user_q;
   end
 
   // The strobes of eight beats, gathered in case they are needed. A ninth starts afresh.

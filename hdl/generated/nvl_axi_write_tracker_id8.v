@@ -4,7 +4,7 @@
 // others when their responses arrive, and all with an error when the session ends. A burst gets the worst
 // status of its packets.
 //
-// Latency: 5 clocks; gives a B every other clock
+// Latency: 1 clock for the DONE that the oldest request awaits, or else 6; gives a B every other clock
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
 // Caller:  Stage a request only while `room` is high.
@@ -26,6 +26,8 @@ module nvl_axi_write_tracker_id8 (
 
   // The writes' requests and responses: What the partner answers
   input  wire [127:0] response_flit,       // A flit of a response
+  input  wire [4:0]   response_len,        // If that is a header: the beats that follow it, less one
+  input  wire [127:0] response_next_flit,  // On a narrow link, the flit of the next clock if there is one
   input  wire         response_read_data,  // It is the header of a READ_DATA
   input  wire         response_done,       // It is the header of a DONE
   input  wire         response_payload,    // It follows a header, of whatever kind
@@ -55,23 +57,7 @@ module nvl_axi_write_tracker_id8 (
   localparam [3:0] KIND_POSTED = 4'd3;
   localparam [3:0] KIND_FLUSH = 4'd4;
 
-  reg  [7:0]   tag_q;
-  wire         accepted;
-  wire         in_order;
-  reg          accepted_q;
-  reg          judged_q;
-  reg          awaiting_result_q;
-  reg          result_arrived_q;
-  reg  [1:0]   status_q;
-  reg  [63:0]  arriving_result_q;
-  wire         answers_in_ready;
-  wire [65:0]  answers_out_data;
-  wire         answers_out_valid;
-  wire         answers_out_ready;
-  wire [1:0]   answers_status;
-  wire [63:0]  answers_result;
-  wire         answers_level_room;
-  wire         answers_level_empty;
+  reg          was_sent_q;
   wire         writes_in_ready;
   wire [10:0]  writes_out_data;
   wire         writes_out_valid;
@@ -82,6 +68,35 @@ module nvl_axi_write_tracker_id8 (
   wire         writes_flush;
   wire         writes_level_room;
   wire         writes_level_empty;
+  reg          writes_is_near_q;
+  wire         writes_is_wanted;
+  reg  [7:0]   writes_near_id_q;
+  reg          writes_near_ends_burst_q;
+  reg          writes_near_posted_q;
+  reg          writes_near_flush_q;
+  reg          is_awaited_q;
+  reg  [7:0]   tag_q;
+  wire         accepted;
+  wire         in_order;
+  reg          accepted_q;
+  reg          judged_q;
+  reg          awaiting_result_q;
+  reg          result_arrived_q;
+  reg  [1:0]   status_q;
+  reg  [63:0]  arriving_result_q;
+  reg          went_round_q;
+  wire         answers_in_ready;
+  wire [65:0]  answers_out_data;
+  wire         answers_out_valid;
+  wire         answers_out_ready;
+  wire [1:0]   answers_status;
+  wire [63:0]  answers_result;
+  wire         answers_level_room;
+  wire         answers_level_empty;
+  reg          answers_is_near_q;
+  wire         answers_is_wanted;
+  reg  [1:0]   answers_near_status_q;
+  reg  [63:0]  answers_near_result_q;
   reg          failing_q;
   reg          valid_q;
   wire         completes;
@@ -94,47 +109,20 @@ module nvl_axi_write_tracker_id8 (
   reg  [63:0]  result_q;
   reg  [7:0]   id_q;
 
+  wire [3:0]   sent_header_kind = sent_header[71:68];
   wire [7:0]   response_flit_tag = response_flit[111:104];
   wire [4:0]   response_flit_length = response_flit[42:38];
   wire [1:0]   response_flit_status = response_flit[97:96];
   wire         response_flit_status_is_error = response_flit_status[1];
-  wire [3:0]   sent_header_kind = sent_header[71:68];
 
   // The requests that are not complete, oldest first
-  // Queue each DONE that has the tag of the oldest unanswered request, and at most a result after it.
-  assign in_order = (response_flit_tag == tag_q) && (tag_q != next_tag);
-  assign accepted = response_done && !failing && in_order && (response_flit_length[4:1] == 4'd0);
-  assign malformed = judged_q && !accepted_q;
-
-  nvl_block_fifo_256x66 u_answers (
-    .clk       (clk),
-    .rst       (rst),
-    .in_data   ({arriving_result_q, status_q}),
-    .in_valid  ((accepted_q && !awaiting_result_q) || result_arrived_q),
-    .in_ready  (answers_in_ready),
-    .out_data  (answers_out_data),
-    .out_valid (answers_out_valid),
-    .out_ready (answers_out_ready)
-  );
-
-  assign answers_status = answers_out_data[1:0];
-  assign answers_result = answers_out_data[65:2];
-
-  nvl_fifo_level_256 u_answers_level (
-    .clk   (clk),
-    .rst   (rst),
-    .push  ((accepted_q && !awaiting_result_q) || result_arrived_q),
-    .pop   (answers_out_valid && answers_out_ready),
-    .room  (answers_level_room),
-    .empty (answers_level_empty)
-  );
-
-  nvl_block_fifo_256x11 u_writes (
+  nvl_block_fifo_unchecked_256x11 u_writes (
     .clk       (clk),
     .rst       (rst),
     .in_data   ({sent_header_kind == KIND_FLUSH, sent_header_kind == KIND_POSTED, sent_ends_burst, sent_id}),
-    .in_valid  (sent),
+    .in_valid  (was_sent_q),
     .in_ready  (writes_in_ready),
+    .may_come  (was_sent_q),
     .out_data  (writes_out_data),
     .out_valid (writes_out_valid),
     .out_ready (writes_out_ready)
@@ -148,14 +136,63 @@ module nvl_axi_write_tracker_id8 (
   nvl_fifo_level_256 u_writes_level (
     .clk   (clk),
     .rst   (rst),
-    .push  (sent),
+    .push  (was_sent_q),
     .pop   (writes_out_valid && writes_out_ready),
     .room  (writes_level_room),
     .empty (writes_level_empty)
   );
 
-  assign room = writes_level_room;
-  assign failing = failing_q;
+  assign writes_out_ready = !writes_is_near_q;
+
+  always @(posedge clk) begin
+    if (rst) begin
+      was_sent_q <= 1'b0;
+      writes_is_near_q <= 1'b0;
+    end else begin
+      was_sent_q <= sent;
+      writes_is_near_q <= writes_is_near_q ? !writes_is_wanted : writes_out_valid;
+    end
+  end
+
+  always @(posedge clk) begin
+    if (!writes_is_near_q) begin
+      writes_near_id_q <= writes_id;
+      writes_near_ends_burst_q <= writes_ends_burst;
+      writes_near_posted_q <= writes_posted;
+      writes_near_flush_q <= writes_flush;
+    end
+  end
+
+  // Queue each DONE that has the tag of the oldest unanswered request, and at most a result after it.
+  assign in_order = (response_flit_tag == tag_q) && (tag_q != next_tag);
+  assign accepted = response_done && !failing && in_order && (response_flit_length[4:1] == 4'd0);
+  assign malformed = judged_q && !accepted_q;
+
+  nvl_block_fifo_unchecked_256x66 u_answers (
+    .clk       (clk),
+    .rst       (rst),
+    .in_data   ({arriving_result_q, status_q}),
+    .in_valid  (((accepted_q && !awaiting_result_q) || result_arrived_q) && !went_round_q),
+    .in_ready  (answers_in_ready),
+    .may_come  (((accepted_q && !awaiting_result_q) || result_arrived_q) && !went_round_q),
+    .out_data  (answers_out_data),
+    .out_valid (answers_out_valid),
+    .out_ready (answers_out_ready)
+  );
+
+  assign answers_status = answers_out_data[1:0];
+  assign answers_result = answers_out_data[65:2];
+
+  nvl_fifo_level_256 u_answers_level (
+    .clk   (clk),
+    .rst   (rst),
+    .push  (((accepted_q && !awaiting_result_q) || result_arrived_q) && !went_round_q),
+    .pop   (answers_out_valid && answers_out_ready),
+    .room  (answers_level_room),
+    .empty (answers_level_empty)
+  );
+
+  assign answers_out_ready = !answers_is_near_q;
 
   always @(posedge clk) begin
     if (rst) begin
@@ -164,7 +201,8 @@ module nvl_axi_write_tracker_id8 (
       judged_q <= 1'b0;
       awaiting_result_q <= 1'b0;
       result_arrived_q <= 1'b0;
-      failing_q <= 1'b1;
+      went_round_q <= 1'b0;
+      answers_is_near_q <= 1'b0;
     end else begin
       if (failing) tag_q <= 8'd0;
       else if (accepted) tag_q <= tag_q + 8'd1;
@@ -173,49 +211,73 @@ module nvl_axi_write_tracker_id8 (
       if (response_done) awaiting_result_q <= accepted && response_flit_length[0];
       else if (response_payload) awaiting_result_q <= 1'b0;
       result_arrived_q <= awaiting_result_q && response_payload;
-      if (!online) failing_q <= 1'b1;
-      else if (may_resume && writes_level_empty && answers_level_empty) failing_q <= 1'b0;
+      went_round_q <= is_awaited_q && response_done && (response_flit_tag == tag_q) &&
+          (response_flit_length == 5'd0) && !failing;
+      answers_is_near_q <= answers_is_near_q ? !answers_is_wanted : answers_out_valid;
     end
   end
 
   always @(posedge clk) begin
     if (response_done) status_q <= response_flit_status_is_error ? response_flit_status : 2'd0;
     arriving_result_q <= awaiting_result_q ? response_flit[63:0] : 64'd0;
+    if (!answers_is_near_q) begin
+      answers_near_status_q <= answers_status;
+      answers_near_result_q <= answers_result;
+    end
+  end
+
+  // A DONE without a result need not queue if its request is the oldest, and nothing else is on its way.
+  assign room = writes_level_room;
+  assign failing = failing_q;
+
+  always @(posedge clk) begin
+    if (rst) begin
+      is_awaited_q <= 1'b0;
+      failing_q <= 1'b1;
+    end else begin
+      is_awaited_q <= writes_is_near_q && !writes_near_posted_q && answers_level_empty &&
+          !answers_is_near_q && !(response_done || accepted_q || awaiting_result_q ||
+          (accepted_q && !awaiting_result_q) || result_arrived_q) && !failing && !b_valid;
+      if (!online) failing_q <= 1'b1;
+      else if (may_resume && !was_sent_q && writes_level_empty && !writes_is_near_q && answers_level_empty &&
+          !answers_is_near_q) failing_q <= 1'b0;
+    end
   end
 
   // Complete the oldest request, and give a B with its burst's last.
-  assign completes = !valid_q && writes_out_valid && (failing || writes_posted || answers_out_valid);
-  assign writes_out_ready = completes;
-  assign answers_out_ready = failing || (!valid_q && writes_out_valid && !writes_posted);
-  assign aborted = completes && failing && writes_ends_burst;
+  assign completes = !valid_q && writes_is_near_q &&
+      (failing || writes_near_posted_q || answers_is_near_q ||
+      (is_awaited_q && response_done && (response_flit_tag == tag_q) && (response_flit_length == 5'd0) &&
+      !failing));
+  assign writes_is_wanted = completes;
+  assign answers_is_wanted = failing || (!valid_q && writes_is_near_q && !writes_near_posted_q);
+  assign aborted = completes && failing && writes_near_ends_burst_q;
 
   always @(posedge clk) begin
     if (rst) begin
       valid_q <= 1'b0;
     end else begin
-      if (!valid_q) valid_q <= completes && writes_ends_burst;
-      else if (b_ready) valid_q <= 1'b0;
+      valid_q <= valid_q ? !b_ready : (completes && writes_near_ends_burst_q);
     end
   end
 
   // A posted write is in doubt until a flush follows it. If the session ends first, the next flush fails.
-  assign flushed = completes && writes_flush;
+  assign flushed = completes && writes_near_flush_q;
 
   always @(posedge clk) begin
     if (rst) begin
       in_doubt_q <= 1'b0;
       lost_q <= 1'b0;
     end else begin
-      if (failing || flushed) in_doubt_q <= 1'b0;
-      else if (completes && writes_posted && writes_ends_burst) in_doubt_q <= 1'b1;
-      if (flushed) lost_q <= 1'b0;
-      else if (failing && in_doubt_q) lost_q <= 1'b1;
+      in_doubt_q <= !(failing || flushed) &&
+          ((completes && writes_near_posted_q && writes_near_ends_burst_q) || in_doubt_q);
+      lost_q <= !flushed && ((failing && in_doubt_q) || lost_q);
     end
   end
 
   // The response
-  assign answered = !failing && !writes_posted;
-  assign own_error = (failing || (writes_flush && lost_q)) ? SLVERR : OKAY;
+  assign answered = !failing && !writes_near_posted_q;
+  assign own_error = (failing || (writes_near_flush_q && lost_q)) ? SLVERR : OKAY;
   assign b_id = id_q;
   assign b_resp = resp_q;
   assign b_valid = valid_q;
@@ -228,17 +290,19 @@ module nvl_axi_write_tracker_id8 (
       id_q <= 8'd0;
     end else begin
       if (b_valid && b_ready) resp_q <= OKAY;
-      else if (completes) resp_q <= resp_q | own_error | (answered ? answers_status : 2'd0);
-      if (!valid_q && (failing || writes_posted)) result_q <= 64'd0;
-      else if (!valid_q) result_q <= answers_result;
-      if (completes) id_q <= writes_id;
+      else if (completes) resp_q <= resp_q | own_error |
+          (answered ? (is_awaited_q ? (response_flit_status_is_error ? response_flit_status : 2'd0) :
+          answers_near_status_q) : 2'd0);
+      if (!valid_q && (failing || writes_near_posted_q || is_awaited_q)) result_q <= 64'd0;
+      else if (!valid_q) result_q <= answers_near_result_q;
+      if (!valid_q && writes_is_near_q) id_q <= writes_near_id_q;
     end
   end
 
   // These bits are left unread on purpose.
-  wire unused = &{1'b0, {writes_in_ready, answers_level_room, answers_in_ready, response_last,
-      response_read_data, response_flit[127:112], response_flit[103:98], response_flit[95:64],
-      sent_header[67:0]}};
+  wire unused = &{1'b0, {answers_level_room, answers_in_ready, writes_in_ready, response_last,
+      response_read_data, response_next_flit, response_len, response_flit[127:112], response_flit[103:98],
+      response_flit[95:64], sent_header[67:0]}};
 
 endmodule
 

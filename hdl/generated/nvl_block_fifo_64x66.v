@@ -19,7 +19,7 @@ module nvl_block_fifo_64x66 (
   input  wire         in_valid,   // The source offers this
   output wire         in_ready,   // The sink takes what is offered
 
-  // The oldest word, from registers
+  // The oldest word
   output wire [65:0]  out_data,   // The word
   output wire         out_valid,  // The source offers this
   input  wire         out_ready   // The sink takes what is offered
@@ -29,7 +29,7 @@ module nvl_block_fifo_64x66 (
 
   wire [65:0]  ram_read_data;
   reg  [6:0]   write_pointer_q;  // The top bit tells full from empty
-  reg  [6:0]   read_pointer_q;
+  reg  [6:0]   read_pointer_q;  // The top bit tells full from empty
   wire         stored;
   reg          fetched_q;  // The RAM's register holds a word
   reg          valid_q;

@@ -2,7 +2,7 @@
 //
 // Gives two verdicts on each flit as a header: with the payload before it, and alone.
 //
-// Latency: 2 clocks; `is_header` comes 1 clock after its flit
+// Latency: 1 clock, and logic; `is_header` comes 1 clock after its flit
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
 
@@ -15,22 +15,18 @@ module nvl_crc_checker (
   input  wire         valid,       // There is a flit
   input  wire [127:0] flit,        // The flit
   input  wire         is_header,   // The flit of the clock before is a header
-  output wire         good,        // The flit verifies, with the payload before it
+  output wire         good,        // That flit verifies, with the payload before it
   output wire         good_alone,  // It verifies without that payload
   output wire [24:0]  remainder    // What the division leaves, which is zero if it is `good`
 );
 
   localparam [24:0] START_PAST_1 = 25'h1994ee2;
-  localparam [24:0] START = 25'h1ffffff;
 
   reg          valid_q;
   wire [24:0]  of_flit_remainder;
   reg  [24:0]  flit_part_q;
   reg  [24:0]  state_q;
   wire [24:0]  of_state_remainder;
-  wire [24:0]  next;
-  reg  [24:0]  remainder_q;
-  reg          good_alone_q;
 
   // The flit's part is outside the loop.
   nvl_crc_of_flit u_of_flit (
@@ -38,31 +34,36 @@ module nvl_crc_checker (
     .remainder (of_flit_remainder)
   );
 
-  nvl_crc_of_state u_of_state (
-    .value     (state_q),
-    .remainder (of_state_remainder)
-  );
-
-  assign next = flit_part_q ^ of_state_remainder;
-  assign remainder = remainder_q;
-  assign good = remainder_q == 25'd0;
-  assign good_alone = good_alone_q;
-
   always @(posedge clk) begin
     if (rst) begin
       valid_q <= 1'b0;
-      state_q <= START;
     end else begin
       valid_q <= valid;
-      if (valid_q && is_header) state_q <= START;
-      else if (valid_q) state_q <= next;
     end
   end
 
   always @(posedge clk) begin
     flit_part_q <= of_flit_remainder;
-    remainder_q <= next;
-    good_alone_q <= flit_part_q == START_PAST_1;
+  end
+
+  // The state is kept times x^128, so that the verdict needs only a comparison.
+  assign remainder = flit_part_q ^ state_q;
+
+  nvl_crc_of_state u_of_state (
+    .value     (remainder),
+    .remainder (of_state_remainder)
+  );
+
+  assign good = remainder == 25'd0;
+  assign good_alone = flit_part_q == START_PAST_1;
+
+  always @(posedge clk) begin
+    if (rst) begin
+      state_q <= START_PAST_1;
+    end else begin
+      if (valid_q && is_header) state_q <= START_PAST_1;
+      else if (valid_q) state_q <= of_state_remainder;
+    end
   end
 
 endmodule

@@ -23,8 +23,8 @@ module nvl_crc_inserter (
 
   localparam [24:0] START = 25'h1ffffff;
 
-  wire [24:0]  of_flit_remainder;
   reg  [24:0]  state_q;
+  wire [24:0]  of_flit_remainder;
   wire [24:0]  of_state_remainder;
   wire [24:0]  next;
   reg  [127:0] body_q;

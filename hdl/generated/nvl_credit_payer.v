@@ -113,7 +113,7 @@ module nvl_credit_payer (
   end
 
   always @(posedge clk) begin
-    if (load) begin
+    if (!offered_q) begin
       vc_q <= {chosen_q[2] || chosen_q[3], chosen_q[1] || chosen_q[3]};
       payment_q <= (chosen_q[0] ? vc0_payable_q : 5'd0) | (chosen_q[1] ? vc1_payable_q : 5'd0) |
           (chosen_q[2] ? vc2_payable_q : 5'd0) | (chosen_q[3] ? vc3_payable_q : 5'd0);

@@ -36,8 +36,9 @@ module nvl_data_link (
   output wire         last,                       // It ends its packet
   output wire         is_header,                  // It starts its packet
   output wire [3:0]   write,                      // Store it, hidden from the sink
-  output wire [3:0]   commit_earlier,             // Show all that was written before this clock
-  output wire [3:0]   commit_this,                // Show the flit of this clock too
+  output wire         trusted,                    // The flit that is judged is no garbage
+  output wire         commit_earlier,             // Show all that was written before the flit that is judged
+  output wire         commit_this,                // Show that flit too
   output wire         forget,                     // Drop all that has not committed
 
   // The credits of each packet that commits
@@ -65,7 +66,7 @@ module nvl_data_link (
   input  wire         inject_error,               // A pulse: spoil the CRC of the next header
   output wire         replay_started,             // A pulse for each replay, except the one that starts data
   input  wire         accepting,                  // Take flits in. While it is low, the receiver hunts
-  input  wire         fast_retry,                 // Ask for a replay as soon as the partner starts hunting
+  input  wire         fast_retry,                 // Ask for a replay as soon as the partner starts hunting, and when a hunt here drags on
   output wire         hunting,                    // The receiver has no framing
   output wire         crc_error,                  // A pulse: a header did not verify
   output wire         line_error,                 // A pulse: that, or a run of markers broke off before it could end a hunt
@@ -84,41 +85,44 @@ module nvl_data_link (
   wire         receiver_feedback_hunting;
   wire [11:0]  receiver_feedback_acked;
   wire         receiver_feedback_replay_req;
+  wire         receiver_feedback_hunt_drags_on;
 
   nvl_dl_receiver u_receiver (
-    .clk                 (clk),
-    .rst                 (rst),
-    .rx_valid            (rx_valid),
-    .rx_flit             (rx_flit),
-    .beat                (beat),
-    .last                (last),
-    .is_header           (is_header),
-    .write               (write),
-    .commit_earlier      (commit_earlier),
-    .commit_this         (commit_this),
-    .forget              (forget),
-    .credits_valid       (receiver_credits_valid),
-    .credits_vc          (credits_vc),
-    .credits_count       (credits_count),
-    .feedback_expected   (receiver_feedback_expected),
-    .feedback_hunting    (receiver_feedback_hunting),
-    .feedback_acked      (receiver_feedback_acked),
-    .feedback_replay_req (receiver_feedback_replay_req),
-    .partner_hunts       (progress_partner_hunts),
-    .idle_arrived        (progress_idle_arrived),
-    .accepting           (accepting),
-    .fast_retry          (fast_retry),
-    .hunting             (hunting),
-    .crc_error           (crc_error),
-    .line_error          (line_error),
-    .error_column        (error_column),
-    .refused             (refused),
-    .new_partner         (new_partner),
-    .garbled             (garbled),
-    .bad_marker          (bad_marker),
-    .bad_vc              (bad_vc),
-    .packet_retires      (packet_retires),
-    .packet_flits        (packet_flits)
+    .clk                    (clk),
+    .rst                    (rst),
+    .rx_valid               (rx_valid),
+    .rx_flit                (rx_flit),
+    .beat                   (beat),
+    .last                   (last),
+    .is_header              (is_header),
+    .write                  (write),
+    .trusted                (trusted),
+    .commit_earlier         (commit_earlier),
+    .commit_this            (commit_this),
+    .forget                 (forget),
+    .credits_valid          (receiver_credits_valid),
+    .credits_vc             (credits_vc),
+    .credits_count          (credits_count),
+    .feedback_expected      (receiver_feedback_expected),
+    .feedback_hunting       (receiver_feedback_hunting),
+    .feedback_acked         (receiver_feedback_acked),
+    .feedback_replay_req    (receiver_feedback_replay_req),
+    .feedback_hunt_drags_on (receiver_feedback_hunt_drags_on),
+    .partner_hunts          (progress_partner_hunts),
+    .idle_arrived           (progress_idle_arrived),
+    .accepting              (accepting),
+    .fast_retry             (fast_retry),
+    .hunting                (hunting),
+    .crc_error              (crc_error),
+    .line_error             (line_error),
+    .error_column           (error_column),
+    .refused                (refused),
+    .new_partner            (new_partner),
+    .garbled                (garbled),
+    .bad_marker             (bad_marker),
+    .bad_vc                 (bad_vc),
+    .packet_retires         (packet_retires),
+    .packet_flits           (packet_flits)
   );
 
   nvl_dl_transmitter u_transmitter (
@@ -137,6 +141,7 @@ module nvl_data_link (
     .hunting         (receiver_feedback_hunting),
     .acked           (receiver_feedback_acked),
     .replay_req      (receiver_feedback_replay_req),
+    .hunt_drags_on   (receiver_feedback_hunt_drags_on),
     .ack_advanced    (progress_ack_advanced),
     .all_acked       (progress_all_acked),
     .timed_out       (progress_replay_timed_out),

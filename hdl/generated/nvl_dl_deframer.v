@@ -3,7 +3,7 @@
 // Tells headers from payload, and judges each header. It follows a length before the verdict on it is known,
 // which does no harm: after a bad header only `marker` counts, and that does not depend on framing.
 //
-// Latency: 3 clocks
+// Latency: 2 clocks, or 3 on a wide link
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
 // Caller:  After a bad header, raise `resync` until a few flits before the end of the markers.
@@ -21,9 +21,13 @@ module nvl_dl_deframer (
   output wire         good,            // It is a header that verifies, with the payload before it
   output wire         good_alone,      // It would verify alone, whatever its place
   output wire         marker,          // It is a marker that verifies alone
-  output wire [127:0] beat,            // The flit as its sink will see it
+  output wire [127:0] beat,            // The flit as a sink would see it, if it is a header
   output wire [127:0] next_flit,       // The flit that the other outputs will be about in the next clock
   output wire [24:0]  next_remainder,  // What the CRC leaves of it
+
+  // About `rx_flit`
+  output wire         arrival_header,  // It is in a header's place
+  output wire         arrival_last,    // It is the last of its packet
 
   // From the PHY
   input  wire         valid,           // A flit arrives
@@ -34,17 +38,18 @@ module nvl_dl_deframer (
 
   reg          at_header_q;
   reg  [4:0]   remaining_q;
+  wire         ends_packet;
   reg          valid1_q;
   reg  [127:0] flit1_q;
   reg          header1_q;
   wire         crc_good;
   wire         crc_good_alone;
-  reg  [127:0] flit2_q;
-  reg          header2_q;
-  reg          payload2_q;
-  reg          last2_q;
-  reg          sane2_q;
-  reg          marker2_q;
+  wire [127:0] flit2;
+  wire         header2;
+  wire         payload2;
+  wire         last2;
+  wire         sane2;
+  wire         marker2;
   reg          good_q;
   reg          header_q;
   reg          payload_q;
@@ -58,11 +63,14 @@ module nvl_dl_deframer (
   wire [4:0]   flit1_length = flit1_q[42:38];
   wire         flit1_length_reaches_18 = flit1_length[4:1] >= 4'd9;  // flit1_length >= 18
   wire [1:0]   flit1_kind = flit1_q[44:43];
-  wire [4:0]   flit2_length = flit2_q[42:38];
-  wire [55:0]  flit2_link = flit2_q[55:0];
-  wire [71:0]  flit2_user = flit2_q[127:56];
+  wire [4:0]   flit2_length = flit2[42:38];
+  wire [71:0]  flit2_user = flit2[127:56];
 
   // Clock 1: framing
+  assign ends_packet = at_header_q ? (flit_length == 5'd0) : (remaining_q == 5'd1);
+  assign arrival_header = at_header_q;
+  assign arrival_last = ends_packet;
+
   nvl_crc_checker u_crc (
     .clk        (clk),
     .rst        (rst),
@@ -81,8 +89,7 @@ module nvl_dl_deframer (
       valid1_q <= 1'b0;
     end else begin
       if (valid) remaining_q <= at_header_q ? flit_length : (remaining_q - 5'd1);
-      if (resync) at_header_q <= 1'b1;
-      else if (valid) at_header_q <= at_header_q ? (flit_length == 5'd0) : (remaining_q == 5'd1);
+      at_header_q <= resync || (valid ? ends_packet : at_header_q);
       valid1_q <= valid;
     end
   end
@@ -92,29 +99,16 @@ module nvl_dl_deframer (
     header1_q <= at_header_q;
   end
 
-  // Clock 2: the CRC's loop
-  assign next_flit = flit2_q;
+  // The CRC's loop, which on a wide link takes a clock of its own
+  assign flit2 = flit1_q;
+  assign header2 = valid1_q && header1_q;
+  assign payload2 = valid1_q && !header1_q;
+  assign last2 = at_header_q;
+  assign sane2 = valid1_q && header1_q && !flit1_length_reaches_18;
+  assign marker2 = valid1_q && (flit1_kind == KIND_MARKER) && (flit1_length == 5'd0);
+  assign next_flit = flit2;
 
-  always @(posedge clk) begin
-    flit2_q <= flit1_q;
-    last2_q <= at_header_q;
-  end
-
-  always @(posedge clk) begin
-    if (rst) begin
-      header2_q <= 1'b0;
-      payload2_q <= 1'b0;
-      sane2_q <= 1'b0;
-      marker2_q <= 1'b0;
-    end else begin
-      header2_q <= valid1_q && header1_q;
-      payload2_q <= valid1_q && !header1_q;
-      sane2_q <= valid1_q && header1_q && !flit1_length_reaches_18;
-      marker2_q <= valid1_q && (flit1_kind == KIND_MARKER) && (flit1_length == 5'd0);
-    end
-  end
-
-  // Clock 3: the verdicts
+  // The last clock: the verdicts
   assign good = good_q;
   assign header = header_q;
   assign payload = payload_q;
@@ -131,17 +125,17 @@ module nvl_dl_deframer (
       marker_q <= 1'b0;
       good_alone_q <= 1'b0;
     end else begin
-      good_q <= sane2_q && crc_good;
-      header_q <= header2_q;
-      payload_q <= payload2_q;
-      marker_q <= marker2_q && crc_good_alone;
-      good_alone_q <= (header2_q || payload2_q) && crc_good_alone;
+      good_q <= sane2 && crc_good;
+      header_q <= header2;
+      payload_q <= payload2;
+      marker_q <= marker2 && crc_good_alone;
+      good_alone_q <= (header2 || payload2) && crc_good_alone;
     end
   end
 
   always @(posedge clk) begin
-    last_q <= last2_q;
-    status_q <= header2_q ? {13'd0, flit2_length, 38'd0} : flit2_link;
+    last_q <= last2;
+    status_q <= {13'd0, flit2_length, 38'd0};
     user_q <= flit2_user;
   end
 

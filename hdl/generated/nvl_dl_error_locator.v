@@ -81,8 +81,8 @@ module nvl_dl_error_locator (
       searching_q <= 1'b0;
       column_q <= 8'd0;
     end else begin
-      if (!accepting || found || (searching_q && (steps_q == LAST_STEP))) searching_q <= 1'b0;
-      else if (begins) searching_q <= 1'b1;
+      searching_q <= !(!accepting || found || (searching_q && (steps_q == LAST_STEP))) &&
+          (begins || searching_q);
       column_q <= found ? columns_q : 8'd0;
     end
   end

@@ -3,7 +3,7 @@
 // Decides what each arriving flit means: it hunts for markers after an error, drops duplicates, and commits
 // packets once their CRC is verified.
 //
-// Latency: 3 clocks from `rx_flit` to `write`, or 4 on a wide link
+// Latency: none from `rx_flit` to `write` and 2 clocks to its verdict, or 4 to both on a wide link
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
 // Caller:  Keep what `write` stores hidden until a commit, and drop it while `forget` is high.
@@ -12,50 +12,52 @@
 `default_nettype none
 
 module nvl_dl_receiver (
-  input  wire         clk,                  // The clock
-  input  wire         rst,                  // The reset: synchronous, active high
+  input  wire         clk,                     // The clock
+  input  wire         rst,                     // The reset: synchronous, active high
 
   // From the PHY
-  input  wire         rx_valid,             // A flit arrives
-  input  wire [127:0] rx_flit,              // The row of flits, descrambled but not yet checked
+  input  wire         rx_valid,                // A flit arrives
+  input  wire [127:0] rx_flit,                 // The row of flits, descrambled but not yet checked
 
   // To the receive buffers
-  output wire [127:0] beat,                 // A header as a narrow link's sink sees it, or there a payload flit
-  output wire         last,                 // It ends its packet
-  output wire         is_header,            // It starts its packet
-  output wire [3:0]   write,                // Store it, hidden from the sink
-  output wire [3:0]   commit_earlier,       // Show all that was written before this clock
-  output wire [3:0]   commit_this,          // Show the flit of this clock too
-  output wire         forget,               // Drop all that has not committed
+  output wire [127:0] beat,                    // A header as a narrow link's sink sees it, or there a payload flit
+  output wire         last,                    // It ends its packet
+  output wire         is_header,               // It starts its packet
+  output wire [3:0]   write,                   // Store it, hidden from the sink
+  output wire         trusted,                 // The flit that is judged is no garbage
+  output wire         commit_earlier,          // Show all that was written before the flit that is judged
+  output wire         commit_this,             // Show that flit too
+  output wire         forget,                  // Drop all that has not committed
 
   // The credits of each packet that commits
-  output wire         credits_valid,        // There are credits
-  output wire [2:0]   credits_vc,           // The VC that they are for
-  output wire [4:0]   credits_count,        // How many flits they allow
+  output wire         credits_valid,           // There are credits
+  output wire [2:0]   credits_vc,              // The VC that they are for
+  output wire [4:0]   credits_count,           // How many flits they allow
 
   // To this end's transmitter
-  output wire [11:0]  feedback_expected,    // The number of the next flit to commit here, which is the ACK to send
-  output wire         feedback_hunting,     // This end has lost its framing, and looks for markers
-  output wire [11:0]  feedback_acked,       // The partner's latest ACK
-  output wire         feedback_replay_req,  // A pulse: the partner needs a replay
+  output wire [11:0]  feedback_expected,       // The number of the next flit to commit here, which is the ACK to send
+  output wire         feedback_hunting,        // This end has lost its framing, and looks for markers
+  output wire [11:0]  feedback_acked,          // The partner's latest ACK
+  output wire         feedback_replay_req,     // A pulse: the partner needs a replay
+  output wire         feedback_hunt_drags_on,  // A pulse: this end still hunts, so its partner should hear of that again
 
-  output wire         partner_hunts,        // The partner's last header said that it hunts, or none has come since training
-  output wire         idle_arrived,         // A pulse: an idle has verified
+  output wire         partner_hunts,           // The partner's last header said that it hunts, or none has come since training
+  output wire         idle_arrived,            // A pulse: an idle has verified
 
   // The link's control
-  input  wire         accepting,            // Take flits in. While it is low, the receiver hunts
-  input  wire         fast_retry,           // Ask for a replay as soon as the partner starts hunting
-  output wire         hunting,              // The receiver has no framing
-  output wire         crc_error,            // A pulse: a header did not verify
-  output wire         line_error,           // A pulse: that, or a run of markers broke off before it could end a hunt
-  output wire [7:0]   error_column,         // A pulse on bit j: a CRC error came from the flits' bits j, j + 8, j + 16 and so on
-  output wire         refused,              // A marker was not the partner's, and nothing more is taken in until the next training
-  output wire         new_partner,          // A pulse: another end has taken the partner's place
-  output wire         garbled,              // No flit has verified for too long: train again
-  output wire         bad_marker,           // The partner's markers are ahead of what has arrived
-  output wire         bad_vc,               // A pulse: a header names a VC that does not exist
-  output wire         packet_retires,       // A pulse: a VC's packet has committed
-  output wire [4:0]   packet_flits          // Its flits, with `packet_retires`
+  input  wire         accepting,               // Take flits in. While it is low, the receiver hunts
+  input  wire         fast_retry,              // Ask for a replay as soon as the partner starts hunting, and when a hunt here drags on
+  output wire         hunting,                 // The receiver has no framing
+  output wire         crc_error,               // A pulse: a header did not verify
+  output wire         line_error,              // A pulse: that, or a run of markers broke off before it could end a hunt
+  output wire [7:0]   error_column,            // A pulse on bit j: a CRC error came from the flits' bits j, j + 8, j + 16 and so on
+  output wire         refused,                 // A marker was not the partner's, and nothing more is taken in until the next training
+  output wire         new_partner,             // A pulse: another end has taken the partner's place
+  output wire         garbled,                 // No flit has verified for too long: train again
+  output wire         bad_marker,              // The partner's markers are ahead of what has arrived
+  output wire         bad_vc,                  // A pulse: a header names a VC that does not exist
+  output wire         packet_retires,          // A pulse: a VC's packet has committed
+  output wire [4:0]   packet_flits             // Its flits, with `packet_retires`
 );
 
   localparam [1:0] KIND_PACKET = 2'd1;
@@ -64,6 +66,7 @@ module nvl_dl_receiver (
   localparam [2:0] LAST_VC = 3'd3;
   localparam [5:0] LAST_MARKER_BUT_ONE = 6'd34;
 
+  wire         deframer_resync;
   wire         deframer_header;
   wire         deframer_payload;
   wire         deframer_last;
@@ -73,6 +76,7 @@ module nvl_dl_receiver (
   wire [127:0] deframer_beat;
   wire [127:0] deframer_next_flit;
   wire [24:0]  deframer_next_remainder;
+  wire         deframer_arrival_header;
   wire         identity_offered;
   wire         identity_foreign;
   wire         identity_refused;
@@ -90,16 +94,20 @@ module nvl_dl_receiver (
   wire         accepted;
   reg          sequenced_q;
   reg  [11:0]  unreadable_q;
+  reg          like_a_marker_q;
+  reg          numbered_q;
   reg  [11:0]  distance_q;
-  reg  [11:0]  duplicates_left_q;  // Beats still to come that have committed before
+  reg  [11:0]  duplicates_left_q;
   reg          duplicate_q;
   wire         replay_announced;
   wire         skipped;
+  wire         next_is_duplicate;
+  reg          far_behind_q;
   reg          bad_marker_q;
-  wire         is_new;
-  reg  [3:0]   for_vc_q;
   wire [3:0]   opens;
-  reg  [3:0]   open_q;  // The VC whose packet awaits its verdict
+  reg  [3:0]   open_q;
+  reg          was_duplicate_q;
+  wire         is_new;
   wire         starts;
   reg          awaiting_q;  // A packet with payload has started
   reg          single_q;
@@ -125,23 +133,30 @@ module nvl_dl_receiver (
   reg          partner_hunted_q;
   reg          in_run_q;  // The last accepted header was a marker
   reg          replay_req_q;
+  reg  [10:0]  hunted_q;
+  wire         counts_hunt;
+  reg          reminds_q;
 
   wire [1:0]   deframer_next_flit_kind = deframer_next_flit[44:43];
   wire         run_reaches_32 = run_q[5];  // run_q >= 32
   wire         unreadable_reaches_3072 = &unreadable_q[11:10];  // unreadable_q >= 3072
-  wire [11:0]  deframer_next_flit_marker_sequence = deframer_next_flit[67:56];
+  wire [1:0]   rx_flit_kind = rx_flit[44:43];
+  wire [11:0]  rx_flit_marker_sequence = rx_flit[67:56];
   wire         duplicates_left_exceeds_2048 = duplicates_left_q[11] && (|duplicates_left_q[10:0]);  // duplicates_left_q > 2048
-  wire [2:0]   deframer_next_flit_vc = deframer_next_flit[55:53];
+  wire [2:0]   rx_flit_vc = rx_flit[55:53];
+  wire [4:0]   rx_flit_length = rx_flit[42:38];
+  wire [55:0]  rx_flit_link = rx_flit[55:0];
   wire [4:0]   deframer_next_flit_length = deframer_next_flit[42:38];
   wire [2:0]   deframer_next_flit_credit_vc = deframer_next_flit[52:50];
   wire [4:0]   deframer_next_flit_credits = deframer_next_flit[49:45];
+  wire [2:0]   deframer_next_flit_vc = deframer_next_flit[55:53];
   wire [11:0]  deframer_next_flit_ack = deframer_next_flit[36:25];
   wire         deframer_next_flit_hunting = deframer_next_flit[37];
 
   nvl_dl_deframer u_deframer (
     .clk            (clk),
     .rst            (rst),
-    .resync         (resync_q),
+    .resync         (deframer_resync),
     .header         (deframer_header),
     .payload        (deframer_payload),
     .last           (deframer_last),
@@ -151,6 +166,8 @@ module nvl_dl_receiver (
     .beat           (deframer_beat),
     .next_flit      (deframer_next_flit),
     .next_remainder (deframer_next_remainder),
+    .arrival_header (deframer_arrival_header),
+    .arrival_last   (last),
     .valid          (rx_valid),
     .flit           (rx_flit)
   );
@@ -175,6 +192,7 @@ module nvl_dl_receiver (
   assign arrives = deframer_header || deframer_payload;
   assign verified = deframer_good && !hunting_q;
   assign identity_offered = (verified && is_marker_q) || (deframer_marker && ends_hunt_q);
+  assign deframer_resync = resync_q;
   assign hunting = hunting_q;
   assign crc_error = crc_error_q;
   assign line_error = line_error_q;
@@ -203,12 +221,11 @@ module nvl_dl_receiver (
       crc_error_q <= 1'b0;
       line_error_q <= 1'b0;
     end else begin
-      if (deaf || lost_framing) hunting_q <= 1'b1;
-      else if (identity_offered) hunting_q <= identity_foreign;
+      hunting_q <= deaf || lost_framing || (identity_offered ? identity_foreign : hunting_q);
       if (deaf || !hunting_q || (arrives && !deframer_marker)) run_q <= 6'd0;
       else if (deframer_marker) run_q <= run_q + 6'd1;
-      if (deaf) ends_hunt_q <= 1'b0;
-      else if (arrives) ends_hunt_q <= deframer_marker && hunting_q && (run_q == LAST_MARKER_BUT_ONE);
+      ends_hunt_q <= !deaf && (arrives ? (deframer_marker && hunting_q && (run_q == LAST_MARKER_BUT_ONE)) :
+          ends_hunt_q);
       resync_q <= hunting_q && !run_reaches_32;
       crc_error_q <= lost_framing;
       line_error_q <= lost_framing || (hunting_q && !deaf && (|run_q) && arrives && !deframer_marker);
@@ -221,60 +238,66 @@ module nvl_dl_receiver (
   always @(posedge clk) begin
     if (rst) begin
       unreadable_q <= 12'd0;
+      like_a_marker_q <= 1'b0;
+      numbered_q <= 1'b0;
     end else begin
       if (!accepting || !hunting_q || deframer_good_alone) unreadable_q <= 12'd0;
       else if (deframer_header || deframer_payload) unreadable_q <= unreadable_q + 12'd1;
+      like_a_marker_q <= rx_valid && deframer_arrival_header && (rx_flit_kind == KIND_MARKER);
+      numbered_q <= rx_valid && (!deframer_arrival_header || (rx_flit_kind == KIND_PACKET) ||
+          (rx_flit_kind == KIND_CREDIT));
     end
   end
 
   // Duplicates. `expected_q` may lag at the first markers of a run, but they are all alike, and the last one
   // counts.
-  assign replay_announced = (deframer_marker && hunting_q) || (verified && is_marker_q);
-  assign skipped = duplicate_q && !hunting_q && ((deframer_good && sequenced_q) || deframer_payload);
+  assign replay_announced = like_a_marker_q;
+  assign skipped = duplicate_q && numbered_q;
+  assign next_is_duplicate = replay_announced ? (|distance_q) : skipped ? (duplicates_left_q != 12'd1) :
+      duplicate_q;
   assign bad_marker = bad_marker_q;
-  assign is_new = verified && !duplicate_q;
 
   always @(posedge clk) begin
-    distance_q <= feedback_expected - deframer_next_flit_marker_sequence;
+    distance_q <= feedback_expected - rx_flit_marker_sequence;
   end
 
   always @(posedge clk) begin
     if (rst) begin
       duplicates_left_q <= 12'd0;
       duplicate_q <= 1'b0;
+      far_behind_q <= 1'b0;
       bad_marker_q <= 1'b0;
     end else begin
       if (replay_announced) duplicates_left_q <= distance_q;
       else if (skipped) duplicates_left_q <= duplicates_left_q - 12'd1;
-      if (replay_announced) duplicate_q <= |distance_q;
-      else if (skipped) duplicate_q <= duplicates_left_q != 12'd1;
-      bad_marker_q <= duplicates_left_exceeds_2048 && !hunting_q;
+      duplicate_q <= next_is_duplicate;
+      far_behind_q <= duplicates_left_exceeds_2048;
+      bad_marker_q <= far_behind_q && !hunting_q;
     end
   end
 
-  // Packets go to their VCs at once, and commit with the next header, or their own if that is all.
-  assign opens = is_new ? for_vc_q : 4'd0;
-  assign beat = deframer_beat;
-  assign last = deframer_last;
-  assign is_header = deframer_header;
-  assign write = opens | ((deframer_payload && !hunting_q) ? open_q : 4'd0);
-  assign commit_earlier = verified ? open_q : 4'd0;
-  assign commit_this = deframer_last ? opens : 4'd0;
-  assign forget = hunting_q;
-
-  always @(posedge clk) begin
-    for_vc_q <= {(deframer_next_flit_kind == KIND_PACKET) && (deframer_next_flit_vc == 3'd3),
-        (deframer_next_flit_kind == KIND_PACKET) && (deframer_next_flit_vc == 3'd2),
-        (deframer_next_flit_kind == KIND_PACKET) && (deframer_next_flit_vc == 3'd1),
-        (deframer_next_flit_kind == KIND_PACKET) && (deframer_next_flit_vc == 3'd0)};
-  end
+  // Flits go to their VCs unchecked, and the count of duplicates believes them too. That does no harm: after
+  // a bad header, all that has not committed is forgotten, and the markers that end the hunt set the count.
+  assign opens = !next_is_duplicate ? {(rx_flit_kind == KIND_PACKET) && (rx_flit_vc == 3'd3),
+      (rx_flit_kind == KIND_PACKET) && (rx_flit_vc == 3'd2),
+      (rx_flit_kind == KIND_PACKET) && (rx_flit_vc == 3'd1),
+      (rx_flit_kind == KIND_PACKET) && (rx_flit_vc == 3'd0)} : 4'd0;
+  assign beat = {rx_flit[127:56], deframer_arrival_header ? {13'd0, rx_flit_length, 38'd0} : rx_flit_link};
+  assign is_header = deframer_arrival_header;
+  assign write = rx_valid ? (deframer_arrival_header ? opens : open_q) : 4'd0;
+  assign trusted = verified || (deframer_payload && !hunting_q);
+  assign commit_earlier = verified;
+  assign commit_this = verified && deframer_last;
+  assign forget = deframer_resync;
+  assign is_new = verified && !was_duplicate_q;
 
   always @(posedge clk) begin
     if (rst) begin
       open_q <= 4'd0;
+      was_duplicate_q <= 1'b0;
     end else begin
-      if (hunting_q) open_q <= 4'd0;
-      else if (deframer_header) open_q <= !deframer_last ? opens : 4'd0;
+      if (deframer_arrival_header) open_q <= opens;
+      was_duplicate_q <= duplicate_q;
     end
   end
 
@@ -296,8 +319,7 @@ module nvl_dl_receiver (
       expected_q <= 12'd0;
       bad_vc_q <= 1'b0;
     end else begin
-      if (hunting_q) awaiting_q <= 1'b0;
-      else if (deframer_header) awaiting_q <= starts && !deframer_last;
+      awaiting_q <= !hunting_q && (deframer_header ? (starts && !deframer_last) : awaiting_q);
       single_q <= starts && deframer_last;
       retires_q <= single_q || (awaiting_q && verified);
       if (retires_q) expected_q <= expected_q + {7'd0, retired_flits_q};
@@ -347,6 +369,23 @@ module nvl_dl_receiver (
       else if (hunting_q) in_run_q <= 1'b0;
       replay_req_q <= accepted && says_hunting_q &&
           ((is_marker_q && !in_run_q) || (fast_retry && !partner_hunted_q));
+    end
+  end
+
+  // The partner's markers may have been hit too, or it may hunt as well and hear nothing. Markers from here
+  // mend both, as they ask for another replay.
+  assign counts_hunt = (deframer_header || deframer_payload) && !hunted_q[10];
+  assign feedback_hunt_drags_on = reminds_q;
+
+  always @(posedge clk) begin
+    if (rst) begin
+      hunted_q <= 11'h400;
+      reminds_q <= 1'b0;
+    end else begin
+      if (!accepting) hunted_q <= 11'h400;
+      else if (!hunting_q) hunted_q <= 11'd0;
+      else if (counts_hunt) hunted_q <= hunted_q + 11'd1;
+      reminds_q <= counts_hunt && hunting_q && (&hunted_q[6:0]) && fast_retry;
     end
   end
 

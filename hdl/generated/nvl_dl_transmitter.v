@@ -5,10 +5,10 @@
 // Every fresh flit goes into the replay buffer, even if markers take its place on the wire. A replay can
 // therefore start at any packet boundary, with no need to stall the pipeline.
 //
-// Latency: 6 clocks from `tx_tick` to `tx_flit`
+// Latency: 5 clocks from `tx_tick` to `tx_flit`
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
-// Caller:  Present a fresh flit, or zero, 4 clocks after each `fresh_tick`.
+// Caller:  Present a fresh flit, or zero, 3 clocks after each `fresh_tick`.
 
 `timescale 1ns/1ps
 `default_nettype none
@@ -35,6 +35,7 @@ module nvl_dl_transmitter (
   input  wire         hunting,          // This end has lost its framing, and looks for markers
   input  wire [11:0]  acked,            // The partner's latest ACK
   input  wire         replay_req,       // A pulse: the partner needs a replay
+  input  wire         hunt_drags_on,    // A pulse: this end still hunts, so its partner should hear of that again
 
   output wire         ack_advanced,     // A pulse: the partner has acknowledged more
   output wire         all_acked,        // No flit is outstanding
@@ -61,12 +62,13 @@ module nvl_dl_transmitter (
   wire         buffer_ack_advanced;
   wire [127:0] buffer_resent_flit;
   wire         buffer_resent_continues;
-  reg  [1:0]   read_tick_q;
+  reg          read_tick_q;
   reg  [1:0]   merge_tick_q;
-  reg  [3:0]   merge_live_q;
+  reg  [2:0]   merge_live_q;
   wire         continues;
   reg          trusts_partner_q;
   wire         timer_expired;
+  wire         timer_has_expired;
   reg          wanted_q;
   reg          marking_q;  // The next flit is a marker
   reg  [5:0]   markers_q;
@@ -99,7 +101,7 @@ module nvl_dl_transmitter (
     .acked            (acked),
     .rewind           (marking_q),
     .base             (base_q),
-    .tick             (read_tick_q[1] && trusts_partner_q),
+    .tick             (read_tick_q && trusts_partner_q),
     .resending        (buffer_resending),
     .room             (buffer_room),
     .all_acked        (buffer_all_acked),
@@ -114,13 +116,13 @@ module nvl_dl_transmitter (
 
   always @(posedge clk) begin
     if (rst) begin
-      read_tick_q <= 2'd0;
+      read_tick_q <= 1'b0;
       merge_tick_q <= 2'd0;
-      merge_live_q <= 4'd0;
+      merge_live_q <= 3'd0;
     end else begin
-      read_tick_q <= {read_tick_q[0], tx_tick};
-      merge_tick_q <= {merge_tick_q[0], read_tick_q[1]};
-      merge_live_q <= {merge_live_q[2:0], tx_live};
+      read_tick_q <= tx_tick;
+      merge_tick_q <= {merge_tick_q[0], read_tick_q};
+      merge_live_q <= {merge_live_q[1:0], tx_live};
     end
   end
 
@@ -133,12 +135,13 @@ module nvl_dl_transmitter (
     .rst            (rst),
     .timeout        (timeout),
     .tick           (merge_tick_q[1]),
-    .live           (merge_live_q[3]),
+    .live           (merge_live_q[2]),
     .marking        (marking_q),
     .all_acked      (buffer_all_acked),
     .ack_advanced   (buffer_ack_advanced),
     .hunting        (hunting),
     .expired        (timer_expired),
+    .has_expired    (timer_has_expired),
     .replays_failed (replays_failed)
   );
 
@@ -148,14 +151,14 @@ module nvl_dl_transmitter (
     if (rst) begin
       trusts_partner_q <= 1'b0;
     end else begin
-      if (!merge_live_q[3]) trusts_partner_q <= 1'b0;
+      if (!merge_live_q[2]) trusts_partner_q <= 1'b0;
       else if (!hunting) trusts_partner_q <= 1'b1;
     end
   end
 
   // A replay starts between packets. Data starts with one.
   assign may_begin = merge_tick_q[1] && (marking_q ? last_marker_q : !continues);
-  assign begins = (may_begin && wanted_q) || !merge_live_q[3];
+  assign begins = (may_begin && wanted_q) || !merge_live_q[2];
   assign replay_started = started_q && past_first_q;
 
   always @(posedge clk) begin
@@ -168,17 +171,16 @@ module nvl_dl_transmitter (
       started_q <= 1'b0;
       past_first_q <= 1'b0;
     end else begin
-      if (begins) wanted_q <= 1'b0;
-      else if (replay_req || timer_expired) wanted_q <= 1'b1;
-      if (begins) marking_q <= 1'b1;
-      else if (may_begin) marking_q <= 1'b0;
+      wanted_q <= !begins && (replay_req || (hunt_drags_on && !timer_has_expired) || timer_expired ||
+          wanted_q);
+      marking_q <= begins || (!may_begin && marking_q);
       if (begins) base_q <= acked;
-      if (!merge_live_q[3] || !marking_q || (merge_tick_q[1] && last_marker_q)) markers_q <= 6'd0;
+      if (!merge_live_q[2] || !marking_q || (merge_tick_q[1] && last_marker_q)) markers_q <= 6'd0;
       else if (merge_tick_q[1]) markers_q <= markers_q + 6'd1;
-      if (!merge_live_q[3]) last_marker_q <= 1'b0;
+      if (!merge_live_q[2]) last_marker_q <= 1'b0;
       else if (merge_tick_q[1]) last_marker_q <= markers_q == LAST_MARKER_BUT_ONE;
-      started_q <= merge_tick_q[1] && merge_live_q[3] && marking_q && (markers_q == 6'd0);
-      if (!merge_live_q[3]) past_first_q <= 1'b0;
+      started_q <= merge_tick_q[1] && merge_live_q[2] && marking_q && (markers_q == 6'd0);
+      if (!merge_live_q[2]) past_first_q <= 1'b0;
       else if (last_marker_q) past_first_q <= 1'b1;
     end
   end
@@ -192,13 +194,13 @@ module nvl_dl_transmitter (
     if (rst) begin
       in_payload_q <= 1'b0;
     end else begin
-      if (merge_tick_q[1]) in_payload_q <= continues && !marking_q && merge_live_q[3];
+      if (merge_tick_q[1]) in_payload_q <= continues && !marking_q && merge_live_q[2];
     end
   end
 
   always @(posedge clk) begin
     flit_q <= (marking_q ? marker : (fresh_flit | buffer_resent_flit)) | status;
-    flit_is_header_q <= is_header || !merge_live_q[3];
+    flit_is_header_q <= is_header || !merge_live_q[2];
   end
 
   // The CRC
@@ -224,7 +226,7 @@ module nvl_dl_transmitter (
       tx_valid_q <= 1'b0;
     end else begin
       flit_valid_q <= merge_tick_q[1];
-      flit_live_q <= merge_live_q[3];
+      flit_live_q <= merge_live_q[2];
       if (inject_error) injection_armed_q <= 1'b1;
       else if (spoil) injection_armed_q <= 1'b0;
       tx_valid_q <= flit_valid_q && flit_live_q;

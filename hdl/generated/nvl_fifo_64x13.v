@@ -19,7 +19,7 @@ module nvl_fifo_64x13 (
   input  wire         in_valid,   // The source offers this
   output wire         in_ready,   // The sink takes what is offered
 
-  // The oldest word, from registers
+  // The oldest word
   output wire [12:0]  out_data,   // The word
   output wire         out_valid,  // The source offers this
   input  wire         out_ready   // The sink takes what is offered
@@ -28,8 +28,9 @@ module nvl_fifo_64x13 (
   localparam [6:0] FULL_APART = 7'd64;
 
   wire [12:0]  ram_read_data;
+  wire         takes;
   reg  [6:0]   write_pointer_q;  // The top bit tells full from empty
-  reg  [6:0]   read_pointer_q;
+  reg  [6:0]   read_pointer_q;  // The top bit tells full from empty
   wire         stored;
   reg          valid_q;
   wire         room;
@@ -47,6 +48,7 @@ module nvl_fifo_64x13 (
   assign in_ready = (write_pointer_q ^ read_pointer_q) != FULL_APART;
   assign stored = write_pointer_q != read_pointer_q;
   assign room = !valid_q || out_ready;
+  assign takes = room && stored;
   assign out_data = data_q;
   assign out_valid = valid_q;
 
@@ -59,7 +61,7 @@ module nvl_fifo_64x13 (
     end else begin
       if (in_valid && in_ready) write_pointer_q <= write_pointer_q + 7'd1;
       if (room) valid_q <= stored;
-      if (room && stored) begin
+      if (takes) begin
         read_pointer_q <= read_pointer_q + 7'd1;
         data_q <= ram_read_data;
       end

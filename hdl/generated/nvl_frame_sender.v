@@ -70,12 +70,13 @@ module nvl_frame_sender (
   assign ends_packet = frames_last || !(&frames_keep) || (count_q == LAST_BEAT);
   assign closes = arrived_q && ends_packet_q;
 
-  nvl_block_fifo_64x129 u_beats (
+  nvl_block_fifo_unchecked_64x129 u_beats (
     .clk       (clk),
     .rst       (rst),
     .in_data   ({ends_packet_q, data_q}),
     .in_valid  (arrived_q),
     .in_ready  (beats_in_ready),
+    .may_come  (arrived_q),
     .out_data  (beats_out_data),
     .out_valid (beats_out_valid),
     .out_ready (beats_out_ready)
@@ -93,12 +94,13 @@ module nvl_frame_sender (
     .empty (beats_level_empty)
   );
 
-  nvl_fifo_16x18 u_headers (
+  nvl_fifo_unchecked_16x18 u_headers (
     .clk       (clk),
     .rst       (rst),
     .in_data   ({ends_frame_q, starts_frame_q, keep_q}),
     .in_valid  (closes),
     .in_ready  (headers_in_ready),
+    .may_come  (closes),
     .out_data  (headers_out_data),
     .out_valid (headers_out_valid),
     .out_ready (headers_out_ready)

@@ -1,9 +1,9 @@
 nvl_fifo_level_16.v
 nvl_fifo_level_64.v
 nvl_block_ram_64x129.v
-nvl_block_fifo_64x129.v
+nvl_block_fifo_unchecked_64x129.v
 nvl_lut_ram_16x18.v
-nvl_fifo_16x18.v
+nvl_fifo_unchecked_16x18.v
 nvl_frame_sender.v
 nvl_frame_receiver.v
 nvl_frames.v

@@ -3,7 +3,7 @@
 // Looks up the pages of a read, a write and a copy in the address map. Where entries overlap, the lowest
 // wins.
 //
-// Latency: none for a lookup; 1 clock for a change of size
+// Latency: 1 clock for a lookup, and for a change of size
 // Clocks:  clk
 
 `timescale 1ns/1ps
@@ -103,7 +103,8 @@ module nvl_hub_address_map (
   wire         read_in_map5;
   wire         read_in_map6;
   wire         read_in_map7;
-  wire [7:0]   read_entry;
+  reg  [7:0]   read_entry_q;
+  reg  [51:0]  read_asked_page_q;
   wire [51:0]  read_entry_far;
   wire [5:0]   read_entry_size;
   wire [63:0]  read_mask;
@@ -116,7 +117,8 @@ module nvl_hub_address_map (
   wire         write_in_map5;
   wire         write_in_map6;
   wire         write_in_map7;
-  wire [7:0]   write_entry;
+  reg  [7:0]   write_entry_q;
+  reg  [51:0]  write_asked_page_q;
   wire [51:0]  write_entry_far;
   wire [5:0]   write_entry_size;
   wire [63:0]  write_mask;
@@ -129,7 +131,8 @@ module nvl_hub_address_map (
   wire         copy_in_map5;
   wire         copy_in_map6;
   wire         copy_in_map7;
-  wire [7:0]   copy_entry;
+  reg  [7:0]   copy_entry_q;
+  reg  [51:0]  copy_asked_page_q;
   wire [51:0]  copy_entry_far;
   wire [5:0]   copy_entry_size;
   wire [63:0]  copy_mask;
@@ -165,28 +168,32 @@ module nvl_hub_address_map (
   assign read_in_map5 = (|map5_links) && (((read_page ^ map5_base) & map5_mask_q) == 52'd0);
   assign read_in_map6 = (|map6_links) && (((read_page ^ map6_base) & map6_mask_q) == 52'd0);
   assign read_in_map7 = (|map7_links) && (((read_page ^ map7_base) & map7_mask_q) == 52'd0);
-  assign read_entry = {read_in_map7 &&
-      !(|{read_in_map6, read_in_map5, read_in_map4, read_in_map3, read_in_map2, read_in_map1, read_in_map0}),
-      read_in_map6 && !(|{read_in_map5, read_in_map4, read_in_map3, read_in_map2, read_in_map1,
-      read_in_map0}), read_in_map5 && !(|{read_in_map4, read_in_map3, read_in_map2, read_in_map1,
-      read_in_map0}), read_in_map4 && !(|{read_in_map3, read_in_map2, read_in_map1, read_in_map0}),
-      read_in_map3 && !(|{read_in_map2, read_in_map1, read_in_map0}),
-      read_in_map2 && !(|{read_in_map1, read_in_map0}), read_in_map1 && !read_in_map0, read_in_map0};
-  assign read_entry_far = (read_entry[0] ? map0_far : 52'd0) | (read_entry[1] ? map1_far : 52'd0) |
-      (read_entry[2] ? map2_far : 52'd0) | (read_entry[3] ? map3_far : 52'd0) |
-      (read_entry[4] ? map4_far : 52'd0) | (read_entry[5] ? map5_far : 52'd0) |
-      (read_entry[6] ? map6_far : 52'd0) | (read_entry[7] ? map7_far : 52'd0);
-  assign read_entry_size = (read_entry[0] ? map0_size : 6'd0) | (read_entry[1] ? map1_size : 6'd0) |
-      (read_entry[2] ? map2_size : 6'd0) | (read_entry[3] ? map3_size : 6'd0) |
-      (read_entry[4] ? map4_size : 6'd0) | (read_entry[5] ? map5_size : 6'd0) |
-      (read_entry[6] ? map6_size : 6'd0) | (read_entry[7] ? map7_size : 6'd0);
+  assign read_entry_far = (read_entry_q[0] ? map0_far : 52'd0) | (read_entry_q[1] ? map1_far : 52'd0) |
+      (read_entry_q[2] ? map2_far : 52'd0) | (read_entry_q[3] ? map3_far : 52'd0) |
+      (read_entry_q[4] ? map4_far : 52'd0) | (read_entry_q[5] ? map5_far : 52'd0) |
+      (read_entry_q[6] ? map6_far : 52'd0) | (read_entry_q[7] ? map7_far : 52'd0);
+  assign read_entry_size = (read_entry_q[0] ? map0_size : 6'd0) | (read_entry_q[1] ? map1_size : 6'd0) |
+      (read_entry_q[2] ? map2_size : 6'd0) | (read_entry_q[3] ? map3_size : 6'd0) |
+      (read_entry_q[4] ? map4_size : 6'd0) | (read_entry_q[5] ? map5_size : 6'd0) |
+      (read_entry_q[6] ? map6_size : 6'd0) | (read_entry_q[7] ? map7_size : 6'd0);
   assign read_mask = {64{1'b1}} << read_entry_size;
-  assign read_far_page = (read_entry_far & read_mask[63:12]) | (read_page & ~read_mask[63:12]);
-  assign read_entry_links = (read_entry[0] ? map0_links : 4'd0) | (read_entry[1] ? map1_links : 4'd0) |
-      (read_entry[2] ? map2_links : 4'd0) | (read_entry[3] ? map3_links : 4'd0) |
-      (read_entry[4] ? map4_links : 4'd0) | (read_entry[5] ? map5_links : 4'd0) |
-      (read_entry[6] ? map6_links : 4'd0) | (read_entry[7] ? map7_links : 4'd0);
+  assign read_far_page = (read_entry_far & read_mask[63:12]) | (read_asked_page_q & ~read_mask[63:12]);
+  assign read_entry_links = (read_entry_q[0] ? map0_links : 4'd0) | (read_entry_q[1] ? map1_links : 4'd0) |
+      (read_entry_q[2] ? map2_links : 4'd0) | (read_entry_q[3] ? map3_links : 4'd0) |
+      (read_entry_q[4] ? map4_links : 4'd0) | (read_entry_q[5] ? map5_links : 4'd0) |
+      (read_entry_q[6] ? map6_links : 4'd0) | (read_entry_q[7] ? map7_links : 4'd0);
   assign read_gang = read_entry_links;
+
+  always @(posedge clk) begin
+    read_entry_q <= {read_in_map7 && !(|{read_in_map6, read_in_map5, read_in_map4, read_in_map3, read_in_map2,
+        read_in_map1, read_in_map0}), read_in_map6 &&
+        !(|{read_in_map5, read_in_map4, read_in_map3, read_in_map2, read_in_map1, read_in_map0}),
+        read_in_map5 && !(|{read_in_map4, read_in_map3, read_in_map2, read_in_map1, read_in_map0}),
+        read_in_map4 && !(|{read_in_map3, read_in_map2, read_in_map1, read_in_map0}),
+        read_in_map3 && !(|{read_in_map2, read_in_map1, read_in_map0}),
+        read_in_map2 && !(|{read_in_map1, read_in_map0}), read_in_map1 && !read_in_map0, read_in_map0};
+    read_asked_page_q <= read_page;
+  end
 
   // The lowest entry that holds the write
   assign write_in_map0 = (|map0_links) && (((write_page ^ map0_base) & map0_mask_q) == 52'd0);
@@ -197,29 +204,32 @@ module nvl_hub_address_map (
   assign write_in_map5 = (|map5_links) && (((write_page ^ map5_base) & map5_mask_q) == 52'd0);
   assign write_in_map6 = (|map6_links) && (((write_page ^ map6_base) & map6_mask_q) == 52'd0);
   assign write_in_map7 = (|map7_links) && (((write_page ^ map7_base) & map7_mask_q) == 52'd0);
-  assign write_entry = {write_in_map7 &&
-      !(|{write_in_map6, write_in_map5, write_in_map4, write_in_map3, write_in_map2, write_in_map1,
-      write_in_map0}), write_in_map6 && !(|{write_in_map5, write_in_map4, write_in_map3, write_in_map2,
-      write_in_map1, write_in_map0}), write_in_map5 &&
-      !(|{write_in_map4, write_in_map3, write_in_map2, write_in_map1, write_in_map0}),
-      write_in_map4 && !(|{write_in_map3, write_in_map2, write_in_map1, write_in_map0}),
-      write_in_map3 && !(|{write_in_map2, write_in_map1, write_in_map0}),
-      write_in_map2 && !(|{write_in_map1, write_in_map0}), write_in_map1 && !write_in_map0, write_in_map0};
-  assign write_entry_far = (write_entry[0] ? map0_far : 52'd0) | (write_entry[1] ? map1_far : 52'd0) |
-      (write_entry[2] ? map2_far : 52'd0) | (write_entry[3] ? map3_far : 52'd0) |
-      (write_entry[4] ? map4_far : 52'd0) | (write_entry[5] ? map5_far : 52'd0) |
-      (write_entry[6] ? map6_far : 52'd0) | (write_entry[7] ? map7_far : 52'd0);
-  assign write_entry_size = (write_entry[0] ? map0_size : 6'd0) | (write_entry[1] ? map1_size : 6'd0) |
-      (write_entry[2] ? map2_size : 6'd0) | (write_entry[3] ? map3_size : 6'd0) |
-      (write_entry[4] ? map4_size : 6'd0) | (write_entry[5] ? map5_size : 6'd0) |
-      (write_entry[6] ? map6_size : 6'd0) | (write_entry[7] ? map7_size : 6'd0);
+  assign write_entry_far = (write_entry_q[0] ? map0_far : 52'd0) | (write_entry_q[1] ? map1_far : 52'd0) |
+      (write_entry_q[2] ? map2_far : 52'd0) | (write_entry_q[3] ? map3_far : 52'd0) |
+      (write_entry_q[4] ? map4_far : 52'd0) | (write_entry_q[5] ? map5_far : 52'd0) |
+      (write_entry_q[6] ? map6_far : 52'd0) | (write_entry_q[7] ? map7_far : 52'd0);
+  assign write_entry_size = (write_entry_q[0] ? map0_size : 6'd0) | (write_entry_q[1] ? map1_size : 6'd0) |
+      (write_entry_q[2] ? map2_size : 6'd0) | (write_entry_q[3] ? map3_size : 6'd0) |
+      (write_entry_q[4] ? map4_size : 6'd0) | (write_entry_q[5] ? map5_size : 6'd0) |
+      (write_entry_q[6] ? map6_size : 6'd0) | (write_entry_q[7] ? map7_size : 6'd0);
   assign write_mask = {64{1'b1}} << write_entry_size;
-  assign write_far_page = (write_entry_far & write_mask[63:12]) | (write_page & ~write_mask[63:12]);
-  assign write_entry_links = (write_entry[0] ? map0_links : 4'd0) | (write_entry[1] ? map1_links : 4'd0) |
-      (write_entry[2] ? map2_links : 4'd0) | (write_entry[3] ? map3_links : 4'd0) |
-      (write_entry[4] ? map4_links : 4'd0) | (write_entry[5] ? map5_links : 4'd0) |
-      (write_entry[6] ? map6_links : 4'd0) | (write_entry[7] ? map7_links : 4'd0);
+  assign write_far_page = (write_entry_far & write_mask[63:12]) | (write_asked_page_q & ~write_mask[63:12]);
+  assign write_entry_links = (write_entry_q[0] ? map0_links : 4'd0) | (write_entry_q[1] ? map1_links : 4'd0) |
+      (write_entry_q[2] ? map2_links : 4'd0) | (write_entry_q[3] ? map3_links : 4'd0) |
+      (write_entry_q[4] ? map4_links : 4'd0) | (write_entry_q[5] ? map5_links : 4'd0) |
+      (write_entry_q[6] ? map6_links : 4'd0) | (write_entry_q[7] ? map7_links : 4'd0);
   assign write_gang = write_entry_links;
+
+  always @(posedge clk) begin
+    write_entry_q <= {write_in_map7 && !(|{write_in_map6, write_in_map5, write_in_map4, write_in_map3,
+        write_in_map2, write_in_map1, write_in_map0}),
+        write_in_map6 && !(|{write_in_map5, write_in_map4, write_in_map3, write_in_map2, write_in_map1,
+        write_in_map0}), write_in_map5 && !(|{write_in_map4, write_in_map3, write_in_map2, write_in_map1,
+        write_in_map0}), write_in_map4 && !(|{write_in_map3, write_in_map2, write_in_map1, write_in_map0}),
+        write_in_map3 && !(|{write_in_map2, write_in_map1, write_in_map0}),
+        write_in_map2 && !(|{write_in_map1, write_in_map0}), write_in_map1 && !write_in_map0, write_in_map0};
+    write_asked_page_q <= write_page;
+  end
 
   // The lowest entry that holds the copy
   assign copy_in_map0 = (|map0_links) && ((((copy_page ^ map0_base) | copy_span) & map0_mask_q) == 52'd0);
@@ -230,28 +240,32 @@ module nvl_hub_address_map (
   assign copy_in_map5 = (|map5_links) && ((((copy_page ^ map5_base) | copy_span) & map5_mask_q) == 52'd0);
   assign copy_in_map6 = (|map6_links) && ((((copy_page ^ map6_base) | copy_span) & map6_mask_q) == 52'd0);
   assign copy_in_map7 = (|map7_links) && ((((copy_page ^ map7_base) | copy_span) & map7_mask_q) == 52'd0);
-  assign copy_entry = {copy_in_map7 &&
-      !(|{copy_in_map6, copy_in_map5, copy_in_map4, copy_in_map3, copy_in_map2, copy_in_map1, copy_in_map0}),
-      copy_in_map6 && !(|{copy_in_map5, copy_in_map4, copy_in_map3, copy_in_map2, copy_in_map1,
-      copy_in_map0}), copy_in_map5 && !(|{copy_in_map4, copy_in_map3, copy_in_map2, copy_in_map1,
-      copy_in_map0}), copy_in_map4 && !(|{copy_in_map3, copy_in_map2, copy_in_map1, copy_in_map0}),
-      copy_in_map3 && !(|{copy_in_map2, copy_in_map1, copy_in_map0}),
-      copy_in_map2 && !(|{copy_in_map1, copy_in_map0}), copy_in_map1 && !copy_in_map0, copy_in_map0};
-  assign copy_entry_far = (copy_entry[0] ? map0_far : 52'd0) | (copy_entry[1] ? map1_far : 52'd0) |
-      (copy_entry[2] ? map2_far : 52'd0) | (copy_entry[3] ? map3_far : 52'd0) |
-      (copy_entry[4] ? map4_far : 52'd0) | (copy_entry[5] ? map5_far : 52'd0) |
-      (copy_entry[6] ? map6_far : 52'd0) | (copy_entry[7] ? map7_far : 52'd0);
-  assign copy_entry_size = (copy_entry[0] ? map0_size : 6'd0) | (copy_entry[1] ? map1_size : 6'd0) |
-      (copy_entry[2] ? map2_size : 6'd0) | (copy_entry[3] ? map3_size : 6'd0) |
-      (copy_entry[4] ? map4_size : 6'd0) | (copy_entry[5] ? map5_size : 6'd0) |
-      (copy_entry[6] ? map6_size : 6'd0) | (copy_entry[7] ? map7_size : 6'd0);
+  assign copy_entry_far = (copy_entry_q[0] ? map0_far : 52'd0) | (copy_entry_q[1] ? map1_far : 52'd0) |
+      (copy_entry_q[2] ? map2_far : 52'd0) | (copy_entry_q[3] ? map3_far : 52'd0) |
+      (copy_entry_q[4] ? map4_far : 52'd0) | (copy_entry_q[5] ? map5_far : 52'd0) |
+      (copy_entry_q[6] ? map6_far : 52'd0) | (copy_entry_q[7] ? map7_far : 52'd0);
+  assign copy_entry_size = (copy_entry_q[0] ? map0_size : 6'd0) | (copy_entry_q[1] ? map1_size : 6'd0) |
+      (copy_entry_q[2] ? map2_size : 6'd0) | (copy_entry_q[3] ? map3_size : 6'd0) |
+      (copy_entry_q[4] ? map4_size : 6'd0) | (copy_entry_q[5] ? map5_size : 6'd0) |
+      (copy_entry_q[6] ? map6_size : 6'd0) | (copy_entry_q[7] ? map7_size : 6'd0);
   assign copy_mask = {64{1'b1}} << copy_entry_size;
-  assign copy_far_page = (copy_entry_far & copy_mask[63:12]) | (copy_page & ~copy_mask[63:12]);
-  assign copy_entry_links = (copy_entry[0] ? map0_links : 4'd0) | (copy_entry[1] ? map1_links : 4'd0) |
-      (copy_entry[2] ? map2_links : 4'd0) | (copy_entry[3] ? map3_links : 4'd0) |
-      (copy_entry[4] ? map4_links : 4'd0) | (copy_entry[5] ? map5_links : 4'd0) |
-      (copy_entry[6] ? map6_links : 4'd0) | (copy_entry[7] ? map7_links : 4'd0);
+  assign copy_far_page = (copy_entry_far & copy_mask[63:12]) | (copy_asked_page_q & ~copy_mask[63:12]);
+  assign copy_entry_links = (copy_entry_q[0] ? map0_links : 4'd0) | (copy_entry_q[1] ? map1_links : 4'd0) |
+      (copy_entry_q[2] ? map2_links : 4'd0) | (copy_entry_q[3] ? map3_links : 4'd0) |
+      (copy_entry_q[4] ? map4_links : 4'd0) | (copy_entry_q[5] ? map5_links : 4'd0) |
+      (copy_entry_q[6] ? map6_links : 4'd0) | (copy_entry_q[7] ? map7_links : 4'd0);
   assign copy_gang = copy_entry_links;
+
+  always @(posedge clk) begin
+    copy_entry_q <= {copy_in_map7 && !(|{copy_in_map6, copy_in_map5, copy_in_map4, copy_in_map3, copy_in_map2,
+        copy_in_map1, copy_in_map0}), copy_in_map6 &&
+        !(|{copy_in_map5, copy_in_map4, copy_in_map3, copy_in_map2, copy_in_map1, copy_in_map0}),
+        copy_in_map5 && !(|{copy_in_map4, copy_in_map3, copy_in_map2, copy_in_map1, copy_in_map0}),
+        copy_in_map4 && !(|{copy_in_map3, copy_in_map2, copy_in_map1, copy_in_map0}),
+        copy_in_map3 && !(|{copy_in_map2, copy_in_map1, copy_in_map0}),
+        copy_in_map2 && !(|{copy_in_map1, copy_in_map0}), copy_in_map1 && !copy_in_map0, copy_in_map0};
+    copy_asked_page_q <= copy_page;
+  end
 
   // These bits are left unread on purpose.
   wire unused = &{1'b0, {copy_mask[11:0], write_mask[11:0], read_mask[11:0], map7_mask[11:0], map6_mask[11:0],

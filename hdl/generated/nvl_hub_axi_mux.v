@@ -4,7 +4,7 @@
 // own, and a manager keeps its turn while the other wants none. A response goes where its ID says, so its
 // READY depends on that ID.
 //
-// Latency: none; a change of manager takes 1 clock
+// Latency: none, but W starts a clock after AW is offered; a change of manager takes 1 clock
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
 // Caller:  Keep bit 0 of the ID low on `s0_axi`, and high on `s1_axi`.
@@ -219,7 +219,7 @@ module nvl_hub_axi_mux (
   assign owes_two = bursts_owed_q[1];
   assign may_offer = aw_waiting_q || (!owes_two && !(rival_writes && had_turn_q));
   assign offers_new = m_axi_awvalid && !aw_waiting_q;
-  assign may_send = offers_new || (bursts_owed_q != 2'd0);
+  assign may_send = bursts_owed_q != 2'd0;
   assign hand_over = rival_writes && !m_axi_awvalid && (bursts_owed_q == 2'd0);
   assign s0_axi_awready = !writer_q && may_offer && m_axi_awready;
   assign s1_axi_awready = writer_q && may_offer && m_axi_awready;

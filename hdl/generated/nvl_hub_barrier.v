@@ -142,7 +142,8 @@ module nvl_hub_barrier (
       open_q <= 7'd0;
       unsettled_q <= 1'b0;
     end else begin
-      open_q <= (open_q + {6'd0, ends && (state_q == WRITING)}) - {6'd0, link_bvalid && own_response};
+      if ((ends && (state_q == WRITING)) ^ (link_bvalid && own_response))
+          open_q <= (ends && (state_q == WRITING)) ? (open_q + 7'd1) : (open_q - 7'd1);
       unsettled_q <= |open_q;
     end
   end

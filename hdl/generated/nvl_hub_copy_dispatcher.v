@@ -3,7 +3,7 @@
 // Visits the waiting engines, and starts the movers of a copy's gang if all of them are idle and it is that
 // copy's turn. Otherwise the engine goes on waiting for its next visit.
 //
-// Latency: 4 clocks a visit
+// Latency: 7 clocks a visit
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
 
@@ -133,25 +133,30 @@ module nvl_hub_copy_dispatcher (
   input  wire [3:0]   pullers_busy       // These still work on an earlier one
 );
 
-  localparam [1:0] PICK = 2'd0;
-  localparam [1:0] MEASURE = 2'd1;
-  localparam [1:0] LOOK_UP = 2'd2;
-  localparam [1:0] DECIDE = 2'd3;
+  localparam [2:0] PICK = 3'd0;
+  localparam [2:0] READ = 3'd1;
+  localparam [2:0] MEASURE = 3'd2;
+  localparam [2:0] ASK = 3'd3;
+  localparam [2:0] LOOK_UP = 3'd4;
+  localparam [2:0] DECIDE = 3'd5;
+  localparam [2:0] START = 3'd6;
 
+  wire         turns_picking;
   wire [7:0]   turns_next;
   wire         turns_go;
-  reg  [1:0]   state_q;
-  wire         picking;
+  reg  [2:0]   state_q;
+  reg  [7:0]   engine_q;
+  wire         reading;
   reg  [63:0]  local_q;
   reg  [63:0]  remote_q;
   reg  [31:0]  length_q;
-  reg  [7:0]   engine_q;
   reg          pull_q;
   wire [63:0]  last_byte;
   reg          empty_q;
   reg  [51:0]  last_page_q;
   reg  [51:0]  far_page_q;
   reg  [3:0]   gang_q;
+  reg          go_q;
   wire         refused;
 
   nvl_hub_copy_turns u_turns (
@@ -164,56 +169,54 @@ module nvl_hub_copy_dispatcher (
     .push_busy (pushers_busy),
     .pull_busy (pullers_busy),
     .stalled   (stalled),
-    .picking   (state_q == PICK),
+    .picking   (turns_picking),
     .next      (turns_next),
     .visitor   ((state_q == DECIDE) ? engine_q : 8'd0),
     .gang      (job_gang),
     .go        (turns_go)
   );
 
+  assign turns_picking = state_q == PICK;
+
   always @(posedge clk) begin
     if (rst) begin
       state_q <= PICK;
-    end else begin
-      case (state_q)
-        PICK: if (|turns_next) state_q <= MEASURE;
-        MEASURE: state_q <= LOOK_UP;
-        LOOK_UP: state_q <= DECIDE;
-        DECIDE: state_q <= PICK;
-        default: ;
-      endcase
-    end
-  end
-
-  // Read the next engine's registers once.
-  assign picking = (state_q == PICK) && (|turns_next);
-
-  always @(posedge clk) begin
-    if (picking) begin
-      local_q <= (turns_next[0] ? copy0_local : 64'd0) | (turns_next[1] ? copy1_local : 64'd0) |
-          (turns_next[2] ? copy2_local : 64'd0) | (turns_next[3] ? copy3_local : 64'd0) |
-          (turns_next[4] ? copy4_local : 64'd0) | (turns_next[5] ? copy5_local : 64'd0) |
-          (turns_next[6] ? copy6_local : 64'd0) | (turns_next[7] ? copy7_local : 64'd0);
-      remote_q <= (turns_next[0] ? copy0_remote : 64'd0) | (turns_next[1] ? copy1_remote : 64'd0) |
-          (turns_next[2] ? copy2_remote : 64'd0) | (turns_next[3] ? copy3_remote : 64'd0) |
-          (turns_next[4] ? copy4_remote : 64'd0) | (turns_next[5] ? copy5_remote : 64'd0) |
-          (turns_next[6] ? copy6_remote : 64'd0) | (turns_next[7] ? copy7_remote : 64'd0);
-      length_q <= (turns_next[0] ? copy0_length : 32'd0) | (turns_next[1] ? copy1_length : 32'd0) |
-          (turns_next[2] ? copy2_length : 32'd0) | (turns_next[3] ? copy3_length : 32'd0) |
-          (turns_next[4] ? copy4_length : 32'd0) | (turns_next[5] ? copy5_length : 32'd0) |
-          (turns_next[6] ? copy6_length : 32'd0) | (turns_next[7] ? copy7_length : 32'd0);
-      pull_q <= (turns_next[0] && engine0_pull) || (turns_next[1] && engine1_pull) ||
-          (turns_next[2] && engine2_pull) || (turns_next[3] && engine3_pull) ||
-          (turns_next[4] && engine4_pull) || (turns_next[5] && engine5_pull) ||
-          (turns_next[6] && engine6_pull) || (turns_next[7] && engine7_pull);
-    end
-  end
-
-  always @(posedge clk) begin
-    if (rst) begin
       engine_q <= 8'd0;
     end else begin
-      if (picking) engine_q <= turns_next;
+      case (state_q)
+        PICK: if (|turns_next) state_q <= READ;
+        READ: state_q <= MEASURE;
+        MEASURE: state_q <= ASK;
+        ASK: state_q <= LOOK_UP;
+        LOOK_UP: state_q <= DECIDE;
+        DECIDE: state_q <= START;
+        START: state_q <= PICK;
+        default: ;
+      endcase
+      if (turns_picking) engine_q <= turns_next;
+    end
+  end
+
+  // Read the chosen engine's registers once.
+  assign reading = state_q == READ;
+
+  always @(posedge clk) begin
+    if (reading) begin
+      local_q <= (engine_q[0] ? copy0_local : 64'd0) | (engine_q[1] ? copy1_local : 64'd0) |
+          (engine_q[2] ? copy2_local : 64'd0) | (engine_q[3] ? copy3_local : 64'd0) |
+          (engine_q[4] ? copy4_local : 64'd0) | (engine_q[5] ? copy5_local : 64'd0) |
+          (engine_q[6] ? copy6_local : 64'd0) | (engine_q[7] ? copy7_local : 64'd0);
+      remote_q <= (engine_q[0] ? copy0_remote : 64'd0) | (engine_q[1] ? copy1_remote : 64'd0) |
+          (engine_q[2] ? copy2_remote : 64'd0) | (engine_q[3] ? copy3_remote : 64'd0) |
+          (engine_q[4] ? copy4_remote : 64'd0) | (engine_q[5] ? copy5_remote : 64'd0) |
+          (engine_q[6] ? copy6_remote : 64'd0) | (engine_q[7] ? copy7_remote : 64'd0);
+      length_q <= (engine_q[0] ? copy0_length : 32'd0) | (engine_q[1] ? copy1_length : 32'd0) |
+          (engine_q[2] ? copy2_length : 32'd0) | (engine_q[3] ? copy3_length : 32'd0) |
+          (engine_q[4] ? copy4_length : 32'd0) | (engine_q[5] ? copy5_length : 32'd0) |
+          (engine_q[6] ? copy6_length : 32'd0) | (engine_q[7] ? copy7_length : 32'd0);
+      pull_q <= (engine_q[0] && engine0_pull) || (engine_q[1] && engine1_pull) ||
+          (engine_q[2] && engine2_pull) || (engine_q[3] && engine3_pull) || (engine_q[4] && engine4_pull) ||
+          (engine_q[5] && engine5_pull) || (engine_q[6] && engine6_pull) || (engine_q[7] && engine7_pull);
     end
   end
 
@@ -239,32 +242,40 @@ module nvl_hub_copy_dispatcher (
 
   // An empty or unmapped copy needs no mover, so it is taken at once.
   assign refused = !empty_q && (job_gang == 4'd0);
-  assign pushers_start = (turns_go && !pull_q) ? job_gang : 4'd0;
-  assign pullers_start = (turns_go && pull_q) ? job_gang : 4'd0;
-  assign engine0_taken = engine_q[0] && turns_go;
+  assign pushers_start = (go_q && !pull_q) ? job_gang : 4'd0;
+  assign pullers_start = (go_q && pull_q) ? job_gang : 4'd0;
+  assign engine0_taken = engine_q[0] && go_q;
   assign engine0_taken_by = job_gang;
   assign engine0_refused = refused;
-  assign engine1_taken = engine_q[1] && turns_go;
+  assign engine1_taken = engine_q[1] && go_q;
   assign engine1_taken_by = job_gang;
   assign engine1_refused = refused;
-  assign engine2_taken = engine_q[2] && turns_go;
+  assign engine2_taken = engine_q[2] && go_q;
   assign engine2_taken_by = job_gang;
   assign engine2_refused = refused;
-  assign engine3_taken = engine_q[3] && turns_go;
+  assign engine3_taken = engine_q[3] && go_q;
   assign engine3_taken_by = job_gang;
   assign engine3_refused = refused;
-  assign engine4_taken = engine_q[4] && turns_go;
+  assign engine4_taken = engine_q[4] && go_q;
   assign engine4_taken_by = job_gang;
   assign engine4_refused = refused;
-  assign engine5_taken = engine_q[5] && turns_go;
+  assign engine5_taken = engine_q[5] && go_q;
   assign engine5_taken_by = job_gang;
   assign engine5_refused = refused;
-  assign engine6_taken = engine_q[6] && turns_go;
+  assign engine6_taken = engine_q[6] && go_q;
   assign engine6_taken_by = job_gang;
   assign engine6_refused = refused;
-  assign engine7_taken = engine_q[7] && turns_go;
+  assign engine7_taken = engine_q[7] && go_q;
   assign engine7_taken_by = job_gang;
   assign engine7_refused = refused;
+
+  always @(posedge clk) begin
+    if (rst) begin
+      go_q <= 1'b0;
+    end else begin
+      go_q <= turns_go;
+    end
+  end
 
   // These bits are left unread on purpose.
   wire unused = &{1'b0, last_byte[11:0]};

@@ -3,7 +3,7 @@
 // Copies one link's share of a job: reads from the link and writes to local memory. It holds up neither, and
 // after an error it starts no further page.
 //
-// Latency: 5 clocks from `start` to the first read; a burst is written once all its data has come
+// Latency: 6 clocks from `start` to the first read; a burst is written once all its data has come
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
 // Caller:  Raise `start` only while `busy` is low.
@@ -130,7 +130,13 @@ module nvl_hub_copy_pull (
   wire [15:0]  buffer_strb;
   wire         buffer_last;
   reg  [8:0]   claimed_q;  // Beats asked for or buffered
-  wire [4:0]   asked;
+  reg          has_asked_q;
+  reg  [4:0]   asked_q;
+  reg          came_q;
+  reg          filled_q;
+  reg          has_drained_q;
+  reg  [8:0]   claim_q;
+  reg          is_claiming_q;
   wire         sent;
   reg  [5:0]   whole_bursts_q;
   reg  [7:0]   unanswered_q;
@@ -165,7 +171,7 @@ module nvl_hub_copy_pull (
     .span_bytes    (walker_piece_bytes),
     .span_valid    (begun),
     .span_ready    (reader_span_ready),
-    .allow         (claimed_q <= MAX_CLAIMED),
+    .allow         ((claimed_q <= MAX_CLAIMED) && !has_asked_q && !is_claiming_q),
     .burst_address (m_axi_araddr),
     .burst_len     (reader_burst_len),
     .burst_last    (reader_burst_last),
@@ -268,7 +274,7 @@ module nvl_hub_copy_pull (
   assign buffer_last = buffer_out_data[144];
 
   // Read only what there is room for, so that the source is never held up.
-  assign asked = (reader_burst_valid && reader_burst_ready) ? ({1'b0, reader_burst_len} + 5'd1) : 5'd0;
+  // The count is two clocks behind, and no read starts until it shows the last.
   assign m_axi_arid = 1'b1;
   assign m_axi_arlen = {4'd0, reader_burst_len};
   assign m_axi_arsize = SIZE_WHOLE_BEAT;
@@ -282,11 +288,27 @@ module nvl_hub_copy_pull (
 
   always @(posedge clk) begin
     if (rst) begin
+      has_asked_q <= 1'b0;
+      came_q <= 1'b0;
+      filled_q <= 1'b0;
+      has_drained_q <= 1'b0;
+      claim_q <= 9'd0;
       claimed_q <= 9'd0;
+      is_claiming_q <= 1'b0;
     end else begin
-      claimed_q <= (((claimed_q + {4'd0, asked}) - {8'd0, m_axi_rvalid && m_axi_rready}) +
-          {8'd0, aligner_write_valid && aligner_write_ready}) - {8'd0, buffer_out_valid && buffer_out_ready};
+      has_asked_q <= reader_burst_valid && reader_burst_ready;
+      came_q <= m_axi_rvalid && m_axi_rready;
+      filled_q <= aligner_write_valid && aligner_write_ready;
+      has_drained_q <= buffer_out_valid && buffer_out_ready;
+      claim_q <= (({4'd0, has_asked_q ? asked_q : 5'd0} + {8'd0, filled_q}) - {8'd0, came_q}) -
+          {8'd0, has_drained_q};
+      claimed_q <= claimed_q + claim_q;
+      is_claiming_q <= has_asked_q;
     end
+  end
+
+  always @(posedge clk) begin
+    asked_q <= {1'b0, reader_burst_len} + 5'd1;
   end
 
   // Write only what has come whole, so that the destination is never held up.
@@ -315,10 +337,13 @@ module nvl_hub_copy_pull (
       unanswered_q <= 8'd0;
       unwritten_pieces_q <= 3'd0;
     end else begin
-      whole_bursts_q <= (whole_bursts_q +
-          {5'd0, aligner_write_valid && aligner_write_ready && aligner_write_last}) - {5'd0, sent};
-      unanswered_q <= (unanswered_q + {7'd0, m_axi_awvalid && m_axi_awready}) - {7'd0, m_axi_bvalid};
-      unwritten_pieces_q <= (unwritten_pieces_q + {2'd0, begun}) - {2'd0, sent && writer_burst_last};
+      if ((aligner_write_valid && aligner_write_ready && aligner_write_last) ^ sent)
+          whole_bursts_q <= (aligner_write_valid && aligner_write_ready && aligner_write_last) ?
+          (whole_bursts_q + 6'd1) : (whole_bursts_q - 6'd1);
+      if ((m_axi_awvalid && m_axi_awready) ^ m_axi_bvalid)
+          unanswered_q <= (m_axi_awvalid && m_axi_awready) ? (unanswered_q + 8'd1) : (unanswered_q - 8'd1);
+      if (begun ^ (sent && writer_burst_last))
+          unwritten_pieces_q <= begun ? (unwritten_pieces_q + 3'd1) : (unwritten_pieces_q - 3'd1);
     end
   end
 

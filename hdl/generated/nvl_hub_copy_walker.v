@@ -2,7 +2,7 @@
 //
 // Walks over the far pages of a copy, and offers those that its link carries.
 //
-// Latency: 2 clocks a page
+// Latency: 3 clocks a page
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
 // Caller:  Raise `start` only while `idle`, and for a job of at least one byte.
@@ -35,8 +35,9 @@ module nvl_hub_copy_walker (
 );
 
   localparam [1:0] IDLE = 2'd0;
-  localparam [1:0] MEASURE = 2'd1;
-  localparam [1:0] OFFER = 2'd2;
+  localparam [1:0] LOCATE = 2'd1;
+  localparam [1:0] MEASURE = 2'd2;
+  localparam [1:0] OFFER = 2'd3;
   localparam [12:0] PAGE_BYTES = 13'h1000;
 
   reg  [1:0]   state_q;
@@ -45,7 +46,7 @@ module nvl_hub_copy_walker (
   reg  [31:0]  left_q;
   reg  [3:0]   gang_q;
   wire [3:0]   spreader_link;
-  wire [12:0]  in_page;
+  reg  [12:0]  in_page_q;
   wire         ends_here;
   wire         measuring;
   reg  [12:0]  bytes_q;
@@ -59,18 +60,20 @@ module nvl_hub_copy_walker (
 
   // The next piece ends with its page, or with the copy.
   nvl_hub_spreader u_spreader (
+    .clk  (clk),
+    .rst  (rst),
     .page (far_q[63:12]),
     .gang (gang_q),
     .link (spreader_link)
   );
 
-  assign in_page = PAGE_BYTES - {1'b0, far_q[11:0]};
-  assign ends_here = left_q <= {19'd0, in_page};
+  assign ends_here = left_q <= {19'd0, in_page_q};
   assign measuring = state_q == MEASURE;
 
   always @(posedge clk) begin
+    in_page_q <= PAGE_BYTES - {1'b0, far_q[11:0]};
     if (measuring) begin
-      bytes_q <= ends_here ? left_q[12:0] : in_page;
+      bytes_q <= ends_here ? left_q[12:0] : in_page_q;
       last_q <= ends_here;
       own_q <= spreader_link == own_link;
     end
@@ -97,10 +100,11 @@ module nvl_hub_copy_walker (
     if (rst) begin
       state_q <= IDLE;
     end else begin
-      if (start) state_q <= MEASURE;
+      if (start) state_q <= LOCATE;
       else case (state_q)
+        LOCATE: state_q <= MEASURE;
         MEASURE: state_q <= stop ? IDLE : OFFER;
-        OFFER: if (advance) state_q <= last_q ? IDLE : MEASURE;
+        OFFER: if (advance) state_q <= last_q ? IDLE : LOCATE;
         default: ;
       endcase
     end

@@ -3,7 +3,7 @@
 // Sends each read to its link, and returns the data in the order of the reads, whatever their IDs. An
 // unmapped read gets beats of DECERR.
 //
-// Latency: 2 clocks for an address; none for data whose turn it is
+// Latency: 5 clocks for an address, and one in every other clock; none for data whose turn it is
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
 
@@ -130,9 +130,18 @@ module nvl_hub_host_reads (
 
   localparam [1:0] DECERR = 2'd3;
 
+  reg          asked_valid_q;
+  reg  [7:0]   asked_id_q;
+  reg  [63:0]  asked_addr_q;
+  reg  [7:0]   asked_len_q;
+  reg  [2:0]   asked_size_q;
+  reg  [1:0]   asked_burst_q;
+  reg          asked_lock_q;
+  reg  [3:0]   asked_cache_q;
+  reg  [2:0]   asked_prot_q;
+  reg  [3:0]   asked_qos_q;
+  reg  [3:0]   mapped_gang_q;
   reg          mapped_valid_q;
-  wire         routed_room;
-  wire         accept;
   reg  [7:0]   mapped_id_q;
   reg  [63:0]  mapped_addr_q;
   reg  [7:0]   mapped_len_q;
@@ -142,7 +151,35 @@ module nvl_hub_host_reads (
   reg  [3:0]   mapped_cache_q;
   reg  [2:0]   mapped_prot_q;
   reg  [3:0]   mapped_qos_q;
-  reg  [3:0]   gang_q;
+  wire [3:0]   spreader_link;
+  reg  [3:0]   spread_gang_q;
+  reg          spread_valid_q;
+  reg  [7:0]   spread_id_q;
+  reg  [63:0]  spread_addr_q;
+  reg  [7:0]   spread_len_q;
+  reg  [2:0]   spread_size_q;
+  reg  [1:0]   spread_burst_q;
+  reg          spread_lock_q;
+  reg  [3:0]   spread_cache_q;
+  reg  [2:0]   spread_prot_q;
+  reg  [3:0]   spread_qos_q;
+  wire         waiting_in_ready;
+  wire [104:0] waiting_out_data;
+  wire         waiting_out_valid;
+  wire         waiting_out_ready;
+  wire [7:0]   waiting_id;
+  wire [63:0]  waiting_addr;
+  wire [7:0]   waiting_len;
+  wire [2:0]   waiting_size;
+  wire [1:0]   waiting_burst;
+  wire         waiting_lock;
+  wire [3:0]   waiting_cache;
+  wire [2:0]   waiting_prot;
+  wire [3:0]   waiting_qos;
+  wire [3:0]   waiting_links;
+  wire [3:0]   waiting_rivals;
+  wire         waiting_level_room;
+  wire         waiting_level_empty;
   wire         advance;
   reg  [7:0]   routed_id_q;
   reg  [63:0]  routed_addr_q;
@@ -153,32 +190,42 @@ module nvl_hub_host_reads (
   reg  [3:0]   routed_cache_q;
   reg  [2:0]   routed_prot_q;
   reg  [3:0]   routed_qos_q;
-  wire [3:0]   spreader_link;
   reg  [3:0]   rivals_q;
   reg          routed_valid_q;
   reg  [3:0]   unvisited_q;
   wire [3:0]   link;
+  wire         last_link;
   wire         ticket_ready;
-  reg          offered_q;  // An offer stands
+  wire         ticket_may_go;
+  reg          permitted_q;
+  wire         permits;
   wire         offer;
   wire         sent;
-  wire         last_link;
+  reg          issued_q;
   wire [129:0] link0_siding_out_data;
   wire         link0_siding_out_valid;
   wire         link0_siding_out_ready;
   reg  [10:0]  link0_free_q;
+  reg          link0_freed_q;
+  wire [10:0]  link0_free_before;
   wire [129:0] link1_siding_out_data;
   wire         link1_siding_out_valid;
   wire         link1_siding_out_ready;
   reg  [10:0]  link1_free_q;
+  reg          link1_freed_q;
+  wire [10:0]  link1_free_before;
   wire [129:0] link2_siding_out_data;
   wire         link2_siding_out_valid;
   wire         link2_siding_out_ready;
   reg  [10:0]  link2_free_q;
+  reg          link2_freed_q;
+  wire [10:0]  link2_free_before;
   wire [129:0] link3_siding_out_data;
   wire         link3_siding_out_valid;
   wire         link3_siding_out_ready;
   reg  [10:0]  link3_free_q;
+  reg          link3_freed_q;
+  wire [10:0]  link3_free_before;
   wire [15:0]  id_bit;
   wire         link0_sent;
   reg  [6:0]   link0_open_q;
@@ -220,7 +267,7 @@ module nvl_hub_host_reads (
   reg  [1:0]   r_waiting_resp_q;
   reg          r_waiting_last_q;
 
-  wire         mapped_cache_modifiable = mapped_cache_q[1];
+  wire         spread_cache_modifiable = spread_cache_q[1];
   wire [127:0] link0_siding_out_data_data = link0_siding_out_data[127:0];
   wire [127:0] link1_siding_out_data_data = link1_siding_out_data[127:0];
   wire [127:0] link2_siding_out_data_data = link2_siding_out_data[127:0];
@@ -231,73 +278,122 @@ module nvl_hub_host_reads (
   wire [1:0]   link3_siding_out_data_resp = link3_siding_out_data[129:128];
 
   // Translate the address.
-  assign s_axi_arready = !mapped_valid_q || routed_room;
   assign map_page = s_axi_araddr[63:12];
-  assign accept = s_axi_arvalid && s_axi_arready;
 
   always @(posedge clk) begin
     if (rst) begin
+      asked_valid_q <= 1'b0;
+      mapped_gang_q <= 4'd0;
       mapped_valid_q <= 1'b0;
-      gang_q <= 4'd0;
     end else begin
-      if (s_axi_arready) mapped_valid_q <= s_axi_arvalid;
-      if (accept) gang_q <= map_gang;
+      asked_valid_q <= s_axi_arvalid && s_axi_arready;
+      if (asked_valid_q) mapped_gang_q <= map_gang;
+      mapped_valid_q <= asked_valid_q;
     end
   end
 
   always @(posedge clk) begin
-    if (accept) begin
-      mapped_id_q <= s_axi_arid;
-      mapped_addr_q <= {map_far_page, s_axi_araddr[11:0]};
-      mapped_len_q <= s_axi_arlen;
-      mapped_size_q <= s_axi_arsize;
-      mapped_burst_q <= s_axi_arburst;
-      mapped_lock_q <= s_axi_arlock;
-      mapped_cache_q <= s_axi_arcache;
-      mapped_prot_q <= s_axi_arprot;
-      mapped_qos_q <= s_axi_arqos;
+    if (s_axi_arvalid && s_axi_arready) begin
+      asked_id_q <= s_axi_arid;
+      asked_addr_q <= s_axi_araddr;
+      asked_len_q <= s_axi_arlen;
+      asked_size_q <= s_axi_arsize;
+      asked_burst_q <= s_axi_arburst;
+      asked_lock_q <= s_axi_arlock;
+      asked_cache_q <= s_axi_arcache;
+      asked_prot_q <= s_axi_arprot;
+      asked_qos_q <= s_axi_arqos;
+    end
+    if (asked_valid_q) begin
+      mapped_id_q <= asked_id_q;
+      mapped_addr_q <= {map_far_page, asked_addr_q[11:0]};
+      mapped_len_q <= asked_len_q;
+      mapped_size_q <= asked_size_q;
+      mapped_burst_q <= asked_burst_q;
+      mapped_lock_q <= asked_lock_q;
+      mapped_cache_q <= asked_cache_q;
+      mapped_prot_q <= asked_prot_q;
+      mapped_qos_q <= asked_qos_q;
     end
   end
 
   // Choose the links: the whole gang for a flush, and otherwise the member that carries the page.
-  assign advance = mapped_valid_q && routed_room;
-
   nvl_hub_spreader u_spreader (
+    .clk  (clk),
+    .rst  (rst),
     .page (mapped_addr_q[63:12]),
-    .gang (gang_q),
+    .gang (mapped_gang_q),
     .link (spreader_link)
   );
 
+  nvl_fifo_open_unchecked_16x105 u_waiting (
+    .clk       (clk),
+    .rst       (rst),
+    .in_data   ({!spread_cache_modifiable ? (spread_gang_q & ~spreader_link) : 4'd0, spreader_link,
+        spread_qos_q, spread_prot_q, spread_cache_q, spread_lock_q, spread_burst_q, spread_size_q,
+        spread_len_q, spread_addr_q, spread_id_q}),
+    .in_valid  (spread_valid_q),
+    .in_ready  (waiting_in_ready),
+    .may_come  (spread_valid_q),
+    .hurries   (spread_valid_q),
+    .out_data  (waiting_out_data),
+    .out_valid (waiting_out_valid),
+    .out_ready (waiting_out_ready)
+  );
+
+  assign waiting_id = waiting_out_data[7:0];
+  assign waiting_addr = waiting_out_data[71:8];
+  assign waiting_len = waiting_out_data[79:72];
+  assign waiting_size = waiting_out_data[82:80];
+  assign waiting_burst = waiting_out_data[84:83];
+  assign waiting_lock = waiting_out_data[85];
+  assign waiting_cache = waiting_out_data[89:86];
+  assign waiting_prot = waiting_out_data[92:90];
+  assign waiting_qos = waiting_out_data[96:93];
+  assign waiting_links = waiting_out_data[100:97];
+  assign waiting_rivals = waiting_out_data[104:101];
+
+  nvl_fifo_level_16 u_waiting_level (
+    .clk   (clk),
+    .rst   (rst),
+    .push  (spread_valid_q),
+    .pop   (waiting_out_valid && waiting_out_ready),
+    .room  (waiting_level_room),
+    .empty (waiting_level_empty)
+  );
+
+  assign s_axi_arready = waiting_level_room;
+
   always @(posedge clk) begin
-    if (advance) begin
-      routed_id_q <= mapped_id_q;
-      routed_addr_q <= mapped_addr_q;
-      routed_len_q <= mapped_len_q;
-      routed_size_q <= mapped_size_q;
-      routed_burst_q <= mapped_burst_q;
-      routed_lock_q <= mapped_lock_q;
-      routed_cache_q <= mapped_cache_q;
-      routed_prot_q <= mapped_prot_q;
-      routed_qos_q <= mapped_qos_q;
+    spread_gang_q <= mapped_gang_q;
+    if (mapped_valid_q) begin
+      spread_id_q <= mapped_id_q;
+      spread_addr_q <= mapped_addr_q;
+      spread_len_q <= mapped_len_q;
+      spread_size_q <= mapped_size_q;
+      spread_burst_q <= mapped_burst_q;
+      spread_lock_q <= mapped_lock_q;
+      spread_cache_q <= mapped_cache_q;
+      spread_prot_q <= mapped_prot_q;
+      spread_qos_q <= mapped_qos_q;
     end
   end
 
   always @(posedge clk) begin
     if (rst) begin
-      rivals_q <= 4'd0;
-      routed_valid_q <= 1'b0;
+      spread_valid_q <= 1'b0;
     end else begin
-      if (routed_room) begin
-        rivals_q <= (mapped_valid_q && !mapped_cache_modifiable) ? (gang_q & ~spreader_link) : 4'd0;
-        routed_valid_q <= mapped_valid_q;
-      end
+      spread_valid_q <= mapped_valid_q;
     end
   end
 
-  // Hand the burst to each in turn.
+  // Hand the burst to each of its links in turn.
+  assign advance = waiting_out_valid && waiting_out_ready;
   assign link = {unvisited_q[3] && !(|unvisited_q[2:0]), unvisited_q[2] && !(|unvisited_q[1:0]),
       unvisited_q[1] && !unvisited_q[0], unvisited_q[0]};
-  assign offer = (routed_valid_q && ticket_ready) || offered_q;
+  assign last_link = unvisited_q == link;
+  assign permits = routed_valid_q && ticket_ready && !permitted_q;
+  assign offer = permitted_q && ticket_may_go;
   assign link0_arid = 1'b0;
   assign link0_araddr = routed_addr_q;
   assign link0_arlen = routed_len_q;
@@ -340,17 +436,38 @@ module nvl_hub_host_reads (
   assign link3_arvalid = offer && link[3];
   assign sent = offer && ((link[0] && link0_arready) || (link[1] && link1_arready) ||
       (link[2] && link2_arready) || (link[3] && link3_arready) || (unvisited_q == 4'd0));
-  assign last_link = unvisited_q == link;
-  assign routed_room = !routed_valid_q || (sent && last_link);
+  assign waiting_out_ready = !routed_valid_q || (sent && last_link);
+
+  always @(posedge clk) begin
+    if (advance) begin
+      routed_id_q <= waiting_id;
+      routed_addr_q <= waiting_addr;
+      routed_len_q <= waiting_len;
+      routed_size_q <= waiting_size;
+      routed_burst_q <= waiting_burst;
+      routed_lock_q <= waiting_lock;
+      routed_cache_q <= waiting_cache;
+      routed_prot_q <= waiting_prot;
+      routed_qos_q <= waiting_qos;
+    end
+  end
 
   always @(posedge clk) begin
     if (rst) begin
-      offered_q <= 1'b0;
+      rivals_q <= 4'd0;
+      routed_valid_q <= 1'b0;
+      permitted_q <= 1'b0;
       unvisited_q <= 4'd0;
+      issued_q <= 1'b0;
     end else begin
-      offered_q <= offer && !sent;
-      if (advance) unvisited_q <= spreader_link;
+      if (waiting_out_ready) begin
+        rivals_q <= waiting_out_valid ? waiting_rivals : 4'd0;
+        routed_valid_q <= waiting_out_valid;
+      end
+      permitted_q <= permits || (permitted_q && !sent);
+      if (advance) unvisited_q <= waiting_links;
       else if (sent) unvisited_q <= unvisited_q & ~link;
+      issued_q <= permits;
     end
   end
 
@@ -366,12 +483,16 @@ module nvl_hub_host_reads (
     .out_ready (link0_siding_out_ready)
   );
 
+  assign link0_free_before = link0_free_q + {10'd0, link0_freed_q};
+
   always @(posedge clk) begin
     if (rst) begin
+      link0_freed_q <= 1'b0;
       link0_free_q <= 11'h400;
     end else begin
-      link0_free_q <= ((link0_free_q + {10'd0, link0_siding_out_valid && link0_siding_out_ready}) -
-          {3'd0, (sent && link[0]) ? routed_len_q : 8'd0}) - {10'd0, sent && link[0]};
+      link0_freed_q <= link0_siding_out_valid && link0_siding_out_ready;
+      link0_free_q <= (issued_q && link[0]) ?
+          (link0_free_q + ~{3'd0, routed_len_q} + {10'd0, link0_freed_q}) : link0_free_before;
     end
   end
 
@@ -387,12 +508,16 @@ module nvl_hub_host_reads (
     .out_ready (link1_siding_out_ready)
   );
 
+  assign link1_free_before = link1_free_q + {10'd0, link1_freed_q};
+
   always @(posedge clk) begin
     if (rst) begin
+      link1_freed_q <= 1'b0;
       link1_free_q <= 11'h400;
     end else begin
-      link1_free_q <= ((link1_free_q + {10'd0, link1_siding_out_valid && link1_siding_out_ready}) -
-          {3'd0, (sent && link[1]) ? routed_len_q : 8'd0}) - {10'd0, sent && link[1]};
+      link1_freed_q <= link1_siding_out_valid && link1_siding_out_ready;
+      link1_free_q <= (issued_q && link[1]) ?
+          (link1_free_q + ~{3'd0, routed_len_q} + {10'd0, link1_freed_q}) : link1_free_before;
     end
   end
 
@@ -408,12 +533,16 @@ module nvl_hub_host_reads (
     .out_ready (link2_siding_out_ready)
   );
 
+  assign link2_free_before = link2_free_q + {10'd0, link2_freed_q};
+
   always @(posedge clk) begin
     if (rst) begin
+      link2_freed_q <= 1'b0;
       link2_free_q <= 11'h400;
     end else begin
-      link2_free_q <= ((link2_free_q + {10'd0, link2_siding_out_valid && link2_siding_out_ready}) -
-          {3'd0, (sent && link[2]) ? routed_len_q : 8'd0}) - {10'd0, sent && link[2]};
+      link2_freed_q <= link2_siding_out_valid && link2_siding_out_ready;
+      link2_free_q <= (issued_q && link[2]) ?
+          (link2_free_q + ~{3'd0, routed_len_q} + {10'd0, link2_freed_q}) : link2_free_before;
     end
   end
 
@@ -429,21 +558,25 @@ module nvl_hub_host_reads (
     .out_ready (link3_siding_out_ready)
   );
 
+  assign link3_free_before = link3_free_q + {10'd0, link3_freed_q};
+
   always @(posedge clk) begin
     if (rst) begin
+      link3_freed_q <= 1'b0;
       link3_free_q <= 11'h400;
     end else begin
-      link3_free_q <= ((link3_free_q + {10'd0, link3_siding_out_valid && link3_siding_out_ready}) -
-          {3'd0, (sent && link[3]) ? routed_len_q : 8'd0}) - {10'd0, sent && link[3]};
+      link3_freed_q <= link3_siding_out_valid && link3_siding_out_ready;
+      link3_free_q <= (issued_q && link[3]) ?
+          (link3_free_q + ~{3'd0, routed_len_q} + {10'd0, link3_freed_q}) : link3_free_before;
     end
   end
 
   // Each link notes the IDs of its Device accesses, until it has answered all that it has.
   assign id_bit = 16'd1 << routed_id_q[3:0];
-  assign link0_sent = sent && link[0];
-  assign link1_sent = sent && link[1];
-  assign link2_sent = sent && link[2];
-  assign link3_sent = sent && link[3];
+  assign link0_sent = issued_q && link[0];
+  assign link1_sent = issued_q && link[1];
+  assign link2_sent = issued_q && link[2];
+  assign link3_sent = issued_q && link[3];
   assign would_overtake = |({|(link3_ids_q & id_bit), |(link2_ids_q & id_bit), |(link1_ids_q & id_bit),
       |(link0_ids_q & id_bit)} & rivals_q);
   assign follows_write = |(rivals_q & unsettled);
@@ -452,12 +585,13 @@ module nvl_hub_host_reads (
       ((link & ~{{3'd0, routed_len_q} < link3_free_q, {3'd0, routed_len_q} < link2_free_q,
       {3'd0, routed_len_q} < link1_free_q, {3'd0, routed_len_q} < link0_free_q}) == 4'd0) &&
       !would_overtake && !follows_write;
+  assign ticket_may_go = 1'b1;
 
   nvl_fifo_64x20 u_tickets (
     .clk       (clk),
     .rst       (rst),
     .in_data   ({routed_id_q, routed_len_q, link}),
-    .in_valid  (sent),
+    .in_valid  (issued_q),
     .in_ready  (ticket_room),
     .out_data  (tickets_out_data),
     .out_valid (tickets_out_valid),
@@ -480,17 +614,17 @@ module nvl_hub_host_reads (
       link3_ids_q <= 16'd0;
       waits_for_writes_q <= 1'b0;
     end else begin
-      link0_open_q <= (link0_open_q + {6'd0, link0_sent}) -
-          {6'd0, link0_rvalid && link0_rready && link0_rlast};
+      if (link0_sent ^ (link0_rvalid && link0_rready && link0_rlast))
+          link0_open_q <= link0_sent ? (link0_open_q + 7'd1) : (link0_open_q - 7'd1);
       link0_ids_q <= ((|link0_open_q) ? link0_ids_q : 16'd0) | ((link0_sent && (|rivals_q)) ? id_bit : 16'd0);
-      link1_open_q <= (link1_open_q + {6'd0, link1_sent}) -
-          {6'd0, link1_rvalid && link1_rready && link1_rlast};
+      if (link1_sent ^ (link1_rvalid && link1_rready && link1_rlast))
+          link1_open_q <= link1_sent ? (link1_open_q + 7'd1) : (link1_open_q - 7'd1);
       link1_ids_q <= ((|link1_open_q) ? link1_ids_q : 16'd0) | ((link1_sent && (|rivals_q)) ? id_bit : 16'd0);
-      link2_open_q <= (link2_open_q + {6'd0, link2_sent}) -
-          {6'd0, link2_rvalid && link2_rready && link2_rlast};
+      if (link2_sent ^ (link2_rvalid && link2_rready && link2_rlast))
+          link2_open_q <= link2_sent ? (link2_open_q + 7'd1) : (link2_open_q - 7'd1);
       link2_ids_q <= ((|link2_open_q) ? link2_ids_q : 16'd0) | ((link2_sent && (|rivals_q)) ? id_bit : 16'd0);
-      link3_open_q <= (link3_open_q + {6'd0, link3_sent}) -
-          {6'd0, link3_rvalid && link3_rready && link3_rlast};
+      if (link3_sent ^ (link3_rvalid && link3_rready && link3_rlast))
+          link3_open_q <= link3_sent ? (link3_open_q + 7'd1) : (link3_open_q - 7'd1);
       link3_ids_q <= ((|link3_open_q) ? link3_ids_q : 16'd0) | ((link3_sent && (|rivals_q)) ? id_bit : 16'd0);
       waits_for_writes_q <= follows_write;
     end
@@ -547,7 +681,8 @@ module nvl_hub_host_reads (
   end
 
   // These bits are left unread on purpose.
-  wire unused = &{1'b0, {link3_rid, link2_rid, link1_rid, link0_rid}};
+  wire unused = &{1'b0, {link3_rid, link2_rid, link1_rid, link0_rid, waiting_level_empty, waiting_in_ready,
+      asked_addr_q[63:12]}};
 
 endmodule
 

@@ -3,7 +3,7 @@
 // Sends each write to its link and each flush to its whole gang, and returns the responses in order, whatever
 // their IDs. An unmapped write's data is dropped, and it gets DECERR.
 //
-// Latency: 2 clocks for an address, none for data, and none for a response whose turn it is
+// Latency: 5 clocks for an address, none for data, and none for a response whose turn it is
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
 
@@ -178,10 +178,21 @@ module nvl_hub_host_writes (
   localparam [1:0] DECERR = 2'd3;
   localparam [3:0] OP_WRITE = 4'd0;
   localparam [3:0] OP_FLUSH = 4'd1;
+  localparam [6:0] TICKETS = 7'd64;
 
+  reg          asked_valid_q;
+  reg  [7:0]   asked_id_q;
+  reg  [63:0]  asked_addr_q;
+  reg  [7:0]   asked_len_q;
+  reg  [2:0]   asked_size_q;
+  reg  [1:0]   asked_burst_q;
+  reg          asked_lock_q;
+  reg  [3:0]   asked_cache_q;
+  reg  [2:0]   asked_prot_q;
+  reg  [3:0]   asked_qos_q;
+  reg  [4:0]   asked_user_q;
+  reg  [3:0]   mapped_gang_q;
   reg          mapped_valid_q;
-  wire         routed_room;
-  wire         accept;
   reg  [7:0]   mapped_id_q;
   reg  [63:0]  mapped_addr_q;
   reg  [7:0]   mapped_len_q;
@@ -192,7 +203,38 @@ module nvl_hub_host_writes (
   reg  [2:0]   mapped_prot_q;
   reg  [3:0]   mapped_qos_q;
   reg  [4:0]   mapped_user_q;
-  reg  [3:0]   gang_q;
+  wire [3:0]   spreader_link;
+  reg  [3:0]   spread_gang_q;
+  reg          spread_valid_q;
+  reg  [7:0]   spread_id_q;
+  reg  [63:0]  spread_addr_q;
+  reg  [7:0]   spread_len_q;
+  reg  [2:0]   spread_size_q;
+  reg  [1:0]   spread_burst_q;
+  reg          spread_lock_q;
+  reg  [3:0]   spread_cache_q;
+  reg  [2:0]   spread_prot_q;
+  reg  [3:0]   spread_qos_q;
+  reg  [4:0]   spread_user_q;
+  wire         flush;
+  wire         waiting_in_ready;
+  wire [109:0] waiting_out_data;
+  wire         waiting_out_valid;
+  wire         waiting_out_ready;
+  wire [7:0]   waiting_id;
+  wire [63:0]  waiting_addr;
+  wire [7:0]   waiting_len;
+  wire [2:0]   waiting_size;
+  wire [1:0]   waiting_burst;
+  wire         waiting_lock;
+  wire [3:0]   waiting_cache;
+  wire [2:0]   waiting_prot;
+  wire [3:0]   waiting_qos;
+  wire [4:0]   waiting_user;
+  wire [3:0]   waiting_links;
+  wire [3:0]   waiting_rivals;
+  wire         waiting_level_room;
+  wire         waiting_level_empty;
   wire         advance;
   reg  [7:0]   routed_id_q;
   reg  [63:0]  routed_addr_q;
@@ -204,17 +246,18 @@ module nvl_hub_host_writes (
   reg  [2:0]   routed_prot_q;
   reg  [3:0]   routed_qos_q;
   reg  [4:0]   routed_user_q;
-  wire         flush;
-  wire [3:0]   spreader_link;
   reg  [3:0]   rivals_q;
   reg          routed_valid_q;
   reg  [3:0]   unvisited_q;
   wire [3:0]   link;
+  wire         last_link;
   wire         ticket_ready;
-  reg          offered_q;  // An offer stands
+  wire         ticket_may_go;
+  reg          permitted_q;
+  wire         permits;
   wire         offer;
   wire         sent;
-  wire         last_link;
+  reg          issued_q;
   wire         is_device;
   wire [15:0]  id_bit;
   wire         link0_sent;
@@ -238,12 +281,17 @@ module nvl_hub_host_writes (
   wire         w_room;
   wire         w_ends;
   wire         ticket_room;
+  reg  [3:0]   ended_link_q;
+  reg          ended_last_q;
+  reg  [7:0]   ended_id_q;
+  reg          ended_q;
   wire [12:0]  unanswered_out_data;
   wire         unanswered_out_valid;
   wire         unanswered_out_ready;
   wire [3:0]   unanswered_link;
   wire         unanswered_last;
   wire [7:0]   unanswered_id;
+  reg  [6:0]   tickets_q;
   wire [3:0]   answering_link;
   wire         answering_unmapped;
   wire [1:0]   far_resp;
@@ -270,8 +318,8 @@ module nvl_hub_host_writes (
   reg  [1:0]   b_waiting_resp_q;
   reg  [63:0]  b_waiting_result_q;
 
-  wire [3:0]   mapped_user_user_operation = mapped_user_q[3:0];
-  wire         mapped_cache_modifiable = mapped_cache_q[1];
+  wire [3:0]   spread_user_user_operation = spread_user_q[3:0];
+  wire         spread_cache_modifiable = spread_cache_q[1];
   wire         routed_cache_bufferable = routed_cache_q[0];
   wire [3:0]   routed_user_user_operation = routed_user_q[3:0];
   wire [1:0]   link0_siding_out_data_resp = link0_siding_out_data[1:0];
@@ -284,77 +332,128 @@ module nvl_hub_host_writes (
   wire [63:0]  link3_siding_out_data_result = link3_siding_out_data[65:2];
 
   // Translate the address.
-  assign s_axi_awready = !mapped_valid_q || routed_room;
   assign map_page = s_axi_awaddr[63:12];
-  assign accept = s_axi_awvalid && s_axi_awready;
 
   always @(posedge clk) begin
     if (rst) begin
+      asked_valid_q <= 1'b0;
+      mapped_gang_q <= 4'd0;
       mapped_valid_q <= 1'b0;
-      gang_q <= 4'd0;
     end else begin
-      if (s_axi_awready) mapped_valid_q <= s_axi_awvalid;
-      if (accept) gang_q <= map_gang;
+      asked_valid_q <= s_axi_awvalid && s_axi_awready;
+      if (asked_valid_q) mapped_gang_q <= map_gang;
+      mapped_valid_q <= asked_valid_q;
     end
   end
 
   always @(posedge clk) begin
-    if (accept) begin
-      mapped_id_q <= s_axi_awid;
-      mapped_addr_q <= {map_far_page, s_axi_awaddr[11:0]};
-      mapped_len_q <= s_axi_awlen;
-      mapped_size_q <= s_axi_awsize;
-      mapped_burst_q <= s_axi_awburst;
-      mapped_lock_q <= s_axi_awlock;
-      mapped_cache_q <= s_axi_awcache;
-      mapped_prot_q <= s_axi_awprot;
-      mapped_qos_q <= s_axi_awqos;
-      mapped_user_q <= s_axi_awuser;
+    if (s_axi_awvalid && s_axi_awready) begin
+      asked_id_q <= s_axi_awid;
+      asked_addr_q <= s_axi_awaddr;
+      asked_len_q <= s_axi_awlen;
+      asked_size_q <= s_axi_awsize;
+      asked_burst_q <= s_axi_awburst;
+      asked_lock_q <= s_axi_awlock;
+      asked_cache_q <= s_axi_awcache;
+      asked_prot_q <= s_axi_awprot;
+      asked_qos_q <= s_axi_awqos;
+      asked_user_q <= s_axi_awuser;
+    end
+    if (asked_valid_q) begin
+      mapped_id_q <= asked_id_q;
+      mapped_addr_q <= {map_far_page, asked_addr_q[11:0]};
+      mapped_len_q <= asked_len_q;
+      mapped_size_q <= asked_size_q;
+      mapped_burst_q <= asked_burst_q;
+      mapped_lock_q <= asked_lock_q;
+      mapped_cache_q <= asked_cache_q;
+      mapped_prot_q <= asked_prot_q;
+      mapped_qos_q <= asked_qos_q;
+      mapped_user_q <= asked_user_q;
     end
   end
 
   // Choose the links: the whole gang for a flush, and otherwise the member that carries the page.
-  assign advance = mapped_valid_q && routed_room;
-  assign flush = (mapped_user_user_operation == OP_FLUSH) && (mapped_len_q == 8'd0);
-
   nvl_hub_spreader u_spreader (
+    .clk  (clk),
+    .rst  (rst),
     .page (mapped_addr_q[63:12]),
-    .gang (gang_q),
+    .gang (mapped_gang_q),
     .link (spreader_link)
   );
 
+  assign flush = (spread_user_user_operation == OP_FLUSH) && (spread_len_q == 8'd0);
+
+  nvl_fifo_open_unchecked_16x110 u_waiting (
+    .clk       (clk),
+    .rst       (rst),
+    .in_data   ({(!spread_cache_modifiable && !flush) ? (spread_gang_q & ~spreader_link) : 4'd0,
+        flush ? spread_gang_q : spreader_link, spread_user_q, spread_qos_q, spread_prot_q, spread_cache_q,
+        spread_lock_q, spread_burst_q, spread_size_q, spread_len_q, spread_addr_q, spread_id_q}),
+    .in_valid  (spread_valid_q),
+    .in_ready  (waiting_in_ready),
+    .may_come  (spread_valid_q),
+    .hurries   (spread_valid_q),
+    .out_data  (waiting_out_data),
+    .out_valid (waiting_out_valid),
+    .out_ready (waiting_out_ready)
+  );
+
+  assign waiting_id = waiting_out_data[7:0];
+  assign waiting_addr = waiting_out_data[71:8];
+  assign waiting_len = waiting_out_data[79:72];
+  assign waiting_size = waiting_out_data[82:80];
+  assign waiting_burst = waiting_out_data[84:83];
+  assign waiting_lock = waiting_out_data[85];
+  assign waiting_cache = waiting_out_data[89:86];
+  assign waiting_prot = waiting_out_data[92:90];
+  assign waiting_qos = waiting_out_data[96:93];
+  assign waiting_user = waiting_out_data[101:97];
+  assign waiting_links = waiting_out_data[105:102];
+  assign waiting_rivals = waiting_out_data[109:106];
+
+  nvl_fifo_level_16 u_waiting_level (
+    .clk   (clk),
+    .rst   (rst),
+    .push  (spread_valid_q),
+    .pop   (waiting_out_valid && waiting_out_ready),
+    .room  (waiting_level_room),
+    .empty (waiting_level_empty)
+  );
+
+  assign s_axi_awready = waiting_level_room;
+
   always @(posedge clk) begin
-    if (advance) begin
-      routed_id_q <= mapped_id_q;
-      routed_addr_q <= mapped_addr_q;
-      routed_len_q <= mapped_len_q;
-      routed_size_q <= mapped_size_q;
-      routed_burst_q <= mapped_burst_q;
-      routed_lock_q <= mapped_lock_q;
-      routed_cache_q <= mapped_cache_q;
-      routed_prot_q <= mapped_prot_q;
-      routed_qos_q <= mapped_qos_q;
+    spread_gang_q <= mapped_gang_q;
+    if (mapped_valid_q) begin
+      spread_id_q <= mapped_id_q;
+      spread_addr_q <= mapped_addr_q;
+      spread_len_q <= mapped_len_q;
+      spread_size_q <= mapped_size_q;
+      spread_burst_q <= mapped_burst_q;
+      spread_lock_q <= mapped_lock_q;
+      spread_cache_q <= mapped_cache_q;
+      spread_prot_q <= mapped_prot_q;
+      spread_qos_q <= mapped_qos_q;
+      spread_user_q <= mapped_user_q;
     end
   end
 
   always @(posedge clk) begin
     if (rst) begin
-      routed_user_q <= 5'd0;
-      rivals_q <= 4'd0;
-      routed_valid_q <= 1'b0;
+      spread_valid_q <= 1'b0;
     end else begin
-      if (advance) routed_user_q <= mapped_user_q;
-      if (routed_room) begin
-        rivals_q <= (mapped_valid_q && !mapped_cache_modifiable && !flush) ? (gang_q & ~spreader_link) : 4'd0;
-        routed_valid_q <= mapped_valid_q;
-      end
+      spread_valid_q <= mapped_valid_q;
     end
   end
 
-  // Hand the burst to each in turn.
+  // Hand the burst to each of its links in turn.
+  assign advance = waiting_out_valid && waiting_out_ready;
   assign link = {unvisited_q[3] && !(|unvisited_q[2:0]), unvisited_q[2] && !(|unvisited_q[1:0]),
       unvisited_q[1] && !unvisited_q[0], unvisited_q[0]};
-  assign offer = (routed_valid_q && ticket_ready) || offered_q;
+  assign last_link = unvisited_q == link;
+  assign permits = routed_valid_q && ticket_ready && !permitted_q;
+  assign offer = permitted_q && ticket_may_go;
   assign link0_awid = 1'b0;
   assign link0_awaddr = routed_addr_q;
   assign link0_awlen = routed_len_q;
@@ -397,8 +496,7 @@ module nvl_hub_host_writes (
   assign link3_awvalid = offer && link[3];
   assign sent = offer && ((link[0] && link0_awready) || (link[1] && link1_awready) ||
       (link[2] && link2_awready) || (link[3] && link3_awready) || (unvisited_q == 4'd0));
-  assign last_link = unvisited_q == link;
-  assign routed_room = !routed_valid_q || (sent && last_link);
+  assign waiting_out_ready = !routed_valid_q || (sent && last_link);
   assign link0_awuser = routed_user_q;
   assign link1_awuser = routed_user_q;
   assign link2_awuser = routed_user_q;
@@ -407,22 +505,46 @@ module nvl_hub_host_writes (
   assign wants_barrier = is_device && routed_cache_bufferable && (routed_user_user_operation == OP_WRITE);
 
   always @(posedge clk) begin
+    if (advance) begin
+      routed_id_q <= waiting_id;
+      routed_addr_q <= waiting_addr;
+      routed_len_q <= waiting_len;
+      routed_size_q <= waiting_size;
+      routed_burst_q <= waiting_burst;
+      routed_lock_q <= waiting_lock;
+      routed_cache_q <= waiting_cache;
+      routed_prot_q <= waiting_prot;
+      routed_qos_q <= waiting_qos;
+    end
+  end
+
+  always @(posedge clk) begin
     if (rst) begin
-      offered_q <= 1'b0;
+      routed_user_q <= 5'd0;
+      rivals_q <= 4'd0;
+      routed_valid_q <= 1'b0;
+      permitted_q <= 1'b0;
       unvisited_q <= 4'd0;
+      issued_q <= 1'b0;
     end else begin
-      offered_q <= offer && !sent;
-      if (advance) unvisited_q <= flush ? gang_q : spreader_link;
+      if (advance) routed_user_q <= waiting_user;
+      if (waiting_out_ready) begin
+        rivals_q <= waiting_out_valid ? waiting_rivals : 4'd0;
+        routed_valid_q <= waiting_out_valid;
+      end
+      permitted_q <= permits || (permitted_q && !sent);
+      if (advance) unvisited_q <= waiting_links;
       else if (sent) unvisited_q <= unvisited_q & ~link;
+      issued_q <= permits;
     end
   end
 
   // Each link notes the IDs of its Device accesses, until it has answered all that it has.
   assign id_bit = 16'd1 << routed_id_q[3:0];
-  assign link0_sent = sent && link[0];
-  assign link1_sent = sent && link[1];
-  assign link2_sent = sent && link[2];
-  assign link3_sent = sent && link[3];
+  assign link0_sent = issued_q && link[0];
+  assign link1_sent = issued_q && link[1];
+  assign link2_sent = issued_q && link[2];
+  assign link3_sent = issued_q && link[3];
   assign would_overtake = |({|(link3_ids_q & id_bit), |(link2_ids_q & id_bit), |(link1_ids_q & id_bit),
       |(link0_ids_q & id_bit)} & rivals_q);
   assign must_wait = would_overtake || (|(rivals_q & unsettled)) || (is_device && read_waits);
@@ -438,13 +560,17 @@ module nvl_hub_host_writes (
       link3_open_q <= 7'd0;
       link3_ids_q <= 16'd0;
     end else begin
-      link0_open_q <= (link0_open_q + {6'd0, link0_sent}) - {6'd0, link0_bvalid && link0_bready};
+      if (link0_sent ^ (link0_bvalid && link0_bready))
+          link0_open_q <= link0_sent ? (link0_open_q + 7'd1) : (link0_open_q - 7'd1);
       link0_ids_q <= ((|link0_open_q) ? link0_ids_q : 16'd0) | ((link0_sent && (|rivals_q)) ? id_bit : 16'd0);
-      link1_open_q <= (link1_open_q + {6'd0, link1_sent}) - {6'd0, link1_bvalid && link1_bready};
+      if (link1_sent ^ (link1_bvalid && link1_bready))
+          link1_open_q <= link1_sent ? (link1_open_q + 7'd1) : (link1_open_q - 7'd1);
       link1_ids_q <= ((|link1_open_q) ? link1_ids_q : 16'd0) | ((link1_sent && (|rivals_q)) ? id_bit : 16'd0);
-      link2_open_q <= (link2_open_q + {6'd0, link2_sent}) - {6'd0, link2_bvalid && link2_bready};
+      if (link2_sent ^ (link2_bvalid && link2_bready))
+          link2_open_q <= link2_sent ? (link2_open_q + 7'd1) : (link2_open_q - 7'd1);
       link2_ids_q <= ((|link2_open_q) ? link2_ids_q : 16'd0) | ((link2_sent && (|rivals_q)) ? id_bit : 16'd0);
-      link3_open_q <= (link3_open_q + {6'd0, link3_sent}) - {6'd0, link3_bvalid && link3_bready};
+      if (link3_sent ^ (link3_bvalid && link3_bready))
+          link3_open_q <= link3_sent ? (link3_open_q + 7'd1) : (link3_open_q - 7'd1);
       link3_ids_q <= ((|link3_open_q) ? link3_ids_q : 16'd0) | ((link3_sent && (|rivals_q)) ? id_bit : 16'd0);
     end
   end
@@ -470,12 +596,13 @@ module nvl_hub_host_writes (
       (sending_link_q[2] && link2_wready) || (sending_link_q[3] && link3_wready) || (sending_link_q == 4'd0));
   assign w_ends = w_room && s_axi_wvalid && s_axi_wlast;
   assign s_axi_wready = w_room && sending_last_q;
+  assign ticket_may_go = !sending_q;
 
   nvl_fifo_64x13 u_unanswered (
     .clk       (clk),
     .rst       (rst),
-    .in_data   ({sending_id_q, sending_last_q, sending_link_q}),
-    .in_valid  (w_ends),
+    .in_data   ({ended_id_q, ended_last_q, ended_link_q}),
+    .in_valid  (ended_q),
     .in_ready  (ticket_room),
     .out_data  (unanswered_out_data),
     .out_valid (unanswered_out_valid),
@@ -485,7 +612,7 @@ module nvl_hub_host_writes (
   assign unanswered_link = unanswered_out_data[3:0];
   assign unanswered_last = unanswered_out_data[4];
   assign unanswered_id = unanswered_out_data[12:5];
-  assign ticket_ready = !sending_q && ticket_room && !must_wait;
+  assign ticket_ready = (tickets_q != TICKETS) && !must_wait;
 
   always @(posedge clk) begin
     if (rst) begin
@@ -493,6 +620,8 @@ module nvl_hub_host_writes (
       sending_last_q <= 1'b0;
       sending_id_q <= 8'd0;
       sending_q <= 1'b0;
+      ended_q <= 1'b0;
+      tickets_q <= 7'd0;
     end else begin
       if (sent) begin
         sending_link_q <= link;
@@ -501,7 +630,16 @@ module nvl_hub_host_writes (
       end
       if (sent) sending_q <= 1'b1;
       else if (w_ends) sending_q <= 1'b0;
+      ended_q <= w_ends;
+      if (issued_q ^ (unanswered_out_valid && unanswered_out_ready))
+          tickets_q <= issued_q ? (tickets_q + 7'd1) : (tickets_q - 7'd1);
     end
+  end
+
+  always @(posedge clk) begin
+    ended_link_q <= sending_link_q;
+    ended_last_q <= sending_last_q;
+    ended_id_q <= sending_id_q;
   end
 
   // The responses of a gang's members are merged into the last.
@@ -595,7 +733,8 @@ module nvl_hub_host_writes (
   end
 
   // These bits are left unread on purpose.
-  wire unused = &{1'b0, {link3_bid, link2_bid, link1_bid, link0_bid}};
+  wire unused = &{1'b0, {link3_bid, link2_bid, link1_bid, link0_bid, ticket_room, waiting_level_empty,
+      waiting_in_ready, asked_addr_q[63:12]}};
 
 endmodule
 

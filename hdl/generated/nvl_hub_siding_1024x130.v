@@ -24,14 +24,15 @@ module nvl_hub_siding_1024x130 (
   input  wire         out_ready   // The sink takes what is offered
 );
 
-  reg  [10:0]  stored_q;
+  wire [10:0]  words_held;
   wire         empty;
   wire         diverted;
   wire         queue_out_valid;
   wire         queue_out_ready;
   wire [129:0] queue_data;
+  reg  [10:0]  stored_q;
 
-  assign empty = stored_q == 11'd0;
+  assign empty = words_held == 11'd0;
   assign diverted = in_valid && !(empty && out_ready);
 
   nvl_block_fifo_1024x130 u_queue (
@@ -45,6 +46,7 @@ module nvl_hub_siding_1024x130 (
     .out_ready (queue_out_ready)
   );
 
+  assign words_held = stored_q;
   assign queue_out_ready = out_ready;
   assign out_data = empty ? in_data : queue_data;
   assign out_valid = empty ? in_valid : queue_out_valid;
@@ -53,7 +55,8 @@ module nvl_hub_siding_1024x130 (
     if (rst) begin
       stored_q <= 11'd0;
     end else begin
-      stored_q <= (stored_q + {10'd0, diverted && in_ready}) - {10'd0, queue_out_valid && queue_out_ready};
+      if ((diverted && in_ready) ^ (queue_out_valid && queue_out_ready))
+          stored_q <= (diverted && in_ready) ? (stored_q + 11'd1) : (stored_q - 11'd1);
     end
   end
 

@@ -4,19 +4,25 @@
 // power-of-two stride uses all members alike. Two members go by the number's parity, three by its remainder,
 // and four by the XOR of its two-bit digits.
 //
-// Latency: none
+// Latency: 1 clock
+// Clocks:  clk
+// Reset:   rst (synchronous, active high)
 // Caller:  Set at most four bits of `gang`.
 
 `timescale 1ns/1ps
 `default_nettype none
 
 module nvl_hub_spreader (
+  input  wire         clk,   // The clock
+  input  wire         rst,   // The reset: synchronous, active high
   input  wire [51:0]  page,  // A page of far memory
   input  wire [3:0]   gang,  // The links that lead to it
   output wire [3:0]   link   // The one that carries it
 );
 
+  reg  [3:0]   gang_q;
   wire [2:0]   members;
+  reg          parity_q;
   wire [25:0]  differ_of_26;
   wire [25:0]  ones_of_26;
   wire [25:0]  twos_of_26;
@@ -29,15 +35,18 @@ module nvl_hub_spreader (
   wire [3:0]   differ_of_4;
   wire [3:0]   ones_of_4;
   wire [3:0]   twos_of_4;
+  reg  [3:0]   ones_q;
+  reg  [3:0]   twos_q;
   wire [1:0]   differ_of_2;
   wire [1:0]   ones_of_2;
   wire [1:0]   twos_of_2;
   wire         differ_of_1;
   wire         ones_of_1;
   wire         twos_of_1;
+  reg  [1:0]   digits_q;
   wire [2:0]   member;
 
-  assign members = {2'd0, gang[0]} + {2'd0, gang[1]} + {2'd0, gang[2]} + {2'd0, gang[3]};
+  assign members = {2'd0, gang_q[0]} + {2'd0, gang_q[1]} + {2'd0, gang_q[2]} + {2'd0, gang_q[3]};
   assign differ_of_26 = ((page[25:0] & 26'h1555555) | (page[51:26] & 26'h2aaaaaa)) ^
       ((page[25:0] & 26'h2aaaaaa) | (page[51:26] & 26'h1555555));
   assign ones_of_26 = ((page[25:0] & 26'h2aaaaaa) | (page[51:26] & 26'h2aaaaaa)) ^ differ_of_26;
@@ -52,17 +61,32 @@ module nvl_hub_spreader (
   assign differ_of_4 = (ones_of_7[3:0] | {1'b0, twos_of_7[6:4]}) ^ (twos_of_7[3:0] | {1'b0, ones_of_7[6:4]});
   assign ones_of_4 = (twos_of_7[3:0] | {1'b0, twos_of_7[6:4]}) ^ differ_of_4;
   assign twos_of_4 = (ones_of_7[3:0] | {1'b0, ones_of_7[6:4]}) ^ differ_of_4;
-  assign differ_of_2 = (ones_of_4[1:0] | twos_of_4[3:2]) ^ (twos_of_4[1:0] | ones_of_4[3:2]);
-  assign ones_of_2 = (twos_of_4[1:0] | twos_of_4[3:2]) ^ differ_of_2;
-  assign twos_of_2 = (ones_of_4[1:0] | ones_of_4[3:2]) ^ differ_of_2;
+  assign differ_of_2 = (ones_q[1:0] | twos_q[3:2]) ^ (twos_q[1:0] | ones_q[3:2]);
+  assign ones_of_2 = (twos_q[1:0] | twos_q[3:2]) ^ differ_of_2;
+  assign twos_of_2 = (ones_q[1:0] | ones_q[3:2]) ^ differ_of_2;
   assign differ_of_1 = (ones_of_2[0] || twos_of_2[1]) ^ (twos_of_2[0] || ones_of_2[1]);
   assign ones_of_1 = (twos_of_2[0] || twos_of_2[1]) ^ differ_of_1;
   assign twos_of_1 = (ones_of_2[0] || ones_of_2[1]) ^ differ_of_1;
-  assign member = ((members == 3'd2) ? {2'd0, ^page} : 3'd0) |
+  assign member = ((members == 3'd2) ? {2'd0, parity_q} : 3'd0) |
       ((members == 3'd3) ? {1'b0, twos_of_1, ones_of_1} : 3'd0) |
-      ((members == 3'd4) ? {1'b0, ^(page & 52'haaaaaaaaaaaaa), ^(page & 52'h5555555555555)} : 3'd0);
-  assign link = gang & {({2'd0, gang[0]} + {2'd0, gang[1]} + {2'd0, gang[2]}) == member,
-      ({2'd0, gang[0]} + {2'd0, gang[1]}) == member, {2'd0, gang[0]} == member, 3'd0 == member};
+      ((members == 3'd4) ? {1'b0, digits_q} : 3'd0);
+  assign link = gang_q & {({2'd0, gang_q[0]} + {2'd0, gang_q[1]} + {2'd0, gang_q[2]}) == member,
+      ({2'd0, gang_q[0]} + {2'd0, gang_q[1]}) == member, {2'd0, gang_q[0]} == member, 3'd0 == member};
+
+  always @(posedge clk) begin
+    if (rst) begin
+      gang_q <= 4'd0;
+    end else begin
+      gang_q <= gang;
+    end
+  end
+
+  always @(posedge clk) begin
+    parity_q <= ^page;
+    ones_q <= ones_of_4;
+    twos_q <= twos_of_4;
+    digits_q <= {^(page & 52'haaaaaaaaaaaaa), ^(page & 52'h5555555555555)};
+  end
 
 endmodule
 

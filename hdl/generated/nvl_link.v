@@ -3,7 +3,7 @@
 // One end of a chip-to-chip link. It carries packets of a header and up to 17 flits on independent
 // AXI4-Stream channels, each once and in order, over raw transceiver lanes. It trains and recovers by itself.
 //
-// Latency: 23 clocks from end to end for a packet of one beat, plus the cable
+// Latency: 17 clocks from end to end for a packet of one beat, plus the cable
 // Clocks:  clk, rx_clk
 // Reset:   rst (synchronous, active high)
 // Caller:  Hold the reset for 16 clocks. It works without `rx_clk`.
@@ -103,6 +103,7 @@ module nvl_link (
 );
 
   wire         core_stalled;
+  wire [3:0]   core_roomy;
 
   nvl_link_core u_core (
     .clk               (clk),
@@ -132,6 +133,7 @@ module nvl_link (
     .s_axis_vc3_tlast  (s_axis_vc3_tlast),
     .s_axis_vc3_tvalid (s_axis_vc3_tvalid),
     .s_axis_vc3_tready (s_axis_vc3_tready),
+    .roomy             (core_roomy),
     .m_axis_vc0_tdata  (m_axis_vc0_tdata),
     .m_axis_vc0_tlast  (m_axis_vc0_tlast),
     .m_axis_vc0_tvalid (m_axis_vc0_tvalid),
@@ -171,7 +173,7 @@ module nvl_link (
   );
 
   // These bits are left unread on purpose.
-  wire unused = &{1'b0, core_stalled};
+  wire unused = &{1'b0, {core_roomy, core_stalled}};
 
 endmodule
 

@@ -87,7 +87,7 @@ module nvl_link_control (
   output wire         dl_inject_error,      // A pulse: spoil the CRC of the next header
   input  wire         dl_replay_started,    // A pulse for each replay, except the one that starts data
   output wire         dl_accepting,         // Take flits in. While it is low, the receiver hunts
-  output wire         dl_fast_retry,        // Ask for a replay as soon as the partner starts hunting
+  output wire         dl_fast_retry,        // Ask for a replay as soon as the partner starts hunting, and when a hunt here drags on
   input  wire         dl_hunting,           // The receiver has no framing
   input  wire         dl_crc_error,         // A pulse: a header did not verify
   input  wire         dl_line_error,        // A pulse: that, or a run of markers broke off before it could end a hunt

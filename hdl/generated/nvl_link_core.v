@@ -2,7 +2,7 @@
 //
 // The layers of one link, and their control.
 //
-// Latency: 23 clocks from end to end for a packet of one beat, plus the cable
+// Latency: 17 clocks from end to end for a packet of one beat, plus the cable
 // Clocks:  clk, rx_clk
 // Reset:   rst (synchronous, active high)
 // Caller:  Hold the reset for 16 clocks. It works without `rx_clk`.
@@ -46,6 +46,8 @@ module nvl_link_core (
   input  wire         s_axis_vc3_tlast,   // It ends the packet
   input  wire         s_axis_vc3_tvalid,  // The source offers this
   output wire         s_axis_vc3_tready,  // The sink takes what is offered
+
+  output wire [3:0]   roomy,              // The VCs whose `tready` will be high two clocks later
 
   // Packets received on VC 0
   output wire [127:0] m_axis_vc0_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
@@ -141,8 +143,9 @@ module nvl_link_core (
   wire         dl_last;
   wire         dl_is_header;
   wire [3:0]   dl_write;
-  wire [3:0]   dl_commit_earlier;
-  wire [3:0]   dl_commit_this;
+  wire         dl_trusted;
+  wire         dl_commit_earlier;
+  wire         dl_commit_this;
   wire         dl_forget;
   wire         dl_credits_valid;
   wire [2:0]   dl_credits_vc;
@@ -293,6 +296,7 @@ module nvl_link_core (
     .s_axis_vc3_tlast  (s_axis_vc3_tlast),
     .s_axis_vc3_tvalid (s_axis_vc3_tvalid),
     .s_axis_vc3_tready (s_axis_vc3_tready),
+    .roomy             (roomy),
     .m_axis_vc0_tdata  (m_axis_vc0_tdata),
     .m_axis_vc0_tlast  (m_axis_vc0_tlast),
     .m_axis_vc0_tvalid (m_axis_vc0_tvalid),
@@ -318,6 +322,7 @@ module nvl_link_core (
     .last              (dl_last),
     .is_header         (dl_is_header),
     .write             (dl_write),
+    .trusted           (dl_trusted),
     .commit_earlier    (dl_commit_earlier),
     .commit_this       (dl_commit_this),
     .forget            (dl_forget),
@@ -352,6 +357,7 @@ module nvl_link_core (
     .last                      (dl_last),
     .is_header                 (dl_is_header),
     .write                     (dl_write),
+    .trusted                   (dl_trusted),
     .commit_earlier            (dl_commit_earlier),
     .commit_this               (dl_commit_this),
     .forget                    (dl_forget),

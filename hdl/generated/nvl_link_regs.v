@@ -62,7 +62,7 @@ module nvl_link_regs (
   input  wire [2:0]   partner_last_vc,                     // Its number of VCs, less 1
   input  wire         partner_hears,                       // Its receiver is aligned to this end
   input  wire         partner_asleep,                      // It was told to sleep
-  output wire         control_fast_retry,                  // Replay as soon as the partner starts hunting
+  output wire         control_fast_retry,                  // Replay as soon as the partner starts hunting, and when a hunt here drags on
   output wire         control_sleep,                       // Drain, then keep the link down until cleared. Nothing is lost
   output wire         control_loopback,                    // Send packets to this end's own receiver. A change is a restart
   output wire         control_prbs,                        // Hold the link down, send PRBS31 and count each lane's errors

@@ -62,8 +62,7 @@ module nvl_link_restarter (
     end else begin
       if (restart && is_down) looped_q <= loopback;
       restarted_q <= restart;
-      if (restart || restarted_q) restart_wanted_q <= 1'b0;
-      else if (|demands) restart_wanted_q <= 1'b1;
+      restart_wanted_q <= !(restart || restarted_q) && ((|demands) || restart_wanted_q);
       if (new_cause) cause_q <= {first_demand[3] || first_demand[4] || first_demand[5] || first_demand[6],
           first_demand[1] || first_demand[2] || first_demand[5] || first_demand[6],
           first_demand[0] || first_demand[2] || first_demand[4] || first_demand[6]};

@@ -35,7 +35,7 @@ module nvl_packet_gate (
   assign link_data = source_data;
   assign link_last = source_last;
   assign link_valid = source_valid && !swallow_q;
-  assign source_ready = link_ready || swallow_q;
+  assign source_ready = link_ready;
 
   always @(posedge clk) begin
     if (rst) begin

@@ -4,7 +4,7 @@
 // After the closing frame it checks and drops the slots, and passes on the rest. Only a reset takes it back
 // to training.
 //
-// Latency: 4 clocks on the lane that lags most
+// Latency: 3 clocks on the lane that lags most, or 5 with fallback
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
 
@@ -34,9 +34,9 @@ module nvl_phy_aligner (
   output wire [55:0]  delays            // The bits of delay added to each lane, lane 0 lowest
 );
 
-  localparam [4:0] LAST_WORD_OF_SLOT = 5'd0;
   localparam [4:0] AFTER_LAST_MARK = 5'd3;
   localparam [4:0] LANE_BIT0_WORD = 5'd4;
+  localparam [4:0] BEFORE_SLOT = 5'd29;
   localparam [4:0] LAST_WORD_BUT_ONE = 5'd30;
   localparam [5:0] BEFORE_SLIP = 6'd38;
   localparam [7:0] LANES_WITH_BIT0 = 8'haa;
@@ -160,7 +160,8 @@ module nvl_phy_aligner (
   reg  [4:0]   word_q;  // The place of `lanes_q` in its frame
   reg          frame_ends_q;
   reg  [7:0]   inverted_q;
-  reg  [127:0] lanes_q;
+  wire [127:0] straight;
+  reg  [7:0]   lanes_q;
   reg  [7:0]   symbols_q;
   reg  [3:0]   at_number_q;  // One-hot: `symbols_q` is this bit of the number
   wire         misnumbered;
@@ -170,6 +171,8 @@ module nvl_phy_aligner (
   reg          in_data_q;
   reg  [4:0]   frames_q;  // Since the last slot
   reg          slot_due_q;
+  reg          slot_is_next_q;
+  reg          slot_ends_q;
   reg          valid_q;
   wire         prbs0_error;
   reg  [2:0]   lane0_lead_q;
@@ -471,17 +474,20 @@ module nvl_phy_aligner (
   end
 
   // Undo reversal and inversion.
+  assign straight = (reversed_q ? {lane0_deskewed, lane1_deskewed, lane2_deskewed, lane3_deskewed,
+      lane4_deskewed, lane5_deskewed, lane6_deskewed, lane7_deskewed} :
+      {lane7_deskewed, lane6_deskewed, lane5_deskewed, lane4_deskewed, lane3_deskewed, lane2_deskewed,
+      lane1_deskewed, lane0_deskewed}) ^ {{16{inverted_q[7]}}, {16{inverted_q[6]}}, {16{inverted_q[5]}},
+      {16{inverted_q[4]}}, {16{inverted_q[3]}}, {16{inverted_q[2]}}, {16{inverted_q[1]}},
+      {16{inverted_q[0]}}};
+
   always @(posedge clk) begin
     inverted_q <= reversed_q ? {lane0_inverted, lane1_inverted, lane2_inverted, lane3_inverted,
         lane4_inverted, lane5_inverted, lane6_inverted, lane7_inverted} :
         {lane7_inverted, lane6_inverted, lane5_inverted, lane4_inverted, lane3_inverted, lane2_inverted,
         lane1_inverted, lane0_inverted};
-    lanes_q <= (reversed_q ? {lane0_deskewed, lane1_deskewed, lane2_deskewed, lane3_deskewed, lane4_deskewed,
-        lane5_deskewed, lane6_deskewed, lane7_deskewed} :
-        {lane7_deskewed, lane6_deskewed, lane5_deskewed, lane4_deskewed, lane3_deskewed, lane2_deskewed,
-        lane1_deskewed, lane0_deskewed}) ^
-        {{16{inverted_q[7]}}, {16{inverted_q[6]}}, {16{inverted_q[5]}}, {16{inverted_q[4]}},
-        {16{inverted_q[3]}}, {16{inverted_q[2]}}, {16{inverted_q[1]}}, {16{inverted_q[0]}}};
+    lanes_q <= {straight[112], straight[96], straight[80], straight[64], straight[48], straight[32],
+        straight[16], straight[0]};
   end
 
   // Every lane must carry its own number.
@@ -491,8 +497,7 @@ module nvl_phy_aligner (
   assign aligned = aligned_q;
 
   always @(posedge clk) begin
-    symbols_q <= {lanes_q[112], lanes_q[96], lanes_q[80], lanes_q[64], lanes_q[48], lanes_q[32], lanes_q[16],
-        lanes_q[0]};
+    symbols_q <= lanes_q;
   end
 
   always @(posedge clk) begin
@@ -514,33 +519,45 @@ module nvl_phy_aligner (
   assign in_data = in_data_q;
   assign partner_closed = in_data_q;
   assign slot_due = slot_due_q;
-  assign valid = valid_q;
-
-  nvl_phy_unstripe u_unstripe (
-    .in  (lanes_q),
-    .out (data)
-  );
 
   always @(posedge clk) begin
     if (rst) begin
       closing_q <= 1'b0;
       in_data_q <= 1'b0;
       slot_due_q <= 1'b0;
-      valid_q <= 1'b0;
     end else begin
       closing_q <= last_mark && aligned && !in_data &&
           (|{lane7_saw_inverse, lane6_saw_inverse, lane5_saw_inverse, lane4_saw_inverse, lane3_saw_inverse,
           lane2_saw_inverse, lane1_saw_inverse, lane0_saw_inverse});
       if (closing_q) in_data_q <= 1'b1;
       slot_due_q <= &frames_q;
-      if (!aligned_q || (frame_ends_q && slot_due_q)) valid_q <= 1'b0;
-      else if ((frames_q == 5'd0) && (word_q == LAST_WORD_OF_SLOT)) valid_q <= 1'b1;
     end
   end
 
   always @(posedge clk) begin
     if (!in_data_q) frames_q <= 5'd31;
     else if (frame_ends_q) frames_q <= frames_q + 5'd1;
+  end
+
+  // The data runs a clock ahead of `lanes_q`.
+  assign valid = valid_q;
+
+  nvl_phy_unstripe u_unstripe (
+    .in  (straight),
+    .out (data)
+  );
+
+  always @(posedge clk) begin
+    if (rst) begin
+      slot_is_next_q <= 1'b0;
+      slot_ends_q <= 1'b0;
+      valid_q <= 1'b0;
+    end else begin
+      slot_is_next_q <= (word_q == BEFORE_SLOT) && slot_due && in_data;
+      slot_ends_q <= slot_is_next_q;
+      if (!aligned || slot_is_next_q) valid_q <= 1'b0;
+      else if (slot_ends_q) valid_q <= 1'b1;
+    end
   end
 
   // Diagnostics

@@ -46,9 +46,15 @@ module nvl_phy_lane (
   localparam [15:0] MARK = 16'h60de;
 
   reg  [15:0]  newer_q;
-  reg  [14:0]  older_q;
-  reg  [18:0]  coarse_q;
-  wire [15:0]  aligned;
+  reg  [7:0]   last_8_bits_q;
+  wire [15:0]  after_step_of_8;
+  reg  [3:0]   last_4_bits_q;
+  wire [15:0]  after_step_of_4;
+  reg  [15:0]  coarse_q;
+  reg  [1:0]   last_2_bits_q;
+  wire [15:0]  after_step_of_2;
+  reg          last_1_bits_q;
+  wire [15:0]  after_step_of_1;
   reg  [15:0]  word_q;
   reg          upright_q;
   reg          upside_down_q;
@@ -80,13 +86,17 @@ module nvl_phy_lane (
   end
 
   // Delay the lane by `offset` bits: coarsely, then finely.
-  assign aligned = offset[1] ? (offset[0] ? coarse_q[15:0] : coarse_q[16:1]) : offset[0] ? coarse_q[17:2] :
-      coarse_q[18:3];
+  assign after_step_of_8 = offset[3] ? {newer_q[7:0], last_8_bits_q} : newer_q;
+  assign after_step_of_4 = offset[2] ? {after_step_of_8[11:0], last_4_bits_q} : after_step_of_8;
+  assign after_step_of_2 = offset[1] ? {coarse_q[13:0], last_2_bits_q} : coarse_q;
+  assign after_step_of_1 = offset[0] ? {after_step_of_2[14:0], last_1_bits_q} : after_step_of_2;
 
   always @(posedge clk) begin
-    older_q <= newer_q[15:1];
-    coarse_q <= offset[3] ? (offset[2] ? {newer_q[3:0], older_q} : {newer_q[7:0], older_q[14:4]}) :
-        offset[2] ? {newer_q[11:0], older_q[14:8]} : {newer_q, older_q[14:12]};
+    last_8_bits_q <= newer_q[15:8];
+    last_4_bits_q <= after_step_of_8[15:12];
+    coarse_q <= after_step_of_4;
+    last_2_bits_q <= coarse_q[15:14];
+    last_1_bits_q <= after_step_of_2[15];
   end
 
   // Look for the mark.
@@ -101,7 +111,7 @@ module nvl_phy_lane (
   assign saw_inverse = saw_inverse_q;
 
   always @(posedge clk) begin
-    word_q <= aligned;
+    word_q <= after_step_of_1;
     symbol_q <= word_q[0] ^ inverted_q;
   end
 
@@ -157,7 +167,7 @@ module nvl_phy_lane (
     .clk           (clk),
     .write         (1'b1),
     .write_address (phase[3:0]),
-    .write_data    (aligned),
+    .write_data    (after_step_of_1),
     .read_address  (read_address),
     .read_data     (deskewed)
   );

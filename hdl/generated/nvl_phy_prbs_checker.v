@@ -19,6 +19,8 @@ module nvl_phy_prbs_checker (
 );
 
   reg  [30:0]  history_q;
+  wire [15:0]  either_way;
+  reg          inverted_q;
   reg  [15:0]  residue_q;
   reg          wrong_q;
   reg          still_q;
@@ -30,8 +32,15 @@ module nvl_phy_prbs_checker (
 
   always @(posedge clk) begin
     history_q <= {word, history_q[30:16]};
-    residue_q <= word ^ history_q[15:0] ^ history_q[18:3];
-    wrong_q <= !((&residue_q) || !(|residue_q));
+  end
+
+  // The LUTs of the residue have an input to spare, so the last word's polarity is taken out there.
+  assign either_way = word ^ history_q[15:0] ^ history_q[18:3];
+
+  always @(posedge clk) begin
+    inverted_q <= either_way[0];
+    residue_q <= either_way ^ {16{inverted_q}};
+    wrong_q <= |residue_q;
   end
 
   // A lane that is stuck obeys the recurrence too, but PRBS31 never holds still for 32 bits.
@@ -39,7 +48,9 @@ module nvl_phy_prbs_checker (
   assign error = blanking_q[0];
 
   always @(posedge clk) begin
-    still_q <= (&word) || !(|word);
+    still_q <= ((&word[3:0]) || !(|word[3:0])) && ((&word[6:3]) || !(|word[6:3])) &&
+        ((&word[9:6]) || !(|word[9:6])) && ((&word[12:9]) || !(|word[12:9])) &&
+        ((&word[15:12]) || !(|word[15:12]));
     was_still_q <= still_q;
     same_level_q <= word[0] == history_q[30];
     stuck_q <= still_q && was_still_q && same_level_q;

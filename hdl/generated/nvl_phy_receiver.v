@@ -2,7 +2,7 @@
 //
 // Turns raw lanes into descrambled flits on `clk`, and reports what training has found.
 //
-// Latency: 9 clocks
+// Latency: 8 clocks
 // Clocks:  clk, rx_clk
 // Reset:   rst (synchronous, active high)
 // Caller:  Keep `listen` low for at least 16 clocks. That makes the receiver learn everything afresh.

@@ -6,7 +6,7 @@
 // Latency: 1 clock from `flit` to `lane_tx`
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
-// Caller:  Present each flit 6 clocks after its `tick`, for a flit time, and zero if it was not `live`.
+// Caller:  Present each flit 5 clocks after its `tick`, for a flit time, and zero if it was not `live`.
 
 `timescale 1ns/1ps
 `default_nettype none
@@ -50,10 +50,10 @@ module nvl_phy_transmitter (
   reg          live_q;
   reg  [30:0]  said_q;
   wire [31:0]  symbols;
-  reg  [17:0]  lane_number_q;
-  reg  [5:0]   symbol_q;
-  reg  [5:0]   is_mark_q;
-  reg  [5:0]   inverted_q;
+  reg  [14:0]  lane_number_q;
+  reg  [4:0]   symbol_q;
+  reg  [4:0]   is_mark_q;
+  reg  [4:0]   inverted_q;
   wire [15:0]  lane0_symbol;
   reg  [15:0]  lane0_pattern_q;
   wire [15:0]  lane1_symbol;
@@ -70,10 +70,10 @@ module nvl_phy_transmitter (
   reg  [15:0]  lane6_pattern_q;
   wire [15:0]  lane7_symbol;
   reg  [15:0]  lane7_pattern_q;
-  reg  [4:0]   keyed_soon_q;
+  reg  [3:0]   keyed_soon_q;
   reg          keyed_next_q;
   reg          keyed_q;
-  reg  [6:0]   is_scrambled_q;
+  reg  [5:0]   is_scrambled_q;
   wire [127:0] key_key;
   wire [127:0] scrambled;
   wire [127:0] stripe_out;
@@ -118,39 +118,39 @@ module nvl_phy_transmitter (
 
   // The words that are not scrambled
   assign symbols = {said_q, 1'b0};
-  assign lane0_symbol = symbol_q[5] ? ~SYMBOL_0 : SYMBOL_0;
-  assign lane1_symbol = (symbol_q[5] || (|(lane_number_q[17:15] & 3'd1))) ? ~SYMBOL_0 : SYMBOL_0;
-  assign lane2_symbol = (symbol_q[5] || (|(lane_number_q[17:15] & 3'd2))) ? ~SYMBOL_0 : SYMBOL_0;
-  assign lane3_symbol = (symbol_q[5] || (|(lane_number_q[17:15] & 3'd3))) ? ~SYMBOL_0 : SYMBOL_0;
-  assign lane4_symbol = (symbol_q[5] || (|(lane_number_q[17:15] & 3'd4))) ? ~SYMBOL_0 : SYMBOL_0;
-  assign lane5_symbol = (symbol_q[5] || (|(lane_number_q[17:15] & 3'd5))) ? ~SYMBOL_0 : SYMBOL_0;
-  assign lane6_symbol = (symbol_q[5] || (|(lane_number_q[17:15] & 3'd6))) ? ~SYMBOL_0 : SYMBOL_0;
-  assign lane7_symbol = (symbol_q[5] || (|lane_number_q[17:15])) ? ~SYMBOL_0 : SYMBOL_0;
+  assign lane0_symbol = symbol_q[4] ? ~SYMBOL_0 : SYMBOL_0;
+  assign lane1_symbol = (symbol_q[4] || (|(lane_number_q[14:12] & 3'd1))) ? ~SYMBOL_0 : SYMBOL_0;
+  assign lane2_symbol = (symbol_q[4] || (|(lane_number_q[14:12] & 3'd2))) ? ~SYMBOL_0 : SYMBOL_0;
+  assign lane3_symbol = (symbol_q[4] || (|(lane_number_q[14:12] & 3'd3))) ? ~SYMBOL_0 : SYMBOL_0;
+  assign lane4_symbol = (symbol_q[4] || (|(lane_number_q[14:12] & 3'd4))) ? ~SYMBOL_0 : SYMBOL_0;
+  assign lane5_symbol = (symbol_q[4] || (|(lane_number_q[14:12] & 3'd5))) ? ~SYMBOL_0 : SYMBOL_0;
+  assign lane6_symbol = (symbol_q[4] || (|(lane_number_q[14:12] & 3'd6))) ? ~SYMBOL_0 : SYMBOL_0;
+  assign lane7_symbol = (symbol_q[4] || (|lane_number_q[14:12])) ? ~SYMBOL_0 : SYMBOL_0;
 
   always @(posedge clk) begin
     if (frame_ends_q) said_q <= message;
-    lane0_pattern_q <= is_mark_q[5] ? (inverted_q[5] ? ~MARK : MARK) : lane0_symbol;
-    lane1_pattern_q <= is_mark_q[5] ? (inverted_q[5] ? ~MARK : MARK) : lane1_symbol;
-    lane2_pattern_q <= is_mark_q[5] ? (inverted_q[5] ? ~MARK : MARK) : lane2_symbol;
-    lane3_pattern_q <= is_mark_q[5] ? (inverted_q[5] ? ~MARK : MARK) : lane3_symbol;
-    lane4_pattern_q <= is_mark_q[5] ? (inverted_q[5] ? ~MARK : MARK) : lane4_symbol;
-    lane5_pattern_q <= is_mark_q[5] ? (inverted_q[5] ? ~MARK : MARK) : lane5_symbol;
-    lane6_pattern_q <= is_mark_q[5] ? (inverted_q[5] ? ~MARK : MARK) : lane6_symbol;
-    lane7_pattern_q <= is_mark_q[5] ? (inverted_q[5] ? ~MARK : MARK) : lane7_symbol;
+    lane0_pattern_q <= is_mark_q[4] ? (inverted_q[4] ? ~MARK : MARK) : lane0_symbol;
+    lane1_pattern_q <= is_mark_q[4] ? (inverted_q[4] ? ~MARK : MARK) : lane1_symbol;
+    lane2_pattern_q <= is_mark_q[4] ? (inverted_q[4] ? ~MARK : MARK) : lane2_symbol;
+    lane3_pattern_q <= is_mark_q[4] ? (inverted_q[4] ? ~MARK : MARK) : lane3_symbol;
+    lane4_pattern_q <= is_mark_q[4] ? (inverted_q[4] ? ~MARK : MARK) : lane4_symbol;
+    lane5_pattern_q <= is_mark_q[4] ? (inverted_q[4] ? ~MARK : MARK) : lane5_symbol;
+    lane6_pattern_q <= is_mark_q[4] ? (inverted_q[4] ? ~MARK : MARK) : lane6_symbol;
+    lane7_pattern_q <= is_mark_q[4] ? (inverted_q[4] ? ~MARK : MARK) : lane7_symbol;
   end
 
   always @(posedge clk) begin
     if (rst) begin
-      lane_number_q <= 18'd0;
-      symbol_q <= 6'd0;
-      is_mark_q <= 6'd0;
-      inverted_q <= 6'd0;
+      lane_number_q <= 15'd0;
+      symbol_q <= 5'd0;
+      is_mark_q <= 5'd0;
+      inverted_q <= 5'd0;
     end else begin
-      lane_number_q <= {lane_number_q[14:0], !in_data && (word_q == LANE_BIT2_WORD),
+      lane_number_q <= {lane_number_q[11:0], !in_data && (word_q == LANE_BIT2_WORD),
           !in_data && (word_q == LANE_BIT1_WORD), !in_data && (word_q == LANE_BIT0_WORD)};
-      symbol_q <= {symbol_q[4:0], !in_data && symbols[word_q]};
-      is_mark_q <= {is_mark_q[4:0], word_q == 5'd0};
-      inverted_q <= {inverted_q[4:0], !in_frames};
+      symbol_q <= {symbol_q[3:0], !in_data && symbols[word_q]};
+      is_mark_q <= {is_mark_q[3:0], word_q == 5'd0};
+      inverted_q <= {inverted_q[3:0], !in_frames};
     end
   end
 
@@ -158,7 +158,7 @@ module nvl_phy_transmitter (
   nvl_key_stream u_key (
     .clk     (clk),
     .rewind  (!keyed_q),
-    .advance (is_scrambled_q[6]),
+    .advance (is_scrambled_q[5]),
     .key     (key_key)
   );
 
@@ -175,19 +175,19 @@ module nvl_phy_transmitter (
 
   always @(posedge clk) begin
     if (rst) begin
-      keyed_soon_q <= 5'd0;
+      keyed_soon_q <= 4'd0;
       keyed_next_q <= 1'b0;
       keyed_q <= 1'b0;
-      is_scrambled_q <= 7'd0;
+      is_scrambled_q <= 6'd0;
       lane_tx_q <= 128'd0;
       closed_q <= 1'b0;
       busy_q <= 1'b0;
     end else begin
-      keyed_soon_q <= {keyed_soon_q[3:0], in_data || in_prbs};
-      keyed_next_q <= keyed_soon_q[4];
+      keyed_soon_q <= {keyed_soon_q[2:0], in_data || in_prbs};
+      keyed_next_q <= keyed_soon_q[3];
       keyed_q <= keyed_next_q;
-      is_scrambled_q <= {is_scrambled_q[5:0], (in_data && !in_slot) || in_prbs};
-      lane_tx_q <= is_scrambled_q[6] ? stripe_out :
+      is_scrambled_q <= {is_scrambled_q[4:0], (in_data && !in_slot) || in_prbs};
+      lane_tx_q <= is_scrambled_q[5] ? stripe_out :
           {lane7_pattern_q, lane6_pattern_q, lane5_pattern_q, lane4_pattern_q, lane3_pattern_q,
           lane2_pattern_q, lane1_pattern_q, lane0_pattern_q};
       closed_q <= keyed_q;

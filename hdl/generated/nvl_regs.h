@@ -148,7 +148,7 @@
 
 /* Modes */
 #define NVL_CONTROL 0x014u
-/* Replay as soon as the partner starts hunting */
+/* Replay as soon as the partner starts hunting, and when a hunt here drags on */
 #define NVL_CONTROL_FAST_RETRY_SHIFT 0u
 #define NVL_CONTROL_FAST_RETRY_MASK 0x00000001u
 #define NVL_CONTROL_FAST_RETRY_RESET 0x1u

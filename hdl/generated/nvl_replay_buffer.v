@@ -104,8 +104,7 @@ module nvl_replay_buffer (
       fetched_q <= read;
       if (rewind) pointer_q <= base[8:0];
       else if (read) pointer_q <= pointer_q + 9'd1;
-      if (rewind) resending_q <= 1'b1;
-      else if (caught_up) resending_q <= 1'b0;
+      resending_q <= rewind || (!caught_up && resending_q);
     end
   end
 

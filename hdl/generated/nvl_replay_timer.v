@@ -21,6 +21,7 @@ module nvl_replay_timer (
   input  wire         ack_advanced,    // A pulse: the partner has acknowledged more
   input  wire         hunting,         // This end's receiver looks for markers
   output wire         expired,         // A pulse: replay
+  output wire         has_expired,     // It has done so since the last progress
   output wire         replays_failed   // Replays do not help: train again
 );
 
@@ -34,6 +35,7 @@ module nvl_replay_timer (
 
   assign restart = progress_q || marking || expired;
   assign expired = expired_q;
+  assign has_expired = |failures_q;
   assign replays_failed = failures_reaches_32;
 
   always @(posedge clk) begin

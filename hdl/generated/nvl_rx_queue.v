@@ -3,10 +3,10 @@
 // Holds 512 beats of one VC, shows them to the sink only once they commit, and counts the credits owed for
 // them. What has committed outlasts a restart.
 //
-// Latency: 3 clocks from a commit to `m_axis_tvalid`; 2 from `pay` to `owed`
+// Latency: 1 clock from a commit to `m_axis_tvalid` if the queue was empty, or else 3; 2 from `pay` to `owed`
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
-// Caller:  Do not write in the clock after `forget`.
+// Caller:  Do not commit in the clock after `forget`, nor on a wide link write.
 
 `timescale 1ns/1ps
 `default_nettype none
@@ -25,8 +25,9 @@ module nvl_rx_queue (
   input  wire         last,            // It ends its packet
   input  wire         is_header,       // It starts its packet
   input  wire         write,           // Store it, hidden from the sink
-  input  wire         commit_earlier,  // Show all that was written before this clock
-  input  wire         commit_this,     // Show the flit of this clock too
+  input  wire         trusted,         // The flit that is judged is no garbage
+  input  wire         commit_earlier,  // Show all that was written before the flit that is judged
+  input  wire         commit_this,     // Show that flit too
   input  wire         forget,          // Drop all that has not committed
 
   // Packets that have committed
@@ -38,28 +39,39 @@ module nvl_rx_queue (
 
   localparam [9:0] DEPTH = 10'h200;
 
-  reg  [9:0]   written_q;
   reg  [9:0]   committed_q;
   reg  [9:0]   read_q;
   reg  [9:0]   paid_q;
   wire [9:0]   limit;  // Where the free space ends
-  reg          overrun_q;
-  wire [9:0]   after;
+  wire         has_place;
+  reg          took_q;
+  reg  [9:0]   ahead_q;
+  wire [9:0]   address;
+  reg  [9:0]   written_q;
+  wire [10:0]  places_left;
   reg          was_full_q;
   reg          one_was_left_q;
-  reg          wrote_q;
-  wire         full;
-  wire         commit_now;
+  reg  [1:0]   refused_q;
+  reg          overrun_q;
   wire         commits;
+  reg          is_judged_q;
+  reg          was_judged_q;
   reg          first_q;  // Nothing has committed since the restart
   wire [128:0] ram_read_data;
   wire [128:0] word;
-  wire         stored;
-  reg          fetched_q;  // The RAM's register holds a word
+  reg          fetched_q;  // The RAM's register holds a word that has committed
   reg          valid_q;
+  reg          peeked_q;  // It holds the header that is being judged
+  reg          holding_q;  // The output holds a header that has not committed
+  wire         is_empty;
+  wire         shows;
+  wire         stored;
   wire         room;
   wire         fetch;
+  wire         backs_up;
+  wire [9:0]   step;  // +1 or -1, for one adder
   reg  [128:0] data_q;
+  wire [10:0]  unpaid;
   reg  [9:0]   owed_q;
 
   wire         beat_first_since_restart = beat[0];
@@ -68,71 +80,98 @@ module nvl_rx_queue (
 
   assign limit = read_q ^ DEPTH;
 
-  // A partner that sends without credits loses its packet, and harms no earlier one.
-  assign after = written_q + 10'd1;
-  assign full = was_full_q || (one_was_left_q && wrote_q);
-  assign commit_now = commit_this && !full;
-  assign commits = (commit_earlier || commit_now) && !overrun_q;
-  assign overrun = overrun_q;
+  // Whether a flit was for this VC is known too late to move a pointer, so it moves the next flit's address.
+  assign address = ahead_q + {9'd0, took_q};
+  assign places_left = {limit, 1'b0} - {ahead_q, took_q};
+  assign has_place = !(was_full_q || (one_was_left_q && took_q));
 
   always @(posedge clk) begin
     if (rst) begin
+      took_q <= 1'b0;
+      ahead_q <= 10'd0;
+      written_q <= 10'd0;
       was_full_q <= 1'b0;
       one_was_left_q <= 1'b0;
-      wrote_q <= 1'b0;
-      overrun_q <= 1'b0;
-      written_q <= 10'd0;
-      committed_q <= 10'd0;
     end else begin
-      was_full_q <= written_q == limit;
-      one_was_left_q <= after == limit;
-      wrote_q <= write;
+      took_q <= write && has_place && !forget;
+      ahead_q <= forget ? committed_q : address;
+      written_q <= ahead_q;
+      was_full_q <= places_left[10:1] == 10'd0;
+      one_was_left_q <= places_left[10:1] == 10'd1;
+    end
+  end
+
+  // The verdicts
+  assign overrun = overrun_q;
+  assign commits = commit_earlier && !overrun_q;
+
+  always @(posedge clk) begin
+    if (rst) begin
+      refused_q <= 2'd0;
+      overrun_q <= 1'b0;
+      committed_q <= 10'd0;
+      is_judged_q <= 1'b0;
+      was_judged_q <= 1'b0;
+      first_q <= 1'b1;
+    end else begin
+      refused_q <= {refused_q[0], write && !has_place};
       if (restart) overrun_q <= 1'b0;
-      else if (write && full) overrun_q <= 1'b1;
-      if (forget) written_q <= committed_q;
-      else if (write && !full) written_q <= after;
-      if (commits) committed_q <= commit_now ? after : written_q;
+      else if (refused_q[1] && trusted) overrun_q <= 1'b1;
+      if (commits) committed_q <= commit_this ? ahead_q : written_q;
+      is_judged_q <= took_q;
+      if (forget) was_judged_q <= 1'b0;
+      else if (is_judged_q) was_judged_q <= 1'b1;
+      if (restart) first_q <= 1'b1;
+      else if ((commit_earlier && was_judged_q) || (commit_this && is_judged_q)) first_q <= 1'b0;
     end
   end
 
   // The next free word is written at every clock; only the pointer decides what stays.
   nvl_block_ram_512x129 u_ram (
     .clk           (clk),
-    .write         (!full),
-    .write_address (written_q[8:0]),
+    .write         (has_place),
+    .write_address (address[8:0]),
     .write_data    ({last, beat[127:1],
-        beat_first_since_restart || (is_header && first_q && !commit_earlier)}),
+        beat_first_since_restart || (is_header && first_q && !took_q && !is_judged_q && !was_judged_q)}),
     .read          (fetch),
     .read_address  (read_q[8:0]),
     .read_data     (ram_read_data)
   );
 
-  assign stored = committed_q != read_q;
-  assign room = !valid_q || m_axis_tready;
-  assign fetch = !fetched_q || room;
-  assign word = data_q;
-  assign m_axis_tvalid = valid_q;
   assign m_axis_tdata = word_data;
   assign m_axis_tlast = word_last;
 
+  // A header that finds the queue empty is fetched before its verdict, and is shown as it commits.
+  assign is_empty = !fetched_q && !valid_q && !holding_q && !peeked_q;
+  assign shows = (peeked_q && commit_this && !overrun_q) || (holding_q && commits);
+  assign stored = holding_q ? commits : (committed_q != read_q);
+  assign room = !valid_q || m_axis_tready;
+  assign fetch = !fetched_q || room;
+  assign backs_up = holding_q && forget;
+  assign step = {{9{backs_up}}, 1'b1};
+  assign word = data_q;
+  assign m_axis_tvalid = valid_q;
+
   always @(posedge clk) begin
     if (rst) begin
-      first_q <= 1'b1;
+      peeked_q <= 1'b0;
+      holding_q <= 1'b0;
       fetched_q <= 1'b0;
       valid_q <= 1'b0;
       read_q <= 10'd0;
       data_q <= 129'd0;
     end else begin
-      if (restart) first_q <= 1'b1;
-      else if (commit_earlier || commit_this) first_q <= 1'b0;
+      peeked_q <= is_empty && took_q && (ahead_q == read_q) && !forget;
+      holding_q <= (peeked_q || holding_q) && !shows && !forget;
       if (fetch) fetched_q <= stored;
-      if (room) valid_q <= fetched_q;
-      if (fetch && stored) read_q <= read_q + 10'd1;
-      if (room && fetched_q) data_q <= ram_read_data;
+      if (room) valid_q <= fetched_q || shows;
+      if ((fetch && stored) || (peeked_q && !forget) || backs_up) read_q <= read_q + step;
+      if ((room && fetched_q) || peeked_q) data_q <= ram_read_data;
     end
   end
 
   // Credits
+  assign unpaid = {limit, 1'b0} - {paid_q, holding_q};
   assign owed = owed_q;
 
   always @(posedge clk) begin
@@ -142,9 +181,12 @@ module nvl_rx_queue (
     end else begin
       if (restart) paid_q <= committed_q;
       else if (pay) paid_q <= paid_q + {5'd0, payment};
-      owed_q <= limit - paid_q;
+      owed_q <= unpaid[10:1];
     end
   end
+
+  // These bits are left unread on purpose.
+  wire unused = &{1'b0, {unpaid[0], places_left[0]}};
 
 endmodule
 

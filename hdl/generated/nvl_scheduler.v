@@ -3,7 +3,7 @@
 // Starts a packet on a ready VC, or else a credit packet, and builds the link's part of its header. A packet
 // that has started gets every tick until it ends.
 //
-// Latency: from `tick`: 1 clock to `start`, 2 to `read` and 4 to `fresh_*`
+// Latency: from `tick`: 1 clock to `start`, 2 to `read` and 3 to `fresh_*`
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
 
@@ -21,6 +21,7 @@ module nvl_scheduler (
   input  wire [3:0]   is_long,          // Those of them that have any
   output wire [3:0]   start,            // The VC whose packet is taken
   output wire [3:0]   read,             // The VC whose next flit is fetched
+  output wire [3:0]   will_read,        // `read`, a clock early
   output wire         read_header,      // A header is built. It takes the offer of credits
   output wire         packet_started,   // That header starts a VC's packet
   output wire [17:0]  fresh_fields,     // A header's bits from `length` to `vc`, or zero
@@ -38,6 +39,8 @@ module nvl_scheduler (
 
   reg          open_q;  // A packet may start in this clock
   wire [3:0]   granted;
+  reg  [15:0]  late_weights_q;
+  reg  [3:0]   counted_q;
   reg  [3:0]   vc0_left_in_turn_q;
   reg  [3:0]   vc1_left_in_turn_q;
   reg  [3:0]   vc2_left_in_turn_q;
@@ -54,10 +57,9 @@ module nvl_scheduler (
   wire         reading;
   reg          opened_q;
   wire         is_credit;
-  reg  [17:0]  early_fields_q;
   reg  [17:0]  fresh_fields_q;
-  reg  [1:0]   valid_q;
-  reg  [1:0]   payload_follows_q;
+  reg          valid_q;
+  reg          payload_follows_q;
 
   wire         vc0_left_in_turn_reaches_2 = (|vc0_left_in_turn_q[3:2]) || vc0_left_in_turn_q[1];  // vc0_left_in_turn_q >= 2
   wire         vc1_left_in_turn_reaches_2 = (|vc1_left_in_turn_q[3:2]) || vc1_left_in_turn_q[1];  // vc1_left_in_turn_q >= 2
@@ -65,12 +67,20 @@ module nvl_scheduler (
   wire         vc3_left_in_turn_reaches_2 = (|vc3_left_in_turn_q[3:2]) || vc3_left_in_turn_q[1];  // vc3_left_in_turn_q >= 2
 
   // Clock 1: arbitration
+  // The counters lie by the weights, across the chip, so they count a clock late.
   nvl_arbiter_4 u_turns (
     .clk      (clk),
     .rst      (rst),
     .requests (ready),
-    .served   (granted & {!vc3_left_in_turn_reaches_2, !vc2_left_in_turn_reaches_2,
-        !vc1_left_in_turn_reaches_2, !vc0_left_in_turn_reaches_2}),
+    .served   (granted & {counted_q[3] ?
+        (!vc3_left_in_turn_reaches_2 ? !((|late_weights_q[15:14]) || late_weights_q[13]) :
+        (vc3_left_in_turn_q == 4'd2)) : !vc3_left_in_turn_reaches_2,
+        counted_q[2] ? (!vc2_left_in_turn_reaches_2 ? !((|late_weights_q[11:10]) || late_weights_q[9]) :
+        (vc2_left_in_turn_q == 4'd2)) : !vc2_left_in_turn_reaches_2,
+        counted_q[1] ? (!vc1_left_in_turn_reaches_2 ? !((|late_weights_q[7:6]) || late_weights_q[5]) :
+        (vc1_left_in_turn_q == 4'd2)) : !vc1_left_in_turn_reaches_2,
+        counted_q[0] ? (!vc0_left_in_turn_reaches_2 ? !((|late_weights_q[3:2]) || late_weights_q[1]) :
+        (vc0_left_in_turn_q == 4'd2)) : !vc0_left_in_turn_reaches_2}),
     .grant    (turns_grant)
   );
 
@@ -80,10 +90,17 @@ module nvl_scheduler (
   assign stays_busy = (|(granted & is_long)) || (busy_q && !(continues && (remaining_q == 5'd1)));
   assign granted_length = (granted[0] ? lengths[4:0] : 5'd0) | (granted[1] ? lengths[9:5] : 5'd0) |
       (granted[2] ? lengths[14:10] : 5'd0) | (granted[3] ? lengths[19:15] : 5'd0);
+  assign will_read = granted | (continues ? current_q : 4'd0);
   assign read = read_q;
 
   always @(posedge clk) begin
+    late_weights_q <= weights;
+    if (!busy_q) current_q <= granted;
+  end
+
+  always @(posedge clk) begin
     if (rst) begin
+      counted_q <= 4'd0;
       vc0_left_in_turn_q <= 4'd1;
       vc1_left_in_turn_q <= 4'd1;
       vc2_left_in_turn_q <= 4'd1;
@@ -94,24 +111,21 @@ module nvl_scheduler (
       remaining_q <= 5'd0;
       read_q <= 4'd0;
     end else begin
-      if (granted[0]) vc0_left_in_turn_q <= !vc0_left_in_turn_reaches_2 ? weights[3:0] :
+      counted_q <= granted;
+      if (counted_q[0]) vc0_left_in_turn_q <= !vc0_left_in_turn_reaches_2 ? late_weights_q[3:0] :
           (vc0_left_in_turn_q - 4'd1);
-      if (granted[1]) vc1_left_in_turn_q <= !vc1_left_in_turn_reaches_2 ? weights[7:4] :
+      if (counted_q[1]) vc1_left_in_turn_q <= !vc1_left_in_turn_reaches_2 ? late_weights_q[7:4] :
           (vc1_left_in_turn_q - 4'd1);
-      if (granted[2]) vc2_left_in_turn_q <= !vc2_left_in_turn_reaches_2 ? weights[11:8] :
+      if (counted_q[2]) vc2_left_in_turn_q <= !vc2_left_in_turn_reaches_2 ? late_weights_q[11:8] :
           (vc2_left_in_turn_q - 4'd1);
-      if (granted[3]) vc3_left_in_turn_q <= !vc3_left_in_turn_reaches_2 ? weights[15:12] :
+      if (counted_q[3]) vc3_left_in_turn_q <= !vc3_left_in_turn_reaches_2 ? late_weights_q[15:12] :
           (vc3_left_in_turn_q - 4'd1);
       tick_q <= tick;
       busy_q <= stays_busy;
       open_q <= tick && may_start && !stays_busy;
       remaining_q <= busy_q ? (remaining_q - {4'd0, continues}) : granted_length;
-      read_q <= granted | (continues ? current_q : 4'd0);
+      read_q <= will_read;
     end
-  end
-
-  always @(posedge clk) begin
-    if (!busy_q) current_q <= granted;
   end
 
   // Clock 2: the header
@@ -120,26 +134,25 @@ module nvl_scheduler (
   assign fresh_fields = fresh_fields_q;
   assign read_header = opened_q;
   assign packet_started = opened_q && reading;
-  assign fresh_valid = valid_q[1];
-  assign fresh_continues = payload_follows_q[1];
+  assign fresh_valid = valid_q;
+  assign fresh_continues = payload_follows_q;
 
   always @(posedge clk) begin
     if (rst) begin
       opened_q <= 1'b0;
-      valid_q <= 2'd0;
-      payload_follows_q <= 2'd0;
+      valid_q <= 1'b0;
+      payload_follows_q <= 1'b0;
     end else begin
       opened_q <= open_q;
-      valid_q <= {valid_q[0], reading || is_credit};
-      payload_follows_q <= {payload_follows_q[0], busy_q && reading};
+      valid_q <= reading || is_credit;
+      payload_follows_q <= busy_q && reading;
     end
   end
 
   always @(posedge clk) begin
-    early_fields_q <= opened_q ? {1'b0, read[2] || read[3], read[1] || read[3], offer_valid ? offer_vc : 3'd0,
+    fresh_fields_q <= opened_q ? {1'b0, read[2] || read[3], read[1] || read[3], offer_valid ? offer_vc : 3'd0,
         offer_valid ? offer_count : 5'd0, reading ? KIND_PACKET : offer_valid ? KIND_CREDIT : 2'd0,
         remaining_q} : 18'd0;
-    fresh_fields_q <= early_fields_q;
   end
 
 endmodule

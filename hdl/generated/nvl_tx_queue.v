@@ -3,10 +3,10 @@
 // Stores each packet whole before it is offered, because its header must state its length and its payload
 // cannot pause. It has room for about 64 beats in 16 packets, and drops a packet of more than 18 flits.
 //
-// Latency: 2 clocks from a last beat to `waiting`; 2 from `read` to `flit`
+// Latency: 1 clock from a last beat to `waiting`; 2 from `read` to `flit`
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
-// Caller:  After `start`, raise `read` once for each beat of the packet.
+// Caller:  With or after `start`, raise `read` once for each beat of the packet.
 
 `timescale 1ns/1ps
 `default_nettype none
@@ -23,6 +23,7 @@ module nvl_tx_queue (
   output wire         is_long,        // With `waiting`: `length` is not zero
   output wire [127:0] flit,           // The fetched flit. Zero when none was read, and below a header's user bits
   output wire         oversize,       // A pulse: a packet is dropped as too long
+  output wire         roomy,          // `tready` will be high two clocks later
 
   // Packets to send
   input  wire [127:0] s_axis_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
@@ -58,11 +59,14 @@ module nvl_tx_queue (
   wire         stored;
   wire [5:0]   lengths_read_data;
   reg  [5:0]   head_q;
+  reg          roomy_q;
   reg          oversize_q;
   reg          ready_q;
 
   wire [71:0]  flits_read_data_user = flits_read_data[127:56];
   wire [55:0]  flits_read_data_link = flits_read_data[55:0];
+  wire         flits_held_reaches_56 = &flits_held_q[5:3];  // flits_held_q >= 56
+  wire         packets_held_reaches_8 = packets_held_q[3];  // packets_held_q >= 8
   wire         flits_held_reaches_60 = &flits_held_q[5:2];  // flits_held_q >= 60
   wire         packets_held_reaches_12 = &packets_held_q[3:2];  // packets_held_q >= 12
 
@@ -90,13 +94,13 @@ module nvl_tx_queue (
     end
   end
 
-  // Flits. The next free word is written whenever the queue is ready; only the pointer decides what stays.
+  // Flits. The next free word is written with whatever is offered; only the pointer decides what stays.
   nvl_block_ram_64x128 u_flits (
     .clk           (clk),
-    .write         (s_axis_tready),
+    .write         (s_axis_tvalid),
     .write_address (flits_in_q),
     .write_data    (s_axis_tdata),
-    .read          (read),
+    .read          (1'b1),
     .read_address  (flits_out_q),
     .read_data     (flits_read_data)
   );
@@ -135,7 +139,7 @@ module nvl_tx_queue (
 
   nvl_lut_ram_16x6 u_lengths (
     .clk           (clk),
-    .write         (s_axis_tready),
+    .write         (s_axis_tvalid),
     .write_address (packets_in_q),
     .write_data    ({begun_q, beats_q}),
     .read_address  (packets_out_q),
@@ -145,6 +149,7 @@ module nvl_tx_queue (
   assign waiting = waiting_q;
   assign length = head_q[4:0];
   assign is_long = head_q[5];
+  assign roomy = roomy_q;
   assign oversize = oversize_q;
   assign s_axis_tready = ready_q;
 
@@ -157,20 +162,22 @@ module nvl_tx_queue (
     end else begin
       packets_held_q <= packets_in_q - packets_out_q;
       if (beat && s_axis_tlast && !dropping_q) packets_in_q <= packets_in_q + 4'd1;
-      if (vacant && stored) packets_out_q <= packets_out_q + 4'd1;
-      waiting_q <= !vacant || stored;
+      if (vacant && (stored || (beat && s_axis_tlast && !dropping_q))) packets_out_q <= packets_out_q + 4'd1;
+      waiting_q <= !vacant || stored || (beat && s_axis_tlast && !dropping_q);
     end
   end
 
   always @(posedge clk) begin
-    if (vacant) head_q <= lengths_read_data;
+    if (vacant) head_q <= stored ? lengths_read_data : {begun_q, beats_q};
   end
 
   always @(posedge clk) begin
     if (rst) begin
+      roomy_q <= 1'b0;
       oversize_q <= 1'b0;
       ready_q <= 1'b0;
     end else begin
+      roomy_q <= !(flits_held_reaches_56 || packets_held_reaches_8);
       oversize_q <= too_long;
       ready_q <= !(flits_held_reaches_60 || packets_held_reaches_12);
     end

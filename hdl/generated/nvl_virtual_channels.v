@@ -3,7 +3,8 @@
 // Shares the data link layer among streams, none of which can hold up another: a packet starts only once it
 // is whole, and the partner has room for it.
 //
-// Latency: 5 clocks from a last beat in to `fresh_flit`, and 3 from a commit to a first beat out
+// Latency: on an idle narrow link, 3 clocks from a last beat in to `fresh_flit`, and 1 from a commit to a
+// first beat out
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
 
@@ -37,6 +38,8 @@ module nvl_virtual_channels (
   input  wire         s_axis_vc3_tlast,   // It ends the packet
   input  wire         s_axis_vc3_tvalid,  // The source offers this
   output wire         s_axis_vc3_tready,  // The sink takes what is offered
+
+  output wire [3:0]   roomy,              // The VCs whose `tready` will be high two clocks later
 
   // Packets received on VC 0
   output wire [127:0] m_axis_vc0_tdata,   // A packet's flits, the first lowest. Without `tuser`, the first is its header
@@ -74,8 +77,9 @@ module nvl_virtual_channels (
   input  wire         last,               // It ends its packet
   input  wire         is_header,          // It starts its packet
   input  wire [3:0]   write,              // Store it, hidden from the sink
-  input  wire [3:0]   commit_earlier,     // Show all that was written before this clock
-  input  wire [3:0]   commit_this,        // Show the flit of this clock too
+  input  wire         trusted,            // The flit that is judged is no garbage
+  input  wire         commit_earlier,     // Show all that was written before the flit that is judged
+  input  wire         commit_this,        // Show that flit too
   input  wire         forget,             // Drop all that has not committed
 
   // Credits from the partner
@@ -97,6 +101,7 @@ module nvl_virtual_channels (
   reg          session_reset_q;
   wire [3:0]   scheduler_start;
   wire [3:0]   scheduler_read;
+  wire [3:0]   scheduler_will_read;
   wire         scheduler_read_header;
   wire [17:0]  scheduler_fresh_fields;
   wire [3:0]   payer_pay;
@@ -108,6 +113,7 @@ module nvl_virtual_channels (
   wire         tx0_is_long;
   wire [127:0] tx0_flit;
   wire         tx0_oversize;
+  wire         tx0_roomy;
   wire [11:0]  counter0_credits;
   wire         counter0_room;
   wire         counter0_too_many;
@@ -116,6 +122,7 @@ module nvl_virtual_channels (
   wire         tx1_is_long;
   wire [127:0] tx1_flit;
   wire         tx1_oversize;
+  wire         tx1_roomy;
   wire [11:0]  counter1_credits;
   wire         counter1_room;
   wire         counter1_too_many;
@@ -124,6 +131,7 @@ module nvl_virtual_channels (
   wire         tx2_is_long;
   wire [127:0] tx2_flit;
   wire         tx2_oversize;
+  wire         tx2_roomy;
   wire [11:0]  counter2_credits;
   wire         counter2_room;
   wire         counter2_too_many;
@@ -132,6 +140,7 @@ module nvl_virtual_channels (
   wire         tx3_is_long;
   wire [127:0] tx3_flit;
   wire         tx3_oversize;
+  wire         tx3_roomy;
   wire [11:0]  counter3_credits;
   wire         counter3_room;
   wire         counter3_too_many;
@@ -158,6 +167,7 @@ module nvl_virtual_channels (
     .is_long         ({tx3_is_long, tx2_is_long, tx1_is_long, tx0_is_long}),
     .start           (scheduler_start),
     .read            (scheduler_read),
+    .will_read       (scheduler_will_read),
     .read_header     (scheduler_read_header),
     .packet_started  (packet_started),
     .fresh_fields    (scheduler_fresh_fields),
@@ -193,13 +203,14 @@ module nvl_virtual_channels (
     .rst           (rst),
     .restart       (restart),
     .start         (scheduler_start[0]),
-    .read          (scheduler_read[0]),
-    .read_header   (scheduler_read_header),
+    .read          (scheduler_will_read[0]),
+    .read_header   (scheduler_start[0]),
     .waiting       (tx0_waiting),
     .length        (tx0_length),
     .is_long       (tx0_is_long),
     .flit          (tx0_flit),
     .oversize      (tx0_oversize),
+    .roomy         (tx0_roomy),
     .s_axis_tdata  (s_axis_vc0_tdata),
     .s_axis_tlast  (s_axis_vc0_tlast),
     .s_axis_tvalid (s_axis_vc0_tvalid),
@@ -223,13 +234,14 @@ module nvl_virtual_channels (
     .rst           (rst),
     .restart       (restart),
     .start         (scheduler_start[1]),
-    .read          (scheduler_read[1]),
-    .read_header   (scheduler_read_header),
+    .read          (scheduler_will_read[1]),
+    .read_header   (scheduler_start[1]),
     .waiting       (tx1_waiting),
     .length        (tx1_length),
     .is_long       (tx1_is_long),
     .flit          (tx1_flit),
     .oversize      (tx1_oversize),
+    .roomy         (tx1_roomy),
     .s_axis_tdata  (s_axis_vc1_tdata),
     .s_axis_tlast  (s_axis_vc1_tlast),
     .s_axis_tvalid (s_axis_vc1_tvalid),
@@ -253,13 +265,14 @@ module nvl_virtual_channels (
     .rst           (rst),
     .restart       (restart),
     .start         (scheduler_start[2]),
-    .read          (scheduler_read[2]),
-    .read_header   (scheduler_read_header),
+    .read          (scheduler_will_read[2]),
+    .read_header   (scheduler_start[2]),
     .waiting       (tx2_waiting),
     .length        (tx2_length),
     .is_long       (tx2_is_long),
     .flit          (tx2_flit),
     .oversize      (tx2_oversize),
+    .roomy         (tx2_roomy),
     .s_axis_tdata  (s_axis_vc2_tdata),
     .s_axis_tlast  (s_axis_vc2_tlast),
     .s_axis_tvalid (s_axis_vc2_tvalid),
@@ -283,13 +296,14 @@ module nvl_virtual_channels (
     .rst           (rst),
     .restart       (restart),
     .start         (scheduler_start[3]),
-    .read          (scheduler_read[3]),
-    .read_header   (scheduler_read_header),
+    .read          (scheduler_will_read[3]),
+    .read_header   (scheduler_start[3]),
     .waiting       (tx3_waiting),
     .length        (tx3_length),
     .is_long       (tx3_is_long),
     .flit          (tx3_flit),
     .oversize      (tx3_oversize),
+    .roomy         (tx3_roomy),
     .s_axis_tdata  (s_axis_vc3_tdata),
     .s_axis_tlast  (s_axis_vc3_tlast),
     .s_axis_tvalid (s_axis_vc3_tvalid),
@@ -311,6 +325,7 @@ module nvl_virtual_channels (
   assign waiting = {tx3_waiting, tx2_waiting, tx1_waiting, tx0_waiting};
   assign room = {counter3_room, counter2_room, counter1_room, counter0_room};
   assign fresh_flit = tx0_flit | tx1_flit | tx2_flit | tx3_flit | {72'd0, scheduler_fresh_fields, 38'd0};
+  assign roomy = {tx3_roomy, tx2_roomy, tx1_roomy, tx0_roomy};
   assign flits_started = |scheduler_read;
   assign oversize = {tx3_oversize, tx2_oversize, tx1_oversize, tx0_oversize};
   assign stalled = waiting & ~room;
@@ -329,8 +344,9 @@ module nvl_virtual_channels (
     .last           (last),
     .is_header      (is_header),
     .write          (write[0]),
-    .commit_earlier (commit_earlier[0]),
-    .commit_this    (commit_this[0]),
+    .trusted        (trusted),
+    .commit_earlier (commit_earlier),
+    .commit_this    (commit_this),
     .forget         (forget),
     .m_axis_tdata   (m_axis_vc0_tdata),
     .m_axis_tlast   (m_axis_vc0_tlast),
@@ -350,8 +366,9 @@ module nvl_virtual_channels (
     .last           (last),
     .is_header      (is_header),
     .write          (write[1]),
-    .commit_earlier (commit_earlier[1]),
-    .commit_this    (commit_this[1]),
+    .trusted        (trusted),
+    .commit_earlier (commit_earlier),
+    .commit_this    (commit_this),
     .forget         (forget),
     .m_axis_tdata   (m_axis_vc1_tdata),
     .m_axis_tlast   (m_axis_vc1_tlast),
@@ -371,8 +388,9 @@ module nvl_virtual_channels (
     .last           (last),
     .is_header      (is_header),
     .write          (write[2]),
-    .commit_earlier (commit_earlier[2]),
-    .commit_this    (commit_this[2]),
+    .trusted        (trusted),
+    .commit_earlier (commit_earlier),
+    .commit_this    (commit_this),
     .forget         (forget),
     .m_axis_tdata   (m_axis_vc2_tdata),
     .m_axis_tlast   (m_axis_vc2_tlast),
@@ -392,8 +410,9 @@ module nvl_virtual_channels (
     .last           (last),
     .is_header      (is_header),
     .write          (write[3]),
-    .commit_earlier (commit_earlier[3]),
-    .commit_this    (commit_this[3]),
+    .trusted        (trusted),
+    .commit_earlier (commit_earlier),
+    .commit_this    (commit_this),
     .forget         (forget),
     .m_axis_tdata   (m_axis_vc3_tdata),
     .m_axis_tlast   (m_axis_vc3_tlast),

@@ -4,10 +4,12 @@ import argparse
 import re
 import statistics
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from flows import tables
 from flows.nextpnr import Result, nextpnr
+from flows.ports import register_ports
 from flows.rtl import CONFIGS, generate
 from flows.synth import ECP5, synthesise
 from flows.tools import CORES, ROOT, TARGET, FlowError, OutOfTime, launch, table
@@ -41,13 +43,15 @@ DESIGNS = {
 }
 
 
-def netlist(name: str) -> Path:
-    rtl = generate(TARGET / "timing" / name, DESIGNS[name].config)
-    synthesise(rtl, DESIGNS[name].top, ECP5.flat, "netlist")
-    return rtl.folder / "netlist.json"
+def netlist(name: str) -> tuple[Path, int]:
+    """With a register on each port. Returns those registers' number too."""
+    rtl, top = generate(TARGET / "timing" / name, DESIGNS[name].config), DESIGNS[name].top
+    synthesise(rtl, top, ECP5.flat, "netlist")
+    path = rtl.folder / "netlist.json"
+    return path, register_ports(path, rtl.module(top))
 
 
-def route(path: Path, seed: int) -> Result | None:
+def route(path: Path, port_registers: int, seed: int) -> Result | None:
     """Returns nothing if the router does not finish."""
     try:
         result = nextpnr(path, f"seed{seed}", *OPTIONS, "--seed", str(seed))
@@ -56,7 +60,7 @@ def route(path: Path, seed: int) -> Result | None:
         return None
     clocks = ", ".join(f"{clock} {mhz:.1f} MHz" for clock, mhz in result.mhz.items())
     print(f"{path.with_name(f'seed{seed}.log').relative_to(ROOT)}: {clocks}", flush=True)
-    return result
+    return replace(result, flip_flops=result.flip_flops - port_registers)
 
 
 def row(design: Design, seeds: list[Result | None]) -> list[object]:
@@ -74,6 +78,17 @@ def row(design: Design, seeds: list[Result | None]) -> list[object]:
 
     area = results[0]
     return [design.title, area.logic, area.flip_flops, area.block_rams, *map(speed, CLOCKS)]
+
+
+def headlines(name: str, seeds: list[Result | None]) -> tables.Figures:
+    """What other tables repeat."""
+    area = next(filter(None, seeds))
+    return {
+        f"ecp5_{name}_logic": area.logic,
+        f"ecp5_{name}_flip_flops": area.flip_flops,
+        f"ecp5_{name}_block_rams": area.block_rams,
+        f"ecp5_{name}_mhz": statistics.median(it.mhz["clk"] if it else 0.0 for it in seeds),
+    }
 
 
 def publish(new_row: list[object]) -> None:
@@ -99,10 +114,12 @@ def main() -> None:
     rows = []
     with ThreadPoolExecutor(CORES) as pool:
         netlists = pool.map(netlist, names)
-        runs = [[pool.submit(route, path, seed) for seed in SEEDS] for path in netlists]
+        runs = [[pool.submit(route, *it, seed) for seed in SEEDS] for it in netlists]
         for name, seeds in zip(names, runs, strict=True):
-            rows.append(row(DESIGNS[name], [run.result() for run in seeds]))
+            results = [run.result() for run in seeds]
+            rows.append(row(DESIGNS[name], results))
             publish(rows[-1])
+            tables.publish(headlines(name, results))
     print(f"\n{table(HEADING, rows)}\n\nUpdated {PAGE.relative_to(ROOT)}")
 
 

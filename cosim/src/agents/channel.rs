@@ -25,6 +25,11 @@ impl<T: Copy> Handshake<T> {
         self.offered.filter(|_| self.ready)
     }
 
+    /// [`Self::taken`], without a copy.
+    pub fn moved(&self) -> Option<&T> {
+        self.offered.as_ref().filter(|_| self.ready)
+    }
+
     /// A transfer that is taken as it is first offered.
     pub fn of(payload: T) -> Self {
         Self {
@@ -153,6 +158,21 @@ impl<T: Payload<N>, const N: usize> Channel<T, N> {
             ready,
             has_waited,
         })
+    }
+
+    /// [`Self::watch`], into the `last` clock's result. Most channels stay idle, and their payloads are too large to copy for nothing.
+    #[inline]
+    pub fn watch_again(&mut self, model: &Model, last: &mut Handshake<T>) -> Result<()> {
+        if self.is_waiting() || !model.bit(self.ready) {
+            *last = self.watch(model)?;
+        } else {
+            (last.ready, last.has_waited) = (true, false);
+            match model.bit(self.valid) {
+                true => last.offered = self.peek(model),
+                false => last.offered = None,
+            }
+        }
+        Ok(())
     }
 
     pub fn forget(&mut self) {

@@ -114,10 +114,10 @@ impl Source {
 impl Agent for Source {
     #[inline]
     fn drive(&mut self, model: &mut Model) {
-        let next = self.beats.front().copied();
+        let next = self.beats.front();
         let pauses = next.is_some() && !self.channel.is_waiting() && !self.pace.goes(&mut self.rng);
         self.channel
-            .offer(model, &mut self.rng, |_| next.filter(|_| !pauses));
+            .offer(model, &mut self.rng, |_| next.filter(|_| !pauses).copied());
         if pauses {
             self.channel.show_junk(model, &mut self.rng);
         }
@@ -125,8 +125,8 @@ impl Agent for Source {
 
     #[inline]
     fn observe(&mut self, model: &Model) -> Result<()> {
-        self.handshake = self.channel.watch(model)?;
-        if self.handshake.taken().is_some() {
+        self.channel.watch_again(model, &mut self.handshake)?;
+        if self.handshake.moved().is_some() {
             self.beats.pop_front();
         }
         Ok(())
@@ -194,8 +194,10 @@ impl Agent for Sink {
 
     #[inline]
     fn observe(&mut self, model: &Model) -> Result<()> {
-        self.handshake = self.channel.watch(model)?;
-        self.beats.extend(self.handshake.taken());
+        self.channel.watch_again(model, &mut self.handshake)?;
+        if let Some(&beat) = self.handshake.moved() {
+            self.beats.push_back(beat);
+        }
         Ok(())
     }
 

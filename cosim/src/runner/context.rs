@@ -102,6 +102,11 @@ impl Context {
         Ok(())
     }
 
+    /// Whether the Verilog is just what the default configuration generates.
+    pub(crate) fn uses_default_rtl(&self) -> bool {
+        *self.config() == Config::default() && self.setup.rtl.is_none()
+    }
+
     pub fn seed(&self) -> u64 {
         self.seed
     }

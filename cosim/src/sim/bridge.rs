@@ -1,6 +1,7 @@
 //! The C++ side of a model: see `cpp/instance.h`.
 
 pub(super) use ffi::Instance;
+pub(crate) use ffi::new_plain_loop;
 
 #[cxx::bridge(namespace = "nvl")]
 mod ffi {
@@ -20,6 +21,15 @@ mod ffi {
         /// # Safety
         /// `start` has succeeded, and `ports` points to this model's `struct nvl_ports`.
         unsafe fn eval(self: Pin<&mut Instance>, ports: *mut u8, picoseconds: u64) -> Result<()>;
+    }
+
+    unsafe extern "C++" {
+        include!("plain_loop.h");
+
+        type PlainLoop;
+
+        fn new_plain_loop() -> UniquePtr<PlainLoop>;
+        fn run(self: Pin<&mut PlainLoop>, clocks: u64) -> u64;
     }
 
     impl UniquePtr<Instance> {}

@@ -12,6 +12,7 @@ mod spec;
 mod tests;
 mod twins;
 
+pub(crate) use bridge::new_plain_loop;
 pub(crate) use compile::{Sources, digest};
 pub(crate) use design::{Design, Probes, sources};
 pub(crate) use instance::Contents;

@@ -247,7 +247,30 @@ pub(crate) fn benches() -> Vec<Scenario> {
             "An all-reduce on DGX-1, and what it costs to simulate",
             dgx1,
         ),
+        Scenario::new(
+            "system_exchanges",
+            "A sort and an FFT on DGX-1, beside PCIe",
+            exchanges,
+        ),
     ]
+}
+
+fn exchanges(cx: &Context) -> Result<String> {
+    let mut summary = Vec::new();
+    for (name, workload) in [("sort", Workload::Sort), ("fft", Workload::Fft)] {
+        let report = measure(cx, "dgx1", workload, MIB)?;
+        let Figures::Exchange {
+            calculated_pcie_time_us,
+            ..
+        } = report.figures
+        else {
+            bail!("no exchange in:\n{report}")
+        };
+        cx.figure(format!("dgx1_{name}_us"), report.time_us);
+        cx.figure(format!("dgx1_{name}_pcie_us"), calculated_pcie_time_us);
+        summary.push(format!("{name} {:.1} us", report.time_us));
+    }
+    Ok(summary.join(", "))
 }
 
 fn measure(cx: &Context, system: &str, workload: Workload, size: usize) -> Result<Report> {

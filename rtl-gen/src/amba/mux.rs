@@ -28,7 +28,7 @@ pub(crate) fn axi_mux(
          own, and a manager keeps its turn while the other wants none. A response goes where its ID says, so its \
          READY depends on that ID.",
     )
-    .latency("none; a change of manager takes 1 clock")
+    .latency("none, but W starts a clock after AW is offered; a change of manager takes 1 clock")
     .duty(format!("Keep bit {owner} of the ID low on `s0_axi`, and high on `s1_axi`."));
     let io = m.ports(AxiMux::shape(id_width, data_bits));
     share_reads(&m, [io.s0.reads, io.s1.reads], io.shared.reads, owner);
@@ -54,7 +54,7 @@ pub(crate) fn write_mux(id_width: Width, data_bits: Width, owner: Width) -> Bloc
         "axi_write_mux",
         format!("Lets two AXI4 managers that only write take turns, burst by burst. Bit {owner} of an ID says whose it is."),
     )
-    .latency("none; a change of manager takes 1 clock");
+    .latency("none, but W starts a clock after AW is offered; a change of manager takes 1 clock");
     let io = m.ports(WriteMux::shape(id_width, data_bits));
     share_writes(&m, [io.s0, io.s1], io.shared, owner);
     m.with(io)
@@ -95,7 +95,7 @@ fn share_writes(m: &Module, [s0, s1]: [Writes; 2], Writes { aw, w, b }: Writes, 
     let owes_two = m.wire("owes_two", owed.msb());
     let may_offer = m.wire("may_offer", waiting | !owes_two & !(rival & had_turn));
     let offers = m.wire("offers_new", aw.valid & !waiting);
-    let may_send = m.wire("may_send", offers | owed.ne(0));
+    let may_send = m.wire("may_send", owed.ne(0));
     let hand_over = m.wire("hand_over", rival & !aw.valid & owed.eq(0));
     m.update(writer).when(hand_over, !writer);
     m.update(had_turn).when(hand_over, 0).when(offers, 1);

@@ -1,15 +1,44 @@
 //! FIFOs with the streams `in` and `out`, at one word a clock. `depth` is a power of two, from 2.
-//! `out_data` is never X after a reset.
+//! Behind a register, `out_data` is never X after a reset.
 
-use super::{BlockRam, RamWrite, block_ram, lut_ram};
-use crate::rtl::{Block, Module, Signal, Stream, Width, bits_for, concat, named, ports};
+use super::{BlockRam, RamWrite, block_ram, lut_ram, shift_counter};
+use crate::rtl::{
+    Block, Module, Signal, Stream, Width, bits_for, concat, mux, named, ports, zeros,
+};
 
 ports! {
-    struct Fifo(width: Width) {
+    struct Fifo(width: Width, room: Room, is_open: bool) {
         /// Words to store. `in_ready` is low only while the RAM is full, and does not depend on `out_ready`
         input input as "in": Stream = Stream::words(width),
-        /// The oldest word, from registers
+        /// High with `in_valid`, and known earlier in the clock
+        input may_come: Option<Signal> = (room == Room::Promised).then(|| zeros(1)),
+        /// With `in_valid`, and only then: an empty FIFO offers the word at once
+        input hurries: Option<Signal> = is_open.then(|| zeros(1)),
+        /// The oldest word
         output output as "out": Stream = Stream::words(width),
+    }
+}
+
+/// Who sees to it that a FIFO does not overflow.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Room {
+    Checked,
+    /// By the writer. That keeps the comparison of the pointers out of the RAM's enable.
+    Promised,
+}
+
+impl Room {
+    /// The words that a RAM of this `depth` holds. Unchecked pointers have no bit that tells full from empty.
+    fn in_ram(self, depth: u32) -> u32 {
+        depth - u32::from(self == Self::Promised)
+    }
+
+    fn module(self, kind: &str, width: Width, depth: u32, purpose: String) -> Module {
+        match self {
+            Self::Checked => Module::new(format!("{kind}_{depth}x{width}"), purpose),
+            Self::Promised => Module::new(format!("{kind}_unchecked_{depth}x{width}"), purpose)
+                .duty("Offer no word while the RAM is full: `in_ready` is always high."),
+        }
     }
 }
 
@@ -22,79 +51,151 @@ fn purpose(ram: &str, capacity: u32) -> String {
 
 /// In LUT RAM, for depths up to about 32. It holds `depth + 1` words.
 pub(crate) fn fifo(width: Width, depth: u32) -> Block<Fifo> {
-    let m = Module::new(
-        format!("fifo_{depth}x{width}"),
-        purpose("LUT RAM", depth + 1),
-    )
-    .latency("2 clocks");
-    let io @ Fifo { input, output } = m.ports(Fifo::shape(width));
+    in_lut_ram(width, depth, Room::Checked)
+}
+
+pub(super) fn in_lut_ram(width: Width, depth: u32, room: Room) -> Block<Fifo> {
+    let capacity = room.in_ram(depth) + 1;
+    let m = room
+        .module("fifo", width, depth, purpose("LUT RAM", capacity))
+        .latency("2 clocks");
+    let io @ Fifo { input, output, .. } = m.ports(Fifo::shape(width, room, false));
     let ram = m.instance("ram", lut_ram(width, depth));
-    let (read_pointer, stored) = write_side(&m, ram.write, input, depth);
+    let takes = m.forward("takes", 1);
+    let (read, stored) = write_side(&m, ram.write, io, takes, depth);
 
     let valid = m.reg("valid", 1).reset(0);
     let room = m.wire("room", !valid | output.ready);
     m.update(valid).when(room, stored);
-    m.update(read_pointer).when(room & stored, read_pointer + 1);
-    m.assign(ram.read_address, read_pointer.low(depth.ilog2()));
+    m.assign(takes, room & stored);
+    read.step(&m, takes);
+    m.assign(ram.read_address, read.now.low(depth.ilog2()));
     m.assign(
         output.data,
-        m.capture("data", room & stored, ram.read_data).reset(0),
+        m.capture("data", takes, ram.read_data).reset(0),
     );
     m.assign(output.valid, valid);
 
-    keeps_data_and_order(&m, input, output, depth + 1);
+    keeps_data_and_order(&m, input, output, capacity);
     m.with(io)
 }
 
 /// In block RAM. It holds `depth + 2` words.
 pub(crate) fn block_fifo(width: Width, depth: u32) -> Block<Fifo> {
-    let m = Module::new(
-        format!("block_fifo_{depth}x{width}"),
-        purpose("block RAM", depth + 2),
-    )
-    .latency("3 clocks");
-    let io @ Fifo { input, output } = m.ports(Fifo::shape(width));
-    let ram = m.instance("ram", block_ram(width, depth));
-    let (read_pointer, stored) = write_side(&m, ram.write, input, depth);
-    read_out(&m, *ram, read_pointer, stored, output);
+    in_block_ram(width, depth, Room::Checked)
+}
 
-    keeps_data_and_order(&m, input, output, depth + 2);
+pub(super) fn in_block_ram(width: Width, depth: u32, room: Room) -> Block<Fifo> {
+    let capacity = room.in_ram(depth) + 2;
+    let m = room
+        .module("block_fifo", width, depth, purpose("block RAM", capacity))
+        .latency("3 clocks");
+    let io @ Fifo { input, output, .. } = m.ports(Fifo::shape(width, room, false));
+    let ram = m.instance("ram", block_ram(width, depth));
+    let (read, stored) = write_side(&m, ram.write, io, ram.read, depth);
+    read_out(&m, *ram, read, stored, output);
+
+    keeps_data_and_order(&m, input, output, capacity);
     m.with(io)
 }
 
-/// Returns the read pointer, for the caller to move, and whether the RAM holds anything.
-fn write_side(m: &Module, ram: RamWrite, input: Stream, depth: u32) -> (Signal, Signal) {
-    let bits = depth.ilog2();
-    let write_pointer = m
-        .reg("write_pointer", bits + 1)
-        .reset(0)
-        .doc("The top bit tells full from empty");
-    let read_pointer = m.reg("read_pointer", bits + 1).reset(0);
-    m.assign(
-        input.ready,
-        (write_pointer ^ read_pointer).ne(named("FULL_APART", depth)),
+/// In LUT RAM, with no register on its output: a word that finds it empty can be on offer in the same clock.
+pub(super) fn without_register(width: Width, depth: u32, room: Room) -> Block<Fifo> {
+    let capacity = room.in_ram(depth);
+    let purpose = format!(
+        "A FIFO of {capacity} words in LUT RAM. While it is empty, its input is its output."
     );
-    m.update(write_pointer)
-        .when(input.moves(), write_pointer + 1);
+    let m = room
+        .module("fifo_open", width, depth, purpose)
+        .latency("none");
+    let io @ Fifo { input, output, .. } = m.ports(Fifo::shape(width, room, true));
+    let ram = m.instance("ram", lut_ram(width, depth));
+    let (read, stored) = write_side(&m, ram.write, io, output.moves(), depth);
+    read.step(&m, output.moves());
+    m.assign(ram.read_address, read.now.low(depth.ilog2()));
+    m.assign(output.data, mux(stored, ram.read_data, input.data));
+    let hurries = io.hurries.unwrap_or(input.valid);
+    m.require("hurries_a_word", hurries.implies(input.valid));
+    m.assign(output.valid, stored | hurries);
+    keeps_data_and_order(&m, input, output, capacity);
+    m.with(io)
+}
+
+/// A place in a RAM.
+#[derive(Clone, Copy)]
+pub(crate) struct Pointer {
+    now: Signal,
+    next: Signal,
+}
+
+impl Pointer {
+    pub(crate) fn counting(now: Signal) -> Self {
+        Self { now, next: now + 1 }
+    }
+
+    fn step(self, m: &Module, when: Signal) {
+        m.update(self.now).when(when, self.next);
+    }
+}
+
+/// Returns the read pointer, for the caller to move, and whether the RAM holds anything. If it does, `takes` says that
+/// the oldest word leaves it.
+fn write_side(m: &Module, ram: RamWrite, io: Fifo, takes: Signal, depth: u32) -> (Pointer, Signal) {
+    let (input, bits) = (io.input, depth.ilog2());
+    let [write, read] = ["write_pointer", "read_pointer"].map(|name| match io.may_come {
+        Some(_) => {
+            let now = m.reg(name, bits).reset(0);
+            let next = shift_counter::after(m, &format!("next_{name}"), now);
+            now.doc("A shift register, which visits every place");
+            Pointer { now, next }
+        }
+        None => {
+            let now = m.reg(name, bits + 1).reset(0);
+            Pointer::counting(now.doc("The top bit tells full from empty"))
+        }
+    });
+    match io.may_come {
+        Some(may_come) => {
+            m.assign(input.ready, 1);
+            let has_room = may_come & write.next.ne(read.now);
+            m.require("has_room", input.valid.implies(has_room));
+        }
+        None => m.assign(
+            input.ready,
+            (write.now ^ read.now).ne(named("FULL_APART", depth)),
+        ),
+    }
+    write.step(m, input.moves());
     m.join(
         RamWrite {
-            enable: input.moves(),
-            address: write_pointer.low(bits),
+            enable: io.may_come.unwrap_or(input.moves()),
+            address: write.now.low(bits),
             data: input.data,
         },
         ram,
     );
-    (
-        read_pointer,
-        m.wire("stored", write_pointer.ne(read_pointer)),
-    )
+    if io.may_come.is_none() {
+        return (read, m.wire("stored", write.now.ne(read.now)));
+    }
+    m.comment("The output's enables have no time to wait for a comparison of the pointers.");
+    let stored = m.reg("stored", 1).reset(0);
+    let runs_dry = m.wire("runs_dry", takes & read.next.eq(write.now));
+    let passes = io.hurries.map_or(zeros(1), |_| !stored & takes);
+    m.next(stored, input.valid & !passes | stored & !runs_dry);
+    (read, stored)
 }
 
 /// Streams a block RAM out while `stored` says that `pointer` is at a word. The RAM's own register and
 /// one more form a pipeline that stalls by clock enables, so the data path has no logic.
-pub(crate) fn read_out(m: &Module, ram: BlockRam, pointer: Signal, stored: Signal, output: Stream) {
+pub(crate) fn read_out(
+    m: &Module,
+    ram: BlockRam,
+    pointer: Pointer,
+    stored: Signal,
+    output: Stream,
+) {
     let own = Stages::follow(m, stored, output.ready);
-    m.update(pointer).when(own.fetch & stored, pointer + 1);
+    pointer.step(m, own.fetch & stored);
     let held =
         |name: &str, room: Signal, bits: Signal| m.capture(name, room & own.fetched, bits).reset(0);
     let width = output.data.width();
@@ -124,7 +225,7 @@ pub(crate) fn read_out(m: &Module, ram: BlockRam, pointer: Signal, stored: Signa
     m.assign(output.data, data);
     m.assign(output.valid, own.valid);
     m.assign(ram.read, at_ram.fetch);
-    m.assign(ram.read_address, pointer.low(ram.read_address.width()));
+    m.assign(ram.read_address, pointer.now.low(ram.read_address.width()));
 }
 
 /// The registers of one block RAM lie beside it, and any two RAMs may be far apart.
@@ -184,19 +285,21 @@ fn keeps_data_and_order(m: &Module, input: Stream, output: Stream, capacity: u32
             "choose",
             m.any_value("pick", 1) & input.moves() & !following,
         );
-        let word = m.capture("followed", choose, input.data);
+        let followed = m.capture("followed", choose, input.data);
+        let word = mux(choose, input.data, followed);
         let ahead = m.reg("ahead", held.width());
-        let leaves = m.wire("leaves", following & ahead.eq(0) & output.moves());
-        m.update(ahead)
-            .when(choose, held.minus(output.moves()))
-            .when(output.moves(), ahead - 1);
-        m.update(following).when(choose, 1).when(leaves, 0);
+        let place = m.wire("place", mux(choose, held, ahead));
+        let leaves = (following | choose) & place.eq(0) & output.moves();
+        let leaves = m.wire("leaves", leaves);
+        m.next(ahead, place.minus(output.moves()));
+        m.update(following).when(leaves, 0).when(choose, 1);
 
         m.ensure("keeps_data_and_order", leaves.implies(output.data.eq(word)));
-        m.ensure("invents_nothing", output.valid.implies(held.ne(0)));
+        let has_word = held.ne(0) | input.moves() & output.data.eq(input.data);
+        m.ensure("invents_nothing", output.valid.implies(has_word));
         m.ensure("stays_within_capacity", held.le(capacity));
         m.cover("fills_up", held.eq(capacity));
-        m.cover("delivers_while_full", leaves & !input.ready);
+        m.cover("delivers_while_full", leaves & held.eq(capacity));
     });
     m.ensure(
         "output_stands",

@@ -8,9 +8,14 @@ pub(crate) mod pointer_crossing;
 mod proofs;
 pub(crate) mod queue;
 mod ram;
+mod selector;
+mod shift_counter;
 pub(crate) mod stream_crossing;
+mod up_down;
 
 pub(crate) use arbiter::{arbiter, encode, first_cause, priority_grant};
-pub(crate) use fifo::{Fifo, block_fifo, fifo, read_out};
+pub(crate) use fifo::{Fifo, Pointer, block_fifo, fifo, read_out};
 pub(crate) use proofs::proofs;
 pub(crate) use ram::{BlockRam, RamWrite, block_ram, lut_ram, two_clock_ram};
+pub(crate) use selector::Choice;
+pub(crate) use up_down::up_down;

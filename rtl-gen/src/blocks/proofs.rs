@@ -1,5 +1,6 @@
 //! Proofs of the building blocks, at sizes where a solver finds the invariants.
 
+use super::fifo::{Room, in_block_ram, without_register};
 use super::stream_crossing::stream_crossing;
 use super::{arbiter, block_fifo, fifo, priority_grant};
 use crate::proof::{Method, Proof};
@@ -14,6 +15,12 @@ pub(crate) fn proofs() -> Vec<Proof> {
     vec![
         Proof::new("fifo", Method::Reachability, || fifo(2, 4)),
         Proof::new("block_fifo", Method::Reachability, || block_fifo(2, 4)),
+        Proof::new("unchecked_fifo", Method::Reachability, || {
+            in_block_ram(2, 4, Room::Promised)
+        }),
+        Proof::new("open_fifo", Method::Reachability, || {
+            without_register(2, 4, Room::Promised)
+        }),
         Proof::new("crossing_fifo", Method::Reachability, crossing_fifo)
             .with_free_clocks()
             .covers_within(40),

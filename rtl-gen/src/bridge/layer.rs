@@ -12,7 +12,7 @@ use crate::Config;
 use crate::amba::axi4::Axi4;
 use crate::amba::guard::Lapse;
 use crate::amba::lite::AxiLite;
-use crate::link::{DataPath, Flits};
+use crate::link::{DataPath, Flits, foretells_room};
 use crate::rtl::{Block, Module, Signal, Width, bundle, concat, ports, zeros};
 
 bundle! {
@@ -78,6 +78,8 @@ ports! {
         input doorbells: Option<Doorbells> = config.axi().doorbells().then(Doorbells::shape),
         /// The link
         input link as "": LinkState = LinkState::shape(config.user_clock()),
+        /// For requests and for responses: `tx` will be ready two clocks later
+        input roomy: Option<Signal> = foretells_room(DataPath::of(config), config.user_clock()).then(|| zeros(2)),
         /// To the partner
         output tx: Vcs = Vcs::shape(DataPath::of(config).sending()),
         /// From the partner
@@ -109,14 +111,22 @@ pub(super) fn bridge(config: &Config, ids: Ids) -> Block<Bridge> {
     m.comment("This end's accesses");
     let requester = m.instance(
         "requester",
-        requester(ids, path, config.read_buffer_beats(), capabilities),
+        requester(
+            ids,
+            path,
+            config.read_buffer_beats(),
+            capabilities,
+            io.roomy.is_some(),
+        ),
     );
+    let [request_room, response_room] = [0, 1].map(|vc| io.roomy.map(|it| it.bit(vc)));
+    m.join(request_room, requester.roomy);
     m.join(session.requester, requester.session);
     m.join(io.s_axi, requester.s_axi);
     m.join(io.s_axi_user, requester.s_axi_user);
     gate(
         &m,
-        path,
+        config,
         "requests",
         session.requests_open,
         requester.requests,
@@ -140,6 +150,11 @@ pub(super) fn bridge(config: &Config, ids: Ids) -> Block<Bridge> {
     m.join(target.m_axi, io.m_axi);
     m.join(target.atomic, io.atomic);
     m.join(io.rx.requests, target.requests);
+    io.roomy.inspect(|&roomy| m.unused(roomy));
+    m.join(target.roomy.and(response_room), target.roomy);
+    let is_sending = requester.requests.valid | request_room.map_or(zeros(1), |room| !room);
+    let request_leaves = target.request_leaves.map(|_| is_sending);
+    m.join(request_leaves, target.request_leaves);
     let mut responses = target.responses;
     if let Some(arrived) = requester.notice {
         m.comment("Signals and doorbells");
@@ -156,7 +171,7 @@ pub(super) fn bridge(config: &Config, ids: Ids) -> Block<Bridge> {
     }
     gate(
         &m,
-        path,
+        config,
         "responses",
         session.responses_open,
         responses,
@@ -194,8 +209,9 @@ pub(super) fn bridge(config: &Config, ids: Ids) -> Block<Bridge> {
     m.with(io)
 }
 
-fn gate(m: &Module, path: DataPath, name: &str, open: Signal, source: Flits, link: Flits) {
-    let gate = m.instance(&format!("{name}_gate"), packet_gate(path));
+fn gate(m: &Module, config: &Config, name: &str, open: Signal, source: Flits, link: Flits) {
+    let gate = packet_gate(DataPath::of(config), config.user_clock());
+    let gate = m.instance(&format!("{name}_gate"), gate);
     m.assign(gate.open, open);
     m.join(source, gate.source);
     m.join(gate.link, link);

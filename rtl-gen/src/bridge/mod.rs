@@ -5,6 +5,7 @@ mod capabilities;
 pub(crate) mod format;
 mod layer;
 mod notices;
+mod pace;
 mod packet_gate;
 mod packet_pause;
 mod registers;

@@ -14,7 +14,7 @@ ports! {
     }
 }
 
-pub(super) fn packet_gate(path: DataPath) -> Block<PacketGate> {
+pub(super) fn packet_gate(path: DataPath, user_clock: bool) -> Block<PacketGate> {
     let m = Module::new(
         "packet_gate",
         "Passes packets, or swallows them whole while it is shut. A packet whose first flit has passed is finished.",
@@ -31,6 +31,7 @@ pub(super) fn packet_gate(path: DataPath) -> Block<PacketGate> {
 
     m.join(source.payload, link.payload);
     m.assign(link.valid, source.valid & !swallow);
-    m.assign(source.ready, link.ready | swallow);
+    // It is shut only after a restart has emptied the link's queue. But across clocks that can take any time.
+    m.assign(source.ready, link.ready | swallow & user_clock);
     m.with(io)
 }

@@ -65,7 +65,8 @@ pub(super) fn timeout(has_startup: bool) -> Block<Timeout> {
     m.next(expired, waiting & counting & reached & !expired);
     m.update(timed_out)
         .when(!io.stalled & io.online, 0)
-        .when(expired, 1);
+        .when(expired, 1)
+        .into_gates();
     m.assign(io.timed_out, timed_out);
     m.assign(io.expired, expired);
     m.with(io)

@@ -95,7 +95,7 @@ pub(crate) fn axi_core(config: &Config, id_width: Width) -> Block<AxiCore> {
 
 pub(crate) fn described(name: &str, purpose: &str) -> Module {
     Module::new(name, purpose)
-        .latency("a read takes two crossings of the link, and about 17 clocks in the bridges")
+        .latency("a read takes two crossings of the link, and about 14 clocks in the bridges")
         .duty("Reset the managers and subordinates on both AXI4 ports together with this module.")
 }
 
@@ -143,6 +143,8 @@ pub(crate) fn link_with_bridge(
         m.join(rx.requests, gate.source);
         rx.requests = gate.sink;
     }
+    link.roomy.inspect(|&roomy| m.unused(roomy));
+    m.join(link.roomy.map(|it| it.low(2)), bridge.roomy);
     m.join(bridge.tx, tx);
     m.join(rx, bridge.rx);
 

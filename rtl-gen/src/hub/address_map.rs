@@ -9,7 +9,7 @@ use crate::rtl::{Block, Module, Signal, Width, bundle, concat, one_hot_mux, ones
 pub(super) const SIZE_BITS: Width = 6;
 
 bundle! {
-    /// A question to the address map and its answer, in the same clock.
+    /// A question to the address map and its answer, a clock later.
     struct Lookup(links: Width) {
         /// A page of the hub's addresses
         page = PAGE_NUMBER_BITS,
@@ -53,7 +53,7 @@ pub(super) fn address_map(hub: &HubConfig) -> Block<AddressMap> {
         "hub_address_map",
         "Looks up the pages of a read, a write and a copy in the address map. Where entries overlap, the lowest wins.",
     )
-    .latency("none for a lookup; 1 clock for a change of size");
+    .latency("1 clock for a lookup, and for a change of size");
     let io = m.ports(AddressMap::shape(hub));
     let with_mask = |(index, &entry): (usize, &Entry)| {
         let name = format!("map{index}_mask");
@@ -79,7 +79,8 @@ fn look_up(m: &Module, client: &str, lookup: Lookup, span: Signal, entries: &[(E
         )
     };
     let holders = concat(entries.iter().enumerate().map(holds));
-    let winner = m.wire(&format!("{client}_entry"), priority_grant(holders));
+    let winner = m.delay(&format!("{client}_entry"), priority_grant(holders));
+    let page = m.delay(&format!("{client}_asked_page"), lookup.page);
     let won = |name: &str, field: fn(&Entry) -> Signal| {
         let fields = entries.iter().map(|(entry, _)| field(entry));
         m.wire(
@@ -92,7 +93,7 @@ fn look_up(m: &Module, client: &str, lookup: Lookup, span: Signal, entries: &[(E
         won("size", |entry| entry.size),
     );
     let mask = page_mask(m, &format!("{client}_mask"), size);
-    m.assign(lookup.far_page, far & mask | lookup.page & !mask);
+    m.assign(lookup.far_page, far & mask | page & !mask);
     m.assign(
         lookup.gang,
         first_members(won("links", |entry| entry.links)),

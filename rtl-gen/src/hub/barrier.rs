@@ -3,6 +3,7 @@
 use super::flush::{TAG_BITS, barrier_tag, is_barrier};
 use super::host::count_bits;
 use crate::amba::axi4::{Address, Writes};
+use crate::blocks::up_down;
 use crate::bridge::format::{USER_BITS, operation};
 use crate::link::DataPath;
 use crate::rtl::{Block, Module, Signal, mux, ports, zeros};
@@ -77,12 +78,8 @@ pub(super) fn barrier(path: DataPath) -> Block<Barrier> {
     m.join(link.b.payload, near.b.payload);
     m.assign(near.b.valid, link.b.valid & !own);
     m.assign(link.b.ready, near.b.ready | own);
-    let open = m.reg("open", count_bits(path)).reset(0);
-    m.next(
-        open,
-        open.plus(ends & state.eq(writing))
-            .minus(link.b.valid & own),
-    );
+    let asks = ends & state.eq(writing);
+    let open = up_down(&m, "open", count_bits(path), asks, link.b.valid & own);
     m.registered(io.unsettled, open.any()).reset(0);
     m.with(io)
 }

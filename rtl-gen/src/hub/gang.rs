@@ -5,6 +5,8 @@ use crate::rtl::{Block, Module, Signal, Width, concat, lit, named, one_hot_mux, 
 
 const MAX_MEMBERS: u32 = 4;
 const COUNT_BITS: Width = 3;
+/// What four levels of the tree leave of a page number.
+const DIGITS_IN_REGISTER: Width = PAGE_NUMBER_BITS.div_ceil(16);
 
 fn count(links: Signal) -> Signal {
     links
@@ -25,7 +27,7 @@ pub(super) fn first_members(links: Signal) -> Signal {
     links & !concat((0..links.width()).map(surplus))
 }
 
-/// The member of `gang` that carries `page`, as one bit.
+/// The member of `gang` that carries `page`, as one bit and a clock later.
 pub(super) fn carrier(m: &Module, name: &str, page: Signal, gang: Signal) -> Signal {
     let spreader = m.instance(name, spreader(gang.width()));
     m.assign(spreader.page, page);
@@ -51,19 +53,20 @@ fn spreader(links: Width) -> Block<Spreader> {
          any power-of-two stride uses all members alike. Two members go by the number's parity, three by its \
          remainder, and four by the XOR of its two-bit digits.",
     )
-    .latency("none")
+    .latency("1 clock")
     .duty("Set at most four bits of `gang`.");
     let io = m.ports(Spreader::shape(links));
-    let Spreader { page, gang, link } = io;
+    let Spreader { page, link, .. } = io;
+    let gang = m.delay("gang", io.gang).reset(0);
     m.unused(page);
 
     let members = m.wire("members", count(gang));
     m.unused(members);
     let choice = |size| {
         let member = match size {
-            2 => page.parity(),
+            2 => m.delay("parity", page.parity()),
             3 => modulo_3(&m, page),
-            _ => xor_of_digits(page),
+            _ => m.delay("digits", xor_of_digits(page)),
         };
         (members.eq(size), member.extend(COUNT_BITS))
     };
@@ -90,7 +93,7 @@ fn xor_of_digits(page: Signal) -> Signal {
 }
 
 /// Even bits weigh 1 modulo 3 and odd bits 2. The weights are added as a tree of one-hot digits, a whole
-/// level at a time, which needs no carry chain and simulates in a few word operations.
+/// level at a time, which needs no carry chain and simulates in a few word operations. It takes a clock.
 fn modulo_3(m: &Module, page: Signal) -> Signal {
     let [mut ones, mut twos] = [0, 1].map(|odd| alternate_bits(page, odd));
     while ones.width() > 1 {
@@ -100,6 +103,9 @@ fn modulo_3(m: &Module, page: Signal) -> Signal {
         let differ = m.wire(&format!("differ_of_{half}"), (a1 | b2) ^ (a2 | b1));
         ones = m.wire(&format!("ones_of_{half}"), (a2 | b2) ^ differ);
         twos = m.wire(&format!("twos_of_{half}"), (a1 | b1) ^ differ);
+        if half == DIGITS_IN_REGISTER {
+            [ones, twos] = [("ones", ones), ("twos", twos)].map(|(name, it)| m.delay(name, it));
+        }
     }
     concat([ones, twos])
 }

@@ -46,9 +46,10 @@ fn strides_spread() -> Module {
     let one = carrier(&m, "one", page, gang);
     let other = carrier(&m, "other", page ^ stride, gang);
     let several = m.wire("several", (gang & (gang - 1)).any());
+    let must_differ = m.delay("must_differ", several & stride.any()).reset(0);
     m.ensure(
         "every_stride_changes_link",
-        (several & stride.any()).implies(one.ne(other)),
+        must_differ.implies(one.ne(other)),
     );
     m.cover(
         "picks_the_first_and_the_last_link",

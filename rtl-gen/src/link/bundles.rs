@@ -5,9 +5,8 @@ use super::format::{FLIT_BITS, beside, header};
 use crate::Config;
 use crate::rtl::{Module, Signal, Stream, Width, bundle, zeros};
 
-// The transmit pipeline never stalls. The PHY asks for each flit ahead of time with a `tick`.
-/// Clocks from a tick until the virtual channels present its flit.
-pub(super) const FRESH_LEAD: u32 = 4;
+/// Clocks from a flit's arrival on a narrow link until it is judged.
+pub(super) const VERDICT_LAG: u32 = 2;
 
 /// What the layers move in a clock: a *row* of flits on the wire's side, and a *beat* of as many on the user's.
 /// With one flit, a header is a beat of its own. With more the path is *wide*, and it goes beside the first beat.
@@ -51,9 +50,15 @@ impl DataPath {
         }
     }
 
+    /// The transmit pipeline never stalls: the PHY asks for each flit ahead of time, with a `tick`.
+    /// These are the clocks from there until the virtual channels present it.
+    pub(super) fn fresh_lead(self) -> u32 {
+        3 + u32::from(self.is_wide())
+    }
+
     /// Clocks from a tick until the data link layer presents its row.
     pub(super) fn row_lead(self) -> u32 {
-        FRESH_LEAD + 2 + u32::from(self.is_wide())
+        self.fresh_lead() + 2 + u32::from(self.is_wide())
     }
 
     /// The shape of a stream into a virtual channel.
@@ -153,7 +158,8 @@ bundle! {
 }
 
 bundle! {
-    /// From the data link layer to the receive buffers. The flags that steer have a bit for each VC.
+    /// From the data link layer to the receive buffers. A narrow link's flits come `VERDICT_LAG` clocks ahead of
+    /// their verdicts, so they are in the RAMs by then. The flags that steer have a bit for each VC, or one for all.
     struct Delivery(path: DataPath, vcs: u32) {
         /// A header as a narrow link's sink sees it, or there a payload flit
         beat = FLIT_BITS,
@@ -165,10 +171,12 @@ bundle! {
         is_header = 1,
         /// Store it, hidden from the sink
         write = vcs,
-        /// Show all that was written before this clock
-        commit_earlier = vcs,
-        /// Show the flit of this clock too
-        commit_this = vcs,
+        /// The flit that is judged is no garbage
+        trusted: Option<Signal> = (!path.is_wide()).then(|| zeros(1)),
+        /// Show all that was written before the flit that is judged
+        commit_earlier = if path.is_wide() { vcs } else { 1 },
+        /// Show that flit too
+        commit_this = if path.is_wide() { vcs } else { 1 },
         /// Drop all that has not committed
         forget = 1,
     }

@@ -33,6 +33,7 @@ pub(super) fn join_layers(
     let phy = m.instance_across("phy", phy::phy(config), &clocks.lanes.all());
 
     m.join(io.tx.clone(), channels.tx.clone());
+    m.join(channels.roomy, io.roomy);
     m.join(channels.fresh, data_link.fresh);
     m.join(data_link.tx, phy.tx);
     m.assign(io.pins.lane_tx.on_clock(clocks.lanes.tx()), phy.lane_tx);

@@ -17,8 +17,9 @@ pub(crate) use user_clock::Drain;
 use crate::amba::lite::AxiLite;
 use crate::proof::Proof;
 use crate::regmap::RegisterMap;
-use crate::rtl::{Block, Domain, Module, bundle, ports};
+use crate::rtl::{Block, Domain, Module, Signal, bundle, concat, ports};
 use crate::{Clocking, Config};
+pub(crate) use vc::foretells_room;
 
 pub(crate) fn proofs() -> Vec<Proof> {
     vc::proofs()
@@ -30,8 +31,10 @@ pub(crate) fn proofs() -> Vec<Proof> {
 
 fn described(name: &str, purpose: &str, config: &Config) -> Module {
     let crossing = 4 * u32::from(config.clocking() == Clocking::Async);
-    let packing = 2 * u32::from(DataPath::of(config).is_wide());
-    let clocks = 19 + crossing + packing + 2 * u32::from(config.lane_fallback());
+    let is_wide = DataPath::of(config).is_wide();
+    let clocks = if is_wide { 20 } else { 13 } + crossing + 3 * u32::from(config.lane_fallback());
+    // A wide link's lanes are deskewed in their crossing.
+    let clocks = clocks + u32::from(is_wide && crossing > 0 && !config.lane_fallback());
     let cable = match config.has_gears() {
         true => "the gears and the cable",
         false => "the cable",
@@ -46,7 +49,7 @@ fn described(name: &str, purpose: &str, config: &Config) -> Module {
     };
     let (crossings, duty) = match config.user_clock() {
         true => (
-            ", and 5 clocks of `clk` and 4 of `user_clk` to change clock",
+            ", and about 8 clocks of `clk` and 5 of `user_clk` to change clock",
             "Assert both resets at power-up, each for 16 of its clocks. The streams, AXI4-Lite, `irq`, `link_up` and \
              `peer_reset` are on `user_clk`.",
         ),
@@ -66,7 +69,7 @@ pub(crate) fn link(config: &Config) -> Module {
     let m = described("link", purpose, config);
     let core = m.instance_across("core", link_core(config), &Clocks::of(&m, config).all());
     m.assign(core.restart_req, 0);
-    m.unused(core.stalled);
+    m.unused(concat([core.stalled].into_iter().chain(core.roomy)));
     if let Some(drain) = core.drain {
         m.assign(drain.may_resume, 1);
         m.unused(drain.restarting);
@@ -108,6 +111,8 @@ ports! {
         input pins as "": Pins = Pins::shape(config),
         /// Packets to send on VC #
         input tx as "s_axis_vc#_t*": Vec<Flits> = vec![DataPath::of(config).sending(); config.vcs() as usize],
+        /// The VCs whose `tready` will be high two clocks later
+        output roomy: Option<Signal> = vc::roomy(config),
         /// Packets received on VC #
         output rx as "m_axis_vc#_t*": Vec<Flits> = vec![DataPath::of(config).receiving(); config.vcs() as usize],
         /// The management registers

@@ -145,15 +145,12 @@ impl Update<'_> {
         self.case(Some(state), condition, next)
     }
 
-    /// If `wanted`, writes a flag's cases as one expression. Synthesis makes a set or reset of a constant case, and since a
+    /// Writes a flag's cases as one expression. Synthesis makes a set or reset of a constant case, and since a
     /// tile's registers share those, the flag then needs a tile of its own, which in a crowded design is far away.
     #[track_caller]
-    pub(crate) fn into_gates(self, wanted: bool) {
+    pub(crate) fn into_gates(self) {
         let mut body = self.module.body.borrow_mut();
-        if wanted
-            && let Statement::Update { cases, .. } =
-                &mut body.statements_of(self.net)[self.statement]
-        {
+        if let Statement::Update { cases, .. } = &mut body.statements_of(self.net)[self.statement] {
             if self.net.width > 1 || cases.iter().any(|case| case.state.is_some()) {
                 return fault(format!("`{}` is no flag", self.net));
             }

@@ -14,7 +14,7 @@ use super::testbench::{End, Testbench};
 use crate::agents::{Access, Bus, LINE_BYTES};
 use crate::bench::Rig;
 use crate::runner::output::save;
-use crate::runner::{Context, Scenario, skip};
+use crate::runner::{Context, Scenario, needs, skip};
 
 const SIZES: [usize; 8] = [16, 32, 48, 64, 96, 128, 192, 256];
 const WARM_UP_FLITS: u64 = 2048;
@@ -216,9 +216,21 @@ fn efficiency(cx: &Context) -> Result<String> {
     Ok(format!("drawn in {}", path.display()))
 }
 
+/// The benchmark as a scenario, so that a change that costs a clock fails one.
+pub(super) fn idle_latency() -> Scenario {
+    let about = "Accesses on an idle link take no more clocks than the manual says";
+    let scenario = Scenario::new("axi_idle_latency", about, |cx| {
+        needs(cx.uses_default_rtl(), "the default configuration")?;
+        latency(cx)
+    });
+    scenario.punctual()
+}
+
 fn latency(cx: &Context) -> Result<String> {
     /// Their median leaves out those that meet a PHY slot.
     const SAMPLES: usize = 9;
+    const MOST_FOR_A_BEAT: f64 = 52.0;
+    const MOST_FOR_A_BURST: f64 = 88.0;
     let mut bench = Testbench::online(cx, cx.config())?;
     let mut accesses = vec![
         ("write_latency_16".into(), Access::write(0, &[0; 16])),
@@ -235,7 +247,16 @@ fn latency(cx: &Context) -> Result<String> {
             bench.rest()?;
         }
         clocks.sort_unstable();
-        cx.figure(format!("axi_{name}_clocks"), clocks[SAMPLES / 2] as f64);
+        let most = if name.ends_with("256") || name.ends_with("64") {
+            MOST_FOR_A_BURST
+        } else {
+            MOST_FOR_A_BEAT
+        };
+        cx.figure_within(
+            format!("axi_{name}_clocks"),
+            clocks[SAMPLES / 2] as f64,
+            ..=most,
+        );
         summary.push(format!("{name} {}", clocks[SAMPLES / 2]));
     }
     Ok(summary.join(", "))

@@ -191,7 +191,7 @@ fn of_any_width() -> impl Iterator<Item = Scenario> {
         .chain(widths::SHORT.iter().map(scenario))
         .chain(widths::LONG.iter().map(|entry| scenario(entry).long()))
         .chain(user_clock::all())
-        .chain([fallback::scenario()])
+        .chain([fallback::scenario(), super::benchmarks::idle_latency()])
         .chain(LONG.iter().map(|entry| scenario(entry).long()))
 }
 

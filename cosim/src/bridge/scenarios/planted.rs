@@ -12,12 +12,10 @@ const FAULTS: [Planted; 4] = [
     Planted {
         name: "carry",
         module: "axi_atomic_unit",
-        context: "",
-        good: "old_q + held_operands_operand",
+        context: "carry_q <= ",
+        good: "sum[33]",
         // The upper half's carry is looked for in just the 24 bits below it.
-        bad: "{old_q[63:32] + held_operands_operand[63:32] \
-              + {31'd0, old_q[31:8] > ~held_operands_operand[31:8]}, \
-              old_q[31:0] + held_operands_operand[31:0]}",
+        bad: "addend_q[31:8] > ~bitwise_q[31:8]",
         caught_by: operands::edges,
         complaint: &[
             "the atomic Add of 64 bits",
@@ -46,9 +44,9 @@ const FAULTS: [Planted; 4] = [
     Planted {
         name: "extension",
         module: "axi_request_parser",
-        context: "write_extension_q <= ",
+        context: "other_extension_q <= ",
         good: "35'd0",
-        bad: "write_extension_q",
+        bad: "other_extension_q",
         caught_by: partner::requests,
         complaint: &["at the near end", "a wrong transfer on m_axi"],
     },

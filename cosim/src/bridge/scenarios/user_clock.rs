@@ -169,7 +169,11 @@ fn stopped(cx: &Context) -> Result<String> {
 fn restarts(cx: &Context) -> Result<String> {
     const RESTARTS: u64 = 18;
     let (mut bench, mix) = busy(cx, [0.061, 1.37], true)?;
-    for restart in 0..RESTARTS {
+    // Most restarts merge with the one before, and chance decides how many.
+    for restart in 0..4 * RESTARTS {
+        if restart >= RESTARTS && bench.near.check.link.restarts > RESTARTS / 3 {
+            break;
+        }
         if restart % 3 == 0 {
             bench.start_traffic(&mix);
             bench.make_progress(2)?;
@@ -191,7 +195,8 @@ fn restarts(cx: &Context) -> Result<String> {
     let succeeded = bench.near.driver.statuses[usize::from(OKAY)];
     ensure!(
         bench.near.check.link.restarts > RESTARTS / 3,
-        "too few restarts were seen"
+        "only {} restarts were seen",
+        bench.near.check.link.restarts
     );
     Ok(format!("{succeeded} successes among {}", bench.finish()?))
 }

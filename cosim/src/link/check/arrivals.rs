@@ -139,6 +139,9 @@ impl WireChecker {
         self.reception.receiver.required_id =
             Some(self.controls.required_id).filter(|_| !self.is_first_release);
         (0..row.len()).for_each(|offset| self.take_flit(row, offset));
+        if self.reception.receiver.hunt_drags_on() && self.controls.fast_retry {
+            self.sender.replays.allow_one(self.now);
+        }
         if self.reception.receiver.is_garbled() {
             self.link_must_fall("no flit has passed the CRC for three slot periods");
         }

@@ -135,7 +135,7 @@ impl WireChecker {
         };
         for (vc, pins) in pins.iter().enumerate() {
             sources[vc].check_ready(pins.input_ready, is_new_round)?;
-            if let Some(beat) = pins.input.as_ref().filter(|_| pins.input_ready) {
+            if let Some(beat) = pins.input.filter(|_| pins.input_ready) {
                 let overflows = sources[vc].accept(round, beat);
                 self.tally.counts.oversize += u64::from(overflows);
                 self.tally.fewer.oversize += u64::from(overflows && may_lose_count);
@@ -143,7 +143,7 @@ impl WireChecker {
             if is_unsure {
                 sinks[vc].excuse_delay(round);
             }
-            sinks[vc].check(round, pins.output.as_ref(), pins.output_ready)?;
+            sinks[vc].check(round, pins.output, pins.output_ready)?;
         }
         Ok(())
     }

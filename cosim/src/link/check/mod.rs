@@ -61,10 +61,10 @@ fn receive_clocks(params: &Params) -> u64 {
 
 /// The two streams of one VC before a clock edge.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct StreamPins {
-    pub input: Option<StreamBeat>,
+pub(crate) struct StreamPins<'a> {
+    pub input: Option<&'a StreamBeat>,
     pub input_ready: bool,
-    pub output: Option<StreamBeat>,
+    pub output: Option<&'a StreamBeat>,
     pub output_ready: bool,
 }
 

@@ -32,7 +32,6 @@ struct Buffered {
 pub(super) struct SinkModel {
     vc: usize,
     packing: Packing,
-    has_user_clock: bool,
     reaction: u64,
     buffer_beats: i64,
     queue: VecDeque<Buffered>,
@@ -51,7 +50,6 @@ impl SinkModel {
         Self {
             vc,
             packing: params.packing,
-            has_user_clock: params.has_user_clock(),
             reaction: stream_reaction(params),
             buffer_beats,
             queue: VecDeque::new(),
@@ -130,7 +128,7 @@ impl SinkModel {
         let Some(beat) = offered else {
             ensure!(!self.was_offering, "VC: m_axis of VC {vc} withdrew a beat");
             ensure!(
-                self.next_beat == 0 || !self.has_user_clock,
+                self.next_beat == 0,
                 "VC: m_axis of VC {vc} pauses within a packet"
             );
             let is_overdue = |entry: &Buffered| {

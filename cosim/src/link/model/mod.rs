@@ -29,6 +29,9 @@ pub(crate) const SLOT_PERIOD: u64 = 1024;
 pub(crate) const BAD_SLOTS_FOR_DOWN: u8 = 3;
 pub(crate) const SILENT_CLOCKS_FOR_DOWN: u64 = 64;
 pub(crate) const TIMEOUTS_FOR_DOWN: u32 = 32;
+/// A hunt is a reason for replay each time that it has lasted for so many more flits, up to so many times.
+pub(crate) const REMINDER_FLITS: u32 = 128;
+pub(crate) const REMINDERS: u32 = 8;
 pub(crate) const GARBLED_FLITS_FOR_DOWN: u32 = 3072;
 /// By how many clocks the time spent hunting must exceed that in frame, where an end can fall back.
 pub(crate) const HUNTING_CLOCKS_FOR_DOWN: u64 = 16_384;

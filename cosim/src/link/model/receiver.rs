@@ -3,7 +3,9 @@
 use super::header::{Header, Identity, Kind, Seq};
 use super::packet::Packet;
 use super::row::Packing;
-use super::{GARBLED_FLITS_FOR_DOWN, MARKERS_TO_END_HUNT, MAX_PAYLOAD_FLITS, crc};
+use super::{
+    GARBLED_FLITS_FOR_DOWN, MARKERS_TO_END_HUNT, MAX_PAYLOAD_FLITS, REMINDER_FLITS, REMINDERS, crc,
+};
 
 /// The most by which a marker's number can be behind the expected one.
 const REPLAY_WINDOW: usize = 2048;
@@ -72,6 +74,8 @@ pub(crate) struct Receiver {
     hunt: Option<u8>,
     /// The consecutive rows whose first flit has failed the CRC, while hunting.
     garbled_rows: u32,
+    /// The rows since the error that began the hunt. None if training began it.
+    hunted_rows: Option<u32>,
     remainder: u32,
     payload: [u128; MAX_PAYLOAD_FLITS],
     payload_flits: usize,
@@ -94,6 +98,7 @@ impl Receiver {
             position: Seq::default(),
             hunt: Some(0),
             garbled_rows: 0,
+            hunted_rows: None,
             remainder: crc::START,
             payload: [0; MAX_PAYLOAD_FLITS],
             payload_flits: 0,
@@ -129,6 +134,12 @@ impl Receiver {
         self.hunt.is_some()
     }
 
+    /// Rule 5 gives a reason for replay with the last row, if fast retry is on.
+    pub fn hunt_drags_on(&self) -> bool {
+        let rows = self.hunted_rows.unwrap_or(0);
+        rows.is_multiple_of(REMINDER_FLITS) && (1..=REMINDERS).contains(&(rows / REMINDER_FLITS))
+    }
+
     pub fn is_garbled(&self) -> bool {
         self.garbled_rows >= GARBLED_FLITS_FOR_DOWN
     }
@@ -145,6 +156,9 @@ impl Receiver {
     /// Takes the flit at `offset`. Every flit of every row must come, in order.
     pub fn take(&mut self, row: &[u128], offset: usize) -> Verdict {
         let flit = row[offset];
+        if offset == 0 && !self.is_hunting() {
+            self.hunted_rows = None;
+        }
         if let Some(packet) = &self.unverified
             && self.payload_flits < usize::from(packet.header.length)
         {
@@ -163,6 +177,7 @@ impl Receiver {
         self.padding = self.packing.padding(offset, 0);
         let header = Header::decode(flit);
         if let Some(markers) = &mut self.hunt {
+            self.hunted_rows = self.hunted_rows.map(|rows| rows.saturating_add(1));
             self.garbled_rows = if remainder == 0 {
                 0
             } else {
@@ -194,6 +209,7 @@ impl Receiver {
 
     fn start_hunt(&mut self) {
         (self.hunt, self.unverified, self.after_marker) = (Some(0), None, false);
+        self.hunted_rows = Some(0);
     }
 
     fn admits(&mut self, Identity { id, nonce }: Identity) -> bool {

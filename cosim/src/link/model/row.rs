@@ -17,10 +17,7 @@ pub(crate) struct Row {
 impl Row {
     #[inline]
     pub fn from_fn(length: usize, mut flit: impl FnMut(usize) -> u128) -> Self {
-        let mut flits = [0; MAX_ROW_FLITS];
-        for (offset, place) in flits[..length].iter_mut().enumerate() {
-            *place = flit(offset);
-        }
+        let flits = std::array::from_fn(|offset| if offset < length { flit(offset) } else { 0 });
         Self { flits, length }
     }
 }

@@ -100,6 +100,8 @@ pub(super) fn framing(cx: &Context, spec: &Spec) -> Result<String> {
             bench.drain()
         })?;
     }
+    // With it, the end would ask for more markers.
+    bench.set_control(Side::A, NVL_CONTROL_FAST_RETRY_MASK, false)?;
     for markers in [MARKERS_TO_END_HUNT - 1, MARKERS_TO_END_HUNT] {
         bench.case(format!("a replay with {markers} markers"), |bench| {
             bench.partner().misbehave(Mischief::FewMarkers(markers));

@@ -81,7 +81,9 @@ fn injection(cx: &Context) -> Result<String> {
             load.vcs
         );
         bench.case(name, |bench| {
-            bench.set_control(Side::A, NVL_CONTROL_FAST_RETRY_MASK, fast_retry)?;
+            for side in Side::BOTH {
+                bench.set_control(side, NVL_CONTROL_FAST_RETRY_MASK, fast_retry)?;
+            }
             bench.set_load(load);
             bench.run_flits(200)?;
             let before = bench.counts(Side::B).crc_errors;

@@ -58,7 +58,7 @@ pub(super) const ALL_VCS: Rate = Rate {
     ..ONE_VC
 };
 
-const RATES: [Rate; 6] = [
+const RATES: [Rate; 8] = [
     ONE_VC,
     ALL_VCS,
     ONE_FLIT,
@@ -73,6 +73,22 @@ const RATES: [Rate; 6] = [
         about: "Payload share at BER 1e-6",
         target: 0.91,
         ber: 1e-6,
+        windows: 16,
+        ..ONE_VC
+    },
+    Rate {
+        name: "link_rate_ber_1e_5",
+        about: "Payload share at BER 1e-5",
+        target: 0.70,
+        ber: 1e-5,
+        windows: 16,
+        ..ONE_VC
+    },
+    Rate {
+        name: "link_rate_ber_1e_4",
+        about: "Payload share at BER 1e-4",
+        target: 0.12,
+        ber: 1e-4,
         windows: 16,
         ..ONE_VC
     },
@@ -185,6 +201,10 @@ impl Rate {
 
     pub(super) fn measure(&self, cx: &Context, config: &Config) -> Result<f64> {
         needs_full_rate(config)?;
+        needs(
+            self.ber <= 1e-6 || config.row_flits() == 1,
+            "a narrow link, as a wide one has no target at this error rate",
+        )?;
         let recovers_fast = config.fast_retry() && config.replay_timeout() <= 1024;
         needs(
             self.ber == 0.0 || recovers_fast,
@@ -386,13 +406,12 @@ pub(super) fn latency(cx: &Context, config: &Config) -> Result<u64> {
     }
     let crossing = 4 * u64::from(bench.rtl(Side::A).has_rx_clk());
     // On narrow lanes a flit waits half a flit time for its turn, and takes a whole one to cross.
-    let limit = 20
-        + bench.params.lag
-        + crossing
-        + 3 * u64::from(bench.params.packing.is_wide())
-        + 9 * u64::from(config.user_clock())
-        + 2 * u64::from(config.lane_fallback())
-        + (3 * (bench.clocks_of(1) - 1)).div_ceil(2);
+    let [has_user_clock, falls_back] = [config.user_clock(), config.lane_fallback()].map(u64::from);
+    let pipeline = match bench.params.packing.is_wide() {
+        true => 23 + 9 * has_user_clock + 2 * falls_back,
+        false => 13 + 13 * has_user_clock + 3 * falls_back,
+    };
+    let limit = pipeline + bench.params.lag + crossing + (3 * (bench.clocks_of(1) - 1)).div_ceil(2);
     bench.finish(cx)?;
     samples.sort_unstable();
     let median = samples[samples.len() / 2];

@@ -2,21 +2,23 @@
 
 use std::time::Instant;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 
 use super::link;
 use crate::link::Testbench;
 use crate::link::testbench::flow::Load;
 use crate::runner::{Context, Scenario};
+use crate::sim::new_plain_loop;
 
+const WARM_UP_CLOCKS: u64 = 5000;
 const CLOCKS: u64 = 300_000;
-/// The two benches take turns, so that a busy machine slows both alike.
+/// The benches take turns, so that a busy machine slows them alike.
 const TURNS: u64 = 30;
 
 pub(super) fn bench() -> Scenario {
     Scenario::new(
         "link_speed",
-        "Simulation speed of two saturated links, bare and under lockstep",
+        "Simulation speed of two saturated links, in a plain C++ loop, unchecked and under lockstep",
         speed,
     )
 }
@@ -28,7 +30,7 @@ fn saturated(cx: &Context, checked: bool) -> Result<Testbench> {
     }
     bench.set_load(Load::saturating(1, 16));
     bench.bring_up()?;
-    bench.run(5000)?;
+    bench.run(WARM_UP_CLOCKS)?;
     Ok(bench)
 }
 
@@ -51,18 +53,41 @@ fn resident_kib() -> Result<f64> {
 
 fn speed(cx: &Context) -> Result<String> {
     let (mut bare, mut checked) = (saturated(cx, false)?, saturated(cx, true)?);
-    let (mut bare_seconds, mut checked_seconds) = (0.0, 0.0);
+    let mut plain = new_plain_loop();
+    plain.pin_mut().run(WARM_UP_CLOCKS);
+    let (mut plain_seconds, mut bare_seconds, mut checked_seconds) = (0.0, 0.0, 0.0);
     for _ in 0..TURNS {
+        let start = Instant::now();
+        let beats = plain.pin_mut().run(CLOCKS / TURNS);
+        plain_seconds += start.elapsed().as_secs_f64();
+        ensure!(
+            beats > 2 * CLOCKS / TURNS * 99 / 100,
+            "the plain loop's links are not saturated"
+        );
         bare_seconds += seconds_for(&mut bare, CLOCKS / TURNS)?;
         checked_seconds += seconds_for(&mut checked, CLOCKS / TURNS)?;
     }
-    let ratio = bare_seconds / checked_seconds;
+    let mut summary = format!("{:.0} clocks a second", CLOCKS as f64 / checked_seconds);
+    // The loop has only the built-in model.
+    if cx.uses_default_rtl() {
+        let ratio = plain_seconds / checked_seconds;
+        cx.figure(
+            "plain_loop_clocks_per_second",
+            CLOCKS as f64 / plain_seconds,
+        );
+        cx.figure("lockstep_vs_plain_loop", ratio);
+        summary += &format!(", {ratio:.2} of a plain C++ loop");
+    }
     cx.figure("bare_model_clocks_per_second", CLOCKS as f64 / bare_seconds);
     cx.figure(
         "lockstep_clocks_per_second",
         CLOCKS as f64 / checked_seconds,
     );
-    cx.figure_within("lockstep_vs_bare_model", ratio, 0.6..);
+    cx.figure_within(
+        "lockstep_vs_bare_model",
+        bare_seconds / checked_seconds,
+        0.6..,
+    );
 
     let memory = resident_kib()?;
     let long_seconds = checked_seconds + seconds_for(&mut checked, 9 * CLOCKS)?;
@@ -77,8 +102,5 @@ fn speed(cx: &Context) -> Result<String> {
         ..=1.1,
     );
     checked.finish(cx)?;
-    Ok(format!(
-        "{:.0} clocks a second, {ratio:.2} of the bare model",
-        CLOCKS as f64 / checked_seconds
-    ))
+    Ok(summary)
 }

@@ -9,8 +9,8 @@ use crate::bench::{Rig, Words};
 use crate::link::model::patterns::Pattern;
 use crate::link::model::training::FRAME_WORDS;
 use crate::link::model::{
-    BAD_SLOTS_FOR_DOWN, GARBLED_FLITS_FOR_DOWN, MARKERS_SENT, REACTION_CLOCKS,
-    REPLAY_RESERVE_BEATS, SILENT_CLOCKS_FOR_DOWN, SLOT_PERIOD, TIMEOUTS_FOR_DOWN,
+    BAD_SLOTS_FOR_DOWN, GARBLED_FLITS_FOR_DOWN, MARKERS_SENT, REACTION_CLOCKS, REMINDER_FLITS,
+    REMINDERS, REPLAY_RESERVE_BEATS, SILENT_CLOCKS_FOR_DOWN, SLOT_PERIOD, TIMEOUTS_FOR_DOWN,
 };
 use crate::link::partner::Mischief;
 use crate::link::testbench::flow::Load;
@@ -35,6 +35,11 @@ pub(super) fn scenarios() -> Vec<Scenario> {
             "link_replay_timer",
             "A replay comes at the timeout, from its least value to its greatest",
             replay_timer,
+        ),
+        on_link(
+            "link_reminders",
+            "With fast retry, a hunt that drags on gives 8 replays, 128 flits apart, before the first timeout",
+            reminders,
         ),
         on_link(
             "link_line_limits",
@@ -108,6 +113,32 @@ fn time_out_until_down(bench: &mut Testbench) -> Result<()> {
     let event = format!("the fall of link_up at timeout {TIMEOUTS_FOR_DOWN}");
     bench.expect_after(bench.clocks_of(timeout)..=latest, &event, is_down)?;
     Ok(())
+}
+
+fn reminders(cx: &Context, spec: &Spec) -> Result<String> {
+    const TIMEOUT: u32 = 1500;
+    let mut bench = with_patient_partner(cx, spec)?;
+    bench.write(Side::A, NVL_TIMEOUT, TIMEOUT)?;
+    for fast_retry in [true, false] {
+        bench.case(format!("FAST_RETRY = {}", u8::from(fast_retry)), |bench| {
+            bench.set_control(Side::A, NVL_CONTROL_FAST_RETRY_MASK, fast_retry)?;
+            bench.partner().manners.replays = false;
+            bench.partner().misbehave(Mischief::Garble(1));
+            bench.run_until("a hunt", |it| it.rtl(Side::A).checker.is_hunting())?;
+            let [period, slot] = [REMINDER_FLITS.into(), 1].map(|flits| bench.clocks_of(flits));
+            let mut latest = period + bench.round_trip_clocks();
+            for count in 1..=REMINDERS * u32::from(fast_retry) {
+                bench.case(format!("reminder {count}"), |bench| {
+                    bench.expect_replay(period - 2 * slot..=latest)
+                })?;
+                latest = period + 3 * slot;
+            }
+            bench.expect_timeout(TIMEOUT.into())?;
+            bench.partner().manners.replays = true;
+            bench.drain()
+        })?;
+    }
+    bench.conclude(cx)
 }
 
 pub(super) fn replay_timer(cx: &Context, spec: &Spec) -> Result<String> {

@@ -18,7 +18,6 @@ pub(crate) struct RtlEnd {
     pub pulses: u64,
     pub(super) management: AxiLite,
     vcs: Vec<VcStreams>,
-    pins: [StreamPins; MAX_VCS],
 }
 
 impl RtlEnd {
@@ -30,7 +29,6 @@ impl RtlEnd {
             vcs: (0..config.vcs() as usize)
                 .map(|vc| VcStreams::new(&chip.model, vc, rng))
                 .collect::<Result<_>>()?,
-            pins: Default::default(),
             pulses: 0,
             chip,
         })
@@ -104,8 +102,8 @@ impl RtlEnd {
         self.management.drive(model);
         model.settle();
         self.management.observe(model)?;
-        for (pins, vc) in self.pins.iter_mut().zip(&mut self.vcs) {
-            *pins = vc.observe(model)?;
+        for vc in &mut self.vcs {
+            vc.observe(model)?;
         }
         self.check()?;
         for vc in &mut self.vcs {
@@ -120,7 +118,11 @@ impl RtlEnd {
     }
 
     fn check(&mut self) -> Result<()> {
-        let streams = &self.pins[..self.vcs.len()];
-        self.checker.clock(self.chip.pins(0), streams)
+        let mut streams = [StreamPins::default(); MAX_VCS];
+        for (pins, vc) in streams.iter_mut().zip(&self.vcs) {
+            *pins = vc.pins();
+        }
+        self.checker
+            .clock(self.chip.pins(0), &streams[..self.vcs.len()])
     }
 }

@@ -126,20 +126,24 @@ impl VcStreams {
         self.sink.drive(model);
     }
 
-    pub fn observe(&mut self, model: &Model) -> Result<StreamPins> {
+    pub fn observe(&mut self, model: &Model) -> Result<()> {
         self.source.observe(model)?;
-        self.sink.observe(model)?;
+        self.sink.observe(model)
+    }
+
+    /// As they were last observed.
+    pub fn pins(&self) -> StreamPins<'_> {
         let (input, output) = (&self.source.handshake, &self.sink.handshake);
-        Ok(StreamPins {
-            input: input.offered,
+        StreamPins {
+            input: input.offered.as_ref(),
             input_ready: input.ready,
-            output: output.offered,
+            output: output.offered.as_ref(),
             output_ready: output.ready,
-        })
+        }
     }
 
     pub fn complete_input(&mut self, outgoing: &mut Flow) {
-        if let Some(beat) = self.source.handshake.taken() {
+        if let Some(beat) = self.source.handshake.moved() {
             self.is_in_mid_packet = !beat.last;
             if let Some(packet) = &self.unbegun {
                 outgoing.accepted(packet);
@@ -149,7 +153,7 @@ impl VcStreams {
     }
 
     pub fn complete_output(&mut self, incoming: &mut Flow) -> Result<()> {
-        if self.sink.handshake.taken().is_some_and(|beat| beat.last)
+        if self.sink.handshake.moved().is_some_and(|beat| beat.last)
             && let Some(packet) = self.sink.receive_packet(self.vc)?
         {
             incoming.deliver(&packet)?;

@@ -15,7 +15,7 @@ pub(crate) use cache::{Cache, digest};
 pub(crate) use ports::Layout;
 pub(crate) use sources::Sources;
 pub(crate) use toolchain::Toolchain;
-pub(super) use toolchain::run;
+pub(crate) use toolchain::run;
 
 const GLUE: [(&str, &str); 2] = [
     ("instance.h", include_str!("../../../cpp/instance.h")),

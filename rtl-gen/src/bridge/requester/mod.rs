@@ -92,6 +92,11 @@ bundle! {
 }
 
 impl Tracking {
+    /// `sent`, a clock later. The stage holds its request for that long, and a queue's RAM needs the time.
+    fn was_sent(self, m: &Module) -> Signal {
+        m.delay("was_sent", self.sent).reset(0)
+    }
+
     /// Drives `failing`: high from the end of a session until a new one has begun and nothing of the old one is
     /// left. Each group has its own, since a manager may hold up one until the other has finished.
     fn fail_until(self, m: &Module, drained: Signal) {
@@ -104,13 +109,15 @@ impl Tracking {
 }
 
 ports! {
-    struct Requester(id_width: Width, path: DataPath, own: Capabilities) {
+    struct Requester(id_width: Width, path: DataPath, own: Capabilities, pushes: bool) {
         /// The session
         input session as "": RequesterState = RequesterState::shape(),
         /// Accesses to the partner's memory
         input s_axi: Axi4 = Axi4::shape(id_width, path.bits()),
         /// Flushes and atomics
         input s_axi_user as "s_axi": UserSignals = UserSignals::shape(),
+        /// `requests_ready` will be high two clocks later
+        input roomy: Option<Signal> = pushes.then(|| zeros(1)),
         /// Requests for the partner
         output requests: Flits = path.sending(),
         /// Its responses, which never wait
@@ -135,6 +142,7 @@ pub(super) fn requester(
     path: DataPath,
     read_buffer_beats: u32,
     own: Capabilities,
+    pushes: bool,
 ) -> Block<Requester> {
     let id_width = ids.s_axi;
     let m = Module::new(
@@ -143,11 +151,15 @@ pub(super) fn requester(
          writes. When a session ends, all that is open fails with SLVERR. New accesses then wait for the next \
          session, or fail at once while `timed_out` is high.",
     )
-    .latency("3 clocks from AR to its request, and 5 from read data to R");
-    let io = m.ports(Requester::shape(id_width, path, own));
+    .latency("3 clocks from AR to its request, and 4 from read data to R");
+    let io = m.ports(Requester::shape(id_width, path, own, pushes));
 
     m.comment("The link's side");
-    let sender = m.instance("sender", request_sender::request_sender(id_width, path));
+    let sender = m.instance(
+        "sender",
+        request_sender::request_sender(id_width, path, pushes),
+    );
+    m.join(io.roomy, sender.roomy);
     let mut requests = sender.out;
     if path.is_wide() {
         let cutter = m.instance("cutter", segment_cutter(path));
@@ -289,10 +301,10 @@ pub(super) fn proofs(id_width: Width, read_buffer_beats: u32) -> [Proof; 5] {
             write_tracker::write_tracker(id_width, path, false)
         }),
         proof("axi_requests", move || {
-            request_sender::request_sender(id_width, path)
+            request_sender::request_sender(id_width, path, false)
         }),
         proof("axi_wide_requests", move || {
-            request_sender::request_sender(id_width, DataPath { flits: 2 })
+            request_sender::request_sender(id_width, DataPath { flits: 2 }, false)
         }),
         proof("axi_write_packets", move || {
             write_packer::write_packer(path)

@@ -5,7 +5,7 @@ use super::{Owner, Tracking};
 use crate::amba::axi4::{ReadData, SLVERR, without_exokay};
 use crate::amba::beat_counter::{DueBeat, count_beats};
 use crate::amba::channel::ensure_handshake;
-use crate::blocks::queue::{queue, unmetered_queue};
+use crate::blocks::queue::{Entry, queue, unhurried_queue, unmetered_queue};
 use crate::bridge::format::{FOLLOWING, LEN, MAX_BEATS, STATUS, STREAM_BITS, TAG, TAGS, of_header};
 use crate::link::DataPath;
 use crate::rtl::{
@@ -56,7 +56,7 @@ pub(super) fn read_tracker(
              them. When the session ends, it makes up error beats for all that is still awaited."
         ),
     )
-    .latency("4 clocks")
+    .latency("3 clocks, or 4 on a wide link")
     .duty("Stage a request only while `room` is high.");
     let io = m.ports(ReadTracker::shape(id_width, path, by_id));
     let group = io.group;
@@ -71,27 +71,42 @@ pub(super) fn read_tracker(
         owner: group.sent_by,
         len: of_header(group.sent_header, LEN),
     };
+    let was_sent = group.was_sent(&m);
     let [step, expected] = ["step", "expected"].map(|name| m.forward(name, 1));
     let tag = m.reg("tag", TAG.width).reset(0);
+    let makes_up = match group.response.next_flit {
+        Some(_) => m.wire(
+            "makes_up",
+            group.failing & m.delay("is_blank", group.failing).reset(1),
+        ),
+        None => group.failing,
+    };
     let awaiting = match io.streams {
-        Some(streams) => await_by_stream(&m, path, group, streams, request, tag, [step, expected]),
-        None => await_in_order(&m, group, request, tag, step),
+        Some(streams) => await_by_stream(
+            &m,
+            path,
+            group,
+            streams,
+            request,
+            tag,
+            [step, expected, makes_up],
+        ),
+        None => await_in_order(&m, group, (was_sent, request), tag, step),
     };
     group.fail_until(&m, awaiting.drained);
     m.update(tag)
         .when(group.failing, 0)
         .when(step & awaiting.due.last, tag + 1);
 
-    let beat = receive(&m, group, &awaiting, [step, expected]);
-    let arrived = m.delay("arrived", step).reset(0);
+    let (entry, beat) = receive(&m, group, &awaiting, [step, expected, makes_up]);
     m.join(
-        unmetered_queue(&m, "buffer", buffer_beats, arrived, beat),
+        unmetered_queue(&m, "buffer", buffer_beats, entry, beat),
         io.r,
     );
 
     m.comment("Each request reserves its beats in the buffer. Two more may be staged before `room` shows it.");
     let beats = request.len.extend(LEN.width + 1) + 1;
-    let claimed = m.delay("claimed", beats.gated(group.sent)).reset(0);
+    let claimed = m.wire("claimed", m.delay("beats", beats).gated(was_sent));
     let freed = m.delay("freed", io.r.moves()).reset(0);
     let reserved = m.reg("reserved", bits_for(buffer_beats)).reset(0);
     m.next(reserved, reserved.plus(claimed).minus(freed));
@@ -106,18 +121,22 @@ pub(super) fn read_tracker(
 fn await_in_order(
     m: &Module,
     group: Tracking,
-    request: Awaited,
+    (was_sent, request): (Signal, Awaited),
     tag: Signal,
     step: Signal,
 ) -> Awaiting {
-    let awaited = queue(m, "awaited", TAGS, group.sent, request);
+    // A wide link can answer a read in every clock.
+    let awaited = match group.response.is_beside() {
+        true => queue(m, "awaited", TAGS, was_sent, request),
+        false => unhurried_queue(m, "awaited", TAGS, was_sent, request),
+    };
     let oldest = awaited.head;
     let due = count_beats(m, oldest.carrying(oldest.owner), oldest.len, step);
     Awaiting {
         due,
         is_in_turn: group.response.flit.field(TAG).eq(tag),
         room: [ones(1), awaited.room],
-        drained: awaited.empty & !due.valid,
+        drained: !was_sent & awaited.empty & !due.valid,
     }
 }
 
@@ -128,7 +147,7 @@ fn await_by_stream(
     streams: Streams,
     request: Awaited,
     count: Signal,
-    [step, expected]: [Signal; 2],
+    [step, expected, makes_up]: [Signal; 3],
 ) -> Awaiting {
     m.comment("A header moves the cursor to its stream, unless a request is partly answered. After a session it visits all in turn.");
     let tag = group.response.flit.field(TAG);
@@ -150,7 +169,7 @@ fn await_by_stream(
     m.update(beats).when(oldest.ready, 0).when(step, beats + 1);
     m.update(cursor)
         .when(is_header & expected, named)
-        .when(group.failing & (!oldest.valid | last), cursor + 1);
+        .when(makes_up & (!oldest.valid | last), cursor + 1);
     Awaiting {
         due: DueBeat {
             valid: oldest.valid,
@@ -164,25 +183,22 @@ fn await_by_stream(
     }
 }
 
-/// Drives `step` when the beat that is due arrives or is made up, and returns that beat a clock later.
+/// Drives `step` when the beat that is due arrives or is made up, and returns that beat: on a wide link a clock later.
 fn receive(
     m: &Module,
     group: Tracking,
     awaiting: &Awaiting,
-    [step, expected]: [Signal; 2],
-) -> ReadData {
+    [step, expected, makes_up]: [Signal; 3],
+) -> (Entry, ReadData) {
     m.comment("A response is taken only if it has the oldest request's tag and no more beats than that still needs.");
     let (response, failing, due) = (group.response, group.failing, awaiting.due);
-    let following = response.flit.field(FOLLOWING);
-    let fits = m.wire(
-        "fits",
-        (following - 1).le(due.later.extend(FOLLOWING.width)),
-    );
+    let fits = m.wire("fits", !due.later.extend(FOLLOWING.width).lt(response.len));
     m.assign(expected, due.valid & awaiting.is_in_turn & fits);
     let taking = m.reg("taking", 1).reset(0);
     m.update(taking)
         .when(failing | (response.payload & response.last), 0)
-        .when(response.read_data, expected);
+        .when(response.read_data, expected)
+        .into_gates();
     let mut status = without_exokay(response.flit.field(STATUS));
     let mut takes = taking;
     if response.is_beside() {
@@ -190,10 +206,11 @@ fn receive(
     } else {
         status = m.capture("status", response.read_data, status);
     }
-    m.assign(step, due.valid & (failing | (response.payload & takes)));
+    let arrives = response.payload & takes & !failing;
+    m.assign(step, due.valid & (makes_up | arrives));
     m.assign(
         group.aborted,
-        due.valid & failing & due.last & due.read.ends_burst,
+        due.valid & makes_up & due.last & due.read.ends_burst,
     );
     let judged = m.delay("judged", response.read_data).reset(0);
     // A packet of one beat is over before `taking` can show it.
@@ -206,11 +223,24 @@ fn receive(
     let data = m.reg("data", response.data().width());
     m.update(data)
         .when(failing, 0)
-        .when(taking | response.is_beside(), response.data());
-    ReadData {
-        id: m.delay("id", due.read.id),
+        .otherwise(response.next_flit.unwrap_or(response.data()));
+    let late = |name: &str, value| match response.next_flit {
+        Some(_) => value,
+        None => m.delay(name, value),
+    };
+    let beat = ReadData {
+        id: late("id", due.read.id),
         data,
-        resp: m.delay("resp", mux(failing, SLVERR, status)),
-        last: m.delay("last", due.last & due.read.ends_burst),
-    }
+        resp: late("resp", mux(failing, SLVERR, status)),
+        last: late("last", due.last & due.read.ends_burst),
+    };
+    // A beat that is due has its place reserved.
+    let entry = match response.next_flit {
+        Some(_) => Entry {
+            valid: step,
+            possible: due.valid,
+        },
+        None => m.delay("arrived", step).reset(0).into(),
+    };
+    (entry, beat)
 }

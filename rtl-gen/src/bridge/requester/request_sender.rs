@@ -1,11 +1,11 @@
 //! Puts requests on VC 0, flit by flit.
 
 use super::Request;
-use crate::amba::channel::ensure_handshake;
 use crate::bridge::beats::send_beside;
 use crate::bridge::format::{
     self, HAS_EXTENSION, KIND, LEN, flit_of, follows_enables, has_enables_flit, kind, of_header,
 };
+use crate::bridge::pace::Pace;
 use crate::link::{DataPath, Flits};
 use crate::rtl::{Block, Bundle, Module, Signal, Stream, Width, bundle, concat, mux, ports, zeros};
 
@@ -29,13 +29,15 @@ bundle! {
 }
 
 ports! {
-    struct RequestSender(id_width: Width, path: DataPath) {
+    struct RequestSender(id_width: Width, path: DataPath, pushes: bool) {
         /// Reads
         input read: Group = Group::shape(id_width),
         /// Writes, flushes and atomics
         input write: Group = Group::shape(id_width),
         /// What follows their headers
         input payload as "": Payload = Payload::shape(path),
+        /// `out_ready` will be high two clocks later
+        input roomy: Option<Signal> = pushes.then(|| zeros(1)),
         /// Requests for the link
         output out: Flits = path.sending(),
     }
@@ -82,14 +84,18 @@ struct Announcement {
     ends: Signal,
 }
 
-pub(super) fn request_sender(id_width: Width, path: DataPath) -> Block<RequestSender> {
+pub(super) fn request_sender(
+    id_width: Width,
+    path: DataPath,
+    pushes: bool,
+) -> Block<RequestSender> {
     let m = Module::new(
         format!("axi_request_sender_id{id_width}"),
         "Sends reads and writes in turn, with no gap: header, AE, BE, data. It discards those of a group that is failing. \
          A write of over 8 beats with holes has its ENABLES packet right before it.",
     )
     .latency(if path.is_wide() { "2 clocks" } else { "1 clock" });
-    let io = m.ports(RequestSender::shape(id_width, path));
+    let io = m.ports(RequestSender::shape(id_width, path, pushes));
     let (read, write) = (io.read.request, io.write.request);
     m.unused(concat([read.owner.word(), write.owner.word()]));
 
@@ -113,7 +119,8 @@ pub(super) fn request_sender(id_width: Width, path: DataPath) -> Block<RequestSe
         enables: position("enables"),
         data: position("data"),
     };
-    let advance = m.wire("advance", !io.out.valid | io.out.ready);
+    let pace = Pace::new(&m, io.out, io.roomy);
+    let advance = pace.advance;
     let writes_turn = m.reg("writes_turn", 1).reset(0);
     let reads_turn = m.wire("reads_turn", read.valid & !(write.valid & writes_turn));
     let pick_read = m.wire("pick_read", at.picking & reads_turn);
@@ -131,10 +138,8 @@ pub(super) fn request_sender(id_width: Width, path: DataPath) -> Block<RequestSe
     let header = mux(reads_turn, read.header, of_write);
     match path.is_wide() {
         true => send_header_beside(&m, io, at, step, header, failing),
-        false => send_header_first(&m, io, at, step, header, failing),
+        false => send_header_first(&m, io, at, (pace, step), header, failing),
     }
-
-    ensure_handshake(&m, "out", io.out);
     m.with(io)
 }
 
@@ -153,7 +158,7 @@ fn send_header_first(
     m: &Module,
     io: RequestSender,
     at: Position,
-    step: Step,
+    (pace, step): (Pace, Step),
     header: Signal,
     failing: Signal,
 ) {
@@ -170,10 +175,10 @@ fn send_header_first(
             extension.extend(payload.width()),
         ),
     );
-    let keep = |name: &str, value| m.capture(name, step.advance, value);
+    let keep = |name: &str, value| m.capture(name, pace.loads(), value);
     m.assign(io.out.data, keep("flit", flit));
     m.assign(io.out.last, keep("last", step.ends));
-    m.assign(io.out.valid, keep("valid", step.sends & !discard).reset(0));
+    m.assign(io.out.valid, pace.valid(m, step.sends & !discard));
 }
 
 fn send_header_beside(

@@ -46,7 +46,10 @@ pub(super) fn request_stage(id_width: Width, by_id: bool) -> Block<RequestStage>
     let full = m.reg("full", 1).reset(0);
     m.assign(source.ready, !full & io.room);
     let load = m.wire("load", source.moves());
-    m.update(full).when(load, 1).when(staged.ready, 0);
+    m.update(full)
+        .when(load, 1)
+        .when(staged.ready, 0)
+        .into_gates();
 
     m.comment("Tags count from 0 in each session. A posted write has none.");
     let has_tag = m.wire("has_tag", of_header(source.header, KIND).ne(kind::POSTED));
@@ -68,7 +71,8 @@ pub(super) fn request_stage(id_width: Width, by_id: bool) -> Block<RequestStage>
         .doc("The partner has `extension_q`");
     m.update(known)
         .when(io.failing, 0)
-        .when(load & has_address, 1);
+        .when(load & has_address, 1)
+        .into_gates();
     let changed = m.wire(
         "changed",
         has_address & (!known | source.extension.ne(extension)),

@@ -5,15 +5,19 @@ use crate::bridge::capabilities::Capabilities;
 use crate::bridge::format::{CAPABILITIES, FLIT_BITS, FOLLOWING, KIND, NOTICE, kind};
 use crate::bridge::notices::Notice;
 use crate::link::{DataPath, Flits};
-use crate::rtl::{Block, Module, Signal, bundle, ports};
+use crate::rtl::{Block, Module, Signal, bundle, ports, zeros};
 
 bundle! {
     /// At most one of the three strobes is high, but that a wide link's first beat comes with its header.
     struct Response(path: DataPath) {
         /// A flit of a response
         flit = FLIT_BITS,
+        /// If that is a header: the beats that follow it, less one
+        len = FOLLOWING.width,
         /// A beat of its payload. The flit is then its header, for as long as it lasts
         beat: Option<Signal> = path.beat_beside_header(),
+        /// On a narrow link, the flit of the next clock if there is one
+        next_flit: Option<Signal> = (!path.is_wide()).then(|| zeros(FLIT_BITS)),
         /// It is the header of a READ_DATA
         read_data = 1,
         /// It is the header of a DONE
@@ -94,12 +98,17 @@ pub(super) fn response_parser(path: DataPath, own: Capabilities) -> Block<Respon
     let pulse = |name: &str, value| m.delay(name, value).reset(0);
     let has_flit = if path.is_wide() { header } else { link.valid };
     m.assign(response.flit, m.capture("flit", has_flit, flit));
+    m.assign(
+        response.len,
+        m.capture("len", has_flit, flit.field(FOLLOWING) - 1),
+    );
     m.join(
         response
             .beat
             .map(|_| m.capture("beat", link.valid, link.data)),
         response.beat,
     );
+    m.join(response.next_flit.map(|_| link.data), response.next_flit);
     m.assign(response.last, m.delay("last", link.last));
     let is_payload = in_packet | !alone & path.is_wide();
     m.assign(response.payload, pulse("payload", link.valid & is_payload));

@@ -1,11 +1,11 @@
 //! From AW and W to requests with their payloads.
 
 use super::request_sender::Payload;
-use super::write_intake::write_intake;
+use super::write_intake::{keep_user, write_intake};
 use super::write_packer::{Packet, write_packer};
 use super::{Request, Source};
 use crate::amba::axi4::{Address, BUFFERABLE, MODIFIABLE, PAGE_BITS, PAGE_NUMBER_BITS, WriteData};
-use crate::blocks::queue::{SHALLOW, queue};
+use crate::blocks::queue::{SHALLOW, open_queue, queue, unhurried_queue};
 use crate::bridge::format::{
     self, ADDRESS, BURST, CACHE, FIRST_LANE, HAS_ENABLES, KIND, LAST_LANE, LEN, MAX_BEATS, PROT,
     QOS, SIZE, USER_BITS, USER_OPERATION, USER_WANTS_RESULT, WANTS_RESULT, kind, operation,
@@ -47,6 +47,8 @@ bundle! {
         prot = PROT.width,
         /// AWQOS
         qos = QOS.width,
+        /// AWUSER
+        user = USER_BITS,
     }
 }
 
@@ -56,7 +58,7 @@ pub(super) fn write_buffer(id_width: Width, path: DataPath) -> Block<WriteBuffer
         "Holds each packet of a write until all its strobes are known, and then offers its header. So a manager \
          that pauses within a burst never holds up the link.",
     )
-    .latency("5 clocks from a packet's last beat");
+    .latency("2 clocks from a packet's last beat, or 3 on a wide link");
     let io = m.ports(WriteBuffer::shape(id_width, path));
     let (aw, request) = (io.aw, io.source.request);
 
@@ -75,18 +77,26 @@ pub(super) fn write_buffer(id_width: Width, path: DataPath) -> Block<WriteBuffer
     m.join(intake.beat, packer.beat);
 
     m.comment("Bursts, packets, BE flits and data flits each wait in a queue.");
+    let late = |name: &str, value| m.capture(name, aw.valid, value);
     let burst = Burst {
-        id: aw.id,
-        page: aw.addr.above(PAGE_BITS),
-        size: aw.size,
-        burst: format::recode_write_burst(aw.burst).gated(whole),
-        cache: aw.cache,
-        prot: aw.prot,
-        qos: aw.qos,
+        id: late("id", aw.id),
+        page: late("page", aw.addr.above(PAGE_BITS)),
+        size: late("size", aw.size),
+        burst: late("burst", format::recode_write_burst(aw.burst).gated(whole)),
+        cache: late("cache", aw.cache),
+        prot: late("prot", aw.prot),
+        qos: late("qos", aw.qos),
+        user: keep_user(&m, io.aw_user, aw.valid),
     };
+    let began = m.delay("began", aw.moves()).reset(0);
     let [enables, data] = [packer.enables, intake.data].map(|data| Word { data });
-    let bursts = queue(&m, "bursts", SHALLOW, aw.moves(), burst);
-    let packets = queue(&m, "packets", SHALLOW, packer.packet_valid, packer.packet);
+    let bursts = unhurried_queue(&m, "bursts", SHALLOW, began, burst);
+    let packets = open_queue(
+        &m,
+        "packets",
+        [packer.packet_valid, packer.closed],
+        packer.packet,
+    );
     let enables = queue(&m, "holes", SHALLOW, packer.enables_valid, enables);
     let data = queue(&m, "beats", 4 * MAX_BEATS, intake.data_valid, data);
     let room = packets.room & enables.room & data.room;
@@ -94,7 +104,7 @@ pub(super) fn write_buffer(id_width: Width, path: DataPath) -> Block<WriteBuffer
     m.assign(intake.room, m.delay("room", room).reset(0));
     m.join(enables.head, io.payload.enables);
     m.join(data.head, io.payload.data);
-    m.assign(io.source.idle, bursts.empty);
+    m.assign(io.source.idle, !began & bursts.empty);
 
     m.comment("A burst is queued before its packets, so it is there whenever one of them is.");
     let (burst, packet) = (bursts.head, packets.head);
@@ -119,7 +129,7 @@ fn request_for(m: &Module, burst: Burst, packet: Packet) -> Request {
 }
 
 fn header(m: &Module, burst: Burst, packet: Packet, address: Signal) -> Signal {
-    let code = packet.user.field(USER_OPERATION);
+    let code = burst.user.field(USER_OPERATION);
     let plain = m.wire("plain", code.eq(operation::WRITE));
     let flush = m.wire("flush", code.eq(operation::FLUSH));
     let solid = m.wire("solid", plain & !packet.has_holes);
@@ -133,7 +143,7 @@ fn header(m: &Module, burst: Burst, packet: Packet, address: Signal) -> Signal {
         HAS_ENABLES.is(packet.has_holes),
         SIZE.is(burst.size),
         BURST.is(burst.burst.gated(plain)),
-        WANTS_RESULT.is(packet.user.field(USER_WANTS_RESULT)),
+        WANTS_RESULT.is(burst.user.field(USER_WANTS_RESULT)),
         LEN.is(packet.len),
         LAST_LANE.is(packet.last_lane.gated(solid)),
         FIRST_LANE.is(mux(solid, packet.first_lane, code)),

@@ -16,8 +16,8 @@ bundle! {
         within_beat = path.byte_lane_bits(),
         /// Its WSTRB
         strobes = path.byte_lanes(),
-        /// Its burst's AWUSER
-        user = USER_BITS,
+        /// It is a flush's or an atomic's, so its strobes mean nothing
+        special = 1,
         /// Its burst must arrive as one
         whole = 1,
         /// The next beat belongs to another run
@@ -71,7 +71,7 @@ pub(super) fn write_intake(id_width: Width, path: DataPath) -> Block<WriteIntake
         "Takes one write burst at a time, its address before its data, and works out where each beat goes. WLAST \
          ends the burst, whatever AWLEN says.",
     )
-    .latency(format!("1 clock; a burst of n beats takes {burst_clocks}"));
+    .latency(format!("1 clock to `data`, and on a wide link to `beat`; a burst of n beats takes {burst_clocks}"));
     let io = m.ports(WriteIntake::shape(id_width, path));
     let w = io.w;
 
@@ -85,7 +85,11 @@ pub(super) fn write_intake(id_width: Width, path: DataPath) -> Block<WriteIntake
         .when(load, next.valid)
         .when(taken & w.last & !path.is_wide(), 0);
     let within_beat = m.capture("within_beat", load, within(aw.size, path.byte_lane_bits()));
-    let (user, special) = keep_user(&m, next.user, load);
+    let user = keep_user(&m, next.user, load);
+    let special = m.reg("special", 1).doc("A flush or an atomic");
+    m.update(special)
+        .when(load & is_marked(next.user), 1)
+        .when(load, 0);
     let (offset, wraps) = follow_address(&m, aw, within_beat, load, taken);
 
     m.comment("The beat");
@@ -97,16 +101,21 @@ pub(super) fn write_intake(id_width: Width, path: DataPath) -> Block<WriteIntake
         offset,
         within_beat,
         strobes: w.strb,
-        user,
+        special,
         whole,
         ends_run: w.last | (wraps & !whole),
         ends_burst: w.last,
         valid: taken,
     };
-    let beat = beat.map_named("beat", |name, field| m.delay(name, field));
-    beat.valid.reset(0);
-    m.join(beat, io.beat);
+    if path.is_wide() {
+        let beat = beat.map_named("beat", |name, field| m.delay(name, field));
+        beat.valid.reset(0);
+        m.join(beat, io.beat);
+    } else {
+        m.join(beat, io.beat);
+    }
     let enabled = m.wire("enabled", mux(special, ones(path.byte_lanes()), w.strb));
+    m.unused(user);
     let has_data = m.wire("has_data", user.field(USER_OPERATION).ne(operation::FLUSH));
     m.assign(
         io.data,
@@ -145,15 +154,18 @@ fn next_burst(
     next
 }
 
-/// Returns the burst's AWUSER, which is zero for a plain write, and whether it is anything else.
-fn keep_user(m: &Module, aw_user: Signal, load: Signal) -> (Signal, Signal) {
+fn is_marked(aw_user: Signal) -> Signal {
+    aw_user.field(USER_OPERATION).ne(operation::WRITE)
+}
+
+/// Returns the burst's AWUSER, which is zero for a plain write.
+pub(super) fn keep_user(m: &Module, aw_user: Signal, load: Signal) -> Signal {
     m.comment("An `aw_user` that is left open takes the last branch, so it acts in simulation as if tied low.");
-    let marked = m.wire("marked", aw_user.field(USER_OPERATION).ne(operation::WRITE));
     let user = m.reg("user", USER_BITS);
-    let special = m.reg("special", 1).doc("A flush or an atomic");
-    m.update(user).when(load & marked, aw_user).when(load, 0);
-    m.update(special).when(load & marked, 1).when(load, 0);
-    (user, special)
+    m.update(user)
+        .when(load & is_marked(aw_user), aw_user)
+        .when(load, 0);
+    user
 }
 
 /// Returns the current beat's address within its page, and whether the next one is not above it.

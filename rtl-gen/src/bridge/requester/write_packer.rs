@@ -4,10 +4,10 @@ use super::write_intake::Beat;
 use crate::amba::axi4::PAGE_BITS;
 use crate::amba::lanes::lane_number;
 use crate::bridge::format::{
-    FIRST_LANE, LANE_GROUPS, LAST_LANE, LEN, MAX_BEATS, MAX_BEATS_WITH_ENABLES, USER_BITS,
+    FIRST_LANE, LANE_GROUPS, LAST_LANE, LEN, MAX_BEATS, MAX_BEATS_WITH_ENABLES,
 };
 use crate::link::DataPath;
-use crate::rtl::{Block, Module, Signal, all, bundle, concat, mux, named, ones, ports, zeros};
+use crate::rtl::{Block, Module, Signal, all, any, bundle, concat, mux, named, ones, ports, zeros};
 
 bundle! {
     /// What a write's header says about its beats.
@@ -24,8 +24,6 @@ bundle! {
         has_holes = 1,
         /// It is its burst's last
         ends_burst = 1,
-        /// Its burst's AWUSER
-        user = USER_BITS,
     }
 }
 
@@ -37,6 +35,8 @@ ports! {
         output packet: Packet = Packet::shape(),
         /// A pulse: the packet is complete
         output packet_valid = 1,
+        /// The same, from a register, unless the next beat has ended it
+        output closed = 1,
         /// Its BE flit, or one after the other the two flits of its ENABLES packet
         output enables = path.bits(),
         /// A pulse for each of those
@@ -101,10 +101,10 @@ pub(super) fn write_packer(path: DataPath) -> Block<WritePacker> {
             "packet_ends_burst",
             m.delay("ends_burst", io.beat.ends_burst),
         ),
-        user: of_last("packet_user", m.delay("user", io.beat.user)),
     };
     m.join(packet, io.packet);
     m.assign(io.packet_valid, now.closed | (beat.valid & now.splits));
+    m.assign(io.closed, now.closed);
     hand_on_enables(&m, io, gather_enables(&m, beat, now), now);
     prove(&m, beat, now, io.packet_valid);
     m.with(io)
@@ -122,24 +122,26 @@ fn inspect(m: &Module, beat: Beat) -> Inspected {
         strobes & !concat([zeros(1), strobes.low(LANE_GROUPS - 1)]),
     );
     let falls = m.wire("falls", strobes & !strobes.above(1).extend(LANE_GROUPS));
-    let special = m
-        .wire("special", beat.user.any())
-        .doc("A flush or an atomic, whose strobes mean nothing");
-    let holds = |name: &str, condition: Signal| m.delay(name, special | condition);
+    let holds = |name: &str, condition: Signal| m.delay(name, beat.special | condition);
     Inspected {
         valid: m.delay("valid", beat.valid).reset(0),
         strobes: m.delay("strobes", beat.strobes),
         whole: m.delay("whole", beat.whole),
         ends_run: m.delay("ends_run", beat.ends_run),
-        one_stretch: holds(
-            "one_stretch",
-            strobes.any() & (rises & (rises - 1)).eq(0) & groups_are_whole,
-        ),
+        one_stretch: holds("one_stretch", is_one_hot(m, rises) & groups_are_whole),
         from_bottom: holds("from_bottom", has_strobe(lane & !beat.within_beat)),
         to_top: holds("to_top", has_strobe(lane | beat.within_beat)),
         lowest: m.delay("lowest", lane_number(rises)),
         highest: m.delay("highest", lane_number(falls)),
     }
+}
+
+/// By fours, with no carry chain.
+fn is_one_hot(m: &Module, bits: Signal) -> Signal {
+    let is_one_of_four = |four: Signal| any((0..4).map(|bit| four.eq(1u32 << bit)));
+    let fours = bits.chunks(4);
+    let in_use = m.wire("fours_in_use", concat(fours.iter().map(|four| four.any())));
+    is_one_of_four(in_use) & all(fours.iter().map(|&four| is_one_of_four(four) | !four.any()))
 }
 
 /// Returns a strobe for each group of lanes that a header can name, and whether all lanes agree with their group's.

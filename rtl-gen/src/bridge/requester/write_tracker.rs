@@ -7,7 +7,7 @@ use super::{Owner, Tracking};
 use crate::amba::axi4::{OKAY, RESP_BITS, SLVERR, WriteResponse, without_exokay};
 use crate::amba::channel::ensure_handshake;
 use crate::blocks::id_queues::flags_by_id;
-use crate::blocks::queue::{Queue, queue};
+use crate::blocks::queue::{Queue, distant_queue, queue};
 use crate::bridge::format::{
     FOLLOWING, KIND, RESULT_BITS, STATUS, STREAM_BITS, TAG, TAGS, kind, of_header,
 };
@@ -60,7 +60,7 @@ pub(super) fn write_tracker(id_width: Width, path: DataPath, by_id: bool) -> Blo
         "Completes writes, flushes and atomics in order, or in that of each stream: posted writes at once, the others when their responses \
          arrive, and all with an error when the session ends. A burst gets the worst status of its packets.",
     )
-    .latency("5 clocks; gives a B every other clock")
+    .latency("1 clock for the DONE that the oldest request awaits, or else 6; gives a B every other clock")
     .duty("Stage a request only while `room` is high.");
     let io = m.ports(WriteTracker::shape(id_width, path, by_id));
     let group = io.group;
@@ -74,15 +74,37 @@ pub(super) fn write_tracker(id_width: Width, path: DataPath, by_id: bool) -> Blo
         posted,
         flush,
     };
-    let answers = gather_answers(&m, path, io, posted);
     if let Some(streams) = io.streams {
+        let (answers, _) = gather_answers(&m, path, io, posted, zeros(1));
         let visit = visit_streams(&m, path, group, streams, write, answers);
-        complete(&m, io, visit.write, visit.answer, Some(visit.stream));
+        complete(
+            &m,
+            io,
+            visit.write,
+            visit.answer,
+            zeros(1),
+            Some(visit.stream),
+        );
     } else {
-        let writes = queue(&m, "writes", TAGS, group.sent, write);
+        let was_sent = group.was_sent(&m);
+        let writes = distant_queue(&m, "writes", TAGS, was_sent, write);
+        let is_awaited = m.reg("is_awaited", 1).reset(0);
+        let (answers, shortcut) = gather_answers(&m, path, io, posted, is_awaited);
+        m.comment("A DONE without a result need not queue if its request is the oldest, and nothing else is on its way.");
+        let oldest = writes.head;
+        let is_quiet = answers.empty & !shortcut.is_busy & !group.failing & !io.b.valid;
+        m.next(is_awaited, oldest.valid & !oldest.posted & is_quiet);
+        let answer = Stream {
+            payload: Answer {
+                status: mux(is_awaited, shortcut.status, answers.head.status),
+                ..answers.head.payload
+            },
+            valid: answers.head.valid | shortcut.valid,
+            ..answers.head
+        };
         m.assign(group.room, writes.room);
-        group.fail_until(&m, writes.empty & answers.empty);
-        complete(&m, io, writes.head, answers.head, None);
+        group.fail_until(&m, !was_sent & writes.empty & answers.empty);
+        complete(&m, io, oldest, answer, is_awaited, None);
     }
     ensure_handshake(&m, "b", io.b);
     m.ensure(
@@ -92,12 +114,21 @@ pub(super) fn write_tracker(id_width: Width, path: DataPath, by_id: bool) -> Blo
     m.with(io)
 }
 
+/// A DONE that goes round the queue.
+struct Shortcut {
+    valid: Signal,
+    status: Signal,
+    /// Any DONE is arriving, and has yet to show in the queue.
+    is_busy: Signal,
+}
+
 fn gather_answers(
     m: &Module,
     path: DataPath,
     io: WriteTracker,
     sends_posted: Signal,
-) -> Queue<Answer> {
+    is_awaited: Signal,
+) -> (Queue<Answer>, Shortcut) {
     let group = io.group;
     m.comment("Queue each DONE that has the tag of the oldest unanswered request, and at most a result after it.");
     let (response, failing) = (group.response, group.failing);
@@ -129,12 +160,15 @@ fn gather_answers(
         true => (response.payload, was_accepted),
         false => await_result(m, response, accepted, was_accepted),
     };
+    let status = without_exokay(response.flit.field(STATUS));
+    let is_bare_answer = response.done & own_tag.eq(tag) & following.eq(0);
+    let shortcut = Shortcut {
+        valid: is_awaited & is_bare_answer & !failing,
+        status,
+        is_busy: response.done | was_accepted | is_result | whole,
+    };
     let answer = Answer {
-        status: m.capture(
-            "status",
-            response.done,
-            without_exokay(response.flit.field(STATUS)),
-        ),
+        status: m.capture("status", response.done, status),
         result: m.delay(
             "arriving_result",
             response.data().low(RESULT_BITS).gated(is_result),
@@ -143,7 +177,14 @@ fn gather_answers(
             .streams
             .map(|it| m.capture("stream", response.done, it.named_by(own_tag))),
     };
-    queue(m, "answers", TAGS, whole, answer)
+    let answers = match io.streams {
+        Some(_) => queue(m, "answers", TAGS, whole, answer),
+        None => {
+            let queues = whole & !pulse("went_round", shortcut.valid);
+            distant_queue(m, "answers", TAGS, queues, answer)
+        }
+    };
+    (answers, shortcut)
 }
 
 /// For a result that follows its header. Returns whether one is next, and the pulse a clock after a DONE's last flit.
@@ -171,6 +212,7 @@ fn complete(
     io: WriteTracker,
     write: Stream<Unanswered>,
     answer: Stream<Answer>,
+    lacks_result: Signal,
     stream: Option<Signal>,
 ) {
     m.comment("Complete the oldest request, and give a B with its burst's last.");
@@ -185,9 +227,10 @@ fn complete(
         answer.ready,
         failing | (!valid & write.valid & !write.posted),
     );
-    m.update(valid)
-        .when(!valid, completes & write.owner.ends_burst)
-        .when(b.ready, 0);
+    m.next(
+        valid,
+        mux(valid, !b.ready, completes & write.owner.ends_burst),
+    );
     m.assign(
         io.group.aborted,
         completes & failing & write.owner.ends_burst,
@@ -217,9 +260,13 @@ fn complete(
     }
     let result = m.reg("result", RESULT_BITS).reset(0);
     m.update(result)
-        .when(!valid & (failing | write.posted), 0)
+        .when(!valid & (failing | write.posted | lacks_result), 0)
         .when(!valid, answer.result);
-    m.assign(b.id, m.capture("id", completes, write.owner.id).reset(0));
+    m.assign(
+        b.id,
+        m.capture("id", !valid & write.valid, write.owner.id)
+            .reset(0),
+    );
     m.assign(b.resp, resp);
     m.assign(b.valid, valid);
     m.assign(io.b_user, result);
@@ -232,7 +279,11 @@ fn posted_write_lost(m: &Module, write: Unanswered, completes: Signal, failing: 
     let lost = m.reg("lost", 1).reset(0);
     m.update(in_doubt)
         .when(failing | flushed, 0)
-        .when(completes & write.posted & write.owner.ends_burst, 1);
-    m.update(lost).when(flushed, 0).when(failing & in_doubt, 1);
+        .when(completes & write.posted & write.owner.ends_burst, 1)
+        .into_gates();
+    m.update(lost)
+        .when(flushed, 0)
+        .when(failing & in_doubt, 1)
+        .into_gates();
     lost
 }

@@ -2,7 +2,7 @@
 
 use crate::amba::channel::ensure_handshake;
 use crate::blocks::queue::{SHALLOW, queue};
-use crate::blocks::{RamWrite, block_ram, read_out};
+use crate::blocks::{Pointer, RamWrite, block_ram, read_out};
 use crate::bridge::format::{
     CONTINUES, FOLLOWING, HEADER_BITS, KIND, MAX_REQUEST_BEATS, flit_of, header_of, kind,
 };
@@ -179,7 +179,8 @@ fn keep_beats(m: &Module, verdict: Verdict, data: Signal, out: Stream) -> Signal
         data,
     };
     m.join(write, ram.write);
-    read_out(m, *ram, read, m.wire("stored", whole.ne(read)), out);
+    let stored = m.wire("stored", whole.ne(read));
+    read_out(m, *ram, Pointer::counting(read), stored, out);
 
     let held = m.wire("held", written - read);
     m.unused(held);

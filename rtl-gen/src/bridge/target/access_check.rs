@@ -2,22 +2,18 @@
 
 use super::atomic_unit::AtomicSteps;
 use super::command::{Burst, Command, Handling};
+use super::legality::{burst_type, is_illegal};
 use super::request_parser::Access;
-use crate::amba::axi4::{
-    ADDRESS_BITS, DECERR, FIXED, INCR, IS_ERROR, OKAY, PAGE_BITS, PAGE_NUMBER_BITS, RESP_BITS,
-    SLVERR, WRAP,
-};
-use crate::amba::lanes::{size_at_most, within};
+use crate::amba::axi4::{ADDRESS_BITS, DECERR, IS_ERROR, PAGE_BITS, PAGE_NUMBER_BITS};
 use crate::blocks::priority_grant;
 use crate::bridge::capabilities::Capabilities;
 use crate::bridge::format::{
-    ADDRESS, BURST, CACHE, KIND, LEN, OPERATION, PROT, QOS, SIZE, STREAMED, TAG, UPPER_ADDRESS,
-    WANTS_RESULT, flit_of, kind, operation, recode_write_burst,
+    ADDRESS, CACHE, KIND, LEN, PROT, QOS, SIZE, STREAMED, TAG, UPPER_ADDRESS, WANTS_RESULT,
+    flit_of, kind,
 };
 use crate::link::DataPath;
 use crate::rtl::{
-    Block, Bundle, Module, Signal, Width, any, bundle, concat, lit, mux, named, one_hot_mux, ports,
-    zeros,
+    Block, Bundle, Module, Signal, any, bundle, concat, mux, one_hot_mux, ports, zeros,
 };
 use crate::{AxiConfig, Config};
 
@@ -96,38 +92,39 @@ pub(super) fn access_check(config: &Config) -> Block<AccessCheck> {
     ]
     .map(|(name, kind)| m.wire(name, header.field(KIND).eq(kind)));
     let address = concat([header.field(ADDRESS), access.extension.field(UPPER_ADDRESS)]);
-    let of_write = mux(atomic, INCR, recode_write_burst(header.field(BURST)));
     let check = Check {
         m: &m,
         start: m.wire("start", access.valid | steps.loads | steps.stores),
         header,
         address: m.wire("address", address),
-        burst: m.wire("burst", mux(read, header.field(BURST), of_write)),
+        burst: m.wire("burst", burst_type(header)),
         read,
         atomic,
         stores: io.atomic.map(|steps| steps.stores),
     };
     let burst = check.kept_burst(access.extension);
-    let (allowed, address) =
-        check.place_in_a_window(&io.windows, burst.address, config.address_width());
-    let illegal = check.is_illegal(path.byte_lane_bits(), atomics, own.wide);
+    let illegal = is_illegal(&m, access, path.byte_lane_bits(), atomics, own.wide);
+    m.comment("An atomic's write inherits the failure of its read.");
+    let inherits = m.wire("inherits", steps.stores & steps.load_status.field(IS_ERROR));
+    let is_sound = m.wire("is_sound", !illegal & !flush & !inherits);
+    let (performed, address) =
+        check.place_in_a_window(&io.windows, is_sound, burst.address, config.address_width());
     let streamed = |_| check.keep("streamed", header.field(STREAMED) & !atomic & !flush);
     m.join(io.streamed.map(streamed), io.streamed);
 
-    m.comment("The command. An atomic's write inherits the status of its read.");
+    m.comment("The command");
     let pulse = |name: &str, value| m.delay(name, value).reset(0);
-    let inherited = match io.atomic {
-        Some(steps) => check.keep("load_status", steps.load_status.gated(steps.stores)),
-        None => zeros(RESP_BITS),
-    };
-    let own_refusal = mux(illegal, SLVERR, mux(allowed, lit(RESP_BITS, OKAY), DECERR));
+    let is_decerr = mux(inherits, steps.load_status.eq(DECERR), !illegal);
+    let is_decerr = check
+        .keep("is_decerr", is_decerr)
+        .doc("If it is not performed");
     let was_flush = check.keep("flush", flush);
     let command = Command {
         burst: Burst { address, ..burst },
         handling: Handling {
             tag: check.keep("tag", header.field(TAG)),
-            refusal: m.wire("own_refusal", own_refusal) | inherited,
-            performed: allowed & !illegal & !was_flush & !inherited.field(IS_ERROR),
+            refusal: concat([is_decerr, !performed]),
+            performed,
             posted: check.keep("posted", header.field(KIND).eq(kind::POSTED)),
             flush: was_flush,
             atomic: check.keep("atomic", atomic & atomics),
@@ -139,8 +136,11 @@ pub(super) fn access_check(config: &Config) -> Block<AccessCheck> {
     m.join(command, io.command);
 
     let counted = pulse("counted", (access.valid & !flush) | steps.loads);
-    m.assign(io.malformed, pulse("malformed", counted & illegal));
-    m.assign(io.refused, pulse("refused", counted & !illegal & !allowed));
+    m.assign(io.malformed, pulse("malformed", counted & !is_decerr));
+    m.assign(
+        io.refused,
+        pulse("refused", counted & is_decerr & !performed),
+    );
     m.with(io)
 }
 
@@ -162,8 +162,15 @@ impl Check<'_> {
         burst.map_named("", |name, field| self.keep(name, field))
     }
 
-    /// Returns whether a window allows the access, and its local address of `bits` bits. `kept` is the partner's.
-    fn place_in_a_window(&self, windows: &[Window], kept: Signal, bits: u32) -> (Signal, Signal) {
+    /// Returns whether the access `is_sound` and a window allows it, and its local address of `bits` bits. `kept` is
+    /// the partner's. The verdict has far to go, so a window leaves only two registers to combine.
+    fn place_in_a_window(
+        &self,
+        windows: &[Window],
+        is_sound: Signal,
+        kept: Signal,
+        bits: u32,
+    ) -> (Signal, Signal) {
         let m = self.m;
         m.comment("No access leaves its page, so the windows need only that.");
         let (page, page_bits) = (
@@ -181,9 +188,8 @@ impl Check<'_> {
                 .map(|shift| m.wire(&format!("local_page{index}"), shift.plus(page)));
             let permits =
                 (window.readable | !(self.read | self.atomic)) & (window.writable | self.read);
-            let mut holds = keep("permits", permits)
-                & keep("not_below", page.ge(window.first))
-                & keep("not_above", page.le(window.last));
+            let mut holds = keep("may_hold", is_sound & permits & page.ge(window.first))
+                & keep("not_above", !window.last.lt(page));
             let excess = local.unwrap_or(page).above(page_bits);
             if excess.width() > 0 {
                 holds = holds & keep("fits", excess.eq(0));
@@ -206,56 +212,5 @@ impl Check<'_> {
         let address =
             concat([kept.low(PAGE_BITS), decided.unwrap_or(own_page)]).extend(ADDRESS_BITS);
         (m.wire("allowed", any(holders)), address)
-    }
-
-    fn is_illegal(&self, lane_bits: Width, atomics: bool, takes_wide_beats: bool) -> Signal {
-        let Self {
-            m,
-            header,
-            address,
-            burst,
-            ..
-        } = *self;
-        m.comment("What AXI forbids. Only a burst that starts in the last 16 beats of a page can leave it.");
-        let (mut size, len) = (header.field(SIZE), header.field(LEN));
-        if takes_wide_beats {
-            let is_wide_beat = burst.eq(INCR) & size.le(named("WIDEST_SIZE", 6));
-            size = m.wire(
-                "flit_size",
-                mux(is_wide_beat, size_at_most(size, lane_bits), size),
-            );
-        }
-        let span = LEN.width + lane_bits;
-        let end = m.wire(
-            "last_beat",
-            address.low(span).extend(span + 1) + (len.extend(span + 1) << size),
-        );
-        m.unused(end);
-        let near_page_end = m.wire("near_page_end", address.slice(span, PAGE_BITS - span).all());
-        let crosses = self.keep("crosses", burst.eq(INCR) & near_page_end & end.msb());
-
-        let too_wide = m.wire(
-            "too_wide",
-            any((lane_bits + 1..8).map(|wide| size.eq(wide))),
-        );
-        let aligned = m.wire(
-            "aligned",
-            (address.low(lane_bits) & within(size, lane_bits)).eq(0),
-        );
-        let wraps_well = aligned & any([2, 4, 8, 16].map(|beats| len.eq(beats - 1)));
-        let wraps_well = m.wire("wraps_well", wraps_well);
-        let legal_burst = burst.eq(INCR) | burst.eq(FIXED) | (burst.eq(WRAP) & wraps_well);
-        let legal_burst = m.wire("legal_burst", legal_burst);
-        let known = any(operation::ATOMICS.map(|known| header.field(OPERATION).eq(known)));
-        let whole_word = size.eq(named("SIZE_32_BITS", 2)) | size.eq(named("SIZE_64_BITS", 3));
-        let legal_atomic = m.wire(
-            "legal_atomic",
-            known & aligned & len.eq(0) & whole_word & atomics,
-        );
-        let misshapen = self.keep(
-            "misshapen",
-            too_wide | !legal_burst | (self.atomic & !legal_atomic),
-        );
-        m.wire("illegal", crosses | misshapen)
     }
 }

@@ -55,7 +55,7 @@ bundle! {
     struct Handling {
         /// The tag for its response
         tag = TAG.width,
-        /// Its status, if that is an error. A flush ignores it
+        /// Its status, if the upper bit says that it is an error. A flush ignores it
         refusal = RESP_BITS,
         /// It goes to `m_axi`
         performed = 1,

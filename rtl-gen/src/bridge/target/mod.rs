@@ -1,10 +1,12 @@
 //! The target: the partner's requests become accesses on `m_axi`, and their outcomes become responses.
 
 mod access_check;
+mod atomic_arithmetic;
 mod atomic_unit;
 mod by_id;
 mod command;
 mod drain_watch;
+mod legality;
 mod read_issuer;
 mod request_intake;
 mod request_parser;
@@ -24,7 +26,7 @@ use super::session::TargetState;
 use crate::Config;
 use crate::amba::axi4::Axi4;
 use crate::amba::guard::{Lapse, guard_by_id};
-use crate::link::{DataPath, Flits};
+use crate::link::{DataPath, Flits, foretells_room};
 use crate::proof::Proof;
 use crate::rtl::{Block, Bundle, Module, Signal, Stream, Width, bundle, concat, ports, zeros};
 use access_check::window_shapes;
@@ -66,8 +68,12 @@ ports! {
         output status as "": TargetStatus = TargetStatus::shape(config.axi().subordinate_timeout() > 0),
         /// The partner's requests
         input requests: Flits = DataPath::of(config).receiving(),
+        /// `responses_ready` will be high two clocks later
+        input roomy: Option<Signal> = pushes_responses(config).then(|| zeros(1)),
         /// Their responses
         output responses: Flits = DataPath::of(config).sending(),
+        /// This end's requester is sending
+        input request_leaves: Option<Signal> = (config.row_flits() == 1).then(|| zeros(1)),
         /// A notice waits for the end of one
         input notice_waits: Option<Signal> = Capabilities::of(config).have_notices().then(|| zeros(1)),
         /// Accesses to local memory, with ID 0 or their stream's
@@ -83,6 +89,12 @@ ports! {
         /// A pulse: a request was malformed
         output malformed = 1,
     }
+}
+
+/// Notices can hold a response up at any time.
+fn pushes_responses(config: &Config) -> bool {
+    foretells_room(DataPath::of(config), config.user_clock())
+        && !Capabilities::of(config).have_notices()
 }
 
 /// The parts that take checked requests to `m_axi`, and bring their outcomes back.
@@ -101,7 +113,7 @@ pub(super) fn target(ids: Ids, config: &Config) -> Block<Target> {
         "Performs the partner's requests as AXI4 accesses, and answers them. A read waits for the writes before it; \
          a write does not wait for reads. What is malformed or outside the windows never reaches `m_axi`.",
     )
-    .latency("7 clocks from a read request to AR, and 2 from R to its response");
+    .latency("4 clocks from a read request to AR, and 2 from R to its response");
     let (own, atomics) = (Capabilities::of(config), config.axi().atomics());
     let path = DataPath::of(config);
     let has_guard = config.axi().subordinate_timeout() > 0;
@@ -147,8 +159,10 @@ pub(super) fn target(ids: Ids, config: &Config) -> Block<Target> {
     m.comment("Answer it.");
     let sender = m.instance(
         "sender",
-        response_sender::response_sender(path, atomics, own.have_notices()),
+        response_sender::response_sender(path, atomics, own.have_notices(), io.roomy.is_some()),
     );
+    m.join(io.roomy, sender.roomy);
+    m.join(io.request_leaves, sender.request_leaves);
     m.join(io.notice_waits, sender.notice_waits);
     m.assign(completer.serving, io.session.serving);
     m.assign(completer.send_ready, io.session.send_ready);
@@ -180,8 +194,7 @@ pub(super) fn target(ids: Ids, config: &Config) -> Block<Target> {
     m.registered(io.session.idle, !busy & !request_waits)
         .reset(0);
     let writes = performer.writes_pending | in_atomic | request_waits;
-    let unsent = io.responses.valid & !io.responses.ready;
-    let stuck = unsent & (completer.reply.valid | !performer.writes_pending);
+    let stuck = sender.is_held_up & (completer.reply.valid | !performer.writes_pending);
     m.join(Backlog { writes, stuck }, io.backlog);
 
     m.comment("The framing verdict is two clocks ahead of the check's, so that those of two requests could coincide.");
@@ -264,10 +277,10 @@ pub(super) fn proofs(id_width: Width) -> [Proof; 4] {
             write_issuer::write_issuer(id_width, path.bits())
         }),
         proof("axi_responses", move || {
-            response_sender::response_sender(path, true, false)
+            response_sender::response_sender(path, true, false, false)
         }),
         proof("axi_wide_responses", || {
-            response_sender::response_sender(DataPath { flits: 2 }, true, false)
+            response_sender::response_sender(DataPath { flits: 2 }, true, false, false)
         }),
     ]
 }

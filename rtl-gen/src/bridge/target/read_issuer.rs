@@ -5,7 +5,7 @@ use super::write_completer::{EarlierWrites, STAMP_BITS};
 use crate::amba::axi4::{Address, IS_ERROR, RESP_BITS, ReadData, Reads, without_exokay};
 use crate::amba::beat_counter::count_beats;
 use crate::amba::channel::ensure_handshake;
-use crate::blocks::queue::{Queue, queue};
+use crate::blocks::queue::bypassed_queue;
 use crate::bridge::format::{LEN, TAG, TAGS};
 use crate::rtl::{Block, Bundle, Module, Signal, Stream, Width, bundle, concat, mux, ports};
 
@@ -13,6 +13,8 @@ bundle! {
     struct ReadBeat(data_bits: Width) {
         /// A beat of the answer to a read
         data = data_bits,
+        /// Memory offers that data. It is known earlier than `valid`, and a refused read has none
+        has_data = 1,
         /// OKAY, SLVERR or DECERR
         status = RESP_BITS,
         /// The read's tag
@@ -87,7 +89,7 @@ pub(super) fn read_issuer(id_width: Width, data_bits: Width) -> Block<ReadIssuer
         "Queues every read that the partner may have outstanding, starts each once the writes before it are \
          complete, and labels the beats that return. A refused read gets its beats without reaching AR.",
     )
-    .latency("4 clocks to AR, which takes a burst every other clock; none from R");
+    .latency("1 clock to AR, or 4 behind others; it takes a burst every other clock; none from R");
     let io = m.ports(ReadIssuer::shape(id_width, data_bits));
     let (
         Command {
@@ -98,18 +100,28 @@ pub(super) fn read_issuer(id_width: Width, data_bits: Width) -> Block<ReadIssuer
     m.unused(concat([io.command.word(), r.id, r.last]));
 
     let origin = Origin::of(handling);
-    let waiting = queue(
+    let [is_free, beat_is_due] = ["ar_is_free", "beat_is_due"].map(|name| m.forward(name, 1));
+    let waiting = bypassed_queue(
         &m,
         "waiting",
         2 * TAGS,
-        io.command.read,
+        [io.command.read, is_free & !io.writes.pending],
         Waiting { burst, origin },
     );
     m.assign(io.room, waiting.room);
-    let blocked = is_behind_a_write(&m, io.writes, io.command.read, waiting.head.ready);
-    let started = issue(&m, waiting.head, blocked, ar);
-    let beat_is_due = label_beats(&m, started.head, r, io.beat);
-    m.assign(io.idle, waiting.empty & started.empty & !beat_is_due);
+    let began = m.reg("began", 1).reset(0);
+    let blocked = is_behind_a_write(&m, io.writes, io.command.read, began);
+    m.assign(waiting.head.ready, is_free & !blocked);
+    m.next(began, waiting.head.moves());
+
+    let note = issue(&m, waiting.head, ar);
+    let started = bypassed_queue(&m, "started", TAGS, [began, !beat_is_due], note);
+    m.assign(is_free, !ar.valid & !began & started.room);
+    m.assign(beat_is_due, label_beats(&m, started.head, r, io.beat));
+    m.assign(
+        io.idle,
+        waiting.empty & !began & started.empty & !beat_is_due,
+    );
     ensure_handshake(&m, "ar", ar);
     m.with(io)
 }
@@ -130,30 +142,23 @@ pub(super) fn is_behind_a_write(
     m.wire("blocked", writes.pending & reached)
 }
 
-fn issue(
-    m: &Module,
-    read: Stream<Waiting>,
-    blocked: Signal,
-    ar: Stream<Address>,
-) -> Queue<Started> {
-    m.comment("Offer the oldest read on AR, unless it is refused, and note it for its beats.");
-    let [offering, began] = ["offering", "began"].map(|name| m.reg(name, 1).reset(0));
-    let note = Started {
-        len: read.burst.len,
-        origin: read.origin,
-    };
-    let started = queue(m, "started", TAGS, began, note);
-    let begins = m.wire("begins", read.valid & !offering & !blocked & started.room);
-    let refused = read.origin.refusal.field(IS_ERROR);
-    m.next(began, begins);
-    m.update(offering)
-        .when(!offering, begins)
-        .when(ar.ready | refused, 0);
-    m.join(read.burst.on_axi(ar.id.width()), ar.payload);
-    m.assign(ar.valid, offering & !refused);
-    m.assign(read.ready, offering & (ar.ready | refused));
-    m.ensure("offers_a_queued_read", offering.implies(read.valid));
-    started
+/// Returns what the beats of a read need, in the clock after it is taken.
+fn issue(m: &Module, read: Stream<Waiting>, ar: Stream<Address>) -> Started {
+    m.comment("Offer each read on AR, unless it is refused.");
+    let offering = m.reg("offering", 1).reset(0);
+    let is_allowed = !read.origin.refusal.field(IS_ERROR);
+    m.next(
+        offering,
+        mux(offering, !ar.ready, read.moves() & is_allowed),
+    );
+    let keep = |name: &str, field| m.capture(name, !offering & read.valid, field).reset(0);
+    let Waiting { burst, origin } = read.payload.map_named("offered", keep);
+    m.join(burst.on_axi(ar.id.width()), ar.payload);
+    m.assign(ar.valid, offering);
+    Started {
+        len: burst.len,
+        origin,
+    }
 }
 
 /// Returns whether a beat is due.
@@ -169,6 +174,7 @@ fn label_beats(
     m.assign(r.ready, due.valid & !made_up & beat.ready);
     m.assign(beat.valid, due.valid & (made_up | r.valid));
     m.assign(beat.data, r.data);
+    m.assign(beat.has_data, r.valid);
     m.assign(
         beat.status,
         mux(made_up, due.read.refusal, without_exokay(r.resp)),

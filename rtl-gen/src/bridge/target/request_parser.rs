@@ -40,6 +40,10 @@ bundle! {
     struct Access {
         /// A request's header
         header = HEADER_BITS,
+        /// A pulse: `header` changes with this clock
+        header_comes = 1,
+        /// What it then becomes
+        next_header = HEADER_BITS,
         /// The address extension that applies to it
         extension = EXTENSION_BITS,
         /// A pulse: the request is well framed, and neither an atomic nor ENABLES
@@ -152,6 +156,8 @@ pub(super) fn request_parser(path: DataPath, atomics: bool) -> Block<RequestPars
     m.join(
         Access {
             header,
+            header_comes: is_header,
+            next_header: header_of(flit),
             extension,
             valid,
         },
@@ -219,25 +225,15 @@ fn framing_is_broken(m: &Module, arriving: Signal, flit: Signal) -> Signal {
 }
 
 fn sticky_extension(m: &Module, taken: Taken, is_extension: Signal) -> Signal {
-    m.comment("Reads have one sticky extension, and the other requests another.");
-    let is_read = m.capture(
-        "is_read",
-        taken.is_header,
-        taken.flit.field(KIND).eq(kind::READ),
-    );
-    let keep = |name: &str, chosen: Signal| {
-        m.capture(
-            name,
-            is_extension & chosen,
-            taken.payload.low(EXTENSION_BITS),
-        )
-        .reset(0)
-    };
-    mux(
-        is_read,
-        keep("read_extension", is_read),
-        keep("write_extension", !is_read),
-    )
+    m.comment("Reads have one sticky extension, and the other requests another. They swap places, so the check needs no multiplexer.");
+    let reads = taken.flit.field(KIND).eq(kind::READ);
+    let is_read = m.capture("is_read", taken.is_header, reads).reset(0);
+    let swaps = m.wire("swaps", taken.is_header & reads.ne(is_read));
+    let extension = m.reg("extension", EXTENSION_BITS).reset(0);
+    let other = m.capture("other_extension", swaps, extension).reset(0);
+    let next = mux(taken.is_header, other, taken.payload.low(EXTENSION_BITS));
+    m.update(extension).when(swaps | is_extension, next);
+    extension
 }
 
 /// Returns whether the link must wait in the next clock.

@@ -4,25 +4,33 @@ use super::atomic_unit::AtomicLoad;
 use super::read_issuer::ReadBeat;
 use super::write_completer::Reply;
 use crate::amba::axi4::IS_ERROR;
-use crate::amba::channel::ensure_handshake;
 use crate::bridge::beats::send_beside;
-use crate::bridge::format::{FLIT_BITS, KIND, RESULT_BITS, STATUS, TAG, header_of, kind};
+use crate::bridge::format::{FLIT_BITS, KIND, LEN, RESULT_BITS, STATUS, TAG, header_of, kind};
+use crate::bridge::pace::Pace;
 use crate::link::{DataPath, Flits};
-use crate::rtl::{Block, Module, Signal, Stream, Width, mux, pack, ports, zeros};
+use crate::rtl::{Block, Module, Signal, Stream, Width, concat, mux, pack, ports, zeros};
 
 /// Read data that pauses for 2^5 clocks gives way to a reply.
 const PAUSE_BITS: Width = 5;
+/// A bridge that has sent nothing for 2^4 clocks has a flit to spare.
+const QUIET_BITS: Width = 4;
 
 ports! {
-    struct ResponseSender(path: DataPath, atomics: bool, notices: bool) {
+    struct ResponseSender(path: DataPath, atomics: bool, notices: bool, pushes: bool) {
         /// A notice waits for the end of the packet, as a reply would
         input notice_waits: Option<Signal> = notices.then(|| zeros(1)),
+        /// This end's requester is sending
+        input request_leaves: Option<Signal> = (!path.is_wide()).then(|| zeros(1)),
         /// Read data
         input beat: Stream<ReadBeat> = Stream::of(ReadBeat::shape(path.bits())),
         /// The responses that have no read data
         input reply: Stream<Reply> = Stream::of(Reply::shape()),
         /// The beat that an atomic reads, which is not sent
         output atomic as "loaded": Option<AtomicLoad> = atomics.then(|| AtomicLoad::shape(path)),
+        /// `out_ready` will be high two clocks later
+        input roomy: Option<Signal> = pushes.then(|| zeros(1)),
+        /// A response waits for the link
+        output is_held_up = 1,
         /// Responses for the link
         output out: Flits = path.sending(),
     }
@@ -32,6 +40,7 @@ pub(super) fn response_sender(
     path: DataPath,
     atomics: bool,
     notices: bool,
+    pushes: bool,
 ) -> Block<ResponseSender> {
     let m = Module::new(
         "axi_response_sender",
@@ -39,13 +48,14 @@ pub(super) fn response_sender(
          each beat waits for a sight of the next: if that has another status, the packet ends.",
     )
     .latency("2 clocks to the header");
-    let io = m.ports(ResponseSender::shape(path, atomics, notices));
+    let io = m.ports(ResponseSender::shape(path, atomics, notices, pushes));
     let (next, reply, out) = (io.beat, io.reply, io.out);
     let holding = m.reg("held", 1).reset(0);
     let held = hold_beat(&m, next, holding, io.atomic);
 
     m.comment("Which flit is next: read data, an atomic's result, or else a header");
-    let advance = m.wire("advance", !out.valid | out.ready);
+    let pace = Pace::new(&m, out, io.roomy);
+    let advance = pace.advance;
     let at_data = m.reg("at_data", 1).reset(0);
     let at_result = match path.is_wide() {
         true => zeros(1),
@@ -69,7 +79,15 @@ pub(super) fn response_sender(
         "sends_data",
         data_turn & (held.last | next.valid | gives_way),
     );
-    let is_full = fills_packet(&m, path, sends_data & advance, at_data);
+    let is_full = match io.request_leaves {
+        Some(requests) => ends_early(
+            &m,
+            requests | out.valid | !advance,
+            sends_data & advance,
+            at_data,
+        ),
+        None => fills_packet(&m, path, sends_data & advance, at_data),
+    };
     let data_ends = m.wire(
         "data_ends",
         held.last | !next.valid | next.status.ne(held.status) | is_full,
@@ -82,8 +100,16 @@ pub(super) fn response_sender(
     m.assign(next.ready, !holding | (data_turn & advance));
     m.assign(reply.ready, advance & reply_ends);
 
-    m.comment("The output register");
-    let keep = |name: &str, value| m.capture(name, advance, value);
+    m.comment("The output register. A beat with an error carries zeros.");
+    let is_void = m.wire("is_void", data_turn & held.status.field(IS_ERROR));
+    let keep_data = |name: &str, data: Signal| {
+        let register = m.reg(name, data.width());
+        m.update(register)
+            .when(pace.loads() & is_void, 0)
+            .when(pace.loads(), data);
+        register
+    };
+    let keep = |name: &str, value| m.capture(name, pace.loads(), value);
     let result = io.atomic.map_or(zeros(RESULT_BITS), |load| load.result);
     let header = header(reply, held);
     if path.is_wide() {
@@ -94,7 +120,7 @@ pub(super) fn response_sender(
             held.data,
             result.gated(has_result).extend(path.bits()),
         );
-        m.assign(out.data, keep("beat", beat));
+        m.assign(out.data, keep_data("beat", beat));
         let has_payload = keep("has_payload", data_turn | has_result);
         send_beside(&m, out, keep("header", header_of(header)), has_payload);
     } else {
@@ -103,24 +129,34 @@ pub(super) fn response_sender(
         m.update(at_result)
             .when(advance, pick_reply & result_follows);
         let other = mux(at_result, result.extend(FLIT_BITS), header);
-        m.assign(out.data, keep("flit", mux(at_data, held.data, other)));
+        m.assign(out.data, keep_data("flit", mux(at_data, held.data, other)));
     }
     let sends = pick_reply | pick_read & !path.is_wide() | sends_data | at_result;
     m.assign(
         out.last,
         keep("ends", mux(data_turn, data_ends, reply_ends)),
     );
-    m.assign(out.valid, keep("valid", sends).reset(0));
-
-    ensure_handshake(&m, "out", out);
+    m.assign(out.valid, pace.valid(&m, sends));
+    m.assign(io.is_held_up, !advance & (holding | reply.valid | !pushes));
     m.with(io)
 }
 
-/// Whether the packet has no room for a beat after the held one. On a narrow link it has room for any read.
+/// On a narrow link a packet has room for any read. But both ends store it whole, so on an idle link two halves arrive sooner.
+fn ends_early(m: &Module, is_busy: Signal, beat_goes: Signal, in_packet: Signal) -> Signal {
+    m.comment("After a quiet time, a packet ends with its eighth beat.");
+    let quiet = m.reg("quiet", QUIET_BITS + 1).reset(0);
+    m.update(quiet)
+        .when(is_busy, 0)
+        .when(!quiet.msb(), quiet + 1);
+    let sent = m.reg("beats_sent", LEN.width);
+    m.update(sent)
+        .when(!in_packet, concat([zeros(LEN.width - 1), quiet.msb()]))
+        .when(beat_goes, sent + 1);
+    sent.all()
+}
+
+/// Whether a wide link's packet has no room for a beat after the held one.
 fn fills_packet(m: &Module, path: DataPath, beat_goes: Signal, in_packet: Signal) -> Signal {
-    if !path.is_wide() {
-        return zeros(1);
-    }
     let sent = m.reg("beats_sent", path.whole_beats().ilog2());
     m.update(sent).when(beat_goes, mux(in_packet, sent + 1, 1));
     in_packet & sent.all()
@@ -132,12 +168,14 @@ fn hold_beat(
     holding: Signal,
     load: Option<AtomicLoad>,
 ) -> ReadBeat {
-    m.comment("The beat that waits. One with an error carries zeros.");
+    m.comment("The beat that waits");
     let takes = m.wire("takes", next.moves());
     let keep = |name: &str, value| m.capture(name, takes, value);
     m.unused(next.atomic);
     let held = ReadBeat {
-        data: keep("data", next.data.gated(!next.status.field(IS_ERROR))),
+        // An enable of its own lets `takes` lie by the control, and this one among its many registers.
+        data: m.capture("data", next.ready & next.has_data, next.data),
+        has_data: next.has_data,
         status: keep("status", next.status),
         tag: keep("tag", next.tag),
         atomic: load.map_or(zeros(1), |_| keep("for_atomic", next.atomic)),

@@ -4,12 +4,13 @@ use super::atomic_unit::AtomicStore;
 use super::request_parser::Parsed;
 use crate::amba::axi4::{INCR, WRAP, WriteData};
 use crate::amba::lanes::{beat_lanes, within};
+use crate::blocks::Choice;
 use crate::bridge::format::{
     ADDRESS, BURST, FIRST_LANE, HAS_ENABLES, LANE_GROUPS, LAST_LANE, LEN, RESULT_BITS, SIZE,
     recode_write_burst,
 };
 use crate::link::DataPath;
-use crate::rtl::{Block, Module, Signal, Width, bundle, concat, mux, ones, ports, select};
+use crate::rtl::{Block, Module, Signal, Width, bundle, concat, mux, ones, ports};
 
 bundle! {
     struct WriteBeat(data_bits: Width) {
@@ -42,18 +43,17 @@ pub(super) fn strobe_decoder(path: DataPath, atomics: bool) -> Block<StrobeDecod
     let parsed = io.parsed;
     m.unused(parsed.flit);
     let lanes = addressed_lanes(&m, parsed, path);
-    let (trimmed, enabled) = (
-        trimmed_lanes(&m, parsed, path),
-        enabled_lanes(&m, parsed, path),
-    );
     let has_enables = m.capture(
         "has_enables",
         parsed.is_header,
         parsed.flit.field(HAS_ENABLES),
     );
-    let chosen = m.wire("chosen", mux(has_enables, enabled, trimmed));
-
-    let (mut data, mut strobes, mut valid) = (parsed.data(), chosen, parsed.is_data);
+    let mut strobes = mux(
+        has_enables,
+        ones(lanes.width()),
+        trimmed_lanes(&m, parsed, path),
+    );
+    let (mut data, mut valid) = (parsed.data(), parsed.is_data);
     if let Some(store) = io.atomic {
         m.comment(
             "An atomic's write takes the place of its data flit, which has waited in the parser.",
@@ -72,7 +72,9 @@ pub(super) fn strobe_decoder(path: DataPath, atomics: bool) -> Block<StrobeDecod
     }
     let valid = m.wire("arrives", valid);
     m.assign(io.beat.w.data, m.capture("data", valid, data));
-    m.registered(io.beat.w.strb, lanes & strobes);
+    let allowed = m.delay("allowed", lanes & strobes);
+    let enabled = enabled_lanes(&m, parsed, path, has_enables);
+    m.assign(io.beat.w.strb, allowed & enabled);
     m.registered(io.beat.w.last, parsed.last);
     m.registered(io.beat.valid, valid).reset(0);
     m.with(io)
@@ -126,18 +128,31 @@ fn trimmed_lanes(m: &Module, parsed: Parsed, path: DataPath) -> Signal {
     )
 }
 
-fn enabled_lanes(m: &Module, parsed: Parsed, path: DataPath) -> Signal {
+/// A clock after the beat. All of them if it has no byte enables.
+fn enabled_lanes(m: &Module, parsed: Parsed, path: DataPath, has_enables: Signal) -> Signal {
     m.comment("The byte enables of this beat, from the BE flit or from the ENABLES packet before");
     let halves = [
         m.capture("enables", parsed.is_enables, parsed.data()),
         m.capture("later_enables", parsed.is_later_enables, parsed.data()),
     ];
     let index = m.reg("index", LEN.width);
-    m.update(index)
-        .when(parsed.is_header, 0)
-        .when(parsed.is_data, index + 1);
-    m.wire(
-        "enabled",
-        select(index, &concat(halves).chunks(path.byte_lanes())),
-    )
+    let next = m.wire(
+        "next_index",
+        index.plus(parsed.is_data).gated(!parsed.is_header),
+    );
+    m.next(index, next);
+    let in_four = Choice {
+        is_odd: index.bit(0),
+        is_upper: index.bit(1),
+        is_lower: m.delay("in_lower_pair", !next.bit(1)),
+    };
+    let of_each_beat = concat(halves).chunks(path.byte_lanes());
+    let fours = Vec::from_iter(of_each_beat.chunks(4).enumerate().map(|(n, four)| {
+        let chosen = m.reg(&format!("of_four{n}"), path.byte_lanes());
+        m.update(chosen)
+            .when(!has_enables, ones(chosen.width()))
+            .otherwise(in_four.among(m, &format!("next_of_four{n}"), |beat| four[beat]));
+        chosen
+    }));
+    Choice::registered(m, "four", index.above(2)).among(m, "enabled", |n| fours[n])
 }

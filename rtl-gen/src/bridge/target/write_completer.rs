@@ -3,7 +3,7 @@
 use super::atomic_unit::AtomicProgress;
 use super::command::{Command, Handling};
 use crate::amba::axi4::{IS_ERROR, OKAY, RESP_BITS, SLVERR, WriteResponse, without_exokay};
-use crate::blocks::queue::queue;
+use crate::blocks::queue::unhurried_queue;
 use crate::bridge::capabilities::Capabilities;
 use crate::bridge::format::{KIND, STATUS, TAG, TAGS, kind};
 use crate::rtl::{
@@ -95,7 +95,7 @@ pub(super) fn write_completer(id_width: Width, own: Capabilities) -> Block<Write
         stamp: io.writes.next_stamp,
         handling: io.command.handling,
     };
-    let pending = queue(&m, "pending", TAGS, io.command.write, write);
+    let pending = unhurried_queue(&m, "pending", TAGS, io.command.write, write);
     m.assign(io.room, pending.room);
     m.assign(io.writes.pending, !pending.empty);
     m.assign(io.writes.oldest_known, pending.head.valid);
@@ -145,7 +145,8 @@ fn complete(
     );
     m.update(unreported)
         .when(!io.serving | (completes & write.flush), 0)
-        .when(posted_fails, 1);
+        .when(posted_fails, 1)
+        .into_gates();
     m.registered(io.posted_failed, posted_fails).reset(0);
     m.registered(io.atomic.written, completes & write.atomic)
         .reset(0);

@@ -4,7 +4,7 @@ use super::command::{Burst, Command};
 use super::strobe_decoder::WriteBeat;
 use crate::amba::axi4::{Address, BUFFERABLE, WriteData};
 use crate::amba::channel::ensure_handshake;
-use crate::blocks::queue::{SHALLOW, queue};
+use crate::blocks::queue::{Entry, SHALLOW, queue};
 use crate::rtl::{Block, Bundle, Module, Signal, Stream, Width, ports, zeros};
 
 ports! {
@@ -28,23 +28,17 @@ pub(super) fn write_issuer(id_width: Width, data_bits: Width) -> Block<WriteIssu
         "Queues the addresses and beats of the writes that are allowed, so that AW and W move independently. \
          None is bufferable, since flushes, reads and atomics take its B to mean that it has landed.",
     )
-    .latency("3 clocks")
-    .duty("Hold the command of each write that has beats for two clocks, and until its last beat.");
+    .latency("2 clocks")
+    .duty("Hold the command of each write that has beats until its last.");
     let io = m.ports(WriteIssuer::shape(id_width, data_bits));
     let WriteIssuer { command, beat, .. } = io;
     m.unused(command.word());
 
-    m.comment("The verdict comes late in its clock, so both queues are written in the next. The command lasts that long.");
-    let burst_allowed = m
-        .delay("burst_allowed", command.handling.performed & command.write)
-        .reset(0);
-    let bursts = queue(
-        &m,
-        "bursts",
-        SHALLOW,
-        burst_allowed,
-        unbuffered(command.burst),
-    );
+    let entry = Entry {
+        valid: command.write & command.handling.performed,
+        possible: command.write,
+    };
+    let bursts = queue(&m, "bursts", SHALLOW, entry, unbuffered(command.burst));
     m.join(bursts.head.carrying(bursts.head.on_axi(id_width)), io.aw);
     m.assign(
         io.room,
@@ -71,11 +65,11 @@ pub(super) fn queue_beats(
     beat: WriteBeat,
     w: Stream<WriteData>,
 ) -> Signal {
-    let allowed = m.delay("beat_allowed", performed & beat.valid).reset(0);
-    let late = beat
-        .w
-        .map_named("", |name, field| m.capture(name, beat.valid, field));
-    let beats = queue(m, "beats", depth, allowed, late);
+    let entry = Entry {
+        valid: beat.valid & performed,
+        possible: beat.valid,
+    };
+    let beats = queue(m, "beats", depth, entry, beat.w);
     m.join(beats.head, w);
     beats.room
 }

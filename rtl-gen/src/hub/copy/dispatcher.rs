@@ -57,7 +57,7 @@ pub(in crate::hub) fn dispatcher(hub: &HubConfig, address_bits: Width) -> Block<
         "Visits the waiting engines, and starts the movers of a copy's gang if all of them are idle and it is that \
          copy's turn. Otherwise the engine goes on waiting for its next visit.",
     )
-    .latency("4 clocks a visit");
+    .latency("7 clocks a visit");
     let io = m.ports(Dispatcher::shape(hub.links(), hub.copy_engines() as usize));
     let turns = m.instance("turns", turns(hub.links(), hub.copy_engines()));
     let of_engines = |field: fn(&Claim) -> Signal| concat(io.engines.iter().map(field));
@@ -66,16 +66,24 @@ pub(in crate::hub) fn dispatcher(hub: &HubConfig, address_bits: Width) -> Block<
     m.assign(turns.push_busy, io.pushers.busy);
     m.assign(turns.pull_busy, io.pullers.busy);
     m.assign(turns.stalled, io.stalled);
-    let (state, [pick, measure, look_up, decide]) =
-        m.states("state", ["PICK", "MEASURE", "LOOK_UP", "DECIDE"]);
+    let (state, [pick, read, measure, ask, look_up, decide, start]) = m.states(
+        "state",
+        [
+            "PICK", "READ", "MEASURE", "ASK", "LOOK_UP", "DECIDE", "START",
+        ],
+    );
     m.update(state)
-        .in_state(pick, turns.next.any(), measure)
-        .in_state(measure, true, look_up)
+        .in_state(pick, turns.next.any(), read)
+        .in_state(read, true, measure)
+        .in_state(measure, true, ask)
+        .in_state(ask, true, look_up)
         .in_state(look_up, true, decide)
-        .in_state(decide, true, pick);
+        .in_state(decide, true, start)
+        .in_state(start, true, pick);
 
     m.assign(turns.picking, state.eq(pick));
-    let (chosen, pull, copy) = read_engine(&m, &io, turns.next, state.eq(pick));
+    let chosen = m.capture("engine", turns.picking, turns.next).reset(0);
+    let (pull, copy) = read_engine(&m, &io, chosen, state.eq(read));
     let empty = make_job(
         &m,
         &io,
@@ -86,7 +94,7 @@ pub(in crate::hub) fn dispatcher(hub: &HubConfig, address_bits: Width) -> Block<
     );
 
     m.comment("An empty or unmapped copy needs no mover, so it is taken at once.");
-    let (gang, go) = (io.job.gang, turns.go);
+    let (gang, go) = (io.job.gang, m.delay("go", turns.go).reset(0));
     m.assign(turns.visitor, chosen.gated(state.eq(decide)));
     m.assign(turns.gang, gang);
     let refused = m.wire("refused", !empty & gang.eq(0));
@@ -100,21 +108,16 @@ pub(in crate::hub) fn dispatcher(hub: &HubConfig, address_bits: Width) -> Block<
     m.with(io)
 }
 
-/// Returns the engine as one bit, whether it pulls, and its registers.
-fn read_engine(
-    m: &Module,
-    io: &Dispatcher,
-    next: Signal,
-    picking: Signal,
-) -> (Signal, Signal, Extent) {
-    m.comment("Read the next engine's registers once.");
-    let picking = m.wire("picking", picking & next.any());
+/// Returns whether the engine pulls, and its registers.
+fn read_engine(m: &Module, io: &Dispatcher, chosen: Signal, reading: Signal) -> (Signal, Extent) {
+    m.comment("Read the chosen engine's registers once.");
+    let reading = m.wire("reading", reading);
     let read = |name: &str, field: fn((&Claim, &Extent)) -> Signal| {
         let fields = io.engines.iter().zip(&io.extents).map(field);
         m.capture(
             name,
-            picking,
-            one_hot_mux(next.bits().into_iter().zip(fields)),
+            reading,
+            one_hot_mux(chosen.bits().into_iter().zip(fields)),
         )
     };
     let copy = Extent {
@@ -122,8 +125,7 @@ fn read_engine(
         remote: read("remote", |(_, copy)| copy.remote),
         length: read("length", |(_, copy)| copy.length),
     };
-    let engine = m.capture("engine", picking, next).reset(0);
-    (engine, read("pull", |(engine, _)| engine.pull), copy)
+    (read("pull", |(engine, _)| engine.pull), copy)
 }
 
 /// Drives the job, and returns whether the copy is empty.

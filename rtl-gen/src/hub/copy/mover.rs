@@ -9,7 +9,7 @@ use crate::amba::axi4::{
     Address, Axi4, CACHE_MODIFIABLE, CACHE_POSTED, INCR, IS_ERROR, LEN_BITS, NON_SECURE_DATA,
     Reads, WriteData, Writes,
 };
-use crate::blocks::{block_fifo, queue::buffered};
+use crate::blocks::{block_fifo, queue::buffered, up_down};
 use crate::link::DataPath;
 use crate::rtl::{
     Block, Module, Named, Signal, Stream, Width, Word, bits_for, bundle, concat, lit, named, ones,
@@ -80,7 +80,7 @@ pub(crate) fn mover(links: Width, path: DataPath, buffer_beats: u32, way: Way) -
              an error it starts no further page."
         ),
     )
-    .latency("5 clocks from `start` to the first read; a burst is written once all its data has come")
+    .latency("6 clocks from `start` to the first read; a burst is written once all its data has come")
     .duty("Raise `start` only while `busy` is low.");
     let io = m.ports(Mover::shape(links, path, way));
     let (Axi4 { writes, reads }, start) = (io.m_axi, io.control.start);
@@ -159,22 +159,22 @@ fn issue_reads(
         .reg("claimed", bits_for(buffer_beats))
         .reset(0)
         .doc("Beats asked for or buffered");
-    let asked = m.wire(
-        "asked",
-        (read.len.extend(BURST_BITS + 1) + 1).gated(read.moves()),
-    );
-    let reading = claimed.plus(asked).minus(r.moves());
-    m.next(
-        claimed,
-        reading.plus(filling.moves()).minus(draining.moves()),
-    );
-    m.assign(
-        reader.allow,
-        claimed.le(named(
-            "MAX_CLAIMED",
-            buffer_beats - HEADROOM - max_pieces(path),
-        )),
-    );
+    m.comment("The count is two clocks behind, and no read starts until it shows the last.");
+    let late = |name: &str, step: Signal| m.delay(name, step).reset(0);
+    let has_asked = late("has_asked", read.moves());
+    let asked = m.delay("asked", read.len.extend(BURST_BITS + 1) + 1);
+    let [came, filled, drained] = [
+        ("came", r.moves()),
+        ("filled", filling.moves()),
+        ("has_drained", draining.moves()),
+    ]
+    .map(|(name, step)| late(name, step));
+    let change = asked.gated(has_asked).extend(claimed.width());
+    let change = late("claim", change.plus(filled).minus(came).minus(drained));
+    m.next(claimed, claimed + change);
+    let most = named("MAX_CLAIMED", buffer_beats - HEADROOM - max_pieces(path));
+    let is_settled = !has_asked & !late("is_claiming", has_asked);
+    m.assign(reader.allow, claimed.le(most) & is_settled);
     m.join(request(path, read, CACHE_POSTED), ar);
     m.unused(read.last);
 }
@@ -190,11 +190,7 @@ fn pace_writes(
     buffer_beats: u32,
 ) -> Signal {
     m.comment("Write only what has come whole, so that the destination is never held up.");
-    let count = |name: &str, width, up, down| {
-        let count = m.reg(name, width).reset(0);
-        m.next(count, count.plus(up).minus(down));
-        count
-    };
+    let count = |name: &str, width, up, down| up_down(m, name, width, up, down);
     let sent = m.wire("sent", writer.burst.moves());
     let whole_bits = bits_for(buffer_beats) - BURST_BITS + 1;
     let whole = count(

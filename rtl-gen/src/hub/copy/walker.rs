@@ -39,13 +39,14 @@ pub(super) fn walker(links: Width) -> Block<Walker> {
         "hub_copy_walker",
         "Walks over the far pages of a copy, and offers those that its link carries.",
     )
-    .latency("2 clocks a page")
+    .latency("3 clocks a page")
     .duty("Raise `start` only while `idle`, and for a job of at least one byte.");
     let io = m.ports(Walker::shape(links));
     let Walker {
         start, job, piece, ..
     } = io;
-    let (state, [idle, measure, offer]) = m.states("state", ["IDLE", "MEASURE", "OFFER"]);
+    let (state, [idle, locate, measure, offer]) =
+        m.states("state", ["IDLE", "LOCATE", "MEASURE", "OFFER"]);
     let [local, far] = ["local", "far"].map(|name| m.reg(name, ADDRESS_BITS));
     let left = m.reg("left", job.bytes.width());
     let gang = m.capture("gang", start, job.gang);
@@ -53,7 +54,7 @@ pub(super) fn walker(links: Width) -> Block<Walker> {
     m.comment("The next piece ends with its page, or with the copy.");
     let link = carrier(&m, "spreader", far.above(PAGE_BITS), gang);
     let page_bytes = lit(PIECE_LENGTH_BITS, named("PAGE_BYTES", 1 << PAGE_BITS));
-    let in_page = m.wire("in_page", page_bytes.minus(far.low(PAGE_BITS)));
+    let in_page = m.delay("in_page", page_bytes.minus(far.low(PAGE_BITS)));
     let ends_here = m.wire("ends_here", left.le(in_page.extend(left.width())));
     let measuring = m.wire("measuring", state.eq(measure));
     let bytes = m.capture(
@@ -76,9 +77,10 @@ pub(super) fn walker(links: Width) -> Block<Walker> {
         .when(start, job.bytes)
         .when(advance, left.minus(bytes));
     m.update(state)
-        .when(start, measure)
+        .when(start, locate)
+        .in_state(locate, true, measure)
         .in_state(measure, true, mux(io.stop, idle, offer))
-        .in_state(offer, advance, mux(last, idle, measure));
+        .in_state(offer, advance, mux(last, idle, locate));
     m.join(Piece { local, far, bytes }, piece.payload);
     m.assign(piece.valid, state.eq(offer) & own);
     m.assign(io.idle, state.eq(idle));

@@ -2,6 +2,7 @@
 
 use super::count_bits;
 use super::router::Ticket;
+use crate::blocks::up_down;
 use crate::link::DataPath;
 use crate::rtl::{Module, Signal, Stream, Width, concat, lit};
 
@@ -24,8 +25,13 @@ pub(super) fn would_overtake(
     let id = m.wire("id_bit", lit(1 << id.width(), 1) << id);
     let has_id = |(n, &answered): (u32, &Signal)| {
         let sent = m.wire(&format!("link{n}_sent"), routed.valid & routed.link.bit(n));
-        let open = m.reg(&format!("link{n}_open"), count_bits(path)).reset(0);
-        m.next(open, open.plus(sent).minus(answered));
+        let open = up_down(
+            m,
+            &format!("link{n}_open"),
+            count_bits(path),
+            sent,
+            answered,
+        );
         let ids = m.reg(&format!("link{n}_ids"), id.width()).reset(0);
         m.next(
             ids,

@@ -60,7 +60,7 @@ pub(in crate::hub) fn reads(
         "Sends each read to its link, and returns the data in the order of the reads, whatever their IDs. An \
          unmapped read gets beats of DECERR.",
     )
-    .latency("2 clocks for an address; none for data whose turn it is");
+    .latency("5 clocks for an address, and one in every other clock; none for data whose turn it is");
     let io = m.ports(HostReads::shape(links, id_width, path.bits()));
     let ar = io.s_axi.ar;
     let routed = route(&m, ar, None, io.map, io.links.iter().map(|link| link.ar));
@@ -90,6 +90,7 @@ pub(in crate::hub) fn reads(
     };
     let has_room = tickets.ready & (routed.link & !concat(fits)).eq(0);
     m.assign(routed.ready, has_room & !overtakes & !follows_write);
+    m.assign(routed.may_go, 1);
     let oldest = buffered(&m, "tickets", fifo, most_tickets(path), tickets);
     answer(&m, oldest, &beats, io.s_axi.r);
     m.with(io)
@@ -116,10 +117,11 @@ fn keep_beats(
         .reg(&format!("link{n}_free"), bits_for(depth))
         .reset(depth);
     let (len, sent) = (routed.burst.len, routed.valid & routed.link.bit(n));
-    m.next(
-        free,
-        free.plus(beats.moves()).minus(len.gated(sent)).minus(sent),
-    );
+    let freed = m.delay(&format!("link{n}_freed"), beats.moves()).reset(0);
+    let more = m.wire(&format!("link{n}_free_before"), free.plus(freed));
+    // To add the inverse of `len` takes off one more than it.
+    let less = (free + !len.extend(free.width())).plus(freed);
+    m.next(free, mux(sent, less, more));
     (beats, len.extend(free.width()).lt(free))
 }
 

@@ -1,6 +1,6 @@
 //! Where a link's answers wait for their turn on `s_axi`.
 
-use crate::blocks::{block_fifo, queue::buffered};
+use crate::blocks::{block_fifo, queue::buffered, up_down};
 use crate::rtl::{Block, Bundle, Module, Stream, Width, bits_for, mux, ports};
 
 ports! {
@@ -37,14 +37,21 @@ fn siding(width: Width, depth: u32) -> Block<Siding> {
     .latency("none past the FIFO, and 3 clocks through it");
     let io @ Siding { input, output } = m.ports(Siding::shape(width));
 
-    let stored = m.reg("stored", bits_for(2 * depth - 1)).reset(0);
+    let stored = m.forward("words_held", bits_for(2 * depth - 1));
     let empty = m.wire("empty", stored.eq(0));
     let entering = Stream {
         valid: m.wire("diverted", input.valid & !(empty & output.ready)),
         ..input
     };
     let leaving = buffered(&m, "queue", block_fifo, depth, entering);
-    m.next(stored, stored.plus(entering.moves()).minus(leaving.moves()));
+    let count = up_down(
+        &m,
+        "stored",
+        stored.width(),
+        entering.moves(),
+        leaving.moves(),
+    );
+    m.assign(stored, count);
     m.assign(leaving.ready, output.ready);
     m.assign(output.data, mux(empty, input.data, leaving.data));
     m.assign(output.valid, mux(empty, input.valid, leaving.valid));

@@ -6,7 +6,7 @@ use super::siding::set_aside;
 use super::{count_bits, most_tickets};
 use crate::amba::axi4::{DECERR, OKAY, RESP_BITS, WriteResponse, Writes};
 use crate::amba::channel::{decouple, gather, scatter};
-use crate::blocks::{fifo, queue::buffered};
+use crate::blocks::{fifo, queue::buffered, up_down};
 use crate::bridge::format::{RESULT_BITS, UserSignals};
 use crate::hub::address_map::Lookup;
 use crate::hub::flush::is_posted;
@@ -69,7 +69,7 @@ pub(in crate::hub) fn writes(links: Width, id_width: Width, path: DataPath) -> B
         "Sends each write to its link and each flush to its whole gang, and returns the responses in order, whatever \
          their IDs. An unmapped write's data is dropped, and it gets DECERR.",
     )
-    .latency("2 clocks for an address, none for data, and none for a response whose turn it is");
+    .latency("5 clocks for an address, none for data, and none for a response whose turn it is");
     let io = m.ports(HostWrites::shape(links, id_width, path));
     let (aw, user) = (io.s_axi.aw, Some(io.s_axi_user.awuser));
     let routed = route(&m, aw, user, io.map, io.links.iter().map(|link| link.aw));
@@ -91,24 +91,25 @@ pub(in crate::hub) fn writes(links: Width, id_width: Width, path: DataPath) -> B
         last: routed.last,
         id: routed.burst.id,
     };
-    let ticket = Stream {
-        payload: ticket,
-        valid: routed.valid,
-        ready: routed.ready,
-    };
     let (sent, is_free) = match path.is_wide() {
-        true => send_data_without_gaps(&m, &io, ticket),
+        true => send_data_without_gaps(&m, &io, ticket, routed.sent),
         false => {
-            let (sent, open) = send_data(&m, &io, ticket.payload, ticket.valid);
-            (sent, !open & sent.ready)
+            let (sent, open) = send_data(&m, &io, ticket, routed.sent);
+            (sent, !open)
         }
     };
-    let unanswered = buffered(&m, "unanswered", fifo, most_tickets(path), sent);
-    let has_room = match path.is_wide() {
-        true => count_tickets(&m, path, routed.valid, unanswered.moves()),
-        false => lit(1, 1),
+    m.assign(routed.may_go, is_free);
+    let late = Stream {
+        payload: sent
+            .payload
+            .map_named("ended", |name, it| m.delay(name, it)),
+        valid: m.delay("ended", sent.valid).reset(0),
+        ready: sent.ready,
     };
-    m.assign(routed.ready, is_free & has_room & !must_wait);
+    m.unused(late.ready);
+    let unanswered = buffered(&m, "unanswered", fifo, most_tickets(path), late);
+    let has_room = count_tickets(&m, path, routed.valid, unanswered.moves());
+    m.assign(routed.ready, has_room & !must_wait);
     answer(&m, path, &io, unanswered);
     m.with(io)
 }
@@ -117,25 +118,25 @@ pub(in crate::hub) fn writes(links: Width, id_width: Width, path: DataPath) -> B
 fn send_data_without_gaps(
     m: &Module,
     io: &HostWrites,
-    next: Stream<WriteTicket>,
+    next: WriteTicket,
+    begins: Signal,
 ) -> (Stream<WriteTicket>, Signal) {
     m.comment("A burst may follow one whose data has not gone, if it is for the same link. It then depends on no other.");
     let entering = Stream {
+        payload: next,
+        valid: begins,
         ready: m.forward("ticket_place", 1),
-        ..next
     };
     let due = m.forwards("due", entering);
     decouple(m, "ticket", entering, due);
     let (sent, open) = send_data(m, io, due.payload, due.moves());
     m.assign(due.ready, !open | sent.valid);
-    m.unused(sent.ready);
     (sent, entering.ready & (!open | next.link.eq(sent.link)))
 }
 
 /// Whether the queue of unanswered tickets is sure to have room for another, once its data has gone.
 fn count_tickets(m: &Module, path: DataPath, issued: Signal, answered: Signal) -> Signal {
-    let tickets = m.reg("tickets", count_bits(path)).reset(0);
-    m.next(tickets, tickets.plus(issued).minus(answered));
+    let tickets = up_down(m, "tickets", count_bits(path), issued, answered);
     tickets.ne(named("TICKETS", most_tickets(path)))
 }
 

@@ -272,7 +272,7 @@ fn controls(config: &Config) -> Vec<Register> {
             0,
             1,
             ReadWrite(config.fast_retry().into()),
-            "Replay as soon as the partner starts hunting",
+            "Replay as soon as the partner starts hunting, and when a hunt here drags on",
         )
         .field(
             "SLEEP",

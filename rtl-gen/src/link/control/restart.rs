@@ -90,7 +90,8 @@ pub(super) fn restarter(path: DataPath) -> Block<Restarter> {
     let restarted = m.registered(pause.restarted, restart).reset(0);
     m.update(wanted)
         .when(restart | restarted, 0)
-        .when(demands.any(), 1);
+        .when(demands.any(), 1)
+        .into_gates();
     m.assign(pause.restart_wanted, wanted);
     m.assign(pause.looped, looped);
 

@@ -110,17 +110,6 @@ pub(super) fn state_part(m: &Module, name: &str, state: Signal) -> Signal {
     reduced(m, name, state, 1, Factoring::OnePattern)
 }
 
-/// The remainder of all flits since the last header, with that of this clock.
-fn accumulate(m: &Module, valid: Signal, is_header: Signal, of_flit: Signal) -> Signal {
-    let start = named("START", crc::START);
-    let state = m.reg("state", CRC.width).reset(start);
-    let next = m.wire("next", of_flit ^ state_part(m, "of_state", state));
-    m.update(state)
-        .when(valid & is_header, start)
-        .when(valid, next);
-    next
-}
-
 ports! {
     struct CrcInserter {
         /// There is a flit
@@ -147,7 +136,13 @@ pub(super) fn crc_inserter() -> Block<CrcInserter> {
     .duty("Leave a header's CRC field zero.");
     let io = m.ports(CrcInserter::shape());
     let valid = io.valid;
-    let next = accumulate(&m, valid, io.is_header, flit_part(&m, "of_flit", io.flit));
+    let start = named("START", crc::START);
+    let state = m.reg("state", CRC.width).reset(start);
+    let of_flit = flit_part(&m, "of_flit", io.flit);
+    let next = m.wire("next", of_flit ^ state_part(&m, "of_state", state));
+    m.update(state)
+        .when(valid & io.is_header, start)
+        .when(valid, next);
 
     let (body, crc) = (m.reg("body", FLIT_BITS), m.reg("crc", CRC.width));
     m.update(body)
@@ -168,7 +163,7 @@ ports! {
         input flit = FLIT_BITS,
         /// The flit of the clock before is a header
         input is_header = 1,
-        /// The flit verifies, with the payload before it
+        /// That flit verifies, with the payload before it
         output good = 1,
         /// It verifies without that payload
         output good_alone = 1,
@@ -182,14 +177,20 @@ pub(super) fn crc_checker() -> Block<CrcChecker> {
         "crc_checker",
         "Gives two verdicts on each flit as a header: with the payload before it, and alone.",
     )
-    .latency("2 clocks; `is_header` comes 1 clock after its flit");
+    .latency("1 clock, and logic; `is_header` comes 1 clock after its flit");
     let io = m.ports(CrcChecker::shape());
 
     m.comment("The flit's part is outside the loop.");
     let valid = m.delay("valid", io.valid).reset(0);
     let of_flit = m.delay("flit_part", flit_part(&m, "of_flit", io.flit));
-    let next = accumulate(&m, valid, io.is_header, of_flit);
-    m.assign(io.good, m.registered(io.remainder, next).eq(0));
-    m.registered(io.good_alone, of_flit.eq(start_shifted(&m, 1)));
+    m.comment("The state is kept times x^128, so that the verdict needs only a comparison.");
+    let start = start_shifted(&m, 1);
+    let state = m.reg("state", CRC.width).reset(start);
+    m.assign(io.remainder, of_flit ^ state);
+    m.update(state)
+        .when(valid & io.is_header, start)
+        .when(valid, state_part(&m, "of_state", io.remainder));
+    m.assign(io.good, io.remainder.eq(0));
+    m.assign(io.good_alone, of_flit.eq(start));
     m.with(io)
 }

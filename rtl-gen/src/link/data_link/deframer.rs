@@ -22,6 +22,16 @@ bundle! {
     }
 }
 
+bundle! {
+    /// The place of a narrow link's flit, as it arrives.
+    struct Arrival {
+        /// It is in a header's place
+        header = 1,
+        /// It is the last of its packet
+        last = 1,
+    }
+}
+
 ports! {
     struct Deframer(sizes: Sizes) {
         /// Take every flit for a header
@@ -38,7 +48,7 @@ ports! {
         output good_alone = 1,
         /// It is a marker that verifies alone
         output marker = 1,
-        /// The flit as its sink will see it
+        /// The flit as a sink would see it, if it is a header
         output beat = FLIT_BITS,
         /// The flit that the other outputs will be about in the next clock
         output next_flit = FLIT_BITS,
@@ -46,6 +56,8 @@ ports! {
         output next_remainder = header::CRC.width,
         /// On a wide link, the outputs are about a row, and the header in it
         output row: Option<Row> = sizes.path.is_wide().then(|| Row::shape(sizes.path)),
+        /// About `rx_flit`
+        output arrival: Option<Arrival> = (!sizes.path.is_wide()).then(Arrival::shape),
         /// From the PHY
         input rx as "": Incoming = Incoming::shape(sizes.path),
     }
@@ -75,7 +87,7 @@ struct Framed {
     verdicts: Verdicts,
 }
 
-/// What the CRC says, a clock later.
+/// What the CRC says. On a wide link that comes a clock later.
 struct Verdicts {
     good: Signal,
     first_good_alone: Signal,
@@ -89,7 +101,7 @@ pub(super) fn deframer(sizes: Sizes) -> Block<Deframer> {
         "Tells headers from payload, and judges each header. It follows a length before the verdict on it is known, which does no \
          harm: after a bad header only `marker` counts, and that does not depend on framing.",
     )
-    .latency("3 clocks")
+    .latency("2 clocks, or 3 on a wide link")
     .duty("After a bad header, raise `resync` until a few flits before the end of the markers.");
     let io = m.ports(Deframer::shape(sizes));
 
@@ -101,23 +113,29 @@ pub(super) fn deframer(sizes: Sizes) -> Block<Deframer> {
     let (valid1, header1, flit1) = (framed.valid, framed.is_header, framed.flit);
     let crc = framed.verdicts;
 
-    m.comment("Clock 2: the CRC's loop");
+    m.comment("The CRC's loop, which on a wide link takes a clock of its own");
+    let in_loop = |name: &str, value: Signal| match io.row {
+        Some(_) => m.delay(name, value),
+        None => m.wire(name, value),
+    };
+    let flag = |name: &str, value: Signal| match io.row {
+        Some(_) => in_loop(name, value).reset(0),
+        None => in_loop(name, value),
+    };
     let length = flit1.field(header::LENGTH);
-    let flit2 = m.delay("flit2", flit1);
-    let header2 = m.delay("header2", valid1 & header1).reset(0);
-    let payload2 = m.delay("payload2", valid1 & !header1).reset(0);
-    let last2 = m.delay("last2", framed.last);
-    let sane2 = m
-        .delay(
-            "sane2",
-            valid1 & header1 & !length.reaches(sizes.max_packet_flits),
-        )
-        .reset(0);
-    let marker2 = m.delay("marker2", valid1 & framed.like_markers).reset(0);
+    let flit2 = in_loop("flit2", flit1);
+    let header2 = flag("header2", valid1 & header1);
+    let payload2 = flag("payload2", valid1 & !header1);
+    let last2 = in_loop("last2", framed.last);
+    let sane2 = flag(
+        "sane2",
+        valid1 & header1 & !length.reaches(sizes.max_packet_flits),
+    );
+    let marker2 = flag("marker2", valid1 & framed.like_markers);
     m.assign(io.next_flit, flit2);
     m.assign(io.next_remainder, crc.remainder);
 
-    m.comment("Clock 3: the verdicts");
+    m.comment("The last clock: the verdicts");
     m.registered(io.good, sane2 & crc.good).reset(0);
     m.registered(io.header, header2).reset(0);
     m.registered(io.payload, payload2).reset(0);
@@ -126,20 +144,18 @@ pub(super) fn deframer(sizes: Sizes) -> Block<Deframer> {
     m.registered(io.good_alone, (header2 | payload2) & crc.first_good_alone)
         .reset(0);
     m.registered(io.last, last2);
-    let only_length = pack(
-        header::LINK.width,
-        [header::LENGTH.is(flit2.field(header::LENGTH))],
-    );
-    let status = match io.row {
-        Some(_) => only_length,
-        None => mux(header2, only_length, flit2.field(header::LINK)),
-    };
-    let status = m.delay("status", status);
+    let status = m.delay("status", only_length(flit2));
     m.assign(
         io.beat,
         concat([status, m.delay("user", flit2.field(header::USER))]),
     );
     m.with(io)
+}
+
+/// The link's bits of a header, as its sink sees them.
+pub(super) fn only_length(flit: Signal) -> Signal {
+    let length = header::LENGTH.is(flit.field(header::LENGTH));
+    pack(header::LINK.width, [length])
 }
 
 fn is_like_a_marker(flit: Signal) -> Signal {
@@ -207,14 +223,19 @@ fn frame_rows(m: &Module, path: DataPath, io: Deframer, row: Row) -> Framed {
 }
 
 /// Whether the arriving flit is in a header's place.
-fn follow_lengths(m: &Module, Deframer { rx, resync, .. }: Deframer) -> Signal {
+fn follow_lengths(m: &Module, io: Deframer) -> Signal {
+    let Deframer { rx, resync, .. } = io;
     let at_header = m.reg("at_header", 1).reset(1);
     let remaining = m.reg("remaining", header::LENGTH.width).reset(0);
     let length = rx.flit.field(header::LENGTH);
     m.update(remaining)
         .when(rx.valid, mux(at_header, length, remaining - 1));
+    let last = m.wire("ends_packet", mux(at_header, length.eq(0), remaining.eq(1)));
     m.update(at_header)
         .when(resync, 1)
-        .when(rx.valid, mux(at_header, length.eq(0), remaining.eq(1)));
+        .when(rx.valid, last)
+        .into_gates();
+    let header = at_header;
+    m.join(Some(Arrival { header, last }), io.arrival);
     at_header
 }

@@ -51,7 +51,7 @@ pub(super) fn error_locator(path: DataPath) -> Block<ErrorLocator> {
     m.update(searching)
         .when(!io.accepting | found | searching & is_last, 0)
         .when(begins, 1)
-        .into_gates(path.is_wide());
+        .into_gates();
     m.registered(io.column, columns.gated(found)).reset(0);
     m.in_proofs(|| searches_each_error_once(&m, io, searching, remainder));
     m.with(io)

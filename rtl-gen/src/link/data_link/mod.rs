@@ -2,6 +2,7 @@
 
 mod crc;
 mod deframer;
+mod delivery;
 mod error_locator;
 mod identity_check;
 mod proofs;
@@ -43,6 +44,8 @@ bundle! {
         acked = sequence_bits,
         /// A pulse: the partner needs a replay
         replay_req = 1,
+        /// A pulse: this end still hunts, so its partner should hear of that again
+        hunt_drags_on = 1,
     }
 }
 

@@ -4,14 +4,13 @@
 //! so that they are ready in the clock of the verdict.
 
 use super::deframer::{Deframer, deframer};
+use super::delivery::deliver;
 use super::error_locator::error_locator;
 use super::identity_check::{IdentityCheck, PartnerId, identity_check};
 use super::{Feedback, Sizes};
 use crate::link::bundles::{Credits, Delivery, Incoming};
 use crate::link::format::{MAX_LANES, header, kind};
-use crate::rtl::{
-    Block, Bundle, Module, Named, Signal, bits_for, bundle, concat, named, ports, zeros,
-};
+use crate::rtl::{Block, Module, Named, Signal, bits_for, bundle, concat, named, ports, zeros};
 
 /// The deframer runs this many flits ahead of the count of markers, and must follow lengths again once the hunt ends.
 const DEFRAMER_LEAD: u32 = 4;
@@ -19,11 +18,16 @@ const DEFRAMER_LEAD: u32 = 4;
 /// A partner that gets no ACK has run out of replay buffer by then, and sends idles or markers.
 const GARBLED_FLITS: u32 = 3072;
 
+/// On a short cable, a hunt that has lasted for so many flits has missed its markers.
+const REMINDER_FLITS: u32 = 128;
+/// After so many, the line is left to the replay timer, which alone can give up on it.
+const REMINDERS: u32 = 8;
+
 bundle! {
     struct ReceiverControl(sizes: Sizes) {
         /// Take flits in. While it is low, the receiver hunts
         accepting = 1,
-        /// Ask for a replay as soon as the partner starts hunting
+        /// Ask for a replay as soon as the partner starts hunting, and when a hunt here drags on
         fast_retry = 1,
         /// The receiver has no framing
         <- hunting = 1,
@@ -72,18 +76,18 @@ ports! {
 
 /// What the stages know of the flit that the deframer has just judged.
 #[derive(Clone, Copy)]
-struct Judged {
-    flit: Deframer,
-    hunting: Signal,
+pub(super) struct Judged {
+    pub flit: Deframer,
+    pub hunting: Signal,
     /// A bad header starts a hunt.
     lost_framing: Signal,
     /// A good header, outside a hunt.
-    verified: Signal,
+    pub verified: Signal,
     /// That, or the marker that ends a hunt.
     accepted: Signal,
     /// What it would be as a header.
-    is_marker: Signal,
-    sequenced: Signal,
+    pub is_marker: Signal,
+    pub sequenced: Signal,
 }
 
 pub(crate) fn receiver(sizes: Sizes) -> Block<Receiver> {
@@ -92,7 +96,7 @@ pub(crate) fn receiver(sizes: Sizes) -> Block<Receiver> {
         "Decides what each arriving flit means: it hunts for markers after an error, drops duplicates, and commits packets \
          once their CRC is verified.",
     )
-    .latency("3 clocks from `rx_flit` to `write`, or 4 on a wide link")
+    .latency("none from `rx_flit` to `write` and 2 clocks to its verdict, or 4 to both on a wide link")
     .duty("Keep what `write` stores hidden until a commit, and drop it while `forget` is high.");
     let io = m.ports(Receiver::shape(sizes));
     let flit = *m.instance("deframer", deframer(sizes));
@@ -106,10 +110,13 @@ pub(crate) fn receiver(sizes: Sizes) -> Block<Receiver> {
     let judged = hunt(&m, sizes, io.control, flit, identity);
     locate_errors(&m, sizes, io.control, judged);
     watch_for_garble(&m, io.control, judged);
-    let is_new = drop_duplicates(&m, io, judged);
-    deliver(&m, io.delivery, judged, is_new);
+    let is_new = deliver(&m, io, judged);
     retire(&m, sizes, io, judged, is_new);
     hear_partner(&m, io, judged);
+    m.assign(
+        io.feedback.hunt_drags_on,
+        hunt_drags_on(&m, io.control, judged),
+    );
     m.with(io)
 }
 
@@ -136,11 +143,7 @@ fn check_identity(
 
 fn hunt(
     m: &Module,
-    Sizes {
-        markers_needed,
-        path,
-        ..
-    }: Sizes,
+    Sizes { markers_needed, .. }: Sizes,
     control: ReceiverControl,
     flit: Deframer,
     identity: IdentityCheck,
@@ -164,7 +167,7 @@ fn hunt(
     m.update(hunting)
         .when(deaf | lost_framing, 1)
         .when(identity.offered, identity.foreign)
-        .into_gates(path.is_wide());
+        .into_gates();
     m.update(run)
         .when(deaf | !hunting | arrives & !marker, 0)
         .when(marker, run + 1);
@@ -172,7 +175,7 @@ fn hunt(
     m.update(ends_hunt)
         .when(deaf, 0)
         .when(arrives, marker & hunting & run.eq(last_but_one))
-        .into_gates(path.is_wide());
+        .into_gates();
     m.assign(
         flit.resync,
         m.delay(
@@ -224,81 +227,6 @@ fn watch_for_garble(m: &Module, control: ReceiverControl, Judged { flit, hunting
     m.assign(control.garbled, unreadable.reaches(GARBLED_FLITS));
 }
 
-/// Returns whether the flit is a verified header that has not arrived before.
-fn drop_duplicates(m: &Module, io: Receiver, judged: Judged) -> Signal {
-    m.comment("Duplicates. `expected_q` may lag at the first markers of a run, but they are all alike, and the last one counts.");
-    let (flit, hunting) = (judged.flit, judged.hunting);
-    let expected = io.feedback.expected;
-    let resent_from = flit
-        .next_flit
-        .field(header::MARKER_SEQUENCE)
-        .low(expected.width());
-    let distance = m.delay("distance", expected - resent_from);
-    let left = m
-        .reg("duplicates_left", expected.width())
-        .reset(0)
-        .doc("Beats still to come that have committed before");
-    let duplicate = m.reg("duplicate", 1).reset(0);
-    let announced = m.wire(
-        "replay_announced",
-        flit.marker & hunting | judged.verified & judged.is_marker,
-    );
-    let skipped = m.wire(
-        "skipped",
-        duplicate & !hunting & (flit.good & judged.sequenced | flit.later_beat()),
-    );
-    m.update(left)
-        .when(announced, distance)
-        .when(skipped, left - 1);
-    m.update(duplicate)
-        .when(announced, distance.any())
-        .when(skipped, left.ne(1));
-    m.registered(io.control.bad_marker, left.exceeds_half() & !hunting)
-        .reset(0);
-    m.wire("is_new", judged.verified & !duplicate)
-}
-
-fn deliver(m: &Module, to: Delivery, judged: Judged, is_new: Signal) {
-    m.comment("Packets go to their VCs at once, and commit with the next header, or their own if that is all.");
-    let (flit, hunting) = (judged.flit, judged.hunting);
-    let is_for = |vc: u32| next_is(flit, kind::PACKET) & flit.next_flit.field(header::VC).eq(vc);
-    let for_vc = m.delay("for_vc", concat((0..to.write.width()).map(is_for)));
-    let opens = m.wire("opens", for_vc.gated(is_new));
-    let open = m
-        .reg("open", opens.width())
-        .reset(0)
-        .doc("The VC whose packet awaits its verdict");
-    m.update(open)
-        .when(hunting, 0)
-        .when(flit.header, opens.gated(!flit.is_bare()));
-    let delivery = Delivery {
-        beat: flit.beat,
-        payload: flit.row.map(|row| row.payload),
-        last: flit.last,
-        is_header: flit.header,
-        write: opens | open.gated(flit.later_beat() & !hunting),
-        commit_earlier: open.gated(judged.verified),
-        commit_this: opens.gated(flit.is_bare()),
-        forget: hunting,
-    };
-    match delivery.payload {
-        Some(_) => m.join(a_clock_later(m, delivery), to),
-        None => m.join(delivery, to),
-    }
-}
-
-fn a_clock_later(m: &Module, delivery: Delivery) -> Delivery {
-    m.comment("Wide buffers take many block RAMs, which are too far apart to be reached in the clock of the verdict.");
-    let late = delivery.map_named("to_vcs", |name, signal| m.delay(name, signal));
-    Delivery {
-        write: late.write.reset(0),
-        commit_earlier: late.commit_earlier.reset(0),
-        commit_this: late.commit_this.reset(0),
-        forget: late.forget.reset(1),
-        ..late
-    }
-}
-
 /// Counts each packet that has committed, and passes on its credits.
 fn retire(m: &Module, sizes: Sizes, io: Receiver, judged: Judged, is_new: Signal) {
     m.comment("A packet of one flit retires a clock after its header, so no two retire in the same clock.");
@@ -311,7 +239,8 @@ fn retire(m: &Module, sizes: Sizes, io: Receiver, judged: Judged, is_new: Signal
         .doc("A packet with payload has started");
     m.update(awaiting)
         .when(judged.hunting, 0)
-        .when(flit.header, starts & !flit.is_bare());
+        .when(flit.header, starts & !flit.is_bare())
+        .into_gates();
     let single = m.delay("single", starts & flit.is_bare()).reset(0);
     let retires = m
         .delay("retires", single | awaiting & judged.verified)
@@ -352,6 +281,27 @@ fn retire(m: &Module, sizes: Sizes, io: Receiver, judged: Judged, is_new: Signal
     );
     m.registered(io.control.bad_vc, starts & no_such_vc)
         .reset(0);
+}
+
+/// A pulse, every so often in a hunt that began with an error.
+fn hunt_drags_on(m: &Module, control: ReceiverControl, judged: Judged) -> Signal {
+    m.comment(
+        "The partner's markers may have been hit too, or it may hunt as well and hear nothing. Markers from here mend both, \
+         as they ask for another replay.",
+    );
+    let period_bits = REMINDER_FLITS.ilog2();
+    let hunted = m.reg("hunted", (REMINDERS * REMINDER_FLITS).ilog2() + 1);
+    let is_over = hunted.msb();
+    let counts = m.wire(
+        "counts_hunt",
+        (judged.flit.header | judged.flit.payload) & !is_over,
+    );
+    m.update(hunted.reset(REMINDERS * REMINDER_FLITS))
+        .when(!control.accepting, REMINDERS * REMINDER_FLITS)
+        .when(!judged.hunting, 0)
+        .when(counts, hunted + 1);
+    let is_due = counts & judged.hunting & hunted.low(period_bits).all();
+    m.delay("reminds", is_due & control.fast_retry).reset(0)
 }
 
 fn hear_partner(m: &Module, io: Receiver, judged: Judged) {

@@ -87,7 +87,8 @@ fn resend(m: &Module, depth: u32, io: ReplayBuffer, next: Signal) {
         .when(pace.read, pointer + 1);
     m.update(resending)
         .when(io.rewind, 1)
-        .when(caught_up & pace.is_done, 0);
+        .when(caught_up & pace.is_done, 0)
+        .into_gates();
     m.assign(io.resending, resending);
 
     // Where the flit is always a header, its low fields are zero.

@@ -23,6 +23,8 @@ ports! {
         input hunting = 1,
         /// A pulse: replay
         output expired = 1,
+        /// It has done so since the last progress
+        output has_expired = 1,
         /// Replays do not help: train again
         output replays_failed = 1,
     }
@@ -54,6 +56,7 @@ pub(super) fn replay_timer() -> Block<ReplayTimer> {
     m.update(failures)
         .when(progress | !io.live, 0)
         .when(io.expired, failures + 1);
+    m.assign(io.has_expired, failures.any());
     m.assign(
         io.replays_failed,
         failures.reaches(TIMEOUTS_BEFORE_RETRAINING),

@@ -4,15 +4,15 @@ use super::replay_buffer::{ReplayBuffer, replay_buffer};
 use super::replay_timer::{TIMEOUT_BITS, replay_timer};
 use super::row_packer::{Outline, row_packer};
 use super::{Feedback, Sizes};
-use crate::link::bundles::{FRESH_LEAD, Fresh, Outgoing, Sequenced, WideBeat};
+use crate::link::bundles::{Fresh, Outgoing, Sequenced, WideBeat};
 use crate::link::format::header::{ACK, HUNTING, ID, KIND, LENGTH, MARKER_SEQUENCE, NONCE};
 use crate::link::format::{FLIT_BITS, kind};
 use crate::rtl::{
     Block, Module, Signal, bits_for, bundle, concat, lit, mux, named, pack, ports, zeros,
 };
 
-/// From `may_start` falling until a packet that started just before shows as outstanding.
-const DRAIN_CLOCKS: u32 = FRESH_LEAD + 5;
+/// From `may_start` falling until a packet that started just before shows as outstanding, at any width.
+const DRAIN_CLOCKS: u32 = 9;
 
 bundle! {
     struct TransmitterControl(sizes: Sizes) {
@@ -85,6 +85,7 @@ struct Markers {
 }
 
 pub(crate) fn transmitter(sizes: Sizes) -> Block<Transmitter> {
+    let lead = sizes.path.fresh_lead();
     let m = Module::new(
         "dl_transmitter",
         "Sends fresh flits, replay markers, resent flits and idles, and completes their headers.\n\nEvery fresh flit goes into \
@@ -92,16 +93,16 @@ pub(crate) fn transmitter(sizes: Sizes) -> Block<Transmitter> {
          with no need to stall the pipeline.",
     )
     .latency(format!("{} clocks from `tx_tick` to `tx_flit`", sizes.path.row_lead()))
-    .duty(format!("Present a fresh flit, or zero, {FRESH_LEAD} clocks after each `fresh_tick`."));
+    .duty(format!("Present a fresh flit, or zero, {lead} clocks after each `fresh_tick`."));
     let io = m.ports(Transmitter::shape(sizes));
     let (fresh, feedback, control) = (io.fresh, io.feedback, io.control);
 
     let buffer = *m.instance("buffer", replay_buffer(sizes));
-    let read_tick = m.delay_line("read_tick", io.tx.tick, FRESH_LEAD - 2);
+    let read_tick = m.delay_line("read_tick", io.tx.tick, lead - 2);
     let spills = fresh.spills.unwrap_or(zeros(1));
     let slot = Slot {
         tick: m.delay_line("merge_tick", read_tick, 2),
-        live: m.delay_line("merge_live", io.tx.live, FRESH_LEAD),
+        live: m.delay_line("merge_live", io.tx.live, lead),
         continues: m.wire(
             "continues",
             fresh.beat.continues | buffer.resent.continues | spills,
@@ -127,13 +128,9 @@ pub(crate) fn transmitter(sizes: Sizes) -> Block<Transmitter> {
     m.assign(control.replays_failed, timer.replays_failed);
     m.assign(io.timed_out, timer.expired);
 
-    let markers = start_replays(
-        &m,
-        sizes,
-        slot,
-        feedback.replay_req | timer.expired,
-        feedback.acked,
-    );
+    let reminds = feedback.hunt_drags_on & !timer.has_expired;
+    let request = feedback.replay_req | reminds | timer.expired;
+    let markers = start_replays(&m, sizes, slot, request, feedback.acked);
     m.assign(timer.marking, markers.marking);
     m.assign(buffer.rewind, markers.marking);
     m.assign(buffer.base, markers.base);
@@ -209,12 +206,12 @@ fn start_replays(m: &Module, sizes: Sizes, slot: Slot, request: Signal, acked: S
     m.update(wanted)
         .when(begins, 0)
         .when(request, 1)
-        .into_gates(is_wide);
+        .into_gates();
     let follow_runs = |flag| {
         m.update(flag)
             .when(begins, 1)
             .when(may_begin, 0)
-            .into_gates(is_wide);
+            .into_gates();
         flag
     };
     follow_runs(marking);

@@ -81,7 +81,7 @@ ports! {
 
 pub(super) fn receiver(config: &Config) -> Block<Receiver> {
     let (geometry, crosses) = (Geometry::of(config), config.clocking() == Clocking::Async);
-    let words = 5 + u32::from(geometry.falls_back);
+    let words = 4 + 2 * u32::from(geometry.falls_back);
     let m = Module::new("phy_receiver", "Turns raw lanes into descrambled flits on `clk`, and reports what training has found.")
         .latency(match geometry.has_gearbox() {
  true => format!("{words} words, and the gears"),

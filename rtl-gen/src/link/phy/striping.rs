@@ -52,7 +52,7 @@ pub(super) fn straighten(m: &Module, words: Signal, inverted: Signal, reversed: 
     let in_order = |each: Signal| in_order(each, lanes, reversed);
     let flips = m.delay("inverted", in_order(inverted)).bits().into_iter();
     let flips = concat(flips.map(|flip| flip.repeat(words.width() / lanes)));
-    m.delay("lanes", in_order(words) ^ flips)
+    m.wire("straight", in_order(words) ^ flips)
 }
 
 /// Undoes the reversal of something that has a part for `each` of so many `lanes`.

@@ -65,11 +65,11 @@ pub(super) fn credit_payer(vcs: u32, owed_bits: Width) -> Block<CreditPayer> {
     let offer = Credits {
         valid: offered,
         vc: m
-            .capture("vc", load, encode(chosen))
+            .capture("vc", !offered, encode(chosen))
             .extend(CREDIT_VC.width),
         count: m.capture(
             "payment",
-            load,
+            !offered,
             one_hot_mux(chosen.bits().into_iter().zip(payable)),
         ),
     };

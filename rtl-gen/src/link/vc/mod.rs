@@ -10,6 +10,7 @@ mod tx_queue;
 pub(super) use credit_counter::held_flits_bits;
 pub(super) use proofs::proofs;
 pub(super) use scheduler::{WEIGHT_BITS, flit_count_bits};
+pub(crate) use tx_queue::foretells_room;
 
 use super::bundles::{Credits, DataPath, Delivery, Flits, Fresh};
 use super::format::{FLIT_BITS, header};
@@ -43,6 +44,8 @@ ports! {
     struct VirtualChannels(config: &Config, path: DataPath) {
         /// Packets to send on VC #
         input tx as "s_axis_vc#_t*": Vec<Flits> = vec![path.sending(); config.vcs() as usize],
+        /// The VCs whose `tready` will be high two clocks later
+        output roomy: Option<Signal> = roomy(config),
         /// Packets received on VC #
         output rx as "m_axis_vc#_t*": Vec<Flits> = vec![path.receiving(); config.vcs() as usize],
         /// To the data link layer
@@ -58,13 +61,18 @@ ports! {
     }
 }
 
+/// The shape of the flags that foretell room, if the link has them.
+pub(super) fn roomy(config: &Config) -> Option<Signal> {
+    foretells_room(DataPath::of(config), config.user_clock()).then(|| zeros(config.vcs()))
+}
+
 pub(super) fn virtual_channels(config: &Config) -> Block<VirtualChannels> {
     let m = Module::new(
         "virtual_channels",
         "Shares the data link layer among streams, none of which can hold up another: a packet starts only once it is \
          whole, and the partner has room for it.",
     )
-    .latency("5 clocks from a last beat in to `fresh_flit`, and 3 from a commit to a first beat out");
+    .latency("on an idle narrow link, 3 clocks from a last beat in to `fresh_flit`, and 1 from a commit to a first beat out");
     let io = m.ports(VirtualChannels::shape(config, DataPath::of(config)));
     let session = Domain::CORE.reset_by(m.delay("session_reset", io.control.restart).reset(1));
 
@@ -123,8 +131,16 @@ fn send(
         m.assign(queue.restart, closes);
         m.join(io.handover.map(|it| it.source), queue.source_restart);
         m.assign(queue.start, scheduler.start.bit(vc));
-        m.assign(queue.read, scheduler.read.bit(vc));
-        m.assign(queue.read_header, scheduler.read_header);
+        let (read, read_header) = match scheduler.will_read {
+            Some(will_read) => (will_read, scheduler.start.bit(vc)),
+            None => (scheduler.read, scheduler.read_header),
+        };
+        m.assign(queue.read, read.bit(vc));
+        m.assign(queue.read_header, read_header);
+        m.join(
+            scheduler.in_progress.map(|it| it.bit(vc)),
+            queue.in_progress,
+        );
         if let Some((own, rows)) = queue.wide.zip(scheduler.rows) {
             m.assign(own.read_flits, rows.read_flits);
         }
@@ -170,6 +186,8 @@ fn send(
         m.join(Some(rows.spills), io.fresh.spills);
     }
 
+    let roomy = queues.iter().filter_map(|queue| queue.roomy);
+    m.join(io.roomy.map(|_| concat(roomy)), io.roomy);
     m.assign(control.packet_started, scheduler.packet_started);
     m.assign(
         control.flits_started,
@@ -210,10 +228,11 @@ fn receive(
     for (vc, &sink) in (0..).zip(&io.rx) {
         let queue = rx_queue::rx_queue(DataPath::of(config), buffer_beats(config), user.is_some());
         let queue = m.instance_across(&format!("rx{vc}"), queue, &clocks);
+        let for_this_vc = |flags: Signal| flags.bit(vc.min(flags.width() - 1));
         let own = Delivery {
             write: io.delivery.write.bit(vc) & !link_reset,
-            commit_earlier: io.delivery.commit_earlier.bit(vc) & !link_reset,
-            commit_this: io.delivery.commit_this.bit(vc) & !link_reset,
+            commit_earlier: for_this_vc(io.delivery.commit_earlier) & !link_reset,
+            commit_this: for_this_vc(io.delivery.commit_this) & !link_reset,
             forget: io.delivery.forget | link_reset,
             ..io.delivery
         };

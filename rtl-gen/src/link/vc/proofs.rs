@@ -8,7 +8,7 @@ use crate::Config;
 use crate::link::bundles::{DataPath, Delivery};
 use crate::link::format::header;
 use crate::proof::{Method, Proof};
-use crate::rtl::{Instance, Module, Signal, all, concat};
+use crate::rtl::{Instance, Module, Signal, all, concat, ones, zeros};
 
 const BUFFER_BEATS: u32 = 32;
 
@@ -17,7 +17,7 @@ pub(crate) fn proofs() -> Vec<Proof> {
     let credits = |path: DataPath| {
         Proof::new(
             path.proof_name("credits"),
-            Method::Induction(4),
+            Method::Induction(if path.is_wide() { 4 } else { 7 }),
             move || credit_loop(path),
         )
         .covers_within(48)
@@ -129,9 +129,26 @@ impl Channel<'_> {
         offer.count.gated(offer.valid & offer.vc.eq(self.vc))
     }
 
+    /// Where the next flit goes.
+    fn next_place(self, path: DataPath) -> Signal {
+        self.queue.peek(if path.is_wide() {
+            "written_q"
+        } else {
+            "address"
+        })
+    }
+
+    /// A narrow link's queue has read a header that has not committed.
+    fn holding(self, path: DataPath) -> Signal {
+        match path.is_wide() {
+            true => zeros(1),
+            false => self.queue.peek("holding_q"),
+        }
+    }
+
     /// Flits that were sent arrive at any time, and so do credits.
     fn link(self, m: &Module, path: DataPath) -> Totals {
-        let written = self.queue.peek("written_q");
+        let written = self.next_place(path);
         let free = |what: &str, width| m.input(&self.name(what), width, "The solver chooses it");
         let total = |what: &str, step: Signal| {
             let total = m.reg(&self.name(what), written.width()).reset(0);
@@ -141,16 +158,25 @@ impl Channel<'_> {
 
         let flits_sent = total("flits_sent", self.scheduler.read.bit(self.vc));
         let forget = free("forget", 1);
-        let write = free("arrives", 1)
-            & written.ne(flits_sent)
-            & !forget
-            & !m.delay(&self.name("forgot"), forget);
+        let may_commit = !forget & !m.delay(&self.name("forgot"), forget).reset(1);
+        let write = free("arrives", 1) & written.ne(flits_sent) & may_commit;
+        let [earlier, this] = ["commit_earlier", "commit_this"].map(|name| free(name, 1));
+        let shape = Delivery::shape(path, 1);
+        let (commit_earlier, commit_this) = match path.is_wide() {
+            true => (!forget & earlier, write & this),
+            false => {
+                let [judged, read] = ["written_q", "read_q"].map(|net| self.queue.peek(net));
+                let commits = may_commit & earlier & !(self.holding(path) & judged.eq(read));
+                (commits, commits & this)
+            }
+        };
         let delivery = Delivery {
             write,
-            commit_earlier: !forget & free("commit_earlier", 1),
-            commit_this: write & free("commit_this", 1),
+            trusted: shape.trusted.map(|_| ones(1)),
+            commit_earlier,
+            commit_this,
             forget,
-            ..Delivery::shape(path, 1)
+            ..shape
         };
         m.join(delivery, self.queue.delivery);
 
@@ -175,13 +201,36 @@ impl Channel<'_> {
         }
     }
 
+    /// `read` does not count a header that is held.
+    fn reads_ahead_by_one(self, m: &Module, [committed, read, next_place]: [Signal; 3]) {
+        let [judged, ahead, peeked, holding, fetched, valid] =
+            ["written", "ahead", "peeked", "holding", "fetched", "valid"]
+                .map(|name| self.queue.peek(&format!("{name}_q")));
+        let [judged, ahead, next_place] = [judged, ahead, next_place].map(|it| it - committed);
+        let just_forgot = m.delay(&self.name("was_forgetting"), self.queue.delivery.forget);
+        m.ensure(
+            &self.name("judges_in_order"),
+            ahead.le(next_place) & (just_forgot.reset(1) | judged.le(ahead)),
+        );
+        m.ensure(
+            &self.name("reads_ahead_by_one"),
+            (peeked | holding).implies(read.eq(committed) & !fetched & !valid)
+                & peeked.implies(!holding & judged.eq(0) & ahead.eq(1))
+                & holding.implies(judged.any() & ahead.any()),
+        );
+    }
+
     /// Around the buffer from its oldest word, each credit is in exactly one place.
     fn conserves_credits(self, m: &Module, path: DataPath, totals: Totals) {
         let (vc, scheduler, counter) = (self.vc, self.scheduler, self.counter);
         let ensure = |what: &str, holds| m.ensure(&self.name(what), holds);
-        let [written, committed, read, paid, limit] =
-            ["written_q", "committed_q", "read_q", "paid_q", "limit"]
-                .map(|net| self.queue.peek(net));
+        let [committed, paid] = ["committed_q", "paid_q"].map(|net| self.queue.peek(net));
+        let [read, limit] =
+            ["read_q", "limit"].map(|net| self.queue.peek(net).minus(self.holding(path)));
+        let written = self.next_place(path);
+        if !path.is_wide() {
+            self.reads_ahead_by_one(m, [committed, read, written]);
+        }
         let promised = paid.plus(self.payer.offer.count.gated(self.payer.pay.bit(vc)));
         let cuts = [
             committed,

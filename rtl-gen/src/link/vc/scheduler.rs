@@ -2,7 +2,7 @@
 
 use crate::blocks::{arbiter, encode, priority_grant};
 use crate::config::MAX_WEIGHT;
-use crate::link::bundles::{Credits, FRESH_LEAD};
+use crate::link::bundles::Credits;
 use crate::link::format::header::{CREDIT_VC, CREDITS, KIND, LENGTH, LINK, VC};
 use crate::link::format::kind;
 use crate::link::{DataPath, rows};
@@ -58,6 +58,10 @@ ports! {
         output start = config.vcs(),
         /// The VC whose next flit is fetched
         output read = config.vcs(),
+        /// `read`, a clock early
+        output will_read: Option<Signal> = (config.row_flits() == 1).then(|| zeros(config.vcs())),
+        /// The VC whose packet has started, and has more to be read
+        output in_progress: Option<Signal> = (config.row_flits() == 1 && config.user_clock()).then(|| zeros(config.vcs())),
         /// A header is built. It takes the offer of credits
         output read_header = 1,
         /// That header starts a VC's packet
@@ -94,15 +98,16 @@ struct Plan {
 }
 
 pub(super) fn scheduler(config: &Config) -> Block<Scheduler> {
+    let lead = DataPath::of(config).fresh_lead();
     let m = Module::new(
         "scheduler",
         "Starts a packet on a ready VC, or else a credit packet, and builds the link's part of its header. A packet that \
          has started gets every tick until it ends.",
     )
-    .latency(format!("from `tick`: 1 clock to `start`, 2 to `read` and {FRESH_LEAD} to `fresh_*`"));
+    .latency(format!("from `tick`: 1 clock to `start`, 2 to `read` and {lead} to `fresh_*`"));
     let io = m.ports(Scheduler::shape(config));
     let turn = arbitrate(&m, config, io);
-    build_header(&m, io, turn);
+    build_header(&m, io, turn, lead);
     sends_one_at_a_time(&m, io, turn);
     m.with(io)
 }
@@ -146,7 +151,10 @@ fn arbitrate(m: &Module, config: &Config, io: Scheduler) -> Turn {
         ),
     );
     let current = m.capture("current", !busy, start);
-    m.registered(io.read, start | current.gated(continues))
+    m.join(io.in_progress.map(|_| current.gated(busy)), io.in_progress);
+    let will_read = start | current.gated(continues);
+    m.join(io.will_read.map(|_| will_read), io.will_read);
+    m.registered(io.read, io.will_read.unwrap_or(will_read))
         .reset(0);
     Turn {
         open,
@@ -178,7 +186,7 @@ fn plan_rows(m: &Module, tails: Signal, start: Signal, between_packets: Signal) 
     }
 }
 
-fn describe_rows(m: &Module, io: Scheduler, turn: Turn, length: Signal) {
+fn describe_rows(m: &Module, io: Scheduler, turn: Turn, length: Signal, lead: u32) {
     let Some((to, Plan { tail, spills, .. })) = io.rows.zip(turn.plan) else {
         return;
     };
@@ -186,7 +194,7 @@ fn describe_rows(m: &Module, io: Scheduler, turn: Turn, length: Signal) {
     let has_started = m.delay("has_started", io.packet_started).reset(0);
     m.assign(to.flits, m.delay("flits", length + 1).gated(has_started));
     let ends = m.wire("reads_last_beat", io.read.any() & !turn.busy);
-    let late = |name: &str, value: Signal| m.delay_line(name, ends & value, FRESH_LEAD - 2);
+    let late = |name: &str, value: Signal| m.delay_line(name, ends & value, lead - 2);
     m.assign(to.fills, late("fills", tail.msb()));
     m.assign(to.spills, late("spills", spills));
 }
@@ -234,17 +242,9 @@ fn counts_in_turn(m: &Module, config: &Config, io: Scheduler, start: Signal) -> 
 
 /// The VCs whose next packet is the last of their turn.
 fn ends_turn(m: &Module, config: &Config, weights: Signal, counted: Signal) -> Signal {
-    let is_late = config.row_flits() > 1;
-    let (weights, counted) = match is_late {
-        true => {
-            m.comment("On a wide link the counters lie by the weights, across the chip, so they count a clock late.");
-            (
-                m.delay("late_weights", weights),
-                m.delay("counted", counted).reset(0),
-            )
-        }
-        false => (weights, counted),
-    };
+    m.comment("The counters lie by the weights, across the chip, so they count a clock late.");
+    let weights = m.delay("late_weights", weights);
+    let counted = m.delay("counted", counted).reset(0);
     let weights = weights
         .chunks(WEIGHT_BITS)
         .into_iter()
@@ -256,24 +256,21 @@ fn ends_turn(m: &Module, config: &Config, weights: Signal, counted: Signal) -> S
         let last = !left.reaches(2);
         m.update(left)
             .when(counted.bit(vc), mux(last, weight, left - 1));
-        match is_late {
-            true => mux(
-                counted.bit(vc),
-                mux(last, !weight.reaches(2), left.eq(2)),
-                last,
-            ),
-            false => last,
-        }
+        mux(
+            counted.bit(vc),
+            mux(last, !weight.reaches(2), left.eq(2)),
+            last,
+        )
     }))
 }
 
-fn build_header(m: &Module, io: Scheduler, turn: Turn) {
+fn build_header(m: &Module, io: Scheduler, turn: Turn, lead: u32) {
     m.comment("Clock 2: the header");
     let (reading, offer) = (m.wire("reading", io.read.any()), io.offer);
     let opened = m.delay("opened", turn.open).reset(0);
     let is_credit = m.wire("is_credit", opened & !reading & offer.valid);
     let length = payload_flits(m, turn);
-    describe_rows(m, io, turn, length);
+    describe_rows(m, io, turn, length, lead);
     let fields = [
         VC.is(encode(io.read).extend(VC.width)),
         CREDIT_VC.is(offer.vc.gated(offer.valid)),
@@ -286,19 +283,20 @@ fn build_header(m: &Module, io: Scheduler, turn: Turn) {
         LENGTH.is(length),
     ];
     let fields = pack(LINK.width, fields).above(LENGTH.low);
-    m.registered(
-        io.fresh_fields,
-        m.delay("early_fields", fields.gated(opened)),
-    );
+    let fields = match io.rows {
+        Some(_) => m.delay("early_fields", fields.gated(opened)),
+        None => fields.gated(opened),
+    };
+    m.registered(io.fresh_fields, fields);
     m.assign(io.read_header, opened);
     m.assign(io.packet_started, opened & reading);
     m.assign(
         io.fresh_valid,
-        m.delay_line("valid", reading | is_credit, FRESH_LEAD - 2),
+        m.delay_line("valid", reading | is_credit, lead - 2),
     );
     m.assign(
         io.fresh_continues,
-        m.delay_line("payload_follows", turn.busy & reading, FRESH_LEAD - 2),
+        m.delay_line("payload_follows", turn.busy & reading, lead - 2),
     );
 }
 

@@ -18,6 +18,8 @@ const PACKETS_ACROSS_CLOCKS: u32 = 32;
 const OVERSIZE_BITS: Width = 4;
 /// `tready` is two clocks behind the fill.
 const MARGIN: u32 = 4;
+/// A source that watches `roomy` is two more behind.
+const EARLY_MARGIN: u32 = 8;
 
 bundle! {
     /// What only a wide link needs.
@@ -43,6 +45,8 @@ ports! {
         input read = 1,
         /// With `read`: that is its header
         input read_header = 1,
+        /// A packet has started, and has more to be read
+        input in_progress: Option<Signal> = (user_clock && !path.is_wide()).then(|| zeros(1)),
         /// A whole packet is stored
         output waiting = 1,
         /// With `waiting`: its beats after the first
@@ -54,8 +58,28 @@ ports! {
         input wide as "": Option<WideQueue> = path.is_wide().then(|| WideQueue::shape(path)),
         /// A pulse: a packet is dropped as too long
         output oversize = 1,
+        /// `tready` will be high two clocks later
+        output roomy: Option<Signal> = foretells_room(path, user_clock).then(|| zeros(1)),
         /// Packets to send
         input source as "s_axis_t*": Flits = path.sending(),
+    }
+}
+
+/// Across clocks, a restart takes `tready` away at no notice. A wide link's bridge cuts its packets behind its senders.
+pub(crate) fn foretells_room(path: DataPath, user_clock: bool) -> bool {
+    !path.is_wide() && !user_clock
+}
+
+/// How full a RAM is.
+#[derive(Clone, Copy)]
+struct Fill {
+    held: Signal,
+    depth: u32,
+}
+
+impl Fill {
+    fn is_within(self, margin: u32) -> Signal {
+        self.held.reaches(self.depth - margin)
     }
 }
 
@@ -95,8 +119,8 @@ impl Sides {
         }
     }
 
-    /// A RAM's write and read pointers, for the caller to move, and whether it is nearly full.
-    fn pointers(self, m: &Module, name: &str, depth: u32) -> (Signal, Signal, Signal) {
+    /// A RAM's write and read pointers, for the caller to move, and its fill.
+    fn pointers(self, m: &Module, name: &str, depth: u32) -> (Signal, Signal, Fill) {
         let [write, read] = [(self.source, "in"), (self.link, "out")].map(|(side, end)| {
             m.within(side, || {
                 m.reg(&format!("{name}_{end}"), depth.ilog2()).reset(0)
@@ -110,7 +134,7 @@ impl Sides {
             m.delay(&format!("{name}_held"), write - freed).reset(0)
         });
         m.unused(held);
-        (write, read, held.reaches(depth - MARGIN))
+        (write, read, Fill { held, depth })
     }
 }
 
@@ -130,9 +154,10 @@ pub(super) fn tx_queue(path: DataPath, user_clock: bool) -> Block<TxQueue> {
     )
     .latency(match user_clock {
         true => "2 clocks of `user_clk` and then 4 of `clk` from a last beat to `waiting`; 2 from `read` to `flit`",
-        false => "2 clocks from a last beat to `waiting`; 2 from `read` to `flit`",
+        false if path.is_wide() => "2 clocks from a last beat to `waiting`; 2 from `read` to `flit`",
+        false => "1 clock from a last beat to `waiting`; 2 from `read` to `flit`",
     })
-    .duty("After `start`, raise `read` once for each beat of the packet.");
+    .duty("With or after `start`, raise `read` once for each beat of the packet.");
     let io = m.ports(TxQueue::shape(path, user_clock));
     let user = if user_clock {
         m.clock_input("user")
@@ -151,8 +176,15 @@ pub(super) fn tx_queue(path: DataPath, user_clock: bool) -> Block<TxQueue> {
         link,
         have_two_clocks: user_clock,
     };
-    let crowded =
-        store_flits(&m, io, intake, sides) | store_lengths(&m, io, intake, sides, packets);
+    let fills = [
+        store_flits(&m, io, intake, sides),
+        store_lengths(&m, io, intake, sides, packets),
+    ];
+    let is_within = |margin| any(fills.map(|fill| fill.is_within(margin)));
+    let crowded = is_within(MARGIN);
+    if let Some(roomy) = io.roomy {
+        m.registered(roomy, !is_within(EARLY_MARGIN)).reset(0);
+    }
     report_oversize(&m, io, intake.too_long | intake.overshoots, sides);
 
     // During a restart only the rest of a dropped packet is taken, and that needs no room.
@@ -239,10 +271,9 @@ fn kept_flits(m: &Module, keep: Signal) -> Signal {
     m.wire("kept", concat((0..flits.len()).map(from)))
 }
 
-/// Returns whether the RAM is nearly full.
-fn store_flits(m: &Module, io: TxQueue, intake: Intake, sides: Sides) -> Signal {
-    m.comment("Flits. The next free word is written whenever the queue is ready; only the pointer decides what stays.");
-    let (flits_in, flits_out, nearly_full) = sides.pointers(m, "flits", BEATS);
+fn store_flits(m: &Module, io: TxQueue, intake: Intake, sides: Sides) -> Fill {
+    m.comment("Flits. The next free word is written with whatever is offered; only the pointer decides what stays.");
+    let (flits_in, flits_out, fill) = sides.pointers(m, "flits", BEATS);
     m.within(sides.source, || {
         let packet_start = m.capture("packet_start", !intake.begun, flits_in).reset(0);
         m.update(flits_in)
@@ -252,7 +283,7 @@ fn store_flits(m: &Module, io: TxQueue, intake: Intake, sides: Sides) -> Signal 
     m.within(sides.link, || {
         fetch_flits(m, io, [flits_in, flits_out], sides)
     });
-    nearly_full
+    fill
 }
 
 fn fetch_flits(m: &Module, io: TxQueue, [flits_in, flits_out]: [Signal; 2], sides: Sides) {
@@ -269,13 +300,20 @@ fn fetch_flits(m: &Module, io: TxQueue, [flits_in, flits_out]: [Signal; 2], side
     };
     m.join(
         RamWrite {
-            enable: io.source.ready,
+            enable: io.source.valid,
             address: flits_in,
             data,
         },
         ram.write,
     );
-    m.assign(ram.read, io.read);
+    // On a narrow link `read` comes straight from the arbiter, too late to reach the RAMs. Across clocks, they still
+    // fetch only what is known to be written.
+    let may_read = match (io.wide, io.in_progress) {
+        (Some(_), _) => io.read,
+        (None, Some(in_progress)) => io.waiting | in_progress,
+        (None, None) => ones(1),
+    };
+    m.assign(ram.read, may_read);
     m.assign(ram.read_address, flits_out);
     match io.wide {
         Some(wide) => show_beat(m, io, wide, ram.read_data),
@@ -314,16 +352,15 @@ fn show_flit(m: &Module, io: TxQueue, stored: Signal) {
     m.assign(io.flit, concat([rest, user]));
 }
 
-/// Returns whether the RAM is nearly full.
-fn store_lengths(m: &Module, io: TxQueue, intake: Intake, sides: Sides, depth: u32) -> Signal {
+fn store_lengths(m: &Module, io: TxQueue, intake: Intake, sides: Sides, depth: u32) -> Fill {
     m.comment("The lengths of whole packets");
-    let (packets_in, packets_out, nearly_full) = sides.pointers(m, "packets", depth);
+    let (packets_in, packets_out, fill) = sides.pointers(m, "packets", depth);
     let ends = intake.beat & io.source.last & !intake.dropping & !intake.overshoots;
     m.within(sides.source, || {
         m.update(packets_in).when(ends, packets_in + 1);
     });
     let write = RamWrite {
-        enable: io.source.ready,
+        enable: io.source.valid,
         address: packets_in,
         data: outline(intake),
     };
@@ -334,8 +371,11 @@ fn store_lengths(m: &Module, io: TxQueue, intake: Intake, sides: Sides, depth: u
         let waiting = m.reg("waiting", 1).reset(0);
         let vacant = m.wire("vacant", !waiting | io.start);
         let stored = m.wire("stored", known.ne(packets_out));
-        m.update(packets_out).when(vacant & stored, packets_out + 1);
-        m.next(waiting, !vacant | stored);
+        let may_pass = !sides.have_two_clocks && io.wide.is_none();
+        let is_known = stored | ends & may_pass;
+        m.update(packets_out)
+            .when(vacant & is_known, packets_out + 1);
+        m.next(waiting, !vacant | is_known);
         let head = if sides.have_two_clocks {
             let table = m.instance_across(
                 "lengths",
@@ -350,7 +390,11 @@ fn store_lengths(m: &Module, io: TxQueue, intake: Intake, sides: Sides, depth: u
             let ram = m.instance("lengths", lut_ram(width, depth));
             m.join(write, ram.write);
             m.assign(ram.read_address, packets_out);
-            m.capture("head", vacant, ram.read_data)
+            let oldest = match may_pass {
+                true => mux(stored, ram.read_data, write.data),
+                false => ram.read_data,
+            };
+            m.capture("head", vacant, oldest)
         };
         m.assign(io.waiting, waiting);
         m.assign(io.length, head.low(io.length.width()));
@@ -359,7 +403,7 @@ fn store_lengths(m: &Module, io: TxQueue, intake: Intake, sides: Sides, depth: u
             m.assign(wide.tail, head.slice(io.length.width(), wide.tail.width()));
         }
     });
-    nearly_full
+    fill
 }
 
 /// With a packet's last beat: its beats after the first, its tail if the link is wide, and whether it has such beats.

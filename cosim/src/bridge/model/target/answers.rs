@@ -11,6 +11,9 @@ use crate::bridge::model::{
 
 /// READ_DATA may be cut short where R has paused for this long.
 const PAUSE_CLOCKS: u64 = 32;
+/// On a narrow link it may also end with this beat, if nothing has been sent for so many clocks.
+const HALF_BEATS: usize = 8;
+const QUIET_CLOCKS: u64 = 16;
 
 /// Which answers an answer may neither pass nor be passed by.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,6 +52,10 @@ pub(super) struct Answers {
     has_notices: bool,
     /// The beats for which a packet has room.
     room: usize,
+    /// When the last beat that has been sent was read.
+    last_read_at: Option<u64>,
+    /// A read is sent only once it is whole.
+    gathers: bool,
     others: VecDeque<(Order, Message)>,
 }
 
@@ -56,6 +63,7 @@ impl Answers {
     pub fn new(own: Capabilities, bus: Bus) -> Self {
         Self {
             room: packet_beats(bus),
+            gathers: own.by_id,
             has_notices: own.signals || own.doorbells,
             ..Self::default()
         }
@@ -118,9 +126,22 @@ impl Answers {
         self.begun.or_else(likest).unwrap_or(0)
     }
 
+    /// Whether the next READ_DATA of an ID was ready so long after the last that the link may have been quiet.
+    fn may_follow_quiet(&self, id: usize) -> bool {
+        let ready = self.beats[id]
+            .iter()
+            .find(|it| it.beat.last || !self.gathers);
+        // The beats of a refused read are made up at a time that no port shows.
+        let is_late = |(ready, last): (&OwedBeat, u64)| {
+            ready.read_at >= last + QUIET_CLOCKS || ready.beat.status != OKAY
+        };
+        self.room > HALF_BEATS && ready.zip(self.last_read_at).is_none_or(is_late)
+    }
+
     /// The next READ_DATA of an ID, cut after `length` beats unless it must end sooner.
     fn read_data(&mut self, id: usize, length: usize, now: u64) -> Result<Option<Message>> {
         let mut data = Vec::new();
+        let may_be_halved = self.may_follow_quiet(id);
         while let Some(OwedBeat { tag, beat, read_at }) = self.beats[id].pop_front() {
             data.push(beat.data);
             let next = self.beats[id].front();
@@ -131,10 +152,12 @@ impl Answers {
                 let pause = next.map_or(now, |next| next.read_at) - read_at;
                 ensure!(
                     must_end
+                        || may_be_halved && data.len() == HALF_BEATS
                         || pause >= PAUSE_CLOCKS && (self.has_notices || !self.others.is_empty()),
                     "transaction layer: READ_DATA with tag {tag} is cut for no reason, after a pause of {pause}"
                 );
                 self.begun = (!beat.last).then_some(id);
+                self.last_read_at = Some(read_at);
                 return Ok(Some(Response::ReadData.encode(tag, beat.status, &data)));
             }
         }

@@ -62,6 +62,14 @@ impl ReplayRules {
         });
     }
 
+    /// For a reason that the protocol lets an end ignore.
+    pub fn allow_one(&mut self, now: u64) {
+        self.reasons.push_back(Reason {
+            at: now,
+            binding: false,
+        });
+    }
+
     /// Its timer may run, whatever has arrived.
     pub fn excuse(&mut self, now: u64) {
         self.may_time_out_until = self.may_time_out_until.max(now + self.reaction);

@@ -181,6 +181,7 @@ fn answer(
     let stored = stored.unpack(ram.read_data);
     let answer = ReadBeat {
         data: stored.data,
+        has_data: fetched,
         status: mux(
             origin.refusal.field(IS_ERROR),
             origin.refusal,

@@ -5,7 +5,7 @@
 
 use crate::link::DataPath;
 use crate::link::data_link::crc::{
-    added_up, crc_checker, crc_inserter, flit_part, state_part, weighed,
+    added_up, crc_checker, crc_inserter, flit_part, start_shifted, state_part, weighed,
 };
 use crate::link::format::{FLIT_BITS, crc, header::CRC};
 use crate::rtl::{Module, Signal, Width, concat, lit, mux, zeros};
@@ -111,7 +111,6 @@ pub(super) fn pipelines() -> Module {
 
     let state = m.reg("state", CRC.width).reset(crc::START);
     let next = step(&m, "next", state, flit);
-    let alone = step(&m, "alone", lit(CRC.width, crc::START), flit);
     m.update(state)
         .when(valid & is_header, crc::START)
         .when(valid, next);
@@ -124,22 +123,29 @@ pub(super) fn pipelines() -> Module {
     );
     m.ensure("inserter_is_in_step", inserter.peek("state_q").eq(state));
 
+    m.comment("The checker's recurrence is the same, but that its state is taken through the network a step sooner.");
+    let start = state_part(&m, "of_start", lit(CRC.width, crc::START));
+    let constant = start_shifted(&m, 1);
+    let shifted = m.reg("shifted", CRC.width).reset(constant);
+    let of_flit = flit_part(&m, "of_flit", flit);
+    let (next, alone) = (m.wire("remainder", of_flit ^ shifted), of_flit ^ start);
+    m.update(shifted)
+        .when(valid & is_header, start)
+        .when(valid, state_part(&m, "of_remainder", next));
+    m.ensure("starts_alike", start.eq(constant));
+
     let checker = m.instance("checker", crc_checker());
     m.assign(checker.valid, valid);
     m.assign(checker.flit, flit);
     m.assign(checker.is_header, m.delay("was_header", is_header));
-    let checked = m.delay_line("checked", valid, 2);
-    let verdicts = m.delay_line("verdicts", concat([next.eq(0), alone.eq(0)]), 2);
+    let checked = m.delay_line("checked", valid, 1);
+    let verdicts = m.delay_line("verdicts", concat([next.eq(0), alone.eq(0)]), 1);
     m.ensure(
         "checks_the_crc",
         checked.implies(concat([checker.good, checker.good_alone]).eq(verdicts)),
     );
-    m.ensure(
-        "checker_is_in_step",
-        checker
-            .peek("state_q")
-            .eq(m.delay("earlier_state", state).reset(crc::START)),
-    );
+    let earlier = m.delay("earlier_state", shifted).reset(constant);
+    m.ensure("checker_is_in_step", checker.peek("state_q").eq(earlier));
     m.cover("good_after_payload", checked & verdicts.eq(1));
     m.cover("bad", checked & verdicts.eq(0));
     m

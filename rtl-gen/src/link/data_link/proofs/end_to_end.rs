@@ -5,7 +5,7 @@
 //! else is: a payload flit verifies as a header, so payload may forge markers.
 
 use super::any_packets;
-use crate::link::bundles::{DataPath, Delivery};
+use crate::link::bundles::{DataPath, Delivery, VERDICT_LAG};
 use crate::link::data_link::crc::{CrcChecker, CrcInserter};
 use crate::link::data_link::{DataLink, Sizes, data_link};
 use crate::link::format::{FLIT_BITS, header, kind};
@@ -65,7 +65,7 @@ pub(super) fn bench() -> Module {
         m.assign(input, 0);
     }
 
-    let fresh = any_packets(&m, a.fresh, SMALL.max_packet_flits);
+    let fresh = any_packets(&m, SMALL.path, a.fresh, SMALL.max_packet_flits);
     let sent = m.reg("sent", SERIAL.width).reset(0);
     m.update(sent).when(fresh.valid, sent + 1);
     let header = pack(
@@ -81,7 +81,7 @@ pub(super) fn bench() -> Module {
         concat([mux(fresh.is_header, header, payload), sent]).gated(fresh.valid),
     );
 
-    let uncommitted = commits_in_order(&m, b.delivery);
+    let uncommitted = commits_in_order(&m, as_judged(&m, b.delivery));
     let errors = [a, b]
         .map(|end| end.control.tx.bad_ack | end.control.rx.bad_marker | end.control.rx.new_partner);
     m.ensure("never_restarts", !any(errors));
@@ -101,10 +101,24 @@ pub(super) fn bench() -> Module {
         .reset(0);
     m.cover(
         "delivers_what_was_lost",
-        scripted & lost_a_packet & b.delivery.commit_earlier,
+        scripted & lost_a_packet & uncommitted & b.delivery.commit_earlier,
     );
     m.cover("drops_a_duplicate", scripted & b.peek("u_receiver.skipped"));
     m
+}
+
+/// With each flit in the clock of its verdict, unless it was forgotten on the way there.
+fn as_judged(m: &Module, early: Delivery) -> Delivery {
+    let write = (0..VERDICT_LAG).fold(early.write, |write, lag| {
+        m.delay(&format!("write_stays{lag}"), write & !early.forget)
+            .reset(0)
+    });
+    Delivery {
+        beat: m.delay_line("judged_beat", early.beat, VERDICT_LAG),
+        write,
+        commit_this: early.commit_this & write,
+        ..early
+    }
 }
 
 /// Returns whether a flit awaits its commit.
@@ -159,7 +173,7 @@ fn ideal_inserter() -> Block<CrcInserter> {
 
 fn ideal_checker() -> Block<CrcChecker> {
     let m =
-        Module::new("ideal_crc_checker", "Fails exactly what was corrupted.").latency("2 clocks");
+        Module::new("ideal_crc_checker", "Fails exactly what was corrupted.").latency("1 clock");
     let io = m.ports(CrcChecker::shape());
     let valid = m.delay_line("valid", io.valid, 1);
     let corrupted = m.delay("corrupted", io.flit.bit(0));
@@ -167,8 +181,8 @@ fn ideal_checker() -> Block<CrcChecker> {
     m.update(payload_corrupted)
         .when(valid & io.is_header, 0)
         .when(valid & corrupted, 1);
-    m.registered(io.good, !corrupted & !payload_corrupted);
-    m.registered(io.good_alone, !corrupted);
+    m.assign(io.good, !corrupted & !payload_corrupted);
+    m.assign(io.good_alone, !corrupted);
     m.assign(io.remainder, 0);
     m.with(io)
 }

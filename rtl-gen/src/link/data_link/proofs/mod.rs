@@ -6,7 +6,7 @@ mod rows;
 mod window;
 
 use super::error_locator::error_locator;
-use crate::link::bundles::{DataPath, FRESH_LEAD, Fresh};
+use crate::link::bundles::{DataPath, Fresh};
 use crate::link::format::header::LENGTH;
 use crate::proof::{Method, Proof};
 use crate::rtl::{Module, Signal, mux};
@@ -80,9 +80,9 @@ struct AnyFlit {
 }
 
 /// Offers `sender` any packets at any time that its duties allow. The caller supplies their bits.
-fn any_packets(m: &Module, sender: Fresh, max_flits: u32) -> AnyFlit {
-    let late_tick = m.delay_line("late_tick", sender.tick, FRESH_LEAD);
-    let allowed = m.delay_line("allowed", sender.may_start, FRESH_LEAD);
+fn any_packets(m: &Module, path: DataPath, sender: Fresh, max_flits: u32) -> AnyFlit {
+    let late_tick = m.delay_line("late_tick", sender.tick, path.fresh_lead());
+    let allowed = m.delay_line("allowed", sender.may_start, path.fresh_lead());
     let remaining = m.reg("remaining", LENGTH.width).reset(0);
     let asks = m.input("asks", 1, "Start a packet, if that is allowed");
     let length = m.input("length", LENGTH.width, "Its payload flits");

@@ -28,8 +28,9 @@ pub(super) fn bench(path: DataPath, replay_beats: u32) -> Module {
     m.export("expected", feedback.expected);
     m.export("hunting", feedback.hunting);
     m.export("replay_req", feedback.replay_req);
+    m.export("hunt_drags_on", feedback.hunt_drags_on);
     m.assign(sender.fresh.beat.flit, 0);
-    let fresh = any_packets(&m, sender.fresh, sizes.max_packet_flits);
+    let fresh = any_packets(&m, sizes.path, sender.fresh, sizes.max_packet_flits);
     if let Some((beat, spills)) = sender.fresh.beat.wide.zip(sender.fresh.spills) {
         let ends = fresh.valid & !fresh.following.any();
         m.assign(beat.payload, 0);

@@ -11,8 +11,6 @@ use crate::rtl::{Module, Signal, concat, lit, mux, named, ones};
 /// Where the deskewed lanes are in their period.
 #[derive(Clone, Copy)]
 pub(super) struct Slots {
-    /// Since the last slot.
-    frames: Signal,
     due: Signal,
     in_data: Signal,
 }
@@ -50,7 +48,6 @@ pub(super) fn follow_slots(
     let is_last = |width| frames.low(frame_bits(width)).all();
     let due = at_width(geometry, narrowed, is_last);
     Slots {
-        frames,
         due: m.registered(pace.slot_due, due).reset(0),
         in_data,
     }
@@ -70,52 +67,65 @@ fn at_width(
 }
 
 /// Puts out the address of each word of data in the clock in which the lane that lags most writes it.
-pub(super) fn list_addresses(m: &Module, io: Aligner, word: Signal, pace: Pace) {
+pub(super) fn list_addresses(
+    m: &Module,
+    geometry: Geometry,
+    io: Aligner,
+    word: Signal,
+    pace: Pace,
+) {
     m.comment("The addresses run two clocks ahead of `lanes_q`.");
-    let before_slot = word.eq(named("BEFORE_SLOT_IS_WRITTEN", frame::WORDS - 4));
-    let slot_is_next = m
-        .delay("slot_is_next", before_slot & pace.slot_due & pace.in_data)
-        .reset(0);
-    let slot_is_written = m.delay("slot_is_written", slot_is_next).reset(0);
-    let valid = m.reg("valid", 1).reset(0);
-    m.update(valid)
-        .when(!io.alignment.aligned | slot_is_next, 0)
-        .when(slot_is_written, 1);
-    m.assign(io.valid, valid);
+    skip_slots(m, geometry, io, word, pace, 2);
     m.assign(io.data, word + 1);
 }
 
-/// Whether the lanes' words belong to a flit.
+/// Puts out the `words` of data as they leave the lanes.
+pub(super) fn pass_on(
+    m: &Module,
+    geometry: Geometry,
+    io: Aligner,
+    words: Signal,
+    word: Signal,
+    pace: Pace,
+) {
+    m.comment("The data runs a clock ahead of `lanes_q`.");
+    skip_slots(m, geometry, io, word, pace, 1);
+    m.assign(io.data, unstripe(m, geometry, words));
+}
+
+/// Drives `valid`, for words that are `lead` clocks ahead of the place `word`.
+fn skip_slots(m: &Module, geometry: Geometry, io: Aligner, word: Signal, pace: Pace, lead: u32) {
+    let before_slot = word.eq(named("BEFORE_SLOT", frame::WORDS - 2 - lead));
+    let slot_is_next = m
+        .delay("slot_is_next", before_slot & pace.slot_due & pace.in_data)
+        .reset(0);
+    let slot_ends = m.delay_line("slot_ends", slot_is_next, geometry.clocks_per_flit());
+    let valid = m.reg("valid", 1).reset(0);
+    m.update(valid)
+        .when(!io.alignment.aligned | slot_is_next, 0)
+        .when(slot_ends, 1);
+    m.assign(io.valid, valid);
+}
+
+/// Whether `lanes_q` belongs to a flit, on a link that falls back.
 pub(super) fn between_slots(
     m: &Module,
     geometry: Geometry,
     aligned: Signal,
     slots: Slots,
     frame: Frame,
-    narrowed: Option<Narrowed>,
+    narrowed: Narrowed,
 ) -> Signal {
-    let (frames, slot_due, in_data) = (slots.frames, slots.due, slots.in_data);
-    let slot_ends = match narrowed {
-        Some(_) => {
-            let in_slot_frame = m
-                .capture("in_slot_frame", frame.ends, slot_due & in_data)
-                .reset(0);
-            let last = at_width(geometry, narrowed, |width| {
-                lit(frame.word.width(), width.clocks_per_flit() - 1)
-            });
-            in_slot_frame & frame.word.eq(last)
-        }
-        None => {
-            frames.eq(0)
-                & frame
-                    .word
-                    .eq(named("LAST_WORD_OF_SLOT", geometry.clocks_per_flit() - 1))
-        }
-    };
+    let in_slot_frame = m
+        .capture("in_slot_frame", frame.ends, slots.due & slots.in_data)
+        .reset(0);
+    let last = at_width(geometry, Some(narrowed), |width| {
+        lit(frame.word.width(), width.clocks_per_flit() - 1)
+    });
     let valid = m.reg("valid", 1).reset(0);
     m.update(valid)
-        .when(!aligned | frame.ends & slot_due, 0)
-        .when(slot_ends, 1);
+        .when(!aligned | frame.ends & slots.due, 0)
+        .when(in_slot_frame & frame.word.eq(last), 1);
     valid
 }
 
@@ -126,12 +136,8 @@ pub(super) fn gather(
     io: Aligner,
     (valid, words): (Signal, Signal),
     word: Signal,
-    narrowed: Option<Narrowed>,
+    Narrowed { halvings, used }: Narrowed,
 ) {
-    let Some(Narrowed { halvings, used }) = narrowed else {
-        m.assign(io.valid, valid);
-        return m.assign(io.data, unstripe(m, geometry, words));
-    };
     m.comment("Each halving keeps the used one of two lanes. Narrow words are shifted in until they fill a wide one.");
     let gathered = m.reg("gathered", geometry.bits());
     let (mut words, mut used) = (words, used);

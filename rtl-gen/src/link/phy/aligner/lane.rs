@@ -4,9 +4,7 @@ use super::message_reader::Symbols;
 use crate::blocks::{RamWrite, lut_ram};
 use crate::link::format::frame;
 use crate::link::phy::Geometry;
-use crate::rtl::{
-    Block, Module, Named, Signal, bundle, concat, lit, mux, named, ports, select, zeros,
-};
+use crate::rtl::{Block, Module, Named, Signal, bundle, concat, lit, mux, named, ports, zeros};
 
 /// A mark is written to this address of the deskew RAM, in the clock in which `phase` has this value.
 pub(super) const MARK_PHASE: u32 = frame::WORDS - 1;
@@ -15,8 +13,6 @@ const VERDICT_PHASE: u32 = (MARK_PHASE + 2) % frame::WORDS;
 /// The phase in which `recent` rises.
 pub(super) const RECENT_PHASE: Named = named("AFTER_VERDICT", VERDICT_PHASE + 1);
 const DESKEW_WORDS: u32 = 16;
-/// The longest word that is cut out of itself and the word before. Longer ones are shifted by steps.
-const LONGEST_FUNNEL: u32 = 32;
 /// Steps from two to this power up come before the shifter's register.
 const COARSE_STEP: u32 = 2;
 
@@ -169,28 +165,13 @@ fn sample(m: &Module, Lane { raw, sampled, .. }: Lane) -> Signal {
     newer
 }
 
+/// Each step keeps the bits that it pushes out for its next word, and so needs no more muxes than a word has bits.
 fn shift(m: &Module, newer: Signal, offset: Signal, flip: Option<Signal>) -> Signal {
     m.comment("Delay the lane by `offset` bits: coarsely, then finely.");
     let hold = |word: Signal| {
         let word = flip.map_or(word, |flip| word ^ flip.repeat(word.width()));
         m.delay("coarse", word)
     };
-    if newer.width() > LONGEST_FUNNEL {
-        return shift_by_steps(m, newer, offset, hold);
-    }
-    let both = concat([m.delay("older", newer.above(1)), newer]);
-    let coarse = hold(delayed(both, offset.above(2), 4, newer.width() + 3));
-    m.wire("aligned", delayed(coarse, offset.low(2), 1, newer.width()))
-}
-
-/// Each step keeps the bits that it pushes out for its next word, and so needs no more muxes than a word has bits.
-/// `hold` is the register between the coarse steps and the fine ones.
-fn shift_by_steps(
-    m: &Module,
-    newer: Signal,
-    offset: Signal,
-    hold: impl Fn(Signal) -> Signal,
-) -> Signal {
     let step = |word: Signal, power: u32| {
         let bits = 1 << power;
         let staying = word.width() - bits;
@@ -203,14 +184,6 @@ fn shift_by_steps(
     };
     let coarse = (COARSE_STEP..offset.width()).rev().fold(newer, step);
     (0..COARSE_STEP).rev().fold(hold(coarse), step)
-}
-
-/// The top `width` bits of `bits`, or those `steps` times `step` further down, which are older.
-fn delayed(bits: Signal, steps: Signal, step: u32, width: u32) -> Signal {
-    let options: Vec<Signal> = (0..1 << steps.width())
-        .map(|steps| bits.slice(bits.width() - width - steps * step, width))
-        .collect();
-    select(steps, &options)
 }
 
 /// Assigns `searching`.

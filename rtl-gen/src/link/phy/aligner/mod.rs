@@ -149,7 +149,7 @@ pub(super) fn aligner(geometry: Geometry, diagnostics: bool) -> Block<Aligner> {
         "Learns each lane's word boundary, polarity and skew, and the order of the lanes, from training frames. After the \
          closing frame it checks and drops the slots, and passes on the rest. Only a reset takes it back to training.",
     )
-    .latency("4 clocks on the lane that lags most");
+    .latency("3 clocks on the lane that lags most, or 5 with fallback");
     let io = m.ports(Aligner::shape(geometry, diagnostics));
 
     m.enable_by(io.step);
@@ -167,17 +167,27 @@ pub(super) fn aligner(geometry: Geometry, diagnostics: bool) -> Block<Aligner> {
     };
     let frame = deskew(&m, io, &lanes, pace, choice);
     let deskewed = each(&lanes, |lane| lane.deskewed);
-    let words = match io.skewed {
+    let straight = match io.skewed {
         None => straighten(&m, deskewed, each(&lanes, |it| it.inverted), heard.reversed),
-        Some(_) => m.delay("lanes", in_order(deskewed, geometry.lanes, heard.reversed)),
+        Some(_) => in_order(deskewed, geometry.lanes, heard.reversed),
     };
+    let lowest_bits = |words: Signal| {
+        let lanes = words.chunks(geometry.deskewed_bits());
+        concat(lanes.into_iter().map(|lane| lane.bit(0)))
+    };
+    // Gathering narrowed words takes a clock of its own. Otherwise only the lanes' numbers need the register.
+    let words = match choice.narrowed {
+        Some(_) => m.delay("lanes", straight),
+        None => m.delay("lanes", lowest_bits(straight)),
+    };
+    let symbols = choice.narrowed.map_or(words, |_| lowest_bits(words));
     let needed = choice.narrowed.map_or(choice.needed, |_| {
         m.delay("needed_in_order", renumbered(choice.needed, heard.reversed))
     });
     let aligned = numbered_in_order(
         &m,
         geometry,
-        words,
+        symbols,
         needed,
         frame.word,
         frame.deskewed & heard.informed,
@@ -186,20 +196,21 @@ pub(super) fn aligner(geometry: Geometry, diagnostics: bool) -> Block<Aligner> {
     let closes = (each(&lanes, |lane| lane.saw_inverse) & choice.needed).any();
     let narrowed = choice.narrowed;
     let slots = data::follow_slots(&m, geometry, io.alignment, closes, frame, pace, narrowed);
-    match io.skewed {
-        Some(port) => {
+    match (io.skewed, narrowed) {
+        (Some(port), _) => {
             let skewed = Skewed {
                 words: concat(lanes.iter().filter_map(|lane| lane.skewed)),
                 addresses: each(&lanes, |lane| lane.phase),
                 reversed: heard.reversed,
             };
             m.join(skewed, port);
-            data::list_addresses(&m, io, frame.word, pace);
+            data::list_addresses(&m, geometry, io, frame.word, pace);
         }
-        None => {
+        (None, Some(narrowed)) => {
             let valid = data::between_slots(&m, geometry, aligned, slots, frame, narrowed);
             data::gather(&m, geometry, io, (valid, words), frame.word, narrowed);
         }
+        (None, None) => data::pass_on(&m, geometry, io, straight, frame.word, pace),
     }
     if let Some(diagnostics) = io.diagnostics {
         diagnose(
@@ -331,17 +342,13 @@ fn deskew(m: &Module, io: Aligner, lanes: &[Lane], pace: Pace, choice: Choice) -
 fn numbered_in_order(
     m: &Module,
     geometry: Geometry,
-    words: Signal,
+    symbols: Signal,
     needed: Signal,
     word: Signal,
     enable: Signal,
 ) -> Signal {
     m.comment("Every lane must carry its own number.");
-    let symbols = words
-        .chunks(geometry.deskewed_bits())
-        .into_iter()
-        .map(|lane| lane.bit(0));
-    let symbols = m.delay("symbols", concat(symbols));
+    let symbols = m.delay("symbols", symbols);
     let at_number = m
         .reg("at_number", message::LANE.width + 1)
         .reset(0)

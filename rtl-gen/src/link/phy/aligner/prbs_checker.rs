@@ -2,7 +2,7 @@
 
 use crate::link::format::prbs31::TAPS;
 use crate::link::phy::Geometry;
-use crate::rtl::{Block, Module, Signal, concat, ports};
+use crate::rtl::{Block, Module, Signal, all, concat, ports};
 
 /// An error upsets the check for 31 more bits, which is at most this many words.
 const BLANKED_WORDS: u32 = 3;
@@ -41,21 +41,17 @@ pub(super) fn prbs_checker(geometry: Geometry) -> Block<PrbsChecker> {
     let bits = concat([history, word]);
     m.next(history, bits.above(width));
     let residue = word ^ bits.low(width) ^ bits.slice(TAPS[0] - TAPS[1], width);
-    let uniform = |value: Signal| value.all() | !value.any();
-    let wrong = if geometry.path.is_wide() {
-        m.comment("The LUTs of the residue have an input to spare, so the last word's polarity is taken out there.");
-        let residue = m.wire("either_way", residue);
-        let inverted = m.delay("inverted", residue.bit(0));
-        m.delay("residue", residue ^ inverted.repeat(width)).any()
-    } else {
-        !uniform(m.delay("residue", residue))
-    };
+    m.comment("The LUTs of the residue have an input to spare, so the last word's polarity is taken out there.");
+    let residue = m.wire("either_way", residue);
+    let inverted = m.delay("inverted", residue.bit(0));
+    let wrong = m.delay("residue", residue ^ inverted.repeat(width)).any();
     let wrong = m.delay("wrong", wrong);
 
     m.comment(
         "A lane that is stuck obeys the recurrence too, but PRBS31 never holds still for 32 bits.",
     );
-    let still = m.delay("still", uniform(word.low(width.min(STILL_BITS))));
+    let watched = word.low(width.min(STILL_BITS));
+    let still = m.delay("still", is_uniform(watched));
     let stuck = m.delay(
         "stuck",
         still & m.delay("was_still", still) & m.delay("same_level", word.bit(0).eq(history.msb())),
@@ -66,4 +62,12 @@ pub(super) fn prbs_checker(geometry: Geometry) -> Block<PrbsChecker> {
     m.next(blanking, concat([error, blanking.low(BLANKED_WORDS - 1)]));
     m.assign(io.error, blanking.bit(0));
     m.with(io)
+}
+
+/// Each LUT compares four neighbours, and shares one of them with the next.
+fn is_uniform(bits: Signal) -> Signal {
+    all((0..bits.width() - 1).step_by(3).map(|low| {
+        let four = bits.slice(low, 4.min(bits.width() - low));
+        four.all() | !four.any()
+    }))
 }

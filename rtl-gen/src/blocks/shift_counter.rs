@@ -1,0 +1,38 @@
+//! A counter without an adder, for pointers that are only compared for equality.
+
+use crate::rtl::{Module, Signal, Width, concat};
+
+/// For 2 bits and up: the bits whose XOR gives a shift register its longest cycle.
+const TAPS: [u32; 11] = [
+    0x3, 0x5, 0x9, 0x12, 0x21, 0x41, 0xC3, 0x108, 0x204, 0x402, 0x883,
+];
+
+fn taps(bits: Width) -> u32 {
+    TAPS[bits as usize - 2]
+}
+
+/// The value after `count`, in an order that has them all. On an ECP5 that takes 1 to 4 LUTs, and an adder 10 to 16.
+pub(super) fn after(m: &Module, name: &str, count: Signal) -> Signal {
+    let staying = count.low(count.width() - 1);
+    // The second term lets the cycle pass through zero.
+    let entering = (count & taps(count.width())).parity() ^ staying.eq(0);
+    m.wire(name, concat([entering, staying]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_cycle_has_all_values() {
+        for bits in 2..2 + TAPS.len() as u32 {
+            let after = |count: &u32| {
+                let staying = count % (1 << (bits - 1));
+                let entering = (count & taps(bits)).count_ones() + u32::from(staying == 0);
+                Some(2 * staying + entering % 2).filter(|&next| next != 0)
+            };
+            let cycle = std::iter::successors(Some(0), after).take(2 << bits);
+            assert_eq!(cycle.count(), 1 << bits, "with {bits} bits");
+        }
+    }
+}
