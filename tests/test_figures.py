@@ -1,5 +1,7 @@
 """The manual's tables show the figures on record, so none was edited by hand."""
 
+from unittest.mock import Mock
+
 import pytest
 
 from flows import tables
@@ -28,3 +30,11 @@ def test_a_new_figure_replaces_the_old():
 def test_a_figure_that_was_never_measured_is_named():
     with pytest.raises(FlowError, match="link-rates lacks 'link_rate_"):
         tables.filled("<!-- figures: link-rates -->\n<!-- /figures -->", {})
+
+
+def test_the_forms_are_read_once_for_a_page(monkeypatch):
+    forms = Mock(return_value={"a": "{x}\n", "b": "{x}{x}\n"})
+    monkeypatch.setattr(tables, "forms", forms)
+    page = "<!-- figures: a -->\n{}<!-- /figures --><!-- figures: b -->\n{}<!-- /figures -->"
+    assert tables.filled(page.format("", ""), {"x": 7}) == page.format("7\n", "77\n")
+    assert forms.call_count == 1

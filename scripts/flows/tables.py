@@ -28,9 +28,11 @@ def recorded() -> dict[str, float]:
 
 
 def filled(page: str, figures: Figures) -> str:
+    by_name = forms()
+
     def table(place: re.Match[str]) -> str:
         try:
-            return f"{place[1]} -->\n{forms()[place[1]].format_map(figures)}"
+            return f"{place[1]} -->\n{by_name[place[1]].format_map(figures)}"
         except KeyError as error:
             raise FlowError(f"the table {place[1]} lacks {error}: run `make figures`") from error
 
