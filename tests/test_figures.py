@@ -1,11 +1,24 @@
-"""The manual's tables show the figures on record, so none was edited by hand."""
+"""The manual's tables show the figures on record, and each flow puts its own there."""
 
+import re
+import shutil
+import sys
 from unittest.mock import Mock
 
 import pytest
 
-from flows import tables
-from flows.tools import FlowError
+from flows import coverage, mutants, tables
+from flows.rtl import CONFIGS, Rtl
+from flows.tools import ROOT, FlowError, run
+
+WIDE = ["--config", "tests/configs/wide256.toml", "--top", "link"]
+OTHER_OPTIONS = [
+    ["--seed", "2"],
+    ["--top", "link"],
+    ["--config", str(CONFIGS / "x4.toml"), "--top", "link"],
+    WIDE[:2],
+    [*WIDE, "--seed", "2"],
+]
 
 
 @pytest.mark.parametrize("page", tables.pages(), ids=lambda page: page.name)
@@ -38,3 +51,149 @@ def test_the_forms_are_read_once_for_a_page(monkeypatch):
     page = "<!-- figures: a -->\n{}<!-- /figures --><!-- figures: b -->\n{}<!-- /figures -->"
     assert tables.filled(page.format("", ""), {"x": 7}) == page.format("7\n", "77\n")
     assert forms.call_count == 1
+
+
+def test_a_commit_is_marked_if_more_than_the_manual_was_edited(monkeypatch, tmp_path):
+    monkeypatch.setattr(tables, "ROOT", tmp_path)
+    monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
+    assert tables.commit() == "unknown"
+
+    (tmp_path / "docs").mkdir()
+    source, *pages = (tmp_path / it for it in ["link.rs", "README.md", "docs/figures.json"])
+    for path in [source, *pages]:
+        path.write_text("old")
+    git = ["git", "-c", "user.name=A", "-c", "user.email=a@example.org", "-c", "commit.gpgsign=no"]
+    for command in [["init"], ["add", "."], ["commit", "-m", "Start"]]:
+        run(*git, *command, cwd=tmp_path)
+    name = run(*git, "rev-parse", "HEAD", cwd=tmp_path)[:7]
+    for page in pages:
+        page.write_text("new")
+    assert tables.commit() == name
+    source.write_text("new")
+    assert tables.commit() == f"{name}, edited"
+
+
+class Manual:
+    """A copy of the manual, and the keys that flows have published to it."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.keys = set()
+
+    def page(self, name):
+        return (self.folder / "docs" / f"{name}.md").read_text()
+
+
+@pytest.fixture
+def manual(monkeypatch, tmp_path):
+    manual, publish = Manual(tmp_path / "manual"), tables.publish
+    shutil.copytree(ROOT / "docs", manual.folder / "docs")
+    shutil.copy(ROOT / "README.md", manual.folder)
+
+    def note_and_publish(new):
+        before = tables.recorded()
+        manual.keys.update(new)
+        publish(new)
+        assert tables.recorded() == pytest.approx(before | new, abs=1e-6)
+
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setattr(tables, "ROOT", manual.folder)
+    monkeypatch.setattr(tables, "RECORD", manual.folder / "docs" / "figures.json")
+    monkeypatch.setattr(tables, "commit", lambda: "abc1234")
+    monkeypatch.setattr(tables, "publish", note_and_publish)
+    return manual
+
+
+def keys_of(form):
+    return set(re.findall(r"\{(\w+)", tables.forms()[form]))
+
+
+@pytest.fixture
+def start(monkeypatch):
+    """Runs a flow as its command line does."""
+
+    def start(flow, *options):
+        monkeypatch.setattr(sys, "argv", [flow.__name__, *map(str, options)])
+        flow.main()
+
+    return start
+
+
+@pytest.fixture
+def line_hits(monkeypatch, tmp_path):
+    """Four tops of 100 lines each, of which all but the first have run."""
+    files = tuple(f"nvl_{top}.v" for top in ["link", "axi", "frames", "hub"])
+    for file in files:
+        (tmp_path / file).write_text("line\n" * 100)
+    hits = {(file, line): line > 1 for file in files for line in range(1, 101)}
+    monkeypatch.setattr(coverage, "generate", lambda *_: Rtl(tmp_path, "nvl", files))
+    monkeypatch.setattr(coverage, "program", lambda _: "true")
+    monkeypatch.setattr(coverage, "line_hits", lambda _: hits)
+    monkeypatch.setattr(coverage, "plan", Mock())
+    return hits
+
+
+def test_coverage_writes_its_table(manual, line_hits, start):
+    start(coverage)
+    line_hits["nvl_link.v", 1] = True
+    start(coverage, *WIDE)
+    assert manual.keys == keys_of("coverage")
+    page = manual.page("verification")
+    assert "| `nvl_link` | 99 of 100 | 99.0% | abc1234 |" in page
+    assert "| `nvl_link` of `wide256.toml` | 100 of 100 | 100.0% | abc1234 |" in page
+
+
+def test_coverage_below_the_bar_is_not_hidden(manual, line_hits, start):
+    line_hits.update({("nvl_hub.v", line): False for line in range(1, 11)})
+    with pytest.raises(FlowError, match="below 98% for nvl_hub"):
+        start(coverage)
+    assert "| `nvl_hub` | 90 of 100 | 90.0% |" in manual.page("verification")
+
+
+@pytest.mark.parametrize("options", [*OTHER_OPTIONS, ["link_smoke"], [*WIDE, "link_smoke"]])
+def test_coverage_with_other_options_is_not_published(manual, line_hits, start, options):
+    start(coverage, *options)
+    assert not manual.keys
+
+
+def test_coverage_of_failing_scenarios_is_not_published(manual, line_hits, start, monkeypatch):
+    monkeypatch.setattr(coverage, "program", lambda _: "false")
+    with pytest.raises(FlowError, match="scenarios fail"):
+        start(coverage)
+    assert not manual.keys
+
+
+@pytest.fixture
+def run_mutants(monkeypatch, tmp_path, start):
+    """Plants 20 mutants in the link and 10 in the bridge. Returns the flow's exit code."""
+
+    def plant(top, _, config):
+        rtl, count = Rtl(tmp_path, "nvl", ()), {"link": 20, "axi": 10}[top]
+        return [mutants.Mutant(rtl, config, top, number, "") for number in range(count + 1)]
+
+    def run_mutants(*options, survivors=1):
+        monkeypatch.setattr(mutants, "plant", plant)
+        monkeypatch.setattr(
+            mutants.Mutant, "caught_by", lambda it: "smoke" if it.number > survivors else None
+        )
+        with pytest.raises(SystemExit) as stop:
+            start(mutants, *options)
+        return stop.value.code
+
+    return run_mutants
+
+
+def test_mutants_write_their_table_even_below_the_bar(manual, run_mutants):
+    assert run_mutants() == 0
+    assert run_mutants(*WIDE, survivors=5) == 1
+    assert manual.keys == keys_of("mutants")
+    page = manual.page("verification")
+    assert "| `nvl_link` | 19 of 20 | 95.0% | abc1234 |" in page
+    assert "| Both | 28 of 30 | 93.3% | abc1234 |" in page
+    assert "| `nvl_link` of `wide256.toml` | 15 of 20 | 75.0% | abc1234 |" in page
+
+
+@pytest.mark.parametrize("options", OTHER_OPTIONS)
+def test_mutants_with_other_options_are_not_published(manual, run_mutants, options):
+    assert run_mutants(*options) == 0
+    assert not manual.keys

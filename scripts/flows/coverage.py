@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from flows import plan
+from flows import plan, tables
 from flows.rtl import generate
 from flows.tools import TARGET, VERILATOR, FlowError, launch, program, run, table
 
@@ -36,16 +36,19 @@ def line_hits(folder: Path) -> dict[tuple[str, int], bool]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="scenarios; by default all the short ones")
-    parser.add_argument("--seed", default="1")
+    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--config", type=Path)
     parser.add_argument("--top", help="measure this top alone, with the scenarios named after it")
     args = parser.parse_args()
+    stated = None if args.names else tables.stated_run(args.config, args.top, args.seed)
+    commit = tables.commit()
     rtl = generate(TARGET / "coverage", args.config)
     tops = [args.top] if args.top else rtl.tops()
     names = args.names or (tops if args.top else [])
     modules = {top: rtl.used_by(top) for top in tops}
     outcomes = rtl.folder / "outcomes.json"
-    options = ["--seed", args.seed, "--json", outcomes, "--line-coverage", rtl.folder / "lines"]
+    options: list[str | Path] = ["--seed", str(args.seed), "--json", outcomes]
+    options += ["--line-coverage", rtl.folder / "lines"]
     options += ["--config", args.config] if args.config else []
     if subprocess.call([program("cosim"), "run", *names, *options]) != 0:
         raise FlowError("coverage means nothing while scenarios fail")
@@ -57,6 +60,7 @@ def main() -> None:
         print(f"  {file}:{line}: {source.strip()}")
 
     rows, short = [], []
+    figures: dict[str, float] = {}
     for top in tops:
         files = {f"{rtl.module(name)}.v" for name in modules[top]}
         lines = [hit for (file, _), hit in hits.items() if file in files]
@@ -64,10 +68,13 @@ def main() -> None:
         simulated |= (rtl.folder / "lines" / top).exists()
         share = sum(lines) / len(lines) if simulated else 0
         rows.append([rtl.module(top), len(lines), sum(lines), f"{share:.1%}"])
+        figures |= {f"{top}_lines": len(lines), f"{top}_run": sum(lines), f"{top}_share": share}
         if share < BAR:
             short.append(rtl.module(top))
     print(f"\n{table(['Top module', 'Lines', 'Run', 'Coverage'], rows)}\n")
     print(f"For genhtml and editors: {rtl.folder / 'coverage.info'}")
+    if stated:
+        tables.publish(tables.named(f"coverage_{stated}", {**figures, "commit": commit}))
     # The plan is written for all the scenarios, in the default configuration.
     if not (args.config or args.top):
         plan.check(outcomes)

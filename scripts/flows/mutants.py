@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from flows import tables
 from flows.rtl import Rtl, generate
 from flows.tools import CORES, TARGET, FlowError, launch, program, yosys
 
@@ -89,6 +90,14 @@ def plant(top: str, seed: int, config: Path | None) -> list[Mutant]:
     return [Mutant(rtl, config, top, number, text) for number, text in enumerate(commands)]
 
 
+def figures(scores: dict[str, tuple[int, int]]) -> tables.Figures:
+    """`scores` has the mutants that were caught, and those that were planted."""
+    found: dict[str, float] = {}
+    for name, (hit, of) in scores.items():
+        found |= {f"{name}_caught": hit, f"{name}_planted": of, f"{name}_share": hit / of}
+    return found
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--top", choices=list(COUNTS))
@@ -97,6 +106,7 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=CORES)
     args = parser.parse_args()
 
+    commit = tables.commit()
     scores = {}
     for top in [args.top] if args.top else COUNTS:
         print(f"Building the mutants of nvl_{top}", flush=True)
@@ -117,6 +127,9 @@ def main() -> None:
     caught, total = map(sum, zip(*scores.values(), strict=True))
     by_top = ", ".join(f"nvl_{top} {hit} of {of}" for top, (hit, of) in scores.items())
     print(f"Caught {caught} of {total} mutants ({caught / total:.1%}; {by_top}); bar {BAR:.0%}")
+    if stated := tables.stated_run(args.config, args.top, args.seed):
+        rows = scores if args.top else scores | {"both": (caught, total)}
+        tables.publish(tables.named(f"mutants_{stated}", {**figures(rows), "commit": commit}))
     sys.exit(caught < BAR * total)
 
 
