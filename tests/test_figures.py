@@ -1,5 +1,6 @@
 """The manual's tables show the figures on record, and each flow puts its own there."""
 
+import json
 import re
 import shutil
 import sys
@@ -7,7 +8,9 @@ from unittest.mock import Mock
 
 import pytest
 
-from flows import coverage, mutants, tables
+from boards import BOARDS, ecp5_evn_serdes, ulx3s
+from flows import board, coverage, fpga, mutants, tables
+from flows.nextpnr import Result
 from flows.rtl import CONFIGS, Rtl
 from flows.tools import ROOT, FlowError, run
 
@@ -196,4 +199,69 @@ def test_mutants_write_their_table_even_below_the_bar(manual, run_mutants):
 @pytest.mark.parametrize("options", OTHER_OPTIONS)
 def test_mutants_with_other_options_are_not_published(manual, run_mutants, options):
     assert run_mutants(*options) == 0
+    assert not manual.keys
+
+
+@pytest.fixture
+def board_clocks(monkeypatch, tmp_path):
+    """What each net reaches and needs, by board. No tool runs."""
+    sys_mhz, link_mhz = ecp5_evn_serdes.SYS_HZ / 1e6, ecp5_evn_serdes.LINK_HZ / 1e6
+    word_mhz = ecp5_evn_serdes.LINE_RATE / 20e6
+    clocks = {
+        "ulx3s": {
+            "clocks_clkout0": (51, ulx3s.SYS_HZ / 1e6),
+            "clocks_clkout1": (103, ulx3s.MBPS / 2),
+            "lanes_rx_clk$TRELLIS_IO_IN": (102, ulx3s.MBPS / 2),
+        },
+        "ecp5-evn-serdes": {
+            "clocks_clkout0": (61, sys_mhz),
+            "clocks_clkout1": (121, link_mhz + 0.004),
+            "txoutclk": (170, word_mhz),
+            "rxoutclk": (165, word_mhz),
+        },
+    }
+    cells = {"LUT2": 1000, "LUT6": 200, "INV": 30, "FDRE": 40, "FDCE": 5, "RAM32M": 9}
+    cells |= {"RAMB36E1": 6, "RAMB18E1": 7}
+    (tmp_path / "cells.json").write_text(json.dumps({"design": {"num_cells_by_type": cells}}))
+
+    def design(name, device, _):
+        soc = Mock()
+        soc.platform.device = "LFE5U" if name in clocks else "xc7a"
+        soc.platform.toolchain.nextpnr_ecp5_parse_device.return_value = ("lfe5u", "85f", "6", "bg")
+        soc.platform.toolchain.nextpnr_ecp5_architectures = {"lfe5u-85f": "85k"}
+        nets = clocks.get(name, {}).items()
+        mhz = ({f"$glbnet${net}": it[n] for net, it in nets} for n in (0, 1))
+        monkeypatch.setattr(board, "nextpnr", Mock(return_value=Result(2000, 1000, 3, *mhz)))
+        return board.Design(name, device or BOARDS[name].devices[0], soc, tmp_path, [])
+
+    monkeypatch.setattr(board, "design", design)
+    monkeypatch.setattr(board, "yosys", Mock())
+    monkeypatch.setattr(board, "run", Mock())
+    return clocks
+
+
+def test_each_board_writes_its_row(manual, board_clocks, start):
+    for name in BOARDS:
+        start(fpga, "--board", name)
+    assert manual.keys == keys_of("boards")
+    page = manual.page("boards")
+    assert "| 2,000 | 1,000 | 3 | CPU and link 51.0 of 50; transmit 103.0 of 100; " in page
+    assert "; receive 102.0 of 100 | abc1234 |" in page
+    assert "CPU 61.0 of 60; link 121.0 of 120; the slowest of the lanes' 165.0 of 160 |" in page
+    assert "| XC7A200T | 1,230 | 45 | 6 of 36 kbit, 7 of 18 | Not timed | abc1234 |" in page
+
+
+def test_another_device_is_not_published(manual, board_clocks, start):
+    start(fpga, "--board", "ulx3s", "--device", "45F")
+    assert not manual.keys
+
+
+@pytest.mark.parametrize(
+    ("clock", "fault"),
+    [((49, 50), "timing is not met"), ((60, 55), "a cpu clock of 50 MHz, and this build has none")],
+)
+def test_a_slow_or_other_clock_is_not_published(manual, board_clocks, start, clock, fault):
+    board_clocks["ulx3s"]["clocks_clkout0"] = clock
+    with pytest.raises(FlowError, match=fault):
+        start(fpga, "--board", "ulx3s")
     assert not manual.keys

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from boards import BOARDS
 from boards.soc import BAUD, BoardSoc
+from flows import tables
 from flows.firmware import elaborate, prepare_litex
 from flows.nextpnr import Result, nextpnr
+from flows.synth import COLUMNS, XC7
 from flows.tools import ROOT, TARGET, FlowError, run, table, yosys
 from litex_nvl import NvlError
 
@@ -16,10 +18,24 @@ FIRMWARE = ROOT / "software" / "boards" / "firmware"
 TOP = "soc"
 # nextpnr gives this to each clock that has no constraint. No real one is as slow.
 UNCONSTRAINED_MHZ = 1
+# The clocks in the manual's table: the MHz that each needs, and a pattern for its net. A net may
+# keep any of its names in the Verilog, so a pattern serves only where the MHz are the same.
+CLOCKS = {
+    "ulx3s": {"cpu": (50, ""), "transmit": (100, "(?!.*rx_clk)"), "receive": (100, ".*rx_clk")},
+    "ecp5-evn-serdes": {"cpu": (60, ""), "link": (120, ""), "lanes": (160, "")},
+}
+XILINX_CELLS = {
+    "logic": XC7.cell_types[COLUMNS.index("LUTs")],
+    "flip_flops": XC7.cell_types[COLUMNS.index("Flip-flops")],
+    "rams_36": "RAMB36.*",
+    "rams_18": "RAMB18.*",
+}
 
 
 @dataclass(frozen=True)
 class Design:
+    board: str
+    device: str
     soc: BoardSoc
     gateware: Path
     sources: list[Path]
@@ -52,7 +68,7 @@ def design(name: str, device: str | None, parent: Path) -> Design:
         sources = elaborate(soc, FIRMWARE, folder, TOP)
     except NvlError as error:
         raise FlowError(error) from error
-    return Design(soc, (folder / "gateware").resolve(), sources)
+    return Design(name, device, soc, (folder / "gateware").resolve(), sources)
 
 
 def clock_name(net: str) -> str:
@@ -70,7 +86,7 @@ def check_timing(result: Result) -> None:
         raise FlowError(f"timing is not met, so there is no bitstream: {'; '.join(faults)}")
 
 
-def build_bitstream(design: Design) -> None:
+def build_bitstream(design: Design) -> Result:
     folder, platform = design.gateware, design.soc.platform
     design.synthesise(f"synth_ecp5 -top {TOP} -json {TOP}.json")
 
@@ -95,9 +111,11 @@ def build_bitstream(design: Design) -> None:
 
     run("yowasp-ecppack", "--compress", f"{TOP}.cfg", f"{TOP}.bit", cwd=folder)
     print(f"Timing is met. Wrote {folder / TOP}.bit, whose serial port has {BAUD} baud.")
+    return result
 
 
-def build_xilinx_netlist(design: Design) -> None:
+def build_xilinx_netlist(design: Design) -> dict[str, int]:
+    """Returns the number of cells of each type."""
     device = design.soc.platform.device
     family = "xc7" if device.startswith("xc7") else "xcup"
     design.synthesise(
@@ -107,16 +125,45 @@ def build_xilinx_netlist(design: Design) -> None:
         "tee -q -o cells.json stat -json",
         f"write_json {TOP}.json",
     )
-    cells = json.loads((design.gateware / "cells.json").read_text())["design"]["num_cells_by_type"]
+    statistics = json.loads((design.gateware / "cells.json").read_text())
+    cells: dict[str, int] = statistics["design"]["num_cells_by_type"]
     print(table([f"Cell of the {device}", "Count"], sorted(cells.items())))
     print(f"Wrote the netlist {design.gateware / TOP}.json. It is not placed, routed or timed:")
     print(f"a bitstream needs Vivado, for which LiteX wrote build_{TOP}.sh beside it.")
+    return cells
+
+
+def routed_figures(board: str, result: Result) -> tables.Figures:
+    figures: dict[str, float] = {
+        "logic": result.logic,
+        "flip_flops": result.flip_flops,
+        "block_rams": result.block_rams,
+    }
+    for clock, (needed, pattern) in CLOCKS.get(board, {}).items():
+        nets = [net for net, wanted in result.wanted_mhz.items() if round(wanted) == needed]
+        reached = [result.mhz[net] for net in nets if re.match(pattern, net)]
+        if not reached:
+            raise FlowError(
+                f"boards.md has a {clock} clock of {needed} MHz, and this build has none"
+            )
+        figures |= {f"{clock}_mhz": min(reached), f"{clock}_needs": needed}
+    return figures
+
+
+def xilinx_figures(cells: dict[str, int]) -> tables.Figures:
+    return {
+        key: sum(count for kind, count in cells.items() if re.fullmatch(pattern, kind))
+        for key, pattern in XILINX_CELLS.items()
+    }
 
 
 def build_board(name: str, device: str | None) -> None:
+    commit = tables.commit()
     built = design(name, device, TARGET / "boards")
     print("Synthesising", flush=True)
     if built.soc.platform.device.startswith("LFE5"):
-        build_bitstream(built)
+        figures = routed_figures(built.board, build_bitstream(built))
     else:
-        build_xilinx_netlist(built)
+        figures = xilinx_figures(build_xilinx_netlist(built))
+    if built.device == BOARDS[built.board].devices[0]:
+        tables.publish(tables.named(f"board_{built.board}", {**figures, "commit": commit}))
