@@ -9,7 +9,7 @@ from unittest.mock import Mock
 import pytest
 
 from boards import BOARDS, ecp5_evn_serdes, ulx3s
-from flows import board, coverage, fpga, mutants, tables
+from flows import board, coverage, fpga, mutants, pins, tables
 from flows.nextpnr import Result
 from flows.rtl import CONFIGS, Rtl
 from flows.tools import ROOT, FlowError, run
@@ -264,4 +264,37 @@ def test_a_slow_or_other_clock_is_not_published(manual, board_clocks, start, clo
     board_clocks["ulx3s"]["clocks_clkout0"] = clock
     with pytest.raises(FlowError, match=fault):
         start(fpga, "--board", "ulx3s")
+    assert not manual.keys
+
+
+def test_the_pins_builds_write_their_table(manual, start, monkeypatch):
+    cells = [Mock(type=it) for it in ["LUT4", "SB_LUT4", "$lut", "FDRE", "TRELLIS_FF", "CCU2C"]]
+    clocks = {"clk": (200, 250.9), "rx_clk": (200, 300)}
+    monkeypatch.setattr(pins.Variant, "generate", Mock())
+    monkeypatch.setattr(pins, "synthesise", lambda *_: cells)
+    monkeypatch.setattr(pins, "route_ecp5", lambda *_: clocks)
+    monkeypatch.setattr(pins, "route_ice40", lambda *_: clocks)
+    start(pins)
+    assert manual.keys == keys_of("pin-builds")
+    assert "| Pairs, 4 bits | 800 | 3 | 2 | 200 MHz | 250 MHz |" in manual.page("pins")
+    assert "| Generic | Pairs | 100 | 3 | 2 | 50 MHz | Only synthesised |" in manual.page("pins")
+
+
+def report_of_searches(folder, variants):
+    found = (pins.search_figures(variant, 8000, 12.3) for variant in variants)
+    lines = [f'<property name="{key}" value="{it[key]}"/>' for it in found for key in it]
+    report = folder / "report.xml"
+    report.write_text(f"<testsuite><properties>{''.join(lines)}</properties></testsuite>")
+    return report
+
+
+def test_the_pins_searches_write_their_table(manual, start, tmp_path):
+    start(pins, "--searches", report_of_searches(tmp_path, pins.SEARCHING))
+    assert manual.keys == keys_of("pin-searches")
+    assert "| ECP5, 4 bits | 800 | 10 µs | 12 ps |" in manual.page("pins")
+
+
+def test_a_report_that_lacks_a_search_is_not_published(manual, start, tmp_path):
+    with pytest.raises(FlowError, match=f"has no search of {pins.SEARCHING[0]}$"):
+        start(pins, "--searches", report_of_searches(tmp_path, pins.SEARCHING[1:]))
     assert not manual.keys

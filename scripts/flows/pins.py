@@ -1,10 +1,13 @@
 """Synthesises the PHY for plain I/O in each technology, and places and routes it where it can."""
 
+import argparse
 import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from xml.etree import ElementTree
 
+from flows import tables
 from flows.nextpnr import nextpnr
 from flows.rtl import Rtl, generate
 from flows.synth import synthesise
@@ -95,6 +98,14 @@ VARIANTS = [
     Variant("ice40", 150, differential=True),
     Variant("generic", 100, differential=True),
 ]
+# Those whose search the long simulations measure.
+SEARCHING = [
+    Variant("ecp5", 200, lanes=8),
+    Variant("ecp5", 400, lanes=8),
+    Variant("ecp5", 800, bits=4, lanes=8),
+    Variant("xilinx", 400, lanes=8),
+    Variant("xilinx", 1000, bits=8, lanes=8),
+]
 
 
 def write_chip(rtl: Rtl, variant: Variant) -> dict[str, int]:
@@ -165,25 +176,64 @@ def route_ice40(rtl: Rtl, variant: Variant) -> dict[str, tuple[float, float]]:
     return {clock: (it["constraint"], it["achieved"]) for clock, it in clocks.items()}
 
 
-def build(variant: Variant) -> list[object]:
+def build(variant: Variant) -> tables.Figures:
     print(f"Building {variant}", flush=True)
     rtl = variant.generate(TARGET / "pins" / str(variant))
     cells = synthesise(rtl, "pins", SYNTHESIS[variant.technology], "pins")
-    area = [sum(bool(re.fullmatch(kind, it.type)) for it in cells) for kind in [LUTS, FLIP_FLOPS]]
+    needed = variant.mbps / variant.bits
+    figures = {"needs": round(needed)}
+    for key, kind in [("luts", LUTS), ("flip_flops", FLIP_FLOPS)]:
+        figures[key] = sum(bool(re.fullmatch(kind, it.type)) for it in cells)
     route = {"ecp5": route_ecp5, "ice40": route_ice40}.get(variant.technology)
     if not route:
-        return [variant, *area, "", ""]
+        return figures
     # nextpnr fails by itself if a clock is too slow, but not if a constraint has missed its clock.
-    clocks, needed = route(rtl, variant), variant.mbps / variant.bits
+    clocks = route(rtl, variant)
     for clock, (wanted, _) in clocks.items():
         if wanted < 0.999 * needed:
             raise FlowError(f"{variant}: {clock} was timed at {wanted:.0f} MHz, not {needed:.0f}")
-    return [variant, *area, round(needed), int(min(mhz for _, mhz in clocks.values()))]
+    return figures | {"reaches": int(min(mhz for _, mhz in clocks.values()))}
+
+
+def publish_builds() -> None:
+    rows = []
+    figures: dict[str, float | str] = {}
+    for variant in VARIANTS:
+        built = build(variant)
+        rows.append(
+            [variant, *(built.get(it, "") for it in ["luts", "flip_flops", "needs", "reaches"])]
+        )
+        figures.update(tables.named(f"pins_{variant}", built))
+    print(table(["PHY", "LUTs", "Flip-flops", "Needs, MHz", "Reaches, MHz"], rows))
+    tables.publish(figures)
+
+
+def search_figures(variant: Variant, bits: int, lost_ps: float) -> tables.Figures:
+    """Of a search that took the time of `bits`, and ended `lost_ps` short of the best margin."""
+    figures = {"us": bits * variant.bit_ps / 1e6, "lost_ps": lost_ps}
+    return tables.named(f"search_{variant}", figures)
+
+
+def publish_searches(report: Path) -> None:
+    """The long simulations leave their figures in pytest's JUnit report, as properties."""
+    properties = ElementTree.parse(report).iter("property")
+    figures = {it.attrib["name"]: float(it.attrib["value"]) for it in properties}
+    missing = [str(it) for it in SEARCHING if not search_figures(it, 0, 0).keys() <= figures.keys()]
+    if missing:
+        raise FlowError(f"{report} has no search of {', '.join(missing)}")
+    tables.publish(figures)
 
 
 def main() -> None:
-    rows = [build(variant) for variant in VARIANTS]
-    print(table(["PHY", "LUTs", "Flip-flops", "Needs, MHz", "Reaches, MHz"], rows))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--searches", type=Path, help="build nothing, and publish this report of long_runs.py"
+    )
+    args = parser.parse_args()
+    if args.searches:
+        publish_searches(args.searches)
+    else:
+        publish_builds()
 
 
 if __name__ == "__main__":

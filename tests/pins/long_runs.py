@@ -18,26 +18,19 @@ from pin_rig import (
     wait,
 )
 
-from flows.pins import Variant
-
-SEARCHING = [
-    Variant("ecp5", 200, lanes=8),
-    Variant("ecp5", 400, lanes=8),
-    Variant("ecp5", 800, bits=4, lanes=8),
-    Variant("xilinx", 400, lanes=8),
-    Variant("xilinx", 1000, bits=8, lanes=8),
-]
+from flows.pins import SEARCHING, Variant, search_figures
 
 
 @pytest.mark.parametrize("variant", SEARCHING, ids=str)
-def test_the_search_at_any_skew(variant, tmp_path):
+def test_the_search_at_any_skew(variant, tmp_path, record_testsuite_property):
     """The lanes are an eighth of a bit apart, behind a clock with a random delay."""
     clock_ps = random.Random(str(variant)).randrange(3000)
     lane_ps = [round(lane * variant.bit_ps / 8) for lane in range(8)]
     steps = [cable(lane_ps, clock_ps), START, READY, REPORT]
     outcome = simulate(variant, tmp_path / "rtl", steps, **NOISE)
     lost = check_all(variant, outcome.findings[0], lane_ps, clock_ps, CLOSURE_PS)
-    print(f"{variant}: {outcome.waits[0]} bits, and at most {max(lost):.0f} ps from the best")
+    for key, value in search_figures(variant, outcome.waits[0], max(lost)).items():
+        record_testsuite_property(key, value)
 
 
 @pytest.mark.parametrize(
