@@ -100,7 +100,7 @@ asic: sta python-tools ## Synthesise for standard cells, and give area, clock an
 figures: simulator sta riscv python-tools ## Run the benchmarks, and write the tables of figures in the docs
 	$(COSIM) bench $(ONLY)
 	$(if $(ONLY),,$(FLOW).speed target/bench.json)
-	$(FLOW).figures --bench target/bench.json $(if $(ONLY),,--depth --soc) $(call option,liberty,$(LIBERTY))
+	$(FLOW).figures --bench target/bench.json $(if $(ONLY),,--depth --soc --gears) $(call option,liberty,$(LIBERTY))
 
 netlist: simulator python-tools ## Check the synthesised netlist in lockstep
 	$(FLOW).netlist $(CONFIG_OPTION) $(SEED_OPTION)

@@ -9,7 +9,7 @@ from unittest.mock import Mock
 import pytest
 
 from boards import BOARDS, ecp5_evn_serdes, ulx3s
-from flows import board, coverage, fpga, mutants, pins, tables
+from flows import board, coverage, figures, fpga, mutants, pins, tables
 from flows.nextpnr import Result
 from flows.rtl import CONFIGS, Rtl
 from flows.tools import ROOT, FlowError, run
@@ -297,4 +297,28 @@ def test_the_pins_searches_write_their_table(manual, start, tmp_path):
 def test_a_report_that_lacks_a_search_is_not_published(manual, start, tmp_path):
     with pytest.raises(FlowError, match=f"has no search of {pins.SEARCHING[0]}$"):
         start(pins, "--searches", report_of_searches(tmp_path, pins.SEARCHING[1:]))
+    assert not manual.keys
+
+
+def gears_that_say(message, monkeypatch, folder):
+    def cosim(*command):
+        names = [it for it in map(str, command) if it.startswith("link_gears")]
+        command[-1].write_text(json.dumps([{"scenario": it, "message": message} for it in names]))
+
+    monkeypatch.setattr(figures, "TARGET", folder)
+    monkeypatch.setattr(figures, "program", str)
+    monkeypatch.setattr(figures, "run", cosim)
+
+
+def test_the_gears_write_their_table(manual, start, monkeypatch, tmp_path):
+    gears_that_say("a share of 0.9403, a latency of 99 word times", monkeypatch, tmp_path)
+    start(figures, "--gears")
+    assert manual.keys == keys_of("gears")
+    assert "| 64 | 80 | `true` | 99 |" in manual.page("lanes")
+
+
+def test_gears_without_a_latency_are_not_published(manual, start, monkeypatch, tmp_path):
+    gears_that_say("skipped", monkeypatch, tmp_path)
+    with pytest.raises(FlowError, match="link_gears_16_to_2_on_clk gave no latency: skipped"):
+        start(figures, "--gears")
     assert not manual.keys
