@@ -149,7 +149,7 @@ nvl_fifo_2x25.v
 nvl_lut_ram_2x77.v
 nvl_fifo_2x77.v
 nvl_block_ram_256x145.v
-nvl_block_fifo_256x145.v
+nvl_block_fifo_unchecked_256x145.v
 nvl_hub_copy_push.v
 nvl_hub_copy_pull.v
 nvl_hub_barrier.v

@@ -2,7 +2,7 @@
 //
 // Puts into each header the CRC of the payload before it and of the header itself.
 //
-// Latency: 1 clock; `out_flit` then holds until the next
+// Latency: 1 clock, and logic; `out_flit` then holds until the next
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
 // Caller:  Leave a header's CRC field zero.
@@ -21,44 +21,51 @@ module nvl_crc_inserter (
   output wire [127:0] out_flit    // The flit, with its CRC if it is a header
 );
 
-  localparam [24:0] START = 25'h1ffffff;
+  localparam [24:0] START_PAST_1 = 25'h1994ee2;
 
-  reg  [24:0]  state_q;
   wire [24:0]  of_flit_remainder;
+  reg  [24:0]  flit_part_q;
+  reg          ended_q;
+  reg  [24:0]  state_q;
+  wire [24:0]  remainder;
   wire [24:0]  of_state_remainder;
-  wire [24:0]  next;
   reg  [127:0] body_q;
-  reg  [24:0]  crc_q;
+  reg          has_crc_q;
 
   wire [24:0]  body_crc = body_q[24:0];
 
+  // The flit's part takes a whole clock, so the state's is added behind its register. The state is kept times
+  // x^128.
   nvl_crc_of_flit u_of_flit (
     .value     (flit),
     .remainder (of_flit_remainder)
   );
 
+  assign remainder = flit_part_q ^ state_q;
+
   nvl_crc_of_state u_of_state (
-    .value     (state_q),
+    .value     (remainder),
     .remainder (of_state_remainder)
   );
 
-  assign next = of_flit_remainder ^ of_state_remainder;
-  assign out_flit = {body_q[127:25], body_crc ^ crc_q};
+  assign out_flit = {body_q[127:25], body_crc ^ (has_crc_q ? remainder : 25'd0)};
 
   always @(posedge clk) begin
-    if (rst) begin
-      state_q <= START;
-    end else begin
-      if (valid && is_header) state_q <= START;
-      else if (valid) state_q <= next;
-    end
+    if (valid) flit_part_q <= of_flit_remainder;
+    if (valid && ended_q) state_q <= START_PAST_1;
+    else if (valid) state_q <= of_state_remainder;
+    if (blank) body_q <= 128'd0;
+    else if (valid) body_q <= flit ^ {127'd0, spoil};
+    if (blank) has_crc_q <= 1'b0;
+    else if (valid) has_crc_q <= is_header;
   end
 
   always @(posedge clk) begin
-    if (blank) body_q <= 128'd0;
-    else if (valid) body_q <= flit ^ {127'd0, spoil};
-    if (blank || (valid && !is_header)) crc_q <= 25'd0;
-    else if (valid) crc_q <= next;
+    if (rst) begin
+      ended_q <= 1'b1;
+    end else begin
+      if (valid) ended_q <= is_header;
+    end
   end
 
 endmodule

@@ -2,7 +2,7 @@
 //
 // Tracks how many beats the partner can still take on one VC. A reset leaves it with none.
 //
-// Latency: 2 clocks from `spend` to `room`, and 3 from `receive`, or 4 from either on a wide link
+// Latency: 1 clock from `spend` to `room`, and 2 from `receive`, or 3 from either on a wide link
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
 
@@ -23,7 +23,6 @@ module nvl_credit_counter (
   reg  [5:0]   change_q;
   reg  [11:0]  credits_q;
   wire [12:0]  sum;
-  reg          room_q;
   reg          too_many_q;
 
   wire         credits_reaches_20 = (|credits_q[11:5]) || (credits_q[4:2] >= 3'd5);  // credits_q >= 20
@@ -32,20 +31,18 @@ module nvl_credit_counter (
   // One adder does both: it adds one less than was received, and a carry unless a credit is spent.
   assign sum = {credits_q, 1'b1} + {{6{change_q[5]}}, change_q, !spend};
   assign credits = credits_q;
-  assign room = room_q;
+  assign room = credits_reaches_20;
   assign too_many = too_many_q;
 
   always @(posedge clk) begin
     if (rst) begin
       change_q <= 6'd63;
       credits_q <= 12'd0;
-      room_q <= 1'b0;
       too_many_q <= 1'b0;
     end else begin
       if (!receive) change_q <= 6'd63;
       else change_q <= {1'b0, received} - 6'd1;
       credits_q <= sum[12:1];
-      room_q <= credits_reaches_20;
       too_many_q <= credits_exceeds_2048;
     end
   end

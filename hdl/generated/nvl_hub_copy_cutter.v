@@ -35,7 +35,9 @@ module nvl_hub_copy_cutter (
   reg          offered_q;
   wire         load;
   wire         sent;
-  reg  [59:0]  beat_q;
+  reg  [7:0]   beat_q;
+  reg  [51:0]  page_q;
+  reg  [2:0]   carries_q;  // They hold for the whole span, which leaves its page once at most
   wire [12:0]  span_end;
   reg  [3:0]   end_in_block_q;
   reg  [4:0]   blocks_left_q;
@@ -58,20 +60,25 @@ module nvl_hub_copy_cutter (
 
   // The burst's address in beats, and the span's last beat, counted from the multiple of 16 beats below it
   assign span_end = (span_bytes + {5'd0, span_address[7:0]}) - 13'd1;
-  assign burst_address = {beat_q, 4'd0};
+  assign burst_address = {page_q, beat_q, 4'd0};
   assign burst_len = (burst_last ? end_in_block_q : END_OF_BLOCK) - beat_q[3:0];
   assign burst_last = blocks_left_q == 5'd0;
 
   always @(posedge clk) begin
     if (rst) begin
-      beat_q <= 60'd0;
+      beat_q <= 8'd0;
+      page_q <= 52'd0;
     end else begin
-      if (load) beat_q <= span_address[63:4];
-      else if (sent) beat_q <= {beat_q[59:4] + 56'd1, 4'd0};
+      if (load) beat_q <= span_address[11:4];
+      else if (sent) beat_q <= {beat_q[7:4] + 4'd1, 4'd0};
+      if (load) page_q <= span_address[63:12];
+      else if (sent && (&beat_q[7:4])) page_q <= {page_q[51:39] + {12'd0, carries_q[2]},
+          page_q[38:26] + {12'd0, carries_q[1]}, page_q[25:13] + {12'd0, carries_q[0]}, page_q[12:0] + 13'd1};
     end
   end
 
   always @(posedge clk) begin
+    if (!busy_q) carries_q <= {&span_address[50:12], &span_address[37:12], &span_address[24:12]};
     if (load) end_in_block_q <= span_end[7:4];
     if (load) blocks_left_q <= span_end[12:8];
     else if (sent) blocks_left_q <= blocks_left_q - 5'd1;

@@ -125,6 +125,7 @@ module nvl_hub_copy_push (
   wire         spans_out_valid;
   wire [63:0]  spans_address;
   wire [12:0]  spans_bytes;
+  wire         buffer_in_ready;
   wire [144:0] buffer_out_data;
   wire         buffer_out_valid;
   wire         buffer_out_ready;
@@ -265,12 +266,15 @@ module nvl_hub_copy_push (
   assign walker_piece_ready = reader_span_ready && placings_room && spans_room;
 
   // Data waits in the buffer. After a failed read it is not to be trusted, so it gets no strobes.
-  nvl_block_fifo_256x145 u_buffer (
+  assign aligner_write_ready = 1'b1;
+
+  nvl_block_fifo_unchecked_256x145 u_buffer (
     .clk       (clk),
     .rst       (rst),
     .in_data   ({aligner_write_last, !read_failed_q ? aligner_write_strb : 16'd0, aligner_write_data}),
     .in_valid  (aligner_write_valid),
-    .in_ready  (aligner_write_ready),
+    .in_ready  (buffer_in_ready),
+    .may_come  (aligner_write_valid),
     .out_data  (buffer_out_data),
     .out_valid (buffer_out_valid),
     .out_ready (buffer_out_ready)
@@ -391,8 +395,8 @@ module nvl_hub_copy_push (
   end
 
   // These bits are left unread on purpose.
-  wire unused = &{1'b0, {reader_burst_last, m_axi_bresp[0], m_axi_bid, m_axi_rresp[0], m_axi_rlast,
-      m_axi_rid}};
+  wire unused = &{1'b0, {reader_burst_last, buffer_in_ready, m_axi_bresp[0], m_axi_bid, m_axi_rresp[0],
+      m_axi_rlast, m_axi_rid}};
 
 endmodule
 

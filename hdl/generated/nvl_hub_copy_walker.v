@@ -53,6 +53,7 @@ module nvl_hub_copy_walker (
   reg          last_q;
   reg          own_q;
   wire         advance;
+  reg  [2:0]   carries_q;
 
   always @(posedge clk) begin
     if (start) gang_q <= job_gang;
@@ -90,8 +91,10 @@ module nvl_hub_copy_walker (
   always @(posedge clk) begin
     if (start) local_q <= job_local;
     else if (advance) local_q <= local_q + {51'd0, bytes_q};
+    carries_q <= {&far_q[50:12], &far_q[37:12], &far_q[24:12]};
     if (start) far_q <= job_far;
-    else if (advance) far_q <= far_q + {51'd0, bytes_q};
+    else if (advance) far_q <= {far_q[63:51] + {12'd0, carries_q[2]}, far_q[50:38] + {12'd0, carries_q[1]},
+        far_q[37:25] + {12'd0, carries_q[0]}, far_q[24:12] + 13'd1, 12'd0};
     if (start) left_q <= job_bytes;
     else if (advance) left_q <= left_q - {19'd0, bytes_q};
   end

@@ -21,7 +21,7 @@ module nvl_hub_spreader (
 );
 
   reg  [3:0]   gang_q;
-  wire [2:0]   members;
+  wire [4:0]   size;
   reg          parity_q;
   wire [25:0]  differ_of_26;
   wire [25:0]  ones_of_26;
@@ -44,9 +44,13 @@ module nvl_hub_spreader (
   wire         ones_of_1;
   wire         twos_of_1;
   reg  [1:0]   digits_q;
-  wire [2:0]   member;
+  wire [3:0]   member;
 
-  assign members = {2'd0, gang_q[0]} + {2'd0, gang_q[1]} + {2'd0, gang_q[2]} + {2'd0, gang_q[3]};
+  assign size = gang_q[3] ? {gang_q[2] ?
+      {gang_q[1] ? {gang_q[0] ? 2'd2 : 2'd1, 1'b0} : {1'b0, gang_q[0] ? 2'd2 : 2'd1}, 1'b0} :
+      {1'b0, gang_q[1] ? {gang_q[0] ? 2'd2 : 2'd1, 1'b0} : {1'b0, gang_q[0] ? 2'd2 : 2'd1}}, 1'b0} :
+      {1'b0, gang_q[2] ? {gang_q[1] ? {gang_q[0] ? 2'd2 : 2'd1, 1'b0} : {1'b0, gang_q[0] ? 2'd2 : 2'd1},
+      1'b0} : {1'b0, gang_q[1] ? {gang_q[0] ? 2'd2 : 2'd1, 1'b0} : {1'b0, gang_q[0] ? 2'd2 : 2'd1}}};
   assign differ_of_26 = ((page[25:0] & 26'h1555555) | (page[51:26] & 26'h2aaaaaa)) ^
       ((page[25:0] & 26'h2aaaaaa) | (page[51:26] & 26'h1555555));
   assign ones_of_26 = ((page[25:0] & 26'h2aaaaaa) | (page[51:26] & 26'h2aaaaaa)) ^ differ_of_26;
@@ -67,11 +71,15 @@ module nvl_hub_spreader (
   assign differ_of_1 = (ones_of_2[0] || twos_of_2[1]) ^ (twos_of_2[0] || ones_of_2[1]);
   assign ones_of_1 = (twos_of_2[0] || twos_of_2[1]) ^ differ_of_1;
   assign twos_of_1 = (ones_of_2[0] || ones_of_2[1]) ^ differ_of_1;
-  assign member = ((members == 3'd2) ? {2'd0, parity_q} : 3'd0) |
-      ((members == 3'd3) ? {1'b0, twos_of_1, ones_of_1} : 3'd0) |
-      ((members == 3'd4) ? {1'b0, digits_q} : 3'd0);
-  assign link = gang_q & {({2'd0, gang_q[0]} + {2'd0, gang_q[1]} + {2'd0, gang_q[2]}) == member,
-      ({2'd0, gang_q[0]} + {2'd0, gang_q[1]}) == member, {2'd0, gang_q[0]} == member, 3'd0 == member};
+  assign member = (size[1] ? 4'd1 : 4'd0) | (size[2] ? {2'd0, parity_q == 1'b1, parity_q == 1'b0} : 4'd0) |
+      (size[3] ? {1'b0, {twos_of_1, ones_of_1} == 2'd2, {twos_of_1, ones_of_1} == 2'd1,
+      {twos_of_1, ones_of_1} == 2'd0} : 4'd0) |
+      (size[4] ? {digits_q == 2'd3, digits_q == 2'd2, digits_q == 2'd1, digits_q == 2'd0} : 4'd0);
+  assign link = gang_q & {|((gang_q[2] ?
+      {gang_q[1] ? {gang_q[0] ? 2'd2 : 2'd1, 1'b0} : {1'b0, gang_q[0] ? 2'd2 : 2'd1}, 1'b0} :
+      {1'b0, gang_q[1] ? {gang_q[0] ? 2'd2 : 2'd1, 1'b0} : {1'b0, gang_q[0] ? 2'd2 : 2'd1}}) & member),
+      |((gang_q[1] ? {gang_q[0] ? 2'd2 : 2'd1, 1'b0} : {1'b0, gang_q[0] ? 2'd2 : 2'd1}) & member[2:0]),
+      |((gang_q[0] ? 2'd2 : 2'd1) & member[1:0]), member[0]};
 
   always @(posedge clk) begin
     if (rst) begin
@@ -87,6 +95,9 @@ module nvl_hub_spreader (
     twos_q <= twos_of_4;
     digits_q <= {^(page & 52'haaaaaaaaaaaaa), ^(page & 52'h5555555555555)};
   end
+
+  // These bits are left unread on purpose.
+  wire unused = &{1'b0, size[0]};
 
 endmodule
 

@@ -15,10 +15,12 @@ module nvl_tx_queue (
   input  wire         clk,            // The clock
   input  wire         rst,            // The reset: synchronous, active high
   input  wire         restart,        // Forget every packet that has begun by the end of the next clock
+  input  wire         has_credits,    // In the next clock, there are credits for any packet
   input  wire         start,          // Take the waiting packet
   input  wire         read,           // Fetch its next beat
   input  wire         read_header,    // With `read`: that is its header
   output wire         waiting,        // A whole packet is stored
+  output wire         ready,          // There are credits for it too
   output wire [4:0]   length,         // With `waiting`: its beats after the first
   output wire         is_long,        // With `waiting`: `length` is not zero
   output wire [127:0] flit,           // The fetched flit. Zero when none was read, and below a header's user bits
@@ -57,6 +59,8 @@ module nvl_tx_queue (
   reg          waiting_q;
   wire         vacant;
   wire         stored;
+  wire         will_wait;
+  reg          asking_q;
   wire [5:0]   lengths_read_data;
   reg  [5:0]   head_q;
   reg          roomy_q;
@@ -136,6 +140,24 @@ module nvl_tx_queue (
   // The lengths of whole packets
   assign vacant = !waiting_q || start;
   assign stored = packets_in_q != packets_out_q;
+  assign will_wait = !vacant || stored || (beat && s_axis_tlast && !dropping_q);
+
+  always @(posedge clk) begin
+    if (session_reset_q) begin
+      packets_held_q <= 4'd0;
+      packets_in_q <= 4'd0;
+      packets_out_q <= 4'd0;
+      waiting_q <= 1'b0;
+    end else begin
+      packets_held_q <= packets_in_q - packets_out_q;
+      if (beat && s_axis_tlast && !dropping_q) packets_in_q <= packets_in_q + 4'd1;
+      if (vacant && (stored || (beat && s_axis_tlast && !dropping_q))) packets_out_q <= packets_out_q + 4'd1;
+      waiting_q <= will_wait;
+    end
+  end
+
+  // The arbiter is across the chip, and has no time to join two flags.
+  assign ready = asking_q;
 
   nvl_lut_ram_16x6 u_lengths (
     .clk           (clk),
@@ -155,15 +177,9 @@ module nvl_tx_queue (
 
   always @(posedge clk) begin
     if (session_reset_q) begin
-      packets_held_q <= 4'd0;
-      packets_in_q <= 4'd0;
-      packets_out_q <= 4'd0;
-      waiting_q <= 1'b0;
+      asking_q <= 1'b0;
     end else begin
-      packets_held_q <= packets_in_q - packets_out_q;
-      if (beat && s_axis_tlast && !dropping_q) packets_in_q <= packets_in_q + 4'd1;
-      if (vacant && (stored || (beat && s_axis_tlast && !dropping_q))) packets_out_q <= packets_out_q + 4'd1;
-      waiting_q <= !vacant || stored || (beat && s_axis_tlast && !dropping_q);
+      asking_q <= will_wait && has_credits;
     end
   end
 

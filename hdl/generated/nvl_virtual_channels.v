@@ -109,6 +109,7 @@ module nvl_virtual_channels (
   wire [2:0]   payer_offer_vc;
   wire [4:0]   payer_offer_count;
   wire         tx0_waiting;
+  wire         tx0_ready;
   wire [4:0]   tx0_length;
   wire         tx0_is_long;
   wire [127:0] tx0_flit;
@@ -118,6 +119,7 @@ module nvl_virtual_channels (
   wire         counter0_room;
   wire         counter0_too_many;
   wire         tx1_waiting;
+  wire         tx1_ready;
   wire [4:0]   tx1_length;
   wire         tx1_is_long;
   wire [127:0] tx1_flit;
@@ -127,6 +129,7 @@ module nvl_virtual_channels (
   wire         counter1_room;
   wire         counter1_too_many;
   wire         tx2_waiting;
+  wire         tx2_ready;
   wire [4:0]   tx2_length;
   wire         tx2_is_long;
   wire [127:0] tx2_flit;
@@ -136,6 +139,7 @@ module nvl_virtual_channels (
   wire         counter2_room;
   wire         counter2_too_many;
   wire         tx3_waiting;
+  wire         tx3_ready;
   wire [4:0]   tx3_length;
   wire         tx3_is_long;
   wire [127:0] tx3_flit;
@@ -145,7 +149,7 @@ module nvl_virtual_channels (
   wire         counter3_room;
   wire         counter3_too_many;
   wire [3:0]   waiting;
-  wire [3:0]   room;
+  wire [3:0]   ready;
   reg          restarting_q;
   wire [9:0]   rx0_owed;
   wire         rx0_overrun;
@@ -162,7 +166,7 @@ module nvl_virtual_channels (
     .tick            (fresh_tick),
     .may_start       (fresh_may_start),
     .weights         (weights),
-    .ready           (waiting & room),
+    .ready           (ready),
     .lengths         ({tx3_length, tx2_length, tx1_length, tx0_length}),
     .is_long         ({tx3_is_long, tx2_is_long, tx1_is_long, tx0_is_long}),
     .start           (scheduler_start),
@@ -202,10 +206,12 @@ module nvl_virtual_channels (
     .clk           (clk),
     .rst           (rst),
     .restart       (restart),
+    .has_credits   (counter0_room),
     .start         (scheduler_start[0]),
     .read          (scheduler_will_read[0]),
     .read_header   (scheduler_start[0]),
     .waiting       (tx0_waiting),
+    .ready         (tx0_ready),
     .length        (tx0_length),
     .is_long       (tx0_is_long),
     .flit          (tx0_flit),
@@ -233,10 +239,12 @@ module nvl_virtual_channels (
     .clk           (clk),
     .rst           (rst),
     .restart       (restart),
+    .has_credits   (counter1_room),
     .start         (scheduler_start[1]),
     .read          (scheduler_will_read[1]),
     .read_header   (scheduler_start[1]),
     .waiting       (tx1_waiting),
+    .ready         (tx1_ready),
     .length        (tx1_length),
     .is_long       (tx1_is_long),
     .flit          (tx1_flit),
@@ -264,10 +272,12 @@ module nvl_virtual_channels (
     .clk           (clk),
     .rst           (rst),
     .restart       (restart),
+    .has_credits   (counter2_room),
     .start         (scheduler_start[2]),
     .read          (scheduler_will_read[2]),
     .read_header   (scheduler_start[2]),
     .waiting       (tx2_waiting),
+    .ready         (tx2_ready),
     .length        (tx2_length),
     .is_long       (tx2_is_long),
     .flit          (tx2_flit),
@@ -295,10 +305,12 @@ module nvl_virtual_channels (
     .clk           (clk),
     .rst           (rst),
     .restart       (restart),
+    .has_credits   (counter3_room),
     .start         (scheduler_start[3]),
     .read          (scheduler_will_read[3]),
     .read_header   (scheduler_start[3]),
     .waiting       (tx3_waiting),
+    .ready         (tx3_ready),
     .length        (tx3_length),
     .is_long       (tx3_is_long),
     .flit          (tx3_flit),
@@ -323,12 +335,12 @@ module nvl_virtual_channels (
 
   // The queues are zero when they are not read, so an OR merges them.
   assign waiting = {tx3_waiting, tx2_waiting, tx1_waiting, tx0_waiting};
-  assign room = {counter3_room, counter2_room, counter1_room, counter0_room};
+  assign ready = {tx3_ready, tx2_ready, tx1_ready, tx0_ready};
   assign fresh_flit = tx0_flit | tx1_flit | tx2_flit | tx3_flit | {72'd0, scheduler_fresh_fields, 38'd0};
   assign roomy = {tx3_roomy, tx2_roomy, tx1_roomy, tx0_roomy};
   assign flits_started = |scheduler_read;
   assign oversize = {tx3_oversize, tx2_oversize, tx1_oversize, tx0_oversize};
-  assign stalled = waiting & ~room;
+  assign stalled = waiting & ~ready;
   assign held_credits = {counter3_credits, counter2_credits, counter1_credits, counter0_credits};
 
   // Receiving

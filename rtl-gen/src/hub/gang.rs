@@ -1,7 +1,9 @@
 //! Gangs: sets of links, one bit each, that act as one.
 
 use crate::amba::axi4::PAGE_NUMBER_BITS;
-use crate::rtl::{Block, Module, Signal, Width, concat, lit, named, one_hot_mux, ports, zeros};
+use crate::rtl::{
+    Block, Module, Signal, Width, concat, lit, mux, named, one_hot_mux, ones, ports, zeros,
+};
 
 const MAX_MEMBERS: u32 = 4;
 const COUNT_BITS: Width = 3;
@@ -13,6 +15,13 @@ fn count(links: Signal) -> Signal {
         .bits()
         .into_iter()
         .fold(zeros(COUNT_BITS), Signal::plus)
+}
+
+/// Their number as one bit, which needs no adder.
+fn tally(links: Signal) -> Signal {
+    links.bits().into_iter().fold(ones(1), |so_far, link| {
+        mux(link, concat([zeros(1), so_far]), concat([so_far, zeros(1)]))
+    })
 }
 
 /// `links` without those after the fourth.
@@ -60,22 +69,26 @@ fn spreader(links: Width) -> Block<Spreader> {
     let gang = m.delay("gang", io.gang).reset(0);
     m.unused(page);
 
-    let members = m.wire("members", count(gang));
-    m.unused(members);
-    let choice = |size| {
-        let member = match size {
+    let size = m.wire("size", tally(gang));
+    m.unused(size);
+    let choice = |members| {
+        let member = match members {
+            1 => zeros(1),
             2 => m.delay("parity", page.parity()),
             3 => modulo_3(&m, page),
             _ => m.delay("digits", xor_of_digits(page)),
         };
-        (members.eq(size), member.extend(COUNT_BITS))
+        let one_hot = concat((0..members).map(|it| member.eq(it)));
+        (size.bit(members), one_hot.extend(links))
     };
-    let choices = (2..=links.min(MAX_MEMBERS)).map(choice);
-    let member = m.wire("member", one_hot_mux(choices).extend(COUNT_BITS));
-    let at_member = (0..links).map(|link| count(gang.low(link)).eq(member));
+    let member = m.wire(
+        "member",
+        one_hot_mux((1..=links.min(MAX_MEMBERS)).map(choice)),
+    );
+    let at_member = (0..links).map(|link| (tally(gang.low(link)) & member.low(link + 1)).any());
     m.assign(link, gang & concat(at_member));
 
-    m.require("has_four_members_at_most", members.le(MAX_MEMBERS));
+    m.require("has_four_members_at_most", count(gang).le(MAX_MEMBERS));
     m.ensure(
         "picks_one_member",
         count(link).eq(gang.any().extend(COUNT_BITS)),

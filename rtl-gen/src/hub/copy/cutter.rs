@@ -1,7 +1,7 @@
 //! Cuts a piece into bursts.
 
-use super::{BURST_BITS, PIECE_LENGTH_BITS, last_byte};
-use crate::amba::axi4::ADDRESS_BITS;
+use super::{BURST_BITS, PIECE_LENGTH_BITS, last_byte, page};
+use crate::amba::axi4::{ADDRESS_BITS, PAGE_BITS, PAGE_NUMBER_BITS};
 use crate::amba::channel::handshake_holds;
 use crate::rtl::{Block, Module, Stream, Width, bundle, concat, mux, named, ports, zeros};
 
@@ -54,11 +54,17 @@ pub(in crate::hub) fn cutter(lane_bits: Width) -> Block<Cutter> {
     m.assign(burst.valid, busy & (allow | offered));
 
     m.comment("The burst's address in beats, and the span's last beat, counted from the multiple of 16 beats below it");
-    let beat = m.reg("beat", ADDRESS_BITS - lane_bits).reset(0);
-    let next_block = concat([zeros(BURST_BITS), beat.above(BURST_BITS) + 1]);
+    let beat = m.reg("beat", PAGE_BITS - lane_bits).reset(0);
+    let block = beat.above(BURST_BITS);
     m.update(beat)
-        .when(load, span.address.above(lane_bits))
-        .when(sent, next_block);
+        .when(load, span.address.slice(lane_bits, beat.width()))
+        .when(sent, concat([zeros(BURST_BITS), block + 1]));
+    let page = m.reg("page", PAGE_NUMBER_BITS).reset(0);
+    let carries = m.capture("carries", !busy, page::carries(span.address));
+    carries.doc("They hold for the whole span, which leaves its page once at most");
+    m.update(page)
+        .when(load, span.address.above(PAGE_BITS))
+        .when(sent & block.all(), page::after(page, carries));
     let start = span.address.low(lane_bits + BURST_BITS);
     let end = last_byte(&m, "span_end", start, span.bytes).above(lane_bits);
     let end_in_block = m.capture("end_in_block", load, end.low(BURST_BITS));
@@ -72,7 +78,7 @@ pub(in crate::hub) fn cutter(lane_bits: Width) -> Block<Cutter> {
         end_in_block,
         named("END_OF_BLOCK", (1 << BURST_BITS) - 1),
     );
-    m.assign(burst.address, concat([zeros(lane_bits), beat]));
+    m.assign(burst.address, concat([zeros(lane_bits), beat, page]));
     m.assign(burst.len, burst_end - beat.low(BURST_BITS));
     m.assign(burst.last, blocks_left.eq(0));
 

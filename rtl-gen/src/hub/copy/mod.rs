@@ -9,6 +9,7 @@ mod cutter;
 mod dispatcher;
 mod engine;
 mod mover;
+mod page;
 mod pieces;
 mod turns;
 mod walker;

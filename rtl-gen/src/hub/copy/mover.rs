@@ -9,7 +9,7 @@ use crate::amba::axi4::{
     Address, Axi4, CACHE_MODIFIABLE, CACHE_POSTED, INCR, IS_ERROR, LEN_BITS, NON_SECURE_DATA,
     Reads, WriteData, Writes,
 };
-use crate::blocks::{block_fifo, queue::buffered, up_down};
+use crate::blocks::{queue::unmetered_queue, up_down};
 use crate::link::DataPath;
 use crate::rtl::{
     Block, Module, Named, Signal, Stream, Width, Word, bits_for, bundle, concat, lit, named, ones,
@@ -117,7 +117,8 @@ pub(crate) fn mover(links: Width, path: DataPath, buffer_beats: u32, way: Way) -
     m.join(r.carrying(Word { data: r.data }), aligner.read);
     let mut filling = aligner.write;
     filling.payload.strb = filling.strb.gated(!read_failed);
-    let draining = buffered(&m, "buffer", block_fifo, buffer_beats, filling);
+    m.assign(filling.ready, 1);
+    let draining = unmetered_queue(&m, "buffer", buffer_beats, filling.valid, filling.payload);
     issue_reads(&m, path, reader, reads, [filling, draining], buffer_beats);
     let written = pace_writes(&m, path, writer, writes, filling, begun, buffer_beats);
 
@@ -190,17 +191,18 @@ fn pace_writes(
     buffer_beats: u32,
 ) -> Signal {
     m.comment("Write only what has come whole, so that the destination is never held up.");
-    let count = |name: &str, width, up, down| up_down(m, name, width, up, down);
     let sent = m.wire("sent", writer.burst.moves());
     let whole_bits = bits_for(buffer_beats) - BURST_BITS + 1;
-    let whole = count(
+    let whole = up_down(
+        m,
         "whole_bursts",
         whole_bits,
         filling.moves() & filling.last,
         sent,
     );
-    let unanswered = count("unanswered", UNANSWERED_BITS, aw.moves(), b.valid);
-    let unwritten = count(
+    let unanswered = up_down(m, "unanswered", UNANSWERED_BITS, aw.moves(), b.valid);
+    let unwritten = up_down(
+        m,
         "unwritten_pieces",
         bits_for(max_pieces(path)),
         begun,

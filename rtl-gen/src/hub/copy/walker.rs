@@ -1,9 +1,9 @@
 //! Cuts a copy into pieces.
 
-use super::{Job, PIECE_LENGTH_BITS};
+use super::{Job, PIECE_LENGTH_BITS, page};
 use crate::amba::axi4::{ADDRESS_BITS, PAGE_BITS};
 use crate::hub::gang::carrier;
-use crate::rtl::{Block, Module, Stream, Width, bundle, lit, mux, named, ports};
+use crate::rtl::{Block, Module, Stream, Width, bundle, concat, lit, mux, named, ports, zeros};
 
 bundle! {
     /// The part of a copy that lies in one page of far memory.
@@ -70,9 +70,11 @@ pub(super) fn walker(links: Width) -> Block<Walker> {
     m.update(local)
         .when(start, job.local)
         .when(advance, local.plus(bytes));
+    let carries = m.delay("carries", page::carries(far));
+    let next_page = page::after(far.above(PAGE_BITS), carries);
     m.update(far)
         .when(start, job.far)
-        .when(advance, far.plus(bytes));
+        .when(advance, concat([zeros(PAGE_BITS), next_page]));
     m.update(left)
         .when(start, job.bytes)
         .when(advance, left.minus(bytes));

@@ -2,7 +2,7 @@
 
 use super::xor_network::{Factoring, LUT_INPUTS, XorNetwork};
 use crate::link::format::{FLIT_BITS, crc, header::CRC};
-use crate::rtl::{Block, Module, Signal, Width, named, ports, zeros};
+use crate::rtl::{Block, Module, Signal, Width, ports, zeros};
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
@@ -132,26 +132,28 @@ pub(super) fn crc_inserter() -> Block<CrcInserter> {
         "crc_inserter",
         "Puts into each header the CRC of the payload before it and of the header itself.",
     )
-    .latency("1 clock; `out_flit` then holds until the next")
+    .latency("1 clock, and logic; `out_flit` then holds until the next")
     .duty("Leave a header's CRC field zero.");
     let io = m.ports(CrcInserter::shape());
     let valid = io.valid;
-    let start = named("START", crc::START);
-    let state = m.reg("state", CRC.width).reset(start);
-    let of_flit = flit_part(&m, "of_flit", io.flit);
-    let next = m.wire("next", of_flit ^ state_part(&m, "of_state", state));
+    m.comment("The flit's part takes a whole clock, so the state's is added behind its register. The state is kept times x^128.");
+    let of_flit = m.capture("flit_part", valid, flit_part(&m, "of_flit", io.flit));
+    let ended = m.capture("ended", valid, io.is_header).reset(1);
+    let state = m.reg("state", CRC.width);
+    let remainder = m.wire("remainder", of_flit ^ state);
     m.update(state)
-        .when(valid & io.is_header, start)
-        .when(valid, next);
+        .when(valid & ended, start_shifted(&m, 1))
+        .when(valid, state_part(&m, "of_state", remainder));
 
-    let (body, crc) = (m.reg("body", FLIT_BITS), m.reg("crc", CRC.width));
+    let (body, has_crc) = (m.reg("body", FLIT_BITS), m.reg("has_crc", 1));
     m.update(body)
         .when(io.blank, 0)
         .when(valid, io.flit ^ io.spoil.extend(FLIT_BITS));
-    m.update(crc)
-        .when(io.blank | valid & !io.is_header, 0)
-        .when(valid, next);
-    m.assign(io.out_flit, body.with(CRC, body.field(CRC) ^ crc));
+    m.update(has_crc)
+        .when(io.blank, 0)
+        .when(valid, io.is_header);
+    let crc = body.field(CRC) ^ remainder.gated(has_crc);
+    m.assign(io.out_flit, body.with(CRC, crc));
     m.with(io)
 }
 

@@ -6,7 +6,7 @@ use crate::rtl::{Block, Module, Width, bits_for, concat, ones, ports};
 
 const CREDIT_BITS: Width = bits_for(MAX_BUFFER_FLITS);
 
-/// Beats that may have started and do not yet show in `room`.
+/// Beats that may have started and do not yet show in the register that follows `room`.
 fn lag(path: DataPath) -> u32 {
     if path.is_wide() { 4 } else { 2 }
 }
@@ -39,7 +39,7 @@ pub(super) fn credit_counter(path: DataPath) -> Block<CreditCounter> {
         "Tracks how many beats the partner can still take on one VC. A reset leaves it with none.",
     )
     .latency(
-        "2 clocks from `spend` to `room`, and 3 from `receive`, or 4 from either on a wide link",
+        "1 clock from `spend` to `room`, and 2 from `receive`, or 3 from either on a wide link",
     );
     let io = m.ports(CreditCounter::shape());
 
@@ -61,8 +61,7 @@ pub(super) fn credit_counter(path: DataPath) -> Block<CreditCounter> {
 
     m.assign(io.credits, credits);
     let has_room = credits.reaches(path.max_beats() + lag(path));
-    m.registered(io.room, path.sent_afar(&m, "room", has_room))
-        .reset(0);
+    m.assign(io.room, path.sent_afar(&m, "room", has_room));
     m.registered(io.too_many, credits.exceeds_half()).reset(0);
     m.with(io)
 }

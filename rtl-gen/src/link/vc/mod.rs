@@ -154,13 +154,14 @@ fn send(
         m.assign(counter.receive, io.credits.valid & io.credits.vc.eq(vc));
         m.assign(counter.received, io.credits.count);
         m.assign(counter.spend, scheduler.read.bit(vc));
+        m.assign(queue.has_credits, counter.room);
         counters.push(*counter);
     }
 
     m.comment("The queues are zero when they are not read, so an OR merges them.");
     let waiting = m.wire("waiting", concat(queues.iter().map(|queue| queue.waiting)));
-    let room = m.wire("room", concat(counters.iter().map(|counter| counter.room)));
-    m.assign(scheduler.ready, waiting & room);
+    let ready = m.wire("ready", concat(queues.iter().map(|queue| queue.ready)));
+    m.assign(scheduler.ready, ready);
     m.assign(
         scheduler.lengths,
         concat(queues.iter().map(|queue| queue.length)),
@@ -197,7 +198,7 @@ fn send(
         control.oversize,
         concat(queues.iter().map(|queue| queue.oversize)),
     );
-    m.assign(control.stalled, waiting & !room);
+    m.assign(control.stalled, waiting & !ready);
     let in_flits = |credits| concat([zeros(path.offset_bits()), credits]);
     m.assign(
         control.held_credits,

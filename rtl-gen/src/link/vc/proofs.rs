@@ -107,7 +107,7 @@ fn credit_loop(path: DataPath) -> Module {
             payer,
         };
         channel.conserves_credits(&m, path, channel.link(&m, path));
-        room.push(counter.room);
+        room.push(m.delay(&channel.name("room"), counter.room).reset(0));
         owed.push(queue.owed);
     }
     m.assign(

@@ -39,6 +39,8 @@ ports! {
         input restart = 1,
         /// On `user_clk`, in its place for the source's side
         input source_restart as "": Option<SourceRestart> = user_clock.then(SourceRestart::shape),
+        /// In the next clock, there are credits for any packet
+        input has_credits = 1,
         /// Take the waiting packet
         input start = 1,
         /// Fetch its next beat
@@ -49,6 +51,8 @@ ports! {
         input in_progress: Option<Signal> = (user_clock && !path.is_wide()).then(|| zeros(1)),
         /// A whole packet is stored
         output waiting = 1,
+        /// There are credits for it too
+        output ready = 1,
         /// With `waiting`: its beats after the first
         output length = header::LENGTH.width,
         /// With `waiting`: `length` is not zero
@@ -375,7 +379,13 @@ fn store_lengths(m: &Module, io: TxQueue, intake: Intake, sides: Sides, depth: u
         let is_known = stored | ends & may_pass;
         m.update(packets_out)
             .when(vacant & is_known, packets_out + 1);
-        m.next(waiting, !vacant | is_known);
+        let will_wait = m.wire("will_wait", !vacant | is_known);
+        m.next(waiting, will_wait);
+        m.comment("The arbiter is across the chip, and has no time to join two flags.");
+        m.assign(
+            io.ready,
+            m.delay("asking", will_wait & io.has_credits).reset(0),
+        );
         let head = if sides.have_two_clocks {
             let table = m.instance_across(
                 "lengths",

@@ -12,15 +12,6 @@ use crate::rtl::{Module, Signal, Width, concat, lit, mux, zeros};
 
 const TAPS: u32 = crc::POLYNOMIAL ^ 1 << CRC.width;
 
-/// (state x^128 + flit) mod g, by the networks.
-fn step(m: &Module, name: &str, state: Signal, flit: Signal) -> Signal {
-    let of_flit = flit_part(m, &format!("{name}_of_flit"), flit);
-    m.wire(
-        name,
-        of_flit ^ state_part(m, &format!("{name}_of_state"), state),
-    )
-}
-
 pub(super) fn against_definition() -> Module {
     let m = definition_proof();
     let one = m.constant("ONE", CRC.width, 1);
@@ -109,21 +100,7 @@ pub(super) fn pipelines() -> Module {
     m.assign(inserter.blank, 0);
     m.assign(inserter.spoil, 0);
 
-    let state = m.reg("state", CRC.width).reset(crc::START);
-    let next = step(&m, "next", state, flit);
-    m.update(state)
-        .when(valid & is_header, crc::START)
-        .when(valid, next);
-
-    let expected = m.delay("expected", flit ^ mux(is_header, next, 0).extend(FLIT_BITS));
-    m.ensure(
-        "inserts_the_crc",
-        m.delay_line("inserted", valid, 1)
-            .implies(inserter.out_flit.eq(expected)),
-    );
-    m.ensure("inserter_is_in_step", inserter.peek("state_q").eq(state));
-
-    m.comment("The checker's recurrence is the same, but that its state is taken through the network a step sooner.");
+    m.comment("The state is taken through its network as soon as it is known.");
     let start = state_part(&m, "of_start", lit(CRC.width, crc::START));
     let constant = start_shifted(&m, 1);
     let shifted = m.reg("shifted", CRC.width).reset(constant);
@@ -133,6 +110,20 @@ pub(super) fn pipelines() -> Module {
         .when(valid & is_header, start)
         .when(valid, state_part(&m, "of_remainder", next));
     m.ensure("starts_alike", start.eq(constant));
+
+    let expected = m.delay("expected", flit ^ mux(is_header, next, 0).extend(FLIT_BITS));
+    m.ensure(
+        "inserts_the_crc",
+        m.delay_line("inserted", valid, 1)
+            .implies(inserter.out_flit.eq(expected)),
+    );
+    let held = inserter.peek("flit_part_q") ^ inserter.peek("state_q");
+    let coming = mux(
+        inserter.peek("ended_q"),
+        constant,
+        state_part(&m, "of_held", held),
+    );
+    m.ensure("inserter_is_in_step", coming.eq(shifted));
 
     let checker = m.instance("checker", crc_checker());
     m.assign(checker.valid, valid);
