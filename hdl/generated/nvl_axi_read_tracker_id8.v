@@ -3,7 +3,7 @@
 // Matches read data with the requests that await it, and keeps up to 1024 beats until R takes them. When the
 // session ends, it makes up error beats for all that is still awaited.
 //
-// Latency: 3 clocks, or 4 on a wide link
+// Latency: 3 clocks, or 4 on a wide link, or 8 on a compact one
 // Clocks:  clk
 // Reset:   rst (synchronous, active high)
 // Caller:  Stage a request only while `room` is high.

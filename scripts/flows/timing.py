@@ -18,7 +18,7 @@ PAGE = ROOT / "docs" / "performance.md"
 TABLE = re.compile(r"(?<=<!-- timing -->\n).*?(?=<!-- /timing -->)", re.DOTALL)
 CLOCKS = ["clk", "rx_clk", "user_clk", "tx_clk"]
 HEADING = ["Design", "`TRELLIS_COMB`", "Flip-flops", "Block RAMs"]
-HEADING += [f"`{clock}`, MHz" for clock in CLOCKS]
+HEADING += [f"`{clock}`, MHz" for clock in CLOCKS] + ["Commit"]
 SEEDS = [1, 2, 3]
 OPTIONS = ["--out-of-context", "--freq", "200", "--timing-allow-fail"]
 
@@ -40,6 +40,7 @@ DESIGNS = {
     "wide512": Design("`nvl_link`, 8 lanes of 64 bits, 2 VCs", "link", CONFIGS / "wide512.toml"),
     "axi": Design("`nvl_axi`, default", "axi"),
     "bus": Design("`nvl_axi`, 1 lane, 32-bit bus, user clock", "axi", CONFIGS / "small-bus.toml"),
+    "compact": Design("`nvl_axi`, 1 lane, 32-bit bus, `compact`", "axi", CONFIGS / "compact.toml"),
 }
 
 
@@ -111,13 +112,13 @@ def main() -> None:
     if unknown := set(names) - set(DESIGNS):
         raise FlowError(f"no design is called {unknown.pop()}: choose from {', '.join(DESIGNS)}")
 
-    rows = []
+    rows, commit = [], tables.commit()
     with ThreadPoolExecutor(CORES) as pool:
         netlists = pool.map(netlist, names)
         runs = [[pool.submit(route, *it, seed) for seed in SEEDS] for it in netlists]
         for name, seeds in zip(names, runs, strict=True):
             results = [run.result() for run in seeds]
-            rows.append(row(DESIGNS[name], results))
+            rows.append([*row(DESIGNS[name], results), commit])
             publish(rows[-1])
             tables.publish(headlines(name, results))
     print(f"\n{table(HEADING, rows)}\n\nUpdated {PAGE.relative_to(ROOT)}")

@@ -1,6 +1,7 @@
 //! FIFOs with the streams `in` and `out`, at one word a clock. `depth` is a power of two, from 2.
 //! Behind a register, `out_data` is never X after a reset.
 
+use super::folded::{FOLDS, WRITE_LAG, folded_ram, unfold};
 use super::{BlockRam, RamWrite, block_ram, lut_ram, shift_counter};
 use crate::rtl::{
     Block, Module, Signal, Stream, Width, bits_for, concat, mux, named, ports, zeros,
@@ -69,7 +70,7 @@ pub(super) fn in_lut_ram(width: Width, depth: u32, room: Room) -> Block<Fifo> {
     m.update(valid).when(room, stored);
     m.assign(takes, room & stored);
     read.step(&m, takes);
-    m.assign(ram.read_address, read.now.low(depth.ilog2()));
+    m.assign(ram.read_address, read.place(depth.ilog2()));
     m.assign(
         output.data,
         m.capture("data", takes, ram.read_data).reset(0),
@@ -99,6 +100,23 @@ pub(super) fn in_block_ram(width: Width, depth: u32, room: Room) -> Block<Fifo> 
     m.with(io)
 }
 
+/// In a folded RAM.
+pub(super) fn in_folded_ram(width: Width, depth: u32) -> Block<Fifo> {
+    let purpose =
+        format!("A FIFO of {depth} words in a folded RAM. It gives a word in {WRITE_LAG} clocks.");
+    let m = Room::Promised
+        .module("folded_fifo", width, depth, purpose)
+        .latency(format!("{} clocks", WRITE_LAG + 1))
+        .duty(format!("Raise `may_come` at most once in {FOLDS} clocks."));
+    let io @ Fifo { input, output, .. } = m.ports(Fifo::shape(width, Room::Promised, false));
+    let ram = m.instance("ram", folded_ram(width, depth));
+    let fetches = m.forward("fetches", 1);
+    let (read, stored) = write_side(&m, ram.write, io, fetches, depth);
+    m.assign(fetches, unfold(&m, *ram, read, stored, output));
+    keeps_data_and_order(&m, input, output, depth);
+    m.with(io)
+}
+
 /// In LUT RAM, with no register on its output: a word that finds it empty can be on offer in the same clock.
 pub(super) fn without_register(width: Width, depth: u32, room: Room) -> Block<Fifo> {
     let capacity = room.in_ram(depth);
@@ -112,7 +130,7 @@ pub(super) fn without_register(width: Width, depth: u32, room: Room) -> Block<Fi
     let ram = m.instance("ram", lut_ram(width, depth));
     let (read, stored) = write_side(&m, ram.write, io, output.moves(), depth);
     read.step(&m, output.moves());
-    m.assign(ram.read_address, read.now.low(depth.ilog2()));
+    m.assign(ram.read_address, read.place(depth.ilog2()));
     m.assign(output.data, mux(stored, ram.read_data, input.data));
     let hurries = io.hurries.unwrap_or(input.valid);
     m.require("hurries_a_word", hurries.implies(input.valid));
@@ -133,7 +151,12 @@ impl Pointer {
         Self { now, next: now + 1 }
     }
 
-    fn step(self, m: &Module, when: Signal) {
+    /// In a RAM with addresses of so many `bits`.
+    pub(super) fn place(self, bits: Width) -> Signal {
+        self.now.low(bits)
+    }
+
+    pub(super) fn step(self, m: &Module, when: Signal) {
         m.update(self.now).when(when, self.next);
     }
 }
@@ -225,7 +248,7 @@ pub(crate) fn read_out(
     m.assign(output.data, data);
     m.assign(output.valid, own.valid);
     m.assign(ram.read, at_ram.fetch);
-    m.assign(ram.read_address, pointer.now.low(ram.read_address.width()));
+    m.assign(ram.read_address, pointer.place(ram.read_address.width()));
 }
 
 /// The registers of one block RAM lie beside it, and any two RAMs may be far apart.

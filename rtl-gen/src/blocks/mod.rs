@@ -3,6 +3,7 @@
 mod arbiter;
 pub(crate) mod crossing;
 mod fifo;
+pub(crate) mod folded;
 pub(crate) mod id_queues;
 pub(crate) mod pointer_crossing;
 mod proofs;

@@ -1,6 +1,6 @@
 //! Proofs of the building blocks, at sizes where a solver finds the invariants.
 
-use super::fifo::{Room, in_block_ram, without_register};
+use super::fifo::{Room, in_block_ram, in_folded_ram, without_register};
 use super::stream_crossing::stream_crossing;
 use super::{arbiter, block_fifo, fifo, priority_grant};
 use crate::proof::{Method, Proof};
@@ -18,6 +18,7 @@ pub(crate) fn proofs() -> Vec<Proof> {
         Proof::new("unchecked_fifo", Method::Reachability, || {
             in_block_ram(2, 4, Room::Promised)
         }),
+        Proof::new("folded_fifo", Method::Reachability, || in_folded_ram(4, 4)).covers_within(40),
         Proof::new("open_fifo", Method::Reachability, || {
             without_register(2, 4, Room::Promised)
         }),

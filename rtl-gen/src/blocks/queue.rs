@@ -1,7 +1,7 @@
 //! FIFOs of records, whose fields come out as named wires.
 
 use super::Fifo;
-use super::fifo::{Room, in_block_ram, in_lut_ram, without_register};
+use super::fifo::{Room, in_block_ram, in_folded_ram, in_lut_ram, without_register};
 use crate::rtl::{Block, Bundle, Module, Signal, Stream, Width, bits_for, concat, lit, mux, ports};
 
 /// The depth of one LUT RAM. Deeper queues go into block RAM.
@@ -150,7 +150,8 @@ pub(crate) fn bypassed_queue<R: Bundle + Copy>(
     Queue { head, room, empty }
 }
 
-fn metered<R: Bundle + Copy>(
+/// Counts what is in the FIFO of `head`.
+pub(crate) fn metered<R: Bundle + Copy>(
     m: &Module,
     name: &str,
     depth: u32,
@@ -180,6 +181,20 @@ pub(crate) fn unmetered_queue<R: Bundle + Copy>(
     };
     let fifo = storage(record.word().width(), depth, Room::Promised);
     let (fifo, head) = store(m, name, fifo, entry.into(), record);
+    m.unused(fifo.input.ready);
+    head
+}
+
+/// An [`unmetered_queue`] in a folded RAM, for a writer that rests between its pushes.
+pub(crate) fn folded_queue<R: Bundle + Copy>(
+    m: &Module,
+    name: &str,
+    depth: u32,
+    push: Signal,
+    record: R,
+) -> Stream<R> {
+    let fifo = in_folded_ram(record.word().width(), depth);
+    let (fifo, head) = store(m, name, fifo, push.into(), record);
     m.unused(fifo.input.ready);
     head
 }

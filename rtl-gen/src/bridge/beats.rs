@@ -1,8 +1,9 @@
 //! A link's streams, as the layers above it see them: whole beats, and a header before or beside them.
 
-use super::format::{FLIT_BITS, FOLLOWING, flit_of};
+use super::format::{FLIT_BITS, FOLLOWING, TAGS, flit_of};
 use crate::amba::guard::GuardedBus;
 use crate::amba::lanes::lane_bits;
+use crate::blocks::queue::SHALLOW;
 use crate::link::format::{MAX_PACKET_FLITS, beside};
 use crate::link::{DataPath, Flits};
 use crate::rtl::{Module, Signal, Width, zeros};
@@ -21,6 +22,11 @@ impl DataPath {
     /// The whole beats that fit in one packet.
     pub(crate) fn whole_beats(self) -> u32 {
         (MAX_PACKET_FLITS - 1) / self.flits
+    }
+
+    /// The depth of a table of requests that are under way. A compact link keeps it out of block RAM.
+    pub(super) fn requests_tracked(self) -> u32 {
+        if self.is_compact { SHALLOW } else { TAGS }
     }
 
     /// A narrow link spends a clock on each header, in which a guard can take an address. A wide one has none to spare.

@@ -13,18 +13,18 @@ fn has_operands(awuser: Signal) -> Signal {
 
 /// Places what goes between `s_axi` and the bridge, if anything does.
 pub(crate) fn front_resizer(m: &Module, config: &Config, order: Order) -> Option<Resizer> {
-    let (inner_bits, config) = (DataPath::of(config).bits(), config.axi());
+    let (path, config) = (DataPath::of(config), config.axi());
     let front = || {
         resizer(
             config,
-            inner_bits,
+            (path.bits(), path.is_compact),
             config.id_width(),
             Place::Front(USER_BITS),
             order,
             has_operands,
         )
     };
-    is_needed(config, inner_bits).then(|| *m.instance("front", front()))
+    is_needed(config, path.bits()).then(|| *m.instance("front", front()))
 }
 
 /// `m_axi`, at the user's widths.
@@ -35,8 +35,8 @@ pub(crate) fn resized_back(
     m_axi: Axi4,
     order: Order,
 ) -> Axi4 {
-    let (inner_bits, config) = (DataPath::of(config).bits(), config.axi());
-    if !is_needed(config, inner_bits) {
+    let (path, config) = (DataPath::of(config), config.axi());
+    if !is_needed(config, path.bits()) {
         return m_axi;
     }
     let id_width = m_axi.reads.ar.id.width();
@@ -44,7 +44,7 @@ pub(crate) fn resized_back(
         name,
         resizer(
             config,
-            inner_bits,
+            (path.bits(), path.is_compact),
             id_width,
             Place::Back,
             order,

@@ -71,6 +71,7 @@ pub struct Config {
     transceiver_width: u32,
     tx_clock: bool,
     lane_fallback: bool,
+    compact: bool,
     vcs: u32,
     replay_flits: u32,
     rx_buffer_flits: u32,
@@ -133,6 +134,7 @@ stable_hash!(Config {
         transceiver_width,
         tx_clock,
         lane_fallback,
+        compact,
         pins
     ],
 });
@@ -155,6 +157,7 @@ impl Default for Config {
             transceiver_width: 0,
             tx_clock: false,
             lane_fallback: false,
+            compact: false,
             vcs: 4,
             replay_flits: 512,
             rx_buffer_flits: 512,
@@ -305,6 +308,8 @@ impl Config {
     lanes: u32,
     /// Bits in a word of one lane.
     lane_width: u32,
+    /// Whether the buffers are a quarter as wide as a flit.
+    compact: bool,
     /// Virtual channels.
     vcs: u32,
     /// Whether the receiver has a clock of its own.

@@ -56,6 +56,8 @@ impl Table for Config {
                 weights.iter().all(|weight| (1..=MAX_WEIGHT).contains(weight))
             })
             .means(r#"Packets that each VC may send in a turn under "weighted", until software changes them."#),
+            Key::flag("compact", &mut self.compact)
+                .means("For one lane of 16 bits: use a third of the block RAMs, at the cost of some latency."),
             Key::range("max_skew_bits", &mut self.max_skew_bits, 0..=MOST_SKEW_WORDS * 64)
                 .means("The most by which one lane may lag another: up to 208, or on a wide link 13 words. Its default grows with a wide link."),
             Key::new("replay_timeout", &mut self.replay_timeout, "from 64 to 65535, or 0 for twice the replay buffer", |flits| {
@@ -141,6 +143,17 @@ impl Table for Config {
             bail!(
                 "`clock_timeout = {}` and `user_clock = false` conflict: only a second clock can time `clk`",
                 self.clock_timeout
+            );
+        }
+        if self.compact && (self.lanes, *lane_width) != (1, 16) {
+            bail!(
+                "`compact = true` and `lanes = {}` of {lane_width} bits conflict: its buffers keep up only with one lane of 16 bits",
+                self.lanes
+            );
+        }
+        if self.compact && self.user_clock {
+            bail!(
+                "`compact = true` and `user_clock = true` conflict: its buffers have only one clock"
             );
         }
         self.check_pins()?;

@@ -85,6 +85,9 @@ impl Config {
         if name == "pins" && self.pins.mbps() == 0 {
             return Some(("pins.mbps = 0".into(), "that top needs a line rate"));
         }
+        if name == "hub" && self.compact {
+            return Some(("compact = true".into(), "that top needs full-size links"));
+        }
         let setting = self.axi.beyond_the_hub().filter(|_| name == "hub")?;
         Some((setting, r#"only the top "axi" has that"#))
     }

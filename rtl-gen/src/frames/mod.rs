@@ -101,7 +101,7 @@ pub(crate) fn proofs() -> Vec<Proof> {
     };
     let paths = [
         ("frame", DataPath::ONE_FLIT),
-        ("wide_frame", DataPath { flits: 2 }),
+        ("wide_frame", DataPath::of_flits(2)),
     ];
     paths.into_iter().flat_map(of_path).collect()
 }

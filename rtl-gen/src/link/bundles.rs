@@ -13,16 +13,24 @@ pub(super) const VERDICT_LAG: u32 = 2;
 #[derive(Clone, Copy)]
 pub(crate) struct DataPath {
     pub flits: u32,
+    /// A flit lasts for eight clocks, and the design is to be small: buffers are in folded RAMs.
+    pub is_compact: bool,
 }
 
 impl DataPath {
-    pub(crate) const ONE_FLIT: Self = Self { flits: 1 };
+    pub(crate) const ONE_FLIT: Self = Self::of_flits(1);
 
-    pub(super) const WIDE: [Self; 2] = [Self { flits: 2 }, Self { flits: 4 }];
+    pub(super) const WIDE: [Self; 2] = [Self::of_flits(2), Self::of_flits(4)];
+
+    pub(crate) const fn of_flits(flits: u32) -> Self {
+        let is_compact = false;
+        Self { flits, is_compact }
+    }
 
     pub(crate) fn of(config: &Config) -> Self {
         Self {
             flits: config.row_flits(),
+            is_compact: config.compact(),
         }
     }
 

@@ -51,17 +51,14 @@ impl Order {
     fn may_reorder(self) -> bool {
         !matches!(self, Self::LowBits(0))
     }
-
-    /// The pieces that can be open in one queue.
-    fn depth(self) -> u32 {
-        if self.may_reorder() { 16 } else { 64 }
-    }
 }
 
 /// A conversion. Its sides' beats have 2^`near` and 2^`far` bytes.
 #[derive(Clone, Copy)]
 struct Conversion {
     order: Order,
+    /// The pieces that can be open in one queue.
+    depth: u32,
     near: Width,
     far: Width,
     /// The far side is the bus inside.
@@ -104,7 +101,7 @@ pub(crate) fn is_needed(config: &AxiConfig, inner_bits: Width) -> bool {
 /// `is_marked` says of an AWUSER whether its beats are operands, which lie in the low lanes whatever the address.
 pub(crate) fn resizer(
     config: &AxiConfig,
-    inner_bits: Width,
+    (inner_bits, is_compact): (Width, bool),
     id_width: Width,
     place: Place,
     order: Order,
@@ -126,6 +123,11 @@ pub(crate) fn resizer(
     let [near, far] = [near, far].map(|port| lane_bits(port.writes.w.data.width()));
     let conversion = Conversion {
         order,
+        depth: if order.may_reorder() || is_compact {
+            16
+        } else {
+            64
+        },
         near,
         far,
         inward: place != Place::Back,

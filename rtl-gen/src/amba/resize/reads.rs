@@ -29,7 +29,7 @@ pub(super) fn resize_reads(m: &Module, conversion: Conversion, near: Reads, far:
     };
     let (near, far) = (near.r, far.r);
     let queue = order.queue_of(far.id);
-    let awaited = id_queues(m, "awaited", order.depth(), push, queue);
+    let awaited = id_queues(m, "awaited", conversion.depth, push, queue);
     m.assign(piece.room, awaited.room);
     m.unused(far.last);
 

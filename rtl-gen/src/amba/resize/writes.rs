@@ -152,7 +152,7 @@ fn merge_responses(
         },
     };
     let queue = order.queue_of(far.id);
-    let unanswered = id_queues(m, "unanswered", order.depth(), push, queue);
+    let unanswered = id_queues(m, "unanswered", conversion.depth, push, queue);
     let (head, ends_burst) = (unanswered.head, unanswered.head.data);
     let earlier = flags_by_id(
         m,

@@ -304,7 +304,7 @@ pub(super) fn proofs(id_width: Width, read_buffer_beats: u32) -> [Proof; 5] {
             request_sender::request_sender(id_width, path, false)
         }),
         proof("axi_wide_requests", move || {
-            request_sender::request_sender(id_width, DataPath { flits: 2 }, false)
+            request_sender::request_sender(id_width, DataPath::of_flits(2), false)
         }),
         proof("axi_write_packets", move || {
             write_packer::write_packer(path)

@@ -5,8 +5,9 @@ use super::{Owner, Tracking};
 use crate::amba::axi4::{ReadData, SLVERR, without_exokay};
 use crate::amba::beat_counter::{DueBeat, count_beats};
 use crate::amba::channel::ensure_handshake;
-use crate::blocks::queue::{Entry, queue, unhurried_queue, unmetered_queue};
-use crate::bridge::format::{FOLLOWING, LEN, MAX_BEATS, STATUS, STREAM_BITS, TAG, TAGS, of_header};
+use crate::blocks::folded::has_rested;
+use crate::blocks::queue::{Entry, folded_queue, queue, unhurried_queue, unmetered_queue};
+use crate::bridge::format::{FOLLOWING, LEN, MAX_BEATS, STATUS, STREAM_BITS, TAG, of_header};
 use crate::link::DataPath;
 use crate::rtl::{
     Block, Module, Signal, Stream, Width, bits_for, bundle, concat, mux, ones, ports,
@@ -56,7 +57,7 @@ pub(super) fn read_tracker(
              them. When the session ends, it makes up error beats for all that is still awaited."
         ),
     )
-    .latency("3 clocks, or 4 on a wide link")
+    .latency("3 clocks, or 4 on a wide link, or 8 on a compact one")
     .duty("Stage a request only while `room` is high.");
     let io = m.ports(ReadTracker::shape(id_width, path, by_id));
     let group = io.group;
@@ -74,13 +75,7 @@ pub(super) fn read_tracker(
     let was_sent = group.was_sent(&m);
     let [step, expected] = ["step", "expected"].map(|name| m.forward(name, 1));
     let tag = m.reg("tag", TAG.width).reset(0);
-    let makes_up = match group.response.next_flit {
-        Some(_) => m.wire(
-            "makes_up",
-            group.failing & m.delay("is_blank", group.failing).reset(1),
-        ),
-        None => group.failing,
-    };
+    let makes_up = may_make_up(&m, path, group, step);
     let awaiting = match io.streams {
         Some(streams) => await_by_stream(
             &m,
@@ -91,7 +86,7 @@ pub(super) fn read_tracker(
             tag,
             [step, expected, makes_up],
         ),
-        None => await_in_order(&m, group, (was_sent, request), tag, step),
+        None => await_in_order(&m, path, group, (was_sent, request), tag, step),
     };
     group.fail_until(&m, awaiting.drained);
     m.update(tag)
@@ -99,10 +94,11 @@ pub(super) fn read_tracker(
         .when(step & awaiting.due.last, tag + 1);
 
     let (entry, beat) = receive(&m, group, &awaiting, [step, expected, makes_up]);
-    m.join(
-        unmetered_queue(&m, "buffer", buffer_beats, entry, beat),
-        io.r,
-    );
+    let buffered = match path.is_compact {
+        true => folded_queue(&m, "buffer", buffer_beats, entry.valid, beat),
+        false => unmetered_queue(&m, "buffer", buffer_beats, entry, beat),
+    };
+    m.join(buffered, io.r);
 
     m.comment("Each request reserves its beats in the buffer. Two more may be staged before `room` shows it.");
     let beats = request.len.extend(LEN.width + 1) + 1;
@@ -118,8 +114,24 @@ pub(super) fn read_tracker(
     m.with(io)
 }
 
+/// Whether a beat that is due is made up in this clock.
+fn may_make_up(m: &Module, path: DataPath, group: Tracking, step: Signal) -> Signal {
+    if path.is_wide() {
+        return group.failing;
+    }
+    let mut is_blank = group.failing;
+    if path.is_compact {
+        is_blank = is_blank & has_rested(m, "recent_steps", step);
+    }
+    m.wire(
+        "makes_up",
+        group.failing & m.delay("is_blank", is_blank).reset(1),
+    )
+}
+
 fn await_in_order(
     m: &Module,
+    path: DataPath,
     group: Tracking,
     (was_sent, request): (Signal, Awaited),
     tag: Signal,
@@ -127,8 +139,8 @@ fn await_in_order(
 ) -> Awaiting {
     // A wide link can answer a read in every clock.
     let awaited = match group.response.is_beside() {
-        true => queue(m, "awaited", TAGS, was_sent, request),
-        false => unhurried_queue(m, "awaited", TAGS, was_sent, request),
+        true => queue(m, "awaited", path.requests_tracked(), was_sent, request),
+        false => unhurried_queue(m, "awaited", path.requests_tracked(), was_sent, request),
     };
     let oldest = awaited.head;
     let due = count_beats(m, oldest.carrying(oldest.owner), oldest.len, step);

@@ -5,7 +5,10 @@ use super::write_intake::{keep_user, write_intake};
 use super::write_packer::{Packet, write_packer};
 use super::{Request, Source};
 use crate::amba::axi4::{Address, BUFFERABLE, MODIFIABLE, PAGE_BITS, PAGE_NUMBER_BITS, WriteData};
-use crate::blocks::queue::{SHALLOW, open_queue, queue, unhurried_queue};
+use crate::blocks::folded::has_rested;
+use crate::blocks::queue::{
+    Queue, SHALLOW, folded_queue, metered, open_queue, queue, unhurried_queue,
+};
 use crate::bridge::format::{
     self, ADDRESS, BURST, CACHE, FIRST_LANE, HAS_ENABLES, KIND, LAST_LANE, LEN, MAX_BEATS, PROT,
     QOS, SIZE, USER_BITS, USER_OPERATION, USER_WANTS_RESULT, WANTS_RESULT, kind, operation,
@@ -98,7 +101,7 @@ pub(super) fn write_buffer(id_width: Width, path: DataPath) -> Block<WriteBuffer
         packer.packet,
     );
     let enables = queue(&m, "holes", SHALLOW, packer.enables_valid, enables);
-    let data = queue(&m, "beats", 4 * MAX_BEATS, intake.data_valid, data);
+    let data = queue_beats(&m, path, io.w, intake.data_valid, data);
     let room = packets.room & enables.room & data.room;
     m.assign(intake.accepting, io.source.accepting & bursts.room);
     m.assign(intake.room, m.delay("room", room).reset(0));
@@ -114,6 +117,24 @@ pub(super) fn write_buffer(id_width: Width, path: DataPath) -> Block<WriteBuffer
     );
     m.assign(burst.ready, request.moves() & packet.ends_burst);
     m.with(io)
+}
+
+/// `room` is for a register that lets `w` move.
+fn queue_beats(
+    m: &Module,
+    path: DataPath,
+    w: Stream<WriteData>,
+    push: Signal,
+    data: Word,
+) -> Queue<Word> {
+    let depth = 4 * MAX_BEATS;
+    if !path.is_compact {
+        return queue(m, "beats", depth, push, data);
+    }
+    let head = folded_queue(m, "beats", depth, push, data);
+    let beats = metered(m, "beats", depth, push, head);
+    let room = beats.room & has_rested(m, "recent_beats", w.moves());
+    Queue { room, ..beats }
 }
 
 fn request_for(m: &Module, burst: Burst, packet: Packet) -> Request {

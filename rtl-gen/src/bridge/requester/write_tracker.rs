@@ -87,7 +87,7 @@ pub(super) fn write_tracker(id_width: Width, path: DataPath, by_id: bool) -> Blo
         );
     } else {
         let was_sent = group.was_sent(&m);
-        let writes = distant_queue(&m, "writes", TAGS, was_sent, write);
+        let writes = distant_queue(&m, "writes", path.requests_tracked(), was_sent, write);
         let is_awaited = m.reg("is_awaited", 1).reset(0);
         let (answers, shortcut) = gather_answers(&m, path, io, posted, is_awaited);
         m.comment("A DONE without a result need not queue if its request is the oldest, and nothing else is on its way.");
@@ -158,7 +158,13 @@ fn gather_answers(
 
     let (is_result, whole) = match response.is_beside() {
         true => (response.payload, was_accepted),
-        false => await_result(m, response, accepted, was_accepted),
+        // On a compact link, a result may come when its session is long over.
+        false => await_result(
+            m,
+            response,
+            [accepted, was_accepted],
+            failing & path.is_compact,
+        ),
     };
     let status = without_exokay(response.flit.field(STATUS));
     let is_bare_answer = response.done & own_tag.eq(tag) & following.eq(0);
@@ -191,8 +197,8 @@ fn gather_answers(
 fn await_result(
     m: &Module,
     response: Response,
-    accepted: Signal,
-    was_accepted: Signal,
+    [accepted, was_accepted]: [Signal; 2],
+    gives_up: Signal,
 ) -> (Signal, Signal) {
     let awaiting = m.reg("awaiting_result", 1).reset(0);
     m.update(awaiting)
@@ -200,7 +206,7 @@ fn await_result(
             response.done,
             accepted & response.flit.field(FOLLOWING).bit(0),
         )
-        .when(response.payload, 0);
+        .when(response.payload | gives_up, 0);
     let arrived = m
         .delay("result_arrived", awaiting & response.payload)
         .reset(0);

@@ -11,7 +11,7 @@ use crate::link::DataPath;
 use crate::proof::Proof;
 
 pub(super) fn proofs() -> [Proof; 2] {
-    let path = DataPath { flits: 4 };
+    let path = DataPath::of_flits(4);
     [
         proof("axi_segment_cutter", move || segment_cutter(path)),
         proof("axi_segment_joiner", move || segment_joiner(path)),

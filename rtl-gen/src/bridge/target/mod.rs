@@ -141,7 +141,7 @@ pub(super) fn target(ids: Ids, config: &Config) -> Block<Target> {
             io.windows_written,
             config,
         ),
-        None => perform_in_order(&m, check.command, strobes.beat, m_axi, own),
+        None => perform_in_order(&m, path, check.command, strobes.beat, m_axi, own),
     };
     let (beat, completer) = (performer.beat, performer.replying);
     m.assign(parser.room, performer.room);
@@ -223,15 +223,16 @@ fn feed(m: &Module, path: DataPath, link: Flits, parser: &RequestParser) -> Sign
 
 fn perform_in_order(
     m: &Module,
+    path: DataPath,
     command: Command,
     beat: WriteBeat,
     m_axi: Axi4,
     own: Capabilities,
 ) -> Performer {
-    let (id_width, data_bits) = (m_axi.reads.ar.id.width(), beat.w.data.width());
-    let writer = m.instance("writer", write_issuer::write_issuer(id_width, data_bits));
+    let id_width = m_axi.reads.ar.id.width();
+    let writer = m.instance("writer", write_issuer::write_issuer(id_width, path.bits()));
     let completer = m.instance("completer", write_completer::write_completer(id_width, own));
-    let reader = m.instance("reader", read_issuer::read_issuer(id_width, data_bits));
+    let reader = m.instance("reader", read_issuer::read_issuer(id_width, path));
     for sink in [writer.command, completer.command, reader.command] {
         m.join(command, sink);
     }
@@ -270,9 +271,7 @@ fn guarded(m: &Module, io: &Target, ids: Ids, path: DataPath, clocks: u32) -> Ax
 pub(super) fn proofs(id_width: Width) -> [Proof; 4] {
     let path = DataPath::ONE_FLIT;
     [
-        proof("axi_ar", move || {
-            read_issuer::read_issuer(id_width, path.bits())
-        }),
+        proof("axi_ar", move || read_issuer::read_issuer(id_width, path)),
         proof("axi_aw_w", move || {
             write_issuer::write_issuer(id_width, path.bits())
         }),
@@ -280,7 +279,7 @@ pub(super) fn proofs(id_width: Width) -> [Proof; 4] {
             response_sender::response_sender(path, true, false, false)
         }),
         proof("axi_wide_responses", || {
-            response_sender::response_sender(DataPath { flits: 2 }, true, false, false)
+            response_sender::response_sender(DataPath::of_flits(2), true, false, false)
         }),
     ]
 }

@@ -7,6 +7,7 @@ use crate::amba::beat_counter::count_beats;
 use crate::amba::channel::ensure_handshake;
 use crate::blocks::queue::bypassed_queue;
 use crate::bridge::format::{LEN, TAG, TAGS};
+use crate::link::DataPath;
 use crate::rtl::{Block, Bundle, Module, Signal, Stream, Width, bundle, concat, mux, ports};
 
 bundle! {
@@ -83,14 +84,14 @@ bundle! {
     }
 }
 
-pub(super) fn read_issuer(id_width: Width, data_bits: Width) -> Block<ReadIssuer> {
+pub(super) fn read_issuer(id_width: Width, path: DataPath) -> Block<ReadIssuer> {
     let m = Module::new(
         format!("axi_read_issuer_id{id_width}"),
         "Queues every read that the partner may have outstanding, starts each once the writes before it are \
          complete, and labels the beats that return. A refused read gets its beats without reaching AR.",
     )
     .latency("1 clock to AR, or 4 behind others; it takes a burst every other clock; none from R");
-    let io = m.ports(ReadIssuer::shape(id_width, data_bits));
+    let io = m.ports(ReadIssuer::shape(id_width, path.bits()));
     let (
         Command {
             burst, handling, ..
@@ -115,7 +116,13 @@ pub(super) fn read_issuer(id_width: Width, data_bits: Width) -> Block<ReadIssuer
     m.next(began, waiting.head.moves());
 
     let note = issue(&m, waiting.head, ar);
-    let started = bypassed_queue(&m, "started", TAGS, [began, !beat_is_due], note);
+    let started = bypassed_queue(
+        &m,
+        "started",
+        path.requests_tracked(),
+        [began, !beat_is_due],
+        note,
+    );
     m.assign(is_free, !ar.valid & !began & started.room);
     m.assign(beat_is_due, label_beats(&m, started.head, r, io.beat));
     m.assign(

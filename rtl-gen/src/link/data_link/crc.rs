@@ -100,14 +100,14 @@ pub(super) fn start_shifted(m: &Module, flits: i32) -> Signal {
     m.constant(&name, CRC.width, shifted(crc::START, flits))
 }
 
-/// `flit` mod g.
-pub(super) fn flit_part(m: &Module, name: &str, flit: Signal) -> Signal {
-    reduced(m, name, flit, 0, Factoring::OnePattern)
+/// `flit` mod g, on a narrow link.
+pub(super) fn flit_part(m: &Module, name: &str, flit: Signal, factoring: Factoring) -> Signal {
+    added_up(reduced(m, name, flit, 0, factoring))
 }
 
 /// `state` x^128 mod g.
-pub(super) fn state_part(m: &Module, name: &str, state: Signal) -> Signal {
-    reduced(m, name, state, 1, Factoring::OnePattern)
+pub(super) fn state_part(m: &Module, name: &str, state: Signal, factoring: Factoring) -> Signal {
+    reduced(m, name, state, 1, factoring)
 }
 
 ports! {
@@ -127,7 +127,7 @@ ports! {
     }
 }
 
-pub(super) fn crc_inserter() -> Block<CrcInserter> {
+pub(super) fn crc_inserter(factoring: Factoring) -> Block<CrcInserter> {
     let m = Module::new(
         "crc_inserter",
         "Puts into each header the CRC of the payload before it and of the header itself.",
@@ -137,13 +137,17 @@ pub(super) fn crc_inserter() -> Block<CrcInserter> {
     let io = m.ports(CrcInserter::shape());
     let valid = io.valid;
     m.comment("The flit's part takes a whole clock, so the state's is added behind its register. The state is kept times x^128.");
-    let of_flit = m.capture("flit_part", valid, flit_part(&m, "of_flit", io.flit));
+    let of_flit = m.capture(
+        "flit_part",
+        valid,
+        flit_part(&m, "of_flit", io.flit, factoring),
+    );
     let ended = m.capture("ended", valid, io.is_header).reset(1);
     let state = m.reg("state", CRC.width);
     let remainder = m.wire("remainder", of_flit ^ state);
     m.update(state)
         .when(valid & ended, start_shifted(&m, 1))
-        .when(valid, state_part(&m, "of_state", remainder));
+        .when(valid, state_part(&m, "of_state", remainder, factoring));
 
     let (body, has_crc) = (m.reg("body", FLIT_BITS), m.reg("has_crc", 1));
     m.update(body)
@@ -174,7 +178,7 @@ ports! {
     }
 }
 
-pub(super) fn crc_checker() -> Block<CrcChecker> {
+pub(super) fn crc_checker(factoring: Factoring) -> Block<CrcChecker> {
     let m = Module::new(
         "crc_checker",
         "Gives two verdicts on each flit as a header: with the payload before it, and alone.",
@@ -184,14 +188,14 @@ pub(super) fn crc_checker() -> Block<CrcChecker> {
 
     m.comment("The flit's part is outside the loop.");
     let valid = m.delay("valid", io.valid).reset(0);
-    let of_flit = m.delay("flit_part", flit_part(&m, "of_flit", io.flit));
+    let of_flit = m.delay("flit_part", flit_part(&m, "of_flit", io.flit, factoring));
     m.comment("The state is kept times x^128, so that the verdict needs only a comparison.");
     let start = start_shifted(&m, 1);
     let state = m.reg("state", CRC.width).reset(start);
     m.assign(io.remainder, of_flit ^ state);
     m.update(state)
         .when(valid & io.is_header, start)
-        .when(valid, state_part(&m, "of_state", io.remainder));
+        .when(valid, state_part(&m, "of_state", io.remainder, factoring));
     m.assign(io.good, io.remainder.eq(0));
     m.assign(io.good_alone, of_flit.eq(start));
     m.with(io)

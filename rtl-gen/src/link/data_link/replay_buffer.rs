@@ -1,6 +1,7 @@
 //! Keeps sequenced beats until they are acknowledged, and reads them again.
 
 use super::Sizes;
+use crate::blocks::folded::folded_ram;
 use crate::blocks::{RamWrite, block_ram};
 use crate::link::bundles::Sequenced;
 use crate::link::format::header::LENGTH;
@@ -43,7 +44,7 @@ pub(super) fn replay_buffer(sizes: Sizes) -> Block<ReplayBuffer> {
     .duty("Start packets only while `room` is high and `resending` is low, and finish them before `rewind` falls.");
     let io = m.ports(ReplayBuffer::shape(sizes));
     let next = watch_window(&m, sizes, io);
-    resend(&m, sizes.replay_beats, io, next);
+    resend(&m, sizes, io, next);
     m.with(io)
 }
 
@@ -70,9 +71,9 @@ fn watch_window(m: &Module, sizes: Sizes, io: ReplayBuffer) -> Signal {
     next
 }
 
-fn resend(m: &Module, depth: u32, io: ReplayBuffer, next: Signal) {
+fn resend(m: &Module, sizes: Sizes, io: ReplayBuffer, next: Signal) {
     m.comment("Nothing is written during a resend, so an ACK that overtakes it frees no entry that it has yet to read.");
-    let bits = depth.ilog2();
+    let bits = sizes.replay_beats.ilog2();
     let pointer = m.reg("pointer", bits).reset(0);
     let resending = m.reg("resending", 1).reset(1);
     let caught_up = m.wire("caught_up", pointer.eq(next.low(bits)));
@@ -95,20 +96,32 @@ fn resend(m: &Module, depth: u32, io: ReplayBuffer, next: Signal) {
     let unkept = io.fresh.wide.map_or(0, |_| LENGTH.low);
     m.unused(io.fresh.flit);
     let data = io.fresh.word().above(unkept);
-    let ram = m.instance("ram", block_ram(data.width(), depth));
-    m.join(
-        RamWrite {
-            enable: io.write,
-            address: next.low(bits),
-            data,
-        },
-        ram.write,
-    );
-    m.assign(ram.read, pace.ram_runs);
-    m.assign(ram.read_address, pointer);
+    let write = RamWrite {
+        enable: io.write,
+        address: next.low(bits),
+        data,
+    };
+    let fetched = store(m, sizes, write, pointer, pace.ram_runs);
     let entry = m.reg("entry", data.width());
-    m.update(entry).when(!pace.load, 0).otherwise(ram.read_data);
+    m.update(entry).when(!pace.load, 0).otherwise(fetched);
     m.join(io.resent.unpack(concat([zeros(unkept), entry])), io.resent);
+}
+
+/// Returns the entry at which `pointer` was a clock ago.
+fn store(m: &Module, sizes: Sizes, write: RamWrite, pointer: Signal, runs: Signal) -> Signal {
+    let (width, depth) = (write.data.width(), sizes.replay_beats);
+    if sizes.path.is_compact {
+        m.comment("The pointer stands for a flit time, which is long enough to fetch its entry.");
+        let ram = m.instance("ram", folded_ram(width, depth));
+        m.join(write, ram.write);
+        m.assign(ram.read_address, pointer);
+        return ram.read_data;
+    }
+    let ram = m.instance("ram", block_ram(width, depth));
+    m.join(write, ram.write);
+    m.assign(ram.read, runs);
+    m.assign(ram.read_address, pointer);
+    ram.read_data
 }
 
 /// How entries move from the RAM, through its own register, to the output.

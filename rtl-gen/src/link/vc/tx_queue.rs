@@ -1,5 +1,6 @@
 //! One VC's packets on their way in.
 
+use crate::blocks::folded::{WRITE_LAG, folded_ram, has_rested};
 use crate::blocks::pointer_crossing::{crossed_count, table_crossing};
 use crate::blocks::{RamWrite, block_ram, lut_ram, two_clock_ram};
 use crate::link::bundles::{DataPath, Flits};
@@ -69,9 +70,10 @@ ports! {
     }
 }
 
-/// Across clocks, a restart takes `tready` away at no notice. A wide link's bridge cuts its packets behind its senders.
+/// Across clocks, a restart takes `tready` away at no notice. A wide link's bridge cuts its packets behind its senders,
+/// and a compact link rests after each beat.
 pub(crate) fn foretells_room(path: DataPath, user_clock: bool) -> bool {
-    !path.is_wide() && !user_clock
+    !path.is_wide() && !path.is_compact && !user_clock
 }
 
 /// How full a RAM is.
@@ -112,6 +114,7 @@ struct Sides {
     source: Domain,
     link: Domain,
     have_two_clocks: bool,
+    are_folded: bool,
 }
 
 impl Sides {
@@ -119,6 +122,10 @@ impl Sides {
     fn to_link(self, m: &Module, name: &str, count: Signal) -> Signal {
         match self.have_two_clocks {
             true => crossed_count(m, name, count, [self.source, self.link]),
+            // The way from the count to the first use of a flit has the other three clocks.
+            false if self.are_folded => {
+                m.within(self.link, || m.delay_line(name, count, WRITE_LAG - 3))
+            }
             false => count,
         }
     }
@@ -159,6 +166,7 @@ pub(super) fn tx_queue(path: DataPath, user_clock: bool) -> Block<TxQueue> {
     .latency(match user_clock {
         true => "2 clocks of `user_clk` and then 4 of `clk` from a last beat to `waiting`; 2 from `read` to `flit`",
         false if path.is_wide() => "2 clocks from a last beat to `waiting`; 2 from `read` to `flit`",
+        false if path.is_compact => "6 clocks from a last beat to `waiting`; 2 from `read` to `flit`",
         false => "1 clock from a last beat to `waiting`; 2 from `read` to `flit`",
     })
     .duty("With or after `start`, raise `read` once for each beat of the packet.");
@@ -179,13 +187,17 @@ pub(super) fn tx_queue(path: DataPath, user_clock: bool) -> Block<TxQueue> {
             .map_or(link, |restart| user.reset_by(restart.emptying)),
         link,
         have_two_clocks: user_clock,
+        are_folded: path.is_compact,
     };
     let fills = [
         store_flits(&m, io, intake, sides),
         store_lengths(&m, io, intake, sides, packets),
     ];
     let is_within = |margin| any(fills.map(|fill| fill.is_within(margin)));
-    let crowded = is_within(MARGIN);
+    let mut crowded = is_within(MARGIN);
+    if path.is_compact {
+        crowded = crowded | !has_rested(&m, "recent_beats", intake.beat);
+    }
     if let Some(roomy) = io.roomy {
         m.registered(roomy, !is_within(EARLY_MARGIN)).reset(0);
     }
@@ -294,6 +306,18 @@ fn fetch_flits(m: &Module, io: TxQueue, [flits_in, flits_out]: [Signal; 2], side
     m.update(flits_out).when(io.read, flits_out + 1);
     let data = concat([io.source.data].into_iter().chain(io.source.user));
     let width = data.width();
+    let write = |enable| RamWrite {
+        enable,
+        address: flits_in,
+        data,
+    };
+    if sides.are_folded {
+        m.comment("A flit time is long enough to fetch the next flit before it is asked for.");
+        let ram = m.instance_across("flits", folded_ram(width, BEATS), &[Domain::CORE]);
+        m.join(write(io.source.moves()), ram.write);
+        m.assign(ram.read_address, flits_out);
+        return show_flit(m, io, ram.read_data);
+    }
     let ram = match sides.have_two_clocks {
         true => m.instance_across(
             "flits",
@@ -302,14 +326,7 @@ fn fetch_flits(m: &Module, io: TxQueue, [flits_in, flits_out]: [Signal; 2], side
         ),
         false => m.instance("flits", block_ram(width, BEATS)),
     };
-    m.join(
-        RamWrite {
-            enable: io.source.valid,
-            address: flits_in,
-            data,
-        },
-        ram.write,
-    );
+    m.join(write(io.source.valid), ram.write);
     // On a narrow link `read` comes straight from the arbiter, too late to reach the RAMs. Across clocks, they still
     // fetch only what is known to be written.
     let may_read = match (io.wide, io.in_progress) {
@@ -375,7 +392,7 @@ fn store_lengths(m: &Module, io: TxQueue, intake: Intake, sides: Sides, depth: u
         let waiting = m.reg("waiting", 1).reset(0);
         let vacant = m.wire("vacant", !waiting | io.start);
         let stored = m.wire("stored", known.ne(packets_out));
-        let may_pass = !sides.have_two_clocks && io.wide.is_none();
+        let may_pass = !sides.have_two_clocks && !sides.are_folded && io.wide.is_none();
         let is_known = stored | ends & may_pass;
         m.update(packets_out)
             .when(vacant & is_known, packets_out + 1);

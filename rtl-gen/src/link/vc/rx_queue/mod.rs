@@ -4,12 +4,14 @@ mod intake;
 mod outlet;
 mod properties;
 
+use crate::blocks::folded::{folded_ram, unfold};
 use crate::blocks::pointer_crossing::{crossed_count, latest_crossing};
 use crate::blocks::{BlockRam, Pointer, RamWrite, block_ram, read_out, two_clock_ram};
 use crate::link::bundles::{DataPath, Delivery, Flit, Flits};
 use crate::link::format::{FLIT_BITS, beside, header};
 use crate::rtl::{
-    Block, Bundle, Domain, Module, Signal, Word, bits_for, concat, named, pack, ports, zeros,
+    Block, Bundle, Domain, Module, Signal, Stream, Word, bits_for, concat, named, pack, ports,
+    zeros,
 };
 use intake::Early;
 
@@ -59,6 +61,7 @@ pub(super) fn rx_queue(path: DataPath, depth: u32, user_clock: bool) -> Block<Rx
     .latency(match user_clock {
         true => "2 clocks and then 5 of `user_clk` from a commit to `m_axis_tvalid`; 2 from `pay` to `owed`",
         false if path.is_wide() => "3 clocks from a commit to `m_axis_tvalid`; 2 from `pay` to `owed`",
+        false if path.is_compact => "8 clocks from a commit to `m_axis_tvalid`, and 7 from a beat to the next; 2 from `pay` to `owed`",
         false => "1 clock from a commit to `m_axis_tvalid` if the queue was empty, or else 3; 2 from `pay` to `owed`",
     })
     .duty("Do not commit in the clock after `forget`, nor on a wide link write.");
@@ -83,12 +86,16 @@ pub(super) fn rx_queue(path: DataPath, depth: u32, user_clock: bool) -> Block<Rx
         false => intake::ahead_of_verdicts(&m, io, committed, limit),
     };
     let data = to_store(&m, io.delivery, io.delivery.is_header & intake.is_first);
-    let ram = store(&m, intake, data, user);
+    let ram = (!path.is_compact).then(|| store(&m, intake, data, user));
     let shown = shown_to_sink(&m, io, committed, user);
     let holds_header = m.within(sink_side, || {
         let word = m.forward("word", data.width());
         let output = io.sink.carrying(Word { data: word });
         m.join(to_show(io.sink.payload, word), io.sink.payload);
+        let Some(ram) = ram else {
+            pass_through_folded_ram(&m, io.delivery, intake, data, [read, committed], output);
+            return zeros(1);
+        };
         match intake.early.filter(|_| !user_clock) {
             Some(early) => outlet::read_ahead(&m, ram, [read, committed], early, output),
             None => {
@@ -106,7 +113,7 @@ pub(super) fn rx_queue(path: DataPath, depth: u32, user_clock: bool) -> Block<Rx
     let owed = difference(&m, "unpaid", limit, paid, holds_header);
     m.registered(io.owed, owed).reset(0);
 
-    if !user_clock {
+    if !user_clock && !path.is_compact {
         m.in_proofs(|| properties::shows_what_committed(&m, io, intake, committed));
     }
     m.with(io)
@@ -137,6 +144,29 @@ fn store(m: &Module, intake: Intake, data: Signal, user: Option<Domain>) -> Bloc
         ram.write,
     );
     *ram
+}
+
+fn pass_through_folded_ram(
+    m: &Module,
+    given: Delivery,
+    intake: Intake,
+    data: Signal,
+    [read, committed]: [Signal; 2],
+    output: Stream,
+) {
+    let address = intake.address.low(intake.address.width() - 1);
+    let ram = m.instance("ram", folded_ram(data.width(), 1 << address.width()));
+    let enable = given.write & intake.has_place;
+    m.join(
+        RamWrite {
+            enable,
+            address,
+            data,
+        },
+        ram.write,
+    );
+    let stored = m.wire("stored", committed.ne(read));
+    unfold(m, *ram, Pointer::counting(read), stored, output);
 }
 
 /// `committed`, on the sink's clock.
