@@ -22,6 +22,7 @@ PIN_WIDTHS = {"2", "4", "8"}
 # A key is left alone while the one that it needs has another value.
 NEEDS = {
     "weights": ("arbitration", '"weighted"'),
+    "compact": ("lanes", "1"),
     "clock_timeout": ("user_clock", "true"),
     "copy_buffer_flits": ("copy_engine", "true"),
 }
@@ -77,7 +78,7 @@ def draw_config(rng: random.Random) -> str:
             continue
         if table or key in kept or rng.random() < CHANCE_OF_DEFAULT:
             continue
-        if key in NEEDS and "[hub]" not in lines and values[NEEDS[key][0]] != NEEDS[key][1]:
+        if key in NEEDS and "[hub]" not in lines and str(values[NEEDS[key][0]]) != NEEDS[key][1]:
             continue
         match key:
             case "tops":

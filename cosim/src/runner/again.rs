@@ -1,4 +1,4 @@
-//! Runs chosen scenarios again on a link of 256 and of 512 bits a clock, if the configuration is the default.
+//! Runs chosen scenarios again on other links, such as those of 256 and 512 bits a clock, if the configuration is the default.
 
 use rtl_gen::Config;
 
@@ -29,18 +29,28 @@ pub(crate) fn on_wide_links<I: IntoIterator<Item = Scenario>>(
         .into_iter()
         .enumerate()
         .flat_map(move |(index, bits)| {
-            all().into_iter().filter_map(move |mut scenario| {
-                let &(name, keys, short_at) = chosen.iter().find(|it| it.0 == scenario.name)?;
-                scenario.name = name.replacen('_', &format!("_wide{bits}_"), 1);
-                scenario.about = format!("{name}, on a link of {bits} bits a clock");
-                scenario.is_long = ![ShortAt::Both, ShortAt::Only(bits)].contains(&short_at);
-                scenario.smoke_test_of = None;
-                let is_ours = move |it: &Config| it.to_toml() == keys[index](&Config::default());
-                Some(
-                    scenario
-                        .reconfigured(keys[index])
-                        .needing("the default configuration", is_ours),
-                )
+            all().into_iter().filter_map(move |scenario| {
+                let &(_, keys, short_at) = chosen.iter().find(|it| it.0 == scenario.name)?;
+                let setting = format!("on a link of {bits} bits a clock");
+                let mut again = variant(scenario, &format!("wide{bits}"), &setting, keys[index]);
+                again.is_long = ![ShortAt::Both, ShortAt::Only(bits)].contains(&short_at);
+                Some(again)
             })
         })
+}
+
+/// `scenario` with `tag` behind the first word of its name. `keys` gives a whole file for the default configuration.
+pub(crate) fn variant(
+    mut scenario: Scenario,
+    tag: &str,
+    setting: &str,
+    keys: fn(&Config) -> String,
+) -> Scenario {
+    scenario.about = format!("{}, {setting}", scenario.name);
+    scenario.name = scenario.name.replacen('_', &format!("_{tag}_"), 1);
+    scenario.smoke_test_of = None;
+    let is_ours = move |it: &Config| it.to_toml() == keys(&Config::default());
+    scenario
+        .reconfigured(keys)
+        .needing("the default configuration", is_ours)
 }

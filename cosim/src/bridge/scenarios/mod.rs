@@ -1,5 +1,6 @@
 //! The named scenarios of `nvl_axi`.
 
+mod compact;
 mod comparisons;
 pub(super) mod cpu;
 pub(crate) mod dead_subordinate;
@@ -65,7 +66,9 @@ windows = [
 /// That on few lanes, unless the user's link is wide.
 fn smallest(cx: &Context) -> Result<Config> {
     match cx.config().row_flits() {
-        1 => cx.config_with(&format!("lanes = 2\nlane_width = 32{SMALLEST}")),
+        1 => cx.config_with(&format!(
+            "lanes = 2\nlane_width = 32\ncompact = false{SMALLEST}"
+        )),
         _ => cx.config_with(SMALLEST),
     }
 }
@@ -169,7 +172,9 @@ pub(crate) fn scenario(&(name, about, body): &Entry) -> Scenario {
 }
 
 pub(crate) fn all() -> impl Iterator<Item = Scenario> {
-    of_any_width().chain(again::on_wide_links(of_any_width, AGAIN_WIDE))
+    of_any_width()
+        .chain(again::on_wide_links(of_any_width, AGAIN_WIDE))
+        .chain(compact::again(of_any_width()))
 }
 
 fn of_any_width() -> impl Iterator<Item = Scenario> {

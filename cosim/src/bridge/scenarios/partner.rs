@@ -302,7 +302,7 @@ pub(super) fn silent_partner(cx: &Context) -> Result<String> {
     bench.expect_status(Access::read(0, 40), SLVERR)?;
     let waited = bench.now() - start;
     ensure!(
-        (timeout..timeout + 32).contains(&waited),
+        (timeout..timeout + 29 + bench.clocks_on_r(3)).contains(&waited),
         "TIMEOUT is {timeout}, but a read fails after {waited} clocks offline"
     );
     bench.expect(STATUS, TIMED_OUT)?;

@@ -17,6 +17,7 @@ use crate::sim::Spec;
 
 /// What `docs/axi.md` promises for each direction.
 const OUTSTANDING: usize = 248;
+const OUTSTANDING_IF_COMPACT: usize = 8;
 const SPARE_READ_BEATS: usize = 32;
 
 /// The channel that stands still: of the far memory, or of the manager.
@@ -113,6 +114,9 @@ impl Load {
             outstanding = outstanding.min(most_on_a_stream(bus) << axi.id_width());
             at_the_memory =
                 MOST_OPEN_WRITES.min(MOST_OPEN_ON_AN_ID * usize::from(target_ids(config)));
+        }
+        if config.compact() {
+            [outstanding, at_the_memory] = [OUTSTANDING_IF_COMPACT; 2];
         }
         match self {
             Self::Reads(beats) => Some(outstanding.min((read_buffer - SPARE_READ_BEATS) / beats)),

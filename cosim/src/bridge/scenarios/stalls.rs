@@ -76,7 +76,10 @@ pub(super) fn bad_line(cx: &Context) -> Result<String> {
     const BEATS: u64 = 256;
     let (mut bench, timeout) = impatient(cx)?;
     let replay = u64::from(bench.config().replay_timeout().min(4096)) * bench.flit_clocks();
-    let bounds = [timeout, timeout + replay + FAILING_CLOCKS + BEATS];
+    let bounds = [
+        timeout,
+        timeout + replay + FAILING_CLOCKS + bench.clocks_on_r(BEATS),
+    ];
     let mut waits = Vec::new();
     for noisy in [&[NEAR, FAR][..], &[NEAR], &[FAR]] {
         for &end in noisy {

@@ -29,6 +29,13 @@ impl<F: Far<C>, C: Checker> Testbench<'_, F, C> {
         self.clocks_of(10).div_ceil(10)
     }
 
+    /// The clocks in which R gives the bridge's `beats`, if it has them all.
+    pub fn clocks_on_r(&self, beats: u64) -> u64 {
+        let config = self.config();
+        let on_the_bus = (config.row_flits() * u128::BITS).div_ceil(config.axi().data_width());
+        beats * u64::from(on_the_bus.max(if config.compact() { 7 } else { 1 }))
+    }
+
     pub fn clocks_of(&self, flit_times: u64) -> u64 {
         let config = self.config();
         let words =

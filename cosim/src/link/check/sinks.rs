@@ -12,6 +12,8 @@ use crate::link::model::row::Packing;
 
 /// Beats that may count as having left the buffer before the sink takes them.
 const PREFETCH_BEATS: i64 = 2;
+/// A compact link gives a beat in seven clocks.
+const COMPACT_PAUSE_CLOCKS: u32 = 6;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Standing {
@@ -38,6 +40,9 @@ pub(super) struct SinkModel {
     queued_beats: usize,
     next_beat: usize,
     was_offering: bool,
+    /// Clocks without an offer since the last beat, and the most that there may be within a packet.
+    pause: u32,
+    longest_pause: u32,
     last_taken_at: u64,
     /// Bounds on the space that has become free since the last restart.
     freed_at_least: i64,
@@ -56,6 +61,8 @@ impl SinkModel {
             queued_beats: 0,
             next_beat: 0,
             was_offering: false,
+            pause: 0,
+            longest_pause: u32::from(params.is_compact) * COMPACT_PAUSE_CLOCKS,
             last_taken_at: 0,
             freed_at_least: buffer_beats,
             freed_at_most: buffer_beats,
@@ -127,8 +134,9 @@ impl SinkModel {
         let vc = self.vc;
         let Some(beat) = offered else {
             ensure!(!self.was_offering, "VC: m_axis of VC {vc} withdrew a beat");
+            self.pause += u32::from(self.next_beat > 0);
             ensure!(
-                self.next_beat == 0,
+                self.pause <= self.longest_pause,
                 "VC: m_axis of VC {vc} pauses within a packet"
             );
             let is_overdue = |entry: &Buffered| {
@@ -141,6 +149,7 @@ impl SinkModel {
             );
             return Ok(());
         };
+        self.pause = 0;
         let beat = self.packing.meaning(beat, self.next_beat == 0);
         self.settle_doubt(&beat);
         let Some(Buffered { packet, .. }) = self.queue.front() else {

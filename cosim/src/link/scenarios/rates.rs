@@ -409,7 +409,7 @@ pub(super) fn latency(cx: &Context, config: &Config) -> Result<u64> {
     let [has_user_clock, falls_back] = [config.user_clock(), config.lane_fallback()].map(u64::from);
     let pipeline = match bench.params.packing.is_wide() {
         true => 23 + 9 * has_user_clock + 2 * falls_back,
-        false => 13 + 13 * has_user_clock + 3 * falls_back,
+        false => 13 + 13 * has_user_clock + 3 * falls_back + 12 * u64::from(config.compact()),
     };
     let limit = pipeline + bench.params.lag + crossing + (3 * (bench.clocks_of(1) - 1)).div_ceil(2);
     bench.finish(cx)?;

@@ -76,9 +76,16 @@ fn deaf_partner(cx: &Context, spec: &Spec) -> Result<String> {
         gives_up(bench)
     })?;
     bench.case("a partner that never sends markers", |bench| {
+        // A reminder would pass for a timeout.
+        bench.set_control(Side::A, NVL_CONTROL_FAST_RETRY_MASK, false)?;
         bench.partner().manners.replays = false;
         bench.partner().misbehave(Mischief::Garble(1));
-        gives_up(bench)
+        gives_up(bench)?;
+        bench.set_control(
+            Side::A,
+            NVL_CONTROL_FAST_RETRY_MASK,
+            spec.config.fast_retry(),
+        )
     })?;
     bench.case("a partner that acknowledges once, just in time", |bench| {
         bench.send_in_vain(1)?;
@@ -333,13 +340,16 @@ fn sleep_waits(cx: &Context, spec: &Spec) -> Result<String> {
         "registers on clk, so that a command can overtake a packet",
     )?;
     let mut bench = with_patient_partner(cx, spec)?;
+    // The command can overtake a packet while that enters, which takes 9 clocks.
+    let beats = bench
+        .most_beats()
+        .min(if bench.params.is_compact { 2 } else { 9 });
     let mut started = 0;
     for lead in 0..LEADS {
         let name = format!("a packet that is offered {lead} clocks before the command");
         bench.case(name, |bench| {
             bench.partner().manners.acknowledges = false;
-            // It takes a clock for each beat to enter, in which the command can overtake it.
-            bench.send_packet_of(Side::A, 0, bench.most_beats().min(9))?;
+            bench.send_packet_of(Side::A, 0, beats)?;
             bench.run(lead)?;
             bench.write(Side::A, NVL_CONTROL, NVL_CONTROL_SLEEP_MASK)?;
             bench.run_round_trip()?;

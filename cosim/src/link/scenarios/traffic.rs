@@ -175,8 +175,12 @@ fn partner(cx: &Context) -> Result<String> {
 fn queues(cx: &Context) -> Result<String> {
     let mut bench = pair(cx)?;
     let vcs = bench.params.vcs;
-    // A queue holds 14 packets that come back to back, or 60 beats.
-    for (payload_flits, packets) in [(0, 14), (14, (60 / bench.params.packing.beats(14)).min(13))] {
+    // A queue holds 14 packets that come back to back, which a compact link's cannot, or 60 beats.
+    let most = 14 - usize::from(bench.params.is_compact);
+    for (payload_flits, packets) in [
+        (0, most),
+        (14, (60 / bench.params.packing.beats(14)).min(13)),
+    ] {
         Side::BOTH
             .into_iter()
             .for_each(|side| bench.rtl(side).set_phy_down(true));

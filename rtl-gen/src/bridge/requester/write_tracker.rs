@@ -158,13 +158,7 @@ fn gather_answers(
 
     let (is_result, whole) = match response.is_beside() {
         true => (response.payload, was_accepted),
-        // On a compact link, a result may come when its session is long over.
-        false => await_result(
-            m,
-            response,
-            [accepted, was_accepted],
-            failing & path.is_compact,
-        ),
+        false => await_result(m, response, accepted, was_accepted),
     };
     let status = without_exokay(response.flit.field(STATUS));
     let is_bare_answer = response.done & own_tag.eq(tag) & following.eq(0);
@@ -197,8 +191,8 @@ fn gather_answers(
 fn await_result(
     m: &Module,
     response: Response,
-    [accepted, was_accepted]: [Signal; 2],
-    gives_up: Signal,
+    accepted: Signal,
+    was_accepted: Signal,
 ) -> (Signal, Signal) {
     let awaiting = m.reg("awaiting_result", 1).reset(0);
     m.update(awaiting)
@@ -206,7 +200,7 @@ fn await_result(
             response.done,
             accepted & response.flit.field(FOLLOWING).bit(0),
         )
-        .when(response.payload | gives_up, 0);
+        .when(response.payload, 0);
     let arrived = m
         .delay("result_arrived", awaiting & response.payload)
         .reset(0);
