@@ -24,6 +24,11 @@ def test_default_link_stays_small(generated):
     assert packed.logic <= LOGIC_CEILING
 
 
+def test_the_compact_bridge_needs_few_block_rams(generated):
+    cells = synthesise(generated("compact"), "axi", f"{ECP5.flat} -run :map_ffram", "rams")
+    assert 7 <= sum("16KD" in cell.type for cell in cells) <= 14
+
+
 def test_a_buffer_that_turns_into_logic_is_noticed():
     rtl = generate(TARGET / "tests" / "no_block_ram")
     fifo = min(name for name in rtl.used_by("link") if "block_ram" in " ".join(rtl.children(name)))

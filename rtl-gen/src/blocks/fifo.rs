@@ -1,7 +1,7 @@
 //! FIFOs with the streams `in` and `out`, at one word a clock. `depth` is a power of two, from 2.
 //! Behind a register, `out_data` is never X after a reset.
 
-use super::folded::{FOLDS, WRITE_LAG, folded_ram, unfold};
+use super::folded::{FOLDS, WRITE_LAG, folded_ram, require_rests, unfold};
 use super::{BlockRam, RamWrite, block_ram, lut_ram, shift_counter};
 use crate::rtl::{
     Block, Module, Signal, Stream, Width, bits_for, concat, mux, named, ports, zeros,
@@ -113,6 +113,7 @@ pub(super) fn in_folded_ram(width: Width, depth: u32) -> Block<Fifo> {
     let fetches = m.forward("fetches", 1);
     let (read, stored) = write_side(&m, ram.write, io, fetches, depth);
     m.assign(fetches, unfold(&m, *ram, read, stored, output));
+    require_rests(&m, ram.write.enable);
     keeps_data_and_order(&m, input, output, depth);
     m.with(io)
 }

@@ -48,9 +48,7 @@ pub(crate) fn folded_ram(width: Width, depth: u32) -> Block<FoldedRam> {
         data: select(writing, &word.extend(FOLDS * part_bits).chunks(part_bits)),
     };
     m.join(write, ram.write);
-    let earlier = m.in_proofs(|| m.reg("earlier_writes", FOLDS - 1).reset(0));
-    m.in_proofs(|| m.next(earlier, concat([io.write.enable, earlier.low(FOLDS - 2)])));
-    m.require("rests", io.write.enable.implies(earlier.eq(0)));
+    require_rests(&m, io.write.enable);
 
     m.assign(ram.read, 1);
     m.assign(ram.read_address, concat([reading, io.read_address]));
@@ -60,6 +58,14 @@ pub(crate) fn folded_ram(width: Width, depth: u32) -> Block<FoldedRam> {
     };
     m.assign(io.read_data, concat((0..FOLDS).map(part)));
     m.with(io)
+}
+
+pub(super) fn require_rests(m: &Module, writes: Signal) {
+    m.in_proofs(|| {
+        let earlier = m.reg("earlier_writes", FOLDS - 1).reset(0);
+        m.next(earlier, concat([writes, earlier.low(FOLDS - 2)]));
+        m.require("rests", writes.implies(earlier.eq(0)));
+    });
 }
 
 /// High while a register that is loaded now may allow a write in the next clock.

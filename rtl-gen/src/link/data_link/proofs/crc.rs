@@ -5,11 +5,11 @@
 
 use crate::link::DataPath;
 use crate::link::data_link::crc::{
-    self as networks, added_up, crc_checker, crc_inserter, start_shifted, weighed,
+    self as networks, CrcInserter, added_up, crc_checker, crc_inserter, start_shifted, weighed,
 };
 use crate::link::data_link::xor_network::Factoring::OnePattern;
 use crate::link::format::{FLIT_BITS, crc, header::CRC};
-use crate::rtl::{Module, Signal, Width, concat, lit, mux, zeros};
+use crate::rtl::{Instance, Module, Signal, Width, concat, lit, mux, zeros};
 
 const TAPS: u32 = crc::POLYNOMIAL ^ 1 << CRC.width;
 
@@ -120,19 +120,7 @@ pub(super) fn pipelines() -> Module {
         .when(valid, state_part(&m, "of_remainder", next));
     m.ensure("starts_alike", start.eq(constant));
 
-    let expected = m.delay("expected", flit ^ mux(is_header, next, 0).extend(FLIT_BITS));
-    m.ensure(
-        "inserts_the_crc",
-        m.delay_line("inserted", valid, 1)
-            .implies(inserter.out_flit.eq(expected)),
-    );
-    let held = inserter.peek("flit_part_q") ^ inserter.peek("state_q");
-    let coming = mux(
-        inserter.peek("ended_q"),
-        constant,
-        state_part(&m, "of_held", held),
-    );
-    m.ensure("inserter_is_in_step", coming.eq(shifted));
+    inserts_the_crc(&m, &inserter, [valid, flit, is_header], of_flit);
 
     let checker = m.instance("checker", crc_checker(OnePattern));
     m.assign(checker.valid, valid);
@@ -149,4 +137,23 @@ pub(super) fn pipelines() -> Module {
     m.cover("good_after_payload", checked & verdicts.eq(1));
     m.cover("bad", checked & verdicts.eq(0));
     m
+}
+
+/// The inserter's two registers add up to the last remainder. Taking that from them spares the solver a comparison of two networks.
+fn inserts_the_crc(m: &Module, inserter: &Instance<CrcInserter>, [valid, flit, is_header]: [Signal; 3], of_flit: Signal) {
+    let [last_of_flit, last_of_state, ended] = ["flit_part_q", "state_q", "ended_q"].map(|name| inserter.peek(name));
+    let was_header = m.capture("ended", valid, is_header).reset(1);
+    let of_state = state_part(m, "of_last", last_of_flit ^ last_of_state);
+    let next = m.wire("next", of_flit ^ mux(ended, start_shifted(m, 1), of_state));
+    let last = m.capture("last", valid, next);
+    m.ensure(
+        "inserter_is_in_step",
+        ended.eq(was_header) & (ended | last.eq(last_of_flit ^ last_of_state)),
+    );
+    let expected = m.delay("expected", flit ^ mux(is_header, next, 0).extend(FLIT_BITS));
+    m.ensure(
+        "inserts_the_crc",
+        m.delay_line("inserted", valid, 1)
+            .implies(inserter.out_flit.eq(expected)),
+    );
 }
