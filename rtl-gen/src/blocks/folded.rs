@@ -1,8 +1,8 @@
 //! Words that are folded into four parts, so that a flit fits the width of one block RAM.
 
 use super::fifo::Pointer;
-use super::{RamWrite, block_ram};
-use crate::rtl::{Block, Module, Signal, Stream, Width, bits_for, concat, ones, ports, select};
+use super::{Choice, RamWrite, block_ram};
+use crate::rtl::{Block, Module, Signal, Stream, Width, bits_for, concat, ones, ports};
 
 /// The parts of a word, and so the clocks from one write to the next.
 pub(crate) const FOLDS: u32 = 4;
@@ -35,17 +35,19 @@ pub(crate) fn folded_ram(width: Width, depth: u32) -> Block<FoldedRam> {
     let io = m.ports(FoldedRam::shape(width, depth));
     let part_bits = width.div_ceil(FOLDS);
     let ram = m.instance("ram", block_ram(part_bits, FOLDS * depth));
-    let writing = m.reg("writing", FOLDS.ilog2()).reset(2);
-    m.next(writing, writing + 1);
-    let reading = m.delay("reading", writing).reset(1);
-    let fetched = m.delay("fetched", reading).reset(0);
+    let coming = m.reg("coming", FOLDS.ilog2()).reset(0);
+    m.next(coming, coming + 1);
+    let writing = m.delay("writing", coming).reset(3);
+    let reading = m.delay("reading", writing).reset(2);
+    let fetched = m.delay("fetched", reading).reset(1);
 
     let word = m.capture("word", io.write.enable, io.write.data);
     let place = m.capture("place", io.write.enable, io.write.address);
+    let parts = word.extend(FOLDS * part_bits).chunks(part_bits);
     let write = RamWrite {
         enable: ones(1),
         address: concat([writing, place.reset(0)]),
-        data: select(writing, &word.extend(FOLDS * part_bits).chunks(part_bits)),
+        data: Choice::registered(&m, "turn", coming).among(&m, "part", |n| parts[n]),
     };
     m.join(write, ram.write);
     require_rests(&m, io.write.enable);

@@ -140,8 +140,14 @@ pub(super) fn pipelines() -> Module {
 }
 
 /// The inserter's two registers add up to the last remainder. Taking that from them spares the solver a comparison of two networks.
-fn inserts_the_crc(m: &Module, inserter: &Instance<CrcInserter>, [valid, flit, is_header]: [Signal; 3], of_flit: Signal) {
-    let [last_of_flit, last_of_state, ended] = ["flit_part_q", "state_q", "ended_q"].map(|name| inserter.peek(name));
+fn inserts_the_crc(
+    m: &Module,
+    inserter: &Instance<CrcInserter>,
+    [valid, flit, is_header]: [Signal; 3],
+    of_flit: Signal,
+) {
+    let [last_of_flit, last_of_state, ended] =
+        ["flit_part_q", "state_q", "ended_q"].map(|name| inserter.peek(name));
     let was_header = m.capture("ended", valid, is_header).reset(1);
     let of_state = state_part(m, "of_last", last_of_flit ^ last_of_state);
     let next = m.wire("next", of_flit ^ mux(ended, start_shifted(m, 1), of_state));
