@@ -2,8 +2,10 @@
 #include <cstring>
 #include <memory>
 #include <stdexcept>
+#include <type_traits>
 
 #include "Vtop.h"
+#include "Vtop___024root.h"
 #include "instance.h"
 #include "ports.h"
 #include "verilated.h"
@@ -23,6 +25,17 @@ void vl_fatal(const char* file, int line, const char*, const char* message) {
 void vl_finish(const char* file, int line, const char* scope) { vl_fatal(file, line, scope, "$finish"); }
 
 namespace {
+
+// A port is written in one store, as a load that is wider than the store before it stalls the processor.
+template <typename Value>
+void sample(void* port, const Value& value) {
+    if constexpr (std::is_integral_v<Value>) {
+        const uint64_t __attribute__((vector_size(16))) word = {value, 0};
+        std::memcpy(port, &word, sizeof word);
+    } else {
+        std::memcpy(port, &value, sizeof value);
+    }
+}
 
 class Simulation final : public nvl::Instance {
 public:
@@ -60,13 +73,14 @@ public:
 
     void eval(uint8_t* bytes, uint64_t picoseconds) override {
         nvl_ports& ports = *reinterpret_cast<nvl_ports*>(bytes);
-        Vtop& model = *top;
+        // The ports of `top` are references to these.
+        auto& model = *top->rootp;
         Verilated::threadContextp(&context);
         context.time(picoseconds);
 #define APPLY(port) std::memcpy(&model.port, &ports.port, sizeof model.port);
         NVL_INPUTS(APPLY)
-        model.eval();
-#define SAMPLE(port) std::memcpy(&ports.port, &model.port, sizeof model.port);
+        top->eval();
+#define SAMPLE(port) sample(&ports.port, model.port);
         NVL_OUTPUTS(SAMPLE)
 #if VM_TRACE
         if (wave.isOpen()) wave.dump(picoseconds);

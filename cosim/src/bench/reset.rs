@@ -31,7 +31,7 @@ impl Reset {
     pub fn drive(&mut self, model: &mut Model, is_active: bool) {
         self.is_active = is_active;
         for &(port, level) in &self.pins {
-            model.set(port, is_active == level);
+            model.set_bit(port, is_active == level);
         }
     }
 }

@@ -30,7 +30,7 @@ pub(crate) struct Design {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Pin {
     pub word: u32,
-    pub bit: u32,
+    pub mask: u128,
 }
 
 /// Instrumentation, which slows a model many times even when it is not in use.

@@ -220,7 +220,7 @@ impl Model {
         );
         let pin = Pin {
             word: port.word + bit / u128::BITS,
-            bit: bit % u128::BITS,
+            mask: 1 << (bit % u128::BITS),
         };
         let mut slots = self.design.clocks.iter();
         let index = slots.position(|slot| *slot.get_or_init(|| pin) == pin);
@@ -252,6 +252,12 @@ impl Model {
             self.warn_of_cut(port, "set", "set_bytes");
         }
         self.words[port.word as usize] = value.into() & port.mask();
+    }
+
+    /// Drives an input to 0 or 1.
+    #[inline]
+    pub(crate) fn set_bit(&mut self, port: Port, value: bool) {
+        self.words[port.word as usize] = value.into();
     }
 
     /// Warns once for each port, however many models have it.
@@ -363,9 +369,13 @@ impl Model {
         while changes != 0 {
             let index = changes.trailing_zeros();
             changes &= changes - 1;
-            if let Some(&Pin { word, bit }) = self.design.clocks[index as usize].get() {
+            if let Some(&Pin { word, mask }) = self.design.clocks[index as usize].get() {
                 let word = &mut self.words[word as usize];
-                *word = *word & !(1 << bit) | u128::from(high.0 >> index & 1) << bit;
+                *word = if high.0 >> index & 1 == 1 {
+                    *word | mask
+                } else {
+                    *word & !mask
+                };
             }
         }
         self.now = time.max(self.now + 1);
