@@ -22,28 +22,25 @@ fn step_bit_by_bit(remainder: u32, flit: u128) -> u32 {
         .fold(remainder, |r, bit| shift_in(r, flit >> bit & 1 == 1))
 }
 
-/// What each byte of the flit, and then each byte of the old remainder, adds to the new one.
-static BYTE_TABLES: LazyLock<[[u32; 256]; 20]> = LazyLock::new(|| {
+/// What each byte of a word of 64 bits adds to the remainder of that word times x^25.
+static BYTE_TABLES: LazyLock<[[u32; 256]; 8]> = LazyLock::new(|| {
     std::array::from_fn(|place| {
-        std::array::from_fn(|byte| match place.checked_sub(16) {
-            None => step_bit_by_bit(0, (byte as u128) << (8 * place)),
-            Some(place) => step_bit_by_bit((byte as u32) << (8 * place) & START, 0),
-        })
+        std::array::from_fn(|byte| step_bit_by_bit(0, (byte as u128) << (8 * place) << BITS))
     })
 });
 
-/// (r·x^128 + flit) mod g.
+/// (r·x^128 + flit) mod g. It takes half a flit at a time, which keeps the tables small enough to stay in the cache.
 pub(crate) fn step(remainder: u32, flit: u128) -> u32 {
-    let (for_flit, for_remainder) = BYTE_TABLES.split_at(16);
-    look_up(for_flit, flit.to_le_bytes()) ^ look_up(for_remainder, remainder.to_le_bytes())
-}
-
-fn look_up<const N: usize>(tables: &[[u32; 256]], bytes: [u8; N]) -> u32 {
-    let mut sum = 0;
-    for place in 0..N {
-        sum ^= tables[place][usize::from(bytes[place])];
-    }
-    sum
+    let tables = &*BYTE_TABLES;
+    let half_step = |remainder: u32, half: u64| {
+        let excess = u64::from(remainder) << (u64::BITS - BITS) | half >> BITS;
+        let bytes = tables.iter().zip(excess.to_le_bytes());
+        bytes.fold(half as u32 & START, |sum, (table, byte)| {
+            sum ^ table[usize::from(byte)]
+        })
+    };
+    let halves = [(flit >> u64::BITS) as u64, flit as u64];
+    halves.into_iter().fold(remainder, half_step)
 }
 
 /// Fills in the CRC field of `header`, given the remainder of the payload before it.
