@@ -120,6 +120,10 @@ impl RareEvents {
     /// The events at the bits of one bus, if there are any.
     #[inline]
     fn in_bus(&mut self, lanes: &Lanes, rng: &mut SmallRng) -> Option<Words> {
+        if let Some(left) = self.chances_to_next.checked_sub(lanes.bus_bits() as u64) {
+            self.chances_to_next = left;
+            return None;
+        }
         let mut events = None;
         self.within(lanes.bus_bits(), rng, |bit| {
             events.get_or_insert(Words::ZERO)[bit / lanes.width] |= 1 << (bit % lanes.width);
@@ -341,7 +345,10 @@ impl Channel {
     /// Takes `lane_tx` at one edge of the sender's clock.
     pub fn carry(&mut self, lane_tx: Words) -> Arrival {
         self.newest = (self.newest + 1) & (self.in_flight.len() - 1);
-        self.in_flight[self.newest] = self.with_errors(lane_tx);
+        self.in_flight[self.newest] = lane_tx;
+        if let Some(errors) = self.next_errors() {
+            self.in_flight[self.newest] = lane_tx ^ errors;
+        }
         let (word, edges) = match self.outage {
             None if self.is_spoilt => (self.spoilt(self.at_far_end()), 1),
             None => (self.at_far_end(), 1),
@@ -370,7 +377,8 @@ impl Channel {
         bus & !self.low_bits | self.high_bits
     }
 
-    fn with_errors(&mut self, bus: Words) -> Words {
+    /// The bits of the next bus that are inverted, if any may be.
+    fn next_errors(&mut self) -> Option<Words> {
         let Self { geometry, rng, .. } = self;
         let (errors, mut burst_begins) = (self.errors.in_bus(geometry, rng), false);
         self.bursts.within(1, rng, |_| burst_begins = true);
@@ -380,13 +388,13 @@ impl Channel {
             self.burst_left = pattern << rng.random_range(0..geometry.width);
         }
         if errors.is_none() && self.burst_left == 0 {
-            return bus;
+            return None;
         }
         let mut errors = errors.unwrap_or_default() & self.noisy_bits;
         errors[self.burst_lane] |= self.burst_left as u64 & geometry.word_mask();
         self.burst_left >>= geometry.width;
         self.bit_errors += errors.count_ones();
-        bus ^ errors
+        Some(errors)
     }
 
     fn at_far_end(&self) -> Words {

@@ -27,6 +27,25 @@ impl Words {
     pub fn count_ones(&self) -> u64 {
         self.iter().map(|word| u64::from(word.count_ones())).sum()
     }
+
+    /// With the width a constant, so are all the shifts.
+    #[inline]
+    fn unpack<const WIDTH: usize>(port: &[u128]) -> Self {
+        Self(std::array::from_fn(|lane| {
+            let piece = port.get(lane * WIDTH / 128).unwrap_or(&0);
+            (piece >> (lane * WIDTH % 128)) as u64 & u64::MAX >> (64 - WIDTH)
+        }))
+    }
+
+    #[inline]
+    fn pack<const WIDTH: usize>(&self, port: &mut [u128]) {
+        for (piece, words) in port.iter_mut().zip(self.chunks_exact(128 / WIDTH)) {
+            let placed = (0..)
+                .zip(words)
+                .map(|(at, &word)| u128::from(word) << (at * WIDTH));
+            *piece = placed.fold(0, BitOr::bitor);
+        }
+    }
 }
 
 impl Deref for Words {
@@ -111,35 +130,50 @@ impl Lanes {
         bus
     }
 
-    /// The bus that a port holds.
+    /// The bus that a port holds. Bits beyond it must be zero.
     #[inline]
     pub fn unpack(&self, port: &[u128]) -> Words {
-        self.bus(|lane| {
-            let bit = lane * self.width;
-            (port[bit / 128] >> (bit & 64)) as u64 >> (bit % 64)
-        })
+        match self.width {
+            16 => Words::unpack::<16>(port),
+            32 => Words::unpack::<32>(port),
+            _ => Words::unpack::<64>(port),
+        }
     }
 
     #[inline]
     pub fn pack(&self, bus: &Words, port: &mut [u128]) {
-        let mut halves = [0; 2 * MAX_PIECES];
-        for (lane, word) in bus[..self.lanes].iter().enumerate() {
-            let bit = lane * self.width;
-            halves[bit / 64] |= word << (bit % 64);
-        }
-        for (piece, halves) in port.iter_mut().zip(halves.chunks_exact(2)) {
-            *piece = u128::from(halves[1]) << 64 | u128::from(halves[0]);
+        match self.width {
+            16 => bus.pack::<16>(port),
+            32 => bus.pack::<32>(port),
+            _ => bus.pack::<64>(port),
         }
     }
 
     pub fn noise(&self, rng: &mut impl Rng) -> Words {
         let mut port = [0; MAX_PIECES];
         port[..self.pieces()].fill_with(|| rng.random());
-        self.unpack(&port)
+        let words = self.unpack(&port);
+        self.bus(|lane| words[lane])
     }
 
     /// The word that ended `bits_ago` bits (less than a word) before the end of `newer`.
     pub fn straddle(&self, older: u64, newer: u64, bits_ago: usize) -> u64 {
         (older >> 1 >> (self.width - 1 - bits_ago) | newer << bits_ago) & self.word_mask()
+    }
+}
+
+#[test]
+fn a_port_holds_the_words_side_by_side_with_lane_0_lowest() {
+    let mut rng = SmallRng::seed_from_u64(1);
+    for width in [16, 32, 64] {
+        for lanes in [1, 2, 4, 8].map(|lanes| Lanes { lanes, width }) {
+            let (bus, mut port) = (lanes.noise(&mut rng), vec![u128::MAX; lanes.pieces()]);
+            lanes.pack(&bus, &mut port);
+            for bit in 0..128 * port.len() {
+                let expected = bit < lanes.bus_bits() && bus[bit / width] >> (bit % width) & 1 == 1;
+                assert_eq!(port[bit / 128] >> (bit % 128) & 1 == 1, expected);
+            }
+            assert_eq!(lanes.unpack(&port), bus);
+        }
     }
 }
