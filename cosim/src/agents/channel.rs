@@ -99,15 +99,20 @@ impl<T: Payload<N>, const N: usize> Channel<T, N> {
         if self.is_waiting() {
             return;
         }
-        let next = next(rng);
-        match next {
-            Some(next) => self.show(model, next.pack()),
-            None if model.bit(self.valid) => self.show_junk(model, rng),
+        match next(rng) {
+            Some(next) => {
+                self.show(model, next.pack());
+                model.set_bit(self.valid, true);
+            }
+            None if model.bit(self.valid) => {
+                self.show_junk(model, rng);
+                model.set_bit(self.valid, false);
+            }
             None => {}
         }
-        model.set(self.valid, next.is_some());
     }
 
+    #[inline(never)]
     pub fn show_junk(&self, model: &mut Model, rng: &mut Rng) {
         for &port in self.payload.iter().flatten() {
             model.set(port, rng.random::<u128>());
@@ -116,61 +121,84 @@ impl<T: Payload<N>, const N: usize> Channel<T, N> {
 
     #[inline]
     fn show(&self, model: &mut Model, values: [u128; N]) {
-        for (port, value) in self.payload.iter().zip(values) {
-            port.inspect(|&port| model.set(port, value));
+        for (port, value) in self.payload.iter().zip(&values) {
+            if let Some(port) = *port {
+                model.set(port, *value);
+            }
         }
     }
 
     /// Takes back an offer, as only a reset allows.
     pub fn withdraw(&mut self, model: &mut Model) {
-        model.set(self.valid, false);
+        model.set_bit(self.valid, false);
         self.forget();
     }
 
     #[inline]
     pub fn set_ready(&self, model: &mut Model, ready: bool) {
-        model.set(self.ready, ready);
+        model.set_bit(self.ready, ready);
     }
 
     /// What the pins offer now.
     #[inline]
     pub fn peek(&self, model: &Model) -> Option<T> {
-        let value = |port: Option<Port>| port.map_or(0, |port| model.get(port));
-        model
-            .bit(self.valid)
-            .then(|| T::unpack(self.payload.map(value)))
+        model.bit(self.valid).then(|| {
+            let mut values = [0; N];
+            for (value, port) in values.iter_mut().zip(&self.payload) {
+                *value = port.map_or(0, |port| model.get(port));
+            }
+            T::unpack(values)
+        })
+    }
+
+    /// Whether nothing is on offer, and nothing must be.
+    #[inline]
+    pub fn is_quiet(&self, model: &Model) -> bool {
+        !model.bit(self.valid) && !self.is_waiting()
+    }
+
+    /// Whether it is ready, with nothing on offer.
+    #[inline]
+    pub fn rests(&self, model: &Model) -> bool {
+        model.bit(self.ready) && !model.bit(self.valid)
     }
 
     /// Samples the pins, and checks that an offer stands unchanged until it is taken.
     #[inline]
     pub fn watch(&mut self, model: &Model) -> Result<Handshake<T>> {
-        let (offered, ready) = (self.peek(model), model.bit(self.ready));
-        ensure!(
-            self.waiting.is_none() || self.waiting == offered,
-            "{} changed before it was taken\n  from {:x?}\n  to   {offered:x?}",
-            self.name,
-            self.waiting
-        );
-        let has_waited = self.is_waiting();
-        self.waiting = offered.filter(|_| !ready);
-        Ok(Handshake {
-            offered,
-            ready,
-            has_waited,
-        })
+        let mut handshake = Handshake {
+            offered: None,
+            ready: false,
+            has_waited: false,
+        };
+        self.watch_again(model, &mut handshake)?;
+        Ok(handshake)
     }
 
     /// [`Self::watch`], into the `last` clock's result. Most channels stay idle, and their payloads are too large to copy for nothing.
     #[inline]
     pub fn watch_again(&mut self, model: &Model, last: &mut Handshake<T>) -> Result<()> {
-        if self.is_waiting() || !model.bit(self.ready) {
-            *last = self.watch(model)?;
-        } else {
-            (last.ready, last.has_waited) = (true, false);
-            match model.bit(self.valid) {
-                true => last.offered = self.peek(model),
-                false => last.offered = None,
-            }
+        (last.ready, last.has_waited) = (model.bit(self.ready), self.is_waiting());
+        if self.is_quiet(model) {
+            last.offered = None;
+            return Ok(());
+        }
+        self.watch_offer(model, last)
+    }
+
+    fn watch_offer(&mut self, model: &Model, now: &mut Handshake<T>) -> Result<()> {
+        now.offered = self.peek(model);
+        ensure!(
+            !now.has_waited || self.waiting == now.offered,
+            "{} changed before it was taken\n  from {:x?}\n  to   {:x?}",
+            self.name,
+            self.waiting,
+            now.offered
+        );
+        if now.ready {
+            self.waiting = None;
+        } else if !now.has_waited {
+            self.waiting = now.offered;
         }
         Ok(())
     }

@@ -29,6 +29,10 @@ impl Pace {
     /// Whether to offer or take a transfer in this clock.
     #[inline]
     pub(crate) fn goes(&mut self, rng: &mut Rng) -> bool {
+        *self == Self::Full || self.draw(rng)
+    }
+
+    fn draw(&mut self, rng: &mut Rng) -> bool {
         match *self {
             Self::Full => true,
             Self::Stopped => false,

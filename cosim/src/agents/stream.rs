@@ -76,6 +76,11 @@ impl Source {
         bytes_in_beat(&self.channel)
     }
 
+    #[inline]
+    pub(crate) fn port_rests(&self, model: &Model) -> bool {
+        self.channel.rests(model)
+    }
+
     /// Queues a frame, its first byte in the lowest lane. Without `tkeep` it must be of whole beats.
     pub fn send(&mut self, frame: &[u8]) -> Result<()> {
         let width = bytes_in_beat(&self.channel);
@@ -165,6 +170,11 @@ impl Sink {
         bytes_in_beat(&self.channel)
     }
 
+    #[inline]
+    pub(crate) fn port_rests(&self, model: &Model) -> bool {
+        self.channel.rests(model)
+    }
+
     /// The whole frames that it holds.
     pub fn frames(&self) -> usize {
         self.beats.iter().filter(|beat| beat.last).count()
@@ -177,12 +187,13 @@ impl Sink {
             let lanes = (0..width).filter(move |lane| keeps_all || beat.keep >> lane & 1 == 1);
             lanes.map(move |lane| (beat.data[lane / 16] >> (8 * (lane % 16))) as u8)
         };
-        Some(self.take_frame()?.flat_map(bytes).collect())
+        let beats = self.frame_beats()?;
+        Some(self.beats.drain(..beats).flat_map(bytes).collect())
     }
 
-    pub(crate) fn take_frame(&mut self) -> Option<impl Iterator<Item = StreamBeat>> {
-        let last = self.beats.iter().position(|beat| beat.last)?;
-        Some(self.beats.drain(..=last))
+    /// The beats in the oldest whole frame.
+    pub(crate) fn frame_beats(&self) -> Option<usize> {
+        Some(self.beats.iter().position(|beat| beat.last)? + 1)
     }
 }
 

@@ -43,6 +43,14 @@ impl LinkPins<'_> {
         buses.map(move |bus| lanes.unpack(bus))
     }
 
+    /// The last of [`Self::sent`].
+    #[inline]
+    pub fn last_sent(&self) -> Option<Words> {
+        let lanes = Lanes::of(self.config);
+        let start = self.lane_tx.len().checked_sub(lanes.pieces())?;
+        Some(lanes.unpack(&self.lane_tx[start..]))
+    }
+
     /// The value that is about to be written to the register at `offset`.
     pub fn written(&self, offset: u32) -> Option<u32> {
         let write = self.writes.iter().rfind(|write| write.0 == offset);
@@ -295,6 +303,7 @@ impl Chip {
             .for_each(|user| user.1.clocks_left = clocks);
     }
 
+    #[inline]
     fn user_reset(&self) -> &Reset {
         self.user.as_ref().map_or(&self.reset, |user| &user.1)
     }
@@ -307,6 +316,13 @@ impl Chip {
     pub fn is_up(&self, link: usize) -> bool {
         let is_running = self.reset.clocks_left == 0 && self.user_reset().clocks_left == 0;
         is_running && self.model.bit(self.links[link].link_up)
+    }
+
+    #[inline]
+    pub fn peer_resets(&self, link: usize) -> bool {
+        self.links[link]
+            .peer_reset
+            .is_some_and(|port| self.model.bit(port))
     }
 
     /// Whether the link has a user clock, and its `clk` rises at this instant.
@@ -323,7 +339,7 @@ impl Chip {
             rst: self.is_in_reset(),
             link_rst: self.reset.is_active,
             link_up: self.model.bit(ports.link_up),
-            peer_reset: bit(ports.peer_reset),
+            peer_reset: self.peer_resets(link),
             phy_down: bit(ports.phy_down),
             rx_reset_req: bit(ports.rx_reset_req),
             lane_tx: match &ports.gears {
@@ -399,9 +415,12 @@ impl Device for Chip {
             return port.sampled.push(word);
         };
         // The extra edges of a glitch come just before this instant.
-        (1..edges).for_each(|_| self.model.tick(rx_clk));
-        port.sampled.extend(std::iter::repeat_n(word, edges.into()));
+        for _ in 1..edges {
+            self.model.tick(rx_clk);
+            port.sampled.push(word);
+        }
         if edges > 0 {
+            port.sampled.push(word);
             self.arriving = self.arriving | rx_clk;
         }
     }

@@ -16,9 +16,9 @@ impl Source {
     /// Queues a packet for a link's port, narrow or wide. The port decides the virtual channel, not the packet.
     pub fn send_packet(&mut self, packet: &Packet) {
         let packing = self.packing();
-        let beats = 0..packing.beats_of(packet);
-        self.beats
-            .extend(beats.map(|index| packing.beat(packet, index)));
+        for index in 0..packing.beats_of(packet) {
+            self.beats.push_back(packing.beat(packet, index));
+        }
     }
 
     pub(super) fn packing(&self) -> Packing {
@@ -31,16 +31,14 @@ impl Sink {
     pub fn receive_packet(&mut self, vc: usize) -> Result<Option<Packet>> {
         ensure!(vc < MAX_VCS, "a link has no VC {vc}");
         let packing = packing_of(self.bytes_in_beat());
-        let Some(beats) = self.take_frame() else {
+        let Some(beats) = self.frame_beats() else {
             return Ok(None);
         };
         let mut packet = Packet::new(vc, 0, &[]);
-        for (index, beat) in beats.enumerate() {
-            ensure!(
-                packing.add_beat(&mut packet, &beat, index == 0),
-                "m_axis of VC {vc} gives over 17 payload flits"
-            );
-        }
+        let mut frame = self.beats.range(..beats).enumerate();
+        let fits = frame.all(|(index, beat)| packing.add_beat(&mut packet, beat, index == 0));
+        self.beats.drain(..beats);
+        ensure!(fits, "m_axis of VC {vc} gives over 17 payload flits");
         Ok(Some(packet))
     }
 }

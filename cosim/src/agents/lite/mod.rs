@@ -177,14 +177,8 @@ impl AxiLite {
     fn is_busy(&self) -> bool {
         !(self.ar.is_idle() && self.aw.is_idle())
     }
-}
 
-impl Agent for AxiLite {
-    #[inline]
-    fn drive(&mut self, model: &mut Model) {
-        if self.is_idle() {
-            return;
-        }
+    fn drive_channels(&mut self, model: &mut Model) {
         while (self.overlaps || !self.is_busy())
             && let Some(request) = self.queued.pop_front()
         {
@@ -209,8 +203,7 @@ impl Agent for AxiLite {
         self.r.set_ready(model, r);
     }
 
-    #[inline]
-    fn observe(&mut self, model: &Model) -> Result<()> {
+    fn observe_channels(&mut self, model: &Model) -> Result<()> {
         let (r, b, prefix) = (self.r.watch(model)?, self.b.watch(model)?, &self.prefix);
         ensure!(
             r.offered.is_none() || self.ar.unanswered > 0,
@@ -229,6 +222,23 @@ impl Agent for AxiLite {
             self.w.observe(model, b.is_some())?;
         }
         Ok(())
+    }
+}
+
+impl Agent for AxiLite {
+    #[inline]
+    fn drive(&mut self, model: &mut Model) {
+        if !self.is_idle() {
+            self.drive_channels(model);
+        }
+    }
+
+    #[inline]
+    fn observe(&mut self, model: &Model) -> Result<()> {
+        if !self.is_busy() && self.r.is_quiet(model) && self.b.is_quiet(model) {
+            return Ok(());
+        }
+        self.observe_channels(model)
     }
 
     fn reset(&mut self, model: &mut Model) {

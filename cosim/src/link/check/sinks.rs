@@ -130,6 +130,7 @@ impl SinkModel {
         self.last_taken_at = now;
     }
 
+    #[inline]
     pub fn check(&mut self, now: u64, offered: Option<&StreamBeat>, taken: bool) -> Result<()> {
         let vc = self.vc;
         let Some(beat) = offered else {
@@ -149,6 +150,11 @@ impl SinkModel {
             );
             return Ok(());
         };
+        self.check_beat(now, beat, taken)
+    }
+
+    fn check_beat(&mut self, now: u64, beat: &StreamBeat, taken: bool) -> Result<()> {
+        let vc = self.vc;
         self.pause = 0;
         let beat = self.packing.meaning(beat, self.next_beat == 0);
         self.settle_doubt(&beat);

@@ -60,12 +60,14 @@ impl SourceModel {
         self.clocks_refusing = 0;
     }
 
+    #[inline]
     pub fn check_ready(&mut self, ready: bool, is_new_round: bool) -> Result<()> {
-        let has_room =
+        let has_room = || {
             self.queued_beats + self.packing.beats_of(&self.partial) + self.packing.most_beats()
                 <= QUEUE_BEATS
-                && self.queue.len() <= self.roomy_packets;
-        self.clocks_refusing = if has_room && !ready {
+                && self.queue.len() <= self.roomy_packets
+        };
+        self.clocks_refusing = if !ready && has_room() {
             self.clocks_refusing + u32::from(is_new_round)
         } else {
             0

@@ -17,32 +17,43 @@ pub(crate) fn keeping(flits: usize) -> u64 {
 
 impl Packing {
     /// A beat as `m_axis` shows it, which suits `s_axis` too.
+    #[inline]
     pub fn beat(self, packet: &Packet, index: usize) -> StreamBeat {
-        let (length, is_first) = (
-            packet.payload().len() as u128,
-            u128::from(packet.is_first()),
-        );
-        let mut beat = StreamBeat {
+        if self.is_wide() {
+            return self.wide_beat(packet, index);
+        }
+        let flit = match index.checked_sub(1) {
+            Some(index) => packet.payload()[index],
+            None => {
+                let length = packet.payload().len() as u128;
+                packet.user() << Header::USER_SHIFT
+                    | length << Header::LENGTH_SHIFT
+                    | u128::from(packet.is_first())
+            }
+        };
+        StreamBeat {
+            data: [flit, 0, 0, 0],
             keep: keeping(1),
+            last: index + 1 == self.beats_of(packet),
+            user: 0,
+        }
+    }
+
+    fn wide_beat(self, packet: &Packet, index: usize) -> StreamBeat {
+        let payload = packet.payload();
+        let flits = payload
+            .chunks(self.row_flits)
+            .nth(index)
+            .unwrap_or_default();
+        let mut beat = StreamBeat {
+            keep: keeping(flits.len()),
             last: index + 1 == self.beats_of(packet),
             ..StreamBeat::default()
         };
-        if self.is_wide() {
-            let flits = packet
-                .payload()
-                .chunks(self.row_flits)
-                .nth(index)
-                .unwrap_or_default();
-            beat.data[..flits.len()].copy_from_slice(flits);
-            beat.keep = keeping(flits.len());
-            if index == 0 {
-                beat.user = packet.user() | length << LENGTH_SHIFT | is_first << FIRST_SHIFT;
-            }
-        } else if index == 0 {
-            beat.data[0] =
-                packet.user() << Header::USER_SHIFT | length << Header::LENGTH_SHIFT | is_first;
-        } else {
-            beat.data[0] = packet.payload()[index - 1];
+        beat.data[..flits.len()].copy_from_slice(flits);
+        if index == 0 {
+            let (length, is_first) = (payload.len() as u128, u128::from(packet.is_first()));
+            beat.user = packet.user() | length << LENGTH_SHIFT | is_first << FIRST_SHIFT;
         }
         beat
     }
@@ -61,16 +72,23 @@ impl Packing {
     }
 
     /// Adds a beat to `packet`, which a first one starts afresh. Returns false if it makes it too long.
+    #[inline]
     pub fn add_beat(self, packet: &mut Packet, beat: &StreamBeat, is_first: bool) -> bool {
-        if is_first && !self.is_wide() {
+        if self.is_wide() {
+            self.add_wide_beat(packet, beat, is_first)
+        } else if is_first {
             packet.begin(beat.data[0] >> Header::USER_SHIFT, beat.data[0] & 1 == 1);
-            return true;
+            true
+        } else {
+            packet.push(beat.data[0])
         }
+    }
+
+    fn add_wide_beat(self, packet: &mut Packet, beat: &StreamBeat, is_first: bool) -> bool {
         if is_first {
             packet.begin(beat.user, beat.user >> FIRST_SHIFT & 1 == 1);
         }
-        let is_short = self.is_wide() && beat.last;
-        let is_kept = |&flit: &usize| !is_short || beat.keep >> (FLIT_BYTES * flit) & 1 == 1;
+        let is_kept = |&flit: &usize| !beat.last || beat.keep >> (FLIT_BYTES * flit) & 1 == 1;
         let flits = (0..self.row_flits)
             .rfind(is_kept)
             .map_or(0, |highest| highest + 1);

@@ -144,8 +144,17 @@ impl Flow {
         in_mid_packet && self.load.paused_vcs >> vc & 1 == 1 || self.happens(self.load.pause)
     }
 
+    pub(super) fn may_stall(&self, vc: usize) -> bool {
+        self.load.stalled_vcs >> vc & 1 == 1 || self.load.stall > 0.0
+    }
+
     pub(super) fn sink_stalls(&mut self, vc: usize) -> bool {
         self.load.stalled_vcs >> vc & 1 == 1 || self.happens(self.load.stall)
+    }
+
+    /// Whether it has a packet for `vc`, queued or at random.
+    pub(super) fn has_traffic(&self, vc: usize) -> bool {
+        self.load.vcs >> vc & 1 == 1 || !self.vcs[vc].to_send.is_empty()
     }
 
     /// The flits, with its header, of an oversize packet to send next, if it is time for one.

@@ -33,6 +33,38 @@ impl Rig for Testbench {
     }
 
     fn edge(&mut self) -> Result<()> {
+        // A model's code fills the processor's caches, so the ends are checked together, and then clocked together.
+        let checked = self.drive_and_check();
+        for end in &mut self.ends {
+            if let End::Rtl(end) = end {
+                end.chip.tick(&self.bench.timeline);
+            }
+        }
+        checked
+    }
+
+    fn patience(&self) -> u64 {
+        let params = &self.params;
+        let backlog = params.vcs * params.rx_buffer_beats();
+        // Each end may notice a fault only by its slots, and then again if the other times out as it closes.
+        let flit_times = 8 * backlog as u64 + 40 * params.controls.timeout + 4 * NOTICE_FLITS;
+        // A link that falls back may have one lane left.
+        let slowing = if params.falls_back {
+            params.geometry.lanes
+        } else {
+            1
+        };
+        3 * params.training_timeout.min(LONGEST_AWAITED_TIMEOUT)
+            + flit_times * params.geometry.flit_clocks * slowing as u64
+    }
+
+    fn question(&mut self) -> String {
+        why_down(self)
+    }
+}
+
+impl Testbench {
+    fn drive_and_check(&mut self) -> Result<()> {
         for (near, side) in Side::BOTH.into_iter().enumerate() {
             let incoming = if self.in_loopback[near] {
                 near
@@ -62,25 +94,6 @@ impl Rig for Testbench {
             })?;
         }
         Ok(())
-    }
-
-    fn patience(&self) -> u64 {
-        let params = &self.params;
-        let backlog = params.vcs * params.rx_buffer_beats();
-        // Each end may notice a fault only by its slots, and then again if the other times out as it closes.
-        let flit_times = 8 * backlog as u64 + 40 * params.controls.timeout + 4 * NOTICE_FLITS;
-        // A link that falls back may have one lane left.
-        let slowing = if params.falls_back {
-            params.geometry.lanes
-        } else {
-            1
-        };
-        3 * params.training_timeout.min(LONGEST_AWAITED_TIMEOUT)
-            + flit_times * params.geometry.flit_clocks * slowing as u64
-    }
-
-    fn question(&mut self) -> String {
-        why_down(self)
     }
 }
 

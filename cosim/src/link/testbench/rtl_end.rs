@@ -60,6 +60,7 @@ impl RtlEnd {
         self.checker.audit(self.chip.config())
     }
 
+    /// Drives and checks the pins before the edges of this instant, which [`Chip::tick`] then gives.
     pub(super) fn edge(
         &mut self,
         timeline: &Timeline,
@@ -78,11 +79,11 @@ impl RtlEnd {
                 false => self.clock(flows, routes),
             };
         }
-        self.chip.tick(timeline);
         checked
     }
 
     /// The streams abandon their packets, as a design that shares the link's reset would.
+    #[cold]
     fn clock_in_reset(&mut self, was_in_reset: bool, outgoing: &mut Flow) -> Result<()> {
         if !was_in_reset {
             let model = &mut self.chip.model;
@@ -93,11 +94,10 @@ impl RtlEnd {
         self.check()
     }
 
-    fn clock(&mut self, flows: &mut [Flow; 2], [outgoing, incoming]: [usize; 2]) -> Result<()> {
+    fn clock(&mut self, flows: &mut [Flow; 2], routes: [usize; 2]) -> Result<()> {
         let model = &mut self.chip.model;
         for vc in &mut self.vcs {
-            vc.drive_input(model, &mut flows[outgoing]);
-            vc.drive_output(model, &mut flows[incoming]);
+            vc.drive(model, flows, routes);
         }
         self.management.drive(model);
         model.settle();
@@ -107,12 +107,11 @@ impl RtlEnd {
         }
         self.check()?;
         for vc in &mut self.vcs {
-            vc.complete_input(&mut flows[outgoing]);
-            vc.complete_output(&mut flows[incoming])?;
+            vc.complete(flows, routes)?;
         }
-        if self.chip.pins(0).peer_reset {
+        if self.chip.peer_resets(0) {
             self.pulses += 1;
-            flows[outgoing].sender_restarted();
+            flows[routes[0]].sender_restarted();
         }
         Ok(())
     }

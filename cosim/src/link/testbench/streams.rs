@@ -21,6 +21,9 @@ pub(super) struct VcStreams {
     /// The packet that the source has, until its first beat is taken. An oversize one is none.
     unbegun: Option<Packet>,
     is_in_mid_packet: bool,
+    /// Both ports were ready, with nothing on offer or queued. While that lasts, the agents have nothing to do,
+    /// and only those four pins are read.
+    is_resting: bool,
 }
 
 fn stopped_if(stops: bool) -> Pace {
@@ -37,6 +40,7 @@ impl VcStreams {
             sink: Sink::new(model, &format!("m_axis_vc{vc}"), Rng::from_rng(rng))?,
             unbegun: None,
             is_in_mid_packet: false,
+            is_resting: false,
         })
     }
 
@@ -50,8 +54,25 @@ impl VcStreams {
         (self.unbegun, self.is_in_mid_packet) = (None, false);
     }
 
-    pub fn drive_input(&mut self, model: &mut Model, outgoing: &mut Flow) {
-        if self.source.is_idle() {
+    /// `routes` are the indices of its outgoing and its incoming flow.
+    #[inline]
+    pub fn drive(
+        &mut self,
+        model: &mut Model,
+        flows: &mut [Flow; 2],
+        [outgoing, incoming]: [usize; 2],
+    ) {
+        self.is_resting = self.is_resting
+            && !flows[outgoing].has_traffic(self.vc)
+            && !flows[incoming].may_stall(self.vc);
+        if !self.is_resting {
+            self.drive_input(model, &mut flows[outgoing]);
+            self.drive_output(model, &mut flows[incoming]);
+        }
+    }
+
+    fn drive_input(&mut self, model: &mut Model, outgoing: &mut Flow) {
+        if self.source.is_idle() && outgoing.has_traffic(self.vc) {
             self.load(outgoing);
         }
         if !self.source.is_idle() {
@@ -60,6 +81,7 @@ impl VcStreams {
         self.source.drive(model);
     }
 
+    #[inline(never)]
     fn load(&mut self, outgoing: &mut Flow) {
         if let Some(flits) = outgoing.next_oversize(self.vc) {
             self.load_oversize(flits, outgoing);
@@ -121,18 +143,35 @@ impl VcStreams {
         }
     }
 
-    pub fn drive_output(&mut self, model: &mut Model, incoming: &mut Flow) {
+    fn drive_output(&mut self, model: &mut Model, incoming: &mut Flow) {
         self.sink.pace = stopped_if(incoming.sink_stalls(self.vc));
         self.sink.drive(model);
     }
 
+    #[inline]
     pub fn observe(&mut self, model: &Model) -> Result<()> {
+        if self.is_resting && self.ports_rest(model) {
+            return Ok(());
+        }
+        self.is_resting = self.source.is_idle() && self.ports_rest(model);
         self.source.observe(model)?;
         self.sink.observe(model)
     }
 
+    #[inline]
+    fn ports_rest(&self, model: &Model) -> bool {
+        self.source.port_rests(model) && self.sink.port_rests(model)
+    }
+
     /// As they were last observed.
     pub fn pins(&self) -> StreamPins<'_> {
+        if self.is_resting {
+            return StreamPins {
+                input_ready: true,
+                output_ready: true,
+                ..StreamPins::default()
+            };
+        }
         let (input, output) = (&self.source.handshake, &self.sink.handshake);
         StreamPins {
             input: input.offered.as_ref(),
@@ -142,7 +181,21 @@ impl VcStreams {
         }
     }
 
-    pub fn complete_input(&mut self, outgoing: &mut Flow) {
+    /// Tells the flows what has moved.
+    #[inline]
+    pub fn complete(
+        &mut self,
+        flows: &mut [Flow; 2],
+        [outgoing, incoming]: [usize; 2],
+    ) -> Result<()> {
+        if self.is_resting {
+            return Ok(());
+        }
+        self.complete_input(&mut flows[outgoing]);
+        self.complete_output(&mut flows[incoming])
+    }
+
+    fn complete_input(&mut self, outgoing: &mut Flow) {
         if let Some(beat) = self.source.handshake.moved() {
             self.is_in_mid_packet = !beat.last;
             if let Some(packet) = &self.unbegun {
@@ -152,7 +205,7 @@ impl VcStreams {
         }
     }
 
-    pub fn complete_output(&mut self, incoming: &mut Flow) -> Result<()> {
+    fn complete_output(&mut self, incoming: &mut Flow) -> Result<()> {
         if self.sink.handshake.moved().is_some_and(|beat| beat.last)
             && let Some(packet) = self.sink.receive_packet(self.vc)?
         {
