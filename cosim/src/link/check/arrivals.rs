@@ -24,7 +24,7 @@ impl WireChecker {
         let before =
             (self.may_have_fallen() || may_be_unagreed).then(|| errors(&self.tally.counts));
         match self.phy.receive(lane_rx) {
-            Some(PhyEvent::Row(row)) => self.take_row(&row),
+            Some(PhyEvent::Row) => self.take_row(),
             Some(PhyEvent::Slot { bad_lanes, fatal }) => self.take_slot(bad_lanes, fatal),
             Some(PhyEvent::Closing) => self.link.slot_words = self.data_geometry().flit_clocks,
             None => {}
@@ -56,6 +56,7 @@ impl WireChecker {
     }
 
     /// Stops taking data, because the end has.
+    #[cold]
     pub(super) fn end_reception(&mut self) {
         if !self.phy.takes_data() {
             return;
@@ -74,6 +75,7 @@ impl WireChecker {
 
     /// What is still on its way through the receiver may never come out: the link went down, or
     /// `rx_clk` stopped or ran away.
+    #[cold]
     pub(super) fn doubt_last_arrivals(&mut self) {
         let now = self.now;
         self.reception.doubt();
@@ -104,6 +106,7 @@ impl WireChecker {
         }
     }
 
+    #[cold]
     fn take_slot(&mut self, bad_lanes: u8, fatal: bool) {
         self.link.words_dropped(self.data_geometry().flit_clocks);
         self.received.push(self.now, Role::Slot, 0, 0);
@@ -121,7 +124,7 @@ impl WireChecker {
         }
     }
 
-    fn take_row(&mut self, row: &[u128]) {
+    fn take_row(&mut self) {
         if self.arriving.rows == 0 {
             self.arriving.earlier_nonce = self.reception.receiver.partner_nonce;
         }
@@ -138,7 +141,7 @@ impl WireChecker {
         }
         self.reception.receiver.required_id =
             Some(self.controls.required_id).filter(|_| !self.is_first_release);
-        (0..row.len()).for_each(|offset| self.take_flit(row, offset));
+        (0..self.phy.row().len()).for_each(|offset| self.take_flit(offset));
         if self.reception.receiver.hunt_drags_on() && self.controls.fast_retry {
             self.sender.replays.allow_one(self.now);
         }
@@ -147,8 +150,9 @@ impl WireChecker {
         }
     }
 
-    fn take_flit(&mut self, row: &[u128], offset: usize) {
-        let was_hunting = self.is_hunting();
+    fn take_flit(&mut self, offset: usize) {
+        let (row, was_hunting) = (self.phy.row(), self.is_hunting());
+        let flit = row[offset];
         let role = match self.reception.take(row, offset, self.now) {
             Verdict::Padding => return,
             Verdict::Payload => Role::Payload,
@@ -177,7 +181,7 @@ impl WireChecker {
                 Role::Header
             }
         };
-        self.received.push(self.now, role, offset, row[offset]);
+        self.received.push(self.now, role, offset, flit);
     }
 
     fn take_accepted(&mut self, accepted: &Accepted, ends_hunt: bool) {
@@ -260,6 +264,7 @@ impl WireChecker {
     }
 
     /// `evident_at` is the clock by which all that shows it has arrived.
+    #[cold]
     fn must_restart(&mut self, impossible: Impossible, evident_at: u64) {
         if std::mem::replace(&mut self.restarting, true) {
             return;

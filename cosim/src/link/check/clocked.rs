@@ -18,7 +18,7 @@ use crate::link::model::training::{Message, Session};
 use crate::link::model::{MAX_PAYLOAD_FLITS, MAX_VCS};
 
 impl WireChecker {
-    pub(super) fn check_clock(&mut self, pins: LinkPins, streams: &[StreamPins]) -> Result<()> {
+    pub(super) fn check_clock(&mut self, pins: &LinkPins, streams: &[StreamPins]) -> Result<()> {
         let now = self.now;
         let (has_pins, up) = match self.user {
             None => (true, pins.link_up),
@@ -59,7 +59,7 @@ impl WireChecker {
             );
             self.restart();
         }
-        if let Some(word) = pins.sent().next_back() {
+        if let Some(word) = pins.last_sent() {
             self.check_word(word)?;
         }
         if self.sender.replays.may_give_up(now) || self.controls.sleep && self.outstanding() == 0 {
@@ -93,6 +93,7 @@ impl WireChecker {
         )
     }
 
+    #[cold]
     fn link_changes(&mut self, up: bool) -> Result<()> {
         let was_brief = self.link.is_fresh(self.now);
         (self.link.up, self.link.since) = (up, self.now);
@@ -133,17 +134,18 @@ impl WireChecker {
         let Some(Streams { sources, sinks }) = &mut self.streams else {
             return Ok(());
         };
-        for (vc, pins) in pins.iter().enumerate() {
-            sources[vc].check_ready(pins.input_ready, is_new_round)?;
-            if let Some(beat) = pins.input.filter(|_| pins.input_ready) {
-                let overflows = sources[vc].accept(round, beat);
-                self.tally.counts.oversize += u64::from(overflows);
-                self.tally.fewer.oversize += u64::from(overflows && may_lose_count);
+        for ((pins, source), sink) in pins.iter().zip(sources).zip(sinks) {
+            source.check_ready(pins.input_ready, is_new_round)?;
+            if let Some(beat) = pins.input.filter(|_| pins.input_ready)
+                && source.accept(round, beat)
+            {
+                self.tally.counts.oversize += 1;
+                self.tally.fewer.oversize += u64::from(may_lose_count);
             }
             if is_unsure {
-                sinks[vc].excuse_delay(round);
+                sink.excuse_delay(round);
             }
-            sinks[vc].check(round, pins.output, pins.output_ready)?;
+            sink.check(round, pins.output, pins.output_ready)?;
         }
         Ok(())
     }
@@ -196,13 +198,13 @@ impl WireChecker {
 
     fn check_sent(&mut self, sent: Sent) -> Result<()> {
         match sent {
-            Sent::Row(row) if !self.restarting => match self.check_row(&row) {
+            Sent::Row if !self.restarting => match self.check_row() {
                 // An end that has closed restarts at once if its partner is new. On a user clock no pin
                 // says so in time, and only its broken flits show it.
                 Err(_) if self.user.is_some() && self.hears_new_partner() => self.restarting = true,
                 checked => checked?,
             },
-            Sent::Row(_) => {}
+            Sent::Row => {}
             Sent::Slot => self.sent.push(self.now, Role::Slot, 0, 0),
             Sent::Message(message) => {
                 self.cover_message(&message);
@@ -290,9 +292,9 @@ impl WireChecker {
         }
     }
 
-    fn check_row(&mut self, row: &[u128]) -> Result<()> {
-        let mut flits = row.iter().enumerate();
-        flits.try_for_each(|(offset, &flit)| self.check_flit(offset, flit))
+    fn check_row(&mut self) -> Result<()> {
+        let mut offsets = 0..self.lanes.row().len();
+        offsets.try_for_each(|offset| self.check_flit(offset, self.lanes.row()[offset]))
     }
 
     fn check_flit(&mut self, offset: usize, flit: u128) -> Result<()> {
@@ -340,6 +342,7 @@ impl WireChecker {
             .for_each(|(sink, beats)| sink.restart(beats));
     }
 
+    #[cold]
     fn restart(&mut self) {
         self.end_reception();
         let in_doubt = self.reception.in_doubt();

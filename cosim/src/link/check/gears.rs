@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::WireChecker;
 use super::link_state::EFFECT_CLOCKS;
 use super::rounds::Rounds;
-use crate::bench::Words;
+use crate::bench::{LinkPins, Words};
 use crate::link::model::geometry::Geometry;
 use crate::link::model::params::Params;
 use crate::link::model::patterns::{Pattern, Template};
@@ -85,10 +85,11 @@ impl WireChecker {
         })
     }
 
-    /// Begins a clock of `clk`, before which so many `words` have left.
-    pub(super) fn count_words(&mut self, words: usize) {
+    /// Begins a clock of `clk`, by the words that have left before it.
+    #[inline]
+    pub(super) fn count_words(&mut self, pins: &LinkPins) {
         let Some(gears) = &mut self.gears else { return };
-        let words = words as u64;
+        let words = pins.sent().len() as u64;
         gears.clocks_without_word += 1;
         if words > 0 {
             let clocks = std::mem::take(&mut gears.clocks_without_word);

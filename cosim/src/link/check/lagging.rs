@@ -7,6 +7,7 @@ const IN_DOUBT: u64 = u64::MAX;
 pub(super) struct Lagging<T> {
     lag: u64,
     certain: T,
+    newest: T,
     /// Later values that the RTL may not have yet, each with the clock by which it must.
     pending: VecDeque<(T, u64)>,
 }
@@ -16,6 +17,7 @@ impl<T: Copy> Lagging<T> {
         Self {
             lag,
             certain: value,
+            newest: value,
             pending: VecDeque::new(),
         }
     }
@@ -26,21 +28,20 @@ impl<T: Copy> Lagging<T> {
     }
 
     pub fn newest(&self) -> &T {
-        self.pending
-            .back()
-            .map_or(&self.certain, |(value, _)| value)
+        &self.newest
     }
 
     pub fn push(&mut self, value: T, now: u64) {
         self.confirm(now, |_| true);
+        self.newest = value;
         self.pending.push_back((value, now + self.lag));
     }
 
     pub fn advance(&mut self, now: u64) {
-        while let Some(&(value, due)) = self.pending.front()
-            && due <= now
+        while let Some((value, due)) = self.pending.front()
+            && *due <= now
         {
-            self.certain = value;
+            self.certain = *value;
             self.pending.pop_front();
         }
     }

@@ -23,7 +23,8 @@ pub(super) enum Sent {
     Message(Message),
     ClosingBegins,
     Slot,
-    Row(Row),
+    /// [`LaneCheck::row`] has a new one.
+    Row,
     DataEnded,
 }
 
@@ -52,6 +53,9 @@ pub(super) struct LaneCheck {
     word: usize,
     /// Those of the row time in progress.
     words: [Words; ROW_WORDS],
+    /// What the lanes in use carried in the last row time.
+    buses: Words,
+    row: Row,
     row_times: u64,
     key: KeyStream,
 }
@@ -90,9 +94,16 @@ impl LaneCheck {
             },
             word: 0,
             words: [Words::ZERO; ROW_WORDS],
+            buses: Words::ZERO,
+            row: Row::zeros(geometry.row_flits),
             row_times: 0,
             key: KeyStream::new(),
         }
+    }
+
+    /// The last that has been sent.
+    pub fn row(&self) -> &[u128] {
+        &self.row
     }
 
     /// Whether the closing frame or data is being sent.
@@ -229,7 +240,8 @@ impl LaneCheck {
         self.row_times += 1;
         if is_slot {
             let expected = Template::of_slot(&self.width.geometry);
-            let buses = self.data_buses(&expected.filler)?;
+            self.pick_buses(&expected.filler)?;
+            let buses = self.buses;
             ensure!(
                 expected.matches(&buses),
                 "PHY: a slot is due\n    expected {}\n    actual   {buses}",
@@ -237,27 +249,35 @@ impl LaneCheck {
             );
             return Ok(Some(Sent::Slot));
         }
-        let buses = self.data_buses(&Words::ZERO)?;
-        let row = self.key.apply_to_row(self.width.geometry.gather(&buses));
+        self.pick_buses(&Words::ZERO)?;
+        self.key
+            .recover(&self.width.geometry, &self.buses, &mut self.row);
         if self.sends_prbs() {
             ensure!(
-                row.iter().all(|&flit| flit == 0),
+                self.row.iter().all(|&flit| flit == 0),
                 "PHY: the PRBS test sends wrong bits: {:032x?}",
-                &*row
+                self.row()
             );
             return Ok(None);
         }
-        Ok(Some(Sent::Row(row)))
+        Ok(Some(Sent::Row))
     }
 
-    /// Checks what the unused lanes carried in this row time, and returns what the others did. A copy
-    /// may have `filler` of its own.
-    fn data_buses(&mut self, filler: &Words) -> Result<Words> {
-        let (all, width, mut buses) = (&self.geometry, &self.width, Words::ZERO);
+    /// Checks what the unused lanes carried in this row time, and leaves what the others did in `buses`.
+    /// A copy may have `filler` of its own.
+    fn pick_buses(&mut self, filler: &Words) -> Result<()> {
+        let (all, width) = (&self.geometry, &self.width);
         let words = &self.words[..width.geometry.flit_clocks as usize];
+        if let [word] = words
+            && width.geometry.lanes == all.lanes
+        {
+            self.buses = *word;
+            return Ok(());
+        }
+        self.buses = Words::ZERO;
         for (place, &word) in words.iter().enumerate() {
             let (bus, [copies, zeros]) = (width.pick(all, word), self.unused_may_carry);
-            width.geometry.put_bus(&mut buses, place, &bus);
+            width.geometry.put_bus(&mut self.buses, place, &bus);
             if width.geometry.lanes == all.lanes {
                 continue;
             }
@@ -273,6 +293,6 @@ impl LaneCheck {
                 width.spread(all, bus, zeros)
             );
         }
-        Ok(buses)
+        Ok(())
     }
 }

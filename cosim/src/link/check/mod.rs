@@ -215,6 +215,7 @@ impl WireChecker {
     }
 
     /// Checks a clock in which `rx_reset_req` is high.
+    #[cold]
     fn check_reset_request(&self) -> Result<()> {
         if self.link.up
             || self.now + self.params.lag < self.link.since + 4 * self.params.training_timeout
@@ -289,20 +290,21 @@ impl WireChecker {
 
     /// Checks one edge of the streams' clock. A checker that cannot see them is given none. If that
     /// is `user_clk`, it needs [`Self::link_clock`] too.
+    #[inline]
     pub fn clock(&mut self, pins: LinkPins, streams: &[StreamPins]) -> Result<()> {
         for &(offset, value) in pins.writes {
             self.announce(pins.config, offset, value);
         }
         if self.user.is_none() {
-            self.count_words(pins.sent().len());
-            return self.check_edge(pins, streams);
+            self.count_words(&pins);
+            return self.check_edge(&pins, streams);
         }
         let checked = self.user_clock(pins, streams);
         checked.map_err(|violation| self.report(&violation))
     }
 
     /// Checks one edge of `clk`.
-    fn check_edge(&mut self, pins: LinkPins, streams: &[StreamPins]) -> Result<()> {
+    fn check_edge(&mut self, pins: &LinkPins, streams: &[StreamPins]) -> Result<()> {
         if !self.in_lockstep && !pins.rst {
             self.now += u64::from(self.is_step());
             return Ok(());
@@ -334,6 +336,7 @@ impl WireChecker {
     }
 
     /// On a user clock, the streams outlast the link's reset.
+    #[cold]
     fn reset(&mut self) {
         if self.in_reset {
             return;

@@ -161,7 +161,7 @@ impl UserSide {
 impl WireChecker {
     /// Checks one edge of `clk`, of a link whose [`Self::clock`] is `user_clk`.
     pub fn link_clock(&mut self, mut pins: LinkPins) -> Result<()> {
-        self.count_words(pins.sent().len());
+        self.count_words(&pins);
         let (now, may_have_fallen, is_step) = (self.now, self.may_have_fallen(), self.is_step());
         let Some(user) = &mut self.user else {
             return Ok(());
@@ -213,7 +213,7 @@ impl WireChecker {
             sources.for_each(SourceModel::excuse_refusal);
         }
         self.follow_lost_words(pins.lane_rx.len());
-        self.check_edge(pins, &[])
+        self.check_edge(&pins, &[])
     }
 
     /// What arrives while `clk` stands still overruns the receiver's crossing. The end then hears only

@@ -5,30 +5,20 @@
 
 use std::ops::Deref;
 
-use super::row::Row;
 use crate::bench::{Lanes, Words};
 
-/// Exchanges the bits in `mask` with those `distance` places above them.
-#[derive(Clone, Copy, Default)]
-struct Swap {
-    mask: u128,
-    distance: u32,
-}
+/// No word is narrower, and no lane has less of a flit.
+const STRETCH_BITS: usize = 16;
 
-impl Swap {
-    /// The swap that exchanges bits `low` and `high` of every bit's index.
-    fn of_index_bits(low: usize, high: usize) -> Self {
-        let moves_up = (0..128).filter(|index| index >> low & 1 == 1 && index >> high & 1 == 0);
-        Self {
-            mask: moves_up.map(|index| 1 << index).sum(),
-            distance: (1 << high) - (1 << low),
-        }
+/// For each byte that a lane may carry, its bits as they lie in a flit: `lanes` apart, the first highest.
+const fn spread(lanes: usize) -> [u64; 256] {
+    let (mut table, mut byte) = ([0; 256], 1_usize);
+    while byte < table.len() {
+        let first = byte.trailing_zeros() as usize;
+        table[byte] = table[byte & (byte - 1)] | 1 << ((7 - first) * lanes);
+        byte += 1;
     }
-
-    fn apply(bits: u128, swap: &Self) -> u128 {
-        let differing = (bits >> swap.distance ^ bits) & swap.mask;
-        bits ^ differing ^ differing << swap.distance
-    }
+    table
 }
 
 #[derive(Clone, Copy)]
@@ -37,9 +27,6 @@ pub(crate) struct Geometry {
     pub row_flits: usize,
     /// Clocks in a row time, which on a narrow link is a flit time.
     pub flit_clocks: u64,
-    /// The bits that a flit has in a word. It may share that with others of its row.
-    share: usize,
-    transposition: [Swap; 6],
 }
 
 impl Geometry {
@@ -53,28 +40,10 @@ impl Geometry {
     }
 
     fn with_rows(lanes: usize, width: usize, row_flits: usize) -> Self {
-        let share = width.min(128 / lanes);
-        // Striping transposes each bus, which is to rotate the low bits of every bit's index.
-        let lane_bits = lanes.ilog2() as usize;
-        let index_bits = lane_bits + share.ilog2() as usize;
-        let mut order: Vec<usize> = (0..index_bits).collect();
-        let mut transposition = [Swap::default(); 6];
-        for (place, swap) in transposition.iter_mut().enumerate().take(index_bits) {
-            let wanted = (place + lane_bits) % index_bits;
-            let from = place
-                + order[place..]
-                    .iter()
-                    .take_while(|&&bit| bit != wanted)
-                    .count();
-            order.swap(place, from);
-            *swap = Swap::of_index_bits(place, from);
-        }
         Self {
             bus: Lanes { lanes, width },
             row_flits,
             flit_clocks: (128 * row_flits / (lanes * width)) as u64,
-            share,
-            transposition,
         }
     }
 
@@ -94,49 +63,61 @@ impl Geometry {
         self.row_flits > 1
     }
 
-    /// How the flit at `offset` is cut up, the first of the words that it is in, and its lowest bit in them.
+    /// The stretches of 16 bit times that the flit at `offset` takes, in order. Each is given by where its bus starts
+    /// among the buses, and by its lowest bit in the words.
     #[inline]
-    fn place_of(&self, offset: usize) -> (Lanes, usize, usize) {
-        let (lanes, width) = (128 >> self.share.ilog2(), self.share);
-        let bit = offset * width;
-        (
-            Lanes { lanes, width },
-            (bit >> self.width.ilog2()) * lanes,
-            bit & (self.width - 1),
-        )
+    fn stretches(&self, lanes: usize, offset: usize) -> impl Iterator<Item = (usize, usize)> {
+        let count = 128 / (STRETCH_BITS * lanes);
+        (0..count).map(move |index| {
+            let time = STRETCH_BITS * (offset * count + index);
+            (
+                (time >> self.width.trailing_zeros()) * lanes,
+                time & (self.width - 1),
+            )
+        })
     }
 
     /// The buses that carry `row`.
     pub fn stripe(&self, row: &[u128]) -> Words {
         let mut buses = Words::ZERO;
-        for (offset, flit) in row.iter().enumerate() {
-            let (shares, first, shift) = self.place_of(offset);
-            let bits = self
-                .transposition
-                .iter()
-                .fold(flit.reverse_bits(), Swap::apply);
-            for (word, share) in buses[first..].iter_mut().zip(*shares.unpack(&[bits])) {
-                *word |= share << shift;
+        for (offset, mut flit) in row.iter().copied().enumerate() {
+            for (first, lowest) in self.stretches(self.lanes, offset) {
+                for bit in lowest..lowest + STRETCH_BITS {
+                    for word in &mut buses[first..][..self.lanes] {
+                        *word |= ((flit >> 127) as u64) << bit;
+                        flit <<= 1;
+                    }
+                }
             }
         }
         buses
     }
 
-    /// The row that `buses` carry.
+    /// The flit at `offset` of the row that `buses` carry.
     #[inline]
-    pub fn gather(&self, buses: &Words) -> Row {
-        Row::from_fn(self.row_flits, |offset| {
-            let ((shares, first, shift), mut bits) = (self.place_of(offset), [0]);
-            shares.pack(
-                &shares.bus(|share| buses[first + share] >> shift),
-                &mut bits,
-            );
-            self.transposition
-                .iter()
-                .rev()
-                .fold(bits[0], Swap::apply)
-                .reverse_bits()
-        })
+    pub fn gather(&self, buses: &Words, offset: usize) -> u128 {
+        match self.lanes {
+            1 => self.interleave::<1>(buses, offset),
+            2 => self.interleave::<2>(buses, offset),
+            4 => self.interleave::<4>(buses, offset),
+            _ => self.interleave::<8>(buses, offset),
+        }
+    }
+
+    /// With the lanes a constant, the loops unroll.
+    fn interleave<const LANES: usize>(&self, buses: &Words, offset: usize) -> u128 {
+        let spread = &const { spread(LANES) };
+        let append = |flit: u128, bits: u64| flit << (8 * LANES) | u128::from(bits);
+        self.stretches(LANES, offset)
+            .fold(0, |flit, (first, lowest)| {
+                let (mut earlier, mut later) = (0, 0);
+                for word in &buses[first..][..LANES] {
+                    let [low, high] = ((word >> lowest) as u16).to_le_bytes();
+                    earlier = 2 * earlier + spread[usize::from(low)];
+                    later = 2 * later + spread[usize::from(high)];
+                }
+                append(append(flit, earlier), later)
+            })
     }
 
     /// The bus that is sent in clock `place` of a row time.
@@ -157,7 +138,8 @@ impl Geometry {
     #[cfg(test)]
     pub fn carried_by(&self, lane: usize, time: usize) -> (usize, usize) {
         let word = time / self.width * self.lanes + lane;
-        let row = self.gather(&Words::on_lane(word, 1 << (time % self.width)));
+        let buses = Words::on_lane(word, 1 << (time % self.width));
+        let row = Vec::from_iter((0..self.row_flits).map(|offset| self.gather(&buses, offset)));
         let offset = row
             .iter()
             .position(|&flit| flit != 0)
@@ -193,7 +175,8 @@ mod tests {
                 row[place / 128] = 1 << (127 - place % 128);
                 let buses = Words::on_lane(j * lanes + i, 1 << b);
                 assert_eq!(geometry.stripe(&row), buses);
-                assert_eq!(*geometry.gather(&buses), *row);
+                let gathered = (0..row.len()).map(|offset| geometry.gather(&buses, offset));
+                assert_eq!(Vec::from_iter(gathered), row);
             }
         }
     }

@@ -18,8 +18,13 @@ pub(super) struct Framing {
 }
 
 impl Framing {
-    pub fn word(&self, geometry: &Geometry, older: u64, newer: u64) -> u64 {
-        geometry.straddle(older, newer, self.bits_ago) ^ if self.inverted { u64::MAX } else { 0 }
+    /// A word that lies within `newer` has no need of `older`.
+    pub fn word(&self, geometry: &Geometry, older: impl FnOnce() -> u64, newer: u64) -> u64 {
+        let word = match self.bits_ago {
+            0 => newer,
+            bits_ago => geometry.straddle(older(), newer, bits_ago),
+        };
+        word ^ if self.inverted { u64::MAX } else { 0 }
     }
 }
 
@@ -56,7 +61,8 @@ impl LaneLock {
     pub fn sees_closing(&self, geometry: &Geometry, phase: usize, older: u64, newer: u64) -> bool {
         self.locked().is_some_and(|framing| {
             framing.phase == phase
-                && Pattern::InvertedMark.is_seen_in(geometry, framing.word(geometry, older, newer))
+                && Pattern::InvertedMark
+                    .is_seen_in(geometry, framing.word(geometry, || older, newer))
         })
     }
 
@@ -75,7 +81,7 @@ impl LaneLock {
             self.marks = 1;
             return Reading::Unlocked;
         };
-        let word = framing.word(geometry, older, newer);
+        let word = framing.word(geometry, || older, newer);
         self.age += 1;
         let index = (phase + FRAME_WORDS - framing.phase) % FRAME_WORDS;
         if index == 0 {

@@ -20,11 +20,9 @@ pub(crate) enum PhyEvent {
     /// The closing frame has begun.
     Closing,
     /// `bad_lanes` is a mask of the receiver's own lanes. `fatal` brings the link down.
-    Slot {
-        bad_lanes: u8,
-        fatal: bool,
-    },
-    Row(Row),
+    Slot { bad_lanes: u8, fatal: bool },
+    /// [`PhyReceiver::row`] has a new one.
+    Row,
 }
 
 /// Where to find one of the sender's lanes.
@@ -33,6 +31,36 @@ struct Tap {
     lane: usize,
     delay: usize,
     framing: Framing,
+}
+
+/// The last frame's worth of raw words: a ring of buses.
+struct RawWords {
+    words: [u64; FRAME_WORDS * MAX_LANES],
+    /// That of the newest bus.
+    phase: usize,
+}
+
+impl RawWords {
+    const ZERO: Self = Self {
+        words: [0; _],
+        phase: 0,
+    };
+
+    fn push(&mut self, bus: &Words) {
+        self.phase = (self.phase + 1) % FRAME_WORDS;
+        self.words[self.phase * MAX_LANES..][..MAX_LANES].copy_from_slice(&**bus);
+    }
+
+    fn word(&self, lane: usize, ago: usize) -> u64 {
+        self.words[((self.phase + FRAME_WORDS - ago) * MAX_LANES + lane) % self.words.len()]
+    }
+
+    /// The aligned word of a lane that was complete `ago` words back.
+    fn aligned(&self, geometry: &Geometry, tap: &Tap, ago: usize) -> u64 {
+        let newer = self.word(tap.lane, ago);
+        let older = || self.word(tap.lane, ago + 1);
+        tap.framing.word(geometry, older, newer)
+    }
 }
 
 /// What training has found.
@@ -62,9 +90,7 @@ pub(crate) struct PhyReceiver {
     /// What its own end last said, which has the lanes that are sound.
     own: Message,
     pub survey: Survey,
-    /// The last frame's worth of raw words, by phase and lane.
-    history: [Words; FRAME_WORDS],
-    phase: usize,
+    raw: RawWords,
     lanes: [LaneLock; MAX_LANES],
     searching: bool,
     words: u64,
@@ -77,6 +103,7 @@ pub(crate) struct PhyReceiver {
     /// The last inverted mark that came in one frame with such a loss. The first slot soon brings another.
     racing_mark_at: Option<u64>,
     data: Option<DataPhase>,
+    row: Row,
 }
 
 impl PhyReceiver {
@@ -85,8 +112,7 @@ impl PhyReceiver {
             geometry,
             own,
             survey: Survey::default(),
-            history: Default::default(),
-            phase: 0,
+            raw: RawWords::ZERO,
             lanes: Default::default(),
             searching: true,
             words: 0,
@@ -95,6 +121,7 @@ impl PhyReceiver {
             alignment_lost_at: None,
             racing_mark_at: None,
             data: None,
+            row: Row::zeros(geometry.row_flits),
         }
     }
 
@@ -122,6 +149,11 @@ impl PhyReceiver {
 
     pub fn takes_data(&self) -> bool {
         self.data.is_some()
+    }
+
+    /// The last that has arrived.
+    pub fn row(&self) -> &[u128] {
+        &self.row
     }
 
     /// Those of the data that arrives.
@@ -197,47 +229,50 @@ impl PhyReceiver {
         })
     }
 
+    #[inline]
     pub fn receive(&mut self, bus: &Words) -> Option<PhyEvent> {
-        let older = self.phase;
-        self.phase = (self.phase + 1) % FRAME_WORDS;
-        self.history[self.phase] = *bus;
+        self.raw.push(bus);
         self.words += 1;
-        if self.searching {
-            let was_locked = self.is_locked();
-            let mut readings = [Reading::Unlocked; MAX_LANES];
-            for (lane, lock) in self.lanes[..self.geometry.lanes].iter_mut().enumerate() {
-                let (older, newer) = (self.history[older][lane], self.history[self.phase][lane]);
-                if lock.sees_closing(&self.geometry, self.phase, older, newer) {
-                    self.inverted_mark_at = Some(self.words);
-                }
-                readings[lane] = lock.take(&self.geometry, self.phase, older, newer);
-            }
-            self.survey.take(&readings[..self.geometry.lanes]);
-            if was_locked && !self.is_locked() {
-                self.alignment_lost_at = Some(self.words);
-            }
-            if let Some((mark, loss)) = self.inverted_mark_at.zip(self.alignment_lost_at)
-                && mark.abs_diff(loss) < SAME_FRAME_WORDS
-            {
-                self.racing_mark_at = Some(mark);
-            }
-            // The first slot looks like another closing frame.
-            if self.data.is_none()
-                && let Some(taps) = self.closing_taps()
-                && let Some(message) = self.message()
-            {
-                let terms = Terms {
-                    width: Width::agreed(self.geometry, &message, &self.own),
-                    reversed: self.is_reversed(),
-                    message,
-                };
-                self.data = Some(DataPhase::new(terms, taps));
-                return Some(PhyEvent::Closing);
-            }
+        if self.searching && self.search() {
+            return Some(PhyEvent::Closing);
         }
-        let DataPhase { terms, taps, .. } = self.data.as_ref()?;
-        let bus = (terms.width.geometry).bus(|j| self.word(&taps[j], taps[j].delay));
-        self.data.as_mut()?.take(&bus)
+        self.data.as_mut()?.take(&self.raw, &mut self.row)
+    }
+
+    /// Looks for training frames in the newest word. Returns whether the closing frame begins with it.
+    fn search(&mut self) -> bool {
+        let (was_locked, phase) = (self.is_locked(), self.raw.phase);
+        let mut readings = [Reading::Unlocked; MAX_LANES];
+        for (lane, lock) in self.lanes[..self.geometry.lanes].iter_mut().enumerate() {
+            let (older, newer) = (self.raw.word(lane, 1), self.raw.word(lane, 0));
+            if lock.sees_closing(&self.geometry, phase, older, newer) {
+                self.inverted_mark_at = Some(self.words);
+            }
+            readings[lane] = lock.take(&self.geometry, phase, older, newer);
+        }
+        self.survey.take(&readings[..self.geometry.lanes]);
+        if was_locked && !self.is_locked() {
+            self.alignment_lost_at = Some(self.words);
+        }
+        if let Some((mark, loss)) = self.inverted_mark_at.zip(self.alignment_lost_at)
+            && mark.abs_diff(loss) < SAME_FRAME_WORDS
+        {
+            self.racing_mark_at = Some(mark);
+        }
+        // The first slot looks like another closing frame.
+        if self.data.is_none()
+            && let Some(taps) = self.closing_taps()
+            && let Some(message) = self.message()
+        {
+            let terms = Terms {
+                width: Width::agreed(self.geometry, &message, &self.own),
+                reversed: self.is_reversed(),
+                message,
+            };
+            self.data = Some(DataPhase::new(terms, taps));
+            return true;
+        }
+        false
     }
 
     /// The lanes on which the next slot has arrived already, ahead of the latest lane, and is bad. Also whether that is fatal.
@@ -252,9 +287,8 @@ impl PhyReceiver {
         let (mut bad_lanes, mut fatal) = (0, false);
         for (tap, in_a_row) in data.taps.iter().zip(data.bad_slots).take(geometry.lanes) {
             let ago = (tap.delay + data.place).checked_sub(words_to_slot + 1);
-            if ago
-                .is_some_and(|ago| !Pattern::InvertedMark.is_seen_in(geometry, self.word(tap, ago)))
-            {
+            let slot = ago.map(|ago| self.raw.aligned(geometry, tap, ago));
+            if slot.is_some_and(|word| !Pattern::InvertedMark.is_seen_in(geometry, word)) {
                 bad_lanes |= 1 << tap.lane;
                 fatal |= in_a_row >= BAD_SLOTS_FOR_DOWN - 1;
             }
@@ -293,24 +327,18 @@ impl PhyReceiver {
 
     /// The taps, if the closing frame begins with this word.
     fn closing_taps(&self) -> Option<[Tap; MAX_LANES]> {
-        let expects_mark = |lane: &LaneLock| lane.locked().is_some_and(|f| f.phase == self.phase);
+        let (geometry, raw) = (&self.geometry, &self.raw);
+        let expects_mark = |lane: &LaneLock| lane.locked().is_some_and(|f| f.phase == raw.phase);
         if !self.lanes.iter().any(expects_mark) {
             return None;
         }
         let taps = self.taps()?;
         let closes = |tap: &Tap| {
-            (tap.framing.phase + tap.delay) % FRAME_WORDS == self.phase
-                && Pattern::InvertedMark.is_seen_in(&self.geometry, self.word(tap, tap.delay))
+            (tap.framing.phase + tap.delay) % FRAME_WORDS == raw.phase
+                && Pattern::InvertedMark.is_seen_in(geometry, raw.aligned(geometry, tap, tap.delay))
         };
         let has_closed = lanes_in(self.sound()).any(|number| closes(&taps[number]));
         has_closed.then_some(taps)
-    }
-
-    /// The aligned word of a lane that was complete `ago` words back.
-    fn word(&self, tap: &Tap, ago: usize) -> u64 {
-        let raw =
-            |ago: usize| self.history[(self.phase + FRAME_WORDS - ago) % FRAME_WORDS][tap.lane];
-        tap.framing.word(&self.geometry, raw(ago + 1), raw(ago))
     }
 }
 
@@ -328,24 +356,28 @@ impl DataPhase {
         }
     }
 
-    fn take(&mut self, bus: &Words) -> Option<PhyEvent> {
-        let geometry = &self.terms.width.geometry;
+    fn take(&mut self, raw: &RawWords, row: &mut Row) -> Option<PhyEvent> {
+        // A copy, which stays in registers while the words are stored.
+        let geometry = self.terms.width.geometry;
         if self.closing_words_left > 0 {
             self.closing_words_left -= 1;
             return None;
         }
-        geometry.put_bus(&mut self.buses, self.place, bus);
+        let bus = &mut self.buses[self.place * geometry.lanes..][..geometry.lanes];
+        for (word, tap) in bus.iter_mut().zip(&self.taps) {
+            *word = raw.aligned(&geometry, tap, tap.delay) & geometry.word_mask();
+        }
         self.place = (self.place + 1) & (geometry.flit_clocks as usize - 1);
         if self.place != 0 {
             return None;
         }
         let is_slot = self.row_times.is_multiple_of(SLOT_PERIOD);
         self.row_times += 1;
-        Some(if is_slot {
-            self.check_slot()
-        } else {
-            PhyEvent::Row(self.key.apply_to_row(geometry.gather(&self.buses)))
-        })
+        if is_slot {
+            return Some(self.check_slot());
+        }
+        self.key.recover(&geometry, &self.buses, row);
+        Some(PhyEvent::Row)
     }
 
     fn check_slot(&mut self) -> PhyEvent {

@@ -15,6 +15,10 @@ pub(crate) struct Row {
 }
 
 impl Row {
+    pub fn zeros(length: usize) -> Self {
+        Self::from_fn(length, |_| 0)
+    }
+
     #[inline]
     pub fn from_fn(length: usize, mut flit: impl FnMut(usize) -> u128) -> Self {
         let flits = std::array::from_fn(|offset| if offset < length { flit(offset) } else { 0 });

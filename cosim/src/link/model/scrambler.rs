@@ -1,6 +1,8 @@
 //! The PRBS31 key stream, 128 bits at a time.
 
+use super::geometry::Geometry;
 use super::row::Row;
+use crate::bench::Words;
 
 const SEED: u32 = 0x2B6E_51C9;
 
@@ -43,10 +45,17 @@ impl KeyStream {
         flit ^ next
     }
 
-    #[inline]
     pub fn apply_to_row(&mut self, mut row: Row) -> Row {
         row.iter_mut().for_each(|flit| *flit = self.apply(*flit));
         row
+    }
+
+    /// Descrambles what `buses` carry into `row`.
+    #[inline]
+    pub fn recover(&mut self, geometry: &Geometry, buses: &Words, row: &mut [u128]) {
+        for (offset, flit) in row.iter_mut().enumerate() {
+            *flit = self.apply(geometry.gather(buses, offset));
+        }
     }
 
     /// The next row of the key alone.

@@ -139,10 +139,11 @@ impl Partner {
         match self.phy.receive(lane_rx) {
             Some(PhyEvent::Closing) if self.message.agreed => self.phy.stop_searching(),
             Some(PhyEvent::Closing | PhyEvent::Slot { fatal: true, .. }) => self.go_down(),
-            Some(PhyEvent::Row(row)) => {
+            Some(PhyEvent::Row) => {
+                let row = self.phy.row();
                 for offset in 0..row.len() {
                     self.link
-                        .receive(&row, offset, &self.manners, &mut self.buffers);
+                        .receive(row, offset, &self.manners, &mut self.buffers);
                 }
             }
             Some(PhyEvent::Slot { .. }) | None => {}

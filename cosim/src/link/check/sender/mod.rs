@@ -251,13 +251,15 @@ impl SenderCheck {
     }
 
     fn take_payload(&mut self, index: usize, flit: u128, end: &Surroundings) -> Result<()> {
-        if self.is_new(index) {
+        let expected = if self.is_new(index) {
             if end.streams.is_none() {
                 self.newest_packet.push(flit);
             }
-            *self.history.flit(self.sending, index) = self.newest_packet.payload()[index - 1];
-        }
-        let expected = *self.history.flit(self.sending, index);
+            self.newest_packet.payload()[index - 1]
+        } else {
+            *self.history.flit(self.sending, index)
+        };
+        *self.history.flit(self.sending, index) = expected;
         ensure!(
             flit == expected,
             "data link: payload flit {index} of the packet at {} is wrong\n    expected {expected:#034x}\n    actual   {flit:#034x}",
