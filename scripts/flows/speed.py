@@ -1,18 +1,72 @@
-"""Runs the speed benchmark's traffic under cocotb, and adds the ratio to cosim's figures."""
+"""Compares lockstep's speed with the release's and with cocotb's, and adds to cosim's figures."""
 
 import argparse
 import json
 import os
 import shutil
+import statistics
 import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from flows.rtl import Rtl, generate
-from flows.tools import CORES, ROOT, TARGET, VERILATOR, FlowError, launch, run
+from flows.tools import CORES, ROOT, TARGET, VERILATOR, FlowError, launch, program, run
 
 TARGET_RATIO = 30
 COCOTB_2_NEEDS_VERILATOR = 5.036
 OLDER_COCOTB = "cocotb==1.8.1"
+RELEASE = "8ac7720"
+RACES = 3
+
+
+def has_release() -> bool:
+    """A shallow clone or an archive of the sources does not."""
+    try:
+        run("git", "cat-file", "-e", f"{RELEASE}^{{commit}}", cwd=ROOT)
+    except FlowError:
+        return False
+    return True
+
+
+def released_cosim() -> Path:
+    folder = TARGET / f"release-{RELEASE}"
+    print(f"Building the cosim of commit {RELEASE} in {folder}", flush=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    run("git", "archive", f"--output={folder / 'sources.tar'}", RELEASE)
+    run("tar", "-xf", "sources.tar", cwd=folder)
+    build = ["cargo", "build", "--release", "--locked", "--package=cosim", "--bin=cosim"]
+    run(*build, "--target-dir=target", cwd=folder)
+    return folder / "target" / "release" / "cosim"
+
+
+def lockstep_clocks_per_second(cosim: Path) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        run(cosim, "bench", "link_speed", "--out", folder)
+        figures = json.loads(Path(folder, "bench.json").read_text())
+    return float(figures["lockstep_clocks_per_second"])
+
+
+def race(cosim: Path, rival: Path) -> float:
+    """How many times as fast as `rival` the lockstep of `cosim` is.
+
+    Both run at once on one core, where they take turns, so a busy machine slows them alike. Each
+    times only the start of its run, so neither has ended while the other measures.
+    """
+    core = {min(os.sched_getaffinity(0))}
+    with ThreadPoolExecutor(2, initializer=lambda: os.sched_setaffinity(0, core)) as pool:
+        speed, rival_speed = pool.map(lockstep_clocks_per_second, [cosim, rival])
+    return speed / rival_speed
+
+
+def against_release() -> dict[str, float]:
+    if not has_release():
+        print(f"Skipping lockstep_vs_release, as commit {RELEASE} is not in this copy's history")
+        return {}
+    rivals = program("cosim"), released_cosim()
+    ratio = statistics.median(race(*rivals) for _ in range(RACES))
+    print(f"Lockstep is {ratio:.2f} times as fast as in commit {RELEASE}")
+    return {"lockstep_vs_release": ratio}
 
 
 def cocotb_folder() -> Path:
@@ -74,7 +128,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("figures", type=Path, help="the bench.json that `cosim bench` just wrote")
     path = parser.parse_args().figures
-    figures = json.loads(path.read_text())
+    figures = json.loads(path.read_text()) | against_release()
     speed = cocotb_clocks_per_second()
     ratio = figures["lockstep_clocks_per_second"] / speed
     figures |= {"cocotb_clocks_per_second": speed, "lockstep_vs_cocotb": ratio}
