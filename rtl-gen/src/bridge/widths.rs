@@ -3,7 +3,7 @@
 use super::format::{USER_BITS, USER_OPERATION, operation};
 use crate::Config;
 use crate::amba::axi4::Axi4;
-use crate::amba::resize::{Order, Place, Resizer, is_needed, resizer};
+use crate::amba::resize::{Inside, Order, Place, Resizer, is_needed, resizer};
 use crate::link::DataPath;
 use crate::rtl::{Module, Signal};
 
@@ -11,20 +11,27 @@ fn has_operands(awuser: Signal) -> Signal {
     awuser.field(USER_OPERATION).ne(operation::WRITE)
 }
 
+fn inside(config: &Config) -> Inside {
+    Inside {
+        data_bits: DataPath::of(config).bits(),
+        takes_few: config.compact(),
+    }
+}
+
 /// Places what goes between `s_axi` and the bridge, if anything does.
 pub(crate) fn front_resizer(m: &Module, config: &Config, order: Order) -> Option<Resizer> {
-    let (path, config) = (DataPath::of(config), config.axi());
+    let (inside, config) = (inside(config), config.axi());
     let front = || {
         resizer(
             config,
-            (path.bits(), path.is_compact),
+            inside,
             config.id_width(),
             Place::Front(USER_BITS),
             order,
             has_operands,
         )
     };
-    is_needed(config, path.bits()).then(|| *m.instance("front", front()))
+    is_needed(config, inside.data_bits).then(|| *m.instance("front", front()))
 }
 
 /// `m_axi`, at the user's widths.
@@ -35,21 +42,14 @@ pub(crate) fn resized_back(
     m_axi: Axi4,
     order: Order,
 ) -> Axi4 {
-    let (path, config) = (DataPath::of(config), config.axi());
-    if !is_needed(config, path.bits()) {
+    let (inside, config) = (inside(config), config.axi());
+    if !is_needed(config, inside.data_bits) {
         return m_axi;
     }
     let id_width = m_axi.reads.ar.id.width();
     let back = m.instance(
         name,
-        resizer(
-            config,
-            (path.bits(), path.is_compact),
-            id_width,
-            Place::Back,
-            order,
-            has_operands,
-        ),
+        resizer(config, inside, id_width, Place::Back, order, has_operands),
     );
     m.join(m_axi, back.near);
     back.far

@@ -17,9 +17,9 @@ const FAULTS: [Planted; 11] = [
     Planted {
         name: "crc_sent",
         module: "crc_inserter",
-        context: "crc_q <= ",
-        good: "next",
-        bad: "next ^ {&next[7:0], 24'd0}",
+        context: "has_crc_q ? ",
+        good: "remainder",
+        bad: "remainder ^ {&remainder[7:0], 24'd0}",
         caught_by: traffic,
         complaint: &["data link: a header has a wrong CRC"],
     },

@@ -130,11 +130,12 @@ impl Job {
 
     fn verilate(&self, dir: &Path, tools: &Toolchain) -> Result<()> {
         let mut verilator = tools.verilator(dir);
+        // A later `-O3` would turn on again what the other flags turn off.
         verilator
+            .args(self.optimise.then_some("-O3"))
             .args(VERILATOR_FLAGS.split(' '))
             .args(["--top-module", &self.top]);
         verilator.args(self.defines.iter().map(|name| format!("-D{name}")));
-        verilator.args(self.optimise.then_some("-O3"));
         verilator.args(self.trace.then_some("--trace-fst"));
         verilator.args(self.coverage.then_some("--coverage-line"));
         for (name, text) in &self.sources.files {

@@ -31,6 +31,14 @@ pub(crate) enum Place {
     Back,
 }
 
+/// The bus inside.
+#[derive(Clone, Copy)]
+pub(crate) struct Inside {
+    pub data_bits: Width,
+    /// So few bursts can be open on it that short queues will do.
+    pub takes_few: bool,
+}
+
 /// Which answers may pass each other.
 #[derive(Clone, Copy)]
 pub(crate) enum Order {
@@ -101,14 +109,14 @@ pub(crate) fn is_needed(config: &AxiConfig, inner_bits: Width) -> bool {
 /// `is_marked` says of an AWUSER whether its beats are operands, which lie in the low lanes whatever the address.
 pub(crate) fn resizer(
     config: &AxiConfig,
-    (inner_bits, is_compact): (Width, bool),
+    inside: Inside,
     id_width: Width,
     place: Place,
     order: Order,
     is_marked: fn(Signal) -> Signal,
 ) -> Block<Resizer> {
     let user = Axi4::sized(id_width, config.address_width(), config.data_width());
-    let inner = Axi4::shape(id_width, inner_bits);
+    let inner = Axi4::shape(id_width, inside.data_bits);
     let (name, near, far, user_bits) = match place {
         Place::Front(bits) => ("front", user, inner, Some(bits)),
         Place::Back => ("back", inner, user, None),
@@ -123,7 +131,7 @@ pub(crate) fn resizer(
     let [near, far] = [near, far].map(|port| lane_bits(port.writes.w.data.width()));
     let conversion = Conversion {
         order,
-        depth: if order.may_reorder() || is_compact {
+        depth: if order.may_reorder() || inside.takes_few {
             16
         } else {
             64
