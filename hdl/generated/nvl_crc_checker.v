@@ -23,7 +23,7 @@ module nvl_crc_checker (
   localparam [24:0] START_PAST_1 = 25'h1994ee2;
 
   reg          valid_q;
-  wire [24:0]  of_flit_remainder;
+  wire [99:0]  of_flit_remainder;
   reg  [24:0]  flit_part_q;
   reg  [24:0]  state_q;
   wire [24:0]  of_state_remainder;
@@ -43,7 +43,8 @@ module nvl_crc_checker (
   end
 
   always @(posedge clk) begin
-    flit_part_q <= of_flit_remainder;
+    flit_part_q <= of_flit_remainder[24:0] ^ of_flit_remainder[49:25] ^ of_flit_remainder[74:50] ^
+        of_flit_remainder[99:75];
   end
 
   // The state is kept times x^128, so that the verdict needs only a comparison.

@@ -23,7 +23,7 @@ module nvl_crc_inserter (
 
   localparam [24:0] START_PAST_1 = 25'h1994ee2;
 
-  wire [24:0]  of_flit_remainder;
+  wire [99:0]  of_flit_remainder;
   reg  [24:0]  flit_part_q;
   reg          ended_q;
   reg  [24:0]  state_q;
@@ -51,7 +51,8 @@ module nvl_crc_inserter (
   assign out_flit = {body_q[127:25], body_crc ^ (has_crc_q ? remainder : 25'd0)};
 
   always @(posedge clk) begin
-    if (valid) flit_part_q <= of_flit_remainder;
+    if (valid) flit_part_q <= of_flit_remainder[24:0] ^ of_flit_remainder[49:25] ^ of_flit_remainder[74:50] ^
+        of_flit_remainder[99:75];
     if (valid && ended_q) state_q <= START_PAST_1;
     else if (valid) state_q <= of_state_remainder;
     if (blank) body_q <= 128'd0;

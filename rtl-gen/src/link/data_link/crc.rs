@@ -1,6 +1,6 @@
 //! CRC-25, a flit at a time: r = (r x^128 + flit) mod g.
 
-use super::xor_network::{Factoring, LUT_INPUTS, XorNetwork};
+use super::xor_network::{LUT_INPUTS, XorNetwork};
 use crate::link::format::{FLIT_BITS, crc, header::CRC};
 use crate::rtl::{Block, Module, Signal, Width, ports, zeros};
 use std::collections::BTreeMap;
@@ -21,14 +21,14 @@ fn shifted(value: u32, flits: i32) -> u32 {
 }
 
 /// Reduces `width` coefficients, from that of x^(128 `flits`) up. Factoring is slow, so each is made once.
-fn reduction(flits: i32, width: Width, factoring: Factoring) -> XorNetwork {
-    type Key = (i32, Width, Factoring);
+fn reduction(flits: i32, width: Width) -> XorNetwork {
+    type Key = (i32, Width);
     static MADE: Mutex<BTreeMap<Key, XorNetwork>> = Mutex::new(BTreeMap::new());
     let powers = std::iter::successors(Some(shifted(1, flits)), |&power| Some(times_x(power)));
     let mut made = MADE.lock().unwrap_or_else(PoisonError::into_inner);
     let columns = Vec::from_iter(powers.take(width as usize));
-    made.entry((flits, width, factoring))
-        .or_insert_with(|| XorNetwork::factor(&columns, factoring))
+    made.entry((flits, width))
+        .or_insert_with(|| XorNetwork::factor(&columns))
         .clone()
 }
 
@@ -41,7 +41,7 @@ ports! {
     }
 }
 
-fn reducer(width: Width, flits: i32, factoring: Factoring) -> Block<Reducer> {
+fn reducer(width: Width, flits: i32) -> Block<Reducer> {
     let name = match (width, flits) {
         (FLIT_BITS, 0) => "flit".into(),
         (FLIT_BITS, _) => format!("flit_before_{flits}"),
@@ -53,8 +53,8 @@ fn reducer(width: Width, flits: i32, factoring: Factoring) -> Block<Reducer> {
         0 => String::new(),
         _ => format!(" x^{}", flits * FLIT_BITS as i32),
     };
-    let (pieces, in_pieces) = match (width, factoring) {
-        (FLIT_BITS, Factoring::TermByTerm) => (LUT_INPUTS, ", in pieces that are yet to be added"),
+    let (pieces, in_pieces) = match width {
+        FLIT_BITS => (LUT_INPUTS, ", in pieces that are yet to be added"),
         _ => (1, ""),
     };
     let m = Module::new(
@@ -63,18 +63,20 @@ fn reducer(width: Width, flits: i32, factoring: Factoring) -> Block<Reducer> {
     )
     .latency("none");
     let io = m.ports(Reducer::shape(width, pieces as u32));
-    let network = reduction(flits, width, factoring);
+    let network = reduction(flits, width);
     m.assign(io.remainder, network.build(&m, io.value, CRC.width, pieces));
     m.with(io)
 }
 
 /// What a flit or a remainder leaves with so many `flits` of zeros behind it: `value` x^(128 `flits`) mod g.
-/// It is for wide links, whose many networks are much of their area. A flit's comes in pieces, for [`added_up`].
+/// A flit's comes in pieces, for [`added_up`].
 pub(super) fn weighed(m: &Module, name: &str, value: Signal, flits: i32) -> Signal {
     if (value.width(), flits) == (CRC.width, 0) {
         return value;
     }
-    reduced(m, name, value, flits, Factoring::TermByTerm)
+    let reducer = m.instance(name, reducer(value.width(), flits));
+    m.assign(reducer.value, value);
+    reducer.remainder
 }
 
 /// A register between a flit's pieces and this leaves time for its bits to come from afar.
@@ -88,26 +90,20 @@ pub(super) fn sum(parts: impl IntoIterator<Item = Signal>) -> Signal {
         .fold(zeros(CRC.width), |sum, part| sum ^ part)
 }
 
-fn reduced(m: &Module, name: &str, value: Signal, flits: i32, factoring: Factoring) -> Signal {
-    let reducer = m.instance(name, reducer(value.width(), flits, factoring));
-    m.assign(reducer.value, value);
-    reducer.remainder
-}
-
-/// The same for the start value.
+/// The start value, [`weighed`] by so many `flits`.
 pub(super) fn start_shifted(m: &Module, flits: i32) -> Signal {
     let name = format!("START_PAST_{flits}");
     m.constant(&name, CRC.width, shifted(crc::START, flits))
 }
 
 /// `flit` mod g, on a narrow link.
-pub(super) fn flit_part(m: &Module, name: &str, flit: Signal, factoring: Factoring) -> Signal {
-    added_up(reduced(m, name, flit, 0, factoring))
+pub(super) fn flit_part(m: &Module, name: &str, flit: Signal) -> Signal {
+    added_up(weighed(m, name, flit, 0))
 }
 
 /// `state` x^128 mod g.
-pub(super) fn state_part(m: &Module, name: &str, state: Signal, factoring: Factoring) -> Signal {
-    reduced(m, name, state, 1, factoring)
+pub(super) fn state_part(m: &Module, name: &str, state: Signal) -> Signal {
+    weighed(m, name, state, 1)
 }
 
 ports! {
@@ -127,7 +123,7 @@ ports! {
     }
 }
 
-pub(super) fn crc_inserter(factoring: Factoring) -> Block<CrcInserter> {
+pub(super) fn crc_inserter() -> Block<CrcInserter> {
     let m = Module::new(
         "crc_inserter",
         "Puts into each header the CRC of the payload before it and of the header itself.",
@@ -137,17 +133,13 @@ pub(super) fn crc_inserter(factoring: Factoring) -> Block<CrcInserter> {
     let io = m.ports(CrcInserter::shape());
     let valid = io.valid;
     m.comment("The flit's part takes a whole clock, so the state's is added behind its register. The state is kept times x^128.");
-    let of_flit = m.capture(
-        "flit_part",
-        valid,
-        flit_part(&m, "of_flit", io.flit, factoring),
-    );
+    let of_flit = m.capture("flit_part", valid, flit_part(&m, "of_flit", io.flit));
     let ended = m.capture("ended", valid, io.is_header).reset(1);
     let state = m.reg("state", CRC.width);
     let remainder = m.wire("remainder", of_flit ^ state);
     m.update(state)
         .when(valid & ended, start_shifted(&m, 1))
-        .when(valid, state_part(&m, "of_state", remainder, factoring));
+        .when(valid, state_part(&m, "of_state", remainder));
 
     let (body, has_crc) = (m.reg("body", FLIT_BITS), m.reg("has_crc", 1));
     m.update(body)
@@ -178,7 +170,7 @@ ports! {
     }
 }
 
-pub(super) fn crc_checker(factoring: Factoring) -> Block<CrcChecker> {
+pub(super) fn crc_checker() -> Block<CrcChecker> {
     let m = Module::new(
         "crc_checker",
         "Gives two verdicts on each flit as a header: with the payload before it, and alone.",
@@ -188,14 +180,14 @@ pub(super) fn crc_checker(factoring: Factoring) -> Block<CrcChecker> {
 
     m.comment("The flit's part is outside the loop.");
     let valid = m.delay("valid", io.valid).reset(0);
-    let of_flit = m.delay("flit_part", flit_part(&m, "of_flit", io.flit, factoring));
+    let of_flit = m.delay("flit_part", flit_part(&m, "of_flit", io.flit));
     m.comment("The state is kept times x^128, so that the verdict needs only a comparison.");
     let start = start_shifted(&m, 1);
     let state = m.reg("state", CRC.width).reset(start);
     m.assign(io.remainder, of_flit ^ state);
     m.update(state)
         .when(valid & io.is_header, start)
-        .when(valid, state_part(&m, "of_state", io.remainder, factoring));
+        .when(valid, state_part(&m, "of_state", io.remainder));
     m.assign(io.good, io.remainder.eq(0));
     m.assign(io.good_alone, of_flit.eq(start));
     m.with(io)

@@ -166,7 +166,7 @@ fn frame_flits(m: &Module, sizes: Sizes, io: Deframer) -> Framed {
     let at_header = follow_lengths(m, io);
     let valid = m.delay("valid1", io.rx.valid).reset(0);
     let (flit, is_header) = (m.delay("flit1", io.rx.flit), m.delay("header1", at_header));
-    let crc = m.instance("crc", (sizes.crc_checker)(sizes.factoring()));
+    let crc = m.instance("crc", (sizes.crc_checker)());
     m.assign(crc.valid, io.rx.valid);
     m.assign(crc.flit, io.rx.flit);
     m.assign(crc.is_header, is_header);

@@ -1,7 +1,6 @@
 //! The numbers that shape the data link layer. A proof builds the same logic with smaller ones.
 
 use super::crc::{self, CrcChecker, CrcInserter};
-use super::xor_network::Factoring;
 use crate::Config;
 use crate::link::bundles::DataPath;
 use crate::link::format::{MARKERS_NEEDED, MARKERS_SENT, MAX_PACKET_FLITS, SEQUENCE_BITS};
@@ -20,19 +19,11 @@ pub(crate) struct Sizes {
     pub sequence_bits: Width,
     pub markers_sent: u32,
     pub markers_needed: u32,
-    pub(super) crc_inserter: fn(Factoring) -> Block<CrcInserter>,
-    pub(super) crc_checker: fn(Factoring) -> Block<CrcChecker>,
+    pub crc_inserter: fn() -> Block<CrcInserter>,
+    pub crc_checker: fn() -> Block<CrcChecker>,
 }
 
 impl Sizes {
-    /// Of a narrow link's CRC.
-    pub(super) fn factoring(self) -> Factoring {
-        match self.path.is_compact {
-            true => Factoring::TermByTerm,
-            false => Factoring::OnePattern,
-        }
-    }
-
     pub fn of(config: &Config) -> Self {
         Self {
             path: DataPath::of(config),

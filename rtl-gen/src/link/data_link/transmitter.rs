@@ -337,7 +337,7 @@ fn for_the_wire(
 }
 
 fn add_crc(m: &Module, sizes: Sizes, merged: Merged) -> Signal {
-    let crc = m.instance("crc", (sizes.crc_inserter)(sizes.factoring()));
+    let crc = m.instance("crc", (sizes.crc_inserter)());
     m.assign(crc.valid, merged.valid);
     m.assign(crc.flit, merged.flit);
     m.assign(crc.is_header, merged.is_header);

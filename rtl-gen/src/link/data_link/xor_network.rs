@@ -1,37 +1,19 @@
 //! Factors a matrix of XORs into *terms* of up to four inputs, each one LUT, that several outputs share. Every output
 //! is then the parity of some inputs and some terms.
 
-use crate::rtl::{Module, Signal, concat, lit};
+use crate::rtl::{Module, Signal, concat};
 
 pub(super) const LUT_INPUTS: usize = 4;
-/// How many of the best patterns are kept while they grow by one input.
-const BEAM: usize = 12;
 /// How many of the inputs with the most outputs are tried as the start of a term.
 const SEEDS: usize = 16;
 
 /// The outputs that an input or a term goes to, a bit for each.
 type Outputs = u32;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Factoring {
-    /// The rows of a CRC's matrix are nearly shifts of each other, so one pattern of inputs recurs all along them. A
-    /// single word-wide expression computes it at every position, which is fast to simulate.
-    OnePattern,
-    /// Terms picked one by one take a third fewer LUTs, and twice as long to simulate.
-    TermByTerm,
-}
-
-#[derive(Clone)]
-enum Terms {
-    /// How far above its own position each term finds its inputs.
-    Pattern(Vec<usize>),
-    /// The inputs of each.
-    Picked(Vec<Vec<usize>>),
-}
-
 #[derive(Clone)]
 pub(super) struct XorNetwork {
-    inputs: Terms,
+    /// The inputs of each term.
+    picked: Vec<Vec<usize>>,
     /// Where each input still goes by itself.
     direct: Vec<Outputs>,
     /// Where each term goes.
@@ -63,14 +45,7 @@ fn grow_term(direct: &[Outputs], seed: usize) -> (Vec<usize>, Outputs) {
 
 impl XorNetwork {
     /// `columns` says where each input goes.
-    pub fn factor(columns: &[Outputs], factoring: Factoring) -> Self {
-        match factoring {
-            Factoring::OnePattern => Self::by_best_pattern(columns),
-            Factoring::TermByTerm => Self::term_by_term(columns),
-        }
-    }
-
-    fn term_by_term(columns: &[Outputs]) -> Self {
+    pub fn factor(columns: &[Outputs]) -> Self {
         let (mut direct, mut terms, mut picked) = (columns.to_vec(), Vec::new(), Vec::new());
         loop {
             let mut seeds = Vec::from_iter(0..direct.len());
@@ -81,7 +56,7 @@ impl XorNetwork {
                 worthwhile.max_by_key(|(inputs, users)| saving(inputs.len(), *users))
             else {
                 return Self {
-                    inputs: Terms::Picked(picked),
+                    picked,
                     direct,
                     terms,
                 };
@@ -93,97 +68,13 @@ impl XorNetwork {
         }
     }
 
-    fn by_best_pattern(columns: &[Outputs]) -> Self {
-        let mut patterns = vec![vec![0]];
-        for _ in 1..LUT_INPUTS {
-            let grown = |pattern: &Vec<usize>| {
-                let further = (1..columns.len()).filter(|offset| !pattern.contains(offset));
-                let mut grown: Vec<_> = further
-                    .map(|offset| [&pattern[..], &[offset]].concat())
-                    .collect();
-                grown.iter_mut().for_each(|pattern| pattern.sort_unstable());
-                grown
-            };
-            patterns = patterns.iter().flat_map(grown).collect();
-            patterns.sort_by_cached_key(|pattern| {
-                (Self::with(pattern, columns).cost(), pattern.clone())
-            });
-            patterns.dedup();
-            patterns.truncate(BEAM);
-        }
-        Self::with(&patterns[0], columns)
-    }
-
-    fn with(pattern: &[usize], columns: &[Outputs]) -> Self {
-        let (mut direct, mut terms) = (columns.to_vec(), vec![0; columns.len()]);
-        for at in 0..columns.len() - pattern[pattern.len() - 1] {
-            let users = pattern
-                .iter()
-                .fold(Outputs::MAX, |users, offset| users & direct[at + offset]);
-            if saving(pattern.len(), users) > 0 {
-                pattern
-                    .iter()
-                    .for_each(|offset| direct[at + offset] &= !users);
-                terms[at] = users;
-            }
-        }
-        Self {
-            inputs: Terms::Pattern(pattern.to_vec()),
-            direct,
-            terms,
-        }
-    }
-
-    /// In two-input XORs, of which a LUT does three.
-    fn cost(&self) -> usize {
-        let uses: u32 = self
-            .direct
-            .iter()
-            .chain(&self.terms)
-            .map(|users| users.count_ones())
-            .sum();
-        uses as usize + (LUT_INPUTS - 1) * self.terms.iter().filter(|&&users| users != 0).count()
-    }
-
     /// Builds the network in `m`. Returns its first `outputs` outputs, in so many `pieces` that are yet to be added.
     pub fn build(&self, m: &Module, input: Signal, outputs: u32, pieces: usize) -> Signal {
-        match &self.inputs {
-            Terms::Pattern(offsets) => {
-                let whole = concat(self.by_masks(m, input, offsets, outputs));
-                whole.extend(outputs * pieces as u32)
-            }
-            Terms::Picked(terms) => self.by_trees(m, input, terms, (outputs, pieces)),
-        }
-    }
-
-    fn by_masks(&self, m: &Module, input: Signal, offsets: &[usize], outputs: u32) -> Vec<Signal> {
-        let shifted = |offset: &usize| input.above(*offset as u32).extend(input.width());
-        let parts = offsets[1..].iter().map(shifted);
-        let shared = m.wire("shared", parts.fold(input, |sum, part| sum ^ part));
-        let output = |bit: u32| {
-            let mask = |columns: &[Outputs]| {
-                let used = columns.iter().rev().map(|users| users >> bit & 1);
-                let mask = used.fold(0, |mask, used| mask << 1 | u128::from(used));
-                lit(input.width(), mask)
-            };
-            let masked = input & mask(&self.direct) ^ shared & mask(&self.terms);
-            m.wire(&format!("r{bit}"), masked.parity())
-        };
-        (0..outputs).map(output).collect()
-    }
-
-    fn by_trees(
-        &self,
-        m: &Module,
-        input: Signal,
-        terms: &[Vec<usize>],
-        (outputs, pieces): (u32, usize),
-    ) -> Signal {
         let term = |(term, inputs): (usize, &Vec<usize>)| {
             let bits = inputs.iter().map(|&place| input.bit(place as u32));
             m.wire(&format!("term{term}"), concat(bits).parity())
         };
-        let terms = Vec::from_iter(terms.iter().enumerate().map(term));
+        let terms = Vec::from_iter(self.picked.iter().enumerate().map(term));
         let output = |bit: u32| {
             let direct = input.bits().into_iter().map(|it| (0, it)).zip(&self.direct);
             let shared = terms.iter().map(|&it| (1, it)).zip(&self.terms);
@@ -201,7 +92,7 @@ impl XorNetwork {
 }
 
 /// Adds up `bits`, each of which is so many LUTs deep, to so many `pieces`, in the fewest LUTs and levels. Synthesis
-/// keeps much of the shape that it is given, and a masked word's is deeper.
+/// keeps much of the shape that it is given. A masked word's would simulate faster, but take more LUTs and crowd the router.
 fn lut_trees(mut bits: Vec<(u32, Signal)>, pieces: usize) -> Signal {
     while bits.len() > pieces {
         bits.sort_by_key(|&(depth, _)| depth);

@@ -5,21 +5,12 @@
 
 use crate::link::DataPath;
 use crate::link::data_link::crc::{
-    self as networks, CrcInserter, added_up, crc_checker, crc_inserter, start_shifted, weighed,
+    CrcInserter, added_up, crc_checker, crc_inserter, flit_part, start_shifted, state_part, weighed,
 };
-use crate::link::data_link::xor_network::Factoring::OnePattern;
 use crate::link::format::{FLIT_BITS, crc, header::CRC};
 use crate::rtl::{Instance, Module, Signal, Width, concat, lit, mux, zeros};
 
 const TAPS: u32 = crc::POLYNOMIAL ^ 1 << CRC.width;
-
-fn flit_part(m: &Module, name: &str, flit: Signal) -> Signal {
-    networks::flit_part(m, name, flit, OnePattern)
-}
-
-fn state_part(m: &Module, name: &str, state: Signal) -> Signal {
-    networks::state_part(m, name, state, OnePattern)
-}
 
 pub(super) fn against_definition() -> Module {
     let m = definition_proof();
@@ -102,7 +93,7 @@ pub(super) fn pipelines() -> Module {
         "The inserter and the checker, against the recurrence without a pipeline.",
     )
     .latency("none");
-    let inserter = m.instance("inserter", crc_inserter(OnePattern));
+    let inserter = m.instance("inserter", crc_inserter());
     let valid = m.export("valid", inserter.valid);
     let flit = m.export("flit", inserter.flit);
     let is_header = m.export("is_header", inserter.is_header);
@@ -122,7 +113,7 @@ pub(super) fn pipelines() -> Module {
 
     inserts_the_crc(&m, &inserter, [valid, flit, is_header], of_flit);
 
-    let checker = m.instance("checker", crc_checker(OnePattern));
+    let checker = m.instance("checker", crc_checker());
     m.assign(checker.valid, valid);
     m.assign(checker.flit, flit);
     m.assign(checker.is_header, m.delay("was_header", is_header));

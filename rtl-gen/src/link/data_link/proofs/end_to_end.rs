@@ -29,8 +29,8 @@ const SMALL: Sizes = Sizes {
     sequence_bits: 5,
     markers_sent: 8,
     markers_needed: 6,
-    crc_inserter: |_| ideal_inserter(),
-    crc_checker: |_| ideal_checker(),
+    crc_inserter: ideal_inserter,
+    crc_checker: ideal_checker,
 };
 
 /// Every flit that is sent carries its place in the stream.
