@@ -38,8 +38,8 @@ module pin_board #(parameter NUMBER = 0) (
 
 `ifdef LINK
   // Packets of one flit, each with its number.
-  integer     offered = 0, arrived = 0;
-  wire        offers = offered < packets;
+  integer     wanted = 0, offered = 0, arrived = 0;
+  wire        offers = offered < wanted;
   wire [71:0] user_bits = {3{offered[23:0]}};
 
   `include "link.vh"
@@ -47,6 +47,8 @@ module pin_board #(parameter NUMBER = 0) (
   assign has_all = arrived == packets;
 
   always @(posedge clk) if (!reset) begin
+    // The steps may change `packets` at an edge of the clock, where it would race through the link's logic.
+    wanted <= packets;
     if (offers && u_link_s_axis_vc0_tready) offered <= offered + 1;
     if (u_link_m_axis_vc0_tvalid) begin
       if (u_link_m_axis_vc0_tdata[127:56] !== {3{arrived[23:0]}}) $display("fault: packet %0d is wrong", arrived);
