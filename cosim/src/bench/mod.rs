@@ -9,6 +9,7 @@ mod coverage;
 mod fault;
 mod gears;
 mod lanes;
+mod rare_events;
 mod register_map;
 mod registers;
 mod reset;

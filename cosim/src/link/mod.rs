@@ -26,6 +26,7 @@ pub(crate) mod user_clock;
 
 pub(crate) use self::check::{Event, WireChecker, trace::Transcript};
 pub(crate) use self::diagnosis::why_down;
+pub(crate) use self::model::COMPACT_BEAT_CLOCKS;
 pub use self::model::packet::Packet;
 pub(crate) use self::model::params::Params;
 pub(crate) use self::partner::{Manners, Partner};

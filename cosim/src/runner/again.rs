@@ -14,11 +14,11 @@ pub(crate) enum ShortAt {
     Neither,
 }
 
-/// For each of the [`WIDTHS`], the keys that take the place of the default configuration's.
-pub(crate) type Keys = [fn(&Config) -> String; 2];
+/// For each of the [`WIDTHS`], the configuration that takes the place of the default.
+pub(crate) type Configs = [fn() -> Config; 2];
 
 /// A scenario's name, whose first word is its top's, and how it runs again.
-pub(crate) type Again = (&'static str, Keys, ShortAt);
+pub(crate) type Again = (&'static str, Configs, ShortAt);
 
 /// `axi_random` becomes `axi_wide256_random` and `axi_wide512_random`, and so on.
 pub(crate) fn on_wide_links<I: IntoIterator<Item = Scenario>>(
@@ -30,26 +30,31 @@ pub(crate) fn on_wide_links<I: IntoIterator<Item = Scenario>>(
         .enumerate()
         .flat_map(move |(index, bits)| {
             all().into_iter().filter_map(move |scenario| {
-                let &(_, keys, short_at) = chosen.iter().find(|it| it.0 == scenario.name)?;
+                let &(_, configs, short_at) = chosen.iter().find(|it| it.0 == scenario.name)?;
                 let setting = format!("on a link of {bits} bits a clock");
-                let mut again = variant(scenario, &format!("wide{bits}"), &setting, keys[index]);
+                let mut again = variant(scenario, &format!("wide{bits}"), &setting, configs[index]);
                 again.is_long = ![ShortAt::Both, ShortAt::Only(bits)].contains(&short_at);
                 Some(again)
             })
         })
 }
 
-/// `scenario` with `tag` behind the first word of its name. `keys` gives a whole file for the default configuration.
+/// `scenario` with `tag` behind the first word of its name. It runs with `ours` in place of the default configuration.
 pub(crate) fn variant(
     mut scenario: Scenario,
     tag: &str,
     setting: &str,
-    keys: fn(&Config) -> String,
+    ours: fn() -> Config,
 ) -> Scenario {
     scenario.about = format!("{}, {setting}", scenario.name);
     scenario.name = scenario.name.replacen('_', &format!("_{tag}_"), 1);
     scenario.smoke_test_of = None;
-    let is_ours = move |it: &Config| it.to_toml() == keys(&Config::default());
+    // Every key is given, as many defaults follow the width.
+    let keys = move |users: &Config| match *users == Config::default() {
+        true => ours().to_toml(),
+        false => String::new(),
+    };
+    let is_ours = move |it: &Config| it.to_toml() == ours().to_toml();
     scenario
         .reconfigured(keys)
         .needing("the default configuration", is_ours)

@@ -27,7 +27,7 @@ pub(crate) struct Scenario {
     pub smoke_test_of: Option<Top>,
     is_punctual: bool,
     /// Gives keys, as TOML, that replace those of the user's configuration.
-    changes: fn(&Config) -> String,
+    changes: Box<dyn Fn(&Config) -> String + Send + Sync>,
     body: Box<Body>,
 }
 
@@ -45,7 +45,7 @@ impl Scenario {
             is_long: false,
             smoke_test_of: None,
             is_punctual: false,
-            changes: |_| String::new(),
+            changes: Box::new(|_| String::new()),
             body: Box::new(body),
         }
     }
@@ -67,7 +67,8 @@ impl Scenario {
     }
 
     /// Runs with the keys that `changes` gives, as TOML, in place of the user's.
-    pub fn reconfigured(self, changes: fn(&Config) -> String) -> Self {
+    pub fn reconfigured(self, changes: impl Fn(&Config) -> String + Send + Sync + 'static) -> Self {
+        let changes = Box::new(changes);
         Self { changes, ..self }
     }
 

@@ -24,7 +24,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_cycle_has_all_values() {
+    fn the_taps_give_cycles_with_all_values() {
         for bits in 2..2 + TAPS.len() as u32 {
             let after = |count: &u32| {
                 let staying = count % (1 << (bits - 1));

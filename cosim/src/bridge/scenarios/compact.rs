@@ -25,14 +25,9 @@ const CHOSEN: [&str; 4] = [
 
 pub(super) fn again(all: impl Iterator<Item = Scenario>) -> impl Iterator<Item = Scenario> {
     all.filter(|it| CHOSEN.contains(&it.name.as_str()))
-        .map(|it| again::variant(it, "compact", "on a compact link", keys))
+        .map(|it| again::variant(it, "compact", "on a compact link", config))
 }
 
-fn keys(users: &Config) -> String {
-    match *users == Config::default() {
-        true => Config::from_toml(KEYS)
-            .expect("the keys are valid")
-            .to_toml(),
-        false => String::new(),
-    }
+fn config() -> Config {
+    Config::from_toml(KEYS).expect("the keys are valid")
 }

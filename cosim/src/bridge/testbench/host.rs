@@ -7,6 +7,7 @@ use super::{End, Far, NEAR, Testbench};
 use crate::agents::{Access, Bus, Completion, Managed, Pace};
 use crate::bench::{Registers, Rig};
 use crate::bridge::check::Checker;
+use crate::link::COMPACT_BEAT_CLOCKS;
 use crate::link::{Params, QUIET_CLOCKS};
 use crate::regs::NVL_TIMEOUT;
 
@@ -33,7 +34,7 @@ impl<F: Far<C>, C: Checker> Testbench<'_, F, C> {
     pub fn clocks_on_r(&self, beats: u64) -> u64 {
         let config = self.config();
         let on_the_bus = (config.row_flits() * u128::BITS).div_ceil(config.axi().data_width());
-        beats * u64::from(on_the_bus.max(if config.compact() { 7 } else { 1 }))
+        beats * u64::from(on_the_bus.max(u32::from(config.compact()) * COMPACT_BEAT_CLOCKS))
     }
 
     pub fn clocks_of(&self, flit_times: u64) -> u64 {

@@ -6,14 +6,13 @@ use anyhow::{Result, bail, ensure};
 
 use super::user_side::stream_reaction;
 use crate::agents::StreamBeat;
+use crate::link::model::COMPACT_BEAT_CLOCKS;
 use crate::link::model::packet::Packet;
 use crate::link::model::params::Params;
 use crate::link::model::row::Packing;
 
 /// Beats that may count as having left the buffer before the sink takes them.
 const PREFETCH_BEATS: i64 = 2;
-/// A compact link gives a beat in seven clocks.
-const COMPACT_PAUSE_CLOCKS: u32 = 6;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Standing {
@@ -62,7 +61,7 @@ impl SinkModel {
             next_beat: 0,
             was_offering: false,
             pause: 0,
-            longest_pause: u32::from(params.is_compact) * COMPACT_PAUSE_CLOCKS,
+            longest_pause: u32::from(params.is_compact) * (COMPACT_BEAT_CLOCKS - 1),
             last_taken_at: 0,
             freed_at_least: buffer_beats,
             freed_at_most: buffer_beats,

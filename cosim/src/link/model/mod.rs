@@ -44,5 +44,7 @@ pub(crate) const MAX_CREDITS_IN_HEADER: u8 = 31;
 pub(crate) const REACTION_CLOCKS: u64 = 48;
 /// Room in its replay buffer for which nvl may wait before it starts a packet.
 pub(crate) const REPLAY_RESERVE_BEATS: usize = 32;
+/// Clocks in which a compact link gives a beat.
+pub(crate) const COMPACT_BEAT_CLOCKS: u32 = 7;
 /// Flit times in which three slots pass, so that the link has gone down if it is going to.
 pub(crate) const NOTICE_FLITS: u64 = BAD_SLOTS_FOR_DOWN as u64 * SLOT_PERIOD + 200;

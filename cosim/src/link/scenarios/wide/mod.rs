@@ -11,7 +11,7 @@ use super::rates::{ALL_VCS, FULL_SHARE, ONE_FLIT, ONE_VC, ensure_full_rate, late
 use super::{needs, of_any_width, pair, unhindered};
 use crate::link::testbench::flow::Load;
 use crate::link::{Cable, Side};
-use crate::runner::again::{self, Again, Keys, ShortAt};
+use crate::runner::again::{self, Again, Configs, ShortAt};
 use crate::runner::{Context, Scenario};
 use crate::sim::Top;
 
@@ -32,7 +32,7 @@ const OWN: &[Entry] = &[
     ("reach", "The link is full over 10 m of cable and real transceivers", reach),
 ];
 
-const WIDENED: Keys = [widened::<256>, widened::<512>];
+const WIDENED: Configs = [|| usual(256), || usual(512)];
 
 /// What the default configuration runs again on wide links.
 const AGAIN: &[Again] = &[

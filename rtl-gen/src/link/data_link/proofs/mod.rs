@@ -62,7 +62,8 @@ pub(crate) fn proofs() -> Vec<Proof> {
         .covers_within(end_to_end::DEPTH)
         .slow(),
     ];
-    proofs.extend((2 - most..=most).map(weight));
+    // With no flits behind it, a flit's network is that of `crc_bit_serial`.
+    proofs.extend((2 - most..=most).filter(|&flits| flits != 0).map(weight));
     proofs
 }
 
