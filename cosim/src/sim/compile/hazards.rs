@@ -1,11 +1,8 @@
 //! Wraps synchronisers, reset bridges and block RAMs in models of what hardware does and a plain
 //! simulation does not. It goes by the names of modules and ports alone, so any Verilog gets them.
 
-use std::ops::Range;
-
-use regex_lite::{Captures, Regex};
-
 use super::Sources;
+use super::definition::{Definition, regex, without_comments};
 
 /// The plusarg that lets synchronisers be late.
 pub(crate) const LATE_CROSSINGS: &str = "cosim_late_crossings";
@@ -21,52 +18,7 @@ const RAM_PORTS: [&str; 6] = [
     "read_data",
 ];
 
-/// A module's definition, as far as a wrapper needs it.
-struct Definition {
-    file: usize,
-    name: String,
-    /// Where the name and the body are in the file.
-    name_at: Range<usize>,
-    body_at: Range<usize>,
-    /// What is between the brackets of the header.
-    ports: String,
-    /// The directions and widths, where the header has only names.
-    declarations: String,
-}
-
 impl Definition {
-    /// Those whose names match `pattern`, and that have no parameters.
-    fn all(sources: &Sources, pattern: &str) -> Vec<Self> {
-        let module = regex(&format!(
-            r"(?s)\bmodule\s+({pattern})\s*\((.*?)\)\s*;(.*?)\bendmodule\b"
-        ));
-        let declaration = regex(r"\b(input|output)\b[^;]*;");
-        let mut found = Vec::new();
-        let name = regex(&format!(r"module\s+{pattern}"));
-        let files = sources.files.iter().enumerate();
-        for (file, (_, text)) in files.filter(|(_, (_, text))| name.is_match(text)) {
-            for parts in module.captures_iter(&without_comments(text)) {
-                let place = |group| parts.get(group).map_or(0..0, |it| it.range());
-                let declarations = declaration.find_iter(&parts[3]).map(|it| it.as_str());
-                let has_directions = regex(r"\binput\b").is_match(&parts[2]);
-                found.push(Self {
-                    file,
-                    name: parts[1].into(),
-                    name_at: place(1),
-                    body_at: place(3),
-                    ports: parts[2].split_whitespace().collect::<Vec<_>>().join(" "),
-                    declarations: declarations.filter(|_| !has_directions).collect(),
-                });
-            }
-        }
-        found
-    }
-
-    fn has_ports(&self, names: &[&str]) -> bool {
-        let words: Vec<_> = self.ports.split([' ', ',', ']']).collect();
-        names.iter().all(|name| words.contains(name))
-    }
-
     /// A module with these ports, and the one-bit inputs `more` before them.
     fn wrapper(&self, suffix: &str, more: &[&str], body: &str) -> String {
         let (mut ports, mut declarations) = (self.ports.clone(), self.declarations.clone());
@@ -165,15 +117,4 @@ impl Sources {
         }
         insertions
     }
-}
-
-/// Spaces take the place of comments, so that all else keeps its offset.
-fn without_comments(text: &str) -> String {
-    let blank = |comment: &Captures| " ".repeat(comment[0].len());
-    let comment = regex(r"//.*|(?s:/\*.*?\*/)");
-    comment.replace_all(text, blank).into_owned()
-}
-
-fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the patterns are fixed, and names are identifiers")
 }

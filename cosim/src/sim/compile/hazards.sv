@@ -58,7 +58,7 @@
 // A read of the word that is being written gives neither the old value nor the new.
 `define COSIM_BLOCK_RAM(bare) \
   wire collides = read && write && read_address == write_address; \
-  `COSIM_NOISE(read) \
+  `COSIM_NOISE(collides) \
   reg collided = 0; \
   always @(posedge clk) if (read) collided <= collides; \
   wire [$bits(read_data)-1:0] stored; \

@@ -2,8 +2,10 @@
 //! and those made at run time are built alike.
 
 mod cache;
+mod definition;
 pub(super) mod hazards;
 mod ports;
+mod sharing;
 mod sources;
 mod toolchain;
 
@@ -22,13 +24,14 @@ const GLUE: [(&str, &str); 2] = [
     ("model.cpp", include_str!("../../../cpp/model.cpp")),
 ];
 
+const SHARING_FILE: &str = "sharing.vlt";
+
 const UNITS: [&str; 2] = ["every_clock", "once"];
 
-/// Short functions halve the C++ compiler's time, and run no slower.
 /// Lint has its own tests: a warning must not stop a run of edited or synthesised Verilog.
 /// Verilator 5.006 gets trees of one-bit operations wrong, such as a CRC in gates.
 const VERILATOR_FLAGS: &str = "--cc --prefix Vtop --Mdir . --x-assign fast --x-initial unique \
-    --no-timing --output-split-cfuncs 500 -Wno-fatal -fno-const-bit-op-tree --timescale-override /1ps";
+    --no-timing -Wno-fatal -fno-const-bit-op-tree --timescale-override /1ps";
 
 /// Everything that decides what a model does.
 #[derive(Clone, Default, Hash)]
@@ -56,8 +59,10 @@ impl Job {
 
     /// Builds the model unless the cache has it, or has it better optimised.
     pub fn build(&self, tools: &Toolchain, cache: &Cache) -> Result<Built> {
+        let sharing = self.sources.sharing();
         let name = |job: &Job| {
-            let key = digest(&(job, tools, GLUE, VERILATOR_FLAGS, job.level()));
+            let recipe = (VERILATOR_FLAGS, job.splitting(), job.level(), &sharing);
+            let key = digest(&(job, tools, GLUE, recipe));
             format!("{}-{key}", job.top)
         };
         let optimised = cache.find(&name(&Job {
@@ -72,8 +77,21 @@ impl Job {
     }
 
     /// `-Og` compiles almost as fast as `-O0`, and inlines Verilator's word accessors.
+    /// A vector load stalls behind the narrow stores that made its value.
     fn level(&self) -> &'static str {
-        if self.optimise { "-O2" } else { "-Og" }
+        match self.optimise {
+            true => "-O2 -fno-tree-vectorize",
+            false => "-Og",
+        }
+    }
+
+    /// Short functions compile up to three times as fast. A link is small enough to do without
+    /// them, and then keeps more of its values in registers.
+    fn splitting(&self) -> &'static [&'static str] {
+        match self.optimise && self.top.ends_with("_link") {
+            true => &[],
+            false => &["--output-split-cfuncs", "500"],
+        }
     }
 
     fn build_in(&self, dir: &Path, tools: &Toolchain, cache: &Cache) -> Result<()> {
@@ -122,7 +140,8 @@ impl Job {
             .arg(format!("-DVM_TRACE={}", u8::from(self.trace)))
             .arg(format!("-DVM_TRACE_FST={}", u8::from(self.trace)))
             .arg(format!("-DVM_COVERAGE={}", u8::from(self.coverage)))
-            .args([level, "-c", &format!("{unit}.cpp")]))?;
+            .args(level.split(' '))
+            .args(["-c", &format!("{unit}.cpp")]))?;
         parts
             .iter()
             .try_for_each(|part| Ok(fs::remove_file(dir.join(format!("{part}.cpp")))?))
@@ -134,10 +153,13 @@ impl Job {
         verilator
             .args(self.optimise.then_some("-O3"))
             .args(VERILATOR_FLAGS.split(' '))
+            .args(self.splitting())
             .args(["--top-module", &self.top]);
         verilator.args(self.defines.iter().map(|name| format!("-D{name}")));
         verilator.args(self.trace.then_some("--trace-fst"));
         verilator.args(self.coverage.then_some("--coverage-line"));
+        fs::write(dir.join(SHARING_FILE), self.sources.sharing())?;
+        verilator.arg(SHARING_FILE);
         for (name, text) in &self.sources.files {
             fs::write(dir.join(name), text)?;
             verilator.arg(name);
