@@ -2,6 +2,7 @@
 
 import os
 import sys
+from functools import partial
 
 from flows import speed
 
@@ -25,7 +26,7 @@ def test_rivals_run_at_once_on_one_core(tmp_path):
         path.write_text(COSIM.format(python=sys.executable, clocks=clocks))
         path.chmod(0o755)
     cores = os.sched_getaffinity(0)
-    assert speed.race(*rivals) == 1.5
+    assert speed.race(*(partial(speed.lockstep_clocks_per_second, it) for it in rivals)) == 1.5
     assert {it.read_text() for it in tmp_path.glob("*.cores")} == {str({min(cores)})}
     assert os.sched_getaffinity(0) == cores
 

@@ -7,7 +7,9 @@ import shutil
 import statistics
 import sys
 import tempfile
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from flows.rtl import Rtl, generate
@@ -18,6 +20,9 @@ COCOTB_2_NEEDS_VERILATOR = 5.036
 OLDER_COCOTB = "cocotb==1.8.1"
 RELEASE = "8ac7720"
 RACES = 3
+
+Runner = Callable[[], float]
+"""Runs a simulation, and returns its clocks a second."""
 
 
 def has_release() -> bool:
@@ -47,24 +52,28 @@ def lockstep_clocks_per_second(cosim: Path) -> float:
     return float(figures["lockstep_clocks_per_second"])
 
 
-def race(cosim: Path, rival: Path) -> float:
-    """How many times as fast as `rival` the lockstep of `cosim` is.
+def race(runner: Runner, rival: Runner) -> float:
+    """How many times as fast as `rival` the `runner` is.
 
     Both run at once on one core, where they take turns, so a busy machine slows them alike. Each
-    times only the start of its run, so neither has ended while the other measures.
+    runs for so long that it has not ended while the other measures.
     """
     core = {min(os.sched_getaffinity(0))}
     with ThreadPoolExecutor(2, initializer=lambda: os.sched_setaffinity(0, core)) as pool:
-        speed, rival_speed = pool.map(lockstep_clocks_per_second, [cosim, rival])
-    return speed / rival_speed
+        speed, rival_speed = pool.submit(runner), pool.submit(rival)
+    return speed.result() / rival_speed.result()
+
+
+def against(rival: Runner) -> float:
+    lockstep = partial(lockstep_clocks_per_second, program("cosim"))
+    return statistics.median(race(lockstep, rival) for _ in range(RACES))
 
 
 def against_release() -> dict[str, float]:
     if not has_release():
         print(f"Skipping lockstep_vs_release, as commit {RELEASE} is not in this copy's history")
         return {}
-    rivals = program("cosim"), released_cosim()
-    ratio = statistics.median(race(*rivals) for _ in range(RACES))
+    ratio = against(partial(lockstep_clocks_per_second, released_cosim()))
     print(f"Lockstep is {ratio:.2f} times as fast as in commit {RELEASE}")
     return {"lockstep_vs_release": ratio}
 
@@ -97,11 +106,11 @@ def pair(rtl: Rtl) -> str:
     return f"`timescale 1ns/1ps\nmodule pair ({', '.join(ports)});\n{body}endmodule\n"
 
 
-def cocotb_clocks_per_second() -> float:
-    rtl = generate(TARGET / "speed")
-    (rtl.folder / "pair.v").write_text(pair(rtl))
+def cocotb_clocks_per_second(rtl: Rtl, cocotb: Path) -> float:
+    """The first call builds the bench too."""
+    result = rtl.folder / "clocks_per_second.txt"
+    result.unlink(missing_ok=True)
     sources = ["pair.v", *(f"{rtl.module(name)}.v" for name in sorted(rtl.used_by("link")))]
-    cocotb = cocotb_folder()
     verilator = Path(shutil.which(VERILATOR) or VERILATOR).parent
     run(
         "env",
@@ -118,23 +127,27 @@ def cocotb_clocks_per_second() -> float:
         f"BUILD_ARGS=-j{CORES} OPT_FAST=-O2 OPT_GLOBAL=-O2 CXX=c++ LINK=c++ AR=ar",
         cwd=rtl.folder,
     )
-    result = rtl.folder / "clocks_per_second.txt"
     if not result.exists():
         raise FlowError(f"the cocotb bench failed: see {rtl.folder / 'results.xml'}")
     return float(result.read_text())
+
+
+def against_cocotb() -> dict[str, float]:
+    rtl = generate(TARGET / "speed")
+    (rtl.folder / "pair.v").write_text(pair(rtl))
+    bench = partial(cocotb_clocks_per_second, rtl, cocotb_folder())
+    speed, ratio = bench(), against(bench)
+    print(f"cocotb runs {speed:,.0f} clocks a second; lockstep is {ratio:.1f} times as fast")
+    return {"cocotb_clocks_per_second": speed, "lockstep_vs_cocotb": ratio}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("figures", type=Path, help="the bench.json that `cosim bench` just wrote")
     path = parser.parse_args().figures
-    figures = json.loads(path.read_text()) | against_release()
-    speed = cocotb_clocks_per_second()
-    ratio = figures["lockstep_clocks_per_second"] / speed
-    figures |= {"cocotb_clocks_per_second": speed, "lockstep_vs_cocotb": ratio}
+    figures = json.loads(path.read_text()) | against_release() | against_cocotb()
     path.write_text(json.dumps(figures, indent=2, sort_keys=True))
-    print(f"cocotb runs {speed:,.0f} clocks a second; lockstep is {ratio:.1f} times as fast")
-    if ratio < TARGET_RATIO:
+    if figures["lockstep_vs_cocotb"] < TARGET_RATIO:
         raise FlowError(f"lockstep_vs_cocotb is below {TARGET_RATIO}")
 
 

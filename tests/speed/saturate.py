@@ -11,7 +11,7 @@ from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, RisingEdge
 
 BEATS = 17
-CLOCKS = 20_000
+CLOCKS = 40_000  # Enough to outlast the part of `cosim bench link_speed` that is timed.
 LINK_BITS = 56
 
 
