@@ -48,7 +48,8 @@ module nvl_phy_prbs_checker (
   assign error = blanking_q[0];
 
   always @(posedge clk) begin
-    still_q <= ((&word[3:0]) || !(|word[3:0])) && ((&word[6:3]) || !(|word[6:3])) &&
+    if (!enable) still_q <= 1'b0;
+    else still_q <= ((&word[3:0]) || !(|word[3:0])) && ((&word[6:3]) || !(|word[6:3])) &&
         ((&word[9:6]) || !(|word[9:6])) && ((&word[12:9]) || !(|word[12:9])) &&
         ((&word[15:12]) || !(|word[15:12]));
     was_still_q <= still_q;

@@ -51,7 +51,11 @@ pub(super) fn prbs_checker(geometry: Geometry) -> Block<PrbsChecker> {
         "A lane that is stuck obeys the recurrence too, but PRBS31 never holds still for 32 bits.",
     );
     let watched = word.low(width.min(STILL_BITS));
-    let still = m.delay("still", is_uniform(watched));
+    // It rests outside the test, being half of what a checker costs to simulate.
+    let still = m.reg("still", 1);
+    m.update(still)
+        .when(!io.enable, 0)
+        .otherwise(is_uniform(watched));
     let stuck = m.delay(
         "stuck",
         still & m.delay("was_still", still) & m.delay("same_level", word.bit(0).eq(history.msb())),
