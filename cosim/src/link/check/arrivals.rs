@@ -130,9 +130,9 @@ impl WireChecker {
         }
         // An end that had agreed has closed too by now. Any other takes no notice of this data.
         self.arriving.rows += 1;
-        let in_gears = self.params.lag.div_ceil(self.params.geometry.flit_clocks);
-        if self.arriving.rows == u64::from(MARKERS_TO_END_HUNT) + in_gears
-            && !self.lanes.has_closed()
+        let in_gears = || self.params.lag.div_ceil(self.params.geometry.flit_clocks);
+        if !self.lanes.has_closed()
+            && self.arriving.rows == u64::from(MARKERS_TO_END_HUNT) + in_gears()
         {
             self.tally.coverage.hit("training/closed_unagreed");
             // While the gears hid that, the model may have accepted a marker.

@@ -141,7 +141,7 @@ impl Flow {
     }
 
     pub(super) fn source_pauses(&mut self, vc: usize, in_mid_packet: bool) -> bool {
-        in_mid_packet && self.load.paused_vcs >> vc & 1 == 1 || self.happens(self.load.pause)
+        self.load.paused_vcs >> vc & 1 == 1 && in_mid_packet || self.happens(self.load.pause)
     }
 
     pub(super) fn may_stall(&self, vc: usize) -> bool {
