@@ -9,7 +9,7 @@ from flows import speed
 # It gives its speed only once it has seen its rival running.
 COSIM = """#!{python}
 import json, os, pathlib, sys, time
-program = pathlib.Path(sys.argv[0])
+program = pathlib.Path("{path}")
 program.with_suffix(".cores").write_text(str(os.sched_getaffinity(0)))
 deadline = time.monotonic() + 60
 while len(list(program.parent.glob("*.cores"))) < 2:
@@ -23,7 +23,7 @@ pathlib.Path(sys.argv[-1], "bench.json").write_text(json.dumps(figures))
 def test_rivals_run_at_once_on_one_core(tmp_path):
     rivals = {tmp_path / "new": 300, tmp_path / "old": 200}
     for path, clocks in rivals.items():
-        path.write_text(COSIM.format(python=sys.executable, clocks=clocks))
+        path.write_text(COSIM.format(python=sys.executable, clocks=clocks, path=path))
         path.chmod(0o755)
     cores = os.sched_getaffinity(0)
     assert speed.race(*(partial(speed.lockstep_clocks_per_second, it) for it in rivals)) == 1.5

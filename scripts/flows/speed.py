@@ -46,8 +46,9 @@ def released_cosim() -> Path:
 
 
 def lockstep_clocks_per_second(cosim: Path) -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        run(cosim, "bench", "link_speed", "--out", folder)
+    """Of a fresh copy: the pages that the system keeps a file in can slow every run by a fifth."""
+    with tempfile.TemporaryDirectory(dir=cosim.parent) as folder:
+        run(shutil.copy(cosim, folder), "bench", "link_speed", "--out", folder)
         figures = json.loads(Path(folder, "bench.json").read_text())
     return float(figures["lockstep_clocks_per_second"])
 

@@ -80,7 +80,7 @@ impl Job {
     /// A vector load stalls behind the narrow stores that made its value.
     fn level(&self) -> &'static str {
         match self.optimise {
-            true => "-O2 -fno-tree-vectorize",
+            true => "-O3 -fno-tree-vectorize",
             false => "-Og",
         }
     }

@@ -4,7 +4,7 @@
 use super::Sources;
 use super::definition::Definition;
 
-/// Others, such as RAMs and synchronisers, make the model slower if they are shared.
+/// Smaller ones gain nothing.
 const SHARED_MODULES: &str = r"\w+_(?:phy_lane|phy_prbs_checker|rx_queue|tx_queue|crc_of_\w+)";
 
 impl Sources {
