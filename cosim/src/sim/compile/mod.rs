@@ -8,6 +8,7 @@ mod ports;
 mod sharing;
 mod sources;
 mod toolchain;
+mod xor_tables;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -23,8 +24,6 @@ const GLUE: [(&str, &str); 2] = [
     ("instance.h", include_str!("../../../cpp/instance.h")),
     ("model.cpp", include_str!("../../../cpp/model.cpp")),
 ];
-
-const SHARING_FILE: &str = "sharing.vlt";
 
 const UNITS: [&str; 2] = ["every_clock", "once"];
 
@@ -59,9 +58,8 @@ impl Job {
 
     /// Builds the model unless the cache has it, or has it better optimised.
     pub fn build(&self, tools: &Toolchain, cache: &Cache) -> Result<Built> {
-        let sharing = self.sources.sharing();
         let name = |job: &Job| {
-            let recipe = (VERILATOR_FLAGS, job.splitting(), job.level(), &sharing);
+            let recipe = (VERILATOR_FLAGS, job.splitting(), job.level(), job.files());
             let key = digest(&(job, tools, GLUE, recipe));
             format!("{}-{key}", job.top)
         };
@@ -74,6 +72,16 @@ impl Job {
             None => cache.entry(&name(self), |dir| self.build_in(dir, tools, cache))?,
         };
         Built::collect(&dir, tools, cache)
+    }
+
+    /// What Verilator reads. Waveforms and line coverage need every net of the sources.
+    fn files(&self) -> Vec<(String, String)> {
+        let mut sources = self.sources.clone();
+        if self.optimise && !self.trace && !self.coverage {
+            sources = sources.with_xor_tables();
+        }
+        let sharing = ("sharing.vlt".into(), sources.sharing());
+        std::iter::once(sharing).chain(sources.files).collect()
     }
 
     /// `-Og` compiles almost as fast as `-O0`, and inlines Verilator's word accessors.
@@ -158,10 +166,8 @@ impl Job {
         verilator.args(self.defines.iter().map(|name| format!("-D{name}")));
         verilator.args(self.trace.then_some("--trace-fst"));
         verilator.args(self.coverage.then_some("--coverage-line"));
-        fs::write(dir.join(SHARING_FILE), self.sources.sharing())?;
-        verilator.arg(SHARING_FILE);
-        for (name, text) in &self.sources.files {
-            fs::write(dir.join(name), text)?;
+        for (name, text) in self.files() {
+            fs::write(dir.join(&name), text)?;
             verilator.arg(name);
         }
         run(&mut verilator).with_context(|| format!("Verilator cannot build {}", self.top))?;
