@@ -7,8 +7,7 @@ use super::{End, Far, NEAR, Testbench};
 use crate::agents::{Access, Bus, Completion, Managed, Pace};
 use crate::bench::{Registers, Rig};
 use crate::bridge::check::Checker;
-use crate::link::COMPACT_BEAT_CLOCKS;
-use crate::link::{Params, QUIET_CLOCKS};
+use crate::link::{COMPACT_BEAT_CLOCKS, Params, QUIET_CLOCKS};
 use crate::regs::NVL_TIMEOUT;
 
 /// Flit times in which a packet crosses the link and has its effect.

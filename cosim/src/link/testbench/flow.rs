@@ -141,6 +141,7 @@ impl Flow {
     }
 
     pub(super) fn source_pauses(&mut self, vc: usize, in_mid_packet: bool) -> bool {
+        // The test that the processor can predict comes first.
         self.load.paused_vcs >> vc & 1 == 1 && in_mid_packet || self.happens(self.load.pause)
     }
 

@@ -51,7 +51,7 @@ pub(super) fn prbs_checker(geometry: Geometry) -> Block<PrbsChecker> {
         "A lane that is stuck obeys the recurrence too, but PRBS31 never holds still for 32 bits.",
     );
     let watched = word.low(width.min(STILL_BITS));
-    // It rests outside the test, being half of what a checker costs to simulate.
+    // Idle unless enabled, as it is half of what a checker costs to simulate.
     let still = m.reg("still", 1);
     m.update(still)
         .when(!io.enable, 0)
