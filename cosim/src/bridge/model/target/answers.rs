@@ -149,7 +149,7 @@ impl Answers {
                 || data.len() == self.room
                 || next.is_some_and(|next| next.beat.status != beat.status);
             if must_end || next.is_none() || data.len() == length {
-                let pause = next.map_or(now, |next| next.read_at) - read_at;
+                let pause = next.map_or(now, |it| it.read_at).saturating_sub(read_at);
                 ensure!(
                     must_end
                         || may_be_halved && data.len() == HALF_BEATS

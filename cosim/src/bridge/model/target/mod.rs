@@ -57,6 +57,8 @@ pub(crate) struct Target {
     reads: VecDeque<Job>,
     writes: VecDeque<Job>,
     arrivals: u64,
+    /// When the last beat of R had passed any width conversion.
+    beat_entered_at: u64,
     has_posted_failed: bool,
     /// READY has been sent in this session.
     is_open: bool,
@@ -372,12 +374,17 @@ impl Target {
         let Some(place) = oldest_started(&self.reads, beat.id) else {
             return;
         };
+        // Under `"by-id"` a wider port's beat is taken at once, and its parts enter one a clock.
+        self.beat_entered_at = match self.capabilities.by_id {
+            true => self.now.max(self.beat_entered_at + 1),
+            false => self.now,
+        };
         let job = &mut self.reads[place];
         if job.request.kind != Kind::Atomic {
             job.read.push(ReadBeat { status, ..beat });
             if beat.last || !self.capabilities.by_id {
                 for beat in job.read.drain(..) {
-                    self.answers.add_beat(job.tag, beat, self.now);
+                    self.answers.add_beat(job.tag, beat, self.beat_entered_at);
                 }
             }
         } else if status == OKAY {
