@@ -5,26 +5,18 @@ import sys
 from collections.abc import Set
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from flows import tables
 from flows.mutation import groups
-from flows.mutation.equivalence import QUICK, THOROUGH, Prover
 from flows.mutation.groups import Group
-from flows.mutation.pin_tests import VARIABLE, PinTests
-from flows.mutation.planting import SELECT, Mutant, draw, plant
-from flows.mutation.scenarios import Scenarios
+from flows.mutation.pin_tests import VARIABLE, choice_of
+from flows.mutation.planting import Mutant, draw, plant
+from flows.mutation.trial import Trial
 from flows.rtl import Rtl
 from flows.tools import CORES, ROOT, launch, table
 
 BAR_PERCENT = 97
-
-
-@dataclass(frozen=True)
-class Verdict:
-    caught_by: str | None = None
-    is_proved: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,39 +42,27 @@ class Score:
         return vars(self) | {"left": self.left}
 
 
-def judge(tests: Scenarios | PinTests, prover: Prover, mutant: Mutant) -> Verdict:
-    """Tests and proofs take turns, the cheapest first."""
-    for names, effort in zip(tests.rounds(mutant), (QUICK, THOROUGH), strict=True):
-        if test := tests.caught_by(mutant, names):
-            return Verdict(caught_by=test)
-        if prover.proves(mutant, effort):
-            return Verdict(is_proved=True)
-    return Verdict()
-
-
 def measure(group: Group, rtl: Rtl, modules: Set[str], seed: int, jobs: int) -> Score:
     print(f"Building the mutants of {group.name}, in {rtl.module(group.top)}", flush=True)
     mutants = plant(rtl, draw(rtl, group.top, modules, group.count, seed))
-    tests = PinTests() if group.top == "pins" else Scenarios(rtl, group.top, group.config)
-    score = Score()
+    trial = Trial(group, rtl, mutants)
     with ThreadPoolExecutor(jobs) as pool:
-        verdicts = pool.map(partial(judge, tests, Prover(rtl, group.top)), mutants)
-        for mutant, verdict in zip(mutants, verdicts, strict=True):
-            score += Score(1, bool(verdict.caught_by), verdict.is_proved)
-            name = f"{group.name} {mutant.number}"
-            if verdict.caught_by:
-                print(f"{name}: caught by {verdict.caught_by}", flush=True)
-            elif verdict.is_proved:
-                print(f"{name}: proved equivalent, in {mutant.module}", flush=True)
-            else:
-                print(f"SURVIVED {name}: {mutant}\n    {command_for(group, mutant)}", flush=True)
-    return score
+        trial.hold(pool)
+    for mutant in mutants:
+        name = f"{group.name} {mutant.number}"
+        if test := trial.sieve.caught.get(mutant):
+            print(f"{name}: caught by {test.rpartition('::')[2]}")
+        elif mutant in trial.proved:
+            print(f"{name}: proved equivalent, in {mutant.module}")
+        else:
+            print(f"SURVIVED {name}: {mutant}\n    {command_for(group, mutant)}")
+    return Score(len(mutants), len(trial.sieve.caught), len(trial.proved))
 
 
 def command_for(group: Group, mutant: Mutant) -> str:
     if group.top == "pins":
-        return f"To run it: {VARIABLE}={mutant.file}:{mutant.number} pytest tests/pins"
-    options = f"--rtl {mutant.rtl.folder.relative_to(ROOT)} --plusarg {SELECT}={mutant.number}"
+        return f"To run it: {VARIABLE}={choice_of(mutant)} pytest tests/pins"
+    options = f"--rtl {mutant.rtl.folder.relative_to(ROOT)} --plusarg {mutant.plusarg}"
     options += f" --config {group.config}" if group.config else ""
     return f"To run it: cosim run {group.top} {options} --fast"
 

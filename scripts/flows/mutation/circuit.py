@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from flows.mutation.planting import SWITCH
 from flows.tools import FlowError
 
 REGISTERS = ("$dff", "$adff")
@@ -57,7 +58,12 @@ class Module:
     def __init__(self, name: str, body: dict[str, Any], models: dict[str, Model]) -> None:
         self.name = name
         self.ports: dict[str, list[Wire]] = {key: it["bits"] for key, it in body["ports"].items()}
-        self.nets: dict[str, list[Wire]] = {key: it["bits"] for key, it in body["netnames"].items()}
+        self.switches: dict[Wire, int] = {
+            it["bits"][0]: int(found[1])
+            for key, it in body["netnames"].items()
+            if (found := re.fullmatch(rf"{SWITCH}(\d+)", key))
+        }
+        """The number of the mutant that each turns on."""
         self.cells: list[Cell] = []
         self.driver: dict[Wire, tuple[Cell | None, str, int]] = {}
         self.readers: dict[Wire, list[tuple[Cell | None, str, int]]] = defaultdict(list)

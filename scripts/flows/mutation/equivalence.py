@@ -8,7 +8,7 @@ from functools import cached_property
 from flows.mutation import circuit, model_checker
 from flows.mutation.circuit import Instance, State
 from flows.mutation.miter import Fault, Miter
-from flows.mutation.planting import NETLIST, SELECT, Mutant
+from flows.mutation.planting import NETLIST, Mutant
 from flows.mutation.reset import Reset
 from flows.rtl import Rtl
 
@@ -40,8 +40,13 @@ class Prover:
     def proves(self, mutant: Mutant, effort: Effort) -> bool:
         """Starts with the mutant's own module as the context, and climbs towards the top."""
         hosts = [it for it in self.instances if it.module.name == mutant.module]
-        selector = [(it, wire) for it in hosts for wire in it.module.nets.get(SELECT, [])]
-        fault = Fault(mutant.number, selector, self.reset.leaves_otherwise(mutant.number, selector))
+        switches = [
+            (host, wire)
+            for host in hosts
+            for wire, number in host.module.switches.items()
+            if number == mutant.number
+        ]
+        fault = Fault(mutant.number, switches, self.reset.leaves_otherwise(mutant.number, switches))
         attempt = Attempt(self, fault, effort)
         return any(map(attempt.succeeds_in, scopes(hosts)))
 

@@ -21,7 +21,7 @@ from flows.mutation.step import Step
 @dataclass(frozen=True)
 class Fault:
     mutant: int
-    selector: Sequence[Net]
+    switches: Sequence[Net]
     """The nets that turn it on, in every instance of its module."""
     after_reset: Mapping[State, int]
     """The registers that it leaves with other values than the original does."""
@@ -35,7 +35,7 @@ class Miter:
         self.has_asynchronous_reset = False
         self.original, self.mutant = Original(self, 0), Mutated(self, fault.mutant)
 
-        states, exits = reach([*fault.selector, *(it.output() for it in apart)])
+        states, exits = reach([*fault.switches, *(it.output() for it in apart)])
         checks: dict[State | None, int] = {it: self.departs(it) for it in states if it not in apart}
         outputs = ([copy.value(*it) for it in exits] for copy in (self.original, self.mutant))
         checks[None] = self.graph.differ(*outputs)

@@ -8,12 +8,14 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from flows.mutation.planting import MUTATED, SELECT, Mutant
+from flows.mutation.planting import MUTATED, Mutant
+from flows.mutation.sieve import Run
 from flows.rtl import Rtl
 from flows.tools import PATIENCE_SECONDS, ROOT, FlowError
 
-# Tells the tests which mutant to simulate, as FILE:NUMBER.
+# Tells the tests which mutants to simulate, with FILE:PLUSARG on a line for each.
 VARIABLE = "NVL_MUTANT"
+QUICKEST = "tests/pins/test_sweeps.py"
 # The other long runs take minutes, and reach no further logic.
 LONG = [
     "test_many_searches_agree_with_the_model",
@@ -22,53 +24,69 @@ LONG = [
 
 
 class OtherVerilog(Exception):
-    """A test's variant of the PHY does not have the mutated module."""
+    """A test's variant of the PHY has none of the mutated modules."""
 
 
-def apply_mutant(rtl: Rtl) -> list[str]:
-    """For a test: puts the mutant, if there is one, into its Verilog. Returns the plusargs."""
-    file, _, number = os.environ.get(VARIABLE, "").rpartition(":")
-    if not file:
-        return []
-    original = Path(file.removesuffix(MUTATED) + ".v")
+def apply_mutants(rtl: Rtl) -> list[str]:
+    """For a test: puts the mutants, if there are any, into its Verilog. Returns the plusargs."""
+    chosen = [it.rpartition(":") for it in os.environ.get(VARIABLE, "").splitlines()]
+    files = {Path(file) for file, _, _ in chosen}
+    fitting = [it for it in files if fits(it, rtl)]
+    if files and not fitting:
+        raise OtherVerilog("needs the mutants' Verilog")
+    for file in fitting:
+        shutil.copy(file, rtl.folder / original_of(file).name)
+    return [f"+{plusarg}" for _, _, plusarg in chosen]
+
+
+def original_of(file: Path) -> Path:
+    return file.with_name(file.name.removesuffix(MUTATED) + ".v")
+
+
+def fits(file: Path, rtl: Rtl) -> bool:
+    original = original_of(file)
     own = rtl.folder / original.name
-    if not own.exists() or own.read_text() != original.read_text():
-        raise OtherVerilog(f"needs the mutant's {original.name}")
-    shutil.copy(file, own)
-    return [f"+{SELECT}={number}"]
+    return own.exists() and own.read_text() == original.read_text()
+
+
+def choice_of(mutant: Mutant) -> str:
+    return f"{mutant.file}:{mutant.plusarg}"
 
 
 class PinTests:
-    def __init__(self) -> None:
-        self.known_to_pass: set[tuple[Path, str]] = set()
+    def __init__(self, planted: Sequence[Mutant]) -> None:
+        self.files = {it.file for it in planted}
 
-    def rounds(self, _: Mutant) -> tuple[list[str], list[str]]:
+    def likeliest(self, _: Mutant) -> list[list[str]]:
+        return [[QUICKEST]]
+
+    def all(self, mutants: Sequence[Mutant]) -> list[list[str]]:
         long_runs = [f"tests/pins/long_runs.py::{it}" for it in LONG]
-        return ["tests/pins/test_sweeps.py"], ["tests/pins/test_pin_level.py", *long_runs]
+        listing = pytest("--collect-only", "tests/pins/test_pin_level.py", *long_runs).stdout
+        return [[it] for it in re.findall(r"^tests/.*::.*", listing, re.MULTILINE)]
 
-    def caught_by(self, mutant: Mutant, names: Sequence[str]) -> str | None:
-        test = first_failure(mutant.file, mutant.number, names)
-        if test and (mutant.file, test) not in self.known_to_pass:
-            if first_failure(mutant.file, 0, [test]):
-                raise FlowError(f"{test} fails without any fault in {mutant.file}")
-            self.known_to_pass.add((mutant.file, test))
-        return test and test.partition("::")[2]
+    def learn(self, mutant: Mutant, caught_by: str) -> None:
+        """Too few tests are left after the first round for their order to matter."""
+
+    def run(self, mutants: Sequence[Mutant], names: Sequence[str]) -> Run:
+        # Without a fault, the modules must still pass as Yosys writes them.
+        chosen = map(choice_of, mutants) if mutants else (f"{it}:none" for it in self.files)
+        result = pytest("--exitfirst", "--tb=no", "-rf", *names, chosen="\n".join(chosen))
+        failure = re.search(r"^FAILED (.+?)(?: - |$)", result.stdout, re.MULTILINE)
+        if result.returncode != 0 and not failure:
+            raise FlowError(f"pytest broke down on {names}:\n{result.stdout}")
+        return Run(set(names), failure[1], result.stdout) if failure else Run(set(names))
 
 
-def first_failure(file: Path, number: int, tests: Sequence[str]) -> str | None:
-    command = [sys.executable, "-m", "pytest", "--exitfirst", "--tb=no", "-rf", *tests]
+def pytest(*arguments: str, chosen: str = "") -> subprocess.CompletedProcess[str]:
     try:
-        result = subprocess.run(
-            command,
+        return subprocess.run(
+            [sys.executable, "-m", "pytest", "--verbosity=-1", *arguments],
             cwd=ROOT,
-            env=os.environ | {VARIABLE: f"{file}:{number}"},
+            env=os.environ | {VARIABLE: chosen},
             capture_output=True,
             text=True,
             timeout=PATIENCE_SECONDS,
         )
     except subprocess.TimeoutExpired as error:
-        raise FlowError(f"the tests hang on mutant {number} in {file}") from error
-    failure = re.search(r"^FAILED (.+?)(?: - |$)", result.stdout, re.MULTILINE)
-    if result.returncode != 0 and not failure:
-        raise FlowError(f"pytest broke down on mutant {number} in {file}:\n{result.stdout}")
-    return failure[1] if failure else None
+        raise FlowError(f"the tests hang on {chosen}") from error

@@ -1,4 +1,4 @@
-"""Plants many faults in one design, with a plusarg to choose among them."""
+"""Plants many faults in one design, each with a plusarg that turns it on."""
 
 import re
 import textwrap
@@ -9,7 +9,7 @@ from pathlib import Path
 from flows.rtl import Rtl
 from flows.tools import yosys
 
-SELECT = "mutant"
+SWITCH = "mutant"
 NETLIST = "mutants.json"
 MUTATED = ".mutant.v"
 # Yosys gives these ports to a RAM that is read without a clock too. No Verilog stands for them.
@@ -24,8 +24,16 @@ EXACT_RAM_WORDS = 16
 class Mutant:
     rtl: Rtl
     number: int
-    """What selects it. 0 is the design without a fault."""
     command: str
+
+    @property
+    def switch(self) -> str:
+        """The wire that turns it on."""
+        return f"{SWITCH}{self.number}"
+
+    @property
+    def plusarg(self) -> str:
+        return f"{self.switch}=1"
 
     @property
     def module(self) -> str:
@@ -71,13 +79,12 @@ def plant(rtl: Rtl, commands: Sequence[str]) -> list[Mutant]:
     """
     mutants = [Mutant(rtl, number, text) for number, text in enumerate(commands, 1)]
     modules = sorted({it.module for it in mutants})
-    width = len(mutants).bit_length()
     word_cells = " ".join(f"t:${it} %d" for it in WORD_CELLS.split())
     script = [
         "read_rtlil design.il",
-        # With a selector of its own, a module keeps its ports, and its parents their Verilog.
-        f"add -wire {SELECT} {width} {' '.join(modules)}",
-        *(f"{it.command} -ctrl {SELECT} {width} {it.number}" for it in mutants),
+        # With switches of its own, a module keeps its ports, and its parents their Verilog.
+        *(f"add -wire {it.switch} 1 {it.module}" for it in mutants),
+        *(f"{it.command} -ctrl {it.switch} 1 1" for it in mutants),
         # A fault may expose an X, or choose two cases at once. Simulation and proof must agree.
         "pmuxtree; setundef -zero; opt_clean",
         f"select {' '.join(modules)}; write_verilog -noattr -selected mutants.v; select -clear",
@@ -91,14 +98,14 @@ def plant(rtl: Rtl, commands: Sequence[str]) -> list[Mutant]:
 
 
 def write_modules(rtl: Rtl) -> None:
-    """Gives each mutated module a file, in which the plusarg sets the selector."""
-    selector = rf"wire ((?:\S+ )?{SELECT};)"
-    plusarg = rf'reg \1 initial if (!$value$plusargs("{SELECT}=%d", {SELECT})) {SELECT} = 0;'
+    """Gives each mutated module a file, in which plusargs set the switches."""
+    switch = rf"wire ({SWITCH}\d+);"
+    plusarg = r'reg \1; initial \1 = $test$plusargs("\1=1") != 0;'
     files = {it: it for it in rtl.files}
     design = (rtl.folder / "mutants.v").read_text()
     for module in re.finditer(r"^module (\w+).*?^endmodule\n", design, re.DOTALL | re.MULTILINE):
         files[f"{module[1]}.v"] = file = f"{module[1]}{MUTATED}"
         # cosim tells which registers there are by their names, which Yosys drops.
         original = textwrap.indent((rtl.folder / f"{module[1]}.v").read_text(), "// ")
-        (rtl.folder / file).write_text(re.sub(selector, plusarg, module[0], count=1) + original)
+        (rtl.folder / file).write_text(re.sub(switch, plusarg, module[0]) + original)
     (rtl.folder / f"{rtl.prefix}.f").write_text("".join(f"{it}\n" for it in files.values()))

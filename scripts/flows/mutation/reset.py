@@ -93,13 +93,13 @@ class Reset:
         """FALSE, TRUE or UNKNOWN, in the original design."""
         return self.steps[-1].stored(register)
 
-    def leaves_otherwise(self, mutant: int, selector: Sequence[Net]) -> dict[State, int]:
+    def leaves_otherwise(self, mutant: int, switches: Sequence[Net]) -> dict[State, int]:
         """The registers that a mutant leaves with other values, and those values."""
         clocks = Clocks(mutant)
         others: dict[State, int] = {}
         for now, then in zip(self.steps, self.steps[1:], strict=False):
             step = MutantInReset(clocks, now, others)
-            states, _ = reach([*selector, *(it.output() for it in others)])
+            states, _ = reach([*switches, *(it.output() for it in others)])
             values = {it: step.next(it) for it in [*states, *others] if it.cell.kind != RAM}
             others = {it: value for it, value in values.items() if value != then.stored(it)}
         return others

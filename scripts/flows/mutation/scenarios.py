@@ -3,14 +3,15 @@
 import json
 import re
 import subprocess
+import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from flows.mutation.planting import SELECT, Mutant
-from flows.mutation.structure import Structure
+from flows.mutation.planting import Mutant
+from flows.mutation.sieve import Run
 from flows.rtl import Rtl
 from flows.tools import PATIENCE_SECONDS, FlowError, program, run
 
@@ -19,6 +20,8 @@ FIRST_SECONDS = 3.0
 # What a start of cosim costs, roughly.
 START_SECONDS = 0.3
 GUESSED_SECONDS = 0.5
+# Short enough for the cores to share the work evenly.
+LONGEST_BATCH_SECONDS = 10.0
 # The long scenarios that reach logic which no short one does.
 LONG = ["axi_streams_crowded_hazards", "hub_siblings"]
 
@@ -32,16 +35,33 @@ class Scenarios:
         self.options += ["--config", config] if config else []
         self.catches: Counter[tuple[str, str]] = Counter()
         self.names = scenarios_of(top)
-        self.structure = Structure(top, config)
         self.children = {
             rtl.module(it): set(map(rtl.module, rtl.children(it))) for it in rtl.used_by(top)
         }
         self.skipped: set[str] = set()
         self.times: dict[str, float] = {}
-        self.known_to_pass: set[str] = set()
 
-    def rounds(self, mutant: Mutant) -> tuple[list[str], list[str]]:
-        """All scenarios, with the most promising in the first round. The order only saves time."""
+    def likeliest(self, mutant: Mutant) -> list[list[str]]:
+        names = self.by_promise([mutant])
+        return list(self.batches(names[: self.fitting(names, FIRST_SECONDS)]))
+
+    def all(self, mutants: Sequence[Mutant]) -> list[list[str]]:
+        return list(self.batches(self.by_promise(mutants)))
+
+    def learn(self, mutant: Mutant, caught_by: str) -> None:
+        self.catches[mutant.module, caught_by] += 1
+
+    def by_promise(self, mutants: Sequence[Mutant]) -> list[str]:
+        """The order only saves time."""
+        odds = list(map(self.odds, mutants))
+
+        def promise(name: str) -> float:
+            return sum(it[name] for it in odds) / (self.seconds(name) + START_SECONDS)
+
+        names = (it for it in self.names if it not in self.skipped)
+        return sorted(names, key=promise, reverse=True)
+
+    def odds(self, mutant: Mutant) -> dict[str, float]:
         odds = dict.fromkeys(self.names, 0.1)
         # A scenario about "copies" is likely to catch a fault below "copy_engine".
         for stem in stems(" ".join([str(mutant), *self.ancestors(mutant.module)])):
@@ -51,54 +71,22 @@ class Scenarios:
                 odds |= {it: odds[it] + weight / len(matches) for it in matches}
         for (module, name), count in list(self.catches.items()):
             odds[name] += count if module == mutant.module else count**0.5 / 4
-
-        def promise(name: str) -> float:
-            return odds[name] / (self.seconds(name) + START_SECONDS)
-
-        names = sorted(
-            (it for it in self.names if it not in self.skipped), key=promise, reverse=True
-        )
-        first = self.fitting(names, FIRST_SECONDS)
-        return names[:first], [self.structure.scenario, *names[first:]]
+        return odds
 
     def ancestors(self, module: str) -> set[str]:
         parents = [it for it, children in self.children.items() if module in children]
         return {module}.union(*map(self.ancestors, parents))
 
-    def caught_by(self, mutant: Mutant, names: Sequence[str]) -> str | None:
-        if self.structure.scenario in names and self.structure.catches(mutant):
-            return self.structure.scenario
-        for batch in self.batches([it for it in names if it in self.names]):
-            if failure := self.first_failure(mutant.number, batch):
-                name: str = failure["scenario"]
-                if name not in self.known_to_pass and (own := self.first_failure(0, [name])):
-                    raise FlowError(f"{name} fails without any fault:\n{own['message']}")
-                self.known_to_pass.add(name)
-                self.catches[mutant.module, name] += 1
-                return name
-        return None
-
     def seconds(self, name: str) -> float:
         return self.times.get(name, GUESSED_SECONDS)
 
-    def first_failure(self, number: int, names: Sequence[str]) -> dict[str, Any] | None:
-        for outcome in self.outcomes(number, names):
-            name, seconds = outcome["scenario"], outcome["seconds"]
-            if outcome["verdict"] == "failed":
-                return outcome
-            if outcome["verdict"] == "skipped":
-                self.skipped.add(name)
-            # The very first run includes the model's compilation.
-            self.times[name] = min(seconds, self.times.get(name, seconds))
-        return None
-
-    def batches(self, names: Sequence[str]) -> Iterator[Sequence[str]]:
+    def batches(self, names: list[str]) -> Iterator[list[str]]:
         """cosim runs scenarios in an order of its own, so it gets few at first."""
         seconds = START_SECONDS
         while names:
             count = self.fitting(names, seconds)
             yield names[:count]
-            names, seconds = names[count:], 2 * seconds
+            names, seconds = names[count:], min(2 * seconds, LONGEST_BATCH_SECONDS)
 
     def fitting(self, names: Sequence[str], seconds: float) -> int:
         """How many of the first `names` run in that time. At least one is taken."""
@@ -108,12 +96,25 @@ class Scenarios:
                 return max(count, 1)
         return len(names)
 
-    def outcomes(self, number: int, names: Sequence[str]) -> list[dict[str, Any]]:
-        report = self.rtl.folder / "outcomes" / f"{number}.json"
+    def run(self, mutants: Sequence[Mutant], names: Sequence[str]) -> Run:
+        survived: set[str] = set()
+        for outcome in self.outcomes(mutants, names):
+            name, seconds = outcome["scenario"], outcome["seconds"]
+            if outcome["verdict"] == "failed":
+                return Run(survived, name, outcome["message"])
+            if outcome["verdict"] == "skipped":
+                self.skipped.add(name)
+            survived.add(name)
+            # The very first run includes the model's compilation.
+            self.times[name] = min(seconds, self.times.get(name, seconds))
+        return Run(survived)
+
+    def outcomes(self, mutants: Sequence[Mutant], names: Sequence[str]) -> list[dict[str, Any]]:
+        report = self.rtl.folder / "outcomes" / f"{threading.get_ident()}.json"
         report.unlink(missing_ok=True)
         command = [program("cosim"), "run", *names, *self.options, "--json", report]
-        command += ["--plusarg", f"{SELECT}={number}", "--fail-fast", "--jobs", "1"]
-        where = f"mutant {number} in {self.rtl.folder}"
+        command += ["--fail-fast", "--jobs", "1", *(f"--plusarg={it.plusarg}" for it in mutants)]
+        where = f"mutants {[it.number for it in mutants]} in {self.rtl.folder}"
         try:
             result = subprocess.run(command, capture_output=True, timeout=PATIENCE_SECONDS)
         except subprocess.TimeoutExpired as error:

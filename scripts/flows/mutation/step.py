@@ -6,7 +6,6 @@ from collections.abc import Hashable
 
 from flows.mutation.circuit import RAM, REGISTERS, Cell, Instance, State, Wire
 from flows.mutation.logic import FALSE, TRUE, Logic
-from flows.mutation.planting import SELECT
 
 # A net's value is found by recursion through all the gates before it.
 sys.setrecursionlimit(200_000)
@@ -73,10 +72,9 @@ class Step(ABC):
 
     def evaluate(self, instance: Instance, wire: Wire) -> int:
         module = instance.module
+        if wire in module.switches:
+            return int(module.switches[wire] == self.mutant)
         if wire not in module.driver:
-            selector = module.nets.get(SELECT, [])
-            if wire in selector:
-                return self.mutant >> selector.index(wire) & 1
             return self.unknown((instance, wire))
         cell, port, bit = module.driver[wire]
         if cell is None:
