@@ -10,8 +10,8 @@ from pathlib import Path
 from flows import tables
 from flows.mutation import groups
 from flows.mutation.groups import Group
-from flows.mutation.pin_tests import VARIABLE, choice_of
 from flows.mutation.planting import Mutant, draw, plant
+from flows.mutation.pytests import VARIABLE, choice_of
 from flows.mutation.trial import Trial
 from flows.rtl import Rtl
 from flows.tools import CORES, ROOT, launch, table
@@ -50,13 +50,13 @@ def measure(group: Group, rtl: Rtl, modules: Set[str], seed: int, jobs: int) -> 
         trial.hold(pool)
     for mutant in mutants:
         name = f"{group.name} {mutant.number}"
-        if test := trial.sieve.caught.get(mutant):
+        if test := trial.caught.get(mutant):
             print(f"{name}: caught by {test.rpartition('::')[2]}")
         elif mutant in trial.proved:
             print(f"{name}: proved equivalent, in {mutant.module}")
         else:
             print(f"SURVIVED {name}: {mutant}\n    {command_for(group, mutant)}")
-    return Score(len(mutants), len(trial.sieve.caught), len(trial.proved))
+    return Score(len(mutants), len(trial.caught), len(trial.proved))
 
 
 def command_for(group: Group, mutant: Mutant) -> str:

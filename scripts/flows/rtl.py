@@ -50,9 +50,12 @@ class Rtl:
     def used_by(self, top: str) -> set[str]:
         return {top}.union(*map(self.used_by, self.children(top)))
 
+    def names(self) -> list[str]:
+        return [file[len(self.prefix) + 1 : -len(".v")] for file in self.files]
+
     def tops(self) -> list[str]:
         """The modules that no other contains."""
-        names = {file[len(self.prefix) + 1 : -len(".v")] for file in self.files}
+        names = set(self.names())
         return sorted(names.difference(*map(self.children, names)))
 
     def ports(self, top: str) -> list[Port]:
@@ -88,5 +91,9 @@ def generate(folder: Path, config: Path | None = None) -> Rtl:
     shutil.rmtree(folder, ignore_errors=True)
     options = ["--config", str(config.resolve())] if config else []
     run(program("rtl-gen"), "--out", folder, *options)
+    return read(folder)
+
+
+def read(folder: Path) -> Rtl:
     (core,) = folder.glob("*.core")
     return Rtl(folder, core.stem, tuple(core.with_suffix(".f").read_text().split()))

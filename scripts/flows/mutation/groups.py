@@ -31,8 +31,8 @@ class Group:
     within: str = ".*"
     """A pattern for the modules that may be mutated, with all that they contain."""
 
-    def generate(self) -> Rtl:
-        folder = FOLDER / self.name
+    def generate(self, parent: Path) -> Rtl:
+        folder = parent / self.name
         return PINS.generate(folder) if self.top == "pins" else generate(folder, self.config)
 
     def modules(self, rtl: Rtl) -> set[str]:
@@ -73,7 +73,7 @@ def sites(groups: Sequence[Group], top: str | None) -> Iterator[tuple[Group, Rtl
         raise FlowError(f"this configuration has no {top or 'top'} that can be mutated")
     earlier: set[str] = set()
     for group in groups:
-        rtl = group.generate()
+        rtl = group.generate(FOLDER)
         new = {it for it in group.modules(rtl) if rtl.code(it) not in earlier}
         earlier.update(map(rtl.code, new))
         if top in (None, group.top):

@@ -35,15 +35,18 @@ class Tests(Protocol):
 
 
 class Sieve:
-    """Threads may share one."""
+    """Notes in `caught` which test a mutant fails. Threads may share one."""
 
-    def __init__(self, tests: Tests) -> None:
-        self.tests = tests
-        self.caught: dict[Mutant, str] = {}
+    def __init__(self, tests: Tests, caught: dict[Mutant, str]) -> None:
+        self.tests, self.caught = tests, caught
         self.known_to_pass: set[str] = set()
 
     def left(self, mutants: Sequence[Mutant]) -> list[Mutant]:
         return [it for it in mutants if it not in self.caught]
+
+    def try_likeliest(self, mutant: Mutant) -> None:
+        for names in self.tests.likeliest(mutant):
+            self.sift([mutant], names)
 
     def sift(self, mutants: Sequence[Mutant], names: Sequence[str]) -> None:
         while names and (mutants := self.left(mutants)):

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from functools import partial
 
+from flows.mutation import pin_tests
 from flows.mutation.equivalence import QUICK, THOROUGH, Effort, Prover
 from flows.mutation.groups import Group
-from flows.mutation.pin_tests import PinTests
 from flows.mutation.planting import Mutant
+from flows.mutation.pytests import Pytests
 from flows.mutation.scenarios import Scenarios
-from flows.mutation.sieve import Sieve
+from flows.mutation.sieve import Sieve, Tests
 from flows.mutation.structure import Structure
 from flows.rtl import Rtl
 
@@ -17,32 +18,32 @@ from flows.rtl import Rtl
 class Trial:
     def __init__(self, group: Group, rtl: Rtl, mutants: Sequence[Mutant]) -> None:
         self.mutants = mutants
-        is_pins = group.top == "pins"
-        self.sieve = Sieve(
-            PinTests(mutants) if is_pins else Scenarios(rtl, group.top, group.config)
-        )
-        self.structure = None if is_pins else Structure(group.top, group.config)
-        self.prover = Prover(rtl, group.top)
+        self.caught: dict[Mutant, str] = {}
         self.proved: set[Mutant] = set()
+        self.structure: Structure | None = None
+        tests: Tests = Pytests(mutants, pin_tests.FIRST, pin_tests.LATER)
+        if group.top != "pins":
+            tests = Scenarios(rtl, group.top, group.config)
+            self.structure = Structure(group.top, group.config)
+        self.whole = Sieve(tests, self.caught)
+        self.blocks = Sieve(Pytests(mutants, "tests/blocks"), self.caught)
+        self.prover = Prover(rtl, group.top)
 
     def left(self) -> list[Mutant]:
-        return [it for it in self.sieve.left(self.mutants) if it not in self.proved]
+        return [it for it in self.mutants if it not in self.caught and it not in self.proved]
 
     def hold(self, pool: Executor) -> None:
-        list(pool.map(self.try_likeliest, self.left()))
+        list(pool.map(self.whole.try_likeliest, self.left()))
+        list(pool.map(self.blocks.try_likeliest, self.left()))
         list(pool.map(partial(self.prove, QUICK), self.left()))
         if left := self.left():
-            list(pool.map(partial(self.sieve.sift, left), self.sieve.tests.all(left)))
+            list(pool.map(partial(self.whole.sift, left), self.whole.tests.all(left)))
         list(pool.map(self.check_structure, self.left()))
         list(pool.map(partial(self.prove, THOROUGH), self.left()))
 
-    def try_likeliest(self, mutant: Mutant) -> None:
-        for names in self.sieve.tests.likeliest(mutant):
-            self.sieve.sift([mutant], names)
-
     def check_structure(self, mutant: Mutant) -> None:
         if self.structure and self.structure.catches(mutant):
-            self.sieve.caught[mutant] = self.structure.scenario
+            self.caught[mutant] = self.structure.scenario
 
     def prove(self, effort: Effort, mutant: Mutant) -> None:
         if self.prover.proves(mutant, effort):

@@ -1,0 +1,72 @@
+"""Crossings take as long as their comments say. Any less, and a word is taken while it changes."""
+
+from itertools import pairwise
+
+from block import on_each
+
+
+def clocks_until(block, is_there):
+    for count in range(8):
+        if is_there(block.look()):
+            return count
+        block.clock("clk")
+    return None
+
+
+def other_word(block, word):
+    return word ^ block.rng.randrange(1, 1 << block.widths["in"])
+
+
+def put(block, word, **inputs):
+    return block.clock("source_clk", **{"in": word}, **inputs)
+
+
+@on_each(r"word_crossing_\d+")
+def test_a_word_crosses_once(block):
+    shown = 0
+    for _ in range(60):
+        for _ in range(8):
+            out = block.clock(load=0, **{"in": block.any("in")})
+            assert (out.out, out.loaded) == (shown, 0)
+        word = other_word(block, shown)
+        put(block, word, load=1)
+        put(block, block.any("in"), load=0)
+        for _ in range(3):
+            out = block.clock("clk")
+            assert (out.out, out.loaded) == (shown, 0)
+        assert clocks_until(block, lambda out: out.loaded) in (0, 1)
+        assert block.clock().out == word
+        shown = word
+
+
+@on_each(r"latest_crossing_\d+")
+def test_the_latest_word_crosses(block):
+    word = 0
+    assert block.look().out == 0
+    for _ in range(40):
+        word = other_word(block, word)
+        assert not put(block, word).settled
+        assert clocks_until(block, lambda out, word=word: out.out == word) in (3, 4)
+        block.clock(times=4)
+        assert block.look().settled
+
+    unshown = [word]
+    for _ in range(1000):
+        if block.chance(0.4):
+            word = block.any("in") if block.chance(0.2) else word
+            out = put(block, word)
+            assert not out.settled or out.out == word
+            unshown.append(word)
+        else:
+            out = block.clock("clk")
+        assert out.out in unshown
+        del unshown[: unshown.index(out.out)]
+
+
+@on_each(r"count_crossing_\d+")
+def test_a_count_crosses(block):
+    counts = range(1 << block.widths["in"])
+    for earlier, count in pairwise([*counts, 0]):
+        assert block.look().out == earlier
+        put(block, count)
+        assert clocks_until(block, lambda out, old=earlier: out.out != old) in (3, 4)
