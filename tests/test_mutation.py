@@ -10,13 +10,14 @@ from flows.mutation.planting import plant
 from flows.rtl import Rtl
 from flows.tools import TARGET, FlowError, yosys
 
-EFFORT = Effort(seconds=10, seconds_per_miter=1, miters_per_scope=6)
+EFFORT = Effort(seconds=4, seconds_per_scope=2, seconds_per_miter=1)
 
 # The taps in specimen.v, each with its module and its fault.
 HARMLESS = {
     "count_of_twelve": ("top", "const0"),
     "above_limit": ("digit", "const0"),
     "data_without_valid": ("top", "const1"),
+    "payload_without_valid": ("top", "const1"),
     "ram_bit_that_is_unread": ("top", "inv"),
 }
 HARMFUL = {
@@ -27,6 +28,8 @@ HARMFUL = {
     "lost_reset": ("top", "const0"),
     "clocks_apart": ("top", "const0"),
     "other_edge": ("top", "inv"),
+    "payload_with_valid": ("top", "const1"),
+    "payload_on_a_plain_port": ("top", "const1"),
     "ram_bit_that_is_read": ("top", "inv"),
     "ram_write": ("top", "const1"),
     "ram_write_address": ("top", "const0"),

@@ -31,7 +31,9 @@ endmodule
 module t_top (
   input  wire        clk, other_clk, rst, go, x,
   input  wire [5:0]  to, from,
-  output wire [11:0] out
+  output wire [12:0] out,
+  output wire [2:0]  m_axis_tdata,
+  output wire        m_axis_tvalid
 );
   reg [3:0]  decade;
   reg [19:0] age;
@@ -50,6 +52,14 @@ module t_top (
   t_tap data_without_valid (.a(1'b0), .y(idle_level));
   always @(posedge clk) {valid, data} <= {valid[0], go && !rst, data[0], go ? x : idle_level};
   assign out[6] = valid[1] && data[1];
+
+  wire [2:0] filler;
+  t_tap payload_without_valid (.a(1'b0), .y(filler[0]));
+  t_tap payload_with_valid (.a(1'b0), .y(filler[1]));
+  t_tap payload_on_a_plain_port (.a(1'b0), .y(filler[2]));
+  assign m_axis_tvalid = go;
+  assign m_axis_tdata = go ? {x, filler[1], x} : {filler[2], x, filler[0]};
+  assign out[12] = m_axis_tdata[2];
 
   // Zero is where each of these would stay, so a proof must not take it for their start.
   reg  unreset, cleared;

@@ -100,7 +100,10 @@ def test_without_delay_cells_an_aligned_clock_fails(tmp_path):
 
 def test_many_searches_agree_with_the_model(tmp_path):
     rng = random.Random(2)
-    check_searches(tmp_path / "rtl", [any_landscape(rng) for _ in range(100)], rng)
+    # Each bit of a width alone, on both pins. Then each pin in turn has no eye.
+    eyes = [[7] * (1 << it) + DARK[1 << it :] for it in range(6) for _ in range(2)]
+    eyes += [DARK, eyes[4], eyes[4], eyes[4], eyes[4], DARK, eyes[4], eyes[4]]
+    check_searches(tmp_path / "rtl", eyes + [any_landscape(rng) for _ in range(80)], rng)
 
 
 def test_a_requested_search_gives_up_after_32_sweeps(tmp_path):

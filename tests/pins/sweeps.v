@@ -5,7 +5,7 @@ module sweeps_bench #(parameter SEARCHES = 1, PATIENCE = 1);
   localparam STEPS = 32, TAPS_PER_STEP = 4;
 
   reg  [511:0] frames [0:SEARCHES*2*STEPS-1];
-  reg          clk = 1'b0, rst = 1'b1, request = 1'b0, is_plugged = 1'b1;
+  reg          clk = 1'b0, rst = 1'b1, request = 1'b0, is_plugged = 1'b1, link_up = 1'b0;
   reg  [3:0]   lane_tx = 4'd0;
   reg  [1:0]   rx_pins;
   wire [3:0]   lane_rx;
@@ -15,7 +15,7 @@ module sweeps_bench #(parameter SEARCHES = 1, PATIENCE = 1);
 
   nvl_pins u_pins (
     .clk(clk), .rst(rst), .rx_clk(), .lane_tx(lane_tx), .lane_rx(lane_rx), .phy_down(phy_down),
-    .rx_reset_req(request), .link_up(1'b0), .tx_pins(tx_pins), .tx_clock_pin(tx_clock_pin),
+    .rx_reset_req(request), .link_up(link_up), .tx_pins(tx_pins), .tx_clock_pin(tx_clock_pin),
     .rx_pins(rx_pins), .rx_clock_pin(clk && is_plugged),
     .rx_delay(delay), .rx_eye_start(eye_start), .rx_eye_width(eye_width)
   );
@@ -51,21 +51,30 @@ module sweeps_bench #(parameter SEARCHES = 1, PATIENCE = 1);
     for (clocks = 0; phy_down !== level && clocks < PATIENCE; clocks = clocks + 1) clock;
   endtask
 
-  integer to_rise = 0, to_fall;
+  integer     to_rise = 0, to_fall, rested;
+  reg  [47:0] findings;
+  wire        lacks_eye = eye_width[15:8] == 8'd0 || eye_width[7:0] == 8'd0;
 
-  // The first search follows the reset. Then requests and stops of the clock take turns.
+  // The first search follows the reset. Then requests and stops of the clock take turns. While a pin
+  // has no eye, the link's going down takes the place of a request. Otherwise that must start no search.
   initial begin
     $readmemh("frames.hex", frames);
     repeat (16) clock;
     rst = 1'b0;
     for (search = 0; search < SEARCHES; search = search + 1) begin
       if (search > 0) begin
-        {request, is_plugged} = {2{search[0]}};
+        {request, is_plugged} = {search[0] && !link_up, search[0]};
+        link_up = 1'b0;
         await_down(1'b1, to_rise);
         {request, is_plugged} = 2'b01;
       end
       await_down(1'b0, to_fall);
-      repeat (64) clock;
+      findings = {delay, eye_start, eye_width};
+      for (rested = 0; rested < 64; rested = rested + 1) begin
+        link_up = lacks_eye ? !search[0] : rested < 32;
+        clock;
+        if (phy_down || findings !== {delay, eye_start, eye_width}) $display("fault: the result does not stand");
+      end
       $display("%0d %0d %0d %0d %0d", to_rise, to_fall, delay, eye_start, eye_width, " %0d", {tap1, tap0});
     end
     $finish;

@@ -13,6 +13,7 @@ from flows.tools import FlowError
 
 REGISTERS = ("$dff", "$adff")
 RAM = "$mem_v2"
+PAYLOAD = re.compile(r"(\w*_axi[ls]?\w*_(?:aw|ar|w|b|r|t))(?!valid|ready)[a-z]+")
 # A number within its module, or a constant: "0", "1" or "x".
 Wire = int | str
 PortBit = tuple[str, int]
@@ -84,6 +85,11 @@ class Module:
             else:
                 self.readers[wire].append((cell, port, index))
 
+    def valids_of(self, wire: Wire) -> list[Wire]:
+        """For each reader of `wire`: its VALID if it is a port with a payload, or else "1"."""
+        payloads = (None if cell else PAYLOAD.fullmatch(it) for cell, it, _ in self.readers[wire])
+        return [self.ports[f"{it[1]}valid"][0] if it else "1" for it in payloads]
+
     def check(self, cell: Cell) -> None:
         if cell.kind == RAM:
             shape = ["WR_PORTS", "WR_CLK_ENABLE", "WR_CLK_POLARITY", "RD_PORTS", "RD_CLK_ENABLE"]
@@ -105,6 +111,11 @@ class Instance:
         yield self
         for child in self.children.values():
             yield from child.subtree()
+
+    @property
+    def is_synchroniser(self) -> bool:
+        """Its delay varies in hardware. A proof compares its input, and leaves its output free."""
+        return "_synchroniser_" in self.module.name
 
     def parent(self) -> "Instance":
         """The top is its own."""

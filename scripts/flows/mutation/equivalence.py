@@ -20,12 +20,12 @@ MOST_APART = 1000
 class Effort:
     seconds: float
     """Of this process's and ABC's work on one mutant."""
+    seconds_per_scope: float
     seconds_per_miter: int
-    miters_per_scope: int
 
 
-QUICK = Effort(seconds=2, seconds_per_miter=1, miters_per_scope=6)
-THOROUGH = Effort(seconds=30, seconds_per_miter=3, miters_per_scope=24)
+QUICK = Effort(seconds=2, seconds_per_scope=1, seconds_per_miter=1)
+THOROUGH = Effort(seconds=40, seconds_per_scope=8, seconds_per_miter=3)
 
 
 class Prover:
@@ -48,54 +48,55 @@ class Prover:
         ]
         fault = Fault(mutant.number, switches, self.reset.leaves_otherwise(mutant.number, switches))
         attempt = Attempt(self, fault, effort)
-        return any(map(attempt.succeeds_in, scopes(hosts)))
+        return any(attempt.succeeds_in(*it) for it in scopes(hosts))
 
 
 class Attempt:
     def __init__(self, prover: Prover, fault: Fault, effort: Effort) -> None:
         self.reset, self.fault, self.effort = prover.reset, fault, effort
         self.file = prover.rtl.folder / f"miter{fault.mutant}.aig"
-        self.deadline = time.thread_time() + effort.seconds
+        self.abc_seconds = 0.0
+        self.deadline = self.now() + effort.seconds
 
-    def succeeds_in(self, scope: Set[Instance]) -> bool:
+    def now(self) -> float:
+        return time.thread_time() + self.abc_seconds
+
+    def succeeds_in(self, scope: Set[Instance], depth: int) -> bool:
         """Follows the fault from register to register, until it dies out or reaches an output."""
         apart = set(self.fault.after_reset)
-        for _ in range(self.effort.miters_per_scope):
+        deadline = min(self.deadline, self.now() + self.effort.seconds_per_scope)
+        while self.now() < deadline:
             touched = {it.instance for it in apart}
-            if len(apart) > MOST_APART or any(map(is_synchroniser, touched)):
+            if len(apart) > MOST_APART or any(it.is_synchroniser for it in touched):
                 return False
-            if time.thread_time() > self.deadline:
-                return False
-            modelled = {it for it in scope | touched if not is_synchroniser(it)}
-            suspects = self.suspects(Miter(self.fault, self.reset, modelled, apart))
+            suspects = self.suspects(Miter(self.fault, self.reset, scope | touched, apart), depth)
             if not suspects or None in suspects:
                 return not suspects
             apart.update(filter(None, suspects))
         return False
 
-    def suspects(self, miter: Miter) -> list[State | None]:
+    def suspects(self, miter: Miter, depth: int) -> list[State | None]:
         """Checks that fail or may fail. There are none only if all have been proved."""
         subjects = list(miter.checks)
         if not subjects:
             return []
-        self.file.write_bytes(miter.aiger())
+        self.file.write_bytes(miter.aiger(depth))
         answer = model_checker.check(self.file, self.effort.seconds_per_miter)
-        self.deadline -= answer.seconds
+        self.abc_seconds += answer.seconds
         if answer.is_proved:
             return []
         failed = [subjects[it] for it in answer.failures]
         return failed or [it for it in subjects if it] or subjects
 
 
-def scopes(hosts: list[Instance]) -> Iterator[set[Instance]]:
-    """The subtrees of `hosts`, then those of their parents, and so on up to the whole design."""
+def scopes(hosts: list[Instance]) -> Iterator[tuple[set[Instance], int]]:
+    """The subtrees of `hosts`, then those of their parents, and so on up to the whole design.
+
+    Each comes with how many registers deep a proof looks beyond it.
+    """
+    depths = [1, 0, 2]
     while True:
-        yield {it for host in hosts for it in host.subtree()}
+        yield from (({it for host in hosts for it in host.subtree()}, depth) for depth in depths)
         if any(it.place is None for it in hosts):
             return
-        hosts = [it.parent() for it in hosts]
-
-
-def is_synchroniser(instance: Instance) -> bool:
-    """Its delay varies in hardware. So a proof compares its input, and leaves its output free."""
-    return "_synchroniser_" in instance.module.name
+        hosts, depths = [it.parent() for it in hosts], [1]

@@ -3,7 +3,7 @@
 Either is an integer whose lowest bit inverts it, as in the AIGER format.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence, Set
 from functools import reduce
 
 FALSE, TRUE = 0, 1
@@ -43,14 +43,17 @@ class Graph(Logic):
         self.nodes: dict[Hashable, int] = {}
         self.gates: dict[int, tuple[int, int]] = {}
         self.latches: dict[int, Callable[[], int]] = {}
+        self.outer: set[int] = set()
 
     def input(self, name: Hashable) -> int:
         return self.nodes.setdefault(name, 2 * len(self.nodes) + 2)
 
-    def latch(self, name: Hashable, next_value: Callable[[], int]) -> int:
+    def latch(self, name: Hashable, next_value: Callable[[], int], is_outer: bool = False) -> int:
         """It starts at 0. Its next value is asked for only if an output depends on it."""
         node = self.input(name)
         self.latches.setdefault(node, next_value)
+        if is_outer:
+            self.outer.add(node)
         return node
 
     def both_unknown(self, a: int, b: int) -> int:
@@ -61,21 +64,37 @@ class Graph(Logic):
         self.gates[node] = pair
         return node
 
-    def cone(self, outputs: Sequence[int]) -> set[int]:
-        """The nodes that `outputs` depend on, in any number of steps."""
-        found, pending = set(), list(outputs)
+    def trim(self, outputs: Sequence[int], depth: int) -> set[int]:
+        """The nodes that `outputs` depend on, through at most `depth` outer latches in a row.
+
+        The outer latches behind those become inputs.
+        """
+        found: set[int] = set()
+        fringe = self.explore(outputs, found)
+        for _ in range(depth):
+            fringe = self.explore([self.latches[it]() for it in fringe], found)
+        for node in fringe:
+            del self.latches[node]
+        return found
+
+    def explore(self, starts: Sequence[int], found: set[int]) -> list[int]:
+        """Adds to `found` as far as the next outer latches, and returns those."""
+        fringe, pending = [], list(starts)
         while pending:
             node = pending.pop() & ~1
             if node and node not in found:
                 found.add(node)
-                pending += [self.latches[node]()] if node in self.latches else []
+                if node in self.outer:
+                    fringe.append(node)
+                elif node in self.latches:
+                    pending.append(self.latches[node]())
                 pending += self.gates.get(node, ())
-        return found
+        return fringe
 
-    def aiger(self, outputs: Sequence[int], tied_high: Iterable[int] = ()) -> bytes:
-        """The binary AIGER file of `outputs`."""
+    def aiger(self, outputs: Sequence[int], nodes: Set[int], tied_high: Iterable[int]) -> bytes:
+        """The binary AIGER file of `outputs`, which `trim` has found to need `nodes`."""
         places = {FALSE: FALSE} | dict.fromkeys(tied_high, TRUE)
-        cone = sorted(self.cone(outputs) - places.keys())
+        cone = sorted(nodes - places.keys())
         inputs = [it for it in cone if it not in self.gates and it not in self.latches]
         latches = [it for it in cone if it in self.latches]
         gates = [it for it in cone if it in self.gates]

@@ -4,15 +4,16 @@ The two share all states but those that are `apart`. In return, the miter checks
 state that the fault can reach would get the same next value in both, and that each output is the
 same. If no check ever fails, then by induction over time the two are equivalent.
 
-Registers outside the `scope` take any value at any time, and so does what is read from a RAM.
-That only adds behaviour, so what holds in the miter holds in the design.
+Registers that are too far outside the `scope` take any value at any time, and so does what is read
+from a RAM or a synchroniser. That only adds behaviour, so what holds in the miter holds in the
+design.
 """
 
 from collections.abc import Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, partial, reduce
 
-from flows.mutation.circuit import RAM, Instance, Net, State, reach
+from flows.mutation.circuit import RAM, Instance, Net, State, Wire, reach
 from flows.mutation.logic import FALSE, TRUE, UNKNOWN, Graph
 from flows.mutation.reset import Reset
 from flows.mutation.step import Step
@@ -37,18 +38,26 @@ class Miter:
 
         states, exits = reach([*fault.switches, *(it.output() for it in apart)])
         checks: dict[State | None, int] = {it: self.departs(it) for it in states if it not in apart}
-        outputs = ([copy.value(*it) for it in exits] for copy in (self.original, self.mutant))
-        checks[None] = self.graph.differ(*outputs)
+        checks[None] = reduce(self.graph.either, map(self.shows, exits), FALSE)
         self.checks = {subject: it for subject, it in checks.items() if it != FALSE}
         """What is true if a shared state is about to differ. The key for the outputs is None."""
 
-    def aiger(self) -> bytes:
-        """A circuit with one output for each check."""
+    def aiger(self, depth: int) -> bytes:
+        """A circuit with one output for each check, and `depth` registers beyond the scope."""
         checks = list(self.checks.values())
-        edges = self.edges & self.graph.cone(checks)
+        nodes = self.graph.trim(checks, depth)
+        edges = self.edges & nodes
         # With one clock, a step without an edge changes nothing, and only makes a proof harder.
         is_synchronous = len(edges) == 1 and not self.has_asynchronous_reset
-        return self.graph.aiger(checks, tied_high=edges if is_synchronous else ())
+        return self.graph.aiger(checks, nodes, tied_high=edges if is_synchronous else ())
+
+    def shows(self, output: Net) -> int:
+        """AXI gives a payload no meaning while its VALID is low."""
+        graph, (instance, wire) = self.graph, output
+        differs = graph.differ(*([it.value(*output)] for it in (self.original, self.mutant)))
+        valids: list[Wire] = ["1"] if instance.place else instance.module.valids_of(wire)
+        counts = reduce(graph.either, (self.original.value(instance, it) for it in valids))
+        return graph.both(differs, counts)
 
     def departs(self, state: State) -> int:
         graph, copies = self.graph, (self.original, self.mutant)
@@ -81,7 +90,7 @@ class Original(Step):
         return edge
 
     def stored(self, register: State) -> int:
-        if register.instance not in self.miter.scope:
+        if register.instance.is_synchroniser:
             return self.graph.input(register)
         return self.flip_flop(register, self.miter.reset.leaves(register))
 
@@ -92,7 +101,8 @@ class Original(Step):
         """If its `start` is unknown, it is arbitrary, but the same in both copies."""
         graph, inverted = self.graph, int(start == TRUE)
         next_value = cache(partial(self.next, register))
-        value = graph.latch((self.mutant, register), lambda: next_value() ^ inverted) ^ inverted
+        name, is_outer = (self.mutant, register), register.instance not in self.miter.scope
+        value = graph.latch(name, lambda: next_value() ^ inverted, is_outer) ^ inverted
         if start != UNKNOWN:
             return value
         has_started = graph.latch("has_started", lambda: TRUE)

@@ -11,6 +11,7 @@ from flows.tools import FlowError
 
 MEMORY_KILOBYTES = 2_000_000
 SEARCHED_STEPS = 10
+ALL_PROVED = re.compile(r"All = (\d+)\. Proved = \1\. Disproved = 0\. Undecided = 0\.")
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,14 @@ def find_abc() -> str:
 def check(aiger: Path, seconds: int) -> Answer:
     # A short search finds many failures at once. Only `pdr` proves.
     search = f"bmc3 -a -F {SEARCHED_STEPS} -C 2000 -T 1"
-    proof = f"scleanup; scorr; pdr -T {seconds}"
+    proof = f"scleanup; scorr; pdr -a -G 1 -T {seconds}"
     spent = 0.0
     for commands in (search, proof):
         log, more = run_abc(aiger, commands, seconds)
         spent += more
         if failures := re.findall(r"Output +(\d+) .*was (?:trivially )?asserted", log):
             return Answer(False, frozenset(map(int, failures)), spent)
-    return Answer("Property proved." in log, frozenset(), spent)
+    return Answer(bool(ALL_PROVED.search(log)), frozenset(), spent)
 
 
 def run_abc(aiger: Path, commands: str, seconds: int) -> tuple[str, float]:
