@@ -104,3 +104,46 @@ def test_a_frame_is_clean_with_one_mark_and_few_runs(block):
         out = block.look()
         assert out.clean == (len(marks) == 1 and sum(len(it) >= 3 for it in runs) <= 3)
         assert not out.clean or {out.odd} == marks
+
+
+def survey(block, damage, avoid=0, late=0):
+    """The lanes in `late` lock only after the first three quarters. Returns the sound lanes."""
+    everyone, words = (1 << len(damage)) - 1, block.stated(r"Latency: (\d+) words")
+    block.reset()
+    block.clock(step=1, locked=everyone, damaged=everyone, times=block.rng.randrange(600))
+    block.clock(start_over=1, damaged=0)
+    block.clock(start_over=0, locked=everyone & ~late, avoid=avoid)
+    for count in range(40):
+        frame = sum(1 << lane for lane, it in enumerate(damage) if count < it)
+        assert stepped(block, damaged=frame).sound == everyone
+    block.clock(damaged=0, times=words * 3 // 4 - 40)
+    block.clock(locked=everyone, times=words // 4)
+    assert [stepped(block, damaged=0).done for _ in range(2)] == [0, 1]
+    block.clock(start_over=1, damaged=everyone, times=words)
+    assert block.look().done
+    return block.look().sound
+
+
+@on_each("phy_survey")
+def test_a_lane_is_dropped_only_beside_a_clean_one(block):
+    lanes, rng = range(block.widths["sound"]), block.rng
+    bad, clean = block.stated(r"A lane with (\d+)"), block.stated(r"fewer than (\d+)")
+    for best in lanes:
+        for hindrance in [{}, {}, {}, {}, {}, {}, {"avoid": 1 << best}, {"late": 1 << best}]:
+            damage = [rng.choice([clean, 8, 16, bad - 1, bad, bad, 40]) for _ in lanes]
+            damage[best] = rng.choice([0, clean - 1, clean - 1, clean, 8, 16])
+            drops = damage[best] < clean and not hindrance
+            sound = sum(1 << it for it in lanes if not (drops and damage[it] >= bad))
+            assert survey(block, damage, **hindrance) == sound & ~hindrance.get("avoid", 0)
+
+
+@on_each("phy_survey")
+def test_a_survey_ends_early_only_if_all_lanes_are_flawless(block):
+    everyone, part = (1 << block.widths["sound"]) - 1, block.stated(r"parts of (\d+)")
+    for lane in range(block.widths["sound"]):
+        for damage in (0, 1, 2, 4, 8, 16):
+            block.reset()
+            block.clock(step=1, locked=everyone, times=2)
+            block.clock(damaged=1 << lane, times=damage)
+            block.clock(damaged=0, times=2 * part - 1 - damage)
+            assert [block.clock().done for _ in range(2)] == [0, damage == 0]

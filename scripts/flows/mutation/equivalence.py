@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 
 from flows.mutation import circuit, model_checker
 from flows.mutation.circuit import Instance, State
@@ -14,6 +15,8 @@ from flows.rtl import Rtl
 
 # A fault that changes more bits than this is hardly harmless.
 MOST_APART = 1000
+# Building the miter of a larger scope would take all the time.
+MOST_INSTANCES = 200
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,6 @@ class Prover:
         return list(circuit.load(self.rtl.folder / NETLIST, self.rtl.module(self.top)).subtree())
 
     def proves(self, mutant: Mutant, effort: Effort) -> bool:
-        """Starts with the mutant's own module as the context, and climbs towards the top."""
         hosts = [it for it in self.instances if it.module.name == mutant.module]
         switches = [
             (host, wire)
@@ -90,13 +92,17 @@ class Attempt:
 
 
 def scopes(hosts: list[Instance]) -> Iterator[tuple[set[Instance], int]]:
-    """The subtrees of `hosts`, then those of their parents, and so on up to the whole design.
+    """Ever more context for `hosts`, each with how many registers deep a proof looks beyond it.
 
-    Each comes with how many registers deep a proof looks beyond it.
+    The registers round them take turns with their subtrees, then their parents', and so on.
     """
-    depths = [1, 0, 2]
-    while True:
-        yield from (({it for host in hosts for it in host.subtree()}, depth) for depth in depths)
-        if any(it.place is None for it in hosts):
+    yield set(hosts), 1
+    ancestors = hosts
+    for depth in count(2):
+        subtrees = {it for ancestor in ancestors for it in ancestor.subtree()}
+        if len(subtrees) <= MOST_INSTANCES:
+            yield subtrees, 0
+        yield set(hosts), depth
+        if any(it.place is None for it in ancestors):
             return
-        hosts, depths = [it.parent() for it in hosts], [1]
+        ancestors = [it.parent() for it in ancestors]

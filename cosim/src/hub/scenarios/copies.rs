@@ -146,9 +146,11 @@ pub(super) fn contention(cx: &Context) -> Result<String> {
     ))
 }
 
+/// The offsets at which local and far memory answer with an error.
+const BAD_LOCAL: u64 = 0x10_0000;
+const BAD_FAR: u64 = 0x20_0000;
+
 pub(super) fn errors(cx: &Context) -> Result<String> {
-    const BAD_LOCAL: u64 = 0x10_0000;
-    const BAD_FAR: u64 = 0x20_0000;
     // The pieces that a mover may finish after an error.
     let most_begun = 2 * u64::from(cx.config().row_flits()) + 3;
     let long = (most_begun + 7) * PAGE_BYTES;
@@ -204,7 +206,30 @@ pub(super) fn errors(cx: &Context) -> Result<String> {
             "a copy whose read fails after 64 bytes reads {bytes}, which is over {most_begun} more pieces"
         );
     }
+    fail_on_each_engine_and_link(&mut bench)?;
     Ok(format!("{} clocks", bench.close()?))
+}
+
+/// Each bit of each engine's `STATUS` is set alone, and by both movers of each link.
+fn fail_on_each_engine_and_link(bench: &mut HubBench) -> Result<()> {
+    for link in 0..bench.links() {
+        bench.set_entry(0, gang(1 << link))?;
+        for engine in 0..bench.engines() {
+            let is_pull = (engine + link) % 2 == 1;
+            let on_engine = |offset, is_pull| Copy {
+                engine,
+                ..copy_at(offset, 1, is_pull)
+            };
+            bench.copy(on_engine(BAD_FAR, is_pull), failed_link(link))?;
+            if link == 0 || engine == 0 {
+                bench.copy(on_engine(BAD_FAR, !is_pull), failed_link(link))?;
+                bench.copy(on_engine(BAD_LOCAL, is_pull), LOCAL_ERROR)?;
+                bench.copy(on_engine(BAD_LOCAL, !is_pull), LOCAL_ERROR)?;
+                bench.copy(on_engine(1 << 32, is_pull), UNMAPPED)?;
+            }
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn rate(cx: &Context) -> Result<String> {
