@@ -1,12 +1,14 @@
-"""The proofs of `make mutants` hold for harmless faults, and for no others."""
+"""`make mutants` proves harmless faults and no others, and counts only true catches."""
 
 import shutil
+from itertools import takewhile
 
 import pytest
 
 from flows.mutation import groups
 from flows.mutation.equivalence import Effort, Prover
 from flows.mutation.planting import plant
+from flows.mutation.sieve import Run, Sieve
 from flows.rtl import Rtl
 from flows.tools import TARGET, FlowError, yosys
 
@@ -64,6 +66,37 @@ def test_a_harmless_mutant_is_proved_equivalent(is_proved, tap):
 @pytest.mark.parametrize("tap", HARMFUL)
 def test_a_harmful_mutant_is_not_proved_equivalent(is_proved, tap):
     assert not is_proved(tap)
+
+
+class Suite:
+    """Tests of mutants that are only numbers. Each says whether it fails with a set of them."""
+
+    def __init__(self, **fails):
+        self.fails = fails
+
+    def run(self, mutants, names):
+        failed = next((it for it in names if self.fails[it](set(mutants))), None)
+        return Run(set(takewhile(lambda it: it != failed, names)), failed)
+
+    def learn(self, mutant, caught_by):
+        pass
+
+
+def test_only_a_mutant_that_fails_a_test_alone_is_caught():
+    suite = Suite(
+        idle=lambda _: False,
+        pair=lambda it: {0, 1} <= it,
+        odd=lambda it: bool({3, 7} & it),
+        late=lambda it: bool({7, 8} & it),
+    )
+    sieve = Sieve(suite, {})
+    sieve.sift(range(10), list(suite.fails))
+    assert sieve.caught == {3: "odd", 7: "odd", 8: "late"}
+
+
+def test_a_test_that_fails_without_a_fault_catches_nothing():
+    with pytest.raises(FlowError, match="broken fails without any fault"):
+        Sieve(Suite(broken=lambda _: True), {}).sift([1], ["broken"])
 
 
 def test_each_top_has_mutants(generated):

@@ -98,6 +98,10 @@ class Block:
             self.vector ^= (self.inputs[port] ^ value) << self.offsets[port]
             self.inputs[port] = int(value)
 
+    def set_optional(self, **inputs):
+        """For ports that only some variants of the module have."""
+        self.set(**{port: it for port, it in inputs.items() if port in self.inputs})
+
     def clock(self, *clocks, times=1, **inputs):
         """Gives the named clocks, or all, their edges. Returns the outputs before the first."""
         self.set(**inputs)
@@ -117,12 +121,17 @@ class Block:
         self.now = 0
 
 
-def on_each(pattern):
+def is_narrow(rtl):
+    """Whether its link moves one flit in a clock."""
+    return "dl_row_packer" not in rtl.names()
+
+
+def on_each(pattern, where=lambda rtl: True):
     """Makes a test of `check`, which gets each module of such a name just after its reset."""
 
     def as_test(check):
         def test(library, tmp_path):
-            modules = library.matching(pattern)
+            modules = [(rtl, name) for rtl, name in library.matching(pattern) if where(rtl)]
             if not modules:
                 assert library.plusargs, f"no module is named {pattern}"
                 pytest.skip("none of its modules has a mutant")

@@ -82,16 +82,14 @@ def test_a_subordinate_is_cut_off_when_it_leaves_a_burst_alone(block):
     most_open = 32 if len(ids) > 1 else 256
     excuses = Pace(rng)
 
-    def with_id(port, number):
-        return {port: number} if len(ids) > 1 else {}
-
     for number in [*ids, *rng.choices(ids, k=8)]:
         count = rng.choice([1, 2, 1 << rng.randrange(most_open.bit_length()), most_open - 1])
-        block.clock(starts=1, settled=0, times=count, **with_id("id_starting", number))
+        block.set_optional(id_starting=number, id_answered=number)
+        block.clock(starts=1, settled=0, times=count)
         block.clock(starts=0, times=rng.randrange(len(ids), patience // 2))
         # An answer starts the time afresh. So does a step of the oldest burst, but of no other.
         step = rng.choice(["answers", "takes"]) if count == 1 else "answers"
-        block.clock(**{step: 1}, **with_id("id_answered", number))
+        block.clock(**{step: 1})
         block.clock(answers=0, takes=0, times=len(ids))
         block.clock(takes=count > 1, times=patience - 20 - len(ids))
         waited = patience - 20

@@ -246,7 +246,7 @@ def traffic(rig, clocks, orders):
             rig.issue(rng.choice([0, *[everyone] * 12, *[block.any("map_gang")] * 7]), **fields)
         if block.chance(0.08):
             block.set(unsettled=rng.choice([0, 0, 0, 1 << rng.randrange(rig.count)]))
-            block.set(**{"read_waits": block.chance(0.1)} if rig.is_write else {})
+            block.set_optional(read_waits=block.chance(0.1))
         rig.step()
 
 

@@ -1,6 +1,6 @@
 """The link's timers and watchers act at the counts in their comments, and at no others."""
 
-from block import on_each
+from block import is_narrow, on_each
 from channels import Pace
 
 
@@ -123,7 +123,7 @@ def test_a_stall_lasts_until_something_gets_through(block):
 
 @on_each("credit_counter")
 def test_credits_are_counted_up_to_the_largest_buffer(block):
-    enough, lag = block.stated(r"credits_q >= (\d+)"), int("dl_row_packer" in block.rtl.names())
+    enough, lag = block.stated(r"credits_q >= (\d+)"), 0 if is_narrow(block.rtl) else 1
     receipts, spent, counts = [0, 0], [0, 0], [0, 0]
     for goal in (60, 0, 30, 0, 2100, 2000, 2048, 2049):
         while counts[-1] != goal:

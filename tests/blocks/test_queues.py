@@ -29,10 +29,9 @@ def test_a_fifo(block):
         has_room = len(words) < capacity
         push &= has_room or not is_unchecked
         hurries = is_open and push and block.chance(0.7)
-        options = {"may_come": push or block.chance(0.5), "hurries": hurries}
-        options = {port: it for port, it in options.items() if port in block.inputs}
+        block.set_optional(may_come=push or block.chance(0.5), hurries=hurries)
         now, word = block.now, block.any("in_data")
-        out = block.clock(in_data=word, in_valid=push, out_ready=pop, **options)
+        out = block.clock(in_data=word, in_valid=push, out_ready=pop)
         assert out.in_ready == (has_room or is_unchecked)
         if push and has_room:
             words.append((word, now if hurries else now + latency))
@@ -110,11 +109,12 @@ def test_a_ram_keeps_what_is_written(block):
     for _ in range(200):
         (to, source), word = block.rng.sample(places, 2), block.any("write_data")
         write, read = block.chance(0.5), block.chance(0.7) or not is_clocked
-        block.set(**{"read": read} if is_clocked else {}, read_address=source)
-        block.clock(write=write, write_address=to, write_data=word)
+        block.set_optional(read=read)
+        block.clock(write=write, write_address=to, write_data=word, read_address=source)
         words[to], shown = word if write else words[to], words[source] if read else shown
         assert shown is None or block.look().read_data == shown
-        block.clock(write=0, read_address=to, **{"read": 1} if is_clocked else {})
+        block.set_optional(read=1)
+        block.clock(write=0, read_address=to)
         assert block.look().read_data == (shown := words[to])
 
 

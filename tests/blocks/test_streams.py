@@ -57,8 +57,7 @@ class Writer:
         self.open.append(write)
         self.stamps += [] if streamed else [stamp]
 
-    def end(self):
-        stream = self.block.rng.choice(self.open)["stream"]
+    def end(self, stream):
         write = next(it for it in self.open if it["stream"] == stream)
         self.open.remove(write)
         status = self.block.rng.choice([OKAY, 1, SLVERR, DECERR])
@@ -108,10 +107,24 @@ def test_each_slot_holds_up_just_what_touches_its_write(block):
             writer.probe(write)
         ended = list(writer.open)
         while writer.open:
-            writer.end()
+            writer.end(block.rng.choice(writer.open)["stream"])
         for write in ended:
             block.clock(**{f"write_{name}": it for name, it in (write | {"is_read": 1}).items()})
             assert not block.look().touches
+
+
+@on_each("axi_stream_writer")
+def test_any_slot_is_used_again_however_many_are_busy(block):
+    writer, slots = Writer(block), block.stated(r"one of (\d+) slots")
+    for channel in writer.channels:
+        channel.pace = lambda: True
+    for busy in range(1, slots + 1):
+        writer.start(streamed=True)
+        for _ in range(busy):
+            writer.end(writer.open[0]["stream"])
+            writer.start(streamed=True)
+    while writer.open:
+        writer.end(writer.open[0]["stream"])
 
 
 class Tracker:
