@@ -9,6 +9,7 @@ import subprocess
 
 import pytest
 
+from flows.rtl import Port
 from flows.tools import run
 
 RESET_CLOCKS = 8
@@ -18,6 +19,7 @@ module bench;
   reg [{clocks}:0] clocks = 0, edges;
   integer times;
   {instance}
+  {backdoor}
   initial while ($fscanf(32'h8000_0000, "%h %h %h", next, edges, times) == 3) begin
     inputs = next;
     #1 $display("{formats}", {outputs});
@@ -28,6 +30,13 @@ module bench;
     end
   end
 endmodule
+"""
+BACKDOOR = """reg [31:0] forced;
+  always @(inputs) begin
+    forced = {forced};
+    if ({forcing}) force u.{net} = forced;
+    else release u.{net};
+  end
 """
 
 
@@ -48,11 +57,16 @@ class Outputs:
 
 
 class Block:
-    """An input keeps its value until it is set again."""
+    """An input keeps its value until it is set again.
 
-    def __init__(self, rtl, name, folder, plusargs):
+    A `backdoor` is a net of 32 bits, for counts that take too long to reach. It has the value of
+    the extra input `forced` while `forcing` is high.
+    """
+
+    def __init__(self, rtl, name, folder, plusargs, backdoor):
         self.name, self.rng, self.now = name, random.Random(name), 0
         self.rtl, ports = rtl, rtl.ports(name)
+        ports += [Port("forcing", True, 1), Port("forced", True, 32)] if backdoor else []
         self.widths = {it.name: it.width for it in ports}
         inputs = [it.name for it in ports if it.is_input]
         self.clocks = [it for it in inputs if it.endswith("clk")]
@@ -69,6 +83,7 @@ class Block:
             inputs=offset,
             clocks=len(self.clocks),
             instance=rtl.instance(name, "u", nets),
+            backdoor=BACKDOOR.format(net=backdoor, **nets) if backdoor else "",
             formats=" ".join("%h" for _ in self.outputs),
             outputs=", ".join(f"u_{it}" for it in self.outputs),
         )
@@ -126,7 +141,7 @@ def is_narrow(rtl):
     return "dl_row_packer" not in rtl.names()
 
 
-def on_each(pattern, where=lambda rtl: True):
+def on_each(pattern, where=lambda rtl: True, backdoor=None):
     """Makes a test of `check`, which gets each module of such a name just after its reset."""
 
     def as_test(check):
@@ -137,7 +152,7 @@ def on_each(pattern, where=lambda rtl: True):
                 pytest.skip("none of its modules has a mutant")
             for rtl, name in modules:
                 library.put_mutants(tmp_path)
-                block = Block(rtl, name, tmp_path, library.plusargs)
+                block = Block(rtl, name, tmp_path, library.plusargs, backdoor)
                 with block.simulator:
                     try:
                         block.reset()

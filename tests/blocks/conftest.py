@@ -31,13 +31,14 @@ def library():
     """Each different module of the mutants' groups. Under `make mutants`, those with a mutant."""
     files, plusargs = chosen_mutants()
     if files:
-        rtl = unmutated(min(files).parent)
-        mutated = {original_of(it).stem for it in files}
-        hosts = [it for it in rtl.names() if mutated & set(map(rtl.module, rtl.used_by(it)))]
+        rtl, mutated = unmutated(min(files).parent), {original_of(it).stem for it in files}
+        (top,) = (it.top for it in groups.GROUPS if it.name == rtl.folder.name)
+        names = sorted(rtl.used_by(top))
+        hosts = [it for it in names if mutated & set(map(rtl.module, rtl.used_by(it)))]
         return Library([(rtl, it) for it in hosts], files, plusargs)
     modules = {}
     for group in groups.GROUPS:
         rtl = group.generate(TARGET / "tests" / "blocks")
         for name in sorted(rtl.used_by(group.top)):
-            modules.setdefault(rtl.code(name), (rtl, name))
+            modules.setdefault(frozenset(map(rtl.code, rtl.used_by(name))), (rtl, name))
     return Library(list(modules.values()))

@@ -75,6 +75,19 @@ def test_accesses_time_out_after_their_clocks(block):
             assert not block.look().timed_out
 
 
+@on_each("axi_timeout", backdoor="waited_q")
+def test_long_timeouts_are_counted_through_each_carry(block):
+    for bit in range(16, 32):
+        for carry in (1 << bit, (1 << 32) - (1 << bit)):
+            block.reset()
+            port = block.rng.choice(["timeout", "startup"])
+            block.clock(**{"timeout": 1, "startup": 0, port: carry + 20}, stalled=1, times=3)
+            block.clock(forcing=1, forced=carry - 20)
+            block.clock(forcing=0, times=38)
+            assert not block.clock(times=8).timed_out
+            assert block.look().timed_out
+
+
 @on_each("axi_watchdog(_by_id)?")
 def test_a_subordinate_is_cut_off_when_it_leaves_a_burst_alone(block):
     rng, patience = block.rng, block.stated(r"more than (\d+) clocks")

@@ -70,3 +70,25 @@ def test_a_count_crosses(block):
         assert block.look().out == earlier
         put(block, count)
         assert clocks_until(block, lambda out, old=earlier: out.out != old) in (3, 4)
+
+
+@on_each("pins_keeper")
+def test_a_clock_runs_after_sixteen_rounds_and_stops_after_its_latency(block):
+    """With both clocks alike, a round takes 6 of them."""
+    rounds, round_clocks, patience = 16, 6, block.stated(r"Latency: (\d+)")
+
+    def expect_start():
+        outs = [block.clock() for _ in range((rounds + 3) * round_clocks)]
+        start = [it.running for it in outs].index(1)
+        assert (rounds - 1) * round_clocks < start < (rounds + 2) * round_clocks
+        assert all(it.running for it in outs[start:])
+        assert all(now.running != then.hold for now, then in pairwise(outs))
+
+    for phase in range(round_clocks):
+        expect_start()
+        block.clock(restart=1, times=3 + phase)
+        assert not block.look(restart=0).running
+        expect_start()
+        stopped = [block.clock("clk").stopped for _ in range(3 * patience)]
+        assert abs(stopped.index(1) - patience) <= round_clocks and stopped == sorted(stopped)
+        assert not block.look().running

@@ -117,3 +117,15 @@ def test_a_sound_sibling_is_excused_in_time(block):
         for _ in range(8):
             rig.run()
         assert rig.model.outputs()["may_serve"] == (unsound or rig.links)
+
+
+@on_each("hub_fence", backdoor="still_q")
+def test_a_long_pause_is_counted_through_each_carry(block):
+    for bit in range(6, 32):
+        for carry in (1 << bit, (1 << 32) - (1 << bit)):
+            block.reset()
+            block.clock(link0_up=1, link0_serving=1, link1_backlog_writes=1, times=4)
+            block.clock(timeout=carry + 20, forcing=1, forced=carry - 20)
+            block.clock(forcing=0, times=38)
+            assert block.clock(times=8).link0_pause
+            assert not block.look().link0_pause

@@ -1,10 +1,15 @@
-"""What reads a lane's bits: the PRBS checker, the reader of messages, and the pins' frame check."""
+"""What reads and writes a lane's bits, in training and in the PRBS test."""
 
 from itertools import groupby, pairwise
 
-from block import on_each
+from block import is_narrow, on_each
 
 FRAME_WORDS = 32
+MARK, SYMBOLS = 0x60DE, (0xAAAA, 0x5555)
+
+
+def has_diagnostics(rtl):
+    return "phy_prbs_checker" in rtl.names()
 
 
 def stepped(block, **inputs):
@@ -147,3 +152,20 @@ def test_a_survey_ends_early_only_if_all_lanes_are_flawless(block):
             block.clock(damaged=1 << lane, times=damage)
             block.clock(damaged=0, times=2 * part - 1 - damage)
             assert [block.clock().done for _ in range(2)] == [0, damage == 0]
+
+
+@on_each("phy_aligner", where=has_diagnostics)
+def test_a_silent_lane_tries_each_offset_for_a_frame_and_its_latency(block):
+    block.set_optional(step=1)
+    offsets = [block.clock().delays % 2 for _ in range(400)]
+    assert {len(list(it)) for _, it in groupby(offsets)} == {FRAME_WORDS + 8}
+
+
+@on_each("phy_transmitter", where=is_narrow)
+def test_after_a_reset_the_lanes_carry_frames_and_nothing_else(block):
+    block.set_optional(step=1)
+    for _ in range(3 * FRAME_WORDS):
+        out = block.clock(flit=block.any("flit"))
+        assert not (out.closed or out.busy or out.live)
+        words = {out.lane_tx >> it & 0xFFFF for it in range(0, block.widths["lane_tx"], 16)}
+        assert words <= {0, MARK, *SYMBOLS}

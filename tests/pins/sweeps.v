@@ -74,6 +74,7 @@ module sweeps_bench #(parameter SEARCHES = 1, PATIENCE = 1);
         link_up = lacks_eye ? !search[0] : rested < 32;
         clock;
         if (phy_down || findings !== {delay, eye_start, eye_width}) $display("fault: the result does not stand");
+        if (u_pins.u_rx0.u_delay.MOVE || u_pins.u_rx1.u_delay.MOVE) $display("fault: a delay is not at rest");
       end
       $display("%0d %0d %0d %0d %0d", to_rise, to_fall, delay, eye_start, eye_width, " %0d", {tap1, tap0});
     end

@@ -6,7 +6,7 @@ from functools import partial
 
 from flows.mutation import pin_tests
 from flows.mutation.equivalence import QUICK, THOROUGH, Effort, Prover
-from flows.mutation.groups import Group
+from flows.mutation.groups import GROUPS, Group
 from flows.mutation.planting import Mutant
 from flows.mutation.pytests import Pytests
 from flows.mutation.scenarios import Scenarios
@@ -26,15 +26,17 @@ class Trial:
             tests = Scenarios(rtl, group.top, group.config)
             self.structure = Structure(group.top, group.config)
         self.whole = Sieve(tests, self.caught)
-        self.blocks = Sieve(Pytests(mutants, "tests/blocks"), self.caught)
+        # The tests of blocks know only these groups' configurations.
+        blocks = Sieve(Pytests(mutants, "tests/blocks"), self.caught)
+        self.sieves = [self.whole, blocks] if group in GROUPS else [self.whole]
         self.prover = Prover(rtl, group.top)
 
     def left(self) -> list[Mutant]:
         return [it for it in self.mutants if it not in self.caught and it not in self.proved]
 
     def hold(self, pool: Executor) -> None:
-        list(pool.map(self.whole.try_likeliest, self.left()))
-        list(pool.map(self.blocks.try_likeliest, self.left()))
+        for sieve in self.sieves:
+            list(pool.map(sieve.try_likeliest, self.left()))
         list(pool.map(partial(self.prove, QUICK), self.left()))
         if left := self.left():
             list(pool.map(partial(self.whole.sift, left), self.whole.tests.all(left)))

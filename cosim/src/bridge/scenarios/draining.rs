@@ -34,6 +34,11 @@ pub(super) fn window(cx: &Context) -> Result<String> {
             .with_context(|| format!("with {reads} reads and {writes} writes admitted"))?;
         latest = latest.max(late);
     }
+    for offset in window_registers(cx.config()) {
+        bench
+            .rewrite_behind_a_read(offset)
+            .with_context(|| format!("after a write to the register at {offset:#x}"))?;
+    }
     bench.check_counters()?;
     // The model checks a request as it arrives, and the RTL some clocks later.
     bench.near.check.link.target.suspend();
@@ -66,6 +71,16 @@ fn admissible_writes(config: &Config) -> usize {
         false if axi.orders_by_id() => 32 + QUEUED,
         false => 200,
     }
+}
+
+fn window_registers(config: &Config) -> impl Iterator<Item = u32> {
+    let windows = config.axi().windows().iter().enumerate();
+    windows.flat_map(|(index, window)| {
+        let [first, last, access] = registers::window(index);
+        let local = window.local().map(|_| registers::window_local(index));
+        let pairs = [first, last].into_iter().chain(local);
+        pairs.flat_map(|low| [low, low + 4]).chain([access])
+    })
 }
 
 fn page(address: u64) -> Window {
@@ -145,6 +160,22 @@ impl Testbench<'_, Puppet> {
         self.set_answers(Pace::Full);
         self.rest()?;
         Ok(late)
+    }
+
+    /// Any write to a window counts, even of the value that it has.
+    fn rewrite_behind_a_read(&mut self, offset: u32) -> Result<()> {
+        self.set_answers(Pace::Stopped);
+        self.far.request(Access::read(STAYING, 16));
+        self.run_until("the read", |bench| {
+            bench.near.m_axi[0].cycle.ar.taken().is_some()
+        })?;
+        self.expect(TARGET_STATUS, 0)?;
+        let value = self.read(offset)?;
+        self.write(offset, value)?;
+        self.run(LATEST_CLOCKS)?;
+        self.expect(TARGET_STATUS, DRAINING)?;
+        self.set_answers(Pace::Full);
+        self.rest()
     }
 
     fn set_answers(&mut self, pace: Pace) {

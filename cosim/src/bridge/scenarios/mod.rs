@@ -92,6 +92,7 @@ const SMOKE: &[Entry] = &[
     ("axi_malformed_responses", "A Rust partner mixes broken responses with true ones", partner::responses),
     ("axi_atomics", "Every operation, and many additions that sum exactly", ordering::atomics),
     ("axi_paused_read", "A read that pauses does not hold up write responses", ordering::paused_read),
+    ("axi_quiet_read", "After a quiet time, a read's data comes in two halves", ordering::quiet_read),
     ("axi_lost_posted_write", "A flush reports what a restart may have lost", recovery::lost_posted_write),
     ("axi_silent_partner", "A partner that never answers, or stops in mid-answer", partner::silent_partner),
     ("axi_windows", "Only what a window allows reaches m_axi", errors::windows),

@@ -3,9 +3,10 @@
 use anyhow::{Result, ensure};
 use rtl_gen::Config;
 
-use super::{any_bytes, playground};
-use crate::agents::{Access, Behaviour, Mix, OKAY, Operation, Pace, Paces};
+use super::{any_bytes, as_configured, playground};
+use crate::agents::{Access, Behaviour, Memory, Mix, OKAY, Operation, Pace, Paces};
 use crate::bench::Rig;
+use crate::bridge::model::RESPONSE_VC;
 use crate::bridge::testbench::Testbench;
 use crate::link::Params;
 use crate::runner::{Context, needs};
@@ -170,4 +171,18 @@ pub(super) fn paused_read(cx: &Context) -> Result<String> {
         bench.rest()?;
     }
     bench.finish()
+}
+
+/// Both ends store a packet whole, so after a quiet time two halves arrive sooner.
+pub(super) fn quiet_read(cx: &Context) -> Result<String> {
+    needs(cx.config().row_flits() == 1, "a narrow link")?;
+    let mut bench = Testbench::greeted(cx, &as_configured(cx), &Memory::new(cx.seed()))?;
+    bench.run(100 * bench.flit_clocks())?;
+    bench.far.received[RESPONSE_VC].clear();
+    bench.request(Access::read(0, 256))?;
+    bench.run_until("the answer", |bench| bench.far.unanswered(0) == 0)?;
+    let packets = bench.far.received[RESPONSE_VC].iter();
+    let beats: Vec<_> = packets.map(|it| it.beats.len()).collect();
+    ensure!(beats == [8, 8], "16 beats come in packets of {beats:?}");
+    Ok(format!("packets of {beats:?} beats"))
 }
