@@ -92,3 +92,29 @@ def test_a_clock_runs_after_sixteen_rounds_and_stops_after_its_latency(block):
         stopped = [block.clock("clk").stopped for _ in range(3 * patience)]
         assert abs(stopped.index(1) - patience) <= round_clocks and stopped == sorted(stopped)
         assert not block.look().running
+
+
+@on_each("link_clock_watch")
+def test_the_link_is_unreachable_after_its_clocks(block):
+    """Its clock stops in each phase of a round, or it goes into reset."""
+    patience, round_clocks = block.stated(r"for (\d+) clocks"), 6
+
+    def rise_of(port, outs):
+        levels = [it[port] for it in outs]
+        assert levels == sorted(levels), port
+        return levels.index(1)
+
+    outs = [block.clock("clk") for _ in range(3 * patience)]
+    assert all(it.starting and not it.in_reset for it in outs)
+    assert rise_of("stopped", outs) == rise_of("unreachable", outs) <= patience + 1
+    for phase in range(round_clocks):
+        block.clock(link_rst=0, times=4 * round_clocks + phase)
+        out = block.look()
+        assert not (out.starting or out.stopped or out.in_reset or out.unreachable)
+        outs = [block.clock("clk") for _ in range(3 * patience)]
+        assert abs(rise_of("stopped", outs) - patience) < round_clocks
+        assert rise_of("stopped", outs) == rise_of("unreachable", outs)
+        block.clock(times=4 * round_clocks)
+        outs = [block.clock(link_rst=1) for _ in range(3 * patience)]
+        assert rise_of("in_reset", outs) == 3 and not any(it.stopped for it in outs)
+        assert abs(rise_of("unreachable", outs) - patience) < round_clocks
