@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 
 from block import on_each
 from channels import Pace, Sink, Source, members, step
-from test_hub_map import member_for
+from pages import PAGE, member_for
 
 DECERR, FLUSH = 3, 1
-PAGE = 4096
 TICKETS, SIDING_BEATS = 64, 1024
 # The clocks that an address or an answer may stand still when nothing holds it.
 PATIENCE = 8
@@ -78,7 +77,8 @@ class Rig:
         for link, source in enumerate(self.answers):
             if source.moved and source.moved.get("last", True):
                 self.unanswered[link].popleft()
-                self.noted[link] &= self.noted[link] if self.unanswered[link] else set()
+                if not self.unanswered[link]:
+                    self.noted[link].clear()
             assert not source.offer, f"link {link} waits to be rid of an answer"
             if source.moved:
                 self.take_answer(link, source.moved)

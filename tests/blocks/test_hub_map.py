@@ -1,14 +1,9 @@
 """The address map and the choice of a gang's member, from docs/spec/hub.md."""
 
-from functools import reduce
-from operator import xor
 from typing import NamedTuple
 
 from block import on_each
-from channels import members
-
-PAGE_BITS = 12
-PAGE_NUMBER_BITS = 64 - PAGE_BITS
+from pages import PAGE_BITS, PAGE_NUMBER_BITS, member_for
 
 
 class Entry(NamedTuple):
@@ -26,19 +21,6 @@ class Entry(NamedTuple):
 
     def translate(self, page):
         return self.far - self.far % self.pages + page % self.pages
-
-
-def member_for(page, gang):
-    links = sorted(members(gang))
-    match len(links):
-        case 2:
-            return links[page.bit_count() % 2]
-        case 4:
-            return links[reduce(xor, (page >> it & 3 for it in range(0, PAGE_NUMBER_BITS, 2)))]
-        case 6:
-            return links[page % 3 + 3 * ((page // 3).bit_count() % 2)]
-        case count:
-            return links[page % count]
 
 
 @on_each("hub_spreader")

@@ -82,7 +82,7 @@ def test_the_replay_timer_expires_after_its_ticks(block):
         make_progress()
         assert not block.look().has_expired
         time_out(1 << bit | rng.getrandbits(bit))
-    for ends_the_count in ("progress", "down"):
+    for end_the_count in (make_progress, lambda: block.clock(live=0)):
         make_progress()
         for count in range(32):
             out = block.clock(marking=1, times=5)
@@ -90,7 +90,7 @@ def test_the_replay_timer_expires_after_its_ticks(block):
             block.set(marking=0)
             time_out(2)
         assert block.look().replays_failed
-        make_progress() if ends_the_count == "progress" else block.clock(live=0)
+        end_the_count()
         assert not block.look().has_expired
 
 
