@@ -1,5 +1,7 @@
 """The bridge's timers and trackers act at the counts in their comments, and at no others."""
 
+from itertools import product
+
 from block import on_each
 from channels import Pace
 
@@ -75,6 +77,16 @@ def test_accesses_time_out_after_their_clocks(block):
             assert not block.look().timed_out
 
 
+@on_each("axi_session")
+def test_a_session_gives_its_timer_each_bit_of_both_times(block):
+    for port, bit in product(["timeout", "startup"], range(1, 32)):
+        block.reset()
+        clocks = 1 << bit | block.rng.getrandbits(min(bit, 8))
+        waited = min(clocks, 4096)
+        block.clock(**{"timeout": 1, "startup": 0, port: clocks}, times=waited + 3)
+        assert [block.clock().requester_timed_out for _ in range(2)] == [0, waited == clocks]
+
+
 @on_each("axi_timeout", backdoor="waited_q")
 def test_long_timeouts_are_counted_through_each_carry(block):
     for bit in range(16, 32):
@@ -95,8 +107,7 @@ def test_a_subordinate_is_cut_off_when_it_leaves_a_burst_alone(block):
     most_open = 32 if len(ids) > 1 else 256
     excuses = Pace(rng)
 
-    for number in [*ids, *rng.choices(ids, k=8)]:
-        count = rng.choice([1, 2, 1 << rng.randrange(most_open.bit_length()), most_open - 1])
+    for number, count in product(ids, [1, rng.randint(2, most_open - 1), most_open]):
         block.set_optional(id_starting=number, id_answered=number)
         block.clock(starts=1, settled=0, times=count)
         block.clock(starts=0, times=rng.randrange(len(ids), patience // 2))

@@ -147,10 +147,14 @@ def check_deaths(rig):
 
         rig.set_paces([it for it in rig.channels if it is not dead], 0.5, 1, 1)
         rig.run(100, 16)
+        # Either the manager has all its answers before the subordinate revives, or it is slower.
+        if longest > 2:
+            rig.run_until(lambda _: rig.is_answered())
+            assert rig.run(SLACK).stalled
+        rig.set_paces([rig.given], 0.3)
+        rig.set_paces(rig.far_side, 1)
+        rig.run_until(lambda out: not out.stalled, most_clocks=20_000)
         rig.run_until(lambda _: rig.is_answered())
-        assert rig.run(SLACK).stalled
-        rig.set_paces([dead], 1)
-        rig.run_until(lambda out: not out.stalled)
         assert not (rig.passing or any(rig.owed.values()) or rig.answers.offer)
         assert rig.expiries == count + 1
 

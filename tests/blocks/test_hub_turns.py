@@ -83,7 +83,9 @@ class Rig:
 
     def let_things_happen(self, share_of_pulls):
         block, rng = self.block, self.block.rng
-        if (engine := rng.choice(self.engines)) not in self.copies and self.arrives():
+        engine = rng.choice(self.engines)
+        # An engine takes some clocks from one copy to the next.
+        if engine not in (*self.copies, self.visitor) and self.arrives():
             copy = self.copies[engine] = any_copy(block, block.chance(share_of_pulls))
             names = ("local", "remote", "length")
             block.set(**{f"copy{engine}_{it}": getattr(copy, it) for it in names})

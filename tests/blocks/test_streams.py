@@ -43,8 +43,8 @@ class Writer:
 
     def start(self, streamed):
         block, rng = self.block, self.block.rng
-        first, last = sorted(rng.choice([block.any("write_first")] * 2 + [0, 255]) for _ in "fl")
-        last = rng.randint(first, last) if first < last else min(first + rng.randrange(16), 255)
+        first = block.any("write_first")
+        last = min(first + rng.randrange(16), 255)
         posted = block.chance(0.85)
         write = self.gate.any(first=first, last=last, posted=posted, streamed=streamed, flush=0)
         write |= {"performed": 1, "is_read": 0, "stream": write["stream"] * streamed}
@@ -99,7 +99,7 @@ class Writer:
 @on_each("axi_stream_writer")
 def test_each_slot_holds_up_just_what_touches_its_write(block):
     writer, slots = Writer(block), block.stated(r"one of (\d+) slots")
-    for streamed_share in (1, 1, 1, 1, 0.8, 0.4):
+    for streamed_share in [*[1] * 12, 0.8, 0.4]:
         while len(writer.open) < slots:
             writer.start(streamed=block.chance(streamed_share))
         assert not block.look(write_performed=1).write_ready

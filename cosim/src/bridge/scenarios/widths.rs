@@ -107,10 +107,13 @@ fn arrivals(bench: &mut Testbench, access: Access) -> Result<Vec<Burst>> {
 fn sizes(bench: &mut Testbench) -> Result<()> {
     let [near, far] = bench.ends().map(|end| Bus::of(end.chip.config()));
     let editions = bench.ends().map(|end| end.check.link.edition);
-    for (size, kind) in (0..=near.size).flat_map(|size| [INCR, WRAP, FIXED].map(|it| (size, it))) {
+    let short = (0..=near.size).flat_map(|size| [INCR, WRAP, FIXED].map(|kind| (size, kind, 4)));
+    // No conversion may pack these, so the high bits of their lengths reach the bridge.
+    let long = [33, 65, 129, 256].map(|beats| (0, INCR, beats));
+    for (size, kind, beats) in short.chain(long) {
         let burst = Burst {
             address: QUIET_PAGE + (3 << size),
-            beats: 4,
+            beats,
             size,
             kind,
             ..Burst::default()
@@ -133,8 +136,9 @@ fn sizes(bench: &mut Testbench) -> Result<()> {
                         .eq(beats(&burst).into_iter().flat_map(parts)),
                 "{burst:x?} does not arrive in beats of size {expected}: {arrived:x?}"
             );
-            let stays_whole =
-                size <= far.min(bench.bridge()).size && editions == [Edition::Current; 2];
+            let stays_whole = burst.beats <= 16
+                && size <= far.min(bench.bridge()).size
+                && editions == [Edition::Current; 2];
             ensure!(
                 !stays_whole || arrived == [burst],
                 "{burst:x?} arrives as {arrived:x?}"

@@ -81,6 +81,30 @@ fn check_layout(bench: &mut HubBench) -> Result<()> {
     Ok(())
 }
 
+/// Each bit of the data and of the address reaches a link's registers.
+fn check_wires_to_page(bench: &mut HubBench, link: usize) -> Result<()> {
+    /// Any two bits differ in one of these.
+    const STRIPES: [u32; 5] = [0x5555_5555, 0x3333_3333, 0x0F0F_0F0F, 0x00FF_00FF, 0xFFFF];
+    let page = registers::link(link);
+    for value in STRIPES.into_iter().flat_map(|it| [it, !it]) {
+        bench.write(page + TIMEOUT, value)?;
+        bench.expect(page + TIMEOUT, value)?;
+    }
+    let neighbours = |offset: u32| (2..12).map(move |bit| offset ^ 1 << bit);
+    for offset in [0, TIMEOUT, COUNTERS[0]].into_iter().flat_map(neighbours) {
+        if bench.access(registers::link(0) + offset, None)?.is_okay() {
+            let value = bench.read(page + offset)?;
+            ensure!(
+                offset == 0 || value != LINK_ID,
+                "{offset:#x} of link {link} reads as its ID"
+            );
+        } else {
+            bench.expect_unmapped(page + offset)?;
+        }
+    }
+    Ok(())
+}
+
 /// Each link has a page and an interrupt of its own. A write to [`FAR`] must fail.
 fn check_link_pages(bench: &mut HubBench) -> Result<()> {
     let links = bench.links();
@@ -89,6 +113,7 @@ fn check_link_pages(bench: &mut HubBench) -> Result<()> {
         [(TIMEOUT, 0x10_0000), (NVL_TIMEOUT, 0x700)]
             .map(|(offset, least)| (registers::link(link) + offset, least + link as u32))
     };
+    (0..links).try_for_each(|link| check_wires_to_page(bench, link))?;
     for (offset, value) in (0..links).flat_map(marks) {
         bench.write(offset, value)?;
     }
