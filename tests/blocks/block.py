@@ -150,8 +150,8 @@ def on_each(pattern, where=lambda rtl: True, backdoor=None):
             if not modules:
                 assert library.plusargs, f"no module is named {pattern}"
                 pytest.skip("none of its modules has a mutant")
+            library.put_mutants(tmp_path)
             for rtl, name in modules:
-                library.put_mutants(tmp_path)
                 block = Block(rtl, name, tmp_path, library.plusargs, backdoor)
                 with block.simulator:
                     try:

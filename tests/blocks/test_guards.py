@@ -72,9 +72,9 @@ class Guarded:
         return not (any(self.open.values()) or self.bursts.queue or self.bursts.offer)
 
     def run_until(self, is_reached, most_clocks=6000):
-        for clocks in range(most_clocks):
+        for _ in range(most_clocks):
             if is_reached(self.step()):
-                return clocks
+                return
         raise AssertionError("it hangs")
 
 

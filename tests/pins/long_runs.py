@@ -103,7 +103,7 @@ def test_many_searches_agree_with_the_model(tmp_path):
     # Each bit of a width alone, on both pins. Then each pin in turn has no eye.
     eyes = [[7] * (1 << it) + DARK[1 << it :] for it in range(6) for _ in range(2)]
     eyes += [DARK, eyes[4], eyes[4], eyes[4], eyes[4], DARK, eyes[4], eyes[4]]
-    check_searches(tmp_path / "rtl", eyes + [any_landscape(rng) for _ in range(80)], rng)
+    check_searches(tmp_path / "rtl", eyes + [any_landscape(rng) for _ in range(100)], rng)
 
 
 def test_a_requested_search_gives_up_after_32_sweeps(tmp_path):
