@@ -66,6 +66,7 @@ class Block:
     def __init__(self, rtl, name, folder, plusargs, backdoor):
         self.name, self.rng, self.now = name, random.Random(name), 0
         self.rtl, ports = rtl, rtl.ports(name)
+        self.text = (rtl.folder / f"{rtl.module(name)}.v").read_text()
         ports += [Port("forcing", True, 1), Port("forced", True, 32)] if backdoor else []
         self.widths = {it.name: it.width for it in ports}
         inputs = [it.name for it in ports if it.is_input]
@@ -92,10 +93,10 @@ class Block:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
         self.simulator = subprocess.Popen(["vvp", "-n", "bench", *plusargs], cwd=folder, **pipes)
 
-    def stated(self, pattern):
-        """The number in the module's comments that the one group of `pattern` matches."""
-        text = (self.rtl.folder / f"{self.rtl.module(self.name)}.v").read_text()
-        return int(re.search(pattern, text.replace("\n//", ""))[1], 0)
+    def stated(self, pattern, otherwise=None):
+        """The number in the module's text that the one group of `pattern` matches."""
+        found = re.search(pattern, self.text.replace("\n//", ""))
+        return int(found[1], 0) if found or otherwise is None else otherwise
 
     def count(self, pattern):
         """How many ports have such a name."""

@@ -107,7 +107,19 @@ def test_a_subordinate_is_cut_off_when_it_leaves_a_burst_alone(block):
     most_open = 32 if len(ids) > 1 else 256
     excuses = Pace(rng)
 
+    def fill_and_empty(number):
+        """A count that drifts while it is full would time out with nothing open."""
+        block.set_optional(id_starting=number, id_answered=number)
+        for clocks in (0, 1):
+            block.clock(starts=1, times=most_open)
+            block.clock(starts=0, times=clocks)
+            block.clock(answers=1, ends=1, times=most_open)
+            block.clock(answers=0, ends=0, settled=0, times=patience + 40)
+            assert not block.look().cut
+
     for number, count in product(ids, [1, rng.randint(2, most_open - 1), most_open]):
+        if count == most_open:
+            fill_and_empty(number)
         block.set_optional(id_starting=number, id_answered=number)
         block.clock(starts=1, settled=0, times=count)
         block.clock(starts=0, times=rng.randrange(len(ids), patience // 2))

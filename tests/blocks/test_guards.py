@@ -159,11 +159,28 @@ def check_deaths(rig):
         assert rig.expiries == count + 1
 
 
+def check_revivals(rig):
+    """A burst comes in each of the clocks round the subordinate's last answer."""
+    for lead in range(-4, 8):
+        rig.set_paces(rig.channels, 1)
+        rig.set_paces([rig.answers], 0)
+        rig.run(1, longest=1)
+        rig.run(SLACK)
+        rig.block.clock(times=TIMEOUT - 2 * SLACK)
+        assert rig.run(3 * SLACK).stalled and rig.is_answered()
+        for clock in range(-8, 8):
+            rig.set_paces([rig.answers], clock >= 0)
+            rig.run(1, longest=2 * (clock == -lead))
+        assert not rig.run(2 * SLACK).stalled and rig.is_answered()
+
+
 @on_each(GUARDS)
 def test_reads_are_answered_for_a_dead_subordinate(block):
-    check_deaths(Reads(block))
+    check_deaths(rig := Reads(block))
+    check_revivals(rig)
 
 
 @on_each(GUARDS)
 def test_writes_are_answered_for_a_dead_subordinate(block):
-    check_deaths(Writes(block))
+    check_deaths(rig := Writes(block))
+    check_revivals(rig)

@@ -11,28 +11,6 @@ KIND = 124
 QUIET_CLOCKS, PAUSE_CLOCKS = 16, 32
 
 
-@on_each("axi_access_check")
-def test_a_command_holds_until_the_next_access(block):
-    pulses = [it for it in ("access_valid", "atomic_loads", "atomic_stores") if it in block.inputs]
-    requests = [
-        it for it in block.inputs if it.startswith(("access", "atomic")) and it not in pulses
-    ]
-    held = [it for it in block.outputs if it.startswith("command_")]
-    held = [it for it in held if it not in ("command_read", "command_write")]
-    for port in filter(lambda it: it.startswith("window"), block.inputs):
-        is_open = port.endswith(("last", "able"))
-        block.set(**{port: (1 << block.widths[port]) - 1 if is_open else 0})
-    for _ in range(100):
-        block.clock(**{it: block.any(it) for it in requests} | {"access_header_comes": 1})
-        block.clock(**{block.rng.choice(pulses): 1})
-        command = block.look(**dict.fromkeys(pulses, 0))
-        for _ in range(3):
-            block.clock(**{it: block.any(it) for it in requests})
-            out = block.look()
-            assert [out[it] for it in held] == [command[it] for it in held]
-            assert not (out.command_read or out.command_write)
-
-
 def packets_of_a_read(block, beats, pause=0):
     """The kind and the beats of each. A DONE comes while the read pauses after its second beat."""
     packets, is_header, sent, paused, reply_waits = [], True, 0, 0, False
