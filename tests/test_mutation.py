@@ -1,12 +1,14 @@
 """`make mutants` proves harmless faults and no others, and counts only true catches."""
 
+import re
 import shutil
 from itertools import takewhile
 
 import pytest
 
-from flows.mutation import groups
+from flows.mutation import groups, model_checker
 from flows.mutation.equivalence import Effort, Prover
+from flows.mutation.logic import TRUE, Graph
 from flows.mutation.planting import plant
 from flows.mutation.sieve import Run, Sieve
 from flows.rtl import Rtl
@@ -18,6 +20,7 @@ EFFORT = Effort(seconds=4, seconds_per_scope=2, seconds_per_miter=1)
 HARMLESS = {
     "count_of_twelve": ("top", "const0"),
     "above_limit": ("digit", "const0"),
+    "count_in_another_order": ("top", "const1"),
     "data_without_valid": ("top", "const1"),
     "payload_without_valid": ("top", "const1"),
     "ram_bit_that_is_unread": ("top", "inv"),
@@ -25,6 +28,7 @@ HARMLESS = {
 HARMFUL = {
     "count_of_nine": ("top", "const0"),
     "count_of_a_million": ("top", "const0"),
+    "count_that_skips": ("top", "const1"),
     "above_one_limit": ("twin", "const0"),
     "contents_at_power_up": ("top", "const0"),
     "lost_reset": ("top", "const0"),
@@ -66,6 +70,17 @@ def test_a_harmless_mutant_is_proved_equivalent(is_proved, tap):
 @pytest.mark.parametrize("tap", HARMFUL)
 def test_a_harmful_mutant_is_not_proved_equivalent(is_proved, tap):
     assert not is_proved(tap)
+
+
+def test_induction_alone_proves_nothing(tmp_path):
+    """The output can be true only in the very first step, which an inductive step looks past."""
+    graph, aiger = Graph(), tmp_path / "early.aig"
+    has_started = graph.latch("has_started", lambda: TRUE)
+    outputs = [graph.both(has_started ^ 1, graph.input("x"))]
+    aiger.write_bytes(graph.aiger(outputs, graph.trim(outputs, 0), ()))
+    for commands, proof in model_checker.engines(latches=1, seconds=1):
+        log, _ = model_checker.run_abc(aiger, commands, 1)
+        assert not (proof and re.search(proof, log)), commands
 
 
 class Suite:

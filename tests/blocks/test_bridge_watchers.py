@@ -107,19 +107,7 @@ def test_a_subordinate_is_cut_off_when_it_leaves_a_burst_alone(block):
     most_open = 32 if len(ids) > 1 else 256
     excuses = Pace(rng)
 
-    def fill_and_empty(number):
-        """A count that drifts while it is full would time out with nothing open."""
-        block.set_optional(id_starting=number, id_answered=number)
-        for clocks in (0, 1):
-            block.clock(starts=1, times=most_open)
-            block.clock(starts=0, times=clocks)
-            block.clock(answers=1, ends=1, times=most_open)
-            block.clock(answers=0, ends=0, settled=0, times=patience + 40)
-            assert not block.look().cut
-
     for number, count in product(ids, [1, rng.randint(2, most_open - 1), most_open]):
-        if count == most_open:
-            fill_and_empty(number)
         block.set_optional(id_starting=number, id_answered=number)
         block.clock(starts=1, settled=0, times=count)
         block.clock(starts=0, times=rng.randrange(len(ids), patience // 2))
@@ -143,5 +131,22 @@ def test_a_subordinate_is_cut_off_when_it_leaves_a_burst_alone(block):
             assert (out.cut, out.accepting) == (1, 0)
         out = block.look()
         assert (out.cut, out.accepting) == (0, 1)
+        block.clock(times=patience + 40)
+        assert not block.look().cut
+
+
+@on_each("axi_watchdog(_by_id)?")
+def test_a_subordinate_that_has_answered_all_is_not_cut_off(block):
+    """A count that drifts would time out with nothing open."""
+    rng, patience = block.rng, block.stated(r"more than (\d+) clocks")
+    ids = range(1 << block.widths.get("id_starting", 0))
+    most_open = 32 if len(ids) > 1 else 256
+    for count in [*[most_open] * 6, *(rng.randrange(1, most_open) for _ in range(16))]:
+        for number in ids:
+            block.set_optional(id_starting=number, id_answered=number)
+            for inputs in ({"starts": 1}, {"answers": 1, "ends": 1}):
+                for times in (part := rng.randint(0, count), count - part):
+                    block.clock(**inputs, times=times)
+                    block.clock(**dict.fromkeys(inputs, 0), times=rng.randrange(2))
         block.clock(times=patience + 40)
         assert not block.look().cut

@@ -174,13 +174,30 @@ def check_revivals(rig):
         assert not rig.run(2 * SLACK).stalled and rig.is_answered()
 
 
+def check_slow_steps(rig):
+    """Each of the subordinate's channels takes most of the timeout, one after the other."""
+    rig.set_paces(rig.channels, 1)
+    rig.set_paces(rig.far_side, 0)
+    rig.run(1, longest=1)
+    for channel in sorted(rig.far_side, key=lambda it: it is rig.answers):
+        rig.run(SLACK)
+        rig.block.clock(times=TIMEOUT * 3 // 4)
+        rig.set_paces([channel], 1)
+        assert not rig.run(SLACK).stalled
+    assert rig.is_answered()
+
+
+def check_guard(rig):
+    check_deaths(rig)
+    check_revivals(rig)
+    check_slow_steps(rig)
+
+
 @on_each(GUARDS)
 def test_reads_are_answered_for_a_dead_subordinate(block):
-    check_deaths(rig := Reads(block))
-    check_revivals(rig)
+    check_guard(Reads(block))
 
 
 @on_each(GUARDS)
 def test_writes_are_answered_for_a_dead_subordinate(block):
-    check_deaths(rig := Writes(block))
-    check_revivals(rig)
+    check_guard(Writes(block))

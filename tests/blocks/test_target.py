@@ -51,10 +51,10 @@ def test_a_read_waits_for_the_writes_before_it_and_for_no_others(block):
     rng, stamps = block.rng, 1 << block.widths["writes_next_stamp"]
     addresses, data, beats = Sink(block, "m_axi_ar"), Source(block, "m_axi_r"), Sink(block, "beat_")
     beats.fields.remove("has_data")
-    beats.pace = data.pace = lambda: True
+    beats.pace = data.pace = Pace(rng, (0.3, 1, 1))
     arrives, learns, ends = (Pace(rng, (0.1, 0.3, 0.6)) for _ in range(3))
     writes, reads, arrived, is_known = deque(), deque(), 0, False
-    was_free, idle_clocks = True, 0
+    was_free, idle_clocks, answered = True, 0, 0
     for _ in range(6000):
         kind = rng.choice(["read", "read", "write"]) if arrives() and len(reads) < 20 else None
         stamp = writes[0] % stamps if is_known else block.any("writes_oldest_stamp")
@@ -63,6 +63,8 @@ def test_a_read_waits_for_the_writes_before_it_and_for_no_others(block):
         block.set(command_address=(address := block.any("command_address")))
         out = step(block, [addresses, data, beats])
         assert out.writes_next_stamp == arrived % stamps
+        assert not (out.idle and arrived > answered)
+        answered += bool(beats.moved)
         if burst := addresses.fresh:
             assert was_free and burst["addr"] == reads.popleft()
         if addresses.moved:

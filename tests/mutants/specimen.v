@@ -31,7 +31,7 @@ endmodule
 module t_top (
   input  wire        clk, other_clk, rst, go, x,
   input  wire [5:0]  to, from,
-  output wire [12:0] out,
+  output wire [14:0] out,
   output wire [2:0]  m_axis_tdata,
   output wire        m_axis_tvalid
 );
@@ -42,6 +42,15 @@ module t_top (
   t_tap count_of_twelve (.a(decade == 4'd12), .y(out[0]));
   t_tap count_of_nine (.a(decade == 4'd9), .y(out[1]));
   t_tap count_of_a_million (.a(&age), .y(out[2]));
+
+  // To invert bit 8 at each of 16 counts in a row changes the counts, but not when the last comes.
+  reg  [11:0] turns, skips;
+  wire        swaps, jumps;
+  t_tap count_in_another_order (.a(1'b0), .y(swaps));
+  t_tap count_that_skips (.a(1'b0), .y(jumps));
+  always @(posedge clk) turns <= rst ? 12'd0 : turns + {11'd0, !turns[11]} ^ {swaps && turns[5:4] == 2'd1, 8'd0};
+  always @(posedge clk) skips <= rst ? 12'd0 : skips + {11'd0, !skips[11]} ^ {jumps && skips == 12'd1536, 8'd0};
+  assign out[14:13] = {turns[11], skips[11]};
 
   t_digit digit (.clk(clk), .rst(rst), .limit(2'd1), .is_high(out[3]));
   t_twin low_twin (.clk(clk), .rst(rst), .limit(2'd1), .is_high(out[4]));

@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::RegisterMap;
+use crate::agents::{DECERR, SLVERR};
 
 /// The answer to one access. A write's `data` is zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +15,11 @@ pub(crate) struct Response {
 impl Response {
     pub fn is_okay(self) -> bool {
         self.resp == 0
+    }
+
+    /// EXOKAY is neither.
+    fn is_error(self) -> bool {
+        [SLVERR, DECERR].contains(&self.resp)
     }
 }
 
@@ -84,8 +90,8 @@ pub(crate) trait Registers {
     fn expect_unmapped(&mut self, offset: u32) -> Result<()> {
         for value in [None, Some(u32::MAX)] {
             ensure!(
-                !self.access(offset, value)?.is_okay(),
-                "{}: {} the offset {offset:#05x} gives OKAY, but it should be unmapped",
+                self.access(offset, value)?.is_error(),
+                "{}: {} the offset {offset:#05x} gives no error, but it should be unmapped",
                 self.whereabouts(),
                 verb(value)
             );

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from subprocess import PIPE, STDOUT, Popen
@@ -11,7 +12,9 @@ from flows.tools import FlowError
 
 MEMORY_KILOBYTES = 2_000_000
 SEARCHED_STEPS = 10
-ALL_PROVED = re.compile(r"All = (\d+)\. Proved = \1\. Disproved = 0\. Undecided = 0\.")
+INDUCTION_STEPS = 4
+MOST_BDD_LATCHES = 64
+FAILURE = re.compile(r"Output +(\d+) .*was (?:trivially )?asserted")
 
 
 @dataclass(frozen=True)
@@ -32,17 +35,36 @@ def find_abc() -> str:
     return abc
 
 
+def engines(latches: int, seconds: int) -> Iterator[tuple[str, str | None]]:
+    """ABC's commands, the cheapest first, each with a pattern for what it says of a proof."""
+    # These two find many failures at once.
+    yield "sim3 -a -W 8 -F 64 -R 1", None
+    yield f"bmc3 -a -F {SEARCHED_STEPS} -C 2000 -T 1", None
+    # For pipelines. `ind` takes only the inductive step, so `bmc3` must clear the first frames.
+    yield (
+        f"orpos; bmc3 -g -F {INDUCTION_STEPS + 1} -T 1; ind -F {INDUCTION_STEPS} -T {seconds}",
+        rf"No output asserted in {INDUCTION_STEPS + 1} frames(?s:.*)Networks are equivalent",
+    )
+    # For counters, which `pdr` would follow one count at a time.
+    if latches <= MOST_BDD_LATCHES:
+        yield f"reach -F 1000000 -T {seconds}", "The miter is proved unreachable"
+    yield (
+        f"scleanup; scorr; pdr -a -G 1 -T {seconds}",
+        r"All = (\d+)\. Proved = \1\. Disproved = 0\. Undecided = 0\.",
+    )
+
+
 def check(aiger: Path, seconds: int) -> Answer:
-    # A short search finds many failures at once. Only `pdr` proves.
-    search = f"bmc3 -a -F {SEARCHED_STEPS} -C 2000 -T 1"
-    proof = f"scleanup; scorr; pdr -a -G 1 -T {seconds}"
+    _, _, _, latches, _ = aiger.read_bytes().split(maxsplit=4)
     spent = 0.0
-    for commands in (search, proof):
+    for commands, proof in engines(int(latches), seconds):
         log, more = run_abc(aiger, commands, seconds)
         spent += more
-        if failures := re.findall(r"Output +(\d+) .*was (?:trivially )?asserted", log):
-            return Answer(False, frozenset(map(int, failures)), spent)
-    return Answer(bool(ALL_PROVED.search(log)), frozenset(), spent)
+        # `orpos` has made one output of them all.
+        failures = [] if "orpos" in commands else FAILURE.findall(log)
+        if failures or (proof and re.search(proof, log)):
+            return Answer(not failures, frozenset(map(int, failures)), spent)
+    return Answer(False, frozenset(), spent)
 
 
 def run_abc(aiger: Path, commands: str, seconds: int) -> tuple[str, float]:

@@ -215,17 +215,16 @@ fn fail_on_each_engine_and_link(bench: &mut HubBench) -> Result<()> {
     for link in 0..bench.links() {
         bench.set_entry(0, gang(1 << link))?;
         for engine in 0..bench.engines() {
-            let is_pull = (engine + link) % 2 == 1;
             let on_engine = |offset, is_pull| Copy {
                 engine,
                 ..copy_at(offset, 1, is_pull)
             };
-            bench.copy(on_engine(BAD_FAR, is_pull), failed_link(link))?;
-            if link == 0 || engine == 0 {
-                bench.copy(on_engine(BAD_FAR, !is_pull), failed_link(link))?;
+            for is_pull in [false, true] {
+                bench.copy(on_engine(BAD_FAR, is_pull), failed_link(link))?;
                 bench.copy(on_engine(BAD_LOCAL, is_pull), LOCAL_ERROR)?;
-                bench.copy(on_engine(BAD_LOCAL, !is_pull), LOCAL_ERROR)?;
-                bench.copy(on_engine(1 << 32, is_pull), UNMAPPED)?;
+            }
+            if link == 0 {
+                bench.copy(on_engine(1 << 32, engine % 2 == 1), UNMAPPED)?;
             }
         }
     }
