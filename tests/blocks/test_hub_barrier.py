@@ -1,4 +1,4 @@
-"""A barrier's link is unsettled for as long as one of its flushes is open."""
+"""A barrier passes writes on, and is unsettled while one of its own flushes is open."""
 
 from block import on_each
 from channels import Sink, Source, step
@@ -33,3 +33,18 @@ def test_each_open_flush_is_counted(block):
             assert out.link_bready and not out.near_bvalid
             block.clock(link_bvalid=0, times=block.rng.randint(1, 2))
             assert block.look().unsettled == (left > 0)
+
+
+@on_each("hub_barrier")
+def test_other_writes_pass_as_they_are(block):
+    pairs = [(Source(block, f"near_{it}"), Sink(block, f"link_{it}")) for it in ("aw", "w")]
+    pairs.append((Source(block, "link_b"), Sink(block, "near_b")))
+    for _ in range(300):
+        for source, _ in pairs:
+            payload = source.any()
+            if not source.queue and payload.get("id", 0) < FLUSH_ID:
+                source.queue.append(payload)
+        user = block.any("near_user")
+        out = step(block, [it for pair in pairs for it in pair], near_user=user)
+        assert all(source.moved == sink.moved for source, sink in pairs)
+        assert (out.link_user, out.unsettled) == (user, 0)

@@ -41,22 +41,23 @@ class Group:
         return set[str]().union(*map(rtl.used_by, chosen)).difference(*map(rtl.used_by, inner))
 
 
+# With fewer mutants in all, chance alone would take some seeds below the bar.
 GROUPS = [
-    Group("link", "link", 45),
-    Group("wide_link", "link", 25, OPTIONS / "wide-link.toml"),
-    Group("link_options", "link", 35, OPTIONS / "link-options.toml"),
-    Group("compact", "link", 10, OPTIONS / "compact.toml"),
-    Group("axi", "axi", 35),
-    Group("wide_axi", "axi", 15, CONFIGS / "wide256.toml"),
-    Group("cpu", "axi", 35, OPTIONS / "cpu.toml"),
+    Group("link", "link", 90),
+    Group("wide_link", "link", 50, OPTIONS / "wide-link.toml"),
+    Group("link_options", "link", 70, OPTIONS / "link-options.toml"),
+    Group("compact", "link", 20, OPTIONS / "compact.toml"),
+    Group("axi", "axi", 70),
+    Group("wide_axi", "axi", 30, CONFIGS / "wide256.toml"),
+    Group("cpu", "axi", 70, OPTIONS / "cpu.toml"),
     # Few scenarios run with a short timeout, and the rest of this bridge is like that of "cpu".
-    Group("guard", "axi", 10, OPTIONS / "guard.toml", within="axi_(guard|watchdog).*"),
-    Group("bus32", "axi", 15, OPTIONS / "bus32.toml"),
-    Group("bus512", "axi", 10, OPTIONS / "bus512.toml"),
-    Group("frames", "frames", 10),
-    Group("frames32", "frames", 5, OPTIONS / "bus32.toml"),
-    Group("hub", "hub", 35, OPTIONS / "gangs.toml"),
-    Group("pins", "pins", 15),
+    Group("guard", "axi", 20, OPTIONS / "guard.toml", within="axi_(guard|watchdog).*"),
+    Group("bus32", "axi", 30, OPTIONS / "bus32.toml"),
+    Group("bus512", "axi", 20, OPTIONS / "bus512.toml"),
+    Group("frames", "frames", 20),
+    Group("frames32", "frames", 10, OPTIONS / "bus32.toml"),
+    Group("hub", "hub", 70, OPTIONS / "gangs.toml"),
+    Group("pins", "pins", 30),
 ]
 
 

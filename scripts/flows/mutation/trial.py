@@ -1,5 +1,6 @@
 """Lets tests and proofs take turns on a group's mutants, the cheapest first."""
 
+from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from functools import partial
@@ -38,10 +39,15 @@ class Trial:
         for sieve in self.sieves:
             list(pool.map(sieve.try_likeliest, self.left()))
         list(pool.map(partial(self.prove, QUICK), self.left()))
-        if left := self.left():
-            list(pool.map(partial(self.whole.sift, left), self.whole.tests.all(left)))
+        self.run_all_tests(pool, self.left())
         list(pool.map(self.check_structure, self.left()))
         list(pool.map(partial(self.prove, THOROUGH), self.left()))
+        for mutant in possible_pairs(self.left()):
+            self.run_all_tests(pool, [mutant])
+
+    def run_all_tests(self, pool: Executor, mutants: Sequence[Mutant]) -> None:
+        if mutants:
+            list(pool.map(partial(self.whole.sift, mutants), self.whole.tests.all(mutants)))
 
     def check_structure(self, mutant: Mutant) -> None:
         if self.structure and self.structure.catches(mutant):
@@ -50,3 +56,9 @@ class Trial:
     def prove(self, effort: Effort, mutant: Mutant) -> None:
         if self.prover.proves(mutant, effort):
             self.proved.add(mutant)
+
+
+def possible_pairs(mutants: Sequence[Mutant]) -> list[Mutant]:
+    """Those that share a module, where one may have undone another while they ran together."""
+    counts = Counter(it.module for it in mutants)
+    return [it for it in mutants if counts[it.module] > 1]
