@@ -142,6 +142,10 @@ def is_narrow(rtl):
     return "dl_row_packer" not in rtl.names()
 
 
+def has_diagnostics(rtl):
+    return "phy_prbs_checker" in rtl.names()
+
+
 def on_each(pattern, where=lambda rtl: True, backdoor=None):
     """Makes a test of `check`, which gets each module of such a name just after its reset."""
 

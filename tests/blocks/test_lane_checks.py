@@ -2,14 +2,10 @@
 
 from itertools import groupby, pairwise
 
-from block import is_narrow, on_each
+from block import has_diagnostics, is_narrow, on_each
 
 FRAME_WORDS = 32
 MARK, SYMBOLS = 0x60DE, (0xAAAA, 0x5555)
-
-
-def has_diagnostics(rtl):
-    return "phy_prbs_checker" in rtl.names()
 
 
 def stepped(block, **inputs):

@@ -1,5 +1,7 @@
 """The AXI4-Lite port and splitters pass every bit of every access, with any timing."""
 
+from collections import deque
+
 from block import on_each
 from channels import Pace, Sink, Source, step
 
@@ -112,3 +114,36 @@ def test_a_splitter_routes_by_address(block):
         for port in ports:
             port.answer()
     assert min(manager.answers.values()) > CLOCKS / 30
+
+
+def as_it_crosses(payload):
+    """Only a word's number crosses, and only whether there is an error."""
+    changes = {"addr": lambda it: it & ~3, "prot": lambda _: 0, "resp": lambda it: it // 2 * DECERR}
+    return {name: changes.get(name, int)(it) for name, it in payload.items()}
+
+
+@on_each("link_register_access|link_user_side")
+def test_each_access_crosses_to_the_links_clock_once(block):
+    manager, far = Manager(block), Subordinate(block, "m_axil")
+    # The register file takes a write's address and data together.
+    far.w.pace = lambda: block.inputs["m_axil_awready"]
+    due = {it: deque() for it in ("aw", "w", "ar", "b", "r")}
+    block.set_optional(handover_settled=1, may_resume=1)
+    block.clock(times=64)
+    for _ in range(3 * CLOCKS):
+        manager.refill()
+        for source in (manager.aw, manager.ar):
+            while source.queue[0]["addr"] in REGIONS["link_lite_splitter"][0]:
+                source.queue[0] = source.any()
+        # It is ready only for what is on offer.
+        out, patient = block.look(), block.chance(0.7)
+        far.aw.pace = lambda it=out.m_axil_awvalid and not patient: it
+        far.ar.pace = lambda it=out.m_axil_arvalid and not patient: it
+        step(block, [*manager.channels, *far.channels])
+        far.answer()
+        for name, queue in due.items():
+            sender, receiver = (far, manager) if name in "br" else (manager, far)
+            queue += filter(None, [getattr(sender, name).moved])
+            if received := getattr(receiver, name).moved:
+                assert received == as_it_crosses(queue.popleft()), name
+    assert min(manager.answers.values()) > CLOCKS / 100
