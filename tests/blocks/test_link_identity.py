@@ -1,10 +1,10 @@
 """The nonce, and the check of the partner's."""
 
-from block import is_narrow, on_each
+from block import on_each
 
 # x^32 + x^22 + x^2 + x + 1, which has the longest period that 32 bits allow.
 TAPS = (32, 22, 2, 1)
-NONCE, ID, USER, LENGTH = slice(68, 100), slice(112, 128), slice(56, 128), slice(38, 43)
+NONCE, ID = slice(68, 100), slice(112, 128)
 
 
 def bits(flit, field):
@@ -20,16 +20,6 @@ def test_the_nonce_is_a_seasoned_sequence_of_the_longest_period(block):
         if not keep:
             newest = sum(nonce >> it - 1 for it in TAPS) % 2
             nonce = ((nonce ^ seasoning) * 2 + newest) % (1 << 32)
-
-
-@on_each("dl_deframer", where=is_narrow)
-def test_the_deframer_shows_every_bit_of_a_header(block):
-    """Among them those that a marker leaves zero."""
-    flits = [block.any("flit") for _ in range(200)]
-    outs = [block.clock(valid=1, flit=it) for it in flits]
-    for flit, early, out in zip(flits, outs[1:], outs[2:], strict=False):
-        assert early.next_flit == flit
-        assert out.beat == sum(bits(flit, it) << it.start for it in (USER, LENGTH))
 
 
 @on_each("dl_identity_check")

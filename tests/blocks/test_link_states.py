@@ -1,6 +1,6 @@
-"""When the link changes its state, and when it replays, from docs/spec/protocol.md."""
+"""When the link changes its state, restarts and replays, from docs/spec/protocol.md."""
 
-from block import has_diagnostics, on_each
+from block import has_diagnostics, is_narrow, on_each
 from channels import Pace
 
 DOWN, TRAIN, CLOSE, UP, LOOPBACK, PRBS = range(6)
@@ -85,6 +85,25 @@ def test_the_link_goes_down_for_each_cause_and_for_no_other(block):
         restarts = after != state or (state == UP and "word_arrived" in high)
         state, timer = after, 0 if restarts else timer + block.inputs.get("step", 1)
     assert len(causes) >= 8
+
+
+@on_each("link_restarter", where=is_narrow)
+def test_a_restart_waits_for_a_rest_unless_the_partner_was_reset(block):
+    demands = ["request", "loopback", "bad_ack", "bad_marker", "bad_credit", "new_partner"]
+    due = dict.fromkeys(["restart_wanted", "restarted", "looped", "cause"], 0)
+    for _ in range(2000):
+        high = {it for it in ["partner_reset", *demands] if block.chance(0.06)}
+        loopback = due["looped"] ^ ("loopback" in high)
+        is_down, rested = block.rng.choice([(0, 0), (1, 0), (1, 1)])
+        inputs = {it: it in high for it in ["partner_reset", *demands]} | {"loopback": loopback}
+        out = block.clock(**inputs, is_down=is_down, rested=rested)
+        assert {port: out[port] for port in due} == due
+        restarts = "partner_reset" in high or (rested and due["restart_wanted"])
+        assert out.restart == restarts
+        if "partner_reset" in high or (high and not (out.restart_wanted or out.restarted)):
+            due["cause"] = next(n for n, it in enumerate(inputs, 1) if it in high)
+        due["restart_wanted"] = bool(high or out.restart_wanted) and not (restarts or out.restarted)
+        due |= {"restarted": restarts, "looped": loopback if restarts and is_down else out.looped}
 
 
 @on_each("dl_transmitter", where=has_diagnostics)

@@ -3,13 +3,14 @@
 from collections import deque
 
 from block import is_narrow, on_each
-from channels import Pace, Sink, Source, step
+from channels import Pace, Sink, Source, members, step
 
 READ, WRITE, POSTED, FLUSH, ATOMIC, ENABLES = range(1, 7)
 READY, READ_DATA, DONE, POSTED_FAILED, SIGNALS, DOORBELLS = range(8, 14)
 # In the 72 bits that a header has for its user, from docs/spec/transactions.md.
 KIND, HAS_EXTENSION, HAS_ENABLES, STREAMED, LEN, TAG = 68, 67, 66, 60, 56, 48
 USER, LENGTH = 56, 38
+OP_FLUSH = 1
 
 
 def with_field(header, place, width, value):
@@ -43,6 +44,22 @@ def test_a_staged_request_gets_its_tag_and_only_a_new_extension(block):
         assert block.look().next_tag == tag
     block.clock(failing=1)
     assert block.look().next_tag == 0
+
+
+@on_each(r"axi_write_intake_id\d+")
+def test_each_beat_but_a_flushs_is_passed_on_with_zeros_for_its_holes(block):
+    bursts, beats, due = Source(block, "aw_"), Source(block, "w_"), deque()
+    for user in [*range(32), *[0] * 32, 16] * 3:
+        count, operation = block.rng.randint(1, 3), user % 16
+        bursts.queue.append(bursts.any(user=user))
+        for number in range(1, count + 1):
+            beats.queue.append(beat := beats.any(last=number == count))
+            mask = sum(0xFF << 8 * it for it in members(beat["strb"]))
+            due += [beat["data"] & (-1 if operation else mask)] * (operation != OP_FLUSH)
+    while due:
+        out = step(block, [bursts, beats], accepting=block.chance(0.8), room=block.chance(0.8))
+        assert not out.data_valid or out.data == due.popleft()
+        assert block.now < 10_000, "it hangs"
 
 
 class Sender:

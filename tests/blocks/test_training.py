@@ -1,21 +1,30 @@
-"""A lane's lock and the handshake, from "Training" in docs/spec/protocol.md."""
+"""What a receiver learns, and the handshake, from "Training" in docs/spec/protocol.md."""
 
-from block import on_each
+from operator import add
+
+from block import has_diagnostics, on_each
 from channels import Pace
 
-FRAME_WORDS = 32
+FRAME_WORDS, MOST_SKEW_WORDS = 32, 4
 # Only a word of 64 bits has room for both halves.
 MARK = 0xD23560DE
 NEW, JOINED, ESTABLISHED = range(3)
 # The places of a training message's fields.
-SESSION, ATTEMPT, ECHO, HEARD, AGREED, ASLEEP = 19, 21, 23, 25, 26, 27
+LANE, SESSION, ATTEMPT, ECHO, HEARD, AGREED, ASLEEP = 3, 19, 21, 23, 25, 26, 27
 MUST_MATCH = [0x7, 0xC0, 0x700]
+
+
+def frame_words(width, message):
+    ones, mark_bits = (1 << width) - 1, max(width // 2, 16)
+    symbols = [ones // 3 * 2, ones // 3]
+    mark = symbols[0] >> mark_bits << mark_bits | MARK % (1 << mark_bits)
+    return [mark, *(symbols[message >> it & 1] for it in range(FRAME_WORDS - 1))]
 
 
 class Lane:
     def __init__(self, block, inverted):
         self.block, self.width, self.carried = block, block.widths["raw"], 0
-        self.ones, self.mark_bits = (1 << self.width) - 1, max(self.width // 2, 16)
+        self.ones = (1 << self.width) - 1
         self.inversion, offset = self.ones * inverted, block.rng.randrange(self.width)
         block.set_optional(step=1)
         block.clock(slip=1, times=offset)
@@ -33,9 +42,7 @@ class Lane:
 
     def frame(self, error=None):
         """`error` is the word and the bit that is wrong."""
-        symbols = [self.ones // 3, self.ones // 3 * 2]
-        words = self.block.rng.choices(symbols, k=FRAME_WORDS)
-        words[0] ^= (words[0] ^ MARK) % (1 << self.mark_bits)
+        words = frame_words(self.width, self.block.rng.getrandbits(FRAME_WORDS - 1))
         if error:
             words[error[0]] ^= 1 << error[1]
         return self.send(words)
@@ -55,9 +62,48 @@ def test_three_marks_give_lock_at_any_phase_and_three_bad_ones_take_it(block):
         assert sum(it.at_mark for it in outs) == sum(it.is_mark for it in outs) == 3
         if "damaged" in block.outputs:
             assert sum(it.damaged for it in outs) == 1
-        bad = (0, phase % lane.mark_bits)
+        bad = (0, phase % max(lane.width // 2, 16))
         frames = [lane.frame(it) for it in (bad, bad, None, bad, bad, bad)]
         assert [it[-1].locked for it in frames] == [1, 1, 1, 1, 1, 0]
+
+
+def lane_rx_of(width, message, numbers, skews, inverted):
+    """One frame's words, which repeat."""
+    words, length = [0] * FRAME_WORDS, FRAME_WORDS * width
+    for lane, (number, skew) in enumerate(zip(numbers, skews, strict=True)):
+        own = frame_words(width, message & ~(7 << LANE) | number << LANE)
+        bits = sum(it << place * width for place, it in enumerate(own)) ^ -(inverted >> lane & 1)
+        bits = (bits % (1 << length) << skew) * (1 + (1 << length)) >> length
+        for place in range(FRAME_WORDS):
+            words[place] |= (bits >> place * width) % (1 << width) << lane * width
+    return words
+
+
+@on_each("phy_receiver", where=lambda rtl: has_diagnostics(rtl) and "phy_survey" not in rtl.names())
+def test_what_a_receiver_has_learnt_stands_in_every_clock(block):
+    rng, lanes = block.rng, block.widths["locked"]
+    width, delay_bits = block.widths["lane_rx"] // lanes, block.widths["delays"] // lanes
+
+    def send(frames, message):
+        words = lane_rx_of(width, message, numbers, skews, inverted)
+        return [block.clock(lane_rx=it, listen=1) for it in words * frames]
+
+    for attempt in range(4):
+        block.clock(listen=0, times=24)
+        numbers, inverted = range(lanes)[:: (-1) ** attempt], block.any("inverted")
+        start, most = rng.randrange(8 * width), MOST_SKEW_WORDS * width
+        skews = [start + rng.choice([0, most, rng.randrange(most)]) for _ in numbers]
+        send(width * 5 // 4 + 4, message=0)
+        for _ in range(5):
+            outs = send(5, message := block.any("partner"))[-8:]
+            for out in outs:
+                assert out.partner == message & ~(7 << LANE) | numbers[0] << LANE
+                assert (out.aligned, out.informed, out.locked) == (1, 1, (1 << lanes) - 1)
+                assert (out.inverted, out.reversed) == (inverted, numbers[0] != 0)
+                delays = (
+                    out.delays >> it * delay_bits & (1 << delay_bits) - 1 for it in range(lanes)
+                )
+                assert len(set(map(add, delays, skews))) == 1
 
 
 class Handshake:
