@@ -201,3 +201,12 @@ def test_reads_are_answered_for_a_dead_subordinate(block):
 @on_each(GUARDS)
 def test_writes_are_answered_for_a_dead_subordinate(block):
     check_guard(Writes(block))
+
+
+@on_each(GUARDS)
+def test_a_write_takes_one_clock_more_than_its_beats(block):
+    rig = Writes(block)
+    rig.set_paces(rig.channels, 1)
+    for _ in range(400):
+        rig.run(1, longest=4)
+        assert rig.bursts.moved or rig.beats.moved

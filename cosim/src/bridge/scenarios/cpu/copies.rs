@@ -14,7 +14,7 @@ use crate::bridge::testbench::registers::cpu::{
     COPY_START, FAILED_LINK, LOCAL_ERROR, PULL, UNMAPPED,
 };
 use crate::bridge::testbench::registers::{
-    IRQ_STATUS, STALLED, SUBORDINATE_TIMEOUTS_BIT, TARGET_STATUS,
+    IRQ_STATUS, ONLINE, STALLED, STATUS, SUBORDINATE_TIMEOUTS_BIT, TARGET_STATUS,
 };
 use crate::runner::Context;
 
@@ -208,7 +208,21 @@ impl Testbench<'_> {
             })?;
             self.expect_copy(order, 0).context("after a timeout")?;
         }
-        Ok(())
+        self.restart_under_a_flush()
+    }
+
+    /// The push has nothing more to send, so only the next session shows that its bytes have landed.
+    fn restart_under_a_flush(&mut self) -> Result<()> {
+        self.far.m_axi[0].behaviour.paces.b = Pace::Stopped;
+        let running = self.start_copy(copy(false, LOCAL, REMOTE, 1))?;
+        self.run(300 * self.flit_clocks())?;
+        self.restart_by_register()?;
+        self.far.m_axi[0].behaviour.paces.b = Pace::Full;
+        ensure!(
+            self.finish_copy(running)? == FAILED_LINK && self.read(STATUS)? & ONLINE != 0,
+            "a push whose flush is lost should fail, but only once the next session has begun"
+        );
+        self.rest()
     }
 }
 
