@@ -98,3 +98,15 @@ def test_a_cutter_covers_a_span_with_bursts(block):
             for address, count in spans(span["address"], span["bytes"], 16 * beat):
                 beats = (address + count - 1) // beat - address // beat
                 due.append({"address": address // beat * beat % ADDRESSES, "len": beats})
+
+
+@on_each("hub_copy_pu(sh|ll)")
+def test_a_mover_reads_ahead_until_its_buffer_is_claimed(block):
+    buffer, burst = block.stated(r"fifo_unchecked_(\d+)x\d+ u_buffer"), 16
+    for _ in range(32):
+        block.reset()
+        job = {"job_local": any_address(block) // 2, "job_far": any_address(block) // 2}
+        block.clock(start=1, own_link=1, job_gang=1, job_bytes=8 * PAGE, m_axi_arready=1, **job)
+        outs = [block.clock(start=0) for _ in range(100)]
+        beats = sum(it.m_axi_arlen + 1 for it in outs if it.m_axi_arvalid)
+        assert buffer - 2 * burst < beats <= buffer
