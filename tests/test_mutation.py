@@ -8,7 +8,7 @@ import pytest
 
 from flows.mutation import groups, model_checker
 from flows.mutation.equivalence import Effort, Prover
-from flows.mutation.logic import TRUE, Graph
+from flows.mutation.logic import FALSE, TRUE, Graph
 from flows.mutation.planting import plant
 from flows.mutation.sieve import Run, Sieve
 from flows.rtl import Rtl
@@ -72,15 +72,20 @@ def test_a_harmful_mutant_is_not_proved_equivalent(is_proved, tap):
     assert not is_proved(tap)
 
 
-def test_induction_alone_proves_nothing(tmp_path):
-    """The output can be true only in the very first step, which an inductive step looks past."""
-    graph, aiger = Graph(), tmp_path / "early.aig"
-    has_started = graph.latch("has_started", lambda: TRUE)
-    outputs = [graph.both(has_started ^ 1, graph.input("x"))]
+@pytest.mark.parametrize("step", [0, 40])
+def test_no_engine_overlooks_an_output_that_is_true_in_one_step(tmp_path, step):
+    """An inductive step looks past the first, and a short search ends before a late one."""
+    graph, aiger = Graph(), tmp_path / "once.aig"
+    has_come = [TRUE]
+    for number in range(step + 1):
+        has_come.append(graph.latch(number, lambda it=has_come[-1]: it))
+    never = graph.latch("never", lambda: FALSE)
+    outputs = [never, graph.both(has_come[-2], has_come[-1] ^ 1)]
     aiger.write_bytes(graph.aiger(outputs, graph.trim(outputs, 0), ()))
-    for commands, proof in model_checker.engines(latches=1, seconds=1):
+    for commands, proof in model_checker.engines(latches=step + 2, seconds=1):
         log, _ = model_checker.run_abc(aiger, commands, 1)
         assert not (proof and re.search(proof, log)), commands
+    assert model_checker.check(aiger, 1).failures == {1}
 
 
 class Suite:
