@@ -36,7 +36,8 @@ impl WireChecker {
             self.arriving.unsure = Counts::default();
         }
         // The deadlines for receiving hold only while `rx_clk` runs, and within 976 ppm.
-        if (self.link.is_starved() || self.link.is_flooded()) && self.phy.takes_data() {
+        let is_off_pace = self.link.is_starved() || self.link.is_flooded();
+        if is_off_pace && self.phy.takes_data() || self.phy.may_have_missed_closing() {
             self.disturbed_at = now;
             self.doubt_last_arrivals();
         }

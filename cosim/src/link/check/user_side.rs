@@ -220,10 +220,11 @@ impl WireChecker {
     }
 
     /// What arrives while `clk` stands still overruns the receiver's crossing. The end then hears only
-    /// garbage, until it notices and goes down.
+    /// garbage, until it notices and goes down. So does one that has missed the closing frame.
     pub(super) fn follow_lost_words(&mut self, arrived: usize) {
         let is_in_data = self.lanes.has_closed() || self.phy.takes_data();
-        self.is_deafened = is_in_data && (self.is_deafened || arrived >= OVERRUNNING_WORDS);
+        let loses_words = arrived >= OVERRUNNING_WORDS || self.phy.may_have_missed_closing();
+        self.is_deafened = is_in_data && (self.is_deafened || loses_words);
         if self.is_deafened {
             self.link.fall.excuse(self.now);
             self.sender.replays.excuse(self.now);

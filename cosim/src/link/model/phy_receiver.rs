@@ -74,6 +74,8 @@ pub(crate) struct Terms {
 
 struct DataPhase {
     terms: Terms,
+    /// The closing frame's mark was the first after the lock.
+    began_early: bool,
     /// Those of the data's lanes.
     taps: [Tap; MAX_LANES],
     closing_words_left: usize,
@@ -98,6 +100,8 @@ pub(crate) struct PhyReceiver {
     lag_words: u64,
     /// The word in which a lane last saw an inverted mark in place of a mark.
     inverted_mark_at: Option<u64>,
+    /// The word since which all have been locked.
+    locked_at: u64,
     /// The word in which a lane last lost lock while all were locked.
     alignment_lost_at: Option<u64>,
     /// The last inverted mark that came in one frame with such a loss. The first slot soon brings another.
@@ -118,6 +122,7 @@ impl PhyReceiver {
             words: 0,
             lag_words: LAG_WORDS,
             inverted_mark_at: None,
+            locked_at: 0,
             alignment_lost_at: None,
             racing_mark_at: None,
             data: None,
@@ -176,6 +181,11 @@ impl PhyReceiver {
     pub fn may_have_seen_closing(&self) -> bool {
         let is_recent = |mark| self.words < mark + self.lag_words;
         self.takes_data() || self.racing_mark_at.is_some_and(is_recent)
+    }
+
+    /// A receiver that was still checking the order takes the first slot for the closing frame, and the data for garbage.
+    pub fn may_have_missed_closing(&self) -> bool {
+        self.data.as_ref().is_some_and(|data| data.began_early)
     }
 
     /// The lanes from which the message may be read.
@@ -251,8 +261,10 @@ impl PhyReceiver {
             readings[lane] = lock.take(&self.geometry, phase, older, newer);
         }
         self.survey.take(&readings[..self.geometry.lanes]);
-        if was_locked && !self.is_locked() {
-            self.alignment_lost_at = Some(self.words);
+        match (was_locked, self.is_locked()) {
+            (false, true) => self.locked_at = self.words,
+            (true, false) => self.alignment_lost_at = Some(self.words),
+            _ => {}
         }
         if let Some((mark, loss)) = self.inverted_mark_at.zip(self.alignment_lost_at)
             && mark.abs_diff(loss) < SAME_FRAME_WORDS
@@ -269,7 +281,8 @@ impl PhyReceiver {
                 reversed: self.is_reversed(),
                 message,
             };
-            self.data = Some(DataPhase::new(terms, taps));
+            let began_early = self.words < self.locked_at + FRAME_WORDS as u64 + SAME_FRAME_WORDS;
+            self.data = Some(DataPhase::new(terms, taps, began_early));
             return true;
         }
         false
@@ -343,9 +356,10 @@ impl PhyReceiver {
 }
 
 impl DataPhase {
-    fn new(terms: Terms, taps: [Tap; MAX_LANES]) -> Self {
+    fn new(terms: Terms, taps: [Tap; MAX_LANES], began_early: bool) -> Self {
         Self {
             terms,
+            began_early,
             taps: std::array::from_fn(|j| taps[terms.width.carrier(j)]),
             closing_words_left: FRAME_WORDS - 1,
             row_times: 0,
