@@ -410,26 +410,49 @@ impl DataPhase {
     }
 }
 
-#[test]
-fn an_inverted_mark_may_count_only_in_the_frame_that_loses_a_lane() {
-    use super::patterns::Template;
-    const FIRST_MISS: usize = 6;
-    let geometry = Geometry::new(2, 16);
-    let may_close = |closing_frame: usize| {
+#[cfg(test)]
+mod tests {
+    use super::super::patterns::Template;
+    use super::*;
+
+    /// Two lanes, up to the mark of the closing frame. The second is silent in the frames that `is_silent` names.
+    fn closed_in(closing_frame: usize, is_silent: impl Fn(usize) -> bool) -> PhyReceiver {
+        let geometry = Geometry::new(2, 16);
         let mut receiver = PhyReceiver::new(geometry, Message::new(2, 1));
         for word in 0..=closing_frame * FRAME_WORDS {
             let mut bus = Template::of_frame(&geometry, 0, word % FRAME_WORDS).words;
             if word == closing_frame * FRAME_WORDS {
                 bus = Template::of(&geometry, Pattern::InvertedMark).words;
             }
-            if word >= FIRST_MISS * FRAME_WORDS {
+            if is_silent(word / FRAME_WORDS) {
                 bus[1] = 0;
             }
             receiver.receive(&bus);
         }
-        (receiver.takes_data(), receiver.may_have_seen_closing())
-    };
-    assert_eq!(may_close(FIRST_MISS + 1), (true, true));
-    assert_eq!(may_close(FIRST_MISS + 2), (false, true));
-    assert_eq!(may_close(FIRST_MISS + 3), (false, false));
+        receiver
+    }
+
+    #[test]
+    fn an_inverted_mark_may_count_only_in_the_frame_that_loses_a_lane() {
+        const FIRST_MISS: usize = 6;
+        let may_close = |closing_frame| {
+            let receiver = closed_in(closing_frame, |frame| frame >= FIRST_MISS);
+            (receiver.takes_data(), receiver.may_have_seen_closing())
+        };
+        assert_eq!(may_close(FIRST_MISS + 1), (true, true));
+        assert_eq!(may_close(FIRST_MISS + 2), (false, true));
+        assert_eq!(may_close(FIRST_MISS + 3), (false, false));
+    }
+
+    #[test]
+    fn only_the_first_mark_after_the_lock_may_be_missed() {
+        const LOCKS_IN: usize = 12;
+        let may_miss = |closing_frame| {
+            let receiver = closed_in(closing_frame, |frame| frame + 2 < LOCKS_IN);
+            (receiver.takes_data(), receiver.may_have_missed_closing())
+        };
+        assert_eq!(may_miss(LOCKS_IN), (false, false));
+        assert_eq!(may_miss(LOCKS_IN + 1), (true, true));
+        assert_eq!(may_miss(LOCKS_IN + 2), (true, false));
+    }
 }
