@@ -189,15 +189,15 @@ def run_mutants(monkeypatch, start):
 
 
 def test_mutants_write_their_table_even_below_the_bar(manual, run_mutants, capsys):
-    assert run_mutants(survivors=9) == 0
-    assert run_mutants(survivors=10) == 1
+    assert run_mutants(survivors=18) == 0
+    assert run_mutants(survivors=19) == 1
     last_line = capsys.readouterr().out.splitlines()[-1]
-    assert last_line == "Caught 288 and proved 2 equivalent, of 300 mutants (96.7%); bar 97%"
+    assert last_line == "Caught 579 and proved 2 equivalent, of 600 mutants (96.8%); bar 97%"
     assert manual.keys == keys_of("mutants")
     page = manual.page("verification")
-    assert "| 45 | 33 | 2 | 10 |" in page
-    assert "| 300 | 288 | 2 | 10 |" in page
-    assert "At commit abc1234, **96.7%**" in page
+    assert "| 90 | 69 | 2 | 19 |" in page
+    assert "| 600 | 579 | 2 | 19 |" in page
+    assert "At commit abc1234, **96.8%**" in page
 
 
 @pytest.mark.parametrize("options", [*OTHER_OPTIONS, WIDE])

@@ -3,7 +3,6 @@
 use anyhow::{Result, ensure};
 
 use super::RegisterMap;
-use crate::agents::{DECERR, SLVERR};
 
 /// The answer to one access. A write's `data` is zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,9 +16,9 @@ impl Response {
         self.resp == 0
     }
 
-    /// EXOKAY is neither.
+    /// SLVERR or DECERR, but not EXOKAY.
     fn is_error(self) -> bool {
-        [SLVERR, DECERR].contains(&self.resp)
+        self.resp >= 2
     }
 }
 
